@@ -1,0 +1,25 @@
+"""The stores, and the location syntax that picks one. A backend is imported only when a location names it."""
+
+from importlib import import_module
+from pathlib import Path
+
+from memlib.backends.store import Store
+
+SCHEMES = {"git": "memlib.backends.git"}
+
+
+def scheme_of(location: str) -> str | None:
+    """The location's prefix where it names a backend. Anything else is a folder's path."""
+    scheme, colon, _ = location.partition(":")
+    return scheme if colon and scheme in SCHEMES else None
+
+
+def open_store(location: str, home: Path, *, create: bool = False) -> Store:
+    """Open a location. Its folder must exist unless `create` is set; else `NotFound` is raised.
+
+    `home` is a folder outside every library in which a backend may keep clones, journals and caches.
+    """
+    scheme = scheme_of(location)
+    backend = import_module(SCHEMES[scheme] if scheme else "memlib.backends.folder")
+    store: Store = backend.connect(location.partition(":")[2] if scheme else location, home, create=create)
+    return store

@@ -1,0 +1,178 @@
+"""The contract between memlib and a place that holds files. A store knows nothing of memory."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple, TypeVar
+
+from memlib.backends.errors import BadName, StoreError
+
+T = TypeVar("T")
+
+
+class Entry(NamedTuple):
+    """A file or folder as the store last described it."""
+
+    id: str
+    name: str
+    parent: str
+    kind: Literal["file", "folder", "document"]
+    """A document is in the store's native format: reading exports it, and it cannot be replaced."""
+    size: int | None
+    modified: datetime
+    created: datetime | None = None
+    version: str | None = None
+    """Changes whenever the content does. Always set by `read`, `create` and `replace`; a listing may leave it out."""
+    checksum: str | None = None
+    """The store's own hash of the bytes that it holds, comparable with `Store.checksum`."""
+    writable: bool = True
+    """False where the store can tell beforehand that a write would be denied."""
+
+
+class Content(NamedTuple):
+    """A file's bytes, with the entry whose version belongs to exactly those bytes."""
+
+    entry: Entry
+    data: bytes
+
+
+class Move(NamedTuple):
+    entry: Entry
+    folder: str
+    name: str
+
+
+class Offline(NamedTuple):
+    """Why reads are being served from a local copy, and when that copy was last known to be current."""
+
+    cause: str
+    as_of: datetime | None
+
+
+@dataclass(frozen=True)
+class Traits:
+    """The differences between stores that shared code branches on."""
+
+    stable_ids: bool
+    """IDs are opaque and survive a rename or move. Otherwise an ID is the path from the root, with `/`."""
+    exclusive_create: bool
+    """`create` refuses a taken name atomically. Otherwise one folder can hold a name twice."""
+    lag: float
+    """Seconds for which it is worth polling before a write that does not show yet is left for a later run."""
+
+
+class Store(ABC):
+    """Files and folders by ID, below one root folder. No call overwrites blindly.
+
+    Every method raises only `StoreError`.
+    """
+
+    root: str
+    """The ID of the folder that the store was opened at."""
+    location: str
+    """Text that opens this store at this root again, from any working directory."""
+    traits: Traits
+    offline: Offline | None = None
+
+    @abstractmethod
+    def within(self, folder: Entry) -> Store:
+        """The same store with `folder` as its root. Paths that serve as IDs start there."""
+
+    @abstractmethod
+    def list(self, folder: str) -> Sequence[Entry]:
+        """Everything directly in the folder, in no promised order, without the store's own working files."""
+
+    @abstractmethod
+    def find(self, folder: str, name: str) -> Sequence[Entry]:
+        """The entries that hold this name, at a cost that does not grow with the folder."""
+
+    @abstractmethod
+    def stat(self, id: str) -> Entry:
+        """Describe what has this ID now."""
+
+    @abstractmethod
+    def read(self, entry: Entry, limit: int) -> Content:
+        """The file's bytes, no older than `entry`. Past `limit` bytes, raise `TooLarge` without fetching them."""
+
+    @abstractmethod
+    def create(self, folder: str, name: str, data: bytes) -> Entry:
+        """Make a file that appears whole and durably. A taken name is `NameTaken`, or a second file; never replaced."""
+
+    @abstractmethod
+    def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
+        """Give the file new bytes if it is still `entry.version`; else raise `Changed`.
+
+        `in_place` asks a store that would swap in a new file to write into the existing one, because a sync client
+        ties a cloud ID to it. Stores with stable IDs ignore it.
+        """
+
+    @abstractmethod
+    def make_folder(self, folder: str, name: str) -> Entry:
+        """Make an empty folder. A taken name behaves as in `create`."""
+
+    @abstractmethod
+    def move(self, entry: Entry, folder: str, name: str) -> Entry:
+        """Put a file or folder in `folder` under `name`. A taken name behaves as in `create`."""
+
+    @abstractmethod
+    def trash(self, entry: Entry) -> None:
+        """Remove a file, or a folder with its contents: to the store's bin where it has one."""
+
+    def rename(self, entry: Entry, name: str) -> Entry:
+        return self.move(entry, entry.parent, name)
+
+    def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
+        return {name: self.find(folder, name) for name in names}
+
+    def read_many(self, entries: Sequence[Entry], limit: int) -> Sequence[Content | StoreError]:
+        """One result per entry, in order. A failure stops no other read."""
+        return [outcome(self.read, entry, limit) for entry in entries]
+
+    def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
+        """One result per move, in order. A failure stops no other move."""
+        return [outcome(self.move, *move) for move in moves]
+
+    def checksum(self, data: bytes) -> str | None:
+        """What `Entry.checksum` would be for these bytes, or None where the store keeps no hash."""
+        return None
+
+    def peek(self, entry: Entry, limit: int) -> bytes | None:
+        """The file's bytes if they can be had without a request to another machine."""
+        content = outcome(self.read, entry, limit)
+        return None if isinstance(content, StoreError) else content.data
+
+    def refresh(self) -> Sequence[str]:
+        """Catch up at the start of a use: fetch, repair what a kill left, deliver the queue. Returns notices.
+
+        Where the other side cannot be reached this sets `offline` and does not raise. Reads then serve the local
+        copy, and writes raise `Unreachable`.
+        """
+        return ()
+
+    def queue(self, folder: str, name: str, data: bytes) -> bool:
+        """Keep a file durably, after `create` failed with `TryLater`, for `refresh` to deliver exactly once.
+
+        If by then the name holds other bytes, the file gets a numbered suffix. False: this store has no queue.
+        """
+        return False
+
+    def queued(self) -> Sequence[str]:
+        """The names of the files that wait for delivery."""
+        return ()
+
+
+def outcome(operation: Callable[..., T], *arguments: object) -> T | StoreError:
+    """The operation's result, or its failure as a value."""
+    try:
+        return operation(*arguments)
+    except StoreError as error:
+        return error
+
+
+def check_name(name: str) -> None:
+    """Refuse what is a path rather than a name."""
+    if name in ("", ".", "..") or any(character in name for character in "/\\\0"):
+        raise BadName(f"{name!r} is not a file name: it must not be empty or '..', or hold a slash.")

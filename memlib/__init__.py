@@ -1,0 +1,1 @@
+"""Durable memory for AI assistants, as plain Markdown files."""

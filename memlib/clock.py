@@ -1,0 +1,30 @@
+"""Time and chance, in one object that tests can replace."""
+
+import os
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+
+class Clock:
+    """The real clock."""
+
+    def now(self) -> datetime:
+        """The present moment, in the local time zone."""
+        return datetime.now(UTC).astimezone()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def token(self) -> str:
+        """Six random hex digits, to make a name unique."""
+        return os.urandom(3).hex()
+
+    def attempts(self, patience: float) -> Iterator[int]:
+        """Count attempts, the first at once and the rest with back-off, until `patience` seconds were slept."""
+        attempt, slept, pause = 0, 0.0, 0.02
+        yield attempt
+        while slept < patience:
+            self.sleep(pause)
+            attempt, slept, pause = attempt + 1, slept + pause, min(pause * 2, 5.0)
+            yield attempt

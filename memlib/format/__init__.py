@@ -1,0 +1,1 @@
+"""Bytes to frozen values and back. No I/O and no clock."""

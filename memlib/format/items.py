@@ -1,0 +1,87 @@
+"""What one item says about itself: its provenance tag and its label."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal
+
+Origin = Literal["corrected", "stated", "inferred"]
+
+_BULLET = re.compile(r"[ \t>]*(?:(?:[-*+•–]|\\[-*]|\d{1,3}[.)])[ \t]+)?(?:\[[ xX]\][ \t]+)?")
+# A tag may be escaped by an export or set in bold or code. Followed by a target it is a link's text.
+_TAG = r"[*_`]{0,2}\\?\[(corrected|stated|inferred)\\?\](?![(\[])[*_`]{0,2}"
+_LEADING_TAG = re.compile(_TAG + r":?[ \t]*", re.IGNORECASE)
+_TRAILING_TAG = re.compile(r"[ \t]" + _TAG + r"[ \t.]*$", re.IGNORECASE)
+_LABEL = re.compile(r"([*_]{0,2})([^\W_][^:：\"“”«»„`\[\]<>|;,!?]{0,47}?)\1?(?::[*_]{0,2}(?:[ \t]+|$)|：)")
+_NOT_A_NAME = re.compile(r"(?<![\w+#])[+#]+|[^\w+#\u0900-\u0dff\u0e31-\u0e4e\u3099\u309a]|_")
+_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"})
+_WORD = re.compile(r"[^\W_]+")
+MAX_LABEL_WORDS = 5
+
+# A label made only of these words says what kind of item follows, not what the item is about.
+KIND_WORDS = frozenset(
+    """
+    a action add added again agreed also an and answer ask asked assumption attention aside background backlog blocked
+    blocker blocking bug but call caution caveat change changed check chore closed comment commitment completed concern
+    conclusion confirm confirmed constraint context correction decide decided decision deferred detail dislike do doing
+    done dropped eg error event example fact feature feedback finding finished fix fixed fixme follow followup for from
+    further fyi general goal gotcha hack heads her high his hold however i idea ie important in info information insight
+    investigate issue item job key known later learned learning lesson like link low maybe me meeting minor misc
+    must my nb need needed never new next note now observation of on one ongoing open option other our outcome outstanding
+    parked pending personal plan planned point pointer possible prefer preference principle priority problem progress
+    promise proposal ps q question quote re reason recommendation ref reference remember reminder request requirement
+    resolved result review risk rule said say see she he side soon source standing step still suggestion summary
+    takeaway task tbc tbd the their they thing think thought thread tip to today todo tomorrow try undecided unresolved
+    up upcoming update urgent user verify wait waiting want warning watch we why wip wish work yesterday always buy
+    """.split()  # noqa: SIM905
+)
+
+
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """A name without its case, accents, spacing and punctuation. `C`, `C++` and `C#` stay apart."""
+    folded = unicodedata.normalize("NFKD", name.casefold()).translate(_LETTERS)
+    return _NOT_A_NAME.sub("", folded) or "".join(folded.split())
+
+
+def without_bullet(line: str) -> str:
+    """A line without its indent, quotation marks, bullet and checkbox."""
+    bullet = _BULLET.match(line)
+    return line[bullet.end() :] if bullet else line
+
+
+def split_tag(line: str) -> tuple[Origin | None, str]:
+    """The line's provenance tag, if it has one, and its text without bullet and tag."""
+    text = without_bullet(line)
+    if "]" not in text:
+        return None, text
+    if tag := _LEADING_TAG.match(text):
+        text = text[tag.end() :]
+    elif tag := _TRAILING_TAG.search(text):
+        text = text[: tag.start()]
+    else:
+        return None, text
+    origin: Origin = tag[1].lower()  # type: ignore[assignment]
+    return origin, text
+
+
+def is_stated(item: str) -> bool:
+    """Whether any line of the item is tagged as the user's own words."""
+    return "]" in item and any(split_tag(line)[0] in ("stated", "corrected") for line in item.split("\n"))
+
+
+def split_label(text: str) -> tuple[str | None, str]:
+    """The short name before a colon in untagged text, and what follows it."""
+    found = _LABEL.match(text)
+    if not found or len(found[2].split()) > MAX_LABEL_WORDS or ". " in found[2] or "(" in found[2].rpartition(")")[2]:
+        return None, text
+    return found[2].replace("\\", "").strip(" *"), text[found.end() :]
+
+
+@lru_cache(maxsize=4096)
+def is_specific(label: str) -> bool:
+    """Whether a label names one thing (`Tile order`) rather than a kind of item (`Open question`) or a date."""
+    words = _WORD.findall(label.partition("(")[0].casefold())
+    if words and words[-1] in ("said", "says", "asked", "asks", "wrote", "wants", "noted", "added", "replied"):
+        return False
+    return any(not word.isdigit() and word not in KIND_WORDS and word.removesuffix("s") not in KIND_WORDS for word in words)
