@@ -84,4 +84,6 @@ def is_specific(label: str) -> bool:
     words = _WORD.findall(label.partition("(")[0].casefold())
     if words and words[-1] in ("said", "says", "asked", "asks", "wrote", "wants", "noted", "added", "replied"):
         return False
-    return any(not word.isdigit() and word not in KIND_WORDS and word.removesuffix("s") not in KIND_WORDS for word in words)
+    return any(
+        not word.isdigit() and word not in KIND_WORDS and word.removesuffix("s") not in KIND_WORDS for word in words
+    )

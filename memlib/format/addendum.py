@@ -1,0 +1,168 @@
+"""Reading an addendum as its writer meant it. Every line ends up in a block, or is skipped with a reason."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from memlib.format.dispositions import BlockHeading, Disposition, block_headings, clean_subject
+from memlib.format.front_matter import read_front_matter
+from memlib.format.markdown import Piece, closes, fence_of, pieces, plain, unescape, without_marks
+from memlib.format.names import stamp_of
+from memlib.format.times import read_time
+
+GENERAL = "general"
+
+_FIELDS = "session|mode|subject|writer|written by|author|date|filed|continues"
+_HEADER = re.compile(rf"(?:{_FIELDS}) ?[:：]", re.IGNORECASE)
+_FIELD = re.compile(rf"\b({_FIELDS}) ?[:：] ?(.*?)(?=[.;,·|—–]? (?:{_FIELDS}) ?[:：]|[.;] continue|$)", re.IGNORECASE)
+_TITLE = re.compile(r"(?:memory )?addendum\b[\s:|·–—-]*", re.IGNORECASE)
+_CONTINUES = re.compile(r"\b(?:continu\w+|follows?(?: on| up)?)\b[^.\n]{0,40}?\b(mem-\d[\w:-]*)", re.IGNORECASE)
+
+
+class Block(NamedTuple):
+    disposition: Disposition
+    subject: str
+    numbers: tuple[int, ...]
+    """The block's lines, by their place in the addendum, counted from 0."""
+    target: str = ""
+    """For a carry block, the file that its text is meant for."""
+
+
+@dataclass(frozen=True)
+class Addendum:
+    lines: tuple[str, ...]
+    title: str
+    writer: str | None
+    time: datetime | None
+    """When its content was said, else when it was filed, if its front matter tells."""
+    continues: tuple[str, ...]
+    blocks: tuple[Block, ...]
+    skipped: dict[int, str]
+    notices: tuple[str, ...]
+
+    def text_of(self, numbers: Sequence[int]) -> list[str]:
+        return [self.lines[number] for number in numbers]
+
+    def without(self, taken: Collection[int], reason: str) -> "Addendum":
+        """The same addendum with some of its blocks' lines skipped."""
+        gone = {number: reason for block in self.blocks for number in block.numbers if number in taken}
+        rest = (
+            block._replace(numbers=_trimmed(self.lines, [n for n in block.numbers if n not in gone]))
+            for block in self.blocks
+        )
+        return replace(self, blocks=tuple(block for block in rest if block.numbers), skipped=self.skipped | gone)
+
+
+def read_addendum(text: str) -> Addendum:
+    """Parse any text with LF line ends. This never fails: what is not understood becomes state, with a notice."""
+    lines = tuple(text.split("\n"))
+    skipped: dict[int, str] = {}
+    notices: list[str] = []
+    fields = _skip_wrapping(lines, skipped, notices)
+    visible = ["" if number in skipped else line for number, line in enumerate(lines)]
+    parts = pieces(visible)
+    headings = block_headings(visible, parts)
+    first = headings[0].start if headings else len(lines)
+    fields = fields | _skip_header(visible, [part for part in parts if part.start < first], skipped)
+    subject = clean_subject(fields.get("subject", "")) or GENERAL
+
+    blocks = []
+    ends = [heading.start for heading in headings] + [len(lines)]
+    for heading, end in zip([BlockHeading(0, 0, None, "", False), *headings], ends, strict=True):
+        skipped.update(dict.fromkeys(range(heading.start, heading.end), "disposition heading"))
+        numbers = _trimmed(lines, [number for number in range(heading.end, end) if number not in skipped])
+        if not numbers:
+            continue
+        if heading.disposition == "carry":
+            blocks.append(Block("carry", subject, numbers, heading.subject or "a file that it does not name"))
+        else:
+            blocks.append(Block(heading.disposition or "short", heading.subject or subject, numbers))
+        if heading.disposition is None:
+            notices.append(f"the text from line {numbers[0] + 1} has no disposition, so it is kept as state")
+    if parts and parts[-1].closer:
+        notices.append(f"the code fence at line {parts[-1].start + 1} is never closed, so the note may be cut off")
+    outside_fences = "\n".join(line for p in parts if p.kind != "fence" for line in lines[p.start : p.end])
+    mentioned = _CONTINUES.findall(unescape(f"continues {fields.get('continues', '')}\n{outside_fences}"))
+    return Addendum(
+        lines=lines,
+        title=" ".join(fields.get("title", "").split()),
+        writer=fields.get("writer") or fields.get("written by") or fields.get("author"),
+        time=read_time(fields.get("said", "")) or read_time(fields.get("filed", "")),
+        continues=tuple(dict.fromkeys(name for name in mentioned if stamp_of(name))),
+        blocks=tuple(blocks),
+        skipped=skipped,
+        notices=tuple(notices),
+    )
+
+
+def _trimmed(lines: Sequence[str], numbers: Sequence[int]) -> tuple[int, ...]:
+    if not any(lines[number].strip() for number in numbers):
+        return ()
+    filled = [place for place, number in enumerate(numbers) if lines[number]]
+    return tuple(numbers[filled[0] : filled[-1] + 1])
+
+
+def _skip_wrapping(lines: Sequence[str], skipped: dict[int, str], notices: list[str]) -> dict[str, str]:
+    """Skip the front matter, and a fence around the whole note, in whichever order they come."""
+    fields: dict[str, str] = {}
+    at = 0
+    while at < len(lines):
+        if not lines[at].strip() or at in skipped:
+            at += 1
+        elif matter := read_front_matter(lines, at):
+            reason = "front matter" if matter.fields is not None else "front matter that is not YAML"
+            skipped.update(dict.fromkeys(range(at, matter.end), reason))
+            if matter.fields is None:
+                notices.append("its front matter is not YAML and was skipped")
+            fields = (matter.fields or {}) | fields
+        elif "fence around the note" not in skipped.values() and (fence := _fence_around(lines, at)):
+            skipped.update(dict.fromkeys(fence, "fence around the note"))
+        else:
+            break
+    return fields
+
+
+def _fence_around(lines: Sequence[str], start: int) -> list[int]:
+    """The lines of a fence that holds the whole note, as when it was copied from a chat."""
+    opener = next((n for n in range(start, min(start + 4, len(lines))) if fence_of(lines[n])), None)
+    if opener is None or any(line.lstrip().startswith(("#", "- ", "**")) for line in lines[start:opener]):
+        return []
+    fence = fence_of(lines[opener]) or ""
+    closer = next((n for n in range(len(lines) - 1, opener, -1) if closes(lines[n], fence)), len(lines))
+    inside = pieces(lines, opener + 1, closer)
+    if not inside or (inside[-1].closer and not pieces(lines, opener)[-1].closer):
+        return []
+    has_chatter = opener > start or any(line.strip() for line in lines[closer + 1 :])
+    is_titled = any(_TITLE.match(plain(part.title)) for part in inside)
+    is_note = is_titled or (not has_chatter and block_headings(lines, inside))
+    has_own_blocks = block_headings(lines, pieces(lines, closer + 1))
+    return [number for number in (opener, closer) if number < len(lines)] if is_note and not has_own_blocks else []
+
+
+def _skip_header(lines: Sequence[str], parts: Sequence[Piece], skipped: dict[int, str]) -> dict[str, str]:
+    """Skip the title and the `Session: … Subject: …` lines above the first block, and return what they say."""
+    fields: dict[str, str] = {}
+    in_header = True
+    for part in parts:
+        first = plain(part.title or lines[part.start])
+        is_title = _TITLE.match(first) or (part.kind == "heading" and in_header and not _HEADER.match(first))
+        if part.kind == "rule":
+            skipped[part.start] = "separator"
+        elif is_title and "title" not in fields and part.kind in ("heading", "paragraph"):
+            fields["title"] = _TITLE.sub("", first, count=1) if _TITLE.match(first) else first
+            skipped.update(dict.fromkeys(range(part.start, part.end if part.title else part.start + 1), "title"))
+            in_header = True
+        if part.kind == "fence":
+            in_header = False
+        for number in range(part.start, part.end):
+            if number in skipped or not in_header:
+                continue
+            line = plain(without_marks(lines[number]))
+            if _HEADER.match(line):
+                fields |= {key.lower(): value.rstrip(". ") for key, value in _FIELD.findall(line)}
+                skipped[number] = "header line"
+            elif not re.match(r"[\w ]{1,20}:", line):
+                in_header = False
+    return fields

@@ -1,0 +1,57 @@
+"""Writing an addendum. Text given as lines can never turn into a heading or a disposition."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from memlib.errors import BadInput
+from memlib.format.dispositions import clean_subject
+from memlib.format.encoding import readable
+from memlib.format.front_matter import write_front_matter
+from memlib.format.markdown import bullet, one_line
+from memlib.format.times import write_time
+
+FORMAT = 1
+MAX_NAME = 200
+
+
+def compose_body(
+    subject: str,
+    title: str | None,
+    writer: str,
+    *,
+    long: Sequence[str] = (),
+    short: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    pointers: Sequence[str] = (),
+) -> str:
+    """The text of an addendum below its front matter. Raises `BadInput` where there is nothing to file."""
+    subject = clean_subject(subject)
+    if not subject or len(subject) > MAX_NAME:
+        raise BadInput(f"A note needs a subject of 1 to {MAX_NAME} characters, such as 'garden'. Nothing was filed.")
+    blocks = {"long": long, "short": short, "index": pointers, "drop-from-short": drop}
+    if not any(blocks.values()):
+        raise BadInput("There is nothing to file. Give at least one long, short, drop or pointer line.")
+    if any(not line.strip() for lines in blocks.values() for line in lines):
+        raise BadInput("One of the lines is empty, so nothing was filed. Give it text or leave it out.")
+    parts = [
+        f"# Addendum — {one_line(title or '') or subject}",
+        f"Session: {one_line(writer)}. Mode: connected. Subject: {subject}.",
+    ]
+    for disposition, lines in blocks.items():
+        if lines:
+            parts += [f"## -> {disposition} | {subject}", "\n".join(bullet(readable(line)) for line in lines)]
+    return "\n\n".join(parts) + "\n"
+
+
+def compose(
+    body: str, filed: datetime, writer: str | None, subject: str | None = None, title: str | None = None
+) -> str:
+    """The body under memlib's front matter. The subject and title stand in where the body names none."""
+    fields = {
+        "memlib": str(FORMAT),
+        "filed": write_time(filed, "milliseconds"),
+        "writer": writer and one_line(writer),
+        "subject": subject,
+        "title": title,
+    }
+    return write_front_matter(fields) + body

@@ -1,0 +1,71 @@
+"""The headings that start an addendum's blocks, in every spelling that writers use."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from memlib.format.markdown import Piece, plain
+
+Disposition = Literal["long", "short", "index", "drop", "carry"]
+
+_ARROW = r"(?:[-–—=]+ ?(?:>|&gt;)|[→⇒⟶➜➔➡⮕⇨»>]\ufe0f?)"
+_TERM = r"(?:[-‐‑–_ ]?term(?: memory)?)?"
+_WORDS = (
+    rf"(?P<long>long{_TERM})|(?P<short>short{_TERM})|(?P<index>index)|(?P<carry>carry(?: to)?)"
+    rf"|(?P<drop>drop(?:[-‐‑–_ ]?from[-‐‑–_ ]?short{_TERM})?)"
+)
+_HEADING = re.compile(
+    rf"(?:\d+[.)] )?(?P<arrow>{_ARROW})? ?\[?(?:{_WORDS})\]?"
+    r"(?:\.?$| ?(?P<separator>[|｜¦│:/·•,;(\[—–]|-+ |" + _ARROW + r") ?(?P<subject>.*)| (?P<bare>.+))",
+    re.IGNORECASE,
+)
+_UNKNOWN = re.compile(rf"{_ARROW} ?[\w -]{{1,24}}\| ?(?P<subject>.*)")
+_DISPOSITIONS: tuple[Disposition, ...] = ("long", "short", "index", "drop", "carry")
+
+
+class BlockHeading(NamedTuple):
+    start: int
+    end: int
+    disposition: Disposition | None
+    """None for a heading of the right form whose word is not a disposition."""
+    subject: str
+    certain: bool
+
+
+def block_headings(lines: Sequence[str], parts: Sequence[Piece]) -> list[BlockHeading]:
+    """The headings that start blocks.
+
+    A loose spelling (`## Long-term`, or an arrow with no heading mark) counts only in a note that has no certain
+    one. Beside certain ones it is more likely a heading of the writer's own.
+    """
+    found = [heading for part in parts if (heading := _block_heading(lines, part))]
+    return [heading for heading in found if heading.certain] or found
+
+
+def _block_heading(lines: Sequence[str], part: Piece) -> BlockHeading | None:
+    if part.kind == "heading":
+        text, end, marked = plain(part.title), part.end, True
+    elif part.kind == "paragraph" and len(lines[part.start]) < 200 and not lines[part.start].startswith("    "):
+        text, end, marked = plain(lines[part.start]), part.start + 1, lines[part.start].startswith(("**", "__"))
+    else:
+        return None
+    found = _HEADING.fullmatch(text)
+    if not found:
+        unknown = _UNKNOWN.fullmatch(text) if part.kind == "heading" else None
+        return BlockHeading(part.start, end, None, clean_subject(unknown["subject"]), True) if unknown else None
+    piped = found["separator"] == "|"
+    if not (found["arrow"] or marked) or (found["bare"] and not (found["arrow"] and marked)):
+        return None
+    subject = found["subject"] or found["bare"] or ""
+    if found["separator"] in ("(", "["):
+        subject = subject.rstrip(":. ").removesuffix(")").removesuffix("]")
+    disposition = next(name for name in _DISPOSITIONS if found[name])
+    return BlockHeading(part.start, end, disposition, clean_subject(subject), marked and bool(found["arrow"] or piped))
+
+
+def clean_subject(text: str) -> str:
+    """A subject's name without the marks and punctuation that stand around it."""
+    text = re.sub(r"^subject ?: ?", "", plain(text), flags=re.IGNORECASE).rstrip(" .:;,|·").lstrip("| ")
+    if text[:1] + text[-1:] in ("<>", "[]", '""', "“”") and len(text) > 2:
+        return text[1:-1].strip()
+    return text

@@ -1,0 +1,92 @@
+"""A core file as lines that can be spliced, leaving every other byte as it was."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from memlib.format.encoding import Encoding, decode, readable
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+class Splice(NamedTuple):
+    """Put `lines` in the place of the lines `start` up to `end`."""
+
+    start: int
+    end: int
+    lines: Sequence[str]
+
+
+class Reversal(NamedTuple):
+    """To undo one splice, put `old` in the place of `length` characters at `offset` of the spliced text."""
+
+    offset: int
+    length: int
+    old: str
+
+
+class Document:
+    """`text` is exactly what the file holds. `lines` is the same for parsing: readable, and without line ends."""
+
+    def __init__(self, text: str, encoding: Encoding) -> None:
+        self.text = text
+        self.encoding = encoding
+        self.lines = readable(text).removesuffix("\n").split("\n") if text else []
+
+    @classmethod
+    def of(cls, data: bytes) -> "Document":
+        """Raises `NotText`."""
+        return cls(*decode(data))
+
+    def spliced(self, splices: Iterable[Splice]) -> tuple[str, list[Reversal]]:
+        """The new text, with the file's own line end on new lines. Splices at one place keep their order."""
+        old = _LINE.findall(self.text)
+        usual = self._usual_line_end()
+        parts: list[str] = []
+        reversals = []
+        done = offset = 0
+        last = "\n"
+        for splice in sorted(splices, key=lambda splice: splice[:2]):
+            kept = "".join(old[done : splice.start])
+            last = kept[-1:] or last
+            # LF after a lone CR would fuse with it into one line end.
+            line_end = "\r\n" if last == "\r" and usual == "\n" else usual
+            new = "".join(line + line_end for line in splice.lines)
+            if new and last not in "\r\n":
+                new = line_end + new
+            reversals.append(Reversal(offset + len(kept), len(new), "".join(old[max(done, splice.start) : splice.end])))
+            parts += [kept, new]
+            offset += len(kept) + len(new)
+            last = new[-1:] or last
+            done = max(done, splice.end)
+        return "".join(parts + old[done:]), reversals
+
+    def _usual_line_end(self) -> str:
+        both = self.text.count("\r\n")
+        counts = Counter({"\n": self.text.count("\n") - both, "\r\n": both})
+        return "\r" if "\r" in self.text and "\n" not in self.text else counts.most_common(1)[0][0]
+
+    def encode(self, text: str) -> tuple[bytes, Encoding]:
+        """New text in the file's own encoding, or in UTF-8 where Windows-1252 cannot hold it unmistakably."""
+        try:
+            data = self.encoding.encode(text)
+            if self.encoding.codec != "cp1252" or decode(data)[0] == text:
+                return data, self.encoding
+        except ValueError:
+            pass
+        return Encoding().encode(text), Encoding()
+
+
+def paragraph_at(lines: Sequence[str], at: int, new: Sequence[str]) -> Splice:
+    """Insert lines with a blank line on either side."""
+    before = [""] if at and lines[at - 1].strip() else []
+    after = [""] if at < len(lines) and lines[at].strip() else []
+    return Splice(at, at, [*before, *new, *after])
+
+
+def content_end(lines: Sequence[str], start: int, end: int) -> int:
+    """Where a section's text ends, before the blank lines and the rule that part it from the next."""
+    while end > start and (not lines[end - 1].strip() or (lines[end - 1] == "---" and not lines[end - 2].strip())):
+        end -= 1
+    return end

@@ -1,0 +1,93 @@
+"""Bytes to text, however the file was saved, and back to exactly the same bytes."""
+
+import re
+from typing import NamedTuple
+
+_BOM = "\ufeff"
+_MARKED_CODECS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
+_MARKS = {
+    codec: mark
+    for codec, mark in zip(
+        _MARKED_CODECS, (b"\xff\xfe\0\0", b"\0\0\xfe\xff", b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf"), strict=True
+    )
+}
+_OTHER_FORMATS = (b"%PDF-", b"PK\x03\x04", b"{\\rtf", b"GIF8", b"\x89PNG", b"\xff\xd8\xff", b"\x1f\x8b")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_STRAY = re.compile("[\udc80-\udcff]")
+_ENDS_IN_ACCENT = re.compile(rb"[A-Za-z][\xdf\xe0\xe4-\xed\xf1-\xf4]\Z")
+
+
+class NotText(ValueError):
+    """The bytes are not a whole text. The message completes the sentence "The file …"."""
+
+
+class Encoding(NamedTuple):
+    codec: str = "utf-8"
+    bom: bool = False
+
+    def encode(self, text: str) -> bytes:
+        """The inverse of `decode`. Raises `UnicodeEncodeError` where the codec lacks a character."""
+        return (_BOM + text if self.bom else text).encode(self.codec, "surrogateescape")
+
+
+def decode(data: bytes) -> tuple[str, Encoding]:
+    """The text with its own line ends, and how to write it back. Stray bytes are kept as lone surrogates."""
+    marked = next((codec for codec, mark in _MARKS.items() if data.startswith(mark)), None)
+    body = data[len(_MARKS[marked]) :] if marked else data
+    codec = marked or _unmarked_utf16(body) or "utf-8"
+    if codec != "utf-8":
+        try:
+            return body.decode(codec), Encoding(codec, bool(marked))
+        except UnicodeDecodeError as error:
+            raise NotText(_cut_off(codec[:6]) if error.end >= len(body) else "is binary, not text") from None
+    # NULs at either end are what a crash leaves in a file. One in the middle is somebody's paste.
+    if body.startswith(_OTHER_FORMATS) or b"\0" in body[:16] or body.endswith(b"\0"):
+        raise NotText("is binary, not text")
+    try:
+        return body.decode(), Encoding(codec, bool(marked))
+    except UnicodeDecodeError as error:
+        return _decode_legacy(body, bool(marked), error)
+
+
+def _decode_legacy(body: bytes, marked: bool, error: UnicodeDecodeError) -> tuple[str, Encoding]:
+    if _CONTROL.search(body):
+        raise NotText("is binary, not text")
+    if error.reason == "unexpected end of data":
+        is_last_letter = not marked and body[:-1].isascii() and _ENDS_IN_ACCENT.search(body[-2:])
+        if not is_last_letter:
+            raise NotText(_cut_off("utf-8"))
+    text = body.decode("utf-8", "surrogateescape")
+    strays = len(_STRAY.findall(text))
+    whole = len(text) - len(text.encode("ascii", "ignore")) - strays
+    # Windows-1252 text forms a valid UTF-8 sequence only by rare accident, so a few of them mean two programs wrote.
+    if marked or whole * 4 >= strays:
+        return text, Encoding("utf-8", marked)
+    return body.decode("cp1252", "surrogateescape"), Encoding("cp1252")
+
+
+def _unmarked_utf16(body: bytes) -> str | None:
+    even, odd = body[0:400:2], body[1:400:2]
+    for codec, high, low in (("utf-16-le", odd, even), ("utf-16-be", even, odd)):
+        if len(high) > 1 and high.count(0) * 2 > len(high) and low.count(0) * 10 < len(low):
+            return codec
+    return None
+
+
+def _cut_off(codec: str) -> str:
+    return f"ends in the middle of a {codec.upper()} character, so it was cut off or is still being written"
+
+
+def readable(text: str) -> str:
+    """Decoded text with LF line ends, and stray bytes read as Windows-1252."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.isascii() else _STRAY.sub(_as_windows_1252, text)
+
+
+def _as_windows_1252(stray: re.Match[str]) -> str:
+    byte = ord(stray[0]) - 0xDC00
+    return bytes([byte]).decode("cp1252", "ignore") or chr(byte)
+
+
+def read_text(data: bytes) -> str:
+    """A file's text as its writer meant it. Raises `NotText`."""
+    return readable(decode(data)[0])

@@ -1,0 +1,60 @@
+"""The flat YAML header of an addendum."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+MAX_LINES = 200
+_KEY = re.compile(r"[\w-]+:(\s|$)")
+_MORE = re.compile(r"\s*$|\s+\S|- |#(?!#| Addendum)|[\]}]")
+_BARE = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][\w./-]*|\d[\dT:.Z-]*", re.ASCII)
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+class FrontMatter(NamedTuple):
+    end: int
+    fields: dict[str, str] | None
+    """None where the lines look like a header but are not YAML."""
+
+
+def front_matter_end(lines: Sequence[str], start: int) -> int | None:
+    """Where front matter that opens at `start` ends. Prose between two rules is not front matter."""
+    if start + 1 >= len(lines) or lines[start].strip() != "---" or not _KEY.match(lines[start + 1]):
+        return None
+    for at in range(start + 1, min(len(lines), start + MAX_LINES)):
+        if lines[at].strip() in ("---", "..."):
+            return at + 1
+        if not (_KEY.match(lines[at]) or _MORE.match(lines[at])):
+            break
+    # It was never closed, so only the unbroken run of keys can be told from the text.
+    return next((at for at in range(start + 1, len(lines)) if not _KEY.match(lines[at])), len(lines))
+
+
+def read_front_matter(lines: Sequence[str], start: int) -> FrontMatter | None:
+    end = front_matter_end(lines, start)
+    if end is None:
+        return None
+    import yaml
+
+    # The base loader coerces nothing (`no` stays text), and only flat values are kept, so aliases cannot expand.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    source = "\n".join(line for line in lines[start + 1 : end] if line.strip() not in ("---", "..."))
+    try:
+        loaded = yaml.load(source, loader) if source.count("[") + source.count("{") < MAX_LINES else None
+    except (yaml.YAMLError, RecursionError):
+        loaded = None
+    if not isinstance(loaded, dict):
+        return FrontMatter(end, None)
+    return FrontMatter(end, {key.lower(): value for key, value in loaded.items() if isinstance(value, str)})
+
+
+def write_front_matter(fields: Mapping[str, str | None]) -> str:
+    """One line a field, quoted wherever YAML could read the value as anything but itself."""
+    return "---\n" + "".join(f"{key}: {_scalar(value)}\n" for key, value in fields.items() if value) + "---\n"
+
+
+def _scalar(value: str) -> str:
+    if _BARE.fullmatch(value) and not value.endswith(":"):
+        return value
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))

@@ -1,0 +1,137 @@
+"""`00-index.md`: the routing table, the folders' IDs, the external pointers and the log of passes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from memlib.format.items import name_key, without_bullet
+from memlib.format.mark import PASS_ID
+from memlib.format.markdown import Piece, cells, one_line, pieces, plain, table_row, tables
+from memlib.format.times import LONG_AGO, read_time
+
+FORMAT = 1
+POINTERS = "External Pointers"
+LOG = "Absorption Log"
+LOG_ROWS = 30
+
+_FORMAT = re.compile(r"<!-- memlib library format (\d+) -->")
+_LINK = re.compile(r"\[\[?([^\]]+)\]\]?(?:\([^)]*\))?")
+_FILE = re.compile(r"(?:.*/)?(\d+)[-_ .].*")
+_LOGGED = re.compile(rf"pass ({PASS_ID}) \((\w+)\) wrote ([\d, ]*\d|nothing)")
+_FIGURE = re.compile(r"([a-z][a-z -]*[a-z]) (\d+)(?=,|$)")
+
+
+class Row(NamedTuple):
+    """A row of the routing table."""
+
+    number: int
+    name: str
+    id: str | None
+    read: str
+
+
+class LogRow(NamedTuple):
+    """A row of the log. One that was written by hand has only its cells."""
+
+    line: int
+    date: str
+    addenda: str
+    notes: str
+    pass_id: str | None = None
+    kind: str = ""
+    wrote: tuple[int, ...] = ()
+
+    @property
+    def time(self) -> datetime:
+        return read_time(self.date) or LONG_AGO
+
+    @property
+    def figures(self) -> dict[str, int]:
+        return {name: int(value) for name, value in _FIGURE.findall(self.notes.partition(": ")[2])}
+
+
+class Index:
+    def __init__(self, lines: Sequence[str]) -> None:
+        self.lines = lines
+        self._headings = [part for part in pieces(lines, open_fences=False) if part.kind == "heading"]
+        top = "\n".join(lines[:20])
+        title = plain(self._headings[0].title) if self._headings and self._headings[0].level == 1 else ""
+        self.name = re.sub(r"(?i)(^|\s*[—–:|-]+\s*|\s+)(memory )?index$", "", title)
+        stated_format = _FORMAT.search(top)
+        self.format = int(stated_format[1]) if stated_format else FORMAT
+        self.unread_rows: list[str] = []
+        self.rows = list(self._routing())
+        self.folders = {name_key(row[0]): _id(row[1]) for _, row in self._rows("Folders") if len(row) > 1}
+        self.pointers = [row for _, row in self._rows(POINTERS)]
+        self.log = [_log_row(line, row) for line, row in self._rows(LOG)]
+        self.passes = sorted((row for row in self.log if row.pass_id), key=lambda row: row.pass_id or "")
+
+    def section(self, name: str) -> tuple[Piece, int] | None:
+        """The first heading that holds the name, and where its section ends."""
+        for place, heading in enumerate(self._headings):
+            if name_key(name) in name_key(heading.title) and (place or heading.level > 1):
+                ends = (later.start for later in self._headings[place + 1 :] if later.level <= heading.level)
+                return heading, next(ends, len(self.lines))
+        return None
+
+    def table(self, name: str) -> range | None:
+        section = self.section(name)
+        return next(tables(self.lines, section[0].end, section[1]), None) if section else None
+
+    def _rows(self, name: str) -> list[tuple[int, list[str]]]:
+        return [(at, cells(self.lines[at])) for at in (self.table(name) or range(0))[2:]]
+
+    def _routing(self) -> Iterator[Row]:
+        """Rows of every table that has a File column, outside the pointers and the log."""
+        seen = set()
+        for table in tables(self.lines, 0, len(self.lines)):
+            header = [name_key(cell) for cell in cells(self.lines[table[0]])]
+            file = next((n for n, name in enumerate(header) if name in ("file", "filename", "corefile")), None)
+            if table in (self.table("Routing"), self.table("Core Files")):
+                file = min(1, len(header) - 1) if file is None else file
+            elif file is None or table in (self.table(POINTERS), self.table(LOG)):
+                continue
+            id = next((n for n, name in enumerate(header) if name.endswith("id")), None)
+            read = next((n for n, name in enumerate(header) if "read" in name or "when" in name), len(header) - 1)
+            for at in table[2:]:
+                row = cells(self.lines[at]) + [""] * len(header)
+                name = plain(_LINK.sub(r"\1", row[file]))
+                numbered = _FILE.fullmatch(name) or re.fullmatch(r"(\d+)", plain(row[0]))
+                if not numbered or not name or "<" in name or int(numbered[1]) in seen:
+                    self.unread_rows.append(self.lines[at])
+                    continue
+                seen.add(int(numbered[1]))
+                yield Row(int(numbered[1]), name, None if id is None else _id(row[id]), plain(row[read]))
+
+
+def _id(cell: str) -> str | None:
+    """The ID in a cell, unless the cell holds words such as "resolve by listing"."""
+    code = re.fullmatch(r"`([^`<]+)`", cell)
+    text = code[1] if code else re.sub(r"\\(.)", r"\1", cell)
+    return text if code or re.fullmatch(r"[\w.][\w!:./-]+", text) else None
+
+
+def _log_row(line: int, row: Sequence[str]) -> LogRow:
+    date, addenda, *notes = [*map(plain, row), "", ""]
+    found = _LOGGED.search(" ".join([addenda, *notes]))
+    by_hand = LogRow(line, date, addenda, " ".join(notes).strip())
+    if not found:
+        return by_hand
+    wrote = tuple(int(number) for number in re.findall(r"\d+", found[3]))
+    return by_hand._replace(pass_id=found[1], kind=found[2], wrote=wrote)
+
+
+def log_row(
+    pass_id: str, kind: str, time: datetime, addenda: int, wrote: Sequence[int], figures: dict[str, int]
+) -> str:
+    files = ", ".join(f"{number:02d}" for number in sorted(wrote)) or "nothing"
+    counts = ", ".join(f"{name} {value}" for name, value in figures.items())
+    notes = f"pass {pass_id} ({kind}) wrote {files}: {counts}"
+    return table_row([f"{time.astimezone(UTC):%Y-%m-%d %H:%MZ}", str(addenda), notes])
+
+
+def pointer_row(item: str) -> str:
+    """`pointer: Title · ID · note` as a row. Text of any other form keeps all its words in the first cell."""
+    text = re.sub(r"(?i)^[*_]*pointer[*_]*:[*_]*\s*", "", one_line(without_bullet(item)))
+    return table_row([*text.split(" · ", 2), "", ""][:3])

@@ -1,0 +1,78 @@
+"""The `Last absorbed` line of a core file, which names the pass that wrote it last."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from memlib.format.document import Splice, paragraph_at
+from memlib.format.front_matter import front_matter_end
+from memlib.format.times import read_time
+
+PASS_ID = r"\d{4,}\\?-[0-9a-f]{6}"
+_MARK = re.compile(r"(?i)(?:^[\s>*_-]*|\*\*|[·|] )last absorbed[*_]*:[*_]*\s*(.*?)\s*(?=(?:[·|] )?\*\*[\w ]+:\*\*|$)")
+_PASS = re.compile(rf"(\S+ \d\d:\d\dZ) \(pass ({PASS_ID})\)")
+
+
+class Mark(NamedTuple):
+    """An empty value stands for a file that has no such line."""
+
+    value: str
+
+    @classmethod
+    def of_pass(cls, pass_id: str, time: datetime) -> "Mark":
+        return cls(f"{time.astimezone(UTC):%Y-%m-%d %H:%MZ} (pass {pass_id})")
+
+    @property
+    def pass_id(self) -> str | None:
+        """None where someone absorbed by hand."""
+        found = _PASS.search(self.value)
+        return found[2].replace("\\", "") if found else None
+
+    @property
+    def time(self) -> datetime | None:
+        found = _PASS.search(self.value)
+        return read_time(found[1]) if found else None
+
+
+def new_pass_id(number: int, token: str) -> str:
+    """Passes are numbered, not timed, so that they stay in order when machines' clocks disagree."""
+    return f"{number:04d}-{token}"
+
+
+def pass_number(pass_id: str | None) -> int:
+    return int(pass_id.partition("-")[0]) if pass_id else 0
+
+
+def read_mark(lines: Sequence[str]) -> Mark:
+    found = _find(lines)
+    return Mark(found[1][1] if found else "")
+
+
+def mark_splice(lines: Sequence[str], mark: Mark) -> Splice:
+    """Set the value, or add the line below the title."""
+    if found := _find(lines):
+        at, match = found
+        head, tail = lines[at][: match.start(1)], lines[at][match.end(1) :]
+        gap = " " if tail[:1].strip() else ""
+        return Splice(at, at + 1, [f"{head.rstrip()} {mark.value}{gap}{tail}"])
+    return paragraph_at(lines, _below_title(lines), [f"**Last absorbed:** {mark.value}"])
+
+
+def _below_title(lines: Sequence[str]) -> int:
+    start = front_matter_end(lines, 0) or 0
+    first = next((at for at in range(start, len(lines)) if lines[at].strip()), start)
+    if first + 1 < len(lines) and lines[first + 1].startswith("==="):
+        return first + 2
+    return first + 1 if first < len(lines) and re.match(r"\s*\\?# ", lines[first]) else start
+
+
+def _find(lines: Sequence[str]) -> tuple[int, re.Match[str]] | None:
+    """Only the top of the file counts: further down, the same words are somebody's text."""
+    for at in range(front_matter_end(lines, 0) or 0, len(lines)):
+        line = lines[at]
+        if match := _MARK.search(line):
+            return None if "<!-- as of " in line else (at, match)
+        if line.startswith(("<!-- mem ", "####")) or "<!-- as of " in line or at > 60:
+            break
+    return None

@@ -1,0 +1,194 @@
+"""Where Markdown's headings, items and fences lie, as ranges of lines. Nothing is ever re-rendered."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+_HEADING = re.compile(r"\s*((?:\\?#){1,6})(?:\s+(.*?)(?:\s+#+)?|(?<=##)([^#\s].*?)|([-=→].*?)|)\s*$")
+_FENCE = re.compile(r"(\s*)(`{3,}(?=[^`]*$)|~{3,})")
+_BULLET = re.compile(r"\s*(?:[-*+•–]|\\[-*]|\d{1,3}[.)])(?:\s|$)")
+_RULE = re.compile(r"\s*([-*_])\1{2,}\s*$|\s*\*( \*){2,}\s*$")
+_UNDERLINE = re.compile(r"\s*(={3,}|-{3,})\s*$")
+_ARROW_LINE = re.compile(r"\s*[*_]*(?:\\?[-–—=])*(?:(?<=[-–—=])(?:\\?>|&gt;)|[→⇒⟶➜➔➡])")
+# People leave the bullets off lists, so a line that opens with a tag or a label starts an item of its own.
+_FRESH_START = re.compile(
+    r"\s*[*_]*(?:\\?\[(?:stated|inferred|corrected)\\?\]|[^\Wa-z\d_][\w '’#/-]{0,40}[*_]*:[\s*_])"
+)
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_MARKS = frozenset("#\\`~-*+•–—_=>→⇒⟶➜➔➡0123456789")
+
+Kind = Literal["heading", "bullet", "paragraph", "quotation", "fence", "rule"]
+
+
+class Piece(NamedTuple):
+    """The lines `start` up to `end`. A bullet includes its children."""
+
+    kind: Kind
+    start: int
+    end: int
+    level: int = 0
+    title: str = ""
+    closer: str = ""
+    """For a fence that is left open, the line that would close it."""
+
+
+def pieces(lines: Sequence[str], start: int = 0, end: int | None = None, *, open_fences: bool = True) -> list[Piece]:
+    """Divide the lines, blank ones aside.
+
+    A fence that is never closed runs to the end, unless `open_fences` is false: in a file that people edit, one
+    forgotten fence must not hide the sections after it.
+    """
+    end = len(lines) if end is None else end
+    found: list[Piece] = []
+    margin = next((indent(lines[n]) for n in range(start, end) if lines[n].strip()), 0)
+    while start < end:
+        if lines[start].strip():
+            found.append(_piece_at(lines, start, end, margin, open_fences))
+            start = found[-1].end
+        else:
+            start += 1
+    return found
+
+
+def _piece_at(lines: Sequence[str], at: int, end: int, margin: int, open_fences: bool) -> Piece:
+    line = lines[at]
+    kind = _kind(line)
+    if kind == "bullet":
+        return Piece(kind, at, _bullet_end(lines, at, end))
+    if kind == "rule":
+        return Piece(kind, at, at + 1)
+    if kind == "quotation":
+        return Piece(kind, at, next((n for n in range(at, end) if not lines[n].lstrip().startswith(">")), end))
+    if kind == "heading" and indent(line) < margin + 4 and (heading := _HEADING.match(line)):
+        return Piece(kind, at, at + 1, heading[1].count("#"), heading[2] or heading[3] or heading[4] or "")
+    if kind == "fence" and (fence := _FENCE.match(line)):
+        closed = _fence_end(lines, at, end, fence)
+        if closed or open_fences:
+            return Piece(kind, at, closed or end, closer="" if closed else fence[1] + fence[2])
+    underline = _UNDERLINE.match(lines[at + 1]) if at + 1 < end else None
+    if underline and (underline[1][0] == "=" or not re.search(r": |[.>]\s*$", line)):
+        return Piece("heading", at, at + 2, 1 if underline[1][0] == "=" else 2, line.strip())
+    return Piece("paragraph", at, next((n for n in range(at + 1, end) if not _continues(lines, n)), end))
+
+
+def _kind(line: str) -> Kind | None:
+    """What a line would start, where its first characters say so."""
+    first = line.lstrip()[:1]
+    if first not in _MARKS:
+        return None
+    if first == ">":
+        return "quotation"
+    if _RULE.match(line):
+        return "rule"
+    if _BULLET.match(line):
+        return "bullet"
+    if _FENCE.match(line):
+        return "fence"
+    if _HEADING.match(line):
+        return "heading"
+    return "paragraph" if _ARROW_LINE.match(line) else None
+
+
+def _continues(lines: Sequence[str], at: int) -> bool:
+    line = lines[at]
+    return bool(line.strip()) and not (_kind(line) or _FRESH_START.match(line) or lines[at - 1].endswith("-->"))
+
+
+def _bullet_end(lines: Sequence[str], start: int, end: int) -> int:
+    depth = indent(lines[start]) + 2
+    stop = at = start + 1
+    while at < end:
+        line = lines[at]
+        if not line.strip():
+            at += 1
+        elif indent(line) >= depth:
+            stop = at = _nested_fence_end(lines, at, end, depth) or at + 1
+        elif at == stop and _continues(lines, at) and (line.lstrip()[0].islower() or lines[at - 1][-1] not in ".!?"):
+            stop = at = at + 1
+        else:
+            break
+    return stop
+
+
+def _nested_fence_end(lines: Sequence[str], at: int, end: int, depth: int) -> int | None:
+    """The end of a fence inside a bullet. Its text may lack the indent, but the next bullet or block ends it."""
+    fence = _FENCE.match(lines[at])
+    if not fence:
+        return None
+    for n in range(at + 1, end):
+        if closes(lines[n], fence[2]):
+            return n + 1
+        if lines[n].strip() and indent(lines[n]) < depth:
+            kind = _kind(lines[n])
+            if kind == "bullet" or (kind == "heading" and not lines[n - 1].strip()):
+                return None
+            return _fence_end(lines, n - 1, end, fence)
+    return None
+
+
+def _fence_end(lines: Sequence[str], at: int, end: int, fence: re.Match[str]) -> int | None:
+    deepest = indent(fence[1]) + 3
+    return next((n + 1 for n in range(at + 1, end) if closes(lines[n], fence[2]) and indent(lines[n]) <= deepest), None)
+
+
+def fence_of(line: str) -> str | None:
+    """The run of backticks or tildes with which the line opens a fence."""
+    fence = _FENCE.match(line)
+    return fence[2] if fence else None
+
+
+def closes(line: str, fence: str) -> bool:
+    text = line.strip()
+    return text.startswith(fence) and not text.strip(fence[0])
+
+
+def is_structure(line: str) -> bool:
+    """Whether the line, standing alone, would be a heading, a fence or a rule."""
+    return _kind(line) in ("heading", "fence", "rule") or bool(_UNDERLINE.match(line))
+
+
+def indent(line: str) -> int:
+    text = line.lstrip(" \t\xa0")
+    return 0 if len(text) == len(line) else len(line[: len(line) - len(text)].expandtabs(4))
+
+
+def unescape(text: str) -> str:
+    """Text without the backslashes that an export puts before punctuation."""
+    return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+
+
+def plain(text: str) -> str:
+    """A heading, cell or name without escapes and without the emphasis or code marks around it."""
+    return " ".join(unescape(text).replace("**", "").replace("`", "").split()).strip("*_ ")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def bullet(text: str) -> str:
+    """One item. Its further lines are indented, so none of them can be taken for structure."""
+    first, *rest = text.split("\n")
+    return "\n".join([f"- {first}", *(f"  {line}" if line else "" for line in rest)])
+
+
+def cells(row: str) -> list[str]:
+    return [cell.strip() for cell in _CELL_BORDER.split(re.sub(r"^\||(?<!\\)\|$", "", row.strip()))]
+
+
+def table_row(values: Sequence[str]) -> str:
+    """A row whose values cannot add a column."""
+    return "| " + " | ".join(_CELL_BORDER.sub(r"\\|", one_line(value)) for value in values) + " |"
+
+
+def tables(lines: Sequence[str], start: int, end: int) -> Iterator[range]:
+    """The lines of each table, its two header lines included."""
+    for at in range(start + 1, end):
+        if "|" in lines[at] and "|" in lines[at - 1] and re.fullmatch(r"[\s|:\\]*-[-\s|:\\]*", lines[at]):
+            yield range(at - 1, next((n for n in range(at, end) if "|" not in lines[n]), end))
+
+
+def without_marks(line: str) -> str:
+    """A line without the bullet, heading or quotation marks that open it."""
+    return re.sub(r"^\s*(?:[-*+]\s|#+|>)\s*", "", line)

@@ -1,0 +1,75 @@
+"""The names of a library's files, and the stamps and digests that identify an addendum."""
+
+import hashlib
+import re
+import unicodedata
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+MEMORY = "Memory"
+INDEX = "00-index.md"
+LONG_TERM = "01-long-term.md"
+SHORT_TERM = "02-short-term.md"
+ARCHIVE = "absorbed"
+LEASE = "absorbing.md"
+
+_ADDENDUM = re.compile(
+    r"mem[-_ –]?(?:(?P<year>\d{4})\D?(?P<month>\d\d?)\D?(?P<day>\d\d?)|\d\d?\D\d\d?\D\d{4})"
+    r"(?:[T_ -]{0,2}(?P<hour>\d\d?)[^\dZ(]?(?P<minute>\d\d)(?:[^\dZ(+]?(?P<second>\d\d)(?!\d))?"
+    r"(?:Z|(?P<offset>[+-](?:0\d|1[0-4]))\D?(?P<offset_minutes>[034][05])(?!\d))?)?",
+    re.IGNORECASE,
+)
+# An editor's backup or a download in progress is a second copy of a note, not another note.
+_WORKING_COPY = re.compile(r"(~|\.(swp|tmp|part|partial|crdownload))$", re.IGNORECASE)
+
+
+class Stamp(NamedTuple):
+    stem: str
+    """The name up to the end of its stamp, without whatever suffix it was given."""
+    time: datetime | None
+    """None where the stamp is impossible."""
+
+    @property
+    def key(self) -> str:
+        """The same for every spelling of one stamp."""
+        return "".join(filter(str.isdigit, self.stem))
+
+
+def stamp_of(name: str) -> Stamp | None:
+    """The stamp in an addendum's name, or None where the name is not an addendum's."""
+    found = _ADDENDUM.match(name)
+    if not found or _WORKING_COPY.search(name):
+        return None
+    year, month, day, hour, minute, second, hours, minutes = (int(part or 0) for part in found.groups())
+    offset = timedelta(hours=hours, minutes=-minutes if hours < 0 else minutes)
+    try:
+        return Stamp(found[0], datetime(year, month, day, hour, minute, second, tzinfo=UTC) - offset)
+    except (ValueError, OverflowError):
+        return Stamp(found[0], None)
+
+
+def addendum_name(time: datetime) -> str:
+    return f"mem-{time.astimezone(UTC):%Y-%m-%dT%H%M}Z.md"
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:12]
+
+
+def note_digest(stamp: Stamp, text: str) -> str:
+    """A note's identity: its stamp and its text, whatever its suffix, encoding and line ends."""
+    return digest(stamp.key + "\n" + text.rstrip("\n"))
+
+
+def spare_name(stamp: Stamp, note: str) -> str:
+    """The archive name of the note with this digest, for when its own name is taken there."""
+    return f"{stamp.stem}-{note}.md"
+
+
+def manifest_name(pass_id: str) -> str:
+    return f"pass-{pass_id}.md"
+
+
+def folded(name: str) -> str:
+    """A file name as stores that ignore case compare it."""
+    return unicodedata.normalize("NFC", name).casefold()

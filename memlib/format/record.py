@@ -1,0 +1,166 @@
+"""The durable record: `01-long-term.md` and the subject files."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from memlib.format.document import content_end
+from memlib.format.items import name_key
+from memlib.format.markdown import Piece, one_line, pieces, plain
+from memlib.format.names import stamp_of
+from memlib.format.times import LONG_AGO, day_in, read_time, write_day, write_time
+
+STANDING = ("Identity", "Operating Doctrine", "Standing Positions", "People")
+RECORD_SINCE = "Record since"
+CORRECTIONS_LOG = "Corrections Log"
+ARCHITECTURE = "Memory System Architecture"
+SECTIONS = (*STANDING, "Tooling", ARCHITECTURE, RECORD_SINCE, CORRECTIONS_LOG)
+CORRECTION_NOTE = "> **Corrected "
+
+OPENING = re.compile(r"<!-- mem ([0-9a-f]{12}) \| (\S+) \| (.*) -->\s*$")
+_ESCAPES = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"))
+
+
+class RecordEntry(NamedTuple):
+    """A dated entry. One that was written by hand has no digest, and its subject is unknown."""
+
+    start: int
+    """The line of its heading."""
+    body: range
+    time: datetime
+    source: str
+    digest: str | None = None
+    subject: str | None = None
+
+
+class RecordItem(NamedTuple):
+    text: str
+    line: int
+    section: str
+    """One of `SECTIONS`, or any other heading as it is written."""
+    entry: RecordEntry | None
+
+
+def write_entry(
+    title: str, name: str, digest: str, subject: str, time: datetime, blocks: Sequence[Sequence[str]]
+) -> str:
+    """An entry holding the blocks verbatim. No text can contain its own digest, so none can end the entry early."""
+    for character, escape in _ESCAPES:
+        subject = subject.replace(character, escape)
+    heading = one_line(f"{write_day(time)} · {title} · {name}").replace("<!--", "\\<!--")
+    lines = [f"#### {heading}", f"<!-- mem {digest} | {write_time(time)} | {subject} -->", ""]
+    for block in blocks:
+        closer = pieces(block)[-1].closer
+        lines += [*block, closer, ""] if closer else [*block, ""]
+    return "\n".join([*lines, f"<!-- /mem {digest} -->"])
+
+
+def read_subject(marker: str) -> str:
+    for character, escape in reversed(_ESCAPES):
+        marker = marker.replace(escape, character)
+    return marker
+
+
+def section_name(title: str) -> str:
+    """The spec's name for a heading that is one of its sections, however it is numbered, cased or continued."""
+    key = name_key(re.sub(r"^[\d.) ]+|\s*[(—–:].*", "", plain(title)))
+    if key.startswith(name_key(RECORD_SINCE)) or key in ("record", "therecord"):
+        return RECORD_SINCE
+    if key in ("corrections", "correctionlog"):
+        return CORRECTIONS_LOG
+    return next((name for name in SECTIONS if name_key(name) == key), plain(title))
+
+
+class Record:
+    """One record file's structure. Whatever stands between an entry's markers is text, never structure."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self.lines = lines
+        self.marked = list(_marked_entries(lines))
+
+    @cached_property
+    def _outline(self) -> list[Piece | RecordEntry]:
+        outline: list[Piece | RecordEntry] = []
+        at = 0
+        for entry in self.marked:
+            outline += [*pieces(self.lines, at, entry.start, open_fences=False), entry]
+            at = entry.body.stop + 1
+        return outline + pieces(self.lines, at, open_fences=False)
+
+    @cached_property
+    def headings(self) -> list[Piece]:
+        return [part for part in self._outline if isinstance(part, Piece) and part.kind == "heading"]
+
+    @cached_property
+    def items(self) -> list[RecordItem]:
+        items: list[RecordItem] = []
+        section, section_level = "", 0
+        entry, entry_level = None, 0
+        for part in self._outline:
+            if isinstance(part, RecordEntry):
+                entry = None
+                found = pieces(self.lines, part.body.start, part.body.stop)
+                items += (self._item(piece, section, part) for piece in found if piece.kind != "rule")
+            elif part.kind != "heading":
+                if part.kind != "rule" and not self.lines[part.start].startswith((CORRECTION_NOTE, "<!--")):
+                    items.append(self._item(part, section, entry))
+            elif dated := _hand_written_entry(part):
+                entry, entry_level = dated, part.level
+            elif entry is None or part.level <= entry_level:
+                entry, name = None, section_name(part.title)
+                if section not in SECTIONS or part.level <= section_level:
+                    section, section_level = name, part.level
+        return items
+
+    def _item(self, piece: Piece, section: str, entry: RecordEntry | None) -> RecordItem:
+        return RecordItem("\n".join(self.lines[piece.start : piece.end]), piece.start, section, entry)
+
+    def section(self, name: str) -> Piece | None:
+        return next((heading for heading in self.headings if section_name(heading.title) == name), None)
+
+    def section_end(self, heading: Piece) -> int:
+        """Where to append to a section. A block pasted by hand may bring headings, so only the last entry counts."""
+        peers = [other for other in self.headings if other.start > heading.start and other.level <= heading.level]
+        limit = next((peer.start for peer in peers if section_name(peer.title) in SECTIONS), len(self.lines))
+        starts = [entry.start for entry in self.marked] + [h.start for h in self.headings if _hand_written_entry(h)]
+        last = max((start for start in starts if heading.start < start < limit), default=heading.start)
+        end = next((peer.start for peer in peers if peer.start > last), limit)
+        return content_end(self.lines, heading.end, end)
+
+
+def _marked_entries(lines: Sequence[str]) -> Iterator[RecordEntry]:
+    markers = [at for at, line in enumerate(lines) if line.startswith("<!-- ")]
+    done = 0
+    for place, at in enumerate(markers):
+        opening = OPENING.match(lines[at]) if at >= done else None
+        if not opening:
+            continue
+        closing = f"<!-- /mem {opening[1]} -->"
+        end = None
+        for later in range(place + 1, len(markers)):
+            line = lines[markers[later]]
+            if line.startswith(closing):
+                end = markers[later]
+            if end or line.startswith(f"<!-- mem {opening[1]} "):
+                break
+        if end is None:
+            continue
+        # Formatters put a blank line between a heading and what follows it.
+        start = next((n for n in (at - 1, at - 2) if n >= done and lines[n].startswith("#")), at)
+        source = lines[start].rpartition(" · ")[2].strip() if start < at else ""
+        time = read_time(opening[2]) or LONG_AGO
+        yield RecordEntry(start, range(at + 1, end), time, source, opening[1], read_subject(opening[3]))
+        done = end + 1
+
+
+def _hand_written_entry(heading: Piece) -> RecordEntry | None:
+    title = plain(heading.title) if heading.title.lstrip("*_")[:1].isdigit() else ""
+    day = day_in(title[:20])
+    if not day:
+        return None
+    source = title[title.rfind("mem-") :] if "mem-" in title else ""
+    stamp = stamp_of(source)
+    time = stamp.time if stamp and stamp.time and stamp.time.date() == day.date() else day
+    return RecordEntry(heading.start, range(heading.end, heading.end), time, source)

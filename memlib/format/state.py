@@ -1,0 +1,125 @@
+"""Current state: `02-short-term.md`, one entry per subject, made of items."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from memlib.format.document import content_end
+from memlib.format.items import name_key
+from memlib.format.mark import read_mark
+from memlib.format.markdown import Piece, indent, is_structure, pieces, plain
+from memlib.format.times import LONG_AGO, day_in, read_time, write_time
+
+CARRIED_UP = "Carried up from state notes"
+CARRY = "> **Carry to** "
+
+_TIME = re.compile(r"(?: |\n(?:> )?)<!-- as of (\S+) -->(?=[ \t]*$)", re.MULTILINE)
+_AS_OF = re.compile(r"[*_(]*(?:state|status)?[*_ ]*(?:as of|last confirmed|updated)\b(.{0,30})", re.IGNORECASE)
+
+
+class StateItem(NamedTuple):
+    text: str
+    """As stored, without its time."""
+    time: datetime
+    """When it was last confirmed."""
+    start: int
+    end: int
+
+
+class StateEntry(NamedTuple):
+    subject: str
+    items: list[StateItem]
+    start: int
+    end: int
+    """Where a new item goes: after the entry's own text and before its first subheading."""
+
+
+class State(NamedTuple):
+    entries: list[StateEntry]
+    """Bullets above the first heading make an entry with an empty subject."""
+    carried_up: StateEntry | None
+    level: int
+    """The heading level of an entry."""
+
+
+def read_state(lines: Sequence[str]) -> State:
+    parts = pieces(lines, open_fences=False)
+    headings = [part for part in parts if part.kind == "heading"]
+    if headings and headings[0].level == 1:
+        headings = headings[1:]
+    carried_up = next((heading for heading in headings if is_carried_up(heading.title)), None)
+    level = min((heading.level for heading in headings if heading is not carried_up), default=2)
+    level = max(level, 2) if any(heading.level == 2 for heading in headings) else level
+    starts = {heading.start for heading in headings if heading.level <= level or heading is carried_up}
+
+    groups: list[tuple[Piece, list[Piece]]] = [(Piece("heading", 0, 0), [])]
+    for part in parts:
+        if part.start in starts:
+            groups.append((part, []))
+        elif len(groups) > 1 or (part.kind == "bullet" and not read_mark(lines[part.start : part.end]).value):
+            groups[-1][1].append(part)
+    file_day = day_in(read_mark(lines).value) or LONG_AGO
+    ends = [heading.start for heading, _ in groups[1:]] + [len(lines)]
+    entries = [_entry(lines, *group, end, file_day) for group, end in zip(groups, ends, strict=True)]
+    carried = next((entry for entry in entries[1:] if carried_up and entry.start == carried_up.start), None)
+    return State(
+        [entry for entry in entries if entry is not carried and (entry.subject or entry.items)], carried, level
+    )
+
+
+def is_carried_up(title: str) -> bool:
+    return name_key(title) in (name_key(CARRIED_UP), "carriedup")
+
+
+def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: int, file_day: datetime) -> StateEntry:
+    title = plain(heading.title)
+    dated_title = re.search(
+        r"\s*[(—–·,-]+\s*(?:(?:state )?as of |updated )?(\d{4}-\d\d-\d\d)\)?$", title, re.IGNORECASE
+    )
+    day = day_in(dated_title[1]) if dated_title else None
+    items = []
+    for part in parts:
+        if part.kind in ("heading", "rule"):
+            continue
+        text, time = split_time("\n".join(lines[part.start : part.end]))
+        if not time and not items and (as_of := _AS_OF.match(text)):
+            day = day_in(as_of[1]) or day
+        items.append(StateItem(text, time or day or file_day, part.start, part.end))
+    end = next((part.start for part in parts if part.kind == "heading"), end)
+    subject = title[: dated_title.start()] if dated_title and dated_title.start() else title
+    return StateEntry(subject, items, heading.start, content_end(lines, heading.end, end))
+
+
+def split_time(stored: str) -> tuple[str, datetime | None]:
+    """An item's text and its time. memlib adds the time last, so an earlier look-alike is the writer's text."""
+    found = list(_TIME.finditer(stored)) if "<!-- as of " in stored else []
+    time = read_time(found[-1][1]) if found else None
+    return (stored[: found[-1].start()] + stored[found[-1].end() :], time) if time else (stored, None)
+
+
+def with_time(text: str, time: datetime) -> str:
+    comment = f"<!-- as of {write_time(time)} -->"
+    if text.startswith(">") and "\n" in text:
+        return f"{text}\n> {comment}"
+    last = text.rpartition("\n")[2]
+    return f"{text}\n{comment}" if last.startswith("|") or is_structure(last) else f"{text} {comment}"
+
+
+def as_item(lines: Sequence[str]) -> str:
+    """An addendum's item as state stores it: at the margin, and quoted if any of it would read as structure."""
+    margin = len(lines[0]) - len(lines[0].lstrip()) if indent(lines[0]) else 0
+    lines = [line[margin:] if not line[:margin].strip() else line for line in lines]
+    text = "\n".join(lines)
+    if not any(map(is_structure, lines)) and len(pieces(with_time(text, LONG_AGO).split("\n"))) == 1:
+        return text
+    return quoted(lines)
+
+
+def quoted(lines: Sequence[str]) -> str:
+    return "\n".join(f"> {line}" if line else ">" for line in lines)
+
+
+def entry_heading(subject: str) -> str:
+    """The heading for a new entry, which must not be taken for the section of carried-up lines."""
+    return f"{subject} (subject)" if is_carried_up(subject) else subject

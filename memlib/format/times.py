@@ -1,0 +1,40 @@
+"""Times as they stand in a library's files: always UTC."""
+
+import re
+from datetime import UTC, datetime
+
+LONG_AGO = datetime.min.replace(tzinfo=UTC)
+"""The time of text that has no date."""
+
+_DAY = re.compile(r"(?<!\d)(\d{4})\\?[-/.](\d\d?)\\?[-/.](\d\d?)(?!\d)")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WORDED_DAY = re.compile(r"(?:(\d\d?)\w{0,2} ([a-z]{3})[a-z]*\.?|\b([a-z]{3})[a-z]*\.? (\d\d?)\w{0,2}),? (\d{4})")
+
+
+def write_time(time: datetime, precision: str = "seconds") -> str:
+    return time.astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+def write_day(time: datetime) -> str:
+    return time.astimezone(UTC).date().isoformat()
+
+
+def read_time(text: str) -> datetime | None:
+    """An ISO 8601 date or time. One without a zone is UTC."""
+    try:
+        time = datetime.fromisoformat(text.strip())
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def day_in(text: str) -> datetime | None:
+    """The start of the first day that the text names without ambiguity."""
+    try:
+        if day := _DAY.search(text):
+            return datetime(int(day[1]), int(day[2]), int(day[3]), tzinfo=UTC)
+        if day := _WORDED_DAY.search(text.lower()):
+            return datetime(int(day[5]), _MONTHS.index(day[2] or day[3]) + 1, int(day[1] or day[4]), tzinfo=UTC)
+    except ValueError:
+        pass
+    return None
