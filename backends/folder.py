@@ -1,0 +1,322 @@
+"""A folder on this machine, perhaps kept in step with a cloud by a sync client.
+
+An ID is the path from the root. A version is a hash of the content, because sync clients set times as they please.
+Reads and changes take the lock of the file's folder, which orders all memlib processes on this machine. Other
+programs ignore it, so `replace` compares as late as it can.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from memlib import platforms
+from memlib.backends import disk, journal
+from memlib.backends.disk import failures, legible
+from memlib.backends.errors import BadName, Changed, Denied, NameTaken, NotFound, StoreError, Unreadable
+from memlib.backends.store import Content, Entry, Move, Store, Traits, check_name, outcome
+
+
+def connect(target: str, home: Path, *, create: bool) -> Store:
+    """Open the folder at this path. Unless `create` is set, one that does not exist is `NotFound`."""
+    if not target or "\0" in target:
+        raise BadName(f"{target!r} is not the path of a folder.")
+    with failures("open", target):
+        path = Path(os.path.abspath(os.path.expanduser(target)))
+        if create and not path.exists():
+            disk.require_writable(str(next(filter(Path.exists, path.parents), path)))
+            platforms.make_folders(path)
+        if not stat.S_ISDIR(path.stat().st_mode):
+            raise NotFound(f"{legible(str(path))} is a file, not a folder. Give the path of a folder.")
+        return FolderStore(str(path), home.absolute())
+
+
+class FolderStore(Store):
+    """Nothing outside the root is read or written: a symbolic link that leads there is listed as a file, no more."""
+
+    root = "."
+    traits = Traits(stable_ids=False, exclusive_create=True, lag=2.0)
+
+    def __init__(self, location: str, home: Path) -> None:
+        self.location = location
+        self._home = home
+        self._base = os.path.realpath(location)
+
+    def within(self, folder: Entry) -> Store:
+        """A symbolic link is followed here, wherever it leads: the user chose it as the root."""
+        return connect(os.path.join(self.location, *_parts(folder.id)), self._home, create=False)
+
+    def list(self, folder: str) -> Sequence[Entry]:
+        """Also deletes the drafts that killed processes left in the folder."""
+        entries: dict[str, Entry] = {}
+        with failures("list", self._shown(folder), Unreadable):
+            path = self._follow(folder)
+            writable = disk.is_writable(path, os.stat(path))
+            prefix = os.path.join(path, "")
+            for name in os.listdir(path):
+                if disk.is_draft(name):
+                    disk.sweep(prefix + name)
+                    continue
+                with suppress(FileNotFoundError):
+                    entry = self._describe(folder, name, prefix + name, writable)
+                    if entry.id not in entries or not _is_stub(name):
+                        entries[entry.id] = entry
+        return list(entries.values())
+
+    def find(self, folder: str, name: str) -> Sequence[Entry]:
+        check_name(name)
+        with failures("look in", self._shown(folder), Unreadable):
+            return self._find(folder, self._follow(folder), name)
+
+    def stat(self, id: str) -> Entry:
+        *parents, name = _parts(id) or [""]
+        with failures("find", self._shown(id), Unreadable):
+            if not name:
+                return self._describe(".", "", self._base, True)._replace(
+                    id=".", name=legible(Path(self.location).name)
+                )
+            parent = "/".join(parents) or "."
+            for entry in self._find(parent, self._follow(parent), name):
+                return entry
+        raise NotFound(f"{legible(self._shown(id))} does not exist. Check the path.")
+
+    def read(self, entry: Entry, limit: int) -> Content:
+        with failures("read", self._shown(entry.id), Unreadable):
+            path = self._follow(entry.id)
+            folder = os.path.dirname(path)
+            with platforms.locked(folder):
+                status, data = _read(path, limit)
+            writable = disk.is_writable(path, status) and disk.is_writable(folder, os.stat(folder))
+            return Content(_holding(entry.id, status, data)._replace(writable=writable), data)
+
+    def peek(self, entry: Entry, limit: int) -> bytes | None:
+        with suppress(OSError, StoreError):
+            if not platforms.is_placeholder(os.stat(self._follow(entry.id))):
+                return self.read(entry, limit).data
+        return None
+
+    def create(self, folder: str, name: str, data: bytes) -> Entry:
+        id = _child(folder, name)
+        with failures("create", self._shown(id)):
+            return _holding(id, disk.publish(self._vacancy(folder, name), data), data)
+
+    def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
+        """The file keeps its owner and mode, and with `in_place` its inode."""
+        with failures("write", self._shown(entry.id)):
+            path = self._follow(entry.id)
+            folder = os.path.dirname(path)
+
+            def unchanged() -> tuple[os.stat_result, bytes]:
+                # A file that has grown is a different version, however large it now is.
+                grown = entry.size is not None and os.path.isfile(path) and os.path.getsize(path) > entry.size + 65536
+                if not grown:
+                    status, current = _read(path)
+                    if _version(current) == entry.version:
+                        return status, current
+                raise Changed(f"{legible(path)} has changed since it was read, so it was left as it is.")
+
+            with platforms.locked(folder):
+                status, old = unchanged()
+                disk.require_writable(folder, path)
+                if in_place:
+                    journal.rewrite(path, old, data, self._home, unchanged)
+                else:
+                    with disk.draft(folder, data, like=status) as draft:
+                        platforms.replace(draft, path, unchanged)
+                with disk.published(path):
+                    platforms.sync_folder(folder)
+                    return _holding(entry.id, os.stat(path), data)
+
+    def make_folder(self, folder: str, name: str) -> Entry:
+        with failures("make the folder", self._shown(_child(folder, name))):
+            path = self._vacancy(folder, name)
+            os.mkdir(path)
+            with disk.published(path):
+                platforms.sync_folder(os.path.dirname(path))
+                return self._describe(folder, name, path, True)
+
+    def move(self, entry: Entry, folder: str, name: str) -> Entry:
+        [result] = self.move_many([Move(entry, folder, name)])
+        if isinstance(result, StoreError):
+            raise result
+        return result
+
+    def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
+        touched: dict[str, None] = {}
+        results = [outcome(self._move, move, touched) for move in moves]
+        try:
+            for folder in touched:
+                # A folder that is gone was itself moved, later in this batch.
+                with disk.published(folder), suppress(FileNotFoundError):
+                    platforms.sync_folder(folder)
+        except StoreError as error:
+            return [error if isinstance(result, Entry) else result for result in results]
+        return results
+
+    def trash(self, entry: Entry) -> None:
+        """Deletes for good: a plain folder has no bin. Of a symbolic link, only the link goes."""
+        with failures("delete", self._shown(entry.id)):
+            folder, path = self._place(entry.id)
+            with platforms.locked(folder):
+                status = os.lstat(path)
+                disk.require_writable(folder, *([] if stat.S_ISLNK(status.st_mode) else [path]))
+                if stat.S_ISDIR(status.st_mode):
+                    import shutil
+
+                    disk.require_writable(*(inner for inner, _, _ in os.walk(path)))
+                    with disk.published(path):
+                        shutil.rmtree(path)
+                else:
+                    os.unlink(path)
+            with disk.published(path):
+                platforms.sync_folder(folder)
+
+    def refresh(self) -> Sequence[str]:
+        return list(journal.recover(self._base, self._home))
+
+    def _move(self, move: Move, touched: dict[str, None]) -> Entry:
+        """One rename, so that a file which another writer puts at the old path is never the one removed."""
+        entry, folder, name = move
+        with failures(f"move {legible(entry.id)} to", self._shown(_child(folder, name))):
+            origin, source = self._place(entry.id)
+            os.lstat(source)
+            target = self._vacancy(folder, name)
+            destination = os.path.dirname(target)
+            if target.startswith(source + os.sep):
+                raise BadName(f"Cannot move {legible(source)} into itself.")
+            disk.require_writable(origin)
+            with platforms.locked(min(origin, destination)), platforms.locked(max(origin, destination)):
+                platforms.rename_exclusively(source, target)
+            touched.update({destination: None, origin: None})
+            with disk.published(target):
+                return self._describe(folder, name, target, True)
+
+    def _shown(self, id: str) -> str:
+        return self.location if id == "." else os.path.join(self.location, id)
+
+    def _contains(self, path: str) -> bool:
+        return path == self._base or path.startswith(os.path.join(self._base, ""))
+
+    def _follow(self, id: str) -> str:
+        """The real path that an ID leads to, which is inside the root."""
+        path = self._base
+        if parts := _parts(id):
+            path = os.path.realpath(os.path.join(path, *parts))
+        if not self._contains(path):
+            raise BadName(
+                f"{legible(self._shown(id))} is reached by a symbolic link that leads out of the library, so memlib "
+                "will not use it. Replace the link with the file or folder itself."
+            )
+        return path
+
+    def _place(self, id: str) -> tuple[str, str]:
+        """The real folder that holds an entry, and the entry's own path, even if it is a link."""
+        if not (parts := _parts(id)):
+            raise Denied(f"{legible(self.location)} is the store's root, which cannot be moved or deleted.")
+        folder = self._follow("/".join(parts[:-1]) or ".")
+        path = os.path.join(folder, parts[-1])
+        _require_downloaded(path)
+        return folder, path
+
+    def _vacancy(self, folder: str, name: str) -> str:
+        """The path for a new entry, if the folder takes one and no spelling of the name is in use."""
+        check_name(name)
+        if disk.is_draft(name) or _is_stub(name) or not platforms.can_name(name):
+            raise BadName(f"A file in this folder cannot be named {name!r}. Choose another name.")
+        path = self._follow(folder)
+        if self._find(folder, path, name):
+            raise NameTaken(f"{legible(os.path.join(path, name))} already exists. Choose another name.")
+        disk.require_writable(path)
+        return os.path.join(path, name)
+
+    def _find(self, folder: str, path: str, name: str) -> Sequence[Entry]:
+        writable = disk.is_writable(path, os.stat(path))
+        spellings = dict.fromkeys([name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)])
+        # Keyed by inode, because macOS answers to every spelling with the same file.
+        found: dict[int, Entry] = {}
+        for spelling in () if disk.is_draft(name) or not platforms.can_name(name) else spellings:
+            for candidate in spelling, _stub(spelling):
+                inner = os.path.join(path, candidate)
+                if os.path.lexists(inner):
+                    with suppress(FileNotFoundError):
+                        found.setdefault(os.lstat(inner).st_ino, self._describe(folder, candidate, inner, writable))
+                    break
+        if not found:
+            os.stat(os.path.join(path, "."))  # Absence means something only in a folder that can be searched.
+        return list(found.values())
+
+    def _describe(self, folder: str, name: str, path: str, in_writable_folder: bool) -> Entry:
+        status = os.lstat(path)
+        if stat.S_ISLNK(status.st_mode) and self._contains(os.path.realpath(path)):
+            with suppress(OSError):
+                status = os.stat(path)
+        is_folder, is_file = stat.S_ISDIR(status.st_mode), stat.S_ISREG(status.st_mode)
+        if is_file and _is_stub(name):
+            name, is_file = name[1:].removesuffix(".icloud"), False
+        return Entry(
+            id=_child(folder, name),
+            name=legible(name),
+            parent=folder,
+            kind="folder" if is_folder else "file",
+            size=status.st_size if is_file else None,
+            modified=_modified(status),
+            writable=(is_folder or (is_file and in_writable_folder)) and disk.is_writable(path, status),
+        )
+
+
+def _parts(id: str) -> list[str]:
+    parts = [part for part in id.split("/") if part not in ("", ".")]
+    steps = id.replace("\\", "/").split("/")
+    if not steps[0] or ".." in steps or "\0" in id or any(os.path.splitdrive(part)[0] for part in parts):
+        raise BadName(f"{id!r} leads out of the library: a path must start inside it and hold no '..'.")
+    return parts
+
+
+def _child(folder: str, name: str) -> str:
+    return name if folder == "." else f"{folder}/{name}"
+
+
+def _stub(name: str) -> str:
+    """What older versions of iCloud leave in place of a file that they evict."""
+    return f".{name}.icloud"
+
+
+def _is_stub(name: str) -> bool:
+    return name.endswith(".icloud") and name.startswith(".") and name[1:-7] not in ("", ".", "..")
+
+
+def _require_downloaded(path: str) -> None:
+    folder, name = os.path.split(path)
+    if not os.path.lexists(path) and os.path.lexists(os.path.join(folder, _stub(name))):
+        raise disk.not_downloaded(path)
+
+
+def _read(path: str, limit: float = float("inf")) -> tuple[os.stat_result, bytes]:
+    """Under the lock no write is in progress, so a file that is torn was left by a kill."""
+    _require_downloaded(path)
+    status, data = disk.read_whole(path, limit)
+    if journal.is_torn(data):
+        journal.repair(path, data)
+        return disk.read_whole(path, limit)
+    return status, data
+
+
+def _version(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _modified(status: os.stat_result) -> datetime:
+    # Sync clients and archives leave times that no calendar holds, and Windows converts none after the year 3000.
+    return datetime.fromtimestamp(min(max(status.st_mtime, 0), 32e9), UTC)
+
+
+def _holding(id: str, status: os.stat_result, data: bytes) -> Entry:
+    """The entry of a file that is known to hold these bytes."""
+    parent, _, name = id.rpartition("/")
+    return Entry(id, legible(name), parent or ".", "file", len(data), _modified(status), version=_version(data))
