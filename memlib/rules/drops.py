@@ -1,0 +1,212 @@
+"""Which state item a `-> drop-from-short` line clearly means.
+
+A line means the item that it restates, else the one with its label, else the one whose thing its topic names. Every
+doubt ends in no match: a wrong removal is a fault, and an item that stays too long is not.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from memlib.format.items import is_specific, name_key, split_label
+from memlib.rules.words import (
+    CLOSING,
+    MONTHS,
+    WEEKDAYS,
+    Drop,
+    Item,
+    Word,
+    content,
+    first_clause,
+    is_open,
+    lead_in,
+    own_text,
+    parts,
+    read,
+    read_drop,
+    read_item,
+    stems,
+    unlabelled,
+)
+
+# A topic that this many items mention singles out none of them, and reading them all would be slow.
+MAX_CANDIDATES = 12
+# A longer run of words without a function word is probably not English, so its last word need not be its head.
+MAX_NAME_WORDS = 4
+
+
+class DropIndex:
+    """One subject's state items, as raw Markdown under the caller's keys. Nothing is parsed until a match needs it."""
+
+    def __init__(self) -> None:
+        self._texts: dict[int, str] = {}
+        self._unindexed: set[int] = set()
+        self._holders: defaultdict[str, set[int]] = defaultdict(set)
+
+    def add(self, key: int, text: str) -> None:
+        """Make an item matchable, in place of any that has its key."""
+        self.remove(key)
+        self._texts[key] = text
+        self._unindexed.add(key)
+
+    def remove(self, key: int) -> None:
+        """Forget an item. An unknown key is ignored."""
+        text = self._texts.pop(key, None)
+        if text is not None and key not in self._unindexed:
+            for term in _terms(text):
+                self._holders[term].discard(key)
+        self._unindexed.discard(key)
+
+    def match(self, line: str) -> int | None:
+        """The key of the one item that a raw drop line clearly means, else None. Removes nothing."""
+        while self._unindexed:
+            key = self._unindexed.pop()
+            for term in _terms(self._texts[key]):
+                self._holders[term].add(key)
+        own, children = own_text(line)
+        text = f"{own} — {children}" if children else own
+        words = read(text)
+        lead = lead_in(words)
+        for keys, rest in self._named(text, words, lead):
+            if len(keys) > 1:
+                return None
+            (key,) = keys
+            item = read_item(self._texts[key])
+            return None if is_open(words[:lead] + rest, item) or _is_partial(rest, item) else key
+        return self._by_topic(words, lead)
+
+    def _named(self, text: str, words: list[Word], lead: int) -> Iterator[tuple[set[int], list[Word]]]:
+        """The items that the line restates or labels, best first, each with what the line goes on to say."""
+        for start in {lead: None, 0: None}:
+            ends = [end for end in range(start + 1, len(words)) if _ends_restatement(words, end)]
+            for end in [len(words), *reversed(ends[:64])]:
+                if keys := self._holders.get(_wording([word.stem for word in words[start:end] if word.stem])):
+                    yield keys, words[end:]
+        label, rest = split_label(unlabelled(text))
+        if label and (keys := self._holders.get(_label(label))):
+            outcome = read(rest)
+            item = read_item(self._texts[min(keys)])
+            if not item.is_prose and not _other_number(read(label), outcome, item):
+                yield keys, outcome
+
+    def _by_topic(self, words: list[Word], lead: int) -> int | None:
+        drop = read_drop(words[lead:])
+        topic = {word.stem for word in drop.topic if word.kind in ("noun", "number", "verb")}
+        holders = sorted((self._holders.get(term, set()) for term in topic), key=len)
+        keys = set.intersection(*holders) if holders else set()
+        if len(keys) > MAX_CANDIDATES:
+            return None
+        items = {key: read_item(self._texts[key]) for key in keys}
+        if len(items) > 1 and len(topic) > 1:
+            # An item that has the topic only as a circumstance is no rival of one that is about it.
+            items = {key: item for key, item in items.items() if any(topic & content(name) for name in item.names)}
+        if len(items) != 1:
+            return None
+        ((key, item),) = items.items()
+        if is_open(words[:lead] + drop.outcome, item):
+            return None
+        return key if _means(drop, topic, item, words[:lead]) else None
+
+
+def _terms(text: str) -> set[str]:
+    """What an item is found by: its own words, its whole wording and its label."""
+    own = unlabelled(own_text(text)[0])
+    found = stems(own)
+    terms = {*found, _wording(found)} if found else set()
+    if "_" in own:
+        terms.update(*(parts(term) for term in found if "_" in term))
+    label = split_label(own)[0]
+    if label and is_specific(label):
+        terms.add(_label(label))
+    return terms
+
+
+def _wording(found: list[str]) -> str:
+    return "=" + " ".join(found)
+
+
+def _label(label: str) -> str:
+    # The key alone would not tell `Release 1.12` from `Release 11.2`.
+    return " ".join([":", name_key(label), *(term for term in stems(label) if term[:1].isdigit())])
+
+
+def _ends_restatement(words: list[Word], end: int) -> bool:
+    """Whether the words before `end` stand alone, rather than begin a longer name."""
+    mark, later = words[end].text, words[end + 1 :]
+    if mark == "(":
+        return all(word.kind == "mark" for word in later[[*(word.text for word in later), ")"].index(")") :])
+    if mark == '"':
+        return not later or later[0].kind != "noun" or not later[0].text.isascii()
+    return words[end].kind == "mark" and mark != ")"
+
+
+def _means(drop: Drop, topic: set[str], item: Item, lead: list[Word]) -> bool:
+    """Whether a topic, all of whose words the item holds, is that item's own thing, and the whole of it."""
+    clause = first_clause(drop.outcome)
+    said = topic | content(clause)
+    if item.is_prose or _is_partial(drop.outcome, item) or not all(said & each for each in item.statements):
+        return False
+    if _other_number(drop.topic, drop.outcome, item) or _other_party(drop.topic, clause, item):
+        return False
+    if not any(_is_named(name, topic, said) for name in item.names):
+        return False
+    if len(topic) > 1 or topic == item.label or (said - topic) & content(item.words):
+        return True
+    # One word is thin evidence: `Car: insured` does not settle `wash the car`, nor `Sam: left` all that Sam does.
+    closes = any(word.text in CLOSING for word in lead + drop.outcome)
+    is_person = any(word.stem in topic and word.capital and word.kind == "noun" for word in item.words[1:])
+    return (closes or not item.is_task) and not is_person and len(item.names) <= 1 + closes
+
+
+def _is_named(name: list[Word], topic: set[str], said: set[str]) -> bool:
+    """Whether the line has the head of a noun phrase, or its number, and not only a modifier."""
+    head = next((word for word in reversed(name) if word.kind == "noun"), name[-1])
+    if len(name) > MAX_NAME_WORDS and 2 * len(said & content(name)) <= len(name):
+        return False
+    numbered = name[-1].kind == "number" and name[-1].stem in topic
+    return numbered or head.stem in said or parts(head.stem) <= said
+
+
+def _is_partial(outcome: list[Word], item: Item) -> bool:
+    """Whether the outcome is about one of the item's children or statements, and not about the item."""
+    said = content(first_clause(outcome)) - item.label
+    if said & item.children and not said & content(item.words):
+        return True
+    everything = content(outcome)
+    return any(said & each for each in item.statements) and not all(everything & each for each in item.statements)
+
+
+def _other_number(topic: list[Word], outcome: list[Word], item: Item) -> bool:
+    """Whether the line gives one of the topic's words another number than the item does."""
+    numbers: dict[str, str] = {}
+    for word, following in pairwise(word for word in item.words if word.kind != "mark"):
+        if word.kind == "noun" and following.kind == "number":
+            numbers.setdefault(word.stem, following.stem)
+    said = [word for word in topic + outcome if word.kind not in ("mark", "auxiliary", "verb") and word.text != "no"]
+    given = {word.stem: following.stem for word, following in reversed([*pairwise(said)]) if following.kind == "number"}
+    return any(
+        word.stem in numbers and given.get(word.stem, numbers[word.stem]) != numbers[word.stem] for word in topic
+    )
+
+
+def _other_party(topic: list[Word], clause: list[Word], item: Item) -> bool:
+    """Whether the line has `to` where the item has `from`, or hangs another party on a bare noun."""
+    ours, theirs = _objects(topic), _objects(item.words)
+    if any(ours[one] & theirs[other] - theirs[one] for one, other in (("to", "from"), ("from", "to"))):
+        return True
+    later = _objects(clause)
+    parties, own_parties = (each["to"] | each["from"] | each["for"] | each["with"] for each in (later, theirs))
+    is_bare = len(content(topic)) == 1
+    return is_bare and bool(parties and own_parties - content(topic)) and not parties & content(item.words)
+
+
+def _objects(words: list[Word]) -> defaultdict[str, set[str]]:
+    """The nouns that each preposition governs, dates aside."""
+    objects: defaultdict[str, set[str]] = defaultdict(set)
+    preposition = ""
+    for word in words:
+        if word.kind == "noun" and word.text not in MONTHS and word.text not in WEEKDAYS:
+            objects[preposition].add(word.stem)
+        elif word.kind != "determiner":
+            preposition = word.text
+    return objects

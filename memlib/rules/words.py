@@ -1,0 +1,400 @@
+"""Enough English to read an item: its words, the thing that it is about, and a drop line's topic and outcome."""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from memlib.format.items import KIND_WORDS, is_specific, name_key, split_label, split_tag, without_bullet
+
+Kind = Literal["noun", "number", "verb", "determiner", "preposition", "auxiliary", "pronoun", "link", "adverb", "mark"]
+
+
+class Word(NamedTuple):
+    """A word or a mark. `noun` stands for any open-class word that is not plainly a verb."""
+
+    text: str
+    stem: str
+    kind: Kind
+    capital: bool = False
+
+
+def word_set(words: str) -> frozenset[str]:
+    """The words of a list written with spaces."""
+    return frozenset(words.split())
+
+
+_CLASSES: dict[Kind, str] = {
+    "determiner": "the a an this that these those my our your his her its their some any all both each every no",
+    "preposition": """about above across against along around as at behind below beside between by during for from in
+        inside into near of on onto outside over per re regarding through to towards under via with within without""",
+    "auxiliary": """am is are was were be been being has have had do does did will would shall should can cannot could
+        may might must need needs""",
+    "pronoun": "i we you he she it they me us him them there none nothing everything what which who how where",
+    "link": """and or but so because since after before when while once if unless until though although then whether
+        therefore hence""",
+    "adverb": """not never now still yet already again just also too very only longer anymore finally fully successfully
+        properly safely currently up out off down back away ahead here today yesterday tomorrow tonight soon asap please
+        due overdue pending outstanding ready fine ok okay obsolete moot stale unnecessary irrelevant""",
+}
+_KINDS = {word: kind for kind, words in _CLASSES.items() for word in words.split()}
+_NAMES = word_set("A IT US May Will")
+_IRREGULAR = """
+    become:became begin:began:begun break:broke:broken bring:brought build:built buy:bought catch:caught
+    choose:chose:chosen come:came deal:dealt dig:dug do:done draw:drew:drawn drive:drove:driven eat:ate:eaten
+    fall:fell:fallen feed:fed find:found fly:flew:flown forget:forgot:forgotten freeze:froze:frozen get:got:gotten
+    give:gave:given go:went:gone grow:grew:grown hang:hung hear:heard hide:hid:hidden hold:held keep:kept
+    know:knew:known lay:laid leave:left lend:lent lose:lost make:made meet:met mow:mown pay:paid put:put
+    rebuild:rebuilt redo:redid:redone repay:repaid rewrite:rewrote:rewritten run:ran say:said see:saw:seen sell:sold
+    send:sent set:set sew:sewn show:shown shut:shut sow:sown speak:spoke:spoken spend:spent steal:stole:stolen
+    stick:stuck sweep:swept take:took:taken teach:taught tear:tore:torn tell:told think:thought throw:threw:thrown
+    win:won withdraw:withdrew:withdrawn write:wrote:written
+"""
+_BASES = {form: verb.partition(":")[0] for verb in _IRREGULAR.split() for form in verb.split(":")[1:]}
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+
+# Python's \w leaves out combining marks, without which Indic and Thai words fall apart.
+_LETTERS = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e]+"
+_WORD = rf"{_LETTERS}(?:[./'’@]{_LETTERS}|(?<=\d)[,:]\d+)*[+#]*"
+_WORDS = re.compile(_WORD)
+_TOKENS = re.compile(
+    rf"({_WORD})|([.!?](?![\w.])|[。！？])|([—]|(?<!\S)(?:[-–]+|[-=]>)(?!\S)|[→⇒])|([:;,()：；，、（）&])"
+    r"""|(["“”„«»「」『』]|(?<!\w)['‘]|['’](?![\w ])|(?<!s)['’](?!\w))"""
+)
+_WIDE_MARKS = str.maketrans("：；，、（）。！？!", ":;,,()..?.")
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
+_ABBREVIATION = re.compile(r"\b(Dr|Mr|Mrs|Ms|Prof|St|[Nn]o(?=\. ?\d)|vs|etc|approx|e\.g|i\.e)\.")
+_CHILD = re.compile(r"\n[ \t>]*(?:(?:\\?[-*+•–]|\d{1,3}[.)])[ \t]|\n|```|~~~|\|)")
+_NUMBER_DRESS = re.compile(r"^v(?=\d)|(?<=\d)(?:st|nd|rd|th)$|,(?=\d{3})")
+_SUFFIX = re.compile(r"(?<=...)(?:ing|(?<!e)ed)$|(?<=[st])ion$|(?<=pay|hip|ace|ree)ment$|(?<=ew|ov|os|rr|iv)al$")
+
+
+def own_text(item: str) -> tuple[str, str]:
+    """An item's own text on one line, without bullet, tag and escapes, and then the text of its children."""
+    item = item.strip("\n")
+    child = _CHILD.search(item)
+    own, children = (item[: child.start()], item[child.start() :]) if child else (item, "")
+    own = split_tag(" ".join(without_bullet(line).strip() for line in own.split("\n")))[1]
+    children = "; ".join(filter(None, (split_tag(line)[1].strip() for line in children.split("\n"))))
+    return own.replace("\\", ""), children.replace("\\", "")
+
+
+@lru_cache(maxsize=65536)
+def stem(text: str) -> str:
+    """A word without its case, accents and inflection. Numbers and identifiers keep every character that counts."""
+    word = text.casefold().replace("’", "'").strip("_").removesuffix("'s")
+    if not word.isalpha():
+        return _NUMBER_DRESS.sub("", word)
+    word = _BASES.get(word, word) if word.isascii() else name_key(word)
+    if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us")):
+        word = word[:-1]
+    word = _SUFFIX.sub("", word)
+    if len(word) > 3:
+        word = word.removesuffix("e")
+    if len(word) > 3 and word[-1] == word[-2]:
+        word = word[:-1]
+    return word[:-1] + "i" if word.endswith("y") else word
+
+
+def stems(text: str) -> list[str]:
+    """The stem of every word, in order. Much cheaper than `read`."""
+    return list(map(stem, _WORDS.findall(_LINK_TARGET.sub("", text))))
+
+
+def parts(identifier: str) -> set[str]:
+    """The stems that make up `test_login_timeout`."""
+    return {stem(part) for part in identifier.split("_")}
+
+
+def read(text: str) -> list[Word]:
+    """The words and marks of a text. A mark is one of `. ? : ; , ( ) — "`, whichever way it was written."""
+    text = _ABBREVIATION.sub(r"\1", _LINK_TARGET.sub("", text))
+    words: list[Word] = []
+    for token in _TOKENS.finditer(text):
+        written = token[0]
+        if written == "&":
+            words.append(Word("and", "", "link"))
+        elif token[1]:
+            folded = written.casefold().replace("’", "'").strip("_")
+            kind = _kind(folded)
+            inside = bool(words) and words[-1].kind != "mark"
+            hyphenated = "-" in (text[token.start() - 1 : token.start()], text[token.end() : token.end() + 1])
+            # `Plan A`, `in May`, `IT` and `check-in` are names, though spelt like function words.
+            if kind not in ("number", "verb") and (hyphenated or (inside and written in _NAMES)):
+                kind = "noun"
+            words.append(Word(folded, stem(written), kind, written[0].isupper()))
+        else:
+            words.append(Word("—" if token[3] else '"' if token[5] else written.translate(_WIDE_MARKS), "", "mark"))
+    return words
+
+
+def _kind(word: str) -> Kind:
+    if word in _KINDS:
+        return _KINDS[word]
+    if word.endswith(("n't", "'ve", "'ll", "'re", "'m", "'d")) or word in ("it's", "that's", "there's"):
+        return "auxiliary"
+    if word.removeprefix("v")[:1].isdigit():
+        return "number"
+    regular = len(word) > 4 and word.endswith("ed") and word.isalpha()
+    if regular and word.endswith("eed"):
+        regular = word.endswith(("greed", "freed", "nteed"))
+    return "verb" if regular or word in _BASES or word.removeprefix("un") in _BASES else "noun"
+
+
+def content(words: list[Word]) -> set[str]:
+    """The stems of the words that carry meaning, and the parts of identifiers among them."""
+    found = {word.stem for word in words if word.kind in ("noun", "number", "verb")}
+    return found.union(*(parts(name) for name in found if "_" in name))
+
+
+def split(words: list[Word], at: frozenset[str]) -> list[list[Word]]:
+    """The runs of words between the given marks and words."""
+    runs: list[list[Word]] = [[]]
+    for word in words:
+        if word.text in at:
+            runs.append([])
+        else:
+            runs[-1].append(word)
+    return [run for run in runs if run]
+
+
+# Words that end a matter, whatever the matter is.
+CLOSING = word_set(
+    """abandoned answered arrived cancelled canceled closed complete completed dealt decided done drop dropped ended
+    expired finished fixed gone handled happened irrelevant longer moot obsolete over received remove removed resolved
+    settled solved sorted stale superseded unnecessary withdrawn"""
+)
+# Nouns that stand for the item itself, as in `the permit question`.
+_PLACEHOLDERS = word_set("bullet decision entry issue item line matter problem question reminder task thing todo")
+# Verbs that leave the naming to what follows them, as in `waiting for` and `look into`.
+_LIGHT_VERBS = word_set(
+    """ask asked await awaiting chase check decide deciding find follow get go hear look looking remember reply respond
+    speak talk think try wait waiting want wants work working"""
+)
+_TIMES = word_set("last next morning afternoon evening night day days week weeks weekend month months year years") | {
+    *MONTHS,
+    *WEEKDAYS,
+}
+_STOPS = word_set(". ? ;")
+_CLAUSE_ENDS = _STOPS | word_set(", : — ( ) but so because since after once when though although therefore hence")
+_STILL_OPEN = re.compile(
+    r"\b(?:still|yet|remain(?:s|ing)?|pending|outstanding|ongoing|in progress|under ?way|partly|partially|half|almost"
+    r"|nearly|reopened|a?waiting|un(?:resolved|paid|finished|done|decided|answered|changed)|(?:is|stays?) open|^only"
+    r"|^(?:keep|leave)\b(?! \w+ing)|(?:to|please) keep|be kept|stays$|^kept$|will(?! not)|should|must|^to be|needs"
+    r"|(?:not|never|\w+n't) (?:been |be )?(?!needed|required|wanted)(?:\w+ed|done|paid|sent|drop|remove|delete|ready)"
+    r"|noch|encore|toujours pas|todavía|aún|ainda|ancora|nog)\b|まだ|未[完解]|[还還][没沒]|尚未"
+)
+_NO_NEED = re.compile(
+    r"\b(?:no longer|not|nothing|none|no|\w+n't) (?:\w+ )?(?:needs|pending|outstanding|waiting|remains)"
+)
+_REMAINDER = word_set("rest remainder balance other others part half second one two three")
+
+
+class Item(NamedTuple):
+    """An item's own words, and what they are about."""
+
+    words: list[Word]
+    label: set[str]
+    names: list[list[Word]]  # the noun phrases that name its thing, as against its circumstances
+    statements: list[set[str]]  # the stems of each separate thing that it says, if it says several
+    children: set[str]
+    is_task: bool  # it opens with an action to take
+    is_prose: bool  # a paragraph of several sentences
+
+
+class Drop(NamedTuple):
+    """What a drop line is about, and what it says of that."""
+
+    topic: list[Word]
+    outcome: list[Word]
+
+
+def unlabelled(text: str) -> str:
+    """A text without a label like `Open:`, which names only a kind of item."""
+    label, rest = split_label(text) if ":" in text else (None, text)
+    return rest if label and not is_specific(label) and not any(map(str.isdigit, label)) else text
+
+
+def read_item(text: str) -> Item:
+    """Read a raw state item."""
+    own, children = own_text(text)
+    label, value = split_label(unlabelled(own))
+    naming, body = read(label or ""), [word for word in read(value) if word.text != '"']
+    first_line = text.lstrip(" \t\n>").partition("\n")[0]
+    is_prose = without_bullet(first_line) == first_line and len(split(body, _STOPS)) > 1
+    is_task = len(body) > 1 and body[0].kind == "noun" and body[1].kind == "determiner"
+    statements = _statements(body)
+    return Item(
+        words=naming + body,
+        label=content(naming),
+        names=_names(naming) + _names(body[1:] if is_task else body),
+        statements=statements if len(statements) > 1 else [],
+        children=content(read(children)),
+        is_task=is_task,
+        is_prose=is_prose,
+    )
+
+
+def _names(words: list[Word]) -> list[list[Word]]:
+    """The noun phrases before the first circumstance: `at the flat`, `when it rains`, `, seen twice`."""
+    names: list[list[Word]] = [[]]
+    finite = any(word.kind == "auxiliary" for word in first_clause(words))
+    for index, word in enumerate(words):
+        following = words[index + 1] if index + 1 < len(words) else None
+        if word.text in _LIGHT_VERBS and not any(names):
+            continue
+        if word.kind in ("noun", "number") and not (word.text in _PLACEHOLDERS and names[-1]):
+            if not finite and names[-1] and following and _is_present_verb(word, following):
+                finite = True
+                names += [[*names[-1], word], []]
+            else:
+                names[-1].append(word)
+            continue
+        # A person is whom the item waits for or asks. Its thing is still to come.
+        has_thing = any(name and not (name[0] != words[0] and name[-1].capital and len(name) == 1) for name in names)
+        circumstance = word.kind in ("preposition", "link", "mark") and word.text not in ("about", "and", "or", "of")
+        if circumstance and has_thing:
+            about = [each.text for each in words[index:]]
+            return [name for name in names if name] + (
+                _names(words[index + about.index("about") :]) if "about" in about else []
+            )
+        names.append([])
+    return [name for name in names if name]
+
+
+def _is_present_verb(word: Word, following: Word) -> bool:
+    """Whether a word after a noun may be its verb, as in `the lease ends in May`."""
+    inflected = word.text.endswith(("s", "ing")) and not word.text.endswith(("ss", "'s"))
+    return inflected and following.kind != "mark" and following.text not in ("for", "of", "and")
+
+
+def _statements(words: list[Word]) -> list[set[str]]:
+    """What each sentence, or each side of an `and`, says. One that only goes on about the one before joins it."""
+    joined = word_set("between both") & {word.text for word in words}
+    statements: list[set[str]] = []
+    for run in split(words, _STOPS if joined else _STOPS | {"and"}):
+        if statements and (run[0].kind not in ("noun", "number", "determiner") or not content(run)):
+            statements[-1] |= content(run)
+        else:
+            statements.append(content(run))
+    shared = set.intersection(*statements) if len(statements) > 1 else set()
+    return [each - shared for each in statements]
+
+
+def lead_in(words: list[Word]) -> int:
+    """How many words come before the topic, as in `Resolved: …`, `Open: …` and `Drop the item "…"`."""
+    lead = 0
+    for index, word in enumerate(words[:12]):
+        if word.text in (":", "—", '"'):
+            lead = index + 1
+            if word.text == '"':
+                break
+        elif (
+            word.kind in ("mark", "link", "number")
+            or word.text == "by"
+            or (word.kind == "noun" and word.text not in KIND_WORDS | CLOSING | _PLACEHOLDERS)
+        ):
+            break
+    return lead
+
+
+def read_drop(words: list[Word]) -> Drop:
+    """Divide a drop line, its lead-in gone, at its first separator or its verb of outcome."""
+    texts = [word.text for word in words]
+    if texts.count('"') % 2:
+        end = texts.index('"')
+        if end + 1 == len(words) or words[end + 1].kind != "noun" or texts[end + 1] in _PLACEHOLDERS:
+            return Drop(words[:end], words[end + 1 :])
+    words = _without_asides([word for word in words if word.text != '"'])
+    end = next((index for index, word in enumerate(words) if word.text in _CLAUSE_ENDS), len(words))
+    head, rest = words[:end], words[end:]
+    topic, outcome = _divide(head, is_label=bool(rest) and rest[0].text in (":", "—", "("))
+    numbered = {index - 1 for index, word in enumerate(topic) if word.kind == "number"}
+    topic = [word for index, word in enumerate(topic) if word.text not in _PLACEHOLDERS or index in numbered]
+    return Drop(topic, outcome + rest)
+
+
+def _without_asides(words: list[Word]) -> list[Word]:
+    """Take a bracket into the topic where the line goes on after it: `Passport (Tom's): renewed`."""
+    texts = [word.text for word in words]
+    start = next((index for index, text in enumerate(texts) if text in _CLAUSE_ENDS), 0)
+    if texts[start : start + 1] != ["("] or ")" not in texts[start:]:
+        return words
+    end = texts.index(")", start)
+    if texts[end + 1 : end + 2] in ([], ["."]):
+        return words
+    return words[:start] + [word for word in words[start + 1 : end] if word.kind != "mark"] + words[end + 1 :]
+
+
+def _divide(head: list[Word], is_label: bool) -> tuple[list[Word], list[Word]]:
+    """A clause's subject and object, and the rest of it."""
+    verb = next((index for index in range(len(head)) if _starts_outcome(head, index, is_label)), len(head))
+    subject, start = head[:verb], verb
+    while start < len(head) and (start == verb or head[start].kind in ("auxiliary", "verb", "adverb")):
+        start += 1
+    after = head[start:]
+    if not content(subject):
+        return ([], head) if any(word.text == "by" for word in after[:1]) else (_untimed(after), head[:start])
+    active = head[verb:start] and head[start - 1].kind == "verb" and head[verb].text not in ("is", "are", "was", "were")
+    if active and after and after[0].kind in ("determiner", "noun"):
+        return subject + _untimed(after), head[verb:]
+    return subject, head[verb:]
+
+
+def _starts_outcome(head: list[Word], index: int, is_label: bool) -> bool:
+    word, later = head[index], head[index + 1 :]
+    before = head[index - 1] if index else None
+    if word.kind == "verb":
+        # `the cracked boxes` and `Broken window: mended` name things.
+        attributive = later and later[0].kind in ("noun", "number") and later[0].text not in _TIMES
+        if attributive and before and before.kind in ("determiner", "preposition"):
+            return False
+        has_verb = is_label or any(each.kind in ("verb", "auxiliary") for each in later)
+        return not (attributive and has_verb and word.text not in CLOSING)
+    if word.kind == "noun":
+        is_last = not later or later[0].kind != "noun"
+        return (
+            bool(before) and is_last and (word.text in CLOSING or (bool(later) and later[0].text in ("again", "fine")))
+        )
+    if word.kind == "adverb":
+        return bool(before) and word.text not in ("up", "out", "off", "down")
+    return word.kind == "auxiliary" or (word.text == "no" and bool(later) and later[0].text == "longer")
+
+
+def _untimed(words: list[Word]) -> list[Word]:
+    """A phrase without the time that closes it: `the invoice on 3 May`, `the van last week`."""
+    for index, word in enumerate(words):
+        if word.text in _TIMES and all(each.text in _TIMES or each.kind != "noun" for each in words[index:]):
+            dated = index and words[index - 1].kind == "number" and word.text not in WEEKDAYS and word.text != "last"
+            return words[: index - 1] if dated else words[:index]
+    return words
+
+
+def first_clause(words: list[Word]) -> list[Word]:
+    """The words before any reason or afterthought."""
+    start = next((index for index, word in enumerate(words) if word.kind != "mark"), len(words))
+    end = next((index for index in range(start, len(words)) if words[index].text in _CLAUSE_ENDS), len(words))
+    return words[start:end]
+
+
+def is_open(outcome: list[Word], item: Item) -> bool:
+    """Whether an outcome says that the item is unfinished or is to be kept."""
+    if any(word.text == "?" for word in outcome[-1:]):
+        return True
+    clauses = split([word for word in outcome if word.text != '"'], _CLAUSE_ENDS)
+    own = {word.stem for word in item.words}
+    for number, clause in enumerate(clauses):
+        text = " ".join(word.text for word in clause)
+        found = _STILL_OPEN.search(text)
+        if not found or _NO_NEED.search(text):
+            continue
+        echoes = all(word.stem in own or word.kind == "auxiliary" for word in clause)
+        if echoes and any(
+            word.text in CLOSING or word.kind == "verb" for later in clauses[number + 1 :] for word in later
+        ):
+            continue
+        subject = {word.stem for word in clause[: text.count(" ", 0, found.start())] if word.kind == "noun"}
+        about_another = number and subject and not subject & own and not {word.text for word in clause} & _REMAINDER
+        if not about_another:
+            return True
+    return False
