@@ -6,11 +6,12 @@ doubt ends in no match: a wrong removal is a fault, and an item that stays too l
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from memlib.format.items import is_specific, name_key, split_label
 from memlib.rules.words import (
     CLOSING,
+    MAX_WORDS,
     MONTHS,
     WEEKDAYS,
     Drop,
@@ -71,15 +72,17 @@ class DropIndex:
             if len(keys) > 1:
                 return None
             (key,) = keys
+            if (own, children) == own_text(self._texts[key]):
+                return key
             item = read_item(self._texts[key])
-            return None if is_open(words[:lead] + rest, item) or _is_partial(rest, item) else key
-        return self._by_topic(words, lead)
+            return None if is_open(words[:lead] + rest, item) or _is_partial(rest, item, set()) else key
+        return self._by_topic(words, lead) if len(words) <= MAX_WORDS else None
 
     def _named(self, text: str, words: list[Word], lead: int) -> Iterator[tuple[set[int], list[Word]]]:
         """The items that the line restates or labels, best first, each with what the line goes on to say."""
-        for start in {lead: None, 0: None}:
-            ends = [end for end in range(start + 1, len(words)) if _ends_restatement(words, end)]
-            for end in [len(words), *reversed(ends[:64])]:
+        for start in dict.fromkeys((lead, 0)):
+            ends = [end for end in range(start + 1, min(len(words), MAX_WORDS)) if _ends_restatement(words, end)]
+            for end in [len(words), *reversed(ends)]:
                 if keys := self._holders.get(_wording([word.stem for word in words[start:end] if word.stem])):
                     yield keys, words[end:]
         label, rest = split_label(unlabelled(text))
@@ -132,11 +135,13 @@ def _label(label: str) -> str:
 
 def _ends_restatement(words: list[Word], end: int) -> bool:
     """Whether the words before `end` stand alone, rather than begin a longer name."""
-    mark, later = words[end].text, words[end + 1 :]
+    mark, later = words[end].text, words[end + 1 : end + MAX_WORDS]
     if mark == "(":
-        return all(word.kind == "mark" for word in later[[*(word.text for word in later), ")"].index(")") :])
+        return all(word.kind == "mark" for word in dropwhile(lambda word: word.text != ")", later))
     if mark == '"':
         return not later or later[0].kind != "noun" or not later[0].text.isascii()
+    if mark == ",":
+        return any(word.text in CLOSING for word in first_clause(later))
     return words[end].kind == "mark" and mark != ")"
 
 
@@ -144,7 +149,9 @@ def _means(drop: Drop, topic: set[str], item: Item, lead: list[Word]) -> bool:
     """Whether a topic, all of whose words the item holds, is that item's own thing, and the whole of it."""
     clause = first_clause(drop.outcome)
     said = topic | content(clause)
-    if item.is_prose or _is_partial(drop.outcome, item) or not all(said & each for each in item.statements):
+    # A verb may serve both sides of an `and`, so it does not show which of them the line is about.
+    things = content([word for word in drop.topic + drop.outcome if word.kind != "verb"])
+    if item.is_prose or _is_partial(drop.outcome, item, topic) or not all(things & each for each in item.statements):
         return False
     if _other_number(drop.topic, drop.outcome, item) or _other_party(drop.topic, clause, item):
         return False
@@ -155,7 +162,7 @@ def _means(drop: Drop, topic: set[str], item: Item, lead: list[Word]) -> bool:
     # One word is thin evidence: `Car: insured` does not settle `wash the car`, nor `Sam: left` all that Sam does.
     closes = any(word.text in CLOSING for word in lead + drop.outcome)
     is_person = any(word.stem in topic and word.capital and word.kind == "noun" for word in item.words[1:])
-    return (closes or not item.is_task) and not is_person and len(item.names) <= 1 + closes
+    return not is_person and (len(item.names) <= 2 if closes else len(item.names) == 1 and not item.is_task)
 
 
 def _is_named(name: list[Word], topic: set[str], said: set[str]) -> bool:
@@ -167,26 +174,27 @@ def _is_named(name: list[Word], topic: set[str], said: set[str]) -> bool:
     return numbered or head.stem in said or parts(head.stem) <= said
 
 
-def _is_partial(outcome: list[Word], item: Item) -> bool:
+def _is_partial(outcome: list[Word], item: Item, topic: set[str]) -> bool:
     """Whether the outcome is about one of the item's children or statements, and not about the item."""
     said = content(first_clause(outcome)) - item.label
     if said & item.children and not said & content(item.words):
         return True
-    everything = content(outcome)
+    everything = topic | content(outcome)
     return any(said & each for each in item.statements) and not all(everything & each for each in item.statements)
 
 
 def _other_number(topic: list[Word], outcome: list[Word], item: Item) -> bool:
     """Whether the line gives one of the topic's words another number than the item does."""
-    numbers: dict[str, str] = {}
-    for word, following in pairwise(word for word in item.words if word.kind != "mark"):
-        if word.kind == "noun" and following.kind == "number":
-            numbers.setdefault(word.stem, following.stem)
+    numbers = _numbers([word for word in item.words if word.kind != "mark"])
     said = [word for word in topic + outcome if word.kind not in ("mark", "auxiliary", "verb") and word.text != "no"]
-    given = {word.stem: following.stem for word, following in reversed([*pairwise(said)]) if following.kind == "number"}
-    return any(
-        word.stem in numbers and given.get(word.stem, numbers[word.stem]) != numbers[word.stem] for word in topic
-    )
+    given = _numbers(said)
+    return any(numbers[name] != given[name] for name in content(topic) & numbers.keys() & given.keys())
+
+
+def _numbers(words: list[Word]) -> dict[str, str]:
+    """The first number that directly follows each noun."""
+    pairs = reversed(list(pairwise(words)))
+    return {word.stem: number.stem for word, number in pairs if word.kind == "noun" and number.kind == "number"}
 
 
 def _other_party(topic: list[Word], clause: list[Word], item: Item) -> bool:

@@ -7,6 +7,8 @@ from memlib.rules.words import MONTHS, WEEKDAYS, own_text, read, split, word_set
 
 # A date without a year that lies this little before the item's time is taken as past, not as nearly a year ahead.
 JUST_PAST = timedelta(days=14)
+# An item of more characters than this says more than one thing.
+MAX_STATEMENT = 500
 
 # Patterns are compiled on first use, since most libraries never get that far.
 _QUOTED = r"""`+[^`]*`+|["“„][^"“”]*(?:["“”]|$)|«[^»]*»|「[^」]*」|(?<!\w)['‘].*?['’](?!\w)|\]\([^()]*\)|\w+://\S+"""
@@ -30,7 +32,7 @@ _NOT_AN_END = (
     r"|(?:a?wait|postpon|defer|delay|snooz|shelv|paus|suspend|block|stall|adjourn|embargo|ignor|sav)(?:e|e?s|ed|ing)?"
     r"|hold(?:s|ing)?|held|parked|park (?:it|this|the)|tabled|stuck|pending|leav(?:e|ing) \w+|left|on ice|back.?burner"
     r"|(?:put|push|mov|bump|reschedul)(?:e|e?s|ed|t?ing)?|then|after(?:wards)?|(?:i|we|he|she|they) \w+ed"
-    r"|no \w+ \w+ \w+|remind\w*)\b|n['’]t\b|\b(?:ha(?:ve|s)|got) $"
+    r"|no \w+ \w+ \w+|remind\w*|deadline)\b|n['’]t\b|\b(?:ha(?:ve|s)|got) $"
 )
 _CLAUSE_ENDS = word_set(". ? ; , — ( and but so or because though although while when if unless which")
 _AFTER_THE_DATE = word_set("for in on with during")
@@ -44,6 +46,8 @@ def expiry(text: str, confirmed: date) -> date | None:
     if "until" not in text.lower():
         return None
     own, children = own_text(text)
+    if len(own) > MAX_STATEMENT:
+        return None
     own = " ".join(re.sub(r"[*_]", "", re.sub(_QUOTED, " quotation ", own)).lower().split())
     pieces = re.split(r"(?<![\w-])until\b", own)
     if len(pieces) != 2 or re.search(r"(?i)\b(?:until|then|after(?:wards)?)\b", children):
@@ -70,7 +74,9 @@ def _covers_all(before: str, after: str) -> bool:
         return True
     if before.endswith(("(", "[")) and closing[0].text == ":":
         return len(split(closing, _CLAUSE_ENDS)) == 1
-    return closing[0].text in _AFTER_THE_DATE and after[0] == " " and len(split(closing, _CLAUSE_ENDS)) == 1
+    # A number there may be the rest of the date.
+    is_circumstance = closing[0].text in _AFTER_THE_DATE and not any(word.kind == "number" for word in closing)
+    return is_circumstance and after[0] == " " and len(split(closing, _CLAUSE_ENDS)) == 1
 
 
 def _day(fields: dict[str, str | None], confirmed: date) -> date | None:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain, dropwhile
 from typing import Literal, NamedTuple
 
 from memlib.format.items import KIND_WORDS, is_specific, name_key, split_label, split_tag, without_bullet
@@ -47,24 +48,25 @@ _IRREGULAR = """
     rebuild:rebuilt redo:redid:redone repay:repaid rewrite:rewrote:rewritten run:ran say:said see:saw:seen sell:sold
     send:sent set:set sew:sewn show:shown shut:shut sow:sown speak:spoke:spoken spend:spent steal:stole:stolen
     stick:stuck sweep:swept take:took:taken teach:taught tear:tore:torn tell:told think:thought throw:threw:thrown
-    win:won withdraw:withdrew:withdrawn write:wrote:written
+    use:used win:won withdraw:withdrew:withdrawn write:wrote:written
 """
 _BASES = {form: verb.partition(":")[0] for verb in _IRREGULAR.split() for form in verb.split(":")[1:]}
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
+# The longer patterns stay strings until their first use, since compiling them would slow every start.
 # Python's \w leaves out combining marks, without which Indic and Thai words fall apart.
 _LETTERS = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e]+"
 _WORD = rf"{_LETTERS}(?:[./'’@]{_LETTERS}|(?<=\d)[,:]\d+)*[+#]*"
-_WORDS = re.compile(_WORD)
-_TOKENS = re.compile(
+_TOKENS = (
     rf"({_WORD})|([.!?](?![\w.])|[。！？])|([—]|(?<!\S)(?:[-–]+|[-=]>)(?!\S)|[→⇒])|([:;,()：；，、（）&])"
     r"""|(["“”„«»「」『』]|(?<!\w)['‘]|['’](?![\w ])|(?<!s)['’](?!\w))"""
 )
 _WIDE_MARKS = str.maketrans("：；，、（）。！？!", ":;,,()..?.")
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
-_ABBREVIATION = re.compile(r"\b(Dr|Mr|Mrs|Ms|Prof|St|[Nn]o(?=\. ?\d)|vs|etc|approx|e\.g|i\.e)\.")
+_ABBREVIATION = re.compile(r"\b(Dr|Mr|Mrs|Ms|Prof|St|No(?=\. ?\d)|vs|etc|approx|e\.g|i\.e)\.", re.IGNORECASE)
 _CHILD = re.compile(r"\n[ \t>]*(?:(?:\\?[-*+•–]|\d{1,3}[.)])[ \t]|\n|```|~~~|\|)")
+_ID_NUMBER = re.compile(r"-\d")
 _NUMBER_DRESS = re.compile(r"^v(?=\d)|(?<=\d)(?:st|nd|rd|th)$|,(?=\d{3})")
 _SUFFIX = re.compile(r"(?<=...)(?:ing|(?<!e)ed)$|(?<=[st])ion$|(?<=pay|hip|ace|ree)ment$|(?<=ew|ov|os|rr|iv)al$")
 
@@ -98,7 +100,12 @@ def stem(text: str) -> str:
 
 def stems(text: str) -> list[str]:
     """The stem of every word, in order. Much cheaper than `read`."""
-    return list(map(stem, _WORDS.findall(_LINK_TARGET.sub("", text))))
+    return list(chain.from_iterable(map(_unspaced_stems, _LINK_TARGET.sub("", text).split())))
+
+
+@lru_cache(maxsize=65536)
+def _unspaced_stems(text: str) -> tuple[str, ...]:
+    return (stem(text),) if text.isalnum() else tuple(map(stem, re.findall(_WORD, text)))
 
 
 def parts(identifier: str) -> set[str]:
@@ -110,7 +117,7 @@ def read(text: str) -> list[Word]:
     """The words and marks of a text. A mark is one of `. ? : ; , ( ) — "`, whichever way it was written."""
     text = _ABBREVIATION.sub(r"\1", _LINK_TARGET.sub("", text))
     words: list[Word] = []
-    for token in _TOKENS.finditer(text):
+    for token in re.finditer(_TOKENS, text):
         written = token[0]
         if written == "&":
             words.append(Word("and", "", "link"))
@@ -122,6 +129,8 @@ def read(text: str) -> list[Word]:
             # `Plan A`, `in May`, `IT` and `check-in` are names, though spelt like function words.
             if kind not in ("number", "verb") and (hyphenated or (inside and written in _NAMES)):
                 kind = "noun"
+            if written.isupper() and _ID_NUMBER.match(text, token.end()):
+                kind = "number"
             words.append(Word(folded, stem(written), kind, written[0].isupper()))
         else:
             words.append(Word("—" if token[3] else '"' if token[5] else written.translate(_WIDE_MARKS), "", "mark"))
@@ -158,11 +167,13 @@ def split(words: list[Word], at: frozenset[str]) -> list[list[Word]]:
     return [run for run in runs if run]
 
 
+# Grammar is read no further into a text than this, which keeps the cost of a huge line in proportion.
+MAX_WORDS = 200
 # Words that end a matter, whatever the matter is.
 CLOSING = word_set(
     """abandoned answered arrived cancelled canceled closed complete completed dealt decided done drop dropped ended
-    expired finished fixed gone handled happened irrelevant longer moot obsolete over received remove removed resolved
-    settled solved sorted stale superseded unnecessary withdrawn"""
+    expired finished fixed gone handled happened irrelevant longer moot obsolete over received remove removed
+    repaired resolved settled solved sorted stale superseded unnecessary withdrawn"""
 )
 # Nouns that stand for the item itself, as in `the permit question`.
 _PLACEHOLDERS = word_set("bullet decision entry issue item line matter problem question reminder task thing todo")
@@ -177,16 +188,14 @@ _TIMES = word_set("last next morning afternoon evening night day days week weeks
 }
 _STOPS = word_set(". ? ;")
 _CLAUSE_ENDS = _STOPS | word_set(", : — ( ) but so because since after once when though although therefore hence")
-_STILL_OPEN = re.compile(
+_STILL_OPEN = (
     r"\b(?:still|yet|remain(?:s|ing)?|pending|outstanding|ongoing|in progress|under ?way|partly|partially|half|almost"
     r"|nearly|reopened|a?waiting|un(?:resolved|paid|finished|done|decided|answered|changed)|(?:is|stays?) open|^only"
     r"|^(?:keep|leave)\b(?! \w+ing)|(?:to|please) keep|be kept|stays$|^kept$|will(?! not)|should|must|^to be|needs"
     r"|(?:not|never|\w+n't) (?:been |be )?(?!needed|required|wanted)(?:\w+ed|done|paid|sent|drop|remove|delete|ready)"
     r"|noch|encore|toujours pas|todavía|aún|ainda|ancora|nog)\b|まだ|未[完解]|[还還][没沒]|尚未"
 )
-_NO_NEED = re.compile(
-    r"\b(?:no longer|not|nothing|none|no|\w+n't) (?:\w+ )?(?:needs|pending|outstanding|waiting|remains)"
-)
+_NO_NEED = r"\b(?:no|not|nothing|none|\w+n't) (?:\w+ )?(?:needs|pending|outstanding|waiting|remains)"
 _REMAINDER = word_set("rest remainder balance other others part half second one two three")
 
 
@@ -227,7 +236,7 @@ def read_item(text: str) -> Item:
     return Item(
         words=naming + body,
         label=content(naming),
-        names=_names(naming) + _names(body[1:] if is_task else body),
+        names=_names(naming, False) + _names(body[1:] if is_task else body, not is_task and value == own),
         statements=statements if len(statements) > 1 else [],
         children=content(read(children)),
         is_task=is_task,
@@ -235,10 +244,11 @@ def read_item(text: str) -> Item:
     )
 
 
-def _names(words: list[Word]) -> list[list[Word]]:
+def _names(words: list[Word], may_be_sentence: bool) -> list[list[Word]]:
     """The noun phrases before the first circumstance: `at the flat`, `when it rains`, `, seen twice`."""
+    words = words[:MAX_WORDS]
     names: list[list[Word]] = [[]]
-    finite = any(word.kind == "auxiliary" for word in first_clause(words))
+    finite = not may_be_sentence or any(word.kind == "auxiliary" for word in first_clause(words))
     for index, word in enumerate(words):
         following = words[index + 1] if index + 1 < len(words) else None
         if word.text in _LIGHT_VERBS and not any(names):
@@ -250,21 +260,24 @@ def _names(words: list[Word]) -> list[list[Word]]:
             else:
                 names[-1].append(word)
             continue
-        # A person is whom the item waits for or asks. Its thing is still to come.
-        has_thing = any(name and not (name[0] != words[0] and name[-1].capital and len(name) == 1) for name in names)
-        circumstance = word.kind in ("preposition", "link", "mark") and word.text not in ("about", "and", "or", "of")
-        if circumstance and has_thing:
-            about = [each.text for each in words[index:]]
-            return [name for name in names if name] + (
-                _names(words[index + about.index("about") :]) if "about" in about else []
-            )
+        # A bracket after a number says what the number stands for.
+        is_gloss = word.text == "(" and words[index - 1].kind == "number"
+        is_circumstance = word.kind in ("preposition", "link", "mark") and word.text not in ("about", "and", "or", "of")
+        if is_circumstance and not is_gloss and any(name and not _is_person(name, words) for name in names):
+            subject_matter = list(dropwhile(lambda each: each.text != "about", words[index:]))
+            return [name for name in names if name] + _names(subject_matter, False)
         names.append([])
     return [name for name in names if name]
 
 
+def _is_person(name: list[Word], words: list[Word]) -> bool:
+    """Whether a phrase is whom the item waits for or asks, so that its thing is still to come."""
+    return len(name) == 1 and name[0].capital and name[0] is not words[0]
+
+
 def _is_present_verb(word: Word, following: Word) -> bool:
     """Whether a word after a noun may be its verb, as in `the lease ends in May`."""
-    inflected = word.text.endswith(("s", "ing")) and not word.text.endswith(("ss", "'s"))
+    inflected = word.text.endswith("s") and not word.text.endswith(("ss", "'s"))
     return inflected and following.kind != "mark" and following.text not in ("for", "of", "and")
 
 
@@ -336,7 +349,7 @@ def _divide(head: list[Word], is_label: bool) -> tuple[list[Word], list[Word]]:
     if not content(subject):
         return ([], head) if any(word.text == "by" for word in after[:1]) else (_untimed(after), head[:start])
     active = head[verb:start] and head[start - 1].kind == "verb" and head[verb].text not in ("is", "are", "was", "were")
-    if active and after and after[0].kind in ("determiner", "noun"):
+    if active and after and (after[0].kind == "determiner" or (after[0].kind == "noun" and len(subject) == 1)):
         return subject + _untimed(after), head[verb:]
     return subject, head[verb:]
 
@@ -383,18 +396,22 @@ def is_open(outcome: list[Word], item: Item) -> bool:
         return True
     clauses = split([word for word in outcome if word.text != '"'], _CLAUSE_ENDS)
     own = {word.stem for word in item.words}
+    settling = (number for number, clause in enumerate(clauses) if any(_settles(word, own) for word in clause))
+    last_settling = max(settling, default=0)
     for number, clause in enumerate(clauses):
         text = " ".join(word.text for word in clause)
-        found = _STILL_OPEN.search(text)
-        if not found or _NO_NEED.search(text):
+        found = re.search(_STILL_OPEN, text)
+        if not found or re.search(_NO_NEED, text):
             continue
-        echoes = all(word.stem in own or word.kind == "auxiliary" for word in clause)
-        if echoes and any(
-            word.text in CLOSING or word.kind == "verb" for later in clauses[number + 1 :] for word in later
-        ):
+        # `Not booked yet: booked today` repeats the item before it settles it.
+        if all(word.stem in own or word.kind == "auxiliary" for word in clause) and number < last_settling:
             continue
-        subject = {word.stem for word in clause[: text.count(" ", 0, found.start())] if word.kind == "noun"}
-        about_another = number and subject and not subject & own and not {word.text for word in clause} & _REMAINDER
+        subject = content(clause[: text.count(" ", 0, found.start())])
+        about_another = number and subject and not subject <= own and not {word.text for word in clause} & _REMAINDER
         if not about_another:
             return True
     return False
+
+
+def _settles(word: Word, own: set[str]) -> bool:
+    return word.text in CLOSING or word.text == "now" or (word.kind == "verb" and word.stem in own)
