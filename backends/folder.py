@@ -19,8 +19,11 @@ from pathlib import Path
 from memlib import platforms
 from memlib.backends import disk, journal
 from memlib.backends.disk import failures, legible
-from memlib.backends.errors import BadName, Changed, Denied, NameTaken, NotFound, StoreError, Unreadable
+from memlib.backends.errors import BadName, Changed, Denied, NameTaken, NotFound, StoreError, TooLarge, Unreadable
 from memlib.backends.store import Content, Entry, Move, Store, Traits, check_name, outcome
+
+_HEADROOM = 50_000_000
+"""A file that has grown by more than this has changed, and need not be read. One that is torn may have grown less."""
 
 
 def connect(target: str, home: Path, *, create: bool) -> Store:
@@ -113,10 +116,8 @@ class FolderStore(Store):
             folder = os.path.dirname(path)
 
             def unchanged() -> tuple[os.stat_result, bytes]:
-                # A file that has grown is a different version, however large it now is.
-                grown = entry.size is not None and os.path.isfile(path) and os.path.getsize(path) > entry.size + 65536
-                if not grown:
-                    status, current = _read(path)
+                with suppress(TooLarge):
+                    status, current = _read(path, (entry.size or 0) + _HEADROOM)
                     if _version(current) == entry.version:
                         return status, current
                 raise Changed(f"{legible(path)} has changed since it was read, so it was left as it is.")
