@@ -1,0 +1,251 @@
+"""The checked-out branch: catch up with its remote, and commit and push one change at a time.
+
+What is pushed is always built on the remote's tip, so the user's unpushed commits stay private. The local branch
+moves only after the push has succeeded.
+"""
+
+from __future__ import annotations
+
+import os
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import count
+from typing import TypeVar
+
+from memlib.backends.errors import Changed, Denied, NameTaken, NotFound, OutcomeUnknown, StoreError, Unreachable
+from memlib.backends.git.divergence import MERGE, QUEUE, Divergence, numbered
+from memlib.backends.git.draft import Draft
+from memlib.backends.git.landing import Landing, await_index, land, repair
+from memlib.backends.git.remote import Remote
+from memlib.backends.git.repository import Repository
+
+T = TypeVar("T")
+
+RACE_PATIENCE = 60.0
+"""Seconds for which a change is redone while other writers keep coming first."""
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+class Branch:
+    """The branch as it stands during one turn of `Repository.writing`. Raises `Denied` if it must be left alone."""
+
+    def __init__(self, repository: Repository, root: str) -> None:
+        self._repository = repository
+        self._root = root
+        self.notices: list[str] = []
+        for marker, command in _UNFINISHED.items():
+            if (repository.git_dir / marker).exists():
+                raise Denied(
+                    f"{repository.top} is in the middle of a {command}, so memlib writes nothing there. "
+                    f"Finish it, or run `git {command} --abort`."
+                )
+        self._ref = checked_out(repository)
+        if not self._ref:
+            raise Denied(
+                f"{repository.top} has a detached HEAD, so memlib writes nothing there. Run `git switch <branch>`."
+            )
+        if repair(repository, self._ref):
+            self.notices.append("Finished a git commit that an earlier run had left half done.")
+        self._tip = repository.resolve(self._ref)
+        self._remote = Remote.of(repository, self._ref)
+        self._fetched = False
+        self._leave_unpublished_branch_local()
+
+    def refresh(self) -> None:
+        """Fetch and catch up, or raise `Unreachable`. A queue that cannot be delivered yet is a notice."""
+        self._fetch()
+        self._synchronise()
+
+    def write(self, plan: Callable[[Draft], T], doubtful: Callable[[T], bool]) -> T:
+        """Draft a change, commit it and push it, all again after each lost race. Returns what `plan` does.
+
+        The first try saves a fetch by trusting the last one. A push proves that trust, but a refusal or an empty
+        draft does not, and neither does a result that is `doubtful`: those are checked against a fresh fetch.
+        """
+        if self._remote and self._remote.tip is None:
+            self._fetch()
+        for _ in self._tries():
+            try:
+                foundation = self._synchronise()
+            except Unreachable:
+                # If the file's own uncommitted edits are what is in the way, that refusal says more.
+                with suppress(NameTaken, NotFound, Changed):
+                    plan(Draft(self._repository, self._tip, self._root))
+                raise
+            unproven = self._remote is not None and not self._fetched
+            draft = Draft(self._repository, self._tip, self._root)
+            try:
+                result = plan(draft)
+            except (NameTaken, NotFound, Changed):
+                if not unproven:
+                    raise
+                self._fetch()
+                continue
+            if unproven and (not draft.edits or doubtful(result)):
+                self._fetch()
+            elif not draft.edits or self._commit(draft, foundation):
+                return result
+        raise AssertionError("the tries end by raising")
+
+    def queue(self, path: str, data: bytes) -> bool:
+        """Commit a new file here alone, for `refresh` to deliver. False if there is no remote to deliver to."""
+        repository = self._repository
+        if self._remote is None:
+            return False
+        for _ in self._tries():
+            draft = Draft(repository, self._tip, self._root)
+            for name in numbered(path):
+                if not os.path.lexists(repository.top / name):
+                    break
+                committed = repository.blobs_at(self._tip, [name]).get(name)
+                if committed and committed.id == repository.blob_id(data):
+                    return True
+            draft.create(name, data)
+            draft.store_blobs()
+            message = f"{QUEUE}{name}\n\nThis could not be pushed to {self._remote.label}. memlib delivers it later."
+            if self._land(repository.commit([self._tip], draft.edits, message), draft):
+                break
+        return True
+
+    def _commit(self, draft: Draft, foundation: str | None) -> bool:
+        """False if another writer came first."""
+        repository, remote = self._repository, self._remote
+        await_index(repository)
+        draft.store_blobs()
+        parent = foundation
+        shared = draft.committed if foundation == self._tip else repository.blobs_at(foundation, draft.edits)
+        if earlier := {path: blob for path, blob in draft.found.items() if blob != shared.get(path)}:
+            what = next(iter(earlier)) if len(earlier) == 1 else f"{len(earlier)} files"
+            parent = repository.commit([parent], earlier, f"record {what} as found, before a change")
+        commit = repository.commit([parent], draft.edits, draft.message)
+        if remote is None:
+            return self._land(commit, draft)
+        local = commit
+        if foundation != self._tip:
+            local = repository.commit([self._tip, commit], draft.edits, MERGE + remote.label)
+        if not self._push(remote, commit):
+            return False
+        try:
+            if not self._land(local, draft):
+                self._catch_up(remote)
+        except (OSError, StoreError) as error:
+            raise OutcomeUnknown(
+                f"The change was pushed to {remote.label}, but {repository.top} does not show it yet: {error}"
+            ) from error
+        return True
+
+    def _land(self, commit: str, draft: Draft) -> bool:
+        return self._move(Landing(self._ref, self._tip, commit, draft.steps, exact=True, root=self._root))
+
+    def _move(self, landing: Landing) -> bool:
+        landed = land(self._repository, landing)
+        self._tip = landing.new if landed else self._repository.resolve(self._ref)
+        return landed
+
+    def _synchronise(self) -> str | None:
+        """Deliver the queue and catch up with the last fetch. Returns the commit to build the next change on."""
+        if (remote := self._remote) is None:
+            return self._tip
+        divergence = None
+        try:
+            divergence = self._deliver(remote)
+        except (Unreachable, OutcomeUnknown) as error:
+            self.notices.append(f"Queued files are still waiting. {error}")
+        return self._catch_up(remote, divergence).foundation
+
+    def _deliver(self, remote: Remote) -> Divergence:
+        """Push the queued files, each under the first of its names that is free on the remote."""
+        repository = self._repository
+        for _ in self._tries():
+            divergence = Divergence(repository, self._tip, remote.tip)
+            commit, names = divergence.foundation, []
+            for path, blob in divergence.waiting.items():
+                for name in numbered(path):
+                    holder = repository.blobs_at(commit, [name]).get(name)
+                    if holder == blob:
+                        break
+                    if holder is None and (name == path or not os.path.lexists(repository.top / name)):
+                        commit = repository.commit([commit], {name: blob}, f"create {name}")
+                        break
+                names.append(name if name == path else f"{path} as {name}")
+            if not names or commit is None or commit == remote.tip:
+                break
+            if self._push(remote, commit):
+                self.notices.append(f"Delivered to {remote.label} from the queue: {', '.join(names)}.")
+        return divergence
+
+    def _catch_up(self, remote: Remote, divergence: Divergence | None = None) -> Divergence:
+        """Bring the branch and the working tree up to the remote's last known tip."""
+        for _ in self._tries():
+            divergence = divergence or Divergence(self._repository, self._tip, remote.tip)
+            if not divergence.behind:
+                return divergence
+            target = divergence.join(remote.label)
+            steps = divergence.steps(target, remote.label)
+            if self._move(Landing(self._ref, self._tip, target, steps, exact=False, root=self._root)):
+                return divergence
+            divergence = None
+        raise AssertionError("the tries end by raising")
+
+    def _push(self, remote: Remote, commit: str) -> bool:
+        pushed = remote.push(commit)
+        self._fetched = True
+        return pushed
+
+    def _fetch(self) -> None:
+        if self._remote is None:
+            return
+        self._remote.fetch()
+        self._fetched = True
+        branches = self._remote.branches
+        if self._repository.managed and branches and self._remote.tip is None:
+            # The remote was empty when it was cloned, or its HEAD names a branch that it lacks.
+            name = "main" if "main" in branches else branches[0]
+            section = f"branch.{self._ref.removeprefix('refs/heads/')}"
+            self._repository.git.run("config", f"{section}.merge", f"refs/heads/{name}")
+            self._repository.read_settings()
+            self._remote = Remote.of(self._repository, self._ref)
+        self._leave_unpublished_branch_local()
+
+    def _leave_unpublished_branch_local(self) -> None:
+        """A branch that the user has not put on a remote that has others is not ours to publish."""
+        remote = self._remote
+        if remote and self._tip and not remote.tip and remote.branches and not self._repository.managed:
+            self._remote = None
+            self.notices.append(
+                f"There is no {remote.label}, so changes are committed but not pushed. "
+                "To share them, publish the branch with `git push -u`."
+            )
+
+    def _tries(self) -> Iterator[None]:
+        """Go on until `RACE_PATIENCE` runs out. Random pauses keep rivals from colliding in step."""
+        deadline = time.monotonic() + RACE_PATIENCE
+        for lost in count():
+            yield
+            if time.monotonic() > deadline:
+                raise Unreachable(
+                    f"Other writers kept coming first for {RACE_PATIENCE:g} seconds, or a stale lock blocks "
+                    f"{self._ref} on the remote. Nothing was changed; try again."
+                )
+            time.sleep(random.uniform(0, min(0.02 * lost * lost, 1.0)))
+
+
+def checked_out(repository: Repository) -> str:
+    """The full name of the checked-out branch, born or not; empty on a detached HEAD."""
+    return repository.git.attempt("symbolic-ref", "--quiet", "HEAD").text
+
+
+def waiting(repository: Repository) -> list[str]:
+    """The paths of the queued files, as of the last fetch or push."""
+    repository.read_settings()
+    ref = checked_out(repository)
+    remote = Remote.of(repository, ref) if ref else None
+    return list(Divergence(repository, repository.resolve(ref), remote.tip).waiting) if remote else []

@@ -1,0 +1,265 @@
+"""`Store` on a folder of a git working tree. IDs are paths from the root; versions are blob IDs."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from memlib.backends.errors import BadName, Denied, NameTaken, NotFound, StoreError, Unreachable
+from memlib.backends.git import reading
+from memlib.backends.git.branch import Branch, waiting
+from memlib.backends.git.command import store_errors
+from memlib.backends.git.draft import Draft
+from memlib.backends.git.opening import open_working_tree
+from memlib.backends.git.remote import last_fetched
+from memlib.backends.git.repository import Blob, Repository, ancestors
+from memlib.backends.git.times import modified
+from memlib.backends.git.worktree import KEEP_FILE
+from memlib.backends.store import Content, Entry, Move, Offline, Store, Traits, check_name, outcome
+from memlib.clock import Clock
+from memlib.platforms import can_name
+
+T = TypeVar("T")
+
+_HIDDEN = (".git", KEEP_FILE)
+_LONGEST_NAME = 255
+
+
+class GitStore(Store):
+    """Reads show the working tree. Each write is one commit, pushed before it returns where there is a remote."""
+
+    root = "."
+    traits = Traits(stable_ids=False, exclusive_create=True, lag=0)
+
+    def __init__(self, repository: Repository, folder: str, url: str | None) -> None:
+        """`folder` is the root's path from the top of the working tree; `url` is what memlib cloned, if it did."""
+        self._repository = repository
+        self._folder = folder
+        self._url = url
+        self._place = repository.top / folder
+        self.location = f"git:{self._place}" if url is None else f"git:{url}#{folder}".removesuffix("#")
+
+    @store_errors()
+    def within(self, folder: Entry) -> Store:
+        path = self._existing_folder(folder.id)
+        if self._url is None and path != self._folder and (self._repository.top / path / ".git").exists():
+            return GitStore(*open_working_tree(self._repository.top / path, create=False), None)
+        store = GitStore(self._repository, path, self._url)
+        store.offline = self.offline
+        return store
+
+    @store_errors()
+    def list(self, folder: str) -> Sequence[Entry]:
+        path = self._existing_folder(folder)
+        names = [name for name in os.listdir(self._repository.top / path) if name not in _HIDDEN]
+        return [*self._describe(folder, path, names).values()]
+
+    def find(self, folder: str, name: str) -> Sequence[Entry]:
+        return self.find_many(folder, [name])[name]
+
+    @store_errors()
+    def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
+        for name in names:
+            check_name(name)
+        found = self._describe(folder, self._existing_folder(folder), [name for name in names if name not in _HIDDEN])
+        return {name: [found[name]] if name in found else [] for name in names}
+
+    @store_errors()
+    def stat(self, id: str) -> Entry:
+        path = self._path(id)
+        if description := reading.describe(self._repository, [path]).get(path):
+            return self._entry(id, description)
+        raise NotFound(f"There is no {id} in {self.location}.")
+
+    def read(self, entry: Entry, limit: int) -> Content:
+        return _or_raise(self.read_many([entry], limit)[0])
+
+    @store_errors()
+    def read_many(self, entries: Sequence[Entry], limit: int) -> Sequence[Content | StoreError]:
+        paths = [outcome(self._path, entry.id) for entry in entries]
+        files = reading.read(self._repository, {path for path in paths if isinstance(path, str)}, limit)
+        results = [path if isinstance(path, StoreError) else files[path] for path in paths]
+        return [
+            result if isinstance(result, StoreError) else Content(self._entry(entry.id, result[0]), result[1])
+            for entry, result in zip(entries, results, strict=True)
+        ]
+
+    @store_errors()
+    def create(self, folder: str, name: str, data: bytes) -> Entry:
+        path = self._new_path(folder, name)
+        self._write(lambda draft: draft.create(path, data))
+        return self._arrived(posixpath.join(folder, name), path, self.checksum(data))
+
+    @store_errors()
+    def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
+        path = self._ours(self._path(entry.id))
+        self._write(lambda draft: draft.replace(path, entry.version, data))
+        return self._arrived(entry.id, path, self.checksum(data))
+
+    @store_errors()
+    def make_folder(self, folder: str, name: str) -> Entry:
+        path = self._new_path(folder, name)
+        self._write(lambda draft: draft.make_folder(path))
+        return self._arrived(posixpath.join(folder, name), path, None)
+
+    def move(self, entry: Entry, folder: str, name: str) -> Entry:
+        return _or_raise(self.move_many([Move(entry, folder, name)])[0])
+
+    def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
+        routes = [outcome(self._route, move) for move in moves]
+        sound = [route for route in routes if not isinstance(route, StoreError)]
+        done = outcome(self._write, partial(_draft_moves, sound), _any_out_of_date) if sound else []
+        blobs = iter([done] * len(sound) if isinstance(done, StoreError) else done)
+        results: list[Entry | StoreError] = []
+        for move, route in zip(moves, routes, strict=True):
+            if isinstance(route, StoreError):
+                results.append(route)
+            elif isinstance(blob := next(blobs), StoreError):
+                results.append(blob)
+            else:
+                results.append(self._arrived(posixpath.join(move.folder, move.name), route[1], blob and blob.id))
+        return results
+
+    @store_errors()
+    def trash(self, entry: Entry) -> None:
+        """Remove a file or folder. History is the bin: what was never committed is committed first."""
+        path = self._own_path(entry)
+
+        def plan(draft: Draft) -> None:
+            draft.trash(path)
+            draft.keep_folders([posixpath.dirname(path)])
+
+        self._write(plan)
+
+    def checksum(self, data: bytes) -> str:
+        return self._repository.blob_id(data)
+
+    def refresh(self) -> Sequence[str]:
+        notices: list[str] = []
+        self.offline = None
+        try:
+            with store_errors(), self._repository.writing():
+                branch = Branch(self._repository, self._folder)
+                notices = branch.notices
+                notices += self._repository.hook_notices()
+                branch.refresh()
+        except Unreachable as error:
+            self.offline = Offline(str(error), last_fetched(self._repository))
+        except StoreError as error:
+            # A repository that must not or cannot be written can still be read.
+            notices.append(str(error))
+        return notices
+
+    @store_errors()
+    def queue(self, folder: str, name: str, data: bytes) -> bool:
+        path = self._new_path(folder, name)
+        with self._repository.writing():
+            return Branch(self._repository, self._folder).queue(path, data)
+
+    @store_errors()
+    def queued(self) -> Sequence[str]:
+        here = [path for path in waiting(self._repository) if self._folder in ("", *ancestors(path))]
+        return [posixpath.basename(path) for path in here]
+
+    @store_errors()
+    def _write(self, plan: Callable[[Draft], T], doubtful: Callable[[T], bool] = lambda _: False) -> T:
+        with self._repository.writing():
+            result = Branch(self._repository, self._folder).write(plan, doubtful)
+        self.offline = None
+        return result
+
+    @store_errors()
+    def _path(self, id: str) -> str:
+        """Where an ID leads, from the top of the working tree, with links followed."""
+        if posixpath.isabs(id) or ".." in id.replace("\\", "/").split("/") or "\0" in id:
+            raise BadName(f"{id!r} leads out of {self.location}.")
+        place = Path(os.path.realpath(self._place / id))
+        if not place.is_relative_to(self._place):
+            raise BadName(f"{id} is a link that leads out of {self.location}, so memlib does not follow it.")
+        parts = place.relative_to(self._repository.top).parts
+        if any(part.lower() == ".git" for part in parts):
+            raise BadName(f"{id} leads into git's own files.")
+        return "/".join(parts)
+
+    def _existing_folder(self, id: str) -> str:
+        path = self._path(id)
+        if not (self._repository.top / path).is_dir():
+            raise NotFound(f"There is no folder {id} in {self.location}.")
+        return path
+
+    def _new_path(self, folder: str, name: str) -> str:
+        check_name(name)
+        if name.lower() in _HIDDEN or not can_name(name):
+            raise BadName(f"The name {name!r} is reserved by git or by this system. Choose another.")
+        if len(os.fsencode(name)) > _LONGEST_NAME:
+            raise BadName(f"{name[:40]}… is over {_LONGEST_NAME} bytes long. Choose a shorter name.")
+        return self._ours(posixpath.join(self._path(folder), name))
+
+    def _own_path(self, entry: Entry) -> str:
+        """The path of the entry itself, even if it is a link."""
+        if self._path(entry.id) == self._folder:
+            raise BadName(f"The root of {self.location} cannot be moved or removed.")
+        folder, name = posixpath.split(posixpath.normpath(entry.id))
+        return self._ours(posixpath.join(self._path(folder), name))
+
+    def _route(self, move: Move) -> tuple[str, str]:
+        return self._own_path(move.entry), self._new_path(move.folder, move.name)
+
+    def _ours(self, path: str) -> str:
+        for folder in ancestors(path):
+            if os.path.lexists(os.path.join(self._repository.top, folder, ".git")):
+                raise Denied(f"{folder} is a repository of its own. Open it as git:{self._repository.top / folder}.")
+        return path
+
+    def _describe(self, folder: str, path: str, names: Sequence[str]) -> dict[str, Entry]:
+        paths = {posixpath.join(path, name): name for name in names}
+        return {
+            paths[found]: self._entry(posixpath.join(folder, paths[found]), description)
+            for found, description in reading.describe(self._repository, paths).items()
+        }
+
+    def _arrived(self, id: str, path: str, version: str | None) -> Entry:
+        """Describe the file, or without a version the folder, just written, even if someone has since removed it."""
+        try:
+            status = (self._repository.top / path).lstat()
+            size, time = status.st_size, modified(status.st_mtime)
+        except OSError:
+            size, time = None, Clock().now()
+        return self._entry(id, reading.Description(not version, size if version else None, time, version))
+
+    def _entry(self, id: str, description: reading.Description) -> Entry:
+        id = posixpath.normpath(id)
+        return Entry(
+            id=id,
+            name=self._place.name if id == self.root else posixpath.basename(id),
+            parent=posixpath.dirname(id) or self.root,
+            kind="folder" if description.is_folder else "file",
+            size=description.size,
+            modified=description.modified,
+            version=description.version,
+            checksum=description.version,
+            writable=not description.edited,
+        )
+
+
+def _draft_moves(routes: Sequence[tuple[str, str]], draft: Draft) -> Sequence[Blob | StoreError | None]:
+    # A file that cannot be read spoils this joint look, and then fails again in its own move alone.
+    outcome(store_errors()(draft.inspect), [path for route in routes for path in route])
+    results = [outcome(store_errors()(draft.move), *route) for route in routes]
+    moved = [source for (source, _), result in zip(routes, results, strict=True) if not isinstance(result, StoreError)]
+    draft.keep_folders(map(posixpath.dirname, moved))
+    return results
+
+
+def _any_out_of_date(results: Sequence[object]) -> bool:
+    return any(isinstance(result, NameTaken | NotFound) for result in results)
+
+
+def _or_raise(result: T | StoreError) -> T:
+    if isinstance(result, StoreError):
+        raise result
+    return result
