@@ -11,6 +11,7 @@ from memlib.backends.errors import BadName, Changed, Denied, NameTaken, NotFound
 from memlib.backends.git.landing import Step
 from memlib.backends.git.repository import FILE, LINK, Blob, Edits, Repository, ancestors
 from memlib.backends.git.worktree import KEEP_FILE, Seen, ignoring_rules, leaves, link_text, survey
+from memlib.platforms import is_read_only
 
 
 class Draft:
@@ -48,6 +49,7 @@ class Draft:
                 f"{path} has uncommitted edits in {self._repository.top}. Nothing was written. "
                 "Commit them, or discard them with `git restore`, then try again."
             )
+        _require_writable(self._repository.top / path)
         if (blob := self._blob(seen.current.mode, data)) != seen.committed:
             self._record({path: blob}, f"update {path}")
 
@@ -149,8 +151,7 @@ class Draft:
             if path in self._refusals:
                 raise Denied(f"Nothing was written to {path}: {self._refusals[path]}.")
             folder = next(folder for folder in (self._repository.top / path).parents if folder.is_dir())
-            if not os.access(folder, os.W_OK):
-                raise Denied(f"{folder} is read-only, so nothing was written. Check its permissions.")
+            _require_writable(folder)
 
     def _blob(self, mode: str, data: bytes) -> Blob:
         id = self._repository.blob_id(data)
@@ -160,3 +161,8 @@ class Draft:
     def _record(self, edits: Edits, description: str) -> None:
         self.edits |= edits
         self._descriptions.append(description)
+
+
+def _require_writable(place: Path) -> None:
+    if is_read_only(place.stat()) or not os.access(place, os.W_OK):
+        raise Denied(f"{place} is read-only, so nothing was written. Check its permissions.")

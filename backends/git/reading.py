@@ -16,6 +16,7 @@ from memlib.backends.git.repository import FILE, Blob, Repository
 from memlib.backends.git.times import commit_times, modified
 from memlib.backends.git.worktree import compare, disk_blob
 from memlib.backends.store import outcome
+from memlib.platforms import is_read_only
 
 _MOST_BYTES_HASHED = 8 << 20
 """A listing leaves out the version of a larger file: the library may share its folder with videos."""
@@ -26,7 +27,7 @@ class Description(NamedTuple):
     size: int | None
     modified: datetime
     version: str | None = None
-    edited: bool = False
+    writable: bool = True
     converted: bool = False
 
 
@@ -108,8 +109,9 @@ def _against_history(
             is_folder,
             None if is_folder else sizes.get(path, status.st_size),
             modified(status.st_mtime, times.get(path) if path in unedited else None),
+            writable=not is_read_only(status) and (path in unedited or path not in committed),
         )
         if (file := seen.get(path)) and file.current:
-            description = description._replace(version=file.current.id, edited=file.edited, converted=file.converted)
+            description = description._replace(version=file.current.id, converted=file.converted)
         descriptions[path] = description
     return descriptions

@@ -28,6 +28,7 @@ class Remote:
         self._url = repository.settings[f"remote.{name}.url"]
         self.label = f"{name}/{branch.removeprefix(_HEADS)}"
         self._tracking = f"refs/remotes/{self.label}"
+        self._every_branch = f"{_HEADS}*:refs/remotes/{name}/*"
         self._known = self._tracking_refs()
         self._silence = repository.own_dir / "silent"
 
@@ -56,7 +57,7 @@ class Remote:
         result = self._exchange(*fetch, f"+{self._branch}:{self._tracking}")
         if "couldn't find remote ref" in result.errors:
             self._repository.git.run("update-ref", "-d", self._tracking)
-            result = self._exchange(*fetch, f"+{_HEADS}*:refs/remotes/{self._name}/*")
+            result = self._exchange(*fetch, f"+{self._every_branch}")
         if result.code:
             raise self._unreachable(result)
         self._known = self._tracking_refs()
@@ -77,7 +78,9 @@ class Remote:
         report = re.search(r"^(.)\t[^\t]+\t(.*)$", result.text, re.MULTILINE)
         flag, verdict = report.groups() if report else ("", "")
         if flag in (" ", "*"):
-            self._repository.git.attempt("update-ref", self._tracking, commit)
+            # Git moves the tracking ref itself, but only under the usual refspec.
+            if self._repository.settings.get(f"remote.{self._name}.fetch") != f"+{self._every_branch}":
+                self._repository.git.attempt("update-ref", self._tracking, commit)
             self._known[self._tracking] = commit
             return True
         # "=" is a rival's commit that equals ours: same bytes, parent, author and second. Only one may win.

@@ -242,7 +242,7 @@ class GitStore(Store):
             modified=description.modified,
             version=description.version,
             checksum=description.version,
-            writable=not description.edited,
+            writable=description.writable,
         )
 
 

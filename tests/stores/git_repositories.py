@@ -4,17 +4,9 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from memlib.backends import open_store
 
 LIMIT = 1_000_000
-
-
-@pytest.fixture(autouse=True)
-def fast_disk(monkeypatch):
-    """Git's own switch for tests: it skips flushing, which no test can observe."""
-    monkeypatch.setenv("GIT_TEST_FSYNC", "0")
 
 
 def git(folder, *arguments, check=True):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.stores.contract import StoreContract
-from tests.stores.git_repositories import bare, connect, fast_disk  # noqa: F401
+from tests.stores.git_repositories import bare, connect
 
 
 class TestInAWorkingTree(StoreContract):
