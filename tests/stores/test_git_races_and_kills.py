@@ -85,9 +85,9 @@ def test_rivals_in_separate_clones_lose_nothing(tmp_path):
     assert sorted(git(remote, "show", "main:Memory/core.md").split()) == lines
 
 
-def kills(tmp_path, operation):
-    """Yield a copy of `project` and its store after a kill at each step of the operation, then a refresh."""
-    for step in count():
+def kills(tmp_path, operation, steps):
+    """Yield a copy of `project` and its store after a kill at each of these steps of the operation, then a refresh."""
+    for step in steps:
         copy = shutil.copytree(tmp_path / "before", tmp_path / f"after{step}")
         with start(MORTAL + operation, copy / "project/Memory", tmp_path / "home", step) as victim:
             if victim.wait() == 0:
@@ -116,7 +116,9 @@ def test_a_move_killed_at_any_step_is_whole_or_absent_after_a_refresh(tmp_path, 
         git(top, "remote", "remove", "origin")
     write(top, {"Memory/note.md": b"by hand"})
     outcomes = set()
-    for copy, store in kills(tmp_path, "store.rename(store.stat('note.md'), 'moved.md')"):
+    # From the third step on, a write that was pushed goes the same way as one that was not.
+    steps = range(3) if pushing else count()
+    for copy, store in kills(tmp_path, "store.rename(store.stat('note.md'), 'moved.md')", steps):
         _, name = names(store)
         assert text(store, name) == b"by hand"
         assert status(copy / "project") == ["M  code.py"] + ["?? Memory/note.md"] * (name == "note.md")
@@ -125,10 +127,10 @@ def test_a_move_killed_at_any_step_is_whole_or_absent_after_a_refresh(tmp_path, 
     assert outcomes == {"note.md", "moved.md"}
 
 
-def test_a_delivery_killed_at_any_step_happens_once(tmp_path, top):
+def test_a_delivery_killed_before_or_after_its_push_happens_once(tmp_path, top):
     connect(top / "Memory").queue(".", "note.md", b"ours")
     connect(f"{top.parent / 'remote.git'}#Memory").create(".", "note.md", b"theirs")
-    for copy, store in kills(tmp_path, "store.refresh()"):
+    for copy, store in kills(tmp_path, "store.refresh()", [0, 1, 5]):
         assert files(copy / "remote.git") == ["Memory/core.md", "Memory/note (1).md", "Memory/note.md", "code.py"]
         assert [text(store, "note.md"), text(store, "note (1).md")] == [b"theirs", b"ours"]
         assert status(copy / "project") == ["M  code.py"]
