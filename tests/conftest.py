@@ -3,9 +3,12 @@
 import ipaddress
 import os
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from memlib import Library
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -48,3 +51,14 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("MEMLIB_HOME", str(folder / "memlib"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     return folder
+
+
+@pytest.fixture
+def memory(tmp_path):
+    """The `Memory` folder of a new library, which is the default one."""
+    return Path(Library.init(tmp_path / "project", name="test").location)
+
+
+@pytest.fixture
+def library(memory):
+    return Library.open(memory)

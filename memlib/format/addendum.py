@@ -65,7 +65,8 @@ def read_addendum(text: str) -> Addendum:
     parts = pieces(visible)
     headings = block_headings(visible, parts)
     first = headings[0].start if headings else len(lines)
-    fields = fields | _skip_header(visible, [part for part in parts if part.start < first], skipped)
+    header = _skip_header(visible, [part for part in parts if part.start < first], skipped)
+    fields = fields | header | {key: fields[key] for key in ("writer", "filed") if key in fields}
     subject = clean_subject(fields.get("subject", "")) or GENERAL
 
     blocks = []

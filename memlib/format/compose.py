@@ -5,9 +5,10 @@ from datetime import datetime
 
 from memlib.errors import BadInput
 from memlib.format.dispositions import clean_subject
-from memlib.format.encoding import readable
+from memlib.format.encoding import NotText, read_text, readable
 from memlib.format.front_matter import write_front_matter
 from memlib.format.markdown import bullet, one_line
+from memlib.format.note import MAX_BYTES
 from memlib.format.times import write_time
 
 FORMAT = 1
@@ -44,7 +45,7 @@ def compose_body(
 
 
 def compose(
-    body: str, filed: datetime, writer: str | None, subject: str | None = None, title: str | None = None
+    body: str, filed: datetime, writer: str | None = None, subject: str | None = None, title: str | None = None
 ) -> str:
     """The body under memlib's front matter. The subject and title stand in where the body names none."""
     fields = {
@@ -55,3 +56,34 @@ def compose(
         "title": title,
     }
     return write_front_matter(fields) + body
+
+
+def whole_body(addendum: str | bytes) -> str:
+    """The text of an addendum that was written elsewhere. Raises `BadInput` where a pass would hold it."""
+    if len(addendum) > MAX_BYTES:
+        raise too_large()
+    try:
+        text = readable(addendum).removeprefix("\ufeff") if isinstance(addendum, str) else read_text(addendum)
+    except NotText as cause:
+        raise BadInput(f"The addendum {cause}. Nothing was filed. Save it as UTF-8 text and try again.") from None
+    if not text.strip():
+        raise BadInput("The addendum is empty, so nothing was filed.")
+    return text if text.endswith("\n") else text + "\n"
+
+
+def encode(text: str) -> bytes:
+    """Raises `BadInput` where the text cannot be stored as an addendum."""
+    try:
+        data = text.encode()
+    except UnicodeEncodeError as error:
+        near = text[max(0, error.start - 20) : error.start]
+        raise BadInput(
+            f"The text after {near!r} is not valid Unicode, so nothing was filed. Give it as UTF-8."
+        ) from None
+    if len(data) > MAX_BYTES:
+        raise too_large()
+    return data
+
+
+def too_large() -> BadInput:
+    return BadInput(f"The note is over the limit of {MAX_BYTES >> 20} MB, so nothing was filed. Split it into several.")

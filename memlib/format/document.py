@@ -67,15 +67,15 @@ class Document:
         counts = Counter({"\n": self.text.count("\n") - both, "\r\n": both})
         return "\r" if "\r" in self.text and "\n" not in self.text else counts.most_common(1)[0][0]
 
-    def encode(self, text: str) -> tuple[bytes, Encoding]:
+    def encode(self, text: str) -> bytes:
         """New text in the file's own encoding, or in UTF-8 where Windows-1252 cannot hold it unmistakably."""
         try:
             data = self.encoding.encode(text)
             if self.encoding.codec != "cp1252" or decode(data)[0] == text:
-                return data, self.encoding
+                return data
         except ValueError:
             pass
-        return Encoding().encode(text), Encoding()
+        return Encoding().encode(text)
 
 
 def paragraph_at(lines: Sequence[str], at: int, new: Sequence[str]) -> Splice:

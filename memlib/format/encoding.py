@@ -4,12 +4,12 @@ import re
 from typing import NamedTuple
 
 _BOM = "\ufeff"
-_MARKED_CODECS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 _MARKS = {
-    codec: mark
-    for codec, mark in zip(
-        _MARKED_CODECS, (b"\xff\xfe\0\0", b"\0\0\xfe\xff", b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf"), strict=True
-    )
+    "utf-32-le": b"\xff\xfe\0\0",
+    "utf-32-be": b"\0\0\xfe\xff",
+    "utf-16-le": b"\xff\xfe",
+    "utf-16-be": b"\xfe\xff",
+    "utf-8": b"\xef\xbb\xbf",
 }
 _OTHER_FORMATS = (b"%PDF-", b"PK\x03\x04", b"{\\rtf", b"GIF8", b"\x89PNG", b"\xff\xd8\xff", b"\x1f\x8b")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")

@@ -27,8 +27,8 @@ KIND_WORDS = frozenset(
     done dropped eg error event example fact feature feedback finding finished fix fixed fixme follow followup for from
     further fyi general goal gotcha hack heads her high his hold however i idea ie important in info information insight
     investigate issue item job key known later learned learning lesson like link low maybe me meeting minor misc
-    must my nb need needed never new next note now observation of on one ongoing open option other our outcome outstanding
-    parked pending personal plan planned point pointer possible prefer preference principle priority problem progress
+    must my nb need needed never new next note now observation of on one ongoing open option other our outcome
+    outstanding parked pending personal plan planned point pointer possible prefer preference principle priority problem progress
     promise proposal ps q question quote re reason recommendation ref reference remember reminder request requirement
     resolved result review risk rule said say see she he side soon source standing step still suggestion summary
     takeaway task tbc tbd the their they thing think thought thread tip to today todo tomorrow try undecided unresolved

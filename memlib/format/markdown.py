@@ -192,3 +192,14 @@ def tables(lines: Sequence[str], start: int, end: int) -> Iterator[range]:
 def without_marks(line: str) -> str:
     """A line without the bullet, heading or quotation marks that open it."""
     return re.sub(r"^\s*(?:[-*+]\s|#+|>)\s*", "", line)
+
+
+def excerpt(item: str) -> str:
+    """The start of an item, in quotation marks, for a message."""
+    text = one_line(without_marks(item[:200]))
+    return f"“{text}”" if len(text) <= 70 else f"“{text[:69]}…”"
+
+
+def is_hint(text: str) -> bool:
+    """Whether an item is a template's aside in italic brackets, or a comment, rather than something remembered."""
+    return bool(re.fullmatch(r"(?:[-*] )?[*_]\(.*\)[*_]|<!--(?:(?!-->).)*-->", text.strip(), re.DOTALL))

@@ -112,7 +112,7 @@ class Record:
                 entry, name = None, section_name(part.title)
                 if section not in SECTIONS or part.level <= section_level:
                     section, section_level = name, part.level
-        return items
+        return [item for item in items if item.entry or item.section in SECTIONS or not _is_legend(item.text)]
 
     def _item(self, piece: Piece, section: str, entry: RecordEntry | None) -> RecordItem:
         return RecordItem("\n".join(self.lines[piece.start : piece.end]), piece.start, section, entry)
@@ -128,6 +128,11 @@ class Record:
         last = max((start for start in starts if heading.start < start < limit), default=heading.start)
         end = next((peer.start for peer in peers if peer.start > last), limit)
         return content_end(self.lines, heading.end, end)
+
+
+def _is_legend(text: str) -> bool:
+    """Whether this is part of a file's own header, which names its layer and explains the tags."""
+    return bool(re.search(r"(?is)last absorbed\W*:|^\W*layer\W*:|\[stated\\?\].*\[inferred\\?\]", text[:600]))
 
 
 def _marked_entries(lines: Sequence[str]) -> Iterator[RecordEntry]:

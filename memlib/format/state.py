@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memlib.format.document import content_end
 from memlib.format.items import name_key
 from memlib.format.mark import read_mark
-from memlib.format.markdown import Piece, indent, is_structure, pieces, plain
+from memlib.format.markdown import Piece, indent, is_hint, is_structure, pieces, plain
 from memlib.format.times import LONG_AGO, day_in, read_time, write_time
 
 CARRIED_UP = "Carried up from state notes"
@@ -78,11 +78,13 @@ def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: in
         r"\s*[(—–·,-]+\s*(?:(?:state )?as of |updated )?(\d{4}-\d\d-\d\d)\)?$", title, re.IGNORECASE
     )
     day = day_in(dated_title[1]) if dated_title else None
-    items = []
+    items: list[StateItem] = []
     for part in parts:
         if part.kind in ("heading", "rule"):
             continue
         text, time = split_time("\n".join(lines[part.start : part.end]))
+        if not time and is_hint(text):
+            continue
         if not time and not items and (as_of := _AS_OF.match(text)):
             day = day_in(as_of[1]) or day
         items.append(StateItem(text, time or day or file_day, part.start, part.end))

@@ -1,0 +1,1 @@
+"""A pass: lease, snapshot, plan, audit, commit."""

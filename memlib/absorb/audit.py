@@ -1,0 +1,194 @@
+"""The mechanical audit. It reads raw texts and the manifest, and on purpose shares no parsing with the planner."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from memlib.errors import AuditFailed
+from memlib.format.document import Reversal
+from memlib.format.encoding import decode, read_text, readable
+from memlib.format.manifest import Absorbed, Change, Manifest
+
+_TIME = re.compile(r" ?<!-- as of \S+ -->")
+_STATED = re.compile(r"[\s>*+-]*\\?\[(stated|corrected)\\?\](?![(\[])", re.IGNORECASE)
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+_MARK = re.compile("last absorbed", re.IGNORECASE)
+_FRAME = re.compile(r"#{1,6} .*|\| (Title \| ID \| Note|Date \| Addenda \| Notes) \||(\|---){3}\|")
+_LOG_ROW = re.compile(r"\|.* pass \d+\\?-[0-9a-f]{6} .* wrote ")
+# What a line has to look like to be skipped for each reason.
+_SKIPPABLE = {
+    "disposition heading": re.compile(r"(?i)(?![-*+] )\W*(\d|gt;|long|short|index|drop|carry|[\w -]*\\?\|)|\s*[-=]{3}"),
+    "title": re.compile(r"(?i)\s*\\?#|.*addendum|\s*[-=]{3}|(?![-*+] )"),
+    "header line": re.compile(r"(?i)\W*_*(session|mode|subject|writ\w+( by)?|author|date|filed|continues)[\W_]*[:：]"),
+    "separator": re.compile(r"[\s*_-]+$"),
+    "fence around the note": _FENCE,
+    "front matter": re.compile(r"\s|[-.#\]}]|[\w-]+:"),
+    "front matter that is not YAML": re.compile(r"\s|[-.#\]}]|[\w-]+:"),
+    "taken by an earlier pass": re.compile(""),
+    "already in the record": re.compile(""),
+}
+
+
+def audit_lines(manifest: Manifest, notes: Mapping[str, str], after: Mapping[int, bytes]) -> None:
+    """Check promise 2, and that no text is reworded or newly `[stated]`. Raises `AuditFailed` with the lines.
+
+    `notes` has each addendum's text by digest, and `after` each core file's new bytes by number.
+    """
+    faults = [
+        f"addendum {digest} is missing from the manifest"
+        for digest in notes.keys() - {n.digest for n in manifest.addenda}
+    ]
+    sources: dict[str, list[str]] = defaultdict(list)
+    lifted: dict[str, list[str]] = defaultdict(list)
+    for note in manifest.addenda:
+        lines = notes[note.digest].split("\n")
+        faults += _unaccounted(note, lines)
+        for span in note.spans:
+            sources[span.fate] += lines[span.first - 1 : span.last]
+            if span.fate == "lifted":
+                lifted[note.digest].append("\n".join(lines[span.first - 1 : span.last]))
+    by_kind: dict[str, list[Change]] = defaultdict(list)
+    for change in manifest.changes:
+        by_kind[change.kind].append(change)
+    faults += _entry_faults(lifted, by_kind["entry"])
+    faults += _state_faults(manifest, sources["state"], by_kind["item"], by_kind["carry-up"], after)
+    pointers = _words(" ".join(change.new for change in by_kind["pointer"])).replace("pointer", "")
+    faults += (
+        f"lost: {line}"
+        for line in sources["pointer"]
+        if _words(_unnumbered(line)).replace("pointer", "") not in pointers
+    )
+    own_words = _lines(change.new for kind in ("notice", "correction") for change in by_kind[kind])
+    faults += _invented(line for line in own_words if _STATED.match(line))
+    _refuse(faults)
+
+
+def _unaccounted(note: Absorbed, lines: Sequence[str]) -> Iterator[str]:
+    counts = Counter(number for span in note.spans for number in range(span.first, span.last + 1))
+    for number, line in enumerate(lines, 1):
+        if counts[number] != 1 and line.strip():
+            yield f"{note.name} line {number} is accounted for {counts[number]} times: {line}"
+    under_drop = False
+    for span in note.spans:
+        text = lines[span.first - 1 : span.last]
+        if span.detail == "disposition heading" and span.fate == "skipped":
+            under_drop = any("drop" in line.lower() for line in text)
+        shape = _SKIPPABLE.get(span.detail)
+        for line in filter(str.strip, text):
+            if span.fate == "skipped" and not (shape and shape.match(line)):
+                yield f"{note.name} has a line skipped as {span.detail!r}, which it is not: {line}"
+            elif span.fate == "drop" and not under_drop:
+                yield f"{note.name} has a line taken as a drop, which it is not: {line}"
+
+
+def _entry_faults(lifted: Mapping[str, Sequence[str]], entries: Sequence[Change]) -> Iterator[str]:
+    bodies: dict[str, list[str]] = defaultdict(list)
+    for entry in entries:
+        bodies[entry.note] += entry.new.split("\n")[2:-1]
+    for digest in sorted(lifted.keys() | bodies.keys()):
+        wanted, found = _lines(lifted.get(digest, ())), _lines(bodies[digest])
+        yield from (f"lost: {line}" for line in wanted - found)
+        yield from _invented(line for line in found - wanted if not _FENCE.fullmatch(line))
+        body = "\n".join(bodies[digest])
+        if wanted <= found:
+            yield from (
+                f"out of order: {block[:80]}" for block in lifted.get(digest, ()) if block.strip("\n") not in body
+            )
+
+
+def _state_faults(
+    manifest: Manifest,
+    filed: Sequence[str],
+    items: Sequence[Change],
+    carried: Sequence[Change],
+    after: Mapping[int, bytes],
+) -> Iterator[str]:
+    sources, old = _bare(filed), _bare(change.old for change in items)
+    new, departed = _bare(change.new for change in items), _bare(d.text for d in manifest.departures if d.reason)
+    yield from _invented(line for line in new - sources - old if not line.startswith("**Carry to** "))
+    yield from _invented(_bare(change.new for change in carried) - departed)
+    yield from (f"left state without a reason: {line}" for line in old - new - departed)
+    # A repeat is not stored again, so its words may stand in state with another bullet or line break.
+    if unplaced := [line for line in sources if line not in new and line not in departed]:
+        state = _bare([read_text(after[2]), *departed])
+        words = _words("".join(state)) if any(line not in state for line in unplaced) else ""
+        yield from (f"lost: {line}" for line in unplaced if line not in state and _words(line) not in words)
+    if stated := [line for line in departed if _STATED.match(line) and line not in _bare(c.new for c in carried)]:
+        kept = [line for data in after.values() for line in read_text(data).split("\n") if "]" in line]
+        exact = {_words(line) for line in _bare(kept)}
+        for line in (line for line in stated if _words(line) not in exact):
+            if not any(_words(line).startswith(start) or start.startswith(_words(line)) for start in exact if start):
+                yield f"the user's words left state and stand nowhere: {line}"
+
+
+def audit_file(
+    name: str, before: bytes, after: bytes, changes: Sequence[Change], reversals: Sequence[Reversal]
+) -> None:
+    """Check promise 4: the file differs by these changes alone, each made once. Raises `AuditFailed`."""
+    old, new = decode(before)[0], decode(after)[0]
+    restored, inserted, done = [], [], 0
+    faults = []
+    for offset, length, text in reversals:
+        restored += [new[done:offset], text]
+        inserted.append(readable(new[offset : offset + length]))
+        done = offset + length
+        starts_a_line = new[offset - 1 : offset] in "\r\n" or new[offset : offset + 1] in "\r\n"
+        if not starts_a_line or inserted[-1][-1:] not in "\n" or (text[-1:] not in "\r\n" and not old.endswith(text)):
+            faults.append(f"{name} is cut in the middle of a line, near {new[offset : offset + 60]!r}")
+    if "".join(restored) + new[done:] != old:
+        faults.append(f"{name} differs outside the places that the manifest names")
+
+    added, removed = _lines(inserted), _lines(readable(reversal.old) for reversal in reversals)
+    extra = added - _lines(change.new for change in changes)
+    faults += _invented(line for line in extra if not (_FRAME.fullmatch(line) or _MARK.search(line)))
+    gone = removed - _lines(change.old for change in changes)
+    faults += (f"{name} would lose: {line}" for line in gone if not (_MARK.search(line) or _LOG_ROW.match(line)))
+    faults += _unmade(name, readable(old), "".join(inserted), added, changes)
+    _refuse(faults)
+
+
+def _unmade(name: str, before: str, inserted: str, added: Counter[str], changes: Sequence[Change]) -> Iterator[str]:
+    """A change may be left out only where the file had it already."""
+    had, at = None, 0
+    for change in changes:
+        if change.kind == "entry":
+            marker, found = change.new.split("\n", 2)[1], inserted.find(change.new, at)
+            at = max(at, found)
+            if found < 0 and f"<!-- /mem {change.note} -->" not in before:
+                yield f"{name} would lack the entry {marker}"
+        elif change.kind != "notice":
+            for line in (line for line in _lines([change.new]) if line not in added):
+                had = had or _bare([before])
+                if not _bare([line]).keys() <= had.keys():
+                    yield f"{name} would lack: {line}"
+
+
+def _invented(lines: Iterable[str]) -> list[str]:
+    return [f"{'newly [stated]' if _STATED.match(line) else 'doubled or reworded'}: {line}" for line in lines]
+
+
+def _lines(texts: Iterable[str]) -> Counter[str]:
+    return Counter(line for text in texts for line in text.split("\n") if line.strip())
+
+
+def _bare(texts: Iterable[str]) -> Counter[str]:
+    """Lines without the time, quoting and margin that state may give them."""
+    lines = (re.sub(r"^[\s>]+", "", _TIME.sub("", line)).rstrip() for text in texts for line in text.split("\n"))
+    return Counter(filter(None, lines))
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text).lower()
+
+
+def _unnumbered(line: str) -> str:
+    return re.sub(r"^[\s>]*(\d+[.)]|\S) +(\[.\] )?", "", line)
+
+
+def _refuse(faults: Sequence[str]) -> None:
+    if faults:
+        listed = "".join(f"\n  {fault[:300]}" for fault in faults[:20])
+        more = f"\n  and {len(faults) - 20} more" if len(faults) > 20 else ""
+        raise AuditFailed(
+            f"The audit refused this plan, so it was not committed and the addenda still wait:{listed}{more}"
+        )

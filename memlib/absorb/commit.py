@@ -1,0 +1,137 @@
+"""Committing a manifest: core files one at a time, then the archive, then the log. Every step can be run twice."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from memlib.absorb.archiving import archive_addenda
+from memlib.absorb.edits import Edit, edit_file
+from memlib.absorb.lease import Lease
+from memlib.backends.errors import Changed, NameTaken, OutcomeUnknown, StoreError
+from memlib.backends.store import Entry
+from memlib.errors import TryLater
+from memlib.format.index import Index, log_row
+from memlib.format.manifest import Change, FileEdit, Manifest
+from memlib.format.mark import Mark, pass_number
+from memlib.format.names import ARCHIVE, digest, manifest_name
+from memlib.format.splicing import splices_for
+from memlib.format.times import LONG_AGO, read_time
+from memlib.layout.archive import Archive
+from memlib.layout.core import Core, CoreFile, CoreFileError, read_again
+from memlib.layout.root import Root
+
+RACE_PATIENCE = 1.0
+
+
+class Commit:
+    """Carries out the manifest that the lease holds. `edits` spares planning again where the pass is this run's own."""
+
+    def __init__(self, lease: Lease, manifest: Manifest, core: Core, edits: Mapping[int, Edit]) -> None:
+        self._lease, self._core, self._edits = lease, core, edits
+        self._store = lease.store
+        self.manifest = manifest
+        self._sizes = {number: len(file.data) for number, file in core.files.items()}
+
+    def run(self) -> Root:
+        """Returns the last listing of the root. Raises `TryLater` where the store lags, leaving the pass open."""
+        folder = self._archive_folder()
+        has_ended = self._has_ended(folder)
+        if not has_ended:
+            for record in self.manifest.files:
+                self._write(record)
+            self._lease.begun = True
+            self.manifest = archive_addenda(self._lease, self.manifest, Archive(self._store, folder))
+        root = Root(self._store)
+        if not has_ended:
+            self._replace(self._core.files[0], [*self.manifest.changes_to(0), self._log()], None)
+        self._lease.archive(folder, manifest_name(self.manifest.pass_id))
+        return root
+
+    def _archive_folder(self) -> Entry:
+        if folder := self._core.archive:
+            return folder
+        with suppress(NameTaken):
+            return self._store.make_folder(self._store.root, ARCHIVE)
+        raise CoreFileError(f"{ARCHIVE} is taken by something that is not the archive folder. Rename it.")
+
+    def _has_ended(self, folder: Entry) -> bool:
+        """A lease may outlive its pass: after a kill at the last step, or when a sync client brings it back."""
+        index, pass_id = self._core.index, self.manifest.pass_id
+        is_older_than_log = bool(index.passes) and pass_number(pass_id) < pass_number(index.passes[0].pass_id)
+        return self._is_logged(index) or (is_older_than_log and bool(Archive(self._store, folder).manifests([pass_id])))
+
+    def _is_logged(self, index: Index) -> bool:
+        return any(row.pass_id == self.manifest.pass_id for row in index.passes)
+
+    def _write(self, record: FileEdit) -> None:
+        if record.number not in self._core.files:
+            raise CoreFileError(f"The unfinished pass writes to {record.name}. Put its row back in the routing table.")
+        self._replace(self._core.files[record.number], self.manifest.changes_to(record.number), record)
+
+    def _replace(self, file: CoreFile, changes: Sequence[Change], record: FileEdit | None) -> None:
+        """Write once and wait until it shows. Only a lost race leads to another write (§8.5)."""
+        sent: Edit | None = None
+        for attempt in self._lease.clock.attempts(self._store.traits.lag + RACE_PATIENCE):
+            if attempt:
+                file = read_again(self._store, file)
+            if sent is None and not self._shows(file, changes, record):
+                if record and pass_number(file.mark.pass_id) < pass_number(Mark(record.previous).pass_id):
+                    continue
+                sent = self._send(file, changes, record)
+                if sent is None:
+                    continue
+                file = read_again(self._store, file)
+            if (sent and file.data == sent.data) or self._shows(file, changes, record):
+                self._sizes[file.number] = len(file.data)
+                return
+        raise TryLater(f"{file.name} does not show this pass's text yet: the store lags, or someone is editing it.")
+
+    def _shows(self, file: CoreFile, changes: Sequence[Change], record: FileEdit | None) -> bool:
+        """Whether the file has this pass, perhaps with someone's edit on top. The mark alone could be a torn write."""
+        if record is None:
+            return self._is_logged(Index(file.document.lines))
+        if file.mark.pass_id != self.manifest.pass_id and pass_number(file.mark.pass_id) <= pass_number(
+            self.manifest.pass_id
+        ):
+            return False
+        additions = [change._replace(old="") for change in changes if change.new]
+        return digest(file.document.text) == record.after or not splices_for(
+            file.number, file.document.lines, additions
+        )
+
+    def _send(self, file: CoreFile, changes: Sequence[Change], record: FileEdit | None) -> Edit | None:
+        """Replace the file if it is still this version. The manifest always describes a write before it is made."""
+        edit = self._edits.get(file.number)
+        if edit is None or edit.base is not file:
+            edit = edit_file(file, changes, self.manifest)
+        if record and edit.record not in self.manifest.files:
+            files = tuple(edit.record if old.number == file.number else old for old in self.manifest.files)
+            self.manifest = self.manifest._replace(files=files)
+            self._lease.write(self.manifest)
+        self._lease.check()
+        had_begun, self._lease.begun = self._lease.begun, True
+        try:
+            self._store.replace(file.entry, edit.data, in_place=self._core.holds_foreign_ids)
+        except OutcomeUnknown:
+            pass
+        except StoreError as error:
+            self._lease.begun = had_begun
+            if isinstance(error, Changed):
+                return None
+            raise
+        return edit
+
+    def _log(self) -> Change:
+        manifest = self.manifest
+        kinds = Counter(change.kind for change in manifest.changes if change.new)
+        figures = {
+            "entries": kinds["entry"],
+            "items set": kinds["item"],
+            "items removed": len(manifest.departures),
+            "corrections": kinds["correction"],
+            "short-term bytes": self._sizes[2],
+            "start-up bytes": sum(self._sizes[number] for number in (0, 1, 2)),
+        }
+        wrote = [record.number for record in manifest.files]
+        time = read_time(manifest.time) or LONG_AGO
+        return Change("log", 0, log_row(manifest.pass_id, manifest.kind, time, len(manifest.addenda), wrote, figures))

@@ -1,0 +1,58 @@
+"""Turning a manifest's changes into a core file's new bytes, audited."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memlib.absorb.audit import audit_file, audit_lines
+from memlib.absorb.snapshot import Snapshot
+from memlib.errors import MemlibError
+from memlib.format.manifest import Change, FileEdit, Manifest, Notice
+from memlib.format.mark import Mark, mark_splice, pass_number
+from memlib.format.names import digest
+from memlib.format.splicing import splices_for
+from memlib.format.times import LONG_AGO, read_time
+from memlib.layout.core import MAX_BYTES, CoreFile
+
+
+class Edit(NamedTuple):
+    base: CoreFile
+    data: bytes
+    record: FileEdit
+
+
+def edit_file(base: CoreFile, changes: Sequence[Change], manifest: Manifest) -> Edit:
+    """Make the changes on this version of the file. Raises `AuditFailed` unless the result is exactly those."""
+    document = base.document
+    splices = splices_for(base.number, document.lines, changes)
+    # A pass that is finished late must not make the file look older than a pass that has overtaken it.
+    if base.number and pass_number(base.mark.pass_id) <= pass_number(manifest.pass_id):
+        mark = Mark.of_pass(manifest.pass_id, read_time(manifest.time) or LONG_AGO)
+        splices.insert(0, mark_splice(document.lines, mark))
+    text, reversals = document.spliced(splices)
+    data = document.encode(text)
+    if len(data) > MAX_BYTES:
+        raise MemlibError(
+            f"This pass would take {base.name} past the limit of {MAX_BYTES >> 20} MB for a core file, so it was not "
+            "written. Move a subject into a file of its own."
+        )
+    audit_file(base.name, base.data, data, changes, reversals)
+    before, after = digest(document.text), digest(text)
+    record = FileEdit(base.number, base.name, base.mark.value, before, after, document.encoding, tuple(reversals))
+    return Edit(base, data, record)
+
+
+def edit_files(snapshot: Snapshot, plan: Manifest) -> tuple[Manifest, dict[int, Edit]]:
+    """The audited edits of a plan, in the order of writing: subject files, long-term, short-term."""
+    files = snapshot.core.files
+    numbers = sorted({change.file for change in plan.changes} - {0}, key=lambda number: (number <= 2, number))
+    edits = {number: edit_file(files[number], plan.changes_to(number), plan) for number in numbers}
+    after = {number: edits[number].data if number in edits else file.data for number, file in files.items()}
+    audit_lines(plan, {note.digest: note.text for note in snapshot.notes}, after)
+    converted = [
+        Notice(edit.base.name, "Windows-1252 cannot hold its new text, so the file is now UTF-8")
+        for edit in edits.values()
+        if edit.record.encoding.codec == "cp1252"
+        and digest(edit.data.decode("cp1252", "surrogateescape")) != edit.record.after
+    ]
+    records = tuple(edit.record for edit in edits.values())
+    return plan._replace(files=records, notices=(*plan.notices, *converted)), edits

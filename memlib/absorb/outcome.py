@@ -1,0 +1,62 @@
+"""What a pass did, or in a dry run would do."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import unified_diff
+
+from memlib.absorb.edits import Edit
+from memlib.format.document import Document
+from memlib.format.manifest import Departure, Manifest, Notice
+from memlib.format.state import split_time
+
+
+@dataclass(frozen=True)
+class PassResult:
+    pass_id: str | None = None
+    """None where there was nothing to do, and in a dry run."""
+    absorbed: Sequence[str] = ()
+    entries: Mapping[str, int] = field(default_factory=dict)
+    """The number of new entries in each record file."""
+    items: Mapping[str, int] = field(default_factory=dict)
+    """The number of state items that were set or confirmed for each subject."""
+    pointers: int = 0
+    removed: Sequence[Departure] = ()
+    carried_up: Sequence[str] = ()
+    corrections: Sequence[str] = ()
+    notices: Sequence[Notice] = ()
+    held: Sequence[Notice] = ()
+    """The addenda that need a person before they can be absorbed."""
+    pending: int = 0
+    """The count of the root afterwards."""
+    finished: Sequence["PassResult"] = ()
+    """Interrupted passes that were completed first."""
+    diff: str | None = None
+    """In a dry run, the changes to the core files."""
+
+
+def result_of(manifest: Manifest, pending: int) -> PassResult:
+    names = {record.number: record.name for record in manifest.files}
+    new = [change for change in manifest.changes if change.new]
+    changed = [
+        Notice(note.name, "it changed or moved during the pass; the next pass takes whatever is new in it")
+        for note in manifest.addenda
+        if not note.archived
+    ]
+    return PassResult(
+        pass_id=manifest.pass_id,
+        absorbed=[note.name for note in manifest.addenda],
+        entries=dict(sorted(Counter(names[change.file] for change in new if change.kind == "entry").items())),
+        items=dict(Counter(change.subject for change in new if change.kind == "item")),
+        pointers=sum(change.kind == "pointer" for change in new),
+        removed=manifest.departures,
+        carried_up=[split_time(change.new)[0] for change in new if change.kind == "carry-up"],
+        corrections=[change.new.removeprefix("- ") for change in new if change.kind == "correction"],
+        notices=[*manifest.notices, *changed],
+        pending=pending,
+    )
+
+
+def diff_of(edit: Edit) -> str:
+    before, after, name = edit.base.document.lines, Document.of(edit.data).lines, edit.base.name
+    return "".join(f"{line}\n" for line in unified_diff(before, after, f"a/{name}", f"b/{name}", n=2, lineterm=""))

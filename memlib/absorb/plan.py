@@ -1,0 +1,153 @@
+"""Planning a pass by the rules. This is pure: a snapshot and a time go in, and a manifest comes out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import groupby
+
+from memlib.absorb.notices import notices_about
+from memlib.absorb.repeats import line_digests, stamp_key, unfinished, without_repeats
+from memlib.absorb.snapshot import Snapshot
+from memlib.format.addendum import Block
+from memlib.format.index import pointer_row
+from memlib.format.items import is_stated, name_key
+from memlib.format.manifest import Absorbed, Change, Manifest, Notice, Span
+from memlib.format.markdown import pieces
+from memlib.format.names import folded, spare_name
+from memlib.format.note import Note
+from memlib.format.record import CORRECTION_NOTE, write_entry
+from memlib.format.state import with_time
+from memlib.format.times import write_day, write_time
+from memlib.layout.core import Core
+from memlib.rules.facts import Correction, Facts, Line, waiting_lines
+from memlib.rules.state import CurrentState, items_of, wording
+
+REMEMBERED_NOTES = 500
+_LIBRARY_WIDE = frozenset(("librarywide", "library", "wholelibrary", "global", "all", "index"))
+
+
+def plan_pass(snapshot: Snapshot, pass_id: str, now: datetime) -> Manifest:
+    """Every change that absorbs the waiting notes, and the fate of each of their lines. `files` is left empty."""
+    core = snapshot.core
+    notes = list(without_repeats(snapshot))
+    state = CurrentState(core.state, core.routing)
+    for note in notes:
+        state.apply(note)
+    state.expire(min(now.date(), now.astimezone(UTC).date()))
+
+    recorded = {(entry.digest, entry.subject) for record in core.records.values() for entry in record.marked}
+    lines = core.record_lines()
+    lines += (line for line in waiting_lines(notes, core.routing) if (line.digest, line.subject) not in recorded)
+    facts = Facts(lines, core.routing)
+    changes = [
+        *(change for note in notes for change in _lift(note, core)),
+        *(change for correction in facts.corrections for change in _correct(correction)),
+        *_rewrite(state, core.lines(2)),
+        *_carry_up(state, core, lines),
+    ]
+    conflicts = [
+        Notice(new.line.source, f"{new.key} is stated as “{new.value}”, but the user's correction “{old.value}” stands")
+        for old, new in facts.conflicts
+        if new.line.waiting
+    ]
+    archive_names = _archive_names(snapshot, pass_id)
+    still_held = {stamp_key(held.file) for held in snapshot.held}
+    return Manifest(
+        pass_id=pass_id,
+        kind="absorb",
+        time=write_time(now),
+        addenda=tuple(
+            Absorbed(note.name, note.id, note.digest, name, _spans(note, core), " ".join(line_digests(whole).values()))
+            for note, whole, name in zip(notes, snapshot.notes, archive_names, strict=True)
+        ),
+        changes=tuple(changes),
+        departures=tuple(departure for departure, _ in state.departures),
+        notices=tuple(sorted([*notices_about(notes, snapshot), *state.notices, *conflicts], key=lambda n: n.file)),
+        covered=" ".join(snapshot.covered[-REMEMBERED_NOTES:]),
+        unfinished=tuple(note for note in unfinished(snapshot) if stamp_key(note.name) in still_held),
+    )
+
+
+def _is_library_wide(block: Block) -> bool:
+    return block.disposition == "index" and name_key(block.subject) in _LIBRARY_WIDE
+
+
+def _lift(note: Note, core: Core) -> Iterator[Change]:
+    """One entry for each subject of the note. Pointers ride with it, unless they are for the whole library."""
+    by_subject: dict[str, list[Block]] = defaultdict(list)
+    for block in note.addendum.blocks:
+        if _is_library_wide(block):
+            rows = (pointer_row("\n".join(item)) for item in items_of(note, block))
+            yield from (Change("pointer", 0, row, note=note.digest) for row in rows)
+        elif block.disposition in ("long", "index"):
+            by_subject[name_key(block.subject)].append(block)
+    for blocks in by_subject.values():
+        subject = blocks[0].subject
+        texts = [note.addendum.text_of(block.numbers) for block in blocks]
+        entry = write_entry(note.addendum.title or subject, note.name, note.digest, subject, note.time, texts)
+        yield Change("entry", core.routing.route(subject).number, entry, subject=subject, note=note.digest)
+
+
+def _correct(correction: Correction) -> Iterator[Change]:
+    old, new = correction
+    day = write_day(new.line.time)
+    notice = f"{CORRECTION_NOTE}{day}:** {old.key} below has a newer value, in {new.line.source}."
+    yield Change("notice", old.line.file, notice, note=old.line.digest, anchor=old.line.text.partition("\n")[0])
+    where = old.line.source or old.line.standing or "written by hand"
+    logged = f"- {day}: {new.key} was “{old.value}” ({where}) and is now “{new.value}” ({new.line.source})."
+    yield Change("correction", 1, logged, subject=new.line.subject or "", note=new.line.digest)
+
+
+def _rewrite(state: CurrentState, lines: Sequence[str]) -> Iterator[Change]:
+    for entry in state.entries.values():
+        for slot in entry.slots:
+            old = "\n".join(lines[slot.stored.start : slot.stored.end]) if slot.stored else ""
+            new = "" if slot.text is None else with_time(slot.text, slot.time) if slot.note else old
+            if new != old:
+                yield Change("item", 2, new, old, entry.subject, slot.note.digest if new and slot.note else "")
+
+
+def _carry_up(state: CurrentState, core: Core, record: Iterable[Line]) -> Iterator[Change]:
+    """The user's own words never leave with an item, unless the record has them (§6)."""
+    stated = [(departure, time) for departure, time in state.departures if is_stated(departure.text)]
+    if not stated:
+        return
+    carried_up = core.state.carried_up.items if core.state.carried_up else []
+    kept = {wording(line.text) for line in record if "]" in line.text} | {wording(item.text) for item in carried_up}
+    for departure, time in stated:
+        if wording(departure.text) not in kept:
+            kept.add(wording(departure.text))
+            yield Change("carry-up", 2, with_time(departure.text.lstrip(), time), subject=departure.subject)
+
+
+def _spans(note: Note, core: Core) -> tuple[Span, ...]:
+    fates: dict[int, tuple[str, str]] = {number: ("skipped", why) for number, why in note.addendum.skipped.items()}
+    for block in note.addendum.blocks:
+        if block.disposition in ("long", "index") and not _is_library_wide(block):
+            fates.update(dict.fromkeys(block.numbers, ("lifted", core.routing.route(block.subject).file)))
+            continue
+        fate = {"index": "pointer", "drop": "drop"}.get(block.disposition, "state")
+        fates.update(dict.fromkeys(block.numbers, (fate, block.subject)))
+        for piece in pieces(note.addendum.text_of(block.numbers)) if block.disposition != "carry" else ():
+            if piece.kind == "rule":
+                fates[block.numbers[piece.start]] = ("skipped", "separator")
+    spans = []
+    for (_, (fate, detail)), run in groupby(enumerate(sorted(fates)), lambda at: (at[1] - at[0], fates[at[1]])):
+        numbers = [number + 1 for _, number in run]
+        spans.append(Span(numbers[0], numbers[-1], fate, detail))  # type: ignore[arg-type]
+    return tuple(spans)
+
+
+def _archive_names(snapshot: Snapshot, pass_id: str) -> Iterator[str]:
+    """A note keeps its name where that is free."""
+    taken = set(snapshot.taken_names)
+    for place, note in enumerate(snapshot.notes):
+        spare = spare_name(note.stamp, note.digest)
+        name = next(n for n in (note.name, spare, last_resort(spare, pass_id, place)) if folded(n) not in taken)
+        taken.add(folded(name))
+        yield name
+
+
+def last_resort(name: str, pass_id: str, place: int) -> str:
+    """An archive name that nothing else can have."""
+    return f"{name.removesuffix('.md')}-{pass_id}-{place}.md"

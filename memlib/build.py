@@ -1,0 +1,219 @@
+"""Building a library (§2), or adopting one that is there. No file is ever replaced."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from memlib.backends.errors import NotFound
+from memlib.backends.store import Entry, Store
+from memlib.clock import Clock
+from memlib.errors import MemlibError, NoLibrary, TryLater
+from memlib.format.index import FORMAT, LOG, POINTERS
+from memlib.format.markdown import bullet, one_line, table_row
+from memlib.format.names import ARCHIVE, INDEX, LONG_TERM, MEMORY, SHORT_TERM, folded, stamp_of
+from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, STANDING
+from memlib.format.splicing import joined
+from memlib.format.state import entry_heading, with_time
+from memlib.format.times import write_day
+from memlib.layout.core import MAX_BYTES, Core
+from memlib.layout.root import Root, find_root
+from memlib.layout.waiting import read_notes
+from memlib.probe import CREATE, READ, Probe, probe
+from memlib.rules.seed import Seed, sort_seed
+from memlib.templates import render
+
+_SECTIONS = dict(zip(("identity", "doctrine", "positions", "people", "tooling"), (*STANDING, "Tooling"), strict=True))
+_NO_TRIGGER = "No filing-time trigger is set up yet: the index is what tells an assistant when to file."
+
+
+@dataclass(frozen=True)
+class Built:
+    name: str
+    location: str
+    created: Sequence[str]
+    """Empty where a library was there already."""
+    probe: Probe | None
+    understood: Sequence[str]
+    """How the library was read."""
+    not_understood: Sequence[str]
+    problems: Sequence[str]
+    """What stops a pass until a person has seen to it."""
+    notices: Sequence[str] = ()
+
+
+def build(store: Store, clock: Clock, name: str, owner: str, seed: str | None, *, complete: bool) -> Built:
+    """Create what a library at this location lacks, unless the files may merely be late (see `_may_be_syncing`)."""
+    try:
+        root = find_root(store)
+    except NoLibrary:
+        root = None
+    core = Core(root) if root else None
+    if core and not _missing(core.root, core):
+        return _report(core, clock, name, [], None, seed)
+    if core and _may_be_syncing(core) and not complete:
+        return _report(core, clock, name, [], None, seed)
+
+    found = probe(root.store if root else store, clock)
+    if not (found.can(CREATE) and found.can(READ)):
+        cause = next(each.detail for each in found.capabilities if each.name in (CREATE, READ) and not each.works)
+        raise MemlibError(
+            f"No library can be built at {store.location}: {cause} Nothing was written. Choose another place."
+        )
+    builder = _Builder(store, root, clock)
+    builder.write(core, name, owner, sort_seed(seed or ""), found)
+    unused = seed if not {LONG_TERM, SHORT_TERM} <= set(builder.created) else None
+    return _report(builder.verified(), clock, name, builder.created, found, unused)
+
+
+def _missing(root: Root, core: Core | None) -> list[str]:
+    """The three starting files that are neither readable nor there under their name."""
+    names = [folded(entry.name) for entry in root.files]
+    return [
+        name
+        for number, name in enumerate((INDEX, LONG_TERM, SHORT_TERM))
+        if not (core and number in core.files)
+        and not any(other.startswith(name.removesuffix(".md")) for other in names)
+    ]
+
+
+def _may_be_syncing(core: Core) -> bool:
+    """The index is written last. So with an index, or a pass behind it, the library was once whole.
+
+    A blank file made now could win against the real one when that arrives.
+    """
+    return INDEX not in _missing(core.root, core) or any(file.mark.pass_id for file in core.files.values())
+
+
+class _Builder:
+    def __init__(self, store: Store, root: Root | None, clock: Clock) -> None:
+        self._clock = clock
+        self.created: list[str] = []
+        self._written: list[tuple[Entry, bytes]] = []
+        listing = Root(store)
+        is_memory = root.store.location == store.location if root else _is_named_memory(store)
+        self._project = None if is_memory else store.root
+        self._store = (
+            store if is_memory else store.within(listing.memory_folder or store.make_folder(store.root, MEMORY))
+        )
+
+    def write(self, core: Core | None, name: str, owner: str, seed: Seed, found: Probe) -> None:
+        store, root, now = self._store, Root(self._store), self._clock.now()
+        archive = root.folder(ARCHIVE) or store.make_folder(store.root, ARCHIVE)
+        missing = _missing(root, core)
+        ids = {number: file.entry.id for number, file in core.files.items()} if core else {}
+        if LONG_TERM in missing:
+            sections = {key: _paragraph(seed.lasting.get(section, ())) for key, section in _SECTIONS.items()}
+            architecture = "\n".join(map(bullet, [*found.lines(), _NO_TRIGGER]))
+            ids[1] = self._create(LONG_TERM, render(LONG_TERM, architecture=architecture, **sections))
+        if SHORT_TERM in missing:
+            entries = [
+                text
+                for subject, items in seed.passing.items()
+                for text in (f"## {entry_heading(subject)}", *(with_time(item, now) for item in items))
+            ]
+            ids[2] = self._create(SHORT_TERM, render(SHORT_TERM, entries=_paragraph(entries)))
+        if INDEX in missing:
+            project = self._project if store.traits.stable_ids else ".."
+            folders = [
+                [f"`{name}`", f"`{project}`" if project else "*(the parent of `Memory`)*", "Project root"],
+                [f"`{MEMORY}`", f"`{store.root}`", "Core files. New addenda go here"],
+                [
+                    f"`{ARCHIVE}`",
+                    f"`{archive.id}`",
+                    "Merged addenda and the manifests of passes. **Not read at the start**",
+                ],
+            ]
+            values = {"long_term_id": ids.get(1, LONG_TERM), "short_term_id": ids.get(2, SHORT_TERM)}
+            values |= {"name": name, "owner": one_line(owner), "today": write_day(now), "format": str(FORMAT)}
+            self._create(INDEX, render(INDEX, folders="\n".join(map(table_row, folders)), **values))
+
+    def _create(self, name: str, text: str) -> str:
+        data = text.encode("utf-8", "replace")
+        self._written.append((self._store.create(self._store.root, name, data), data))
+        self.created.append(name)
+        return self._written[-1][0].id
+
+    def verified(self) -> Core:
+        """The library as the store lists it, once every new file reads back as plain text with the same bytes."""
+        for _ in self._clock.attempts(self._store.traits.lag):
+            root = Root(self._store)
+            listed = {entry.id: entry for entry in root.files if entry.kind == "file"}
+            try:
+                if all(
+                    entry.id in listed and self._store.read(listed[entry.id], MAX_BYTES).data == data
+                    for entry, data in self._written
+                ):
+                    return Core(root)
+            except NotFound:
+                continue
+        raise TryLater(
+            f"{', '.join(self.created)} were written but do not read back yet. Run `memlib init` again later."
+        )
+
+
+def _is_named_memory(store: Store) -> bool:
+    name = (
+        store.stat(store.root).name if store.traits.stable_ids else store.location.replace("\\", "/").rpartition("/")[2]
+    )
+    return name == MEMORY
+
+
+def _paragraph(texts: Sequence[str]) -> str:
+    return "".join(f"{line}\n" for line in ["", *joined(texts)]) if texts else ""
+
+
+def _report(
+    core: Core, clock: Clock, name: str, created: Sequence[str], found: Probe | None, unused_seed: str | None
+) -> Built:
+    root = core.root
+    held = read_notes(root.store, root.addenda, clock.now()).held
+    problems = [
+        *core.problems,
+        *(f"{copy.name} looks like a conflict copy of {file.name}." for copy, file in core.conflict_copies()),
+    ]
+    notices = ["The seed was not used, because core files were there already. File it with `memlib file PATH`."]
+    return Built(
+        name,
+        root.store.location,
+        created,
+        found,
+        understood=list(_understood(core)),
+        not_understood=[*_not_understood(core), *(f"{notice.file} is held: {notice.text}" for notice in held)],
+        problems=problems,
+        notices=notices if unused_seed else [],
+    )
+
+
+def _understood(core: Core) -> Iterator[str]:
+    for number, file in core.files.items():
+        if number == 0:
+            what = f"the index, with {len(core.index.rows)} routing rows and {len(core.index.log)} logged passes"
+        elif number == 2:
+            subjects = ", ".join(entry.subject or "(no heading)" for entry in core.state.entries) or "nothing yet"
+            what = f"the state of {subjects}"
+        else:
+            names = [name for name in core.routing.subjects if core.routing.route(name).number == number]
+            what = f"the record of {', '.join(dict.fromkeys(names)) or 'every subject without a file of its own'}"
+        yield f"{file.name}: {what}"
+    yield f"{len(core.root.addenda)} addenda waiting"
+    if core.holds_foreign_ids:
+        yield "The index holds a cloud store's IDs. They are left alone: files are found by name, edited in place."
+
+
+def _not_understood(core: Core) -> Iterator[str]:
+    if 0 in core.files:
+        if not core.index.rows:
+            yield f"{INDEX} has no routing table, so every subject goes to {LONG_TERM}"
+        yield from (f"{INDEX} has a routing row that names no numbered file: {row}" for row in core.index.unread_rows)
+        yield from (
+            f"{INDEX} has no {name} table; a pass adds it when needed"
+            for name in (POINTERS, LOG)
+            if not core.index.table(name)
+        )
+    for name in (RECORD_SINCE, CORRECTIONS_LOG) if 1 in core.files else ():
+        if not core.records[1].section(name):
+            yield f"{LONG_TERM} has no “{name}” section; a pass adds it when needed"
+    known = {file.entry.id for file in core.files.values()} | {entry.id for entry in core.root.leases}
+    for entry in core.root.files:
+        if entry.id not in known and not stamp_of(entry.name) and not entry.name.startswith("."):
+            why = "is not in the routing table" if entry.name[0].isdigit() else "is neither a core file nor an addendum"
+            yield f"{entry.name} {why}, so it is left alone"

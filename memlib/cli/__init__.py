@@ -1,0 +1,59 @@
+"""The `memlib` command. A command parses, calls `Library`, and words the result."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from memlib.cli.output import ExitCode, set_up_streams, warn
+from memlib.errors import MemlibError, TryLater
+
+GROUPS = {
+    "Set up": ("setup", ["demo", "probe", "init", "config"]),
+    "Write": ("write", ["file", "absorb"]),
+    "Read": ("read", ["context", "read", "list", "status", "index", "route", "log"]),
+}
+"""Each group's module and commands. Only the module of the command that runs is imported."""
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for _, names in GROUPS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module, names in GROUPS.values():
+            if cmd_name in names:
+                command: click.Command = getattr(import_module(f"memlib.cli.{module}"), f"{cmd_name}_command")
+                return command
+        return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, (_, names) in GROUPS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in names]
+            with formatter.section(title):
+                formatter.write_dl([(name, command.get_short_help_str(70)) for name, command in commands if command])
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.option("-L", "--library", metavar="NAME|LOCATION", help="The library to use. Every command takes this too.")
+@click.version_option(package_name="memlib", prog_name="memlib")
+def memlib(library: str | None) -> None:
+    """Durable memory for AI assistants, as plain Markdown files.
+
+    Start with `memlib init`, then `file` a note, `absorb` it and read the `context`.
+    """
+
+
+def main() -> None:
+    """Run a command, turning every expected failure into its message and exit code."""
+    arguments = set_up_streams()
+    try:
+        # Wildcards in a note's text must stay as they are, on Windows too.
+        memlib.main(arguments, prog_name="memlib", windows_expand_args=False)
+    except MemlibError as error:
+        warn("\n".join([str(error), *getattr(error, "__notes__", ())]))
+        sys.exit(ExitCode.TRY_LATER if isinstance(error, TryLater) else ExitCode.FAILED)
+    except OSError as error:
+        warn(f"{error.filename or 'The command failed'}: {error.strerror or error}.")
+        os._exit(ExitCode.FAILED)  # Standard output may be what failed, and Python would try it again on its way out.

@@ -1,0 +1,113 @@
+"""The commands that only read."""
+
+import sys
+from datetime import UTC, datetime
+
+import click
+
+from memlib.cli.options import command, library
+from memlib.cli.output import ExitCode, counted, kilobytes, say, say_json, table, warn
+
+
+@command("context")
+@click.option("--budget", type=click.IntRange(min=1), metavar="BYTES", help="The most to print. [default: 9000]")
+@click.option("--full", is_flag=True, help="Print the index, long-term, short-term and every waiting addendum whole.")
+def context_command(budget: int | None, full: bool, as_json: bool) -> None:
+    """Print what an assistant should know at the start.
+
+    That is who the user is, current state with the waiting addenda applied, facts and routing, newest first, and
+    then what was left out. Exits 3 if a core file could not be read.
+    """
+    if full and budget:
+        raise click.UsageError("Give either --budget or --full, not both.")
+    context = library().context(budget, full=full)
+    say_json(context) if as_json else say(context.text, end="")
+    warn(*context.problems)
+    if context.problems:
+        sys.exit(ExitCode.NEEDS_A_PERSON)
+
+
+@command("status")
+def status_command(as_json: bool) -> None:
+    """Show what is waiting and how healthy the library is."""
+    status = library().status()
+    if as_json:
+        say_json(status)
+        return
+    waiting = counted(status.pending, "addendum", "addenda")
+    rows = [
+        ("Library", f"{status.library} ({status.location})"),
+        ("Waiting", waiting + (f", the oldest for {_age(status.oldest)}" if status.oldest else "")),
+        *(("Held", notice) for notice in status.held),
+        *(("Queued", f"{name}, not yet saved in the store") for name in status.queued),
+        ("Last pass", " ".join(filter(None, (status.last_pass_date, status.last_pass))) or "none yet"),
+        (
+            "Start-up read",
+            f"{kilobytes(status.start_up_bytes)}, of which short-term is {kilobytes(status.short_term_bytes)}",
+        ),
+        ("Corrections", status.corrections),
+        *(("Health", sign) for sign in status.signs or ["good"]),
+    ]
+    say(*table(rows))
+
+
+def _age(time: datetime) -> str:
+    minutes = max(0, int((datetime.now(UTC) - time).total_seconds()) // 60)
+    if minutes < 120:
+        return counted(minutes, "minute")
+    return counted(minutes // 60, "hour") if minutes < 48 * 60 else counted(minutes // (24 * 60), "day")
+
+
+@command("index")
+def index_command(as_json: bool) -> None:
+    """Print the index: routing, IDs, pointers and log."""
+    index = library().index()
+    say_json(index) if as_json else say(index.text)
+
+
+@command("route")
+@click.argument("subject", nargs=-1, required=True)
+def route_command(subject: tuple[str, ...], as_json: bool) -> None:
+    """Say which file a subject's record is in, and why."""
+    route = library().route(" ".join(subject))
+    say_json(route) if as_json else say(f"{route.file}: {route.reason}")
+
+
+@command("list")
+@click.option("--archived", is_flag=True, help="List absorbed/ as well.")
+def list_command(archived: bool, as_json: bool) -> None:
+    """List the library's files."""
+    files = library().list(archived=archived)
+    rows = (
+        (file.name, file.role, "" if file.size is None or file.role == "folder" else kilobytes(file.size))
+        for file in files
+    )
+    say_json({"files": files}) if as_json else say(*table(rows))
+
+
+@command("read")
+@click.argument("name", metavar="NAME|ID")
+def read_command(name: str, as_json: bool) -> None:
+    """Print one of the library's files.
+
+    Give its name, its ID or its number in the routing table. A name that is not in the root is looked for in
+    absorbed/, and a pass's ID gives its manifest.
+    """
+    found = library().read(name)
+    say_json(found) if as_json else say(found.text, end="")
+
+
+@command("log")
+def log_command(as_json: bool) -> None:
+    """List the latest passes."""
+    rows = library().log()
+    if as_json:
+        say_json(
+            {"passes": [{"date": r.date, "addenda": r.addenda, "pass_id": r.pass_id, "notes": r.notes} for r in rows]}
+        )
+    else:
+        say(
+            *table([("Date", "Addenda", "Notes"), *((r.date, r.addenda, r.notes) for r in rows)])
+            if rows
+            else ["No pass yet."]
+        )

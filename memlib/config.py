@@ -1,0 +1,180 @@
+"""The user's libraries and settings, in one TOML file outside every library."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memlib import platforms
+from memlib.errors import BadInput, MemlibError, NoLibrary
+
+FORMAT = 1
+Value = str | int | bool | list[str]
+
+
+class Setting(NamedTuple):
+    default: Value
+    meaning: str
+
+
+SETTINGS = {
+    "default": Setting("", "The library to use when nothing else names one."),
+    "writer": Setting("memlib", "Who addenda are attributed to when the caller does not say."),
+    "context.budget": Setting(9000, "The most bytes that `context` prints."),
+    "libraries.NAME.location": Setting("", "Where the library of this name is."),
+    "libraries.NAME.directories": Setting(
+        [], "The working directories in which this library is used, with those below."
+    ),
+}
+
+
+def data_home() -> Path:
+    """Where clones, journals and caches go."""
+    return _override() or platforms.data_dir()
+
+
+def _override() -> Path | None:
+    home = os.environ.get("MEMLIB_HOME")
+    return Path(home).expanduser().absolute() if home else None
+
+
+def check_library_name(name: str) -> None:
+    if not re.fullmatch(r"\w[^/\\:|`<>]{0,79}", name) or ".." in name or not name.isprintable():
+        raise BadInput(
+            f"{name!r} cannot be a library's name, so nothing was written. Start with a letter or digit, keep to 80 "
+            "characters, and leave out '..' and / \\ : | ` < >."
+        )
+
+
+class Config:
+    """The configuration as it stands on disk. A missing file is an empty one."""
+
+    def __init__(self) -> None:
+        self.path = (_override() or platforms.config_dir()) / "config.toml"
+        self._load()
+
+    def _load(self) -> str:
+        try:
+            text = self.path.read_text(encoding="utf-8-sig") if self.path.exists() else ""
+            self._values: dict[str, Any] = tomllib.loads(text)
+        except (OSError, ValueError) as error:
+            raise MemlibError(
+                f"{self.path} cannot be read ({error}). Nothing was written. Mend or delete it."
+            ) from None
+        if self._values.get("format", FORMAT) != FORMAT:
+            raise MemlibError(f"{self.path} was written by a newer memlib. Nothing was written. Upgrade memlib.")
+        return text
+
+    def get(self, key: str) -> Any:
+        """A setting's value, or its default."""
+        path, setting = _look_up(key)
+        value: Any = self._values
+        for part in path:
+            value = value.get(part) if isinstance(value, dict) else None
+        if value is not None and type(value) is not type(setting.default):
+            raise MemlibError(f"{key} in {self.path} must be {_kind(setting)}. Change it with `memlib config set`.")
+        return setting.default if value is None else value
+
+    def set(self, key: str, value: Value | None) -> None:
+        """Store a setting, or with None remove it. The rest of the file, comments included, is kept."""
+        import tomlkit
+
+        path, setting = _look_up(key, whole_library=value is None)
+        value = None if value is None else _convert(key, value, setting)
+        if key == "default" and value and value not in self.libraries:
+            raise BadInput(f"No library is named {value!r}, so nothing was changed. {self._known()}")
+        try:
+            platforms.make_folders(self.path.parent)
+            with platforms.locked(self.path.parent):
+                table = document = tomlkit.parse(self._load() or f"format = {FORMAT}\n")
+                for part in path[:-1]:
+                    table = table.setdefault(part, {})
+                if value is None:
+                    table.pop(path[-1], None)
+                else:
+                    table[path[-1]] = value
+                platforms.write_durably(self.path, tomlkit.dumps(document).encode())
+        except OSError as error:
+            raise MemlibError(
+                f"{self.path} cannot be written ({error.strerror}). Set MEMLIB_HOME to a writable folder."
+            ) from None
+        self._load()
+
+    def everything(self) -> dict[str, Value]:
+        keys = (key.replace("NAME", name) for key in SETTINGS for name in (self.libraries if "NAME" in key else [""]))
+        return {key: self.get(key) for key in keys}
+
+    @property
+    def libraries(self) -> dict[str, str]:
+        """Each library's location, by name."""
+        names = self._values.get("libraries")
+        found = {name: self.get(f"libraries.{name}.location") for name in names} if isinstance(names, dict) else {}
+        return {name: location for name, location in found.items() if location}
+
+    def choose(self, wanted: str | None = None, directory: Path | None = None) -> tuple[str | None, str]:
+        """The name, if it has one, and the location of the library to use.
+
+        That is `wanted`, else `MEMLIB_LIBRARY`, else the one tied to the working directory, else the default.
+        """
+        wanted = wanted or os.environ.get("MEMLIB_LIBRARY") or self._tied(directory) or self.get("default")
+        if not wanted:
+            raise NoLibrary("No library is set up. Build one with `memlib init`, or name one with --library.")
+        return (wanted, self.libraries[wanted]) if wanted in self.libraries else (None, wanted)
+
+    def name_of(self, location: str) -> str | None:
+        return next((name for name, known in self.libraries.items() if known == location), None)
+
+    def register(self, name: str, location: str) -> str:
+        """Remember a library under this name, or a numbered one if that is taken. The first becomes the default."""
+        names = (name, *(f"{name}-{number}" for number in range(2, len(self.libraries) + 3)))
+        name = next(name for name in names if self.libraries.get(name, location) == location)
+        self.set(f"libraries.{name}.location", location)
+        if self.get("default") not in self.libraries:
+            self.set("default", name)
+        return name
+
+    def _tied(self, directory: Path | None) -> str | None:
+        ties = [
+            (Path(tie).expanduser(), name)
+            for name in self.libraries
+            for tie in self.get(f"libraries.{name}.directories")
+        ]
+        here = (directory or Path.cwd()).resolve() if ties else None
+        inside = [(len(tie.resolve().parts), name) for tie, name in ties if here and here.is_relative_to(tie.resolve())]
+        return max(inside)[1] if inside else None
+
+    def _known(self) -> str:
+        return f"The libraries are: {', '.join(self.libraries)}." if self.libraries else "Build one with `memlib init`."
+
+
+def _look_up(key: str, *, whole_library: bool = False) -> tuple[list[str], Setting]:
+    for pattern, setting in SETTINGS.items():
+        if found := re.fullmatch(re.escape(pattern).replace("NAME", "(.+)"), key):
+            return [found[1] if part == "NAME" else part for part in pattern.split(".")], setting
+    if whole_library and key.startswith("libraries."):
+        return key.split(".", 1), Setting("", "")
+    raise BadInput(f"There is no setting {key!r}. The settings are: {', '.join(SETTINGS)}.")
+
+
+def _convert(key: str, value: Value, setting: Setting) -> Value:
+    """The value in the setting's type. The command line gives words."""
+    if isinstance(setting.default, list):
+        return [
+            str(Path(str(each)).expanduser().absolute()) for each in (value if isinstance(value, list) else [value])
+        ]
+    text = " ".join(value) if isinstance(value, list) else str(value)
+    if isinstance(setting.default, str):
+        return text
+    if isinstance(setting.default, bool):
+        if text.lower() in ("true", "false"):
+            return text.lower() == "true"
+    elif text.isdecimal():
+        return int(text)
+    raise BadInput(f"{key} must be {_kind(setting)}, not {text!r}. Nothing was changed.")
+
+
+def _kind(setting: Setting) -> str:
+    return {str: "text", int: "a whole number", bool: "true or false", list: "a list"}[type(setting.default)]

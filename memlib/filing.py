@@ -1,0 +1,131 @@
+"""Filing an addendum (§4): a new file under a free name, reported as stored only once that is proved."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import count
+
+from memlib.backends.errors import NameTaken, NotFound, OutcomeUnknown, StoreError
+from memlib.backends.store import Content, Entry, outcome
+from memlib.clock import Clock
+from memlib.errors import MemlibError, TryLater
+from memlib.format.addendum import Addendum, read_addendum
+from memlib.format.compose import compose, encode
+from memlib.format.encoding import read_text
+from memlib.format.items import is_stated
+from memlib.format.markdown import excerpt
+from memlib.format.names import ARCHIVE, addendum_name, folded, note_digest, spare_name, stamp_of
+from memlib.format.note import MAX_BYTES
+from memlib.layout.root import ALARM, Root
+from memlib.layout.subjects import known_subjects
+from memlib.rules.routing import subject_key
+
+MAX_TRIES = 1000
+
+
+@dataclass(frozen=True)
+class Receipt:
+    library: str
+    location: str
+    file: str
+    id: str | None
+    queued: bool
+    """True: the note is safe on this machine but not in the store. It is delivered at the library's next use."""
+    pending: int
+    notices: Sequence[str]
+
+
+def file_note(root: Root, clock: Clock, library: str, body: str, **front_matter: str | None) -> Receipt:
+    """Store the body under memlib's front matter. No file is ever replaced."""
+    now = clock.now()
+    text = compose(body, now, **front_matter)
+    data = encode(text)
+    notices = list(_notices(read_addendum(text), root))
+    pending = len(root.addenda) + 1
+    if pending > ALARM:
+        notices.append(f"{pending} addenda are waiting. Run `memlib absorb`.")
+    filing = _Filing(root, clock, data)
+    try:
+        entry = filing.store(now)
+    except TryLater as error:
+        if not root.store.queue(root.store.root, filing.name, data):
+            raise TryLater(f"{error} The note is not known to be saved, so keep it and file it again.") from error
+        return Receipt(library, root.store.location, filing.name, None, True, pending - 1, [str(error), *notices])
+    except StoreError as error:
+        error.args = (f"{error} Nothing was filed.",)
+        raise
+    return Receipt(library, root.store.location, entry.name, entry.id, False, pending, notices)
+
+
+class _Filing:
+    def __init__(self, root: Root, clock: Clock, data: bytes) -> None:
+        self._root, self._store, self._clock, self._data = root, root.store, clock, data
+        self.name = ""
+
+    def store(self, now: datetime) -> Entry:
+        taken = {folded(entry.name) for entry in self._root.entries}
+        names = (addendum_name(now + timedelta(minutes=minutes)) for minutes in count())
+        for _ in range(MAX_TRIES):
+            self.name = next(name for name in names if folded(name) not in taken)
+            try:
+                created: Entry | None = self._store.create(self._store.root, self.name, self._data)
+            except NameTaken:
+                continue
+            except OutcomeUnknown:
+                created = None
+            return self._prove(created)
+        raise MemlibError("Other writers keep taking the next free name, so nothing was filed. Try again.")
+
+    def _prove(self, created: Entry | None) -> Entry:
+        """Wait until the note shows. It is never sent again, since it may have landed (§8.5)."""
+        if created and created.checksum and created.checksum == self._store.checksum(self._data):
+            return created
+        for _ in self._clock.attempts(self._store.traits.lag + 0.1):
+            for entry in self._candidates(created):
+                content = outcome(self._store.read, entry, MAX_BYTES)
+                if isinstance(content, Content) and content.data == self._data:
+                    return content.entry._replace(name=self.name)
+        raise OutcomeUnknown(f"{self.name} was sent, but the store does not show it.")
+
+    def _candidates(self, created: Entry | None) -> Iterator[Entry]:
+        """A pass may have archived the note already, and another writer may have reused its name."""
+        yield from [created] if created else self._store.find(self._store.root, self.name)
+        stamp = stamp_of(self.name)
+        assert stamp
+        spare = spare_name(stamp, note_digest(stamp, read_text(self._data)))
+        for folder in self._store.find(self._store.root, ARCHIVE):
+            try:
+                found = self._store.find_many(folder.id, [self.name, spare])
+            except NotFound:
+                continue
+            yield from (entry for entries in found.values() for entry in entries)
+
+
+def _notices(addendum: Addendum, root: Root) -> Iterator[str]:
+    yield from (f"{notice[0].upper()}{notice[1:]}." for notice in addendum.notices)
+    for block in (block for block in addendum.blocks if block.disposition == "short"):
+        for line in filter(is_stated, addendum.text_of(block.numbers)):
+            yield f"{excerpt(line)} is [stated] but filed as short, which passes. If it will last, file it as long."
+    for subject in dict.fromkeys(block.subject for block in addendum.blocks):
+        if near := _near_subject(subject, root):
+            yield f"The subject “{subject}” is new, and close to “{near}”. Use that name if they are the same."
+
+
+def _near_subject(subject: str, root: Root) -> str | None:
+    key, known = subject_key(subject), {}
+    for other in known_subjects(root):
+        if subject_key(other) == key:
+            return None
+        known[subject_key(other)] = other
+    from difflib import get_close_matches
+
+    words = set(subject.casefold().split())
+    digits = [character for character in key if character.isdigit()]
+    known = {other: name for other, name in known.items() if [c for c in other if c.isdigit()] == digits}
+    close = get_close_matches(key, known, 1, 0.8) or [
+        other
+        for other, name in known.items()
+        if min(len(key), len(other)) >= 4
+        and (key.startswith(other) or other.startswith(key) or words == set(name.casefold().split()))
+    ]
+    return known[close[0]] if close else None

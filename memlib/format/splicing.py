@@ -1,0 +1,152 @@
+"""Finding the place of each change in a core file. A change that the file already shows is not made again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from memlib.format.document import Splice, content_end, paragraph_at
+from memlib.format.index import LOG, LOG_ROWS, POINTERS, Index
+from memlib.format.items import name_key
+from memlib.format.manifest import Change
+from memlib.format.markdown import pieces, table_row
+from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, Record
+from memlib.format.state import CARRIED_UP, StateEntry, entry_heading, read_state, split_time
+
+
+def splices_for(number: int, lines: Sequence[str], changes: Sequence[Change]) -> list[Splice]:
+    """The splices that make these changes to the core file of this number."""
+    if number == 0:
+        return list(_index_splices(Index(lines), changes))
+    if number == 2:
+        return list(_state_splices(lines, changes))
+    return list(_record_splices(Record(lines), changes, is_long_term=number == 1))
+
+
+def _of_kind(changes: Iterable[Change], kind: str) -> list[Change]:
+    return [change for change in changes if change.kind == kind]
+
+
+def joined(texts: Iterable[str]) -> list[str]:
+    """Texts as lines, with a blank line between two unless both are bullets."""
+    lines: list[str] = []
+    after_bullet = False
+    for text in texts:
+        is_bullet = text.startswith(("- ", "* ", "+ "))
+        lines += [""] * (bool(lines) and not (after_bullet and is_bullet)) + text.split("\n")
+        after_bullet = is_bullet
+    return lines
+
+
+def _appended(lines: Sequence[str], at: int, texts: Sequence[str]) -> Splice:
+    """Add texts at the end of a section, continuing its list where it ends in one."""
+    splice = paragraph_at(lines, at, joined(texts))
+    continues_list = at and lines[at - 1].lstrip().startswith(("- ", "* ")) and texts[0].startswith(("- ", "* "))
+    return splice._replace(lines=splice.lines[1:]) if continues_list else splice
+
+
+def _record_splices(record: Record, changes: Sequence[Change], is_long_term: bool) -> Iterator[Splice]:
+    lines = record.lines
+    present = {(entry.digest, entry.subject) for entry in record.marked}
+    entries = [change for change in _of_kind(changes, "entry") if (change.note, change.subject) not in present]
+    notices: dict[str, list[Change]] = defaultdict(list)
+    for notice in _of_kind(changes, "notice"):
+        notices[notice.note].append(notice)
+    yield from _notices_in_place(record, {(n.note, n.anchor): n.new for group in notices.values() for n in group})
+
+    log = record.section(CORRECTIONS_LOG)
+    file_end = content_end(lines, 0, len(lines))
+    texts = []
+    for entry in entries:
+        texts += [*(notice.new for notice in notices[entry.note] if notice.anchor in entry.new), entry.new]
+    if texts and (section := record.section(RECORD_SINCE)):
+        yield _appended(lines, record.section_end(section), texts)
+    elif texts:
+        heading = [f"## {RECORD_SINCE}"] if is_long_term else []
+        yield _appended(lines, content_end(lines, 0, log.start) if log else file_end, heading + texts)
+
+    logged = set(lines[log.end :]) if log else set()
+    if corrections := [change.new for change in _of_kind(changes, "correction") if change.new not in logged]:
+        heading = [] if log else [f"## {CORRECTIONS_LOG}"]
+        yield _appended(lines, record.section_end(log) if log else file_end, heading + corrections)
+
+
+def _notices_in_place(record: Record, notices: dict[tuple[str, str], str]) -> Iterator[Splice]:
+    """Put each notice above the entry that holds its line, or above the line itself where it is in no entry."""
+    for item in reversed(record.items) if notices else ():
+        digest = item.entry.digest if item.entry else None
+        notice = notices.pop((digest or "", item.text.partition("\n")[0]), None)
+        at = item.entry.start if item.entry else item.line
+        if notice and notice not in record.lines[max(0, at - 20) : at]:
+            yield paragraph_at(record.lines, at, [notice])
+
+
+def _state_splices(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[Splice]:
+    state = read_state(lines)
+    by_subject: dict[str, list[Change]] = defaultdict(list)
+    for change in _of_kind(changes, "item"):
+        by_subject[change.subject].append(change)
+    hashes = "#" * state.level
+    new_entries = []
+    for subject, own in by_subject.items():
+        entries = [entry for entry in state.entries if name_key(entry.subject) == name_key(entry_heading(subject))]
+        if entries:
+            yield from _item_splices(lines, entries, own)
+        elif texts := [change.new for change in own if change.new]:
+            new_entries += [f"{hashes} {entry_heading(subject)}", *texts]
+
+    carried_up, file_end = state.carried_up, content_end(lines, 0, len(lines))
+    if new_entries:
+        is_last = carried_up and all(entry.start < carried_up.start for entry in state.entries)
+        at = content_end(lines, 0, carried_up.start) if carried_up and is_last else file_end
+        yield _appended(lines, at, new_entries)
+    if carried := _of_kind(changes, "carry-up"):
+        if carried_up:
+            yield from _item_splices(lines, [carried_up], carried)
+        else:
+            yield _appended(lines, file_end, [f"{hashes} {CARRIED_UP}", *(change.new for change in carried)])
+
+
+def _item_splices(lines: Sequence[str], entries: Sequence[StateEntry], changes: Sequence[Change]) -> Iterator[Splice]:
+    """Replace or remove items where they stand, and add the rest to the subject's first entry."""
+    stored = defaultdict(list)
+    for item in (item for entry in entries for item in entry.items):
+        stored["\n".join(lines[item.start : item.end])].append(item)
+    found = [stored[change.old].pop(0) if stored.get(change.old) else None for change in changes]
+    staying = {item.text for items in stored.values() for item in items}
+    end = entries[0].end
+    added = []
+    for change, old in zip(changes, found, strict=True):
+        new = change.new if split_time(change.new)[0] not in staying else ""
+        if old and new and _shape(new) == _shape(change.old):
+            yield Splice(old.start, old.end, new.split("\n"))
+            continue
+        if old:
+            stands_alone = not lines[old.start - 1].strip() and old.end < end and not lines[old.end].strip()
+            yield Splice(old.start, old.end + stands_alone, [])
+        if new:
+            added.append(new)
+    if added:
+        yield _appended(lines, end, added)
+
+
+def _shape(item: str) -> tuple[str, bool]:
+    """An item can take another's place only if it has the same shape; else it might fuse with a neighbour."""
+    return pieces([item.partition("\n")[0]])[0].kind, item[:1].isspace()
+
+
+def _index_splices(index: Index, changes: Sequence[Change]) -> Iterator[Splice]:
+    tables = {"pointer": (POINTERS, ["Title", "ID", "Note"]), "log": (LOG, ["Date", "Addenda", "Notes"])}
+    present = set(index.lines)
+    for kind, (name, columns) in tables.items():
+        rows = list(dict.fromkeys(change.new for change in _of_kind(changes, kind) if change.new not in present))
+        if not rows:
+            continue
+        header = [table_row(columns), "|---|---|---|"]
+        if table := index.table(name):
+            yield Splice(table.stop, table.stop, rows)
+        elif section := index.section(name):
+            yield paragraph_at(index.lines, content_end(index.lines, section[0].end, section[1]), header + rows)
+        else:
+            end = content_end(index.lines, 0, len(index.lines))
+            yield paragraph_at(index.lines, end, [f"## {name}", "", *header, *rows])
+        if kind == "log":
+            yield from (Splice(row.line, row.line + 1, []) for row in index.passes[: len(rows) - LOG_ROWS])

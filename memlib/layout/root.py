@@ -1,0 +1,61 @@
+"""The listing of a library's `Memory` folder, sorted into what each file is."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from memlib.backends.store import Entry, Store
+from memlib.errors import NoLibrary
+from memlib.format.names import MEMORY, folded, stamp_of
+
+ALARM = 15
+"""With more addenda than this in the root, a reader is told to absorb."""
+
+_CORE = re.compile(r"00\W.*index|01\Wlong\W?term|02\Wshort\W?term")
+
+
+class Root:
+    """One listing. Take a new one before acting on it (§8.2)."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.entries: Sequence[Entry] = sorted(store.list(store.root), key=lambda entry: (entry.name, entry.id))
+        self.files = [entry for entry in self.entries if entry.kind != "folder"]
+
+    @cached_property
+    def addenda(self) -> list[Entry]:
+        return [entry for entry in self.files if stamp_of(entry.name)]
+
+    @property
+    def leases(self) -> list[Entry]:
+        return [entry for entry in self.files if folded(entry.name).startswith("absorbing")]
+
+    @property
+    def is_library(self) -> bool:
+        """One core file is enough: the others may not have been synced yet."""
+        return any(_CORE.match(folded(entry.name)) for entry in self.files)
+
+    @property
+    def memory_folder(self) -> Entry | None:
+        """In a project folder, the library's own. It may be a link, which is listed as a file of unknown size."""
+        links = (entry for entry in self.files if entry.name == MEMORY and entry.kind == "file" and entry.size is None)
+        return self.folder(MEMORY) or next(links, None)
+
+    def folder(self, name: str, id: str | None = None) -> Entry | None:
+        """The folder with this ID, else the oldest with this name."""
+        folders = [entry for entry in self.entries if entry.kind == "folder"]
+        found = [entry for entry in folders if entry.id == id] or [e for e in folders if folded(e.name) == folded(name)]
+        return min(found, key=lambda entry: (entry.created or entry.modified, entry.id), default=None)
+
+
+def find_root(store: Store) -> Root:
+    """The library at a project folder or at its `Memory` folder. Raises `NoLibrary`."""
+    root = Root(store)
+    if not root.is_library and (memory := root.memory_folder):
+        root = Root(store.within(memory))
+    if not root.is_library:
+        raise NoLibrary(
+            f"There is no library at {store.location}: no core file such as 00-index.md is in it or in its {MEMORY} "
+            "folder. Nothing was written. Check the location, wait for it to sync, or build one with `memlib init`."
+        )
+    return root

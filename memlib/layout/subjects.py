@@ -1,0 +1,36 @@
+"""The subjects that a library already has, found without a request to another machine."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from memlib.format.dispositions import clean_subject
+from memlib.format.encoding import NotText, read_text
+from memlib.format.index import Index
+from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded
+from memlib.format.record import read_subject
+from memlib.layout.root import Root
+from memlib.rules.routing import Routing
+
+_MAX_BYTES = 5 * 1024 * 1024
+_STATE = re.compile(r"\n## (?!Carried up)(.+)")
+_RECORD = re.compile(r"\n<!-- mem \w+ \| \S+ \| (.+) -->")
+_BLOCK = re.compile(r"\n#+ *(?:->|→)[^|\n]*\|(.+)")
+
+
+def known_subjects(root: Root) -> Iterator[str]:
+    """The cheapest sources come first, so a caller that stops at a match seldom reads much. This serves hints only."""
+
+    def texts(*names: str) -> Iterator[str]:
+        for entry in [entry for entry in root.files if folded(entry.name) in names] if names else root.addenda[-200:]:
+            with suppress(NotText):
+                yield "\n" + read_text(root.store.peek(entry, _MAX_BYTES) or b"")
+
+    for text in texts(SHORT_TERM):
+        yield from map(clean_subject, _STATE.findall(text))
+    for text in texts(INDEX):
+        yield from Routing(Index(text.split("\n")).rows).subjects
+    for text in texts(LONG_TERM):
+        yield from map(read_subject, dict.fromkeys(_RECORD.findall(text)))
+    for text in texts():
+        yield from map(clean_subject, dict.fromkeys(_BLOCK.findall(text)))

@@ -1,0 +1,36 @@
+"""Reading the addenda that wait in the root."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from memlib.backends.errors import NotFound, StoreError, Unreachable
+from memlib.backends.store import Entry, Store
+from memlib.format.encoding import NotText
+from memlib.format.manifest import Notice
+from memlib.format.note import MAX_BYTES, Note, in_order, read_note
+
+
+class Waiting(NamedTuple):
+    notes: list[Note]
+    """Oldest first."""
+    held: list[Notice]
+    """The files that cannot be absorbed as they are, each with its cause."""
+
+
+def read_notes(store: Store, entries: Sequence[Entry], now: datetime) -> Waiting:
+    """A bad file stops no other. One that has gone since the listing was archived meanwhile, and is left out."""
+    notes, held = [], []
+    for entry, content in zip(entries, store.read_many(entries, MAX_BYTES), strict=True):
+        if isinstance(content, Unreachable) and not store.offline:
+            raise content
+        if isinstance(content, NotFound):
+            continue
+        if isinstance(content, StoreError):
+            held.append(Notice(entry.name, f"it cannot be read: {content}"))
+            continue
+        try:
+            notes.append(read_note(entry.name, entry.id, content.data, entry.modified, now))
+        except NotText as cause:
+            held.append(Notice(entry.name, f"it {cause}"))
+    return Waiting(sorted(notes, key=in_order), held)

@@ -1,0 +1,199 @@
+"""`Library`: everything that a command can do. Each use is imported when it is called, so that commands start fast."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from memlib.backends import open_store
+from memlib.backends.errors import NotFound
+from memlib.backends.store import Store
+from memlib.clock import Clock
+from memlib.config import Config, check_library_name, data_home
+from memlib.errors import BadInput, NoLibrary
+from memlib.format.names import MEMORY
+from memlib.layout.root import Root, find_root
+
+if TYPE_CHECKING:
+    from memlib.absorb.outcome import PassResult
+    from memlib.build import Built
+    from memlib.filing import Receipt
+    from memlib.format.index import LogRow
+    from memlib.probe import Probe
+    from memlib.recall.browse import IndexView, Listed, Text
+    from memlib.recall.context import Context
+    from memlib.recall.status import Status
+    from memlib.rules.routing import Route
+
+Location = str | os.PathLike[str] | None
+Lines = str | Sequence[str] | None
+
+
+class Library:
+    """One memory library. It keeps nothing between calls: each call looks at the store again."""
+
+    def __init__(self, store: Store, config: Config, name: str | None = None, clock: Clock | None = None) -> None:
+        self._store, self._config, self._name, self._clock = store, config, name, clock or Clock()
+        self.notices: list[str] = []
+        """What the store had to say when the last call began, such as a repair or a delivery from the queue."""
+
+    @classmethod
+    def open(cls, location: Location = None, *, check: bool = True) -> Library:
+        """Open a configured name or a location; with neither, the library that the environment or configuration picks.
+
+        Raises `NoLibrary`, and never creates one. With `check` false the store is not asked until the first call.
+        """
+        config = Config()
+        name, where = config.choose(None if location is None else os.fspath(location))
+        try:
+            library = cls(open_store(where, data_home()), config, name)
+        except NotFound as error:
+            known = f" The configured libraries are: {', '.join(config.libraries)}." if config.libraries else ""
+            raise NoLibrary(f"There is no library at {where}. {error}{known} `memlib init` builds a new one.") from None
+        if check:
+            library._root()
+        return library
+
+    @classmethod
+    def init(
+        cls,
+        location: Location = None,
+        *,
+        name: str | None = None,
+        owner: str | None = None,
+        seed: str | None = None,
+        complete: bool = False,
+        register: bool = True,
+    ) -> Built:
+        """Build a library in the location's `Memory` folder, or adopt the one that is there, and register it.
+
+        `seed` is a text to sort into it. `complete` creates missing core files even where they may be still syncing.
+        """
+        from memlib.build import build
+        from memlib.defaults import default_location, name_for, synced_folder_hints
+
+        config = Config()
+        if name is not None:
+            check_library_name(name)
+        where = os.fspath(location) if location else default_location(config, name)
+        store = open_store(config.libraries.get(where, where), data_home(), create=True)
+        store.refresh()
+        built = build(store, Clock(), name or name_for(store), owner or "not given", seed, complete=complete)
+        known = None if name else config.name_of(built.location)
+        registered = config.register(known or built.name, built.location) if register else built.name
+        return replace(built, name=registered, notices=[*built.notices, *([] if location else synced_folder_hints())])
+
+    @classmethod
+    def probe(cls, location: Location = None) -> tuple[Probe, Receipt | None]:
+        """Find out by trying what the store can do. In a library the dated result is filed, hence the receipt."""
+        from memlib.format.record import ARCHITECTURE
+        from memlib.probe import CREATE, probe
+
+        library = cls.open(location, check=False)
+        try:
+            library._root()
+        except NoLibrary:
+            return probe(library._store, library._clock), None
+        found = probe(library._store, library._clock)
+        return found, library.file(ARCHITECTURE, title="Capability probe", long=found.lines()) if found.can(
+            CREATE
+        ) else None
+
+    @property
+    def location(self) -> str:
+        return self._store.location
+
+    @property
+    def name(self) -> str:
+        """Its name in the configuration, else that of its folder."""
+        folders = [part for part in re.split(r"[/\\:#]", self.location) if part and part != MEMORY]
+        return self._name or self._config.name_of(self.location) or (folders or [MEMORY])[-1]
+
+    def _root(self) -> Root:
+        self.notices = [*self._store.refresh()]
+        root = find_root(self._store)
+        self._store = root.store
+        return root
+
+    def file(
+        self,
+        subject: str,
+        *,
+        title: str | None = None,
+        writer: str | None = None,
+        long: Lines = None,
+        short: Lines = None,
+        drop: Lines = None,
+        pointers: Lines = None,
+    ) -> Receipt:
+        """File one addendum. Each line is one item's text, its tag included. Check `queued` on the receipt."""
+        from memlib.filing import file_note
+        from memlib.format.compose import compose_body
+
+        writer = writer or self._config.get("writer")
+        blocks = {"long": long, "short": short, "drop": drop, "pointers": pointers}
+        lines = {name: [given] if isinstance(given, str) else [*(given or ())] for name, given in blocks.items()}
+        body = compose_body(subject, title, writer or "", **lines)
+        return file_note(self._root(), self._clock, self.name, body, writer=writer)
+
+    def file_addendum(
+        self, addendum: str | bytes, *, subject: str | None = None, title: str | None = None, writer: str | None = None
+    ) -> Receipt:
+        """File a whole addendum, in any encoding. `subject` and `title` stand in where it has none."""
+        from memlib.filing import file_note
+        from memlib.format.compose import whole_body
+
+        body = whole_body(addendum)
+        return file_note(self._root(), self._clock, self.name, body, writer=writer, subject=subject, title=title)
+
+    def absorb(self, *, dry_run: bool = False) -> PassResult:
+        """Run a pass, first finishing any that was interrupted. Raises `TryLater` while another runs."""
+        from memlib.absorb import run
+
+        return (run.dry_run if dry_run else run.absorb)(self._root(), self._clock)
+
+    def context(self, budget: int | None = None, *, full: bool = False) -> Context:
+        """What to read at the start of a conversation, in at most `budget` bytes; or with `full`, all of it."""
+        from memlib.recall.context import context
+
+        if budget is not None and budget < 1:
+            raise BadInput(f"A budget is a number of bytes above zero, not {budget}.")
+        limit = None if full else budget or self._config.get("context.budget")
+        return context(self._root(), self._clock.now(), self.name, limit)
+
+    def status(self) -> Status:
+        from memlib.recall.status import status
+
+        return status(self._root(), self._clock.now(), self.name)
+
+    def index(self) -> IndexView:
+        from memlib.recall.browse import index_view
+
+        return index_view(self._root())
+
+    def route(self, subject: str) -> Route:
+        """The file that this subject's long blocks go to, and why."""
+        from memlib.format.dispositions import clean_subject
+        from memlib.recall.browse import readable_core
+
+        return readable_core(self._root()).routing.route(clean_subject(subject))
+
+    def list(self, *, archived: bool = False) -> Sequence[Listed]:
+        from memlib.recall.browse import list_files
+
+        return list_files(self._root(), archived=archived)
+
+    def read(self, name: str) -> Text:
+        """A file of the library, by name, ID or number, or a pass's manifest by the pass's ID."""
+        from memlib.recall.browse import read_file
+
+        return read_file(self._root(), name)
+
+    def log(self) -> Sequence[LogRow]:
+        """The passes in the index's log, oldest first."""
+        from memlib.recall.browse import readable_core
+
+        return readable_core(self._root()).index.log

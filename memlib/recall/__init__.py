@@ -1,0 +1,1 @@
+"""Reading a library: the context, its status, and its files."""

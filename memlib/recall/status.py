@@ -1,0 +1,94 @@
+"""How a library is doing: the figures and signs of §10."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from memlib.format.index import LogRow
+from memlib.format.manifest import Notice
+from memlib.format.markdown import is_hint
+from memlib.format.record import CORRECTIONS_LOG
+from memlib.format.times import write_time
+from memlib.layout.core import Core
+from memlib.layout.root import ALARM, Root
+from memlib.layout.waiting import read_notes
+
+LARGE_START_UP_BYTES = 135_000
+"""The size at which the spec's own library had to be split (§1)."""
+OVERDUE = timedelta(days=3)
+
+
+@dataclass(frozen=True)
+class Status:
+    library: str
+    location: str
+    pending: int
+    oldest: datetime | None
+    """The time of the oldest waiting note."""
+    held: Sequence[Notice]
+    queued: Sequence[str]
+    last_pass: str | None
+    last_pass_date: str | None
+    start_up_bytes: int
+    """The index, long-term, short-term and the waiting addenda."""
+    short_term_bytes: int
+    corrections: int
+    signs: Sequence[str]
+    """What is going wrong, each with its remedy. A healthy library has none."""
+
+
+def status(root: Root, now: datetime, name: str) -> Status:
+    notes, held = read_notes(root.store, root.addenda, now)
+    core = Core(root)
+    last = core.index.log[-1] if core.index.log else None
+    logged = core.records[1].items if 1 in core.records else []
+    corrections = sum(item.section == CORRECTIONS_LOG and not is_hint(item.text) for item in logged)
+    oldest = notes[0].time if notes else None
+    return Status(
+        library=name,
+        location=root.store.location,
+        pending=len(root.addenda),
+        oldest=oldest,
+        held=held,
+        queued=root.store.queued(),
+        last_pass=last.pass_id if last else None,
+        last_pass_date=last.date if last else None,
+        start_up_bytes=core.start_up_bytes + sum(entry.size or 0 for entry in root.addenda),
+        short_term_bytes=len(core.files[2].data) if 2 in core.files else 0,
+        corrections=corrections,
+        signs=list(_signs(core, now - oldest if oldest else timedelta(), corrections)),
+    )
+
+
+def only_grows(passes: Sequence[LogRow]) -> bool:
+    """Whether short-term has grown in each of the last three passes, with nothing removed (§8.12)."""
+    figures = [row.figures for row in passes if row.kind == "absorb"][-4:]
+    sizes = [0] * (4 - len(figures)) + [each.get("short-term bytes", 0) for each in figures]
+    removed = sum(each.get("items removed", 0) for each in figures[-3:])
+    return not removed and all(earlier < later for earlier, later in pairwise(sizes))
+
+
+def _signs(core: Core, longest_wait: timedelta, corrections: int) -> Iterator[str]:
+    root, offline = core.root, core.root.store.offline
+    if offline:
+        yield f"{offline.cause} This is a local copy" + (
+            f" from {write_time(offline.as_of, 'minutes')}." if offline.as_of else "."
+        )
+    yield from core.problems
+    yield from (
+        f"{copy.name} looks like a conflict copy of {file.name}, and stops every pass."
+        for copy, file in core.conflict_copies()
+    )
+    if root.leases:
+        yield "A pass is running or was interrupted. `memlib absorb` finishes an interrupted one."
+    if len(root.addenda) > ALARM:
+        yield f"More than {ALARM} addenda are waiting, so the core files are behind. Run `memlib absorb`."
+    elif longest_wait > OVERDUE:
+        yield f"An addendum has waited {longest_wait.days} days. Run `memlib absorb`, best once a day."
+    if only_grows(core.index.passes):
+        yield "Short-term has grown for three passes with nothing dropped. File a --drop for what is resolved."
+    if core.start_up_bytes > LARGE_START_UP_BYTES:
+        yield f"The start-up read is {core.start_up_bytes // 1000} KB. Consider giving a large subject its own file."
+    if not corrections and len(core.index.log) >= 20:
+        yield "Twenty passes have logged no correction. Read the record: a memory that is never wrong is not noticing."

@@ -1,0 +1,103 @@
+"""Which file a subject's record is in, and which names mean one subject. The index's table decides."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from memlib.format.index import Row
+from memlib.format.items import name_key
+from memlib.format.names import LONG_TERM
+
+_LEAD_IN = re.compile(
+    r"(?:on[- ]demand\b\W*)?(?:(?:read |open |only )*(?:when|whenever|if|for|before|any\w*)\b.*?"
+    r"\b(?:touch\w*|about|on|involv\w+|concern\w*|discuss\w*|mention\w*|related to|with)\b:?|(?:for|about)\b)?\s*",
+    re.IGNORECASE,
+)
+_OCCASION = re.compile(r"(?:before|after|when|whenever|if|every|each|always|never|at|only|on demand)\b", re.IGNORECASE)
+_COMES_UP = re.compile(r"(?:when|whenever|if) (.*) (?:comes? up|(?:is|are) (?:mentioned|discussed|involved))", re.I)
+_LIST = re.compile(r"[,;/·](?![^(]*\))|\s(?:or|and|&)\s(?![^(]*\))", re.IGNORECASE)
+_ALIASES = re.compile(r"[(),;/]|\s(?:or|aka|a\.k\.a\.)\s", re.IGNORECASE)
+_FILLER = re.compile(
+    r"^\W*(?:(?:also|called|known as|aka|a\.k\.a\.|formerly|or|and|the|an?|my|our|her|his|their)\s+)+", re.I
+)
+
+
+class Route(NamedTuple):
+    subject: str
+    number: int
+    file: str
+    reason: str
+
+
+class _Name(NamedTuple):
+    row: Row
+    group: int
+    """Names of one thing share a group. Group 0 is the file's own name and number."""
+    how: str
+
+
+@cache
+def subject_key(subject: str) -> str:
+    return name_key(_FILLER.sub("", subject) or subject)
+
+
+class Routing:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._long_term = next((row.name for row in rows if row.number == 1), LONG_TERM)
+        self._names: dict[str, list[_Name]] = defaultdict(list)
+        self.subjects: list[str] = []
+        """Every name that leads to a subject file, as the table spells it."""
+        for row in rows:
+            for text, name in _names_of(row) if row.number >= 3 else ():
+                self._names[subject_key(text)].append(name)
+                self.subjects += [text] if not text[0].isdigit() else []
+        self._matches = cache(self._find)
+
+    def _find(self, subject: str) -> list[_Name]:
+        """The names that the subject is. One written as "name (alias)" is either."""
+        whole = self._names.get(subject_key(subject))
+        parts = re.fullmatch(r"(.+?)\s*\((.+)\)", subject)
+        return whole or [name for part in (parts.groups() if parts else ()) for name in self._find(part)]
+
+    def route(self, subject: str) -> Route:
+        names = self._matches(subject)
+        files = sorted({name.row.name for name in names})
+        if len(files) == 1:
+            return Route(subject, names[0].row.number, files[0], f"row {names[0].row.number:02d} {names[0].how}")
+        reason = f"it matches more than one row ({', '.join(files)})" if files else "no row from 03 up names it"
+        return Route(subject, 1, self._long_term, reason)
+
+    def same_subject(self, one: str, other: str) -> bool:
+        """Two things that one Read cell lists ("the kitchen or the garden") share a file but stay two subjects."""
+        if subject_key(one) == subject_key(other):
+            return True
+        ours, theirs = self._matches(one), self._matches(other)
+        if not (ours and theirs) or len({name.row.number for name in ours + theirs}) > 1:
+            return False
+        groups, other_groups = {name.group for name in ours}, {name.group for name in theirs}
+        return bool(groups & other_groups) or 0 in groups | other_groups
+
+
+def file_subject(name: str) -> str:
+    """`03-tide-app.md` is about `tide-app`."""
+    return re.sub(r"(?i)^(.*/)?\d+[-_ .]*|(\.md|\.txt|\.markdown)+$", "", name)
+
+
+def _names_of(row: Row) -> Iterator[tuple[str, _Name]]:
+    subject = file_subject(row.name)
+    for number in (str(row.number), f"{row.number:02d}"):
+        yield number, _Name(row, 0, "has this number")
+        yield f"{number} {subject}", _Name(row, 0, "has this file name")
+    for text in filter(None, (row.name, subject)):
+        yield text, _Name(row, 0, "has this file name")
+    comes_up = _COMES_UP.match(row.read)
+    phrase = comes_up[1] if comes_up else _LEAD_IN.sub("", row.read, count=1)
+    if _OCCASION.match(phrase):
+        phrase = ", ".join(re.findall(r"\((.*?)\)", phrase) or re.findall(r"[:—–](.*)", phrase))
+    how = f"gives this name in its Read cell ({row.read})"
+    for group, thing in enumerate(dict.fromkeys([*_LIST.split(phrase), *re.split(r"[,;](?![^(]*\))", phrase)]), 1):
+        for text in _ALIASES.split(thing):
+            if text := _FILLER.sub("", text).strip(" .\"'“”‘’"):
+                yield text, _Name(row, group, how)
