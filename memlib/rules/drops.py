@@ -9,26 +9,19 @@ from collections.abc import Iterator
 from itertools import dropwhile, pairwise
 
 from memlib.format.items import is_specific, name_key, split_label
-from memlib.rules.words import (
+from memlib.rules.phrases import (
     CLOSING,
     MAX_WORDS,
-    MONTHS,
-    WEEKDAYS,
     Drop,
     Item,
-    Word,
-    content,
     first_clause,
     is_open,
     lead_in,
-    own_text,
-    parts,
-    read,
     read_drop,
     read_item,
-    stems,
     unlabelled,
 )
+from memlib.rules.words import MONTHS, WEEKDAYS, Word, content, own_text, parts, read, stems
 
 # A topic that this many items mention singles out none of them, and reading them all would be slow.
 MAX_CANDIDATES = 12
