@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from memlib import Library
+from memlib import Config, Library
+from memlib.backends import open_store
+from tests.stores.watched import Watched
+from tests.support import FakeClock
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -62,3 +65,14 @@ def memory(tmp_path):
 @pytest.fixture
 def library(memory):
     return Library.open(memory)
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def watched(memory, home, clock):
+    """Opens the library on the test's clock, with a watcher if one is given."""
+    return lambda watch=lambda *_: None: Library(Watched(open_store(str(memory), home), watch), Config(), clock=clock)

@@ -1,11 +1,12 @@
 """Moving a pass's addenda into the archive. Only the very text that was absorbed may stay there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from memlib.absorb.lease import Lease
 from memlib.absorb.plan import last_resort
 from memlib.backends.errors import NameTaken, NotFound, StoreError, Unreachable
-from memlib.backends.store import Entry, Move, Store
+from memlib.backends.store import Content, Entry, Move
+from memlib.errors import TryLater
 from memlib.format.encoding import NotText, read_text
 from memlib.format.manifest import Absorbed, Manifest
 from memlib.format.names import note_digest, stamp_of
@@ -14,82 +15,97 @@ from memlib.layout.archive import Archive
 from memlib.layout.root import Root
 
 
-def archive_addenda(lease: Lease, manifest: Manifest, archive: Archive) -> Manifest:
-    """Archive what still waits, and return the manifest with the outcome, which the lease then holds too.
+class Archiving:
+    """Notes are known by their place in the manifest. Each is looked for until it is settled one way or the other."""
 
-    A note that has changed stays in the root or goes back there, and is marked as not archived.
-    """
-    store, notes = lease.store, list(manifest.addenda)
-    arrived: dict[int, Entry] = {}
-    for _ in range(2):
-        moves = _moves(store, notes, archive, skip=set(arrived))
-        lease.check()
-        results = dict(zip(moves, store.move_many(list(moves.values())), strict=True))
-        arrived |= {place: result for place, result in results.items() if isinstance(result, Entry)}
-        failures = {place: result for place, result in results.items() if isinstance(result, StoreError)}
-        if error := next((each for each in failures.values() if not isinstance(each, (NameTaken, NotFound))), None):
-            raise error
-        clashes = [place for place, failure in failures.items() if isinstance(failure, NameTaken)]
-        if not clashes:
-            break
-        for place in clashes:
-            notes[place] = notes[place]._replace(archive_name=last_resort(notes[place].name, manifest.pass_id, place))
-        lease.write(manifest._replace(addenda=tuple(notes)))
+    def __init__(self, lease: Lease, manifest: Manifest, folder: Entry) -> None:
+        self._lease, self._store, self._manifest, self._folder = lease, lease.store, manifest, folder
+        self._notes = list(manifest.addenda)
+        self._archived: dict[int, bool] = {}
+        self._moved: dict[int, Entry] = {}
 
-    # An earlier run may have moved the others, and been killed before it could check them.
-    others = {place: note for place, note in enumerate(notes) if place not in arrived}
-    found = archive.find(note.archive_name for note in others.values())
-    for place, note in others.items():
-        same = [
-            entry for entry in found.get(note.archive_name, ()) if entry.id == note.id or not store.traits.stable_ids
-        ]
-        if same:
-            arrived[place] = same[0]
-    intact = _intact(store, {place: (entry, notes[place]) for place, entry in arrived.items()})
-    for place in arrived.keys() - intact:
-        lease.check()
-        _put_back(store, arrived[place], notes[place], manifest.pass_id)
+    def run(self) -> Manifest:
+        """Returns the manifest with the outcome, which the lease then holds too.
 
-    manifest = manifest._replace(addenda=tuple(n._replace(archived=place in intact) for place, n in enumerate(notes)))
-    if manifest != lease.manifest:
-        lease.write(manifest)
-    return manifest
+        A note that has changed stays in the root or goes back there, and is marked as not archived.
+        """
+        for _ in self._lease.clock.attempts(self._store.traits.lag + 0.1):
+            left_waiting = self._move()
+            self._check_arrivals()
+            self._archived = dict.fromkeys(left_waiting, False) | self._archived
+            if len(self._archived) == len(self._notes):
+                break
+        if self._moved.keys() - self._archived.keys():
+            raise TryLater("The archive does not show the moved addenda yet, so the store is lagging.")
+        self._notes = [note._replace(archived=self._archived.get(at, False)) for at, note in enumerate(self._notes)]
+        self._record()
+        return self._manifest
 
+    def _unsettled(self) -> dict[int, Absorbed]:
+        return {place: note for place, note in enumerate(self._notes) if place not in self._archived}
 
-def _moves(store: Store, notes: Sequence[Absorbed], archive: Archive, skip: set[int]) -> dict[int, Move]:
-    assert archive.folder
-    listed = {entry.id: entry for entry in Root(store).addenda}
-    waiting = {place: (listed[n.id], n) for place, n in enumerate(notes) if n.id in listed and place not in skip}
-    intact = _intact(store, waiting)
-    return {
-        place: Move(entry, archive.folder.id, n.archive_name)
-        for place, (entry, n) in waiting.items()
-        if place in intact
-    }
+    def _move(self) -> list[int]:
+        """Move the notes that are as they were. Returns those whose file in the root now holds other text."""
+        listed = {entry.id: entry for entry in Root(self._store).addenda}
+        unmoved = {place: note for place, note in self._unsettled().items() if place not in self._moved}
+        waiting = {place: listed[note.id] for place, note in unmoved.items() if note.id in listed}
+        intact = self._compare(waiting)
+        moves = {at: Move(waiting[at], self._folder.id, unmoved[at].archive_name) for at in intact if intact[at]}
+        if moves:
+            self._lease.check()
+            for place, result in zip(moves, self._store.move_many(list(moves.values())), strict=True):
+                if isinstance(result, Entry):
+                    self._moved[place] = result
+                elif isinstance(result, NameTaken):
+                    name = last_resort(unmoved[place].archive_name, self._manifest.pass_id, place)
+                    self._notes[place] = unmoved[place]._replace(archive_name=name)
+                elif not isinstance(result, NotFound):
+                    raise result
+            self._record()
+        return [place for place in intact if not intact[place]]
 
+    def _check_arrivals(self) -> None:
+        """An earlier run may have moved a note and been killed before it could check it, so look for those too."""
+        arrived = {place: entry for place, entry in self._moved.items() if place not in self._archived}
+        others = {place: note for place, note in self._unsettled().items() if place not in arrived}
+        found = Archive(self._store, self._folder).find(note.archive_name for note in others.values())
+        for place, note in others.items():
+            for entry in found.get(note.archive_name, ()):
+                if entry.id == note.id or not self._store.traits.stable_ids:
+                    arrived[place] = entry
+        for place, is_intact in self._compare(arrived).items():
+            if not is_intact:
+                self._put_back(arrived[place], self._notes[place].name)
+            self._archived[place] = is_intact
 
-def _intact(store: Store, candidates: dict[int, tuple[Entry, Absorbed]]) -> set[int]:
-    """The candidates whose file holds the text that the manifest covers."""
-    intact = set()
-    contents = store.read_many([entry for entry, _ in candidates.values()], MAX_BYTES)
-    for (place, (_, note)), content in zip(candidates.items(), contents, strict=True):
-        if isinstance(content, Unreachable):
-            raise content
-        stamp = stamp_of(note.name)
+    def _compare(self, entries: Mapping[int, Entry]) -> dict[int, bool]:
+        """Whether each file holds the text that the manifest covers. One that is not there is left out."""
+        intact = {}
+        for place, content in zip(entries, self._store.read_many(list(entries.values()), MAX_BYTES), strict=True):
+            if isinstance(content, Unreachable):
+                raise content
+            if not isinstance(content, NotFound):
+                intact[place] = _holds(content, self._notes[place])
+        return intact
+
+    def _put_back(self, entry: Entry, name: str) -> None:
+        self._lease.check()
         try:
-            if (
-                stamp
-                and not isinstance(content, StoreError)
-                and note_digest(stamp, read_text(content.data)) == note.digest
-            ):
-                intact.add(place)
-        except NotText:
-            continue
-    return intact
+            self._store.move(entry, self._store.root, name)
+        except NameTaken:
+            self._store.move(entry, self._store.root, f"{name.removesuffix('.md')} ({self._lease.terms.token}).md")
+
+    def _record(self) -> None:
+        self._manifest = self._manifest._replace(addenda=tuple(self._notes))
+        if self._manifest != self._lease.manifest:
+            self._lease.write(self._manifest)
 
 
-def _put_back(store: Store, entry: Entry, note: Absorbed, pass_id: str) -> None:
+def _holds(content: Content | StoreError, note: Absorbed) -> bool:
+    stamp = stamp_of(note.name)
     try:
-        store.move(entry, store.root, note.name)
-    except NameTaken:
-        store.move(entry, store.root, f"{note.name.removesuffix('.md')} ({pass_id}).md")
+        return bool(
+            stamp and isinstance(content, Content) and note_digest(stamp, read_text(content.data)) == note.digest
+        )
+    except NotText:
+        return False

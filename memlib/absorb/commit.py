@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from memlib.absorb.archiving import archive_addenda
+from memlib.absorb.archiving import Archiving
 from memlib.absorb.edits import Edit, edit_file
 from memlib.absorb.lease import Lease
 from memlib.backends.errors import Changed, NameTaken, OutcomeUnknown, StoreError
@@ -40,7 +40,7 @@ class Commit:
             for record in self.manifest.files:
                 self._write(record)
             self._lease.begun = True
-            self.manifest = archive_addenda(self._lease, self.manifest, Archive(self._store, folder))
+            self.manifest = Archiving(self._lease, self.manifest, folder).run()
         root = Root(self._store)
         if not has_ended:
             self._replace(self._core.files[0], [*self.manifest.changes_to(0), self._log()], None)

@@ -1,0 +1,52 @@
+"""The cost of `file`, `context` and `absorb` on a folder. Run with `python -m tests.benchmarks.daily_loop`."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks.measure import MEMLIB, measure, report
+from tests.benchmarks.worst_day import build_worst_day
+
+TARGETS = {"file": 3, "context": 5, "absorb": 25}
+ARGUMENTS = {"file": ["--subject", "allotment", "--long", "[stated] no pesticides", "--short", "Seeds: ordered"]}
+
+
+def on_a_copy(memory, command, archived=0):
+    """Each run starts from the same files. The copy's own filling of the archive is kept between runs."""
+    copy = memory.with_name(f"copy-{archived}")
+    (copy / "absorbed").mkdir(parents=True, exist_ok=True)
+    for number in range(archived):
+        (copy / "absorbed" / f"mem-2020-01-01T0000Z-{number}.md").write_text("An old note.")
+
+    def prepare():
+        for path in [*copy.glob("*.md"), *copy.glob("absorbed/pass-*"), *copy.glob("absorbed/mem-2026*")]:
+            path.unlink()
+        shutil.copytree(memory, copy, dirs_exist_ok=True)
+        os.sync()
+        return [*MEMLIB, command, "-L", copy, *ARGUMENTS.get(command, ())]
+
+    return prepare
+
+
+def main(scratch):
+    os.environ["MEMLIB_HOME"] = str(scratch / "home")
+    days = {scale: build_worst_day(scratch / f"times-{scale}", scale) for scale in (1, 10)}
+    ordinary = build_worst_day(scratch / "ordinary", addenda=30)
+    cases = {(command, scale): on_a_copy(days[scale], command) for command in TARGETS for scale in days}
+    cases |= {archived: on_a_copy(ordinary, "absorb", archived) for archived in (0, 10_000)}
+    costs = measure(cases, rounds=7)
+
+    addenda, core = (sum(path.stat().st_size for path in days[1].glob(each)) // 1000 for each in ("mem-*", "0*"))
+    print(f"{addenda} KB of addenda over {core} KB of core files. Baseline: {costs['baseline'].seconds * 1000:.0f} ms.")
+    for command, target in TARGETS.items():
+        day, tenfold = costs[command, 1], costs[command, 10]
+        report(f"{command}: the worst day, against the baseline", day.seconds / costs["baseline"].seconds, target)
+        report(f"{command}: ten times the size, against that day", tenfold.seconds / day.seconds, 12)
+        report(f"{command}: peak memory at ten times the size", tenfold.megabytes, 200, " MB")
+    report("absorb: 30 addenda, 10,000 files archived against none", costs[10_000].seconds / costs[0].seconds, 1.3)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))
