@@ -10,7 +10,7 @@ from pathlib import Path
 from memlib.backends.errors import BadName, Changed, Denied, NameTaken, NotFound
 from memlib.backends.git.landing import Step
 from memlib.backends.git.repository import FILE, LINK, Blob, Edits, Repository, ancestors
-from memlib.backends.git.worktree import KEEP_FILE, Seen, ignoring_rules, leaves, link_text, survey
+from memlib.backends.git.worktree import KEEP_FILE, Seen, filters, ignoring_rules, leaves, link_text, survey
 from memlib.platforms import is_read_only
 
 
@@ -110,7 +110,16 @@ class Draft:
         return [Step(path, file.id if file else None, self.edits[path]) for path, file in on_disk.items()]
 
     def store_blobs(self) -> None:
-        """Put the new bytes into the repository, and those found that were never committed."""
+        """Put the new bytes into the repository, and those found that were never committed.
+
+        Raises `Denied` where a filter applies: these bytes would bypass it, and it may be what encrypts them.
+        """
+        for path, name in filters(self._repository, self.edits).items():
+            raise Denied(
+                f"Nothing was written to {path}: git is told to filter it (`filter={name}`), and memlib would commit "
+                "it as plain text. Open the library as a folder, without `git:`, and commit it yourself; or exempt "
+                "its folder with `-filter` in .gitattributes."
+            )
         sources: dict[str, bytes | Path] = {}
         for path, blob in self.found.items():
             if blob and blob != self._seen[path].committed:

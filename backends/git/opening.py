@@ -75,8 +75,10 @@ def _clone(url: str, place: Path) -> None:
     template, clone = workshop / "template", workshop / os.urandom(4).hex()
     (template / "info").mkdir(parents=True)
     # This file outranks the repository's own attributes, so the clone's files are the blobs' exact bytes.
-    (template / "info" / "attributes").write_bytes(b"* -text -filter -ident -working-tree-encoding\n")
-    options = ("--quiet", "--origin=origin", "--no-tags", f"--template={template}")
+    # `filter` must stay visible, since writes are refused under it. Git LFS is switched off by its settings instead.
+    (template / "info" / "attributes").write_bytes(b"* -text -ident -working-tree-encoding\n")
+    no_lfs = (f"--config=filter.lfs.{setting}" for setting in ("process=", "smudge=", "clean=", "required=false"))
+    options = ("--quiet", "--origin=origin", "--no-tags", f"--template={template}", *no_lfs)
     try:
         result = Git(workshop).attempt("clone", *options, "--", url, str(clone), timeout=CLONE_TIMEOUT)
         if result.code:

@@ -91,7 +91,7 @@ class Remote:
             self.fetch()
             if self.tip != base:
                 return False
-            raise Unreachable(f"{self._place} declined the push: {result.cause}. Nothing was changed.")
+            raise Unreachable(f"{self._place} declined the push: {result.cause}. Nothing was pushed.")
         if not report and not re.search(r"(Enumerating|Counting|Writing) objects|Total \d", result.errors):
             raise self._unreachable(result)
         return self._settle(commit, result)
@@ -145,7 +145,7 @@ class Remote:
 
     def _unreachable(self, result: Result) -> Unreachable:
         return Unreachable(
-            f"Cannot exchange commits with {self._place}: {result.cause}. Nothing was changed. "
+            f"Cannot exchange commits with {self._place}: {result.cause}. Nothing was pushed. "
             "Check the connection, and that git can fetch and push there without asking for a password."
         )
 

@@ -124,6 +124,13 @@ def ignoring_rules(repository: Repository, paths: Collection[str]) -> dict[str, 
     }
 
 
+def filters(repository: Repository, paths: Collection[str]) -> dict[str, str]:
+    """For each path that git would pass through a filter, the filter's name."""
+    fields = repository.git.run("check-attr", "-z", "--stdin", "filter", stdin=terminated(paths)).fields
+    found = zip(fields[::3], fields[2::3], strict=True)
+    return {path: name for path, name in found if name not in ("unspecified", "unset")}
+
+
 def _id_with_plain_line_ends(repository: Repository, path: str) -> str | None:
     with (repository.top / path).open("rb") as stream:
         start = stream.read(_CHUNK)
