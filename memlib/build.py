@@ -7,6 +7,7 @@ from memlib.backends.errors import NotFound
 from memlib.backends.store import Entry, Store
 from memlib.clock import Clock
 from memlib.errors import MemlibError, NoLibrary, TryLater
+from memlib.format.encoding import readable
 from memlib.format.index import FORMAT, LOG, POINTERS
 from memlib.format.markdown import bullet, one_line, table_row
 from memlib.format.names import ARCHIVE, INDEX, LONG_TERM, MEMORY, SHORT_TERM, folded, stamp_of
@@ -45,7 +46,7 @@ def build(store: Store, clock: Clock, name: str, owner: str, seed: str | None, *
     try:
         root = find_root(store)
     except NoLibrary:
-        root = None
+        root = _archive_alone(store)
     core = Core(root) if root else None
     if core and not _missing(core.root, core):
         return _report(core, clock, name, [], None, seed)
@@ -59,9 +60,22 @@ def build(store: Store, clock: Clock, name: str, owner: str, seed: str | None, *
             f"No library can be built at {store.location}: {cause} Nothing was written. Choose another place."
         )
     builder = _Builder(store, root, clock)
-    builder.write(core, name, owner, sort_seed(seed or ""), found)
+    builder.write(core, name, owner, sort_seed(readable(seed or "")), found)
     unused = seed if not {LONG_TERM, SHORT_TERM} <= set(builder.created) else None
     return _report(builder.verified(), clock, name, builder.created, found, unused)
+
+
+def _archive_alone(store: Store) -> Root | None:
+    """A library of which no core file has arrived, but some of the archive has."""
+    root = Root(store)
+    if memory := root.memory_folder:
+        root = Root(store.within(memory))
+    return root if _has_archived(root) else None
+
+
+def _has_archived(root: Root) -> bool:
+    archive = root.folder(ARCHIVE)
+    return any(stamp_of(entry.name) for entry in (root.store.list(archive.id) if archive else ()))
 
 
 def _missing(root: Root, core: Core | None) -> list[str]:
@@ -80,7 +94,8 @@ def _may_be_syncing(core: Core) -> bool:
 
     A blank file made now could win against the real one when that arrives.
     """
-    return INDEX not in _missing(core.root, core) or any(file.mark.pass_id for file in core.files.values())
+    passed = any(file.mark.pass_id for file in core.files.values())
+    return INDEX not in _missing(core.root, core) or passed or _has_archived(core.root)
 
 
 class _Builder:
@@ -186,15 +201,15 @@ def _report(
 def _understood(core: Core) -> Iterator[str]:
     for number, file in core.files.items():
         if number == 0:
-            what = f"the index, with {len(core.index.rows)} routing rows and {len(core.index.log)} logged passes"
+            what = f"the index (routing rows: {len(core.index.rows)}, logged passes: {len(core.index.log)})"
         elif number == 2:
-            subjects = ", ".join(entry.subject or "(no heading)" for entry in core.state.entries) or "nothing yet"
-            what = f"the state of {subjects}"
+            subjects = ", ".join(entry.subject or "(no heading)" for entry in core.state.entries)
+            what = f"the state of {subjects}" if subjects else "current state, with no entry yet"
         else:
             names = [name for name in core.routing.subjects if core.routing.route(name).number == number]
             what = f"the record of {', '.join(dict.fromkeys(names)) or 'every subject without a file of its own'}"
         yield f"{file.name}: {what}"
-    yield f"{len(core.root.addenda)} addenda waiting"
+    yield f"Addenda waiting: {len(core.root.addenda)}"
     if core.holds_foreign_ids:
         yield "The index holds a cloud store's IDs. They are left alone: files are found by name, edited in place."
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memlib import platforms
+from memlib.backends import SCHEMES, scheme_of
 from memlib.errors import BadInput, MemlibError, NoLibrary
 
 FORMAT = 1
@@ -49,6 +50,15 @@ def check_library_name(name: str) -> None:
         )
 
 
+def check_location(location: str) -> None:
+    """Refuse what looks like a store that memlib lacks, which would otherwise be taken for a relative path."""
+    if re.match(r"[\w@.+-]{2,}:", location) and not scheme_of(location) and not os.path.exists(location):
+        raise NoLibrary(
+            f"{location} names no store that this memlib has, so nothing was written. Give a folder's path, such as "
+            f"one that a sync client keeps, or start the location with {' or '.join(f'{each}:' for each in SCHEMES)}"
+        )
+
+
 class Config:
     """The configuration as it stands on disk. A missing file is an empty one."""
 
@@ -86,6 +96,8 @@ class Config:
         value = None if value is None else _convert(key, value, setting)
         if key == "default" and value and value not in self.libraries:
             raise BadInput(f"No library is named {value!r}, so nothing was changed. {self._known()}")
+        if value and path[-1] == "location":
+            value = _anchored(str(value))
         try:
             platforms.make_folders(self.path.parent)
             with platforms.locked(self.path.parent):
@@ -96,6 +108,8 @@ class Config:
                     table.pop(path[-1], None)
                 else:
                     table[path[-1]] = value
+                if value is None and key.removesuffix(".location") == f"libraries.{document.get('default')}":
+                    del document["default"]
                 platforms.write_durably(self.path, tomlkit.dumps(document).encode())
         except OSError as error:
             raise MemlibError(
@@ -119,10 +133,15 @@ class Config:
 
         That is `wanted`, else `MEMLIB_LIBRARY`, else the one tied to the working directory, else the default.
         """
-        wanted = wanted or os.environ.get("MEMLIB_LIBRARY") or self._tied(directory) or self.get("default")
+        wanted = wanted or self.implied(directory)
         if not wanted:
             raise NoLibrary("No library is set up. Build one with `memlib init`, or name one with --library.")
+        check_location(self.libraries.get(wanted, wanted))
         return (wanted, self.libraries[wanted]) if wanted in self.libraries else (None, wanted)
+
+    def implied(self, directory: Path | None = None) -> str | None:
+        """The name or location that is meant when a command gives none."""
+        return os.environ.get("MEMLIB_LIBRARY") or self._tied(directory) or self.get("default") or None
 
     def name_of(self, location: str) -> str | None:
         return next((name for name, known in self.libraries.items() if known == location), None)
@@ -171,10 +190,16 @@ def _convert(key: str, value: Value, setting: Setting) -> Value:
     if isinstance(setting.default, bool):
         if text.lower() in ("true", "false"):
             return text.lower() == "true"
-    elif text.isdecimal():
+    elif text.isdecimal() and int(text):
         return int(text)
     raise BadInput(f"{key} must be {_kind(setting)}, not {text!r}. Nothing was changed.")
 
 
+def _anchored(location: str) -> str:
+    """The location as it can be used from any working directory."""
+    check_location(location)
+    return location if scheme_of(location) else os.path.abspath(os.path.expanduser(location))
+
+
 def _kind(setting: Setting) -> str:
-    return {str: "text", int: "a whole number", bool: "true or false", list: "a list"}[type(setting.default)]
+    return {str: "text", int: "a whole number above zero", bool: "true or false", list: "a list"}[type(setting.default)]

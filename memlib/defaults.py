@@ -1,6 +1,5 @@
 """Where a new library goes, and what it is called, when the user does not say."""
 
-import os
 import re
 from pathlib import Path
 
@@ -12,8 +11,8 @@ from memlib.format.names import MEMORY
 
 def default_location(config: Config, name: str | None) -> str:
     """The library of this name if there is one, else a folder in the user's home."""
-    if name is None and (chosen := os.environ.get("MEMLIB_LIBRARY") or config.get("default")):
-        return str(chosen)
+    if name is None and (chosen := config.implied()):
+        return chosen
     return config.libraries.get(name or "") or str(Path.home() / "memlib" / (name or "main"))
 
 

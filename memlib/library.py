@@ -12,7 +12,7 @@ from memlib.backends import open_store
 from memlib.backends.errors import NotFound
 from memlib.backends.store import Store
 from memlib.clock import Clock
-from memlib.config import Config, check_library_name, data_home
+from memlib.config import Config, check_library_name, check_location, data_home
 from memlib.errors import BadInput, NoLibrary
 from memlib.format.names import MEMORY
 from memlib.layout.root import Root, find_root
@@ -79,12 +79,26 @@ class Library:
         if name is not None:
             check_library_name(name)
         where = os.fspath(location) if location else default_location(config, name)
-        store = open_store(config.libraries.get(where, where), data_home(), create=True)
+        where = config.libraries.get(where, where)
+        check_location(where)
+        if not complete and not location and config.name_of(where):
+            # Its disk may be unmounted, and a blank library in its place would hide that.
+            try:
+                cls.open(where)
+            except NoLibrary:
+                raise NoLibrary(
+                    f"The library {config.name_of(where)} is no longer at {where}, so nothing was written. Mount or "
+                    "sync it, give its new location, or start an empty one there with `memlib init --complete`."
+                ) from None
+        store = open_store(where, data_home(), create=True)
         store.refresh()
         built = build(store, Clock(), name or name_for(store), owner or "not given", seed, complete=complete)
         known = None if name else config.name_of(built.location)
         registered = config.register(known or built.name, built.location) if register else built.name
-        return replace(built, name=registered, notices=[*built.notices, *([] if location else synced_folder_hints())])
+        notices = [*built.notices, *(synced_folder_hints() if built.created and not location else ())]
+        if registered != (known or built.name):
+            notices.append(f"Another library is called {built.name}, so this one is {registered}.")
+        return replace(built, name=registered, notices=notices)
 
     @classmethod
     def probe(cls, location: Location = None) -> tuple[Probe, Receipt | None]:
@@ -92,15 +106,17 @@ class Library:
         from memlib.format.record import ARCHITECTURE
         from memlib.probe import CREATE, probe
 
+        if not (location or Config().implied()):
+            raise NoLibrary("No library is set up, so say where to try: `memlib probe FOLDER`. Nothing was written.")
         library = cls.open(location, check=False)
         try:
             library._root()
         except NoLibrary:
             return probe(library._store, library._clock), None
         found = probe(library._store, library._clock)
-        return found, library.file(ARCHITECTURE, title="Capability probe", long=found.lines()) if found.can(
-            CREATE
-        ) else None
+        if not found.can(CREATE):
+            return found, None
+        return found, library.file(ARCHITECTURE, title="Capability probe", long=found.lines())
 
     @property
     def location(self) -> str:
@@ -165,11 +181,13 @@ class Library:
         return context(self._root(), self._clock.now(), self.name, limit)
 
     def status(self) -> Status:
+        """What is waiting, the last pass, the size of the start-up read, and signs of ill health."""
         from memlib.recall.status import status
 
         return status(self._root(), self._clock.now(), self.name)
 
     def index(self) -> IndexView:
+        """The index's text, with its routing rows and pointers."""
         from memlib.recall.browse import index_view
 
         return index_view(self._root())
@@ -179,9 +197,12 @@ class Library:
         from memlib.format.dispositions import clean_subject
         from memlib.recall.browse import readable_core
 
+        if not clean_subject(subject):
+            raise BadInput("The subject is empty. Give one, such as 'garden'.")
         return readable_core(self._root()).routing.route(clean_subject(subject))
 
     def list(self, *, archived: bool = False) -> Sequence[Listed]:
+        """The root's files and folders, core files first; with `archived`, those in `absorbed/` too."""
         from memlib.recall.browse import list_files
 
         return list_files(self._root(), archived=archived)

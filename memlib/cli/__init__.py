@@ -1,6 +1,5 @@
 """The `memlib` command. A command parses, calls `Library`, and words the result."""
 
-import os
 import sys
 from importlib import import_module
 
@@ -56,4 +55,4 @@ def main() -> None:
         sys.exit(ExitCode.TRY_LATER if isinstance(error, TryLater) else ExitCode.FAILED)
     except OSError as error:
         warn(f"{error.filename or 'The command failed'}: {error.strerror or error}.")
-        os._exit(ExitCode.FAILED)  # Standard output may be what failed, and Python would try it again on its way out.
+        sys.exit(ExitCode.FAILED)

@@ -12,7 +12,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class ExitCode(IntEnum):
+    DONE = 0
     FAILED = 1
+    USAGE = 2
     NEEDS_A_PERSON = 3
     TRY_LATER = 75
 
@@ -33,7 +35,13 @@ def _as_utf8(argument: str) -> str:
 
 
 def say(*lines: str, end: str = "\n") -> None:
-    _write(sys.stdout, "".join(line if line.endswith("\n") else line + end for line in lines))
+    try:
+        _write(sys.stdout, "".join(line if line.endswith("\n") else line + end for line in lines))
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        warn(f"The command did its work, but its result could not be printed: {error.strerror}.")
+        os._exit(ExitCode.FAILED)  # On its way out Python would try standard output again.
 
 
 def warn(*lines: object) -> None:

@@ -65,6 +65,8 @@ def probe_command(location: str | None, as_json: bool) -> None:
         )
     if found.leftover:
         warn(f"The scratch {found.leftover} could not be removed. It is safe to delete.")
+    if receipt and receipt.queued:
+        sys.exit(ExitCode.TRY_LATER)
 
 
 @command("init")

@@ -54,6 +54,8 @@ def list_files(root: Root, *, archived: bool) -> list[Listed]:
 
 def read_file(root: Root, wanted: str) -> Text:
     """A file by ID, by name in the root or the archive, by number in the routing table, or a manifest by pass."""
+    if not wanted.strip():
+        raise BadInput("The name is empty. Give one that `memlib list` shows.")
     parts = wanted.replace("\\", "/").split("/")
     if ".." in parts or not parts[0] or wanted[1:3] in (":\\", ":/"):
         raise BadName(f"{wanted!r} leads out of the library, so it was not read. Give a name that `memlib list` shows.")

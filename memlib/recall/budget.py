@@ -31,10 +31,10 @@ class Part:
     cut: int = 0
     used: int = 0
 
-    def fill(self, room: int, limit: int) -> int:
+    def fill(self, room: int, limit: int, *, first_only: bool = False) -> int:
         """Take the next candidates while they fit in `room` more bytes. Returns the bytes spent."""
         before = self.used
-        while self.taken < len(self.candidates):
+        while self.taken < len(self.candidates) and not (first_only and self.taken):
             candidate = self.candidates[self.taken]
             shown = candidate.shown(limit)
             frame = "" if candidate.group in self.groups else _subheading(candidate.group)
@@ -54,8 +54,11 @@ class Part:
 
 def share_out(parts: Sequence[Part], room: int) -> None:
     """Give each part its share, then what the others left. Long items are cut short only if not everything fits."""
-    whole = sum(len(each.text) + len(each.aside) + len(each.group) + 10 for part in parts for each in part.candidates)
+    whole = sum(size(each.text + each.aside + each.group) + 10 for part in parts for each in part.candidates)
     limit = room if whole <= room else max(120, room // 12)
+    for part in parts:
+        # A part's newest item may be larger than its share, and would then keep the whole part out.
+        room -= part.fill(room, limit, first_only=True)
     while wanting := [part for part in parts if part.taken < len(part.candidates)]:
         shares = sum(part.share for part in wanting)
         spent = sum(part.fill(int(room * part.share / shares), limit) for part in wanting)

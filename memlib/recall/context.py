@@ -20,6 +20,8 @@ from memlib.recall.budget import Candidate, Part, clip, share_out, size
 from memlib.rules.facts import Facts, Line, fact_in, waiting_lines
 from memlib.rules.state import CurrentState, label_of, wording
 
+_BRIEF_CLOSING = "\nLeft out: see `memlib context --full`.\n"
+
 
 @dataclass(frozen=True)
 class Context:
@@ -45,9 +47,13 @@ def context(root: Root, now: datetime, name: str, budget: int | None) -> Context
         return Context(opening + "".join(texts), len(root.addenda), [], held, core.problems)
 
     parts = _parts(core, notes, now)
-    opening = clip(opening, max(budget // 2, 200))
-    share_out(parts, budget - size(opening) - size(_closing(parts, reserve=True)))
-    text = opening + "".join(part.text for part in parts) + _closing(parts, reserve=False)
+    if size(opening) > (most := max(budget // 2, 200)):
+        opening = clip(opening, most) + " […]\n"
+    reserved = size(_closing(parts, reserve=True))
+    brief = reserved > budget // 2
+    share_out(parts, budget - size(opening) - (size(_BRIEF_CLOSING) if brief else reserved))
+    closing = _BRIEF_CLOSING if brief else _closing(parts, reserve=False)
+    text = opening + "".join(part.text for part in parts) + closing
     return Context(clip(text, budget), len(root.addenda), list(_left_out(parts)), held, core.problems)
 
 
@@ -96,26 +102,26 @@ def _parts(core: Core, notes: Sequence[Note], now: datetime) -> list[Part]:
         for old, new in facts.conflicts
     ]
     routes = [Candidate(f"- {row.name}: {row.read}") for row in core.rows if row.number >= 3]
-    record = f"`memlib read {LONG_TERM}`"
+    record = f"`memlib read {LONG_TERM}`" + (" or a subject file" if routes else "")
     return [
         Part(
             "The user and their standing rules",
             0.27,
             [_shown(line, line.standing or "") for line in in_turn],
-            "standing lines",
+            "standing line",
             record,
         ),
-        Part("Current state, newest first", 0.33, _state(state), "state items", f"`memlib read {SHORT_TERM}`"),
+        Part("Current state, newest first", 0.33, _state(state), "state item", f"`memlib read {SHORT_TERM}`"),
         Part(
             "Facts and the user's own words, newest first",
             0.24,
             [*conflicts, *_once(stated)],
-            "facts and stated lines",
+            "fact",
             record,
         ),
-        Part(CARRIED_UP, 0.04, _carried_up(core, state, stated), "carried-up lines", f"`memlib read {SHORT_TERM}`"),
-        Part("Subject files: read one when the work touches it", 0.06, routes, "subject files", "`memlib index`"),
-        Part("Also on record, newest first", 0.06, _once(others), "other record lines", record),
+        Part(CARRIED_UP, 0.04, _carried_up(core, state, stated), "carried-up line", f"`memlib read {SHORT_TERM}`"),
+        Part("Subject files: read one when the work touches it", 0.06, routes, "subject file", "`memlib index`"),
+        Part("Also on record, newest first", 0.06, _once(others), "other record line", record),
     ]
 
 
@@ -124,7 +130,7 @@ def _newest_first(lines: Iterable[Line]) -> list[Line]:
     entries: dict[tuple[datetime, str], list[Line]] = {}
     for line in lines:
         entries.setdefault((line.time, line.digest or line.source), []).append(line)
-    return [line for key in sorted(reversed(entries), key=lambda key: key[0], reverse=True) for line in entries[key]]
+    return [line for key in sorted(entries, key=lambda key: key[0])[::-1] for line in entries[key]]
 
 
 def _shown(line: Line, group: str = "") -> Candidate:
@@ -178,7 +184,7 @@ def _carried_up(core: Core, state: CurrentState, stated: Sequence[Line]) -> list
 def _left_out(parts: Sequence[Part], *, reserve: bool = False) -> Iterator[str]:
     for part in parts:
         if missing := len(part.candidates) - (0 if reserve else part.taken):
-            yield f"{missing} {part.noun} ({part.source})"
+            yield f"{missing} {part.noun}{'s' * (missing > 1)} ({part.source})"
     if cut := sum(len(part.candidates) if reserve else part.cut for part in parts):
         yield f"the ends of {cut} marked […]"
 
