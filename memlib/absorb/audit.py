@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from memlib.errors import AuditFailed
 from memlib.format.document import Reversal
@@ -13,13 +13,15 @@ _TIME = re.compile(r" ?<!-- as of \S+ -->")
 _STATED = re.compile(r"[\s>*+-]*\\?\[(stated|corrected)\\?\](?![(\[])", re.IGNORECASE)
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _MARK = re.compile("last absorbed", re.IGNORECASE)
-_FRAME = re.compile(r"#{1,6} .*|\| (Title \| ID \| Note|Date \| Addenda \| Notes) \||(\|---){3}\|")
+_FRAME = re.compile(r"#{1,6} .*|<!-- -->|\| (Title \| ID \| Note|Date \| Addenda \| Notes) \||(\|---){3}\|")
 _LOG_ROW = re.compile(r"\|.* pass \d+\\?-[0-9a-f]{6} .* wrote ")
 # What a line has to look like to be skipped for each reason.
 _SKIPPABLE = {
-    "disposition heading": re.compile(r"(?i)(?![-*+] )\W*(\d|gt;|long|short|index|drop|carry|[\w -]*\\?\|)|\s*[-=]{3}"),
+    "disposition heading": re.compile(r"(?i)(?![-*+] )(.*(long|short|index|drop|carry|\|)|\s*[-=]{3})"),
     "title": re.compile(r"(?i)\s*\\?#|.*addendum|\s*[-=]{3}|(?![-*+] )"),
-    "header line": re.compile(r"(?i)\W*_*(session|mode|subject|writ\w+( by)?|author|date|filed|continues)[\W_]*[:：]"),
+    "header line": re.compile(
+        r"(?i)[\W_]*+(session|mode|subject|writ\w+( by)?|author|date|filed|continues)[\W_]*[:：]"
+    ),
     "separator": re.compile(r"[\s*_-]+$"),
     "fence around the note": _FENCE,
     "front matter": re.compile(r"\s|[-.#\]}]|[\w-]+:"),
@@ -52,12 +54,8 @@ def audit_lines(manifest: Manifest, notes: Mapping[str, str], after: Mapping[int
         by_kind[change.kind].append(change)
     faults += _entry_faults(lifted, by_kind["entry"])
     faults += _state_faults(manifest, sources["state"], by_kind["item"], by_kind["carry-up"], after)
-    pointers = _words(" ".join(change.new for change in by_kind["pointer"])).replace("pointer", "")
-    faults += (
-        f"lost: {line}"
-        for line in sources["pointer"]
-        if _words(_unnumbered(line)).replace("pointer", "") not in pointers
-    )
+    pointers = (change.new for change in by_kind["pointer"])
+    faults += (f"lost: {line}" for line in _missing(map(_unnumbered, sources["pointer"]), pointers, _pointer_words))
     own_words = _lines(change.new for kind in ("notice", "correction") for change in by_kind[kind])
     faults += _invented(line for line in own_words if _STATED.match(line))
     _refuse(faults)
@@ -89,11 +87,11 @@ def _entry_faults(lifted: Mapping[str, Sequence[str]], entries: Sequence[Change]
         wanted, found = _lines(lifted.get(digest, ())), _lines(bodies[digest])
         yield from (f"lost: {line}" for line in wanted - found)
         yield from _invented(line for line in found - wanted if not _FENCE.fullmatch(line))
-        body = "\n".join(bodies[digest])
-        if wanted <= found:
-            yield from (
-                f"out of order: {block[:80]}" for block in lifted.get(digest, ()) if block.strip("\n") not in body
-            )
+        body, at = "\n".join(bodies[digest]), 0
+        for block in lifted.get(digest, ()) if wanted <= found else ():
+            # Blocks keep their order unless the note has several subjects.
+            if (at := body.find(block.strip("\n"), max(at, 0))) < 0 and (at := body.find(block.strip("\n"))) < 0:
+                yield f"out of order: {block[:80]}"
 
 
 def _state_faults(
@@ -110,15 +108,18 @@ def _state_faults(
     yield from (f"left state without a reason: {line}" for line in old - new - departed)
     # A repeat is not stored again, so its words may stand in state with another bullet or line break.
     if unplaced := [line for line in sources if line not in new and line not in departed]:
-        state = _bare([read_text(after[2]), *departed])
-        words = _words("".join(state)) if any(line not in state for line in unplaced) else ""
-        yield from (f"lost: {line}" for line in unplaced if line not in state and _words(line) not in words)
-    if stated := [line for line in departed if _STATED.match(line) and line not in _bare(c.new for c in carried)]:
-        kept = [line for data in after.values() for line in read_text(data).split("\n") if "]" in line]
-        exact = {_words(line) for line in _bare(kept)}
-        for line in (line for line in stated if _words(line) not in exact):
-            if not any(_words(line).startswith(start) or start.startswith(_words(line)) for start in exact if start):
-                yield f"the user's words left state and stand nowhere: {line}"
+        state = [*_TIME.sub("", read_text(after[2])).split("\n"), *departed]
+        yield from (f"lost: {line}" for line in _missing(unplaced, state, _words))
+    if stated := [line for line in departed if _STATED.match(line)]:
+        kept = (_TIME.sub("", line) for data in after.values() for line in read_text(data).split("\n"))
+        yield from (f"the user's words left state and stand nowhere: {line}" for line in _missing(stated, kept, _words))
+
+
+def _missing(lines: Iterable[str], texts: Iterable[str], words: Callable[[str], str]) -> list[str]:
+    """The lines whose words the texts do not hold, in one piece or across a line break."""
+    held = list(map(words, texts))
+    exact, joined = set(held), "".join(held)
+    return [line for line in lines if words(line) not in exact and words(line) not in joined]
 
 
 def audit_file(
@@ -178,11 +179,16 @@ def _bare(texts: Iterable[str]) -> Counter[str]:
 
 
 def _words(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text).lower()
+    return re.sub(r"[\W_]+", "", text).casefold()
+
+
+def _pointer_words(text: str) -> str:
+    return _words(text).replace("pointer", "")
 
 
 def _unnumbered(line: str) -> str:
-    return re.sub(r"^[\s>]*(\d+[.)]|\S) +(\[.\] )?", "", line)
+    """A table row has neither the number nor the checkbox of the line that it was."""
+    return re.sub(r"(?i)^[\W_]*+(\d+[.)](\s|$))?\W*+(x\](\s|$))?", "", line)
 
 
 def _refuse(faults: Sequence[str]) -> None:

@@ -17,6 +17,7 @@ GENERAL = "general"
 _FIELDS = "session|mode|subject|writer|written by|author|date|filed|continues"
 _HEADER = re.compile(rf"(?:{_FIELDS}) ?[:：]", re.IGNORECASE)
 _FIELD = re.compile(rf"\b({_FIELDS}) ?[:：] ?(.*?)(?=[.;,·|—–]? (?:{_FIELDS}) ?[:：]|[.;] continue|$)", re.IGNORECASE)
+_NEXT_SENTENCE = re.compile(r"(?<=\w{4})(?<!Prof)\. ")
 _TITLE = re.compile(r"(?:memory )?addendum\b[\s:|·–—-]*", re.IGNORECASE)
 _CONTINUES = re.compile(r"\b(?:continu\w+|follows?(?: on| up)?)\b[^.\n]{0,40}?\b(mem-\d[\w:-]*)", re.IGNORECASE)
 
@@ -67,7 +68,7 @@ def read_addendum(text: str) -> Addendum:
     first = headings[0].start if headings else len(lines)
     header = _skip_header(visible, [part for part in parts if part.start < first], skipped)
     fields = fields | header | {key: fields[key] for key in ("writer", "filed") if key in fields}
-    subject = clean_subject(fields.get("subject", "")) or GENERAL
+    subject = clean_subject(_NEXT_SENTENCE.split(fields.get("subject", ""))[0]) or GENERAL
 
     blocks = []
     ends = [heading.start for heading in headings] + [len(lines)]

@@ -8,14 +8,14 @@ from memlib.format.markdown import Piece, plain
 
 Disposition = Literal["long", "short", "index", "drop", "carry"]
 
-_ARROW = r"(?:[-–—=]+ ?(?:>|&gt;)|[→⇒⟶➜➔➡⮕⇨»>]\ufe0f?)"
+_ARROW = r"(?:[-‐‑–—−=]++ ?(?:[>＞›]++|&gt;)|&rarr;|[→⇒⟶⟹➜➔➝➞➡➤⮕⇨↦▶►»>]\ufe0f?)"
 _TERM = r"(?:[-‐‑–_ ]?term(?: memory)?)?"
 _WORDS = (
-    rf"(?P<long>long{_TERM})|(?P<short>short{_TERM})|(?P<index>index)|(?P<carry>carry(?: to)?)"
-    rf"|(?P<drop>drop(?:[-‐‑–_ ]?from[-‐‑–_ ]?short{_TERM})?)"
+    rf"(?P<long>long{_TERM})|(?P<short>short{_TERM})|(?P<index>index(?: pointers?)?)|(?P<carry>carry(?: to)?)"
+    rf"|(?P<drop>(?:drop|remove)[-‐‑–_ ]?from[-‐‑–_ ]?short{_TERM}|drop)"
 )
 _HEADING = re.compile(
-    rf"(?:\d+[.)] )?(?P<arrow>{_ARROW})? ?\[?(?:{_WORDS})\]?"
+    rf"(?:\d+[.)] )?(?P<arrow>{_ARROW}|disposition:)? ?[\[*_]{{0,2}}(?:{_WORDS})[\]*_]{{0,2}}"
     r"(?:\.?$| ?(?P<separator>[|｜¦│:/·•,;(\[—–]|-+ |" + _ARROW + r") ?(?P<subject>.*)| (?P<bare>.+))",
     re.IGNORECASE,
 )

@@ -40,9 +40,11 @@ def read_front_matter(lines: Sequence[str], start: int) -> FrontMatter | None:
     # The base loader coerces nothing (`no` stays text), and only flat values are kept, so aliases cannot expand.
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     source = "\n".join(line for line in lines[start + 1 : end] if line.strip() not in ("---", "..."))
+    # The C loader recurses without a limit, so deep nesting would crash the process.
+    nesting = sum(map(source.count, ("[", "{", "- ", "? ")))
     try:
-        loaded = yaml.load(source, loader) if source.count("[") + source.count("{") < MAX_LINES else None
-    except (yaml.YAMLError, RecursionError):
+        loaded = yaml.load(source, loader) if nesting < 2 * MAX_LINES else None
+    except (yaml.YAMLError, RecursionError, ValueError):
         loaded = None
     if not isinstance(loaded, dict):
         return FrontMatter(end, None)

@@ -16,10 +16,11 @@ LOG = "Absorption Log"
 LOG_ROWS = 30
 
 _FORMAT = re.compile(r"<!-- memlib library format (\d+) -->")
-_LINK = re.compile(r"\[\[?([^\]]+)\]\]?(?:\([^)]*\))?")
-_FILE = re.compile(r"(?:.*/)?(\d+)[-_ .].*")
+_LINK = re.compile(r"\[\[?([^\[\]]+)\]\]?(?:\([^()]*\))?")
+_FILE = re.compile(r"(?:.*/)?(\d{1,9})[-_ .].*")
 _LOGGED = re.compile(rf"pass ({PASS_ID}) \((\w+)\) wrote ([\d, ]*\d|nothing)")
-_FIGURE = re.compile(r"([a-z][a-z -]*[a-z]) (\d+)(?=,|$)")
+_FIGURE = re.compile(r"([a-z][a-z -]{0,60}[a-z]) (\d{1,9})(?=,|$)")
+_OTHER_TITLES = {POINTERS: ("pointers", "externallinks"), LOG: ("log", "passlog", "absorblog", "absorptions")}
 
 
 class Row(NamedTuple):
@@ -56,7 +57,7 @@ class Index:
         self.lines = lines
         self._headings = [part for part in pieces(lines, open_fences=False) if part.kind == "heading"]
         top = "\n".join(lines[:20])
-        title = plain(self._headings[0].title) if self._headings and self._headings[0].level == 1 else ""
+        title = plain(self._headings[0].title[:500]) if self._headings and self._headings[0].level == 1 else ""
         self.name = re.sub(r"(?i)(^|\s*[—–:|-]+\s*|\s+)(memory )?index$", "", title)
         stated_format = _FORMAT.search(top)
         self.format = int(stated_format[1]) if stated_format else FORMAT
@@ -70,7 +71,8 @@ class Index:
     def section(self, name: str) -> tuple[Piece, int] | None:
         """The first heading that holds the name, and where its section ends."""
         for place, heading in enumerate(self._headings):
-            if name_key(name) in name_key(heading.title) and (place or heading.level > 1):
+            title = name_key(heading.title).lstrip("0123456789")
+            if (name_key(name) in title or title in _OTHER_TITLES.get(name, ())) and (place or heading.level > 1):
                 ends = (later.start for later in self._headings[place + 1 :] if later.level <= heading.level)
                 return heading, next(ends, len(self.lines))
         return None
@@ -85,19 +87,20 @@ class Index:
     def _routing(self) -> Iterator[Row]:
         """Rows of every table that has a File column, outside the pointers and the log."""
         seen = set()
+        routing, others = (self.table("Routing"), self.table("Core Files")), (self.table(POINTERS), self.table(LOG))
         for table in tables(self.lines, 0, len(self.lines)):
             header = [name_key(cell) for cell in cells(self.lines[table[0]])]
             file = next((n for n, name in enumerate(header) if name in ("file", "filename", "corefile")), None)
-            if table in (self.table("Routing"), self.table("Core Files")):
+            if table in routing:
                 file = min(1, len(header) - 1) if file is None else file
-            elif file is None or table in (self.table(POINTERS), self.table(LOG)):
+            elif file is None or table in others:
                 continue
             id = next((n for n, name in enumerate(header) if name.endswith("id")), None)
             read = next((n for n, name in enumerate(header) if "read" in name or "when" in name), len(header) - 1)
             for at in table[2:]:
                 row = cells(self.lines[at]) + [""] * len(header)
                 name = plain(_LINK.sub(r"\1", row[file]))
-                numbered = _FILE.fullmatch(name) or re.fullmatch(r"(\d+)", plain(row[0]))
+                numbered = _FILE.fullmatch(name) or re.fullmatch(r"(\d{1,9})", plain(row[0]))
                 if not numbered or not name or "<" in name or int(numbered[1]) in seen:
                     self.unread_rows.append(self.lines[at])
                     continue

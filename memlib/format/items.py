@@ -8,6 +8,7 @@ from typing import Literal
 Origin = Literal["corrected", "stated", "inferred"]
 
 _BULLET = re.compile(r"[ \t>]*(?:(?:[-*+•–]|\\[-*]|\d{1,3}[.)])[ \t]+)?(?:\[[ xX]\][ \t]+)?")
+_MARGIN = re.compile(r"^[\s>*+-]+")
 # A tag may be escaped by an export or set in bold or code. Followed by a target it is a link's text.
 _TAG = r"[*_`]{0,2}\\?\[(corrected|stated|inferred)\\?\](?![(\[])[*_`]{0,2}"
 _LEADING_TAG = re.compile(_TAG + r":?[ \t]*", re.IGNORECASE)
@@ -26,9 +27,9 @@ KIND_WORDS = frozenset(
     conclusion confirm confirmed constraint context correction decide decided decision deferred detail dislike do doing
     done dropped eg error event example fact feature feedback finding finished fix fixed fixme follow followup for from
     further fyi general goal gotcha hack heads her high his hold however i idea ie important in info information insight
-    investigate issue item job key known later learned learning lesson like link low maybe me meeting minor misc
-    must my nb need needed never new next note now observation of on one ongoing open option other our outcome
-    outstanding parked pending personal plan planned point pointer possible prefer preference principle priority problem progress
+    investigate issue item job key known later learned learning lesson like link low maybe me meeting minor misc must my
+    nb need needed never new next note now observation of on one ongoing open option other our outcome outstanding
+    parked pending personal plan planned point pointer possible prefer preference principle priority problem progress
     promise proposal ps q question quote re reason recommendation ref reference remember reminder request requirement
     resolved result review risk rule said say see she he side soon source standing step still suggestion summary
     takeaway task tbc tbd the their they thing think thought thread tip to today todo tomorrow try undecided unresolved
@@ -67,7 +68,8 @@ def split_tag(line: str) -> tuple[Origin | None, str]:
 
 def is_stated(item: str) -> bool:
     """Whether any line of the item is tagged as the user's own words."""
-    return "]" in item and any(split_tag(line)[0] in ("stated", "corrected") for line in item.split("\n"))
+    lines = item.split("\n") if "]" in item else ()
+    return any(split_tag(_MARGIN.sub("", line))[0] in ("stated", "corrected") for line in lines)
 
 
 def split_label(text: str) -> tuple[str | None, str]:

@@ -10,7 +10,8 @@ from memlib.format.front_matter import front_matter_end
 from memlib.format.times import read_time
 
 PASS_ID = r"\d{4,}\\?-[0-9a-f]{6}"
-_MARK = re.compile(r"(?i)(?:^[\s>*_-]*|\*\*|[·|] )last absorbed[*_]*:[*_]*\s*(.*?)\s*(?=(?:[·|] )?\*\*[\w ]+:\*\*|$)")
+MAX_LINE = 2000
+_MARK = re.compile(r"(?i)(?:^[\s>*_-]*|\*\*|[·|] )last absorbed[*_]*:[*_]*\s*+(.*?)\s*(?=(?:[·|] )?\*\*[\w ]+:\*\*|$)")
 _PASS = re.compile(rf"(\S+ \d\d:\d\dZ) \(pass ({PASS_ID})\)")
 
 
@@ -71,7 +72,7 @@ def _find(lines: Sequence[str]) -> tuple[int, re.Match[str]] | None:
     """Only the top of the file counts: further down, the same words are somebody's text."""
     for at in range(front_matter_end(lines, 0) or 0, len(lines)):
         line = lines[at]
-        if match := _MARK.search(line):
+        if len(line) < MAX_LINE and (match := _MARK.search(line)):
             return None if "<!-- as of " in line else (at, match)
         if line.startswith(("<!-- mem ", "####")) or "<!-- as of " in line or at > 60:
             break

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-_HEADING = re.compile(r"\s*((?:\\?#){1,6})(?:\s+(.*?)(?:\s+#+)?|(?<=##)([^#\s].*?)|([-=→].*?)|)\s*$")
+_HEADING = re.compile(r"\s*+((?:\\?#){1,6}+)(?=\s|$|(?<=##)[^#]|[-=→])(.*)")
 _FENCE = re.compile(r"(\s*)(`{3,}(?=[^`]*$)|~{3,})")
 _BULLET = re.compile(r"\s*(?:[-*+•–]|\\[-*]|\d{1,3}[.)])(?:\s|$)")
 _RULE = re.compile(r"\s*([-*_])\1{2,}\s*$|\s*\*( \*){2,}\s*$")
@@ -42,34 +42,56 @@ def pieces(lines: Sequence[str], start: int = 0, end: int | None = None, *, open
     end = len(lines) if end is None else end
     found: list[Piece] = []
     margin = next((indent(lines[n]) for n in range(start, end) if lines[n].strip()), 0)
+    fences = _Fences(lines, end)
     while start < end:
         if lines[start].strip():
-            found.append(_piece_at(lines, start, end, margin, open_fences))
+            found.append(_piece_at(lines, start, end, margin, fences, open_fences))
             start = found[-1].end
         else:
             start += 1
     return found
 
 
-def _piece_at(lines: Sequence[str], at: int, end: int, margin: int, open_fences: bool) -> Piece:
+class _Fences:
+    """Where fences close. Ask in the order of the lines: a search that failed is not made again further down."""
+
+    def __init__(self, lines: Sequence[str], end: int) -> None:
+        self._lines, self._end = lines, end
+        self._unclosed: set[str] = set()
+
+    def end(self, start: int, fence: re.Match[str]) -> int | None:
+        deepest = indent(fence[1]) + 3
+        for at in range(start, self._end) if fence[0] not in self._unclosed else ():
+            if closes(self._lines[at], fence[2]) and indent(self._lines[at]) <= deepest:
+                return at + 1
+        self._unclosed.add(fence[0])
+        return None
+
+
+def _piece_at(lines: Sequence[str], at: int, end: int, margin: int, fences: _Fences, open_fences: bool) -> Piece:
     line = lines[at]
     kind = _kind(line)
     if kind == "bullet":
-        return Piece(kind, at, _bullet_end(lines, at, end))
+        return Piece(kind, at, _bullet_end(lines, at, end, fences))
     if kind == "rule":
         return Piece(kind, at, at + 1)
     if kind == "quotation":
         return Piece(kind, at, next((n for n in range(at, end) if not lines[n].lstrip().startswith(">")), end))
     if kind == "heading" and indent(line) < margin + 4 and (heading := _HEADING.match(line)):
-        return Piece(kind, at, at + 1, heading[1].count("#"), heading[2] or heading[3] or heading[4] or "")
+        return Piece(kind, at, at + 1, heading[1].count("#"), _without_closing_marks(heading[2]))
     if kind == "fence" and (fence := _FENCE.match(line)):
-        closed = _fence_end(lines, at, end, fence)
+        closed = fences.end(at + 1, fence)
         if closed or open_fences:
             return Piece(kind, at, closed or end, closer="" if closed else fence[1] + fence[2])
     underline = _UNDERLINE.match(lines[at + 1]) if at + 1 < end else None
     if underline and (underline[1][0] == "=" or not re.search(r": |[.>]\s*$", line)):
         return Piece("heading", at, at + 2, 1 if underline[1][0] == "=" else 2, line.strip())
     return Piece("paragraph", at, next((n for n in range(at + 1, end) if not _continues(lines, n)), end))
+
+
+def _without_closing_marks(title: str) -> str:
+    bare = title.rstrip().rstrip("#")
+    return (bare if bare[-1:].isspace() and bare.strip() else title).strip()
 
 
 def _kind(line: str) -> Kind | None:
@@ -95,7 +117,7 @@ def _continues(lines: Sequence[str], at: int) -> bool:
     return bool(line.strip()) and not (_kind(line) or _FRESH_START.match(line) or lines[at - 1].endswith("-->"))
 
 
-def _bullet_end(lines: Sequence[str], start: int, end: int) -> int:
+def _bullet_end(lines: Sequence[str], start: int, end: int, fences: _Fences) -> int:
     depth = indent(lines[start]) + 2
     stop = at = start + 1
     while at < end:
@@ -103,7 +125,7 @@ def _bullet_end(lines: Sequence[str], start: int, end: int) -> int:
         if not line.strip():
             at += 1
         elif indent(line) >= depth:
-            stop = at = _nested_fence_end(lines, at, end, depth) or at + 1
+            stop = at = _nested_fence_end(lines, at, end, depth, fences) or at + 1
         elif at == stop and _continues(lines, at) and (line.lstrip()[0].islower() or lines[at - 1][-1] not in ".!?"):
             stop = at = at + 1
         else:
@@ -111,25 +133,22 @@ def _bullet_end(lines: Sequence[str], start: int, end: int) -> int:
     return stop
 
 
-def _nested_fence_end(lines: Sequence[str], at: int, end: int, depth: int) -> int | None:
+def _nested_fence_end(lines: Sequence[str], at: int, end: int, depth: int, fences: _Fences) -> int | None:
     """The end of a fence inside a bullet. Its text may lack the indent, but the next bullet or block ends it."""
     fence = _FENCE.match(lines[at])
     if not fence:
         return None
     for n in range(at + 1, end):
+        if lines[n] == lines[at] and not closes(lines[n], fence[2]):
+            return None
         if closes(lines[n], fence[2]):
             return n + 1
         if lines[n].strip() and indent(lines[n]) < depth:
             kind = _kind(lines[n])
             if kind == "bullet" or (kind == "heading" and not lines[n - 1].strip()):
                 return None
-            return _fence_end(lines, n - 1, end, fence)
+            return fences.end(n, fence)
     return None
-
-
-def _fence_end(lines: Sequence[str], at: int, end: int, fence: re.Match[str]) -> int | None:
-    deepest = indent(fence[1]) + 3
-    return next((n + 1 for n in range(at + 1, end) if closes(lines[n], fence[2]) and indent(lines[n]) <= deepest), None)
 
 
 def fence_of(line: str) -> str | None:
@@ -160,7 +179,7 @@ def unescape(text: str) -> str:
 
 def plain(text: str) -> str:
     """A heading, cell or name without escapes and without the emphasis or code marks around it."""
-    return " ".join(unescape(text).replace("**", "").replace("`", "").split()).strip("*_ ")
+    return " ".join(unescape(text).replace("**", "").replace("`", "").replace("\u200b", "").split()).strip("*_ ")
 
 
 def one_line(text: str) -> str:
@@ -184,9 +203,11 @@ def table_row(values: Sequence[str]) -> str:
 
 def tables(lines: Sequence[str], start: int, end: int) -> Iterator[range]:
     """The lines of each table, its two header lines included."""
+    stop = start
     for at in range(start + 1, end):
-        if "|" in lines[at] and "|" in lines[at - 1] and re.fullmatch(r"[\s|:\\]*-[-\s|:\\]*", lines[at]):
-            yield range(at - 1, next((n for n in range(at, end) if "|" not in lines[n]), end))
+        if at > stop and "|" in lines[at] and "|" in lines[at - 1] and re.fullmatch(r"[\s|:\\]*-[-\s|:\\]*", lines[at]):
+            stop = next((n for n in range(at, end) if "|" not in lines[n]), end)
+            yield range(at - 1, stop)
 
 
 def without_marks(line: str) -> str:

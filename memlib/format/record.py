@@ -20,6 +20,7 @@ SECTIONS = (*STANDING, "Tooling", ARCHITECTURE, RECORD_SINCE, CORRECTIONS_LOG)
 CORRECTION_NOTE = "> **Corrected "
 
 OPENING = re.compile(r"<!-- mem ([0-9a-f]{12}) \| (\S+) \| (.*) -->\s*$")
+_CLOSING = re.compile(r"<!-- /mem ([0-9a-f]{12}) -->")
 _ESCAPES = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"))
 
 
@@ -65,7 +66,7 @@ def read_subject(marker: str) -> str:
 
 def section_name(title: str) -> str:
     """The spec's name for a heading that is one of its sections, however it is numbered, cased or continued."""
-    key = name_key(re.sub(r"^[\d.) ]+|\s*[(—–:].*", "", plain(title)))
+    key = name_key(re.sub(r"^[\d.) §]+|[(—–:].*| - .*", "", plain(title)))
     if key.startswith(name_key(RECORD_SINCE)) or key in ("record", "therecord"):
         return RECORD_SINCE
     if key in ("corrections", "correctionlog"):
@@ -136,21 +137,18 @@ def _is_legend(text: str) -> bool:
 
 
 def _marked_entries(lines: Sequence[str]) -> Iterator[RecordEntry]:
-    markers = [at for at, line in enumerate(lines) if line.startswith("<!-- ")]
-    done = 0
-    for place, at in enumerate(markers):
-        opening = OPENING.match(lines[at]) if at >= done else None
-        if not opening:
+    openings: dict[str, tuple[int, re.Match[str]]] = {}
+    closed = []
+    for at, line in enumerate(lines):
+        if not line.startswith("<!-- "):
             continue
-        closing = f"<!-- /mem {opening[1]} -->"
-        end = None
-        for later in range(place + 1, len(markers)):
-            line = lines[markers[later]]
-            if line.startswith(closing):
-                end = markers[later]
-            if end or line.startswith(f"<!-- mem {opening[1]} "):
-                break
-        if end is None:
+        if opening := OPENING.match(line):
+            openings[opening[1]] = at, opening
+        elif (closing := _CLOSING.match(line)) and closing[1] in openings:
+            closed.append((*openings.pop(closing[1]), at))
+    done = 0
+    for at, opening, end in sorted(closed, key=lambda found: found[0]):
+        if at < done:
             continue
         # Formatters put a blank line between a heading and what follows it.
         start = next((n for n in (at - 1, at - 2) if n >= done and lines[n].startswith("#")), at)

@@ -7,9 +7,11 @@ from memlib.format.document import Splice, content_end, paragraph_at
 from memlib.format.index import LOG, LOG_ROWS, POINTERS, Index
 from memlib.format.items import name_key
 from memlib.format.manifest import Change
-from memlib.format.markdown import pieces, table_row
+from memlib.format.markdown import indent, pieces, table_row
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, Record
 from memlib.format.state import CARRIED_UP, StateEntry, entry_heading, read_state, split_time
+
+LIST_END = "<!-- -->"
 
 
 def splices_for(number: int, lines: Sequence[str], changes: Sequence[Change]) -> list[Splice]:
@@ -40,7 +42,11 @@ def _appended(lines: Sequence[str], at: int, texts: Sequence[str]) -> Splice:
     """Add texts at the end of a section, continuing its list where it ends in one."""
     splice = paragraph_at(lines, at, joined(texts))
     continues_list = at and lines[at - 1].lstrip().startswith(("- ", "* ")) and texts[0].startswith(("- ", "* "))
-    return splice._replace(lines=splice.lines[1:]) if continues_list else splice
+    new = splice.lines[1:] if continues_list else splice.lines
+    # An indented heading below would become a child of the last bullet, unless a comment ends the list.
+    if indent(next((lines[n] for n in range(at, len(lines)) if lines[n].strip()), "")) > 1:
+        new = [*new, LIST_END]
+    return splice._replace(lines=new)
 
 
 def _record_splices(record: Record, changes: Sequence[Change], is_long_term: bool) -> Iterator[Splice]:
@@ -56,7 +62,8 @@ def _record_splices(record: Record, changes: Sequence[Change], is_long_term: boo
     file_end = content_end(lines, 0, len(lines))
     texts = []
     for entry in entries:
-        texts += [*(notice.new for notice in notices[entry.note] if notice.anchor in entry.new), entry.new]
+        own = set(entry.new.split("\n"))
+        texts += [*(notice.new for notice in notices[entry.note] if notice.anchor in own), entry.new]
     if texts and (section := record.section(RECORD_SINCE)):
         yield _appended(lines, record.section_end(section), texts)
     elif texts:
@@ -84,11 +91,13 @@ def _state_splices(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[
     by_subject: dict[str, list[Change]] = defaultdict(list)
     for change in _of_kind(changes, "item"):
         by_subject[change.subject].append(change)
+    stored: dict[str, list[StateEntry]] = defaultdict(list)
+    for entry in state.entries:
+        stored[name_key(entry.subject)].append(entry)
     hashes = "#" * state.level
     new_entries = []
     for subject, own in by_subject.items():
-        entries = [entry for entry in state.entries if name_key(entry.subject) == name_key(entry_heading(subject))]
-        if entries:
+        if entries := stored.get(name_key(subject)):
             yield from _item_splices(lines, entries, own)
         elif texts := [change.new for change in own if change.new]:
             new_entries += [f"{hashes} {entry_heading(subject)}", *texts]

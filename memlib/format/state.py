@@ -15,7 +15,10 @@ CARRIED_UP = "Carried up from state notes"
 CARRY = "> **Carry to** "
 
 _TIME = re.compile(r"(?: |\n(?:> )?)<!-- as of (\S+) -->(?=[ \t]*$)", re.MULTILINE)
-_AS_OF = re.compile(r"[*_(]*(?:state|status)?[*_ ]*(?:as of|last confirmed|updated)\b(.{0,30})", re.IGNORECASE)
+_DATE = r"\d{4}-\d\d-\d\d|\d\d?\w{0,2} \w{3,9}\.?,? \d{4}|\w{3,9}\.? \d\d?\w{0,2},? \d{4}"
+_DATED = rf"(?i)(?: ?[(—–·,]| -+) ?(?:(?:state )?as of |updated )?({_DATE})\)?$"
+_AS_WRITTEN = " (subject)"
+_AS_OF = re.compile(r"[*_(]*+(?:state|status)?[*_ ]*+(?:as of|last confirmed|updated)\b(.{0,30})", re.IGNORECASE)
 
 
 class StateItem(NamedTuple):
@@ -69,15 +72,22 @@ def read_state(lines: Sequence[str]) -> State:
 
 
 def is_carried_up(title: str) -> bool:
-    return name_key(title) in (name_key(CARRIED_UP), "carriedup")
+    key = name_key(title).lstrip("0123456789")
+    return (key == "carriedup" or key.startswith("carriedupfrom")) and not title.endswith(_AS_WRITTEN)
+
+
+def _read_title(title: str) -> tuple[str, datetime | None]:
+    """The subject in an entry's heading, without its numbering, and the date that follows it."""
+    if title.endswith(_AS_WRITTEN):
+        return title.removesuffix(_AS_WRITTEN), None
+    title = re.sub(r"^\d\d?[.)] ", "", title)
+    dated = re.compile(_DATED).search(title, max(1, len(title) - 60)) if title.rstrip(")")[-2:].isdigit() else None
+    day = day_in(dated[1]) if dated else None
+    return title[: dated.start()] if dated and day else title, day
 
 
 def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: int, file_day: datetime) -> StateEntry:
-    title = plain(heading.title)
-    dated_title = re.search(
-        r"\s*[(—–·,-]+\s*(?:(?:state )?as of |updated )?(\d{4}-\d\d-\d\d)\)?$", title, re.IGNORECASE
-    )
-    day = day_in(dated_title[1]) if dated_title else None
+    subject, day = _read_title(plain(heading.title))
     items: list[StateItem] = []
     for part in parts:
         if part.kind in ("heading", "rule"):
@@ -89,7 +99,6 @@ def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: in
             day = day_in(as_of[1]) or day
         items.append(StateItem(text, time or day or file_day, part.start, part.end))
     end = next((part.start for part in parts if part.kind == "heading"), end)
-    subject = title[: dated_title.start()] if dated_title and dated_title.start() else title
     return StateEntry(subject, items, heading.start, content_end(lines, heading.end, end))
 
 
@@ -123,5 +132,6 @@ def quoted(lines: Sequence[str]) -> str:
 
 
 def entry_heading(subject: str) -> str:
-    """The heading for a new entry, which must not be taken for the section of carried-up lines."""
-    return f"{subject} (subject)" if is_carried_up(subject) else subject
+    """The heading for a new entry, marked where it would not read back as this subject."""
+    is_misread = is_carried_up(subject) or _read_title(subject)[0] != subject
+    return subject + _AS_WRITTEN if is_misread else subject

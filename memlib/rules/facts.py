@@ -101,7 +101,8 @@ class Facts:
 
     def __init__(self, lines: Sequence[Line], routing: Routing) -> None:
         self._routing = routing
-        self._current: dict[str, list[Fact]] = defaultdict(list)
+        # By key, then by the subject's family. Under None are those that may meet a fact of any subject.
+        self._current: dict[str, dict[int | str | None, list[Fact]]] = defaultdict(lambda: defaultdict(list))
         self._anywhere: set[Line] = set()
         self.corrections: list[Correction] = []
         """Where a waiting line overturns the value that is current without it."""
@@ -110,10 +111,13 @@ class Facts:
         facts = _without_lists([fact for line in lines if (fact := fact_in(line))])
         for fact in sorted(facts, key=lambda fact: (fact.line.waiting, fact.line.time)):
             self._add(fact)
+        self.conflicts = [conflict for conflict in self.conflicts if not conflict.old.line.superseded]
 
     def _add(self, new: Fact) -> None:
         current = self._current[_key(new)]
-        rivals = [fact for fact in current if self._same_subject(fact, new)]
+        own = self._family(new)
+        families = current if own is None else (None, own)
+        rivals = [fact for family in families for fact in current[family] if self._same_subject(fact, new)]
         for rival in rivals:
             if (RANK[rival.origin], rival.line.time) > (RANK[new.origin], new.line.time):
                 new.line.superseded = True
@@ -121,14 +125,19 @@ class Facts:
                     self.conflicts.append(Correction(rival, new))
                 return
         for rival in rivals:
-            current.remove(rival)
+            current[self._family(rival)].remove(rival)
             rival.line.superseded = True
             if rival.line.standing or rival.line in self._anywhere:
                 self._anywhere.add(new.line)
             if new.line.waiting and not _agree(rival, new):
                 self.corrections.append(Correction(rival, new))
-        self.conflicts = [conflict for conflict in self.conflicts if conflict.old not in rivals]
-        current.append(new)
+        current[self._family(new)].append(new)
+
+    def _family(self, fact: Fact) -> int | str | None:
+        line = fact.line
+        if line.standing or line.subject is None or line in self._anywhere or subject_key(line.subject) in _THE_USER:
+            return None
+        return self._routing.family(line.subject)
 
     def _same_subject(self, old: Fact, new: Fact) -> bool:
         one, other = old.line, new.line

@@ -10,6 +10,7 @@ from memlib.format.index import Row
 from memlib.format.items import name_key
 from memlib.format.names import LONG_TERM
 
+MAX_READ = 2000
 _LEAD_IN = re.compile(
     r"(?:on[- ]demand\b\W*)?(?:(?:read |open |only )*(?:when|whenever|if|for|before|any\w*)\b.*?"
     r"\b(?:touch\w*|about|on|involv\w+|concern\w*|discuss\w*|mention\w*|related to|with)\b:?|(?:for|about)\b)?\s*",
@@ -57,9 +58,14 @@ class Routing:
 
     def _find(self, subject: str) -> list[_Name]:
         """The names that the subject is. One written as "name (alias)" is either."""
+        parts = subject[:-1].split("(") if subject.endswith(")") else ()
         whole = self._names.get(subject_key(subject))
-        parts = re.fullmatch(r"(.+?)\s*\((.+)\)", subject)
-        return whole or [name for part in (parts.groups() if parts else ()) for name in self._find(part)]
+        return whole or [name for part in parts for name in self._names.get(subject_key(part), ())]
+
+    def family(self, subject: str) -> int | str:
+        """A key that all names of one subject share, so that only those need to be compared."""
+        numbers = {name.row.number for name in self._matches(subject)}
+        return numbers.pop() if len(numbers) == 1 else subject_key(subject)
 
     def route(self, subject: str) -> Route:
         names = self._matches(subject)
@@ -92,8 +98,9 @@ def _names_of(row: Row) -> Iterator[tuple[str, _Name]]:
         yield f"{number} {subject}", _Name(row, 0, "has this file name")
     for text in filter(None, (row.name, subject)):
         yield text, _Name(row, 0, "has this file name")
-    comes_up = _COMES_UP.match(row.read)
-    phrase = comes_up[1] if comes_up else _LEAD_IN.sub("", row.read, count=1)
+    read = row.read[:MAX_READ]
+    comes_up = _COMES_UP.match(read)
+    phrase = comes_up[1] if comes_up else _LEAD_IN.sub("", read, count=1)
     if _OCCASION.match(phrase):
         phrase = ", ".join(re.findall(r"\((.*?)\)", phrase) or re.findall(r"[:—–](.*)", phrase))
     how = f"gives this name in its Read cell ({row.read})"

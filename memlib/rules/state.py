@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
@@ -11,7 +11,7 @@ from memlib.format.items import is_specific, name_key, split_label, split_tag
 from memlib.format.manifest import Departure, Notice
 from memlib.format.markdown import excerpt, one_line, pieces, unescape
 from memlib.format.note import Note
-from memlib.format.state import CARRY, State, StateItem, as_item, entry_heading, quoted
+from memlib.format.state import CARRY, State, StateItem, as_item, quoted
 from memlib.rules.drops import DropIndex
 from memlib.rules.expiry import expiry
 from memlib.rules.routing import Routing, subject_key
@@ -57,7 +57,7 @@ class Entry:
     def live(self) -> Iterator[tuple[int, str]]:
         return ((place, slot.text) for place, slot in enumerate(self.slots) if slot.text is not None)
 
-    def peers(self, text: str) -> tuple[int | None, list[int]]:
+    def peers(self, text: str) -> tuple[int | None, Iterable[int]]:
         """The item that this text repeats, and the other items that have its label."""
         if self._by_wording is None:
             self._by_wording = {}
@@ -65,7 +65,7 @@ class Entry:
                 self._by_wording[wording(stored)] = place
                 self._by_label[label_of(stored)][place] = None
         repeat, label = self._by_wording.get(wording(text)), label_of(text)
-        return repeat, [place for place in self._by_label[label] if place != repeat] if label else []
+        return repeat, (place for place in self._by_label[label] if place != repeat) if label else ()
 
     def meant_by(self, drop: str) -> int | None:
         if self._drops is None:
@@ -101,8 +101,9 @@ class CurrentState:
         self.notices: list[Notice] = []
         self.unmatched: list[tuple[Note, str, str]] = []
         """The drop lines that removed nothing, each with its note and subject."""
+        self._families: dict[int | str, list[Entry]] = defaultdict(list)
         for stored in state.entries:
-            entry = self.entries.setdefault(name_key(stored.subject), Entry(stored.subject))
+            entry = self.entries.get(name_key(stored.subject)) or self._new_entry(stored.subject)
             entry.slots += (Slot(item, item.text, item.time) for item in stored.items)
 
     def apply(self, note: Note) -> None:
@@ -126,14 +127,20 @@ class CurrentState:
                 if until and until < today:
                     self._remove(entry, place, f"its own date, {until}, has passed")
 
+    def _new_entry(self, subject: str) -> Entry:
+        entry = self.entries[name_key(subject)] = Entry(subject)
+        self._families[self._routing.family(subject)].append(entry)
+        return entry
+
     def _entry(self, subject: str) -> Entry | None:
-        if entry := self.entries.get(name_key(entry_heading(subject))):
+        if entry := self.entries.get(name_key(subject)):
             return entry
-        same = [entry for entry in self.entries.values() if self._routing.same_subject(entry.subject, subject)]
+        family = self._families[self._routing.family(subject)]
+        same = [entry for entry in family if self._routing.same_subject(entry.subject, subject)]
         return same[0] if len(same) == 1 else None
 
     def _add(self, note: Note, subject: str, text: str) -> None:
-        entry = self._entry(subject) or self.entries.setdefault(name_key(entry_heading(subject)), Entry(subject))
+        entry = self._entry(subject) or self._new_entry(subject)
         place, peers = entry.peers(text)
         older = self._replaced(note, entry, peers, text)
         for peer in older:
@@ -146,14 +153,17 @@ class CurrentState:
             return
         entry.slots[place].time, entry.slots[place].note = note.time, note
 
-    def _replaced(self, note: Note, entry: Entry, peers: Sequence[int], text: str) -> list[int]:
+    def _replaced(self, note: Note, entry: Entry, peers: Iterable[int], text: str) -> list[int]:
         """Items that were written together under one label are a list, in which nothing replaces anything."""
-        slots = [entry.slots[peer] for peer in peers]
-        together = {slot.note.digest if slot.note else slot.time for slot in slots}
-        if len(together) < len(slots) or note.digest in together:
-            return []
-        older = [peer for peer, slot in zip(peers, slots, strict=True) if _may_remove(note, slot)]
-        if len(older) < len(peers):
+        by_writing: dict[str | datetime, int] = {}
+        for peer in peers:
+            slot = entry.slots[peer]
+            writing = slot.note.digest if slot.note else slot.time
+            if writing == note.digest or writing in by_writing:
+                return []
+            by_writing[writing] = peer
+        older = [peer for peer in by_writing.values() if _may_remove(note, entry.slots[peer])]
+        if len(older) < len(by_writing):
             self._notice(note, f"{excerpt(text)} may be older than the item of the same label in state, so both stay")
         return older
 

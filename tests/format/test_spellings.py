@@ -1,0 +1,166 @@
+"""An ordinary file gives the same result however it was typed or saved."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from memlib.format.addendum import read_addendum
+from memlib.format.index import Index
+from memlib.format.items import split_label, split_tag
+from memlib.format.names import stamp_of
+from memlib.format.record import section_name
+from memlib.format.state import entry_heading, read_state
+from tests.format.passes import CORE, INDEX, LONG, NOTE, SHORT, TIDE, kept
+from tests.support import note
+
+ADDENDUM = (
+    note("kitchen", long=["[stated] worktop: “ash”"], short=["Tile order: here."], drop=["Electrician: booked."])
+    + "\n## -> long | Slackwater\n\n- Café.\n\n## -> index | library\n\n- pointer: Plans · `1abc` · floor\n".encode()
+)
+SAVED = {
+    "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 unmarked": lambda text: text.encode("utf-16-be"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+    "trailing spaces": lambda text: text.replace("\n", "  \n").encode(),
+    "no blank lines": lambda text: text.replace("\n\n", "\n").rstrip().encode(),
+    "other bullets": lambda text: text.replace("\n- ", "\n* ").encode(),
+    "exported": lambda text: text.replace("[", "\\[").replace("]", "\\]").replace("->", "\\-\\>").encode(),
+    "deeper headings": lambda text: text.replace("\n## ", "\n### ").encode(),
+    "indented": lambda text: ("  " + text.replace("\n", "\n  ")).encode(),
+    "front matter": lambda text: f"---\ntags: [memory]\n---\n{text}".encode(),
+}
+
+
+@pytest.mark.parametrize("which", [[NOTE], list(CORE)], ids=["addendum", "core files"])
+@pytest.mark.parametrize("how", SAVED)
+def test_however_files_are_saved_a_pass_gives_the_same_result(how, which):
+    files = CORE | {NOTE: ADDENDUM}
+    with kept(files | {name: SAVED[how](files[name].decode()) for name in which}) as library:
+        result = library.absorb()
+        assert (result.entries, result.items, result.notices) == ({LONG: 1, TIDE: 1}, {"Kitchen": 1}, [])
+        assert (len(result.removed), len(result.corrections)) == (2, 1)
+        assert [len(items) for items in library.items().values()] == [4, 4]
+        index = Index(library.lines(INDEX))
+        assert (len(index.pointers), len(index.log), len(index.rows)) == (2, 3, 5)
+        assert library.text(SHORT).count("Last absorbed") == 1
+
+
+def blocks(text):
+    addendum = read_addendum(text)
+    return [(block.disposition, block.subject, *addendum.text_of(block.numbers)) for block in addendum.blocks]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("## → long | tide app", "### --> LONG|tide app", "##-> long: tide app", "## => Long-term — tide app"),
+        *("**-> long | tide app**", "-> long | tide app", "## long | tide app", "## -> long (tide app)"),
+        *("## -&gt; long / tide app", "## -> `long` | `tide app` ##", "## ➡️ long | Subject: tide app."),
+        *("## -> *long* | tide app", "## ->> long | tide app", "## −> long | <tide app>", "## 2. -> long tide app"),
+        *("## Disposition: long | tide app", "##\xa0->\xa0long\xa0|\xa0tide app", "## \u200b-> long | tide app"),
+        "-> long | tide app\n------",
+    ],
+)
+def test_every_spelling_of_a_disposition_starts_its_block(heading):
+    assert blocks(f"# Addendum\n\n{heading}\n- A line.\n") == [("long", "tide app", "- A line.")]
+
+
+@pytest.mark.parametrize("word", ["drop", "Drop from short", "drop_from_short", "remove-from-short-term"])
+def test_every_spelling_of_a_drop_is_a_drop(word):
+    assert blocks(f"## -> {word}\n- Gone.") == [("drop", "general", "- Gone.")]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Session: a. Mode: b. Subject: St. Ives trip.",
+        "Session: a. Subject: St. Ives trip. Written on the train.",
+        "**Session:** a · **Mode:** b · **Subject:** St. Ives trip",
+        "- Session: a\n- Subject: St. Ives trip",
+        "> subject: St. Ives trip",
+        "---\nSubject: St. Ives trip\n---",
+    ],
+)
+def test_a_block_without_a_subject_takes_the_headers(header):
+    assert blocks(f"{header}\n\n## -> short\n- A line.") == [("short", "St. Ives trip", "- A line.")]
+
+
+@pytest.mark.parametrize("wrapping", ["```markdown\n{}```\n", "~~~\n{}~~~", "Here it is:\n\n````\n{}````\n"])
+def test_a_whole_note_inside_a_fence_is_read(wrapping):
+    assert ("long", "boat", "- A line.") in blocks(wrapping.format(note("boat", long=["A line."]).decode()))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("mem-2026-10-06T1905Z (1).md", "MEM_2026-10-06_19-05.txt", "mem-20261006T190500Z.md"),
+        *("mem-2026-10-06T19:05Z.md", "mem-2026-10-06 19.05.md", "mem-2026-10-06T2105+0200-boat.md"),
+    ],
+)
+def test_every_spelling_of_a_stamp_gives_its_time(name):
+    assert stamp_of(name).time == datetime(2026, 10, 6, 19, 5, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["* **[Stated]** Tea: green", "1. `[stated]` **Tea:** green", "- Tea: green [stated]", "[stated]: Tea：green"],
+)
+def test_every_spelling_of_a_tag_and_a_label_is_read(line):
+    origin, text = split_tag(line)
+    assert (origin, *split_label(text)) == ("stated", "Tea", "green")
+
+
+@pytest.mark.parametrize("title", ["1. Kitchen", "**Kitchen**", "Kitchen (as of 1 Oct 2026)", "Kitchen - 2026-10-01"])
+def test_a_state_heading_names_its_subject_without_number_and_date(title):
+    state = read_state([f"## {title}", "- Item", "## 9. Carried up from state notes (kept verbatim)"])
+    assert [entry.subject for entry in state.entries] == ["Kitchen"]
+    assert state.carried_up
+
+
+@pytest.mark.parametrize("subject", ["sprint-2026-10-01", "Trip (2026-10-01)", "1. Intro", "Carried up"])
+def test_a_new_state_heading_reads_back_as_its_subject(subject):
+    assert [entry.subject for entry in read_state([f"## {entry_heading(subject)}", "- Item"]).entries] == [subject]
+
+
+@pytest.mark.parametrize("title", ["3. STANDING POSITIONS", "**Standing positions:**", "Standing Positions - settled"])
+def test_every_spelling_of_a_section_is_that_section(title):
+    assert section_name(title) == "Standing Positions"
+
+
+def test_an_index_with_other_titles_and_tables_is_read():
+    files = "## Files\nFile | When\n:-- | --:\n[03-boat.md](03-boat.md) | the boat\n"
+    index = Index(f"# Index\n{files}\n## 7. Log\n|Date|Addenda|Notes|\n|-|-|-|\n|2026-10-01|3|By hand|".split("\n"))
+    assert (index.rows, [row.notes for row in index.log]) == ([(3, "03-boat.md", None, "the boat")], ["By hand"])
+
+
+def test_a_new_item_does_not_take_an_indented_heading_as_its_child():
+    with kept({SHORT: "# State\n\n## Kitchen\n\n  ## Boat\n\n- Moored.\n"}) as library:
+        library.absorb({NOTE: note("kitchen", short=["Tiles: laid"])})
+        assert library.items() == {"Kitchen": ["- Tiles: laid"], "Boat": ["- Moored."]}
+
+
+def test_fault_07_prose_is_not_syntax():
+    filed = [
+        "The template reads:\n```\n## -> drop-from-short\n- Electrician: booked.\n```",
+        '"I typed\n## -> drop-from-short\n- Electrician: booked.\nand it broke"',
+        "[stated](https://example.org/a) worktop: granite",
+    ]
+    with kept() as library:
+        before = library.items()
+        library.library.file("kitchen", long=filed)
+        result = library.absorb()
+        items = [item.text for item in library.record().items if item.entry and item.entry.digest]
+        assert items == ["- " + text.replace("\n", "\n  ") for text in filed]
+        assert [split_tag(item)[0] for item in items] == [None] * 3
+        assert (result.removed, result.corrections, library.items()) == ((), [], before)
+
+
+def test_fault_08_a_byte_order_mark_hides_no_heading():
+    with kept() as library:
+        library.absorb({NOTE: "\ufeff## -> long | garden\r\n- No pesticides.\r\n"})
+        assert [entry.subject for entry in library.record().marked] == ["garden"]
+        after = iter(library.data(LONG).split(b"\n"))
+        assert all(line in after for line in CORE[LONG].split(b"\n") if b"Last absorbed" not in line)
+        assert b"\r" not in library.data(LONG)
