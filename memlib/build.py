@@ -44,7 +44,7 @@ class Built:
 def build(store: Store, clock: Clock, name: str, owner: str, seed: str | None, *, complete: bool) -> Built:
     """Create what a library at this location lacks, unless the files may merely be late (see `_may_be_syncing`)."""
     try:
-        root = find_root(store)
+        root: Root | None = find_root(store)
     except NoLibrary:
         root = _archive_alone(store)
     core = Core(root) if root else None
