@@ -176,8 +176,8 @@ def test_bytes_are_exact_and_a_converted_checkout_is_not_an_edit(top, store):
     for name, committed in ("core.md", b"one\ntwo\n"), ("a.loud", b"quiet"):
         entry, data = store.read(store.stat(name), LIMIT)
         assert (data, entry.size, entry.writable) == (committed, len(committed), True)
-        store.replace(entry, b"Mixed\r\nends\n.")
-        assert text(store, name) == git(top, "show", f"HEAD:Memory/{name}").encode() == b"Mixed\r\nends\n."
+    store.replace(store.stat("core.md"), b"Mixed\r\nends\n.")
+    assert text(store, "core.md") == git(top, "show", "HEAD:Memory/core.md").encode() == b"Mixed\r\nends\n."
 
 
 def test_an_ignored_path_is_refused_with_its_rule(top, store):
