@@ -179,11 +179,12 @@ def _bare(texts: Iterable[str]) -> Counter[str]:
 
 
 def _words(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text).casefold()
+    """Each word in brackets, so that part of a word is never taken for it."""
+    return "".join(f"<{word}>" for word in re.findall(r"[^\W_]+", text)).casefold()
 
 
 def _pointer_words(text: str) -> str:
-    return _words(text).replace("pointer", "")
+    return _words(text).replace("<pointer>", "")
 
 
 def _unnumbered(line: str) -> str:

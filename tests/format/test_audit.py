@@ -12,9 +12,7 @@ from memlib.layout.root import Root
 from tests.format.passes import LATER_NOTE, NOTE, SHORT, kept
 from tests.support import note
 
-STATE = (
-    "# State\n\n## Kitchen\n\n- Tile order: placed.\n- [stated] Skip day: Monday\n- Water is off.\n- Bare [stated]\n"
-)
+STATE = "# State\n\n## Kitchen\n\n- Tile order: placed.\n- [stated] Skip day: Monday\n- Water is off.\n- Sandpaper.\n"
 
 
 @pytest.fixture
