@@ -105,7 +105,7 @@ def _notices(addendum: Addendum, root: Root) -> Iterator[str]:
     yield from (f"{notice[0].upper()}{notice[1:]}." for notice in addendum.notices)
     for block in (block for block in addendum.blocks if block.disposition == "short"):
         for line in filter(is_stated, addendum.text_of(block.numbers)):
-            yield f"{excerpt(line)} is [stated] but filed as short, which passes. If it will last, file it as long."
+            yield f"{excerpt(line)} is [stated] but filed as short, for state. If it will last, file it as long."
     for subject in dict.fromkeys(block.subject for block in addendum.blocks):
         if near := _near_subject(subject, root):
             yield f"The subject “{subject}” is new, and close to “{near}”. Use that name if they are the same."

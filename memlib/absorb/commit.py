@@ -52,7 +52,10 @@ class Commit:
             return folder
         with suppress(NameTaken):
             return self._store.make_folder(self._store.root, ARCHIVE)
-        raise CoreFileError(f"{ARCHIVE} is taken by something that is not the archive folder. Rename it.")
+        raise CoreFileError(
+            f"{ARCHIVE} is a file, or a link that leads out of the library, and not the archive folder. Nothing was "
+            "written. Rename or remove it."
+        )
 
     def _has_ended(self, folder: Entry) -> bool:
         """A lease may outlive its pass: after a kill at the last step, or when a sync client brings it back."""

@@ -1,5 +1,6 @@
 """The `memlib` command. A command parses, calls `Library`, and words the result."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -47,6 +48,7 @@ def memlib(library: str | None) -> None:
 def main() -> None:
     """Run a command, turning every expected failure into its message and exit code."""
     arguments = set_up_streams()
+    gc.set_threshold(200_000)  # Parsing makes many objects and no cycles, so frequent collections only cost time.
     try:
         # Wildcards in a note's text must stay as they are, on Windows too.
         memlib.main(arguments, prog_name="memlib", windows_expand_args=False)

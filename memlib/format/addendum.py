@@ -10,16 +10,17 @@ from memlib.format.dispositions import BlockHeading, Disposition, block_headings
 from memlib.format.front_matter import read_front_matter
 from memlib.format.markdown import Piece, closes, fence_of, pieces, plain, unescape, without_marks
 from memlib.format.names import stamp_of
+from memlib.format.patterns import pattern
 from memlib.format.times import read_time
 
 GENERAL = "general"
 
 _FIELDS = "session|mode|subject|writer|written by|author|date|filed|continues"
-_HEADER = re.compile(rf"(?:{_FIELDS}) ?[:：]", re.IGNORECASE)
-_FIELD = re.compile(rf"\b({_FIELDS}) ?[:：] ?(.*?)(?=[.;,·|—–]? (?:{_FIELDS}) ?[:：]|[.;] continue|$)", re.IGNORECASE)
-_NEXT_SENTENCE = re.compile(r"(?<=\w{4})(?<!Prof)\. ")
-_TITLE = re.compile(r"(?:memory )?addendum\b[\s:|·–—-]*", re.IGNORECASE)
-_CONTINUES = re.compile(r"\b(?:continu\w+|follows?(?: on| up)?)\b[^.\n]{0,40}?\b(mem-\d[\w:-]*)", re.IGNORECASE)
+_HEADER = pattern(rf"(?:{_FIELDS}) ?[:：]", re.IGNORECASE)
+_FIELD = pattern(rf"\b({_FIELDS}) ?[:：] ?(.*?)(?=[.;,·|—–]? (?:{_FIELDS}) ?[:：]|[.;] continue|$)", re.IGNORECASE)
+_NEXT_SENTENCE = pattern(r"(?<=\w{4})(?<!Prof)\. ")
+_TITLE = pattern(r"(?:memory )?addendum\b[\s:|·–—-]*", re.IGNORECASE)
+_CONTINUES = pattern(r"\b(?:continu\w+|follows?(?: on| up)?)\b[^.\n]{0,40}?\b(mem-\d[\w:-]*)", re.IGNORECASE)
 
 
 class Block(NamedTuple):
@@ -86,7 +87,7 @@ def read_addendum(text: str) -> Addendum:
     if parts and parts[-1].closer:
         notices.append(f"the code fence at line {parts[-1].start + 1} is never closed, so the note may be cut off")
     outside_fences = "\n".join(line for p in parts if p.kind != "fence" for line in lines[p.start : p.end])
-    mentioned = _CONTINUES.findall(unescape(f"continues {fields.get('continues', '')}\n{outside_fences}"))
+    mentioned = _continued(f"continues {fields.get('continues', '')}\n{outside_fences}")
     return Addendum(
         lines=lines,
         title=" ".join(fields.get("title", "").split()),
@@ -97,6 +98,10 @@ def read_addendum(text: str) -> Addendum:
         skipped=skipped,
         notices=tuple(notices),
     )
+
+
+def _continued(text: str) -> list[str]:
+    return _CONTINUES.findall(unescape(text)) if "mem-" in text.lower().replace("\\", "") else []
 
 
 def _trimmed(lines: Sequence[str], numbers: Sequence[int]) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from memlib.format.markdown import Piece, plain
+from memlib.format.patterns import pattern
 
 Disposition = Literal["long", "short", "index", "drop", "carry"]
 
@@ -14,12 +15,12 @@ _WORDS = (
     rf"(?P<long>long{_TERM})|(?P<short>short{_TERM})|(?P<index>index(?: pointers?)?)|(?P<carry>carry(?: to)?)"
     rf"|(?P<drop>(?:drop|remove)[-‐‑–_ ]?from[-‐‑–_ ]?short{_TERM}|drop)"
 )
-_HEADING = re.compile(
+_HEADING = pattern(
     rf"(?:\d+[.)] )?(?P<arrow>{_ARROW}|disposition:)? ?[\[*_]{{0,2}}(?:{_WORDS})[\]*_]{{0,2}}"
     r"(?:\.?$| ?(?P<separator>[|｜¦│:/·•,;(\[—–]|-+ |" + _ARROW + r") ?(?P<subject>.*)| (?P<bare>.+))",
     re.IGNORECASE,
 )
-_UNKNOWN = re.compile(rf"{_ARROW} ?[\w -]{{1,24}}\| ?(?P<subject>.*)")
+_UNKNOWN = pattern(rf"{_ARROW} ?[\w -]{{1,24}}\| ?(?P<subject>.*)")
 _DISPOSITIONS: tuple[Disposition, ...] = ("long", "short", "index", "drop", "carry")
 
 

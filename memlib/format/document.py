@@ -1,13 +1,13 @@
 """A core file as lines that can be spliced, leaving every other byte as it was."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memlib.format.encoding import Encoding, decode, readable
+from memlib.format.patterns import pattern
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_LINE = pattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 class Splice(NamedTuple):

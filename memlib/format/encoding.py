@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from memlib.format.patterns import pattern
+
 _BOM = "\ufeff"
 _MARKS = {
     "utf-32-le": b"\xff\xfe\0\0",
@@ -13,7 +15,7 @@ _MARKS = {
 }
 _OTHER_FORMATS = (b"%PDF-", b"PK\x03\x04", b"{\\rtf", b"GIF8", b"\x89PNG", b"\xff\xd8\xff", b"\x1f\x8b")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_STRAY = re.compile("[\udc80-\udcff]")
+_STRAY = pattern("[\udc80-\udcff]")
 _ENDS_IN_ACCENT = re.compile(rb"[A-Za-z][\xdf\xe0\xe4-\xed\xf1-\xf4]\Z")
 
 

@@ -5,11 +5,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from memlib.format.patterns import pattern
+
 MAX_LINES = 200
-_KEY = re.compile(r"[\w-]+:(\s|$)")
-_MORE = re.compile(r"\s*$|\s+\S|- |#(?!#| Addendum)|[\]}]")
-_BARE = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][\w./-]*|\d[\dT:.Z-]*", re.ASCII)
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_KEY = pattern(r"[\w-]+:(\s|$)")
+_MORE = pattern(r"\s*$|\s+\S|- |#(?!#| Addendum)|[\]}]")
+_BARE = pattern(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][\w./-]*|\d[\dT:.Z-]*", re.ASCII)
+_PLAIN_FIELD = pattern(r"(\w[\w-]*): (\w(?:[\w.:/-]*\w)?)")
+_UNPRINTABLE = pattern("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 class FrontMatter(NamedTuple):
@@ -35,6 +38,10 @@ def read_front_matter(lines: Sequence[str], start: int) -> FrontMatter | None:
     end = front_matter_end(lines, start)
     if end is None:
         return None
+    # Nearly every header is plain keys and values, which need not wait for the YAML parser to load.
+    plain = [_PLAIN_FIELD.fullmatch(line) for line in lines[start + 1 : end - 1]]
+    if all(plain) and lines[end - 1] == "---":
+        return FrontMatter(end, {field[1].lower(): field[2] for field in plain if field})
     import yaml
 
     # The base loader coerces nothing (`no` stays text), and only flat values are kept, so aliases cannot expand.

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import chain, count
 from typing import NamedTuple
 
 from memlib.format.items import name_key, without_bullet
 from memlib.format.mark import PASS_ID
 from memlib.format.markdown import Piece, cells, one_line, pieces, plain, table_row, tables
+from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, read_time
 
 FORMAT = 1
@@ -15,11 +17,11 @@ POINTERS = "External Pointers"
 LOG = "Absorption Log"
 LOG_ROWS = 30
 
-_FORMAT = re.compile(r"<!-- memlib library format (\d+) -->")
-_LINK = re.compile(r"\[\[?([^\[\]]+)\]\]?(?:\([^()]*\))?")
-_FILE = re.compile(r"(?:.*/)?(\d{1,9})[-_ .].*")
-_LOGGED = re.compile(rf"pass ({PASS_ID}) \((\w+)\) wrote ([\d, ]*\d|nothing)")
-_FIGURE = re.compile(r"([a-z][a-z -]{0,60}[a-z]) (\d{1,9})(?=,|$)")
+_FORMAT = pattern(r"<!-- memlib library format (\d+) -->")
+_LINK = pattern(r"\[\[?([^\[\]]+)\]\]?(?:\([^()]*\))?")
+_FILE = pattern(r"(?:.*/)?(\d{1,9})[-_ .].*")
+_LOGGED = pattern(rf"pass ({PASS_ID}) \((\w+)\) wrote ([\d, ]*\d|nothing)")
+_FIGURE = pattern(r"([a-z][a-z -]{0,60}[a-z]) (\d{1,9})(?=,|$)")
 _OTHER_TITLES = {POINTERS: ("pointers", "externallinks"), LOG: ("log", "passlog", "absorblog", "absorptions")}
 
 
@@ -86,7 +88,7 @@ class Index:
 
     def _routing(self) -> Iterator[Row]:
         """Rows of every table that has a File column, outside the pointers and the log."""
-        seen = set()
+        seen: dict[int, str] = {}
         routing, others = (self.table("Routing"), self.table("Core Files")), (self.table(POINTERS), self.table(LOG))
         for table in tables(self.lines, 0, len(self.lines)):
             header = [name_key(cell) for cell in cells(self.lines[table[0]])]
@@ -100,12 +102,15 @@ class Index:
             for at in table[2:]:
                 row = cells(self.lines[at]) + [""] * len(header)
                 name = plain(_LINK.sub(r"\1", row[file]))
-                numbered = _FILE.fullmatch(name) or re.fullmatch(r"(\d{1,9})", plain(row[0]))
-                if not numbered or not name or "<" in name or int(numbered[1]) in seen:
+                given = filter(None, (_FILE.fullmatch(name), re.fullmatch(r"(\d{1,9})", plain(row[0]))))
+                numbers = [int(number[1]) for number in given]
+                if not numbers or not name or "<" in name or name in seen.values():
                     self.unread_rows.append(self.lines[at])
                     continue
-                seen.add(int(numbered[1]))
-                yield Row(int(numbered[1]), name, None if id is None else _id(row[id]), plain(row[read]))
+                # Two files may have been given one number. The second then goes by its row's, or by one of its own.
+                number = next(n for n in chain(numbers, count(numbers[0] + 1000, 1000)) if n not in seen)
+                seen[number] = name
+                yield Row(number, name, None if id is None else _id(row[id]), plain(row[read]))
 
 
 def _id(cell: str) -> str | None:

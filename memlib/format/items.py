@@ -5,18 +5,20 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
+from memlib.format.patterns import pattern
+
 Origin = Literal["corrected", "stated", "inferred"]
 
-_BULLET = re.compile(r"[ \t>]*(?:(?:[-*+•–]|\\[-*]|\d{1,3}[.)])[ \t]+)?(?:\[[ xX]\][ \t]+)?")
-_MARGIN = re.compile(r"^[\s>*+-]+")
+_BULLET = pattern(r"[ \t>]*(?:(?:[-*+•–]|\\[-*]|\d{1,3}[.)])[ \t]+)?(?:\[[ xX]\][ \t]+)?")
+_MARGIN = pattern(r"^[\s>*+-]+")
 # A tag may be escaped by an export or set in bold or code. Followed by a target it is a link's text.
 _TAG = r"[*_`]{0,2}\\?\[(corrected|stated|inferred)\\?\](?![(\[])[*_`]{0,2}"
-_LEADING_TAG = re.compile(_TAG + r":?[ \t]*", re.IGNORECASE)
-_TRAILING_TAG = re.compile(r"[ \t]" + _TAG + r"[ \t.]*$", re.IGNORECASE)
-_LABEL = re.compile(r"([*_]{0,2})([^\W_][^:：\"“”«»„`\[\]<>|;,!?]{0,47}?)\1?(?::[*_]{0,2}(?:[ \t]+|$)|：)")
-_NOT_A_NAME = re.compile(r"(?<![\w+#])[+#]+|[^\w+#\u0900-\u0dff\u0e31-\u0e4e\u3099\u309a]|_")
+_LEADING_TAG = pattern(_TAG + r":?[ \t]*", re.IGNORECASE)
+_TRAILING_TAG = pattern(r"[ \t]" + _TAG + r"[ \t.]*$", re.IGNORECASE)
+_LABEL = pattern(r"([*_]{0,2})([^\W_][^:：\"“”«»„`\[\]<>|;,!?]{0,47}?)\1?(?::[*_]{0,2}(?:[ \t]+|$)|：)")
+_NOT_A_NAME = pattern(r"(?<![\w+#])[+#]+|[^\w+#\u0900-\u0dff\u0e31-\u0e4e\u3099\u309a]|_")
 _LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"})
-_WORD = re.compile(r"[^\W_]+")
+_WORD = pattern(r"[^\W_]+")
 MAX_LABEL_WORDS = 5
 
 # A label made only of these words says what kind of item follows, not what the item is about.

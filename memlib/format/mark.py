@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from memlib.format.document import Splice, paragraph_at
 from memlib.format.front_matter import front_matter_end
+from memlib.format.patterns import pattern
 from memlib.format.times import read_time
 
 PASS_ID = r"\d{4,}\\?-[0-9a-f]{6}"
 MAX_LINE = 2000
-_MARK = re.compile(r"(?i)(?:^[\s>*_-]*|\*\*|[·|] )last absorbed[*_]*:[*_]*\s*+(.*?)\s*(?=(?:[·|] )?\*\*[\w ]+:\*\*|$)")
-_PASS = re.compile(rf"(\S+ \d\d:\d\dZ) \(pass ({PASS_ID})\)")
+_MARK = pattern(r"(?i)(?:^[\s>*_-]*|\*\*|[·|] )last absorbed[*_]*:[*_]*\s*+(.*?)\s*(?=(?:[·|] )?\*\*[\w ]+:\*\*|$)")
+_PASS = pattern(rf"(\S+ \d\d:\d\dZ) \(pass ({PASS_ID})\)")
 
 
 class Mark(NamedTuple):

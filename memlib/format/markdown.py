@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-_HEADING = re.compile(r"\s*+((?:\\?#){1,6}+)(?=\s|$|(?<=##)[^#]|[-=→])(.*)")
-_FENCE = re.compile(r"(\s*)(`{3,}(?=[^`]*$)|~{3,})")
-_BULLET = re.compile(r"\s*(?:[-*+•–]|\\[-*]|\d{1,3}[.)])(?:\s|$)")
-_RULE = re.compile(r"\s*([-*_])\1{2,}\s*$|\s*\*( \*){2,}\s*$")
-_UNDERLINE = re.compile(r"\s*(={3,}|-{3,})\s*$")
-_ARROW_LINE = re.compile(r"\s*[*_]*(?:\\?[-–—=])*(?:(?<=[-–—=])(?:\\?>|&gt;)|[→⇒⟶➜➔➡])")
+from memlib.format.patterns import pattern
+
+_HEADING = pattern(r"\s*+((?:\\?#){1,6}+)(?=\s|$|(?<=##)[^#]|[-=→])(.*)")
+_FENCE = pattern(r"(\s*)(`{3,}(?=[^`]*$)|~{3,})")
+_BULLET = pattern(r"\s*(?:[-*+•–]|\\[-*]|\d{1,3}[.)])(?:\s|$)")
+_RULE = pattern(r"\s*([-*_])\1{2,}\s*$|\s*\*( \*){2,}\s*$")
+_UNDERLINE = pattern(r"\s*(={3,}|-{3,})\s*$")
+_ARROW_LINE = pattern(r"\s*[*_]*(?:\\?[-–—=])*(?:(?<=[-–—=])(?:\\?>|&gt;)|[→⇒⟶➜➔➡])")
 # People leave the bullets off lists, so a line that opens with a tag or a label starts an item of its own.
-_FRESH_START = re.compile(
-    r"\s*[*_]*(?:\\?\[(?:stated|inferred|corrected)\\?\]|[^\Wa-z\d_][\w '’#/-]{0,40}[*_]*:[\s*_])"
-)
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_FRESH_START = pattern(r"\s*[*_]*(?:\\?\[(?:stated|inferred|corrected)\\?\]|[^\Wa-z\d_][\w '’#/-]{0,40}[*_]*:[\s*_])")
+_ESCAPE = pattern(r"\\([!-/:-@\[-`{-~])")
+_CELL_BORDER = pattern(r"(?<!\\)\|")
 _MARKS = frozenset("#\\`~-*+•–—_=>→⇒⟶➜➔➡0123456789")
 
 Kind = Literal["heading", "bullet", "paragraph", "quotation", "fence", "rule"]
@@ -44,7 +44,11 @@ def pieces(lines: Sequence[str], start: int = 0, end: int | None = None, *, open
     margin = next((indent(lines[n]) for n in range(start, end) if lines[n].strip()), 0)
     fences = _Fences(lines, end)
     while start < end:
-        if lines[start].strip():
+        if lines[start][:2] == "- " and start + 1 < end and lines[start + 1][:2] == "- ":
+            # By far the commonest piece, so it is spared the tests below.
+            found.append(Piece("bullet", start, start + 1))
+            start += 1
+        elif lines[start].strip():
             found.append(_piece_at(lines, start, end, margin, fences, open_fences))
             start = found[-1].end
         else:
@@ -96,6 +100,8 @@ def _without_closing_marks(title: str) -> str:
 
 def _kind(line: str) -> Kind | None:
     """What a line would start, where its first characters say so."""
+    if line[:2] == "- ":
+        return "bullet"
     first = line.lstrip()[:1]
     if first not in _MARKS:
         return None

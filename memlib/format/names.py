@@ -6,6 +6,8 @@ import unicodedata
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from memlib.format.patterns import pattern
+
 MEMORY = "Memory"
 INDEX = "00-index.md"
 LONG_TERM = "01-long-term.md"
@@ -13,14 +15,14 @@ SHORT_TERM = "02-short-term.md"
 ARCHIVE = "absorbed"
 LEASE = "absorbing.md"
 
-_ADDENDUM = re.compile(
+_ADDENDUM = pattern(
     r"mem[-_ –]?(?:(?P<year>\d{4})\D?(?P<month>\d\d?)\D?(?P<day>\d\d?)|\d\d?\D\d\d?\D\d{4})"
     r"(?:[T_ -]{0,2}(?P<hour>\d\d?)[^\dZ(]?(?P<minute>\d\d)(?:[^\dZ(+]?(?P<second>\d\d)(?!\d))?"
     r"(?:Z|(?P<offset>[+-](?:0\d|1[0-4]))\D?(?P<offset_minutes>[034][05])(?!\d))?)?",
     re.IGNORECASE,
 )
 # An editor's backup or a download in progress is a second copy of a note, not another note.
-_WORKING_COPY = re.compile(r"(~|\.(swp|tmp|part|partial|crdownload))$", re.IGNORECASE)
+_WORKING_COPY = pattern(r"(~|\.(swp|tmp|part|partial|crdownload))$", re.IGNORECASE)
 
 
 class Stamp(NamedTuple):

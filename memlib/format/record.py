@@ -10,6 +10,7 @@ from memlib.format.document import content_end
 from memlib.format.items import name_key
 from memlib.format.markdown import Piece, one_line, pieces, plain
 from memlib.format.names import stamp_of
+from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, day_in, read_time, write_day, write_time
 
 STANDING = ("Identity", "Operating Doctrine", "Standing Positions", "People")
@@ -19,8 +20,8 @@ ARCHITECTURE = "Memory System Architecture"
 SECTIONS = (*STANDING, "Tooling", ARCHITECTURE, RECORD_SINCE, CORRECTIONS_LOG)
 CORRECTION_NOTE = "> **Corrected "
 
-OPENING = re.compile(r"<!-- mem ([0-9a-f]{12}) \| (\S+) \| (.*) -->\s*$")
-_CLOSING = re.compile(r"<!-- /mem ([0-9a-f]{12}) -->")
+OPENING = pattern(r"<!-- mem ([0-9a-f]{12}) \| (\S+) \| (.*) -->\s*$")
+_CLOSING = pattern(r"<!-- /mem ([0-9a-f]{12}) -->")
 _ESCAPES = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"))
 
 

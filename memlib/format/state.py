@@ -9,16 +9,17 @@ from memlib.format.document import content_end
 from memlib.format.items import name_key
 from memlib.format.mark import read_mark
 from memlib.format.markdown import Piece, indent, is_hint, is_structure, pieces, plain
+from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, day_in, read_time, write_time
 
 CARRIED_UP = "Carried up from state notes"
 CARRY = "> **Carry to** "
 
-_TIME = re.compile(r"(?: |\n(?:> )?)<!-- as of (\S+) -->(?=[ \t]*$)", re.MULTILINE)
+_TIME = pattern(r"(?: |\n(?:> )?)<!-- as of (\S+) -->(?=[ \t]*$)", re.MULTILINE)
 _DATE = r"\d{4}-\d\d-\d\d|\d\d?\w{0,2} \w{3,9}\.?,? \d{4}|\w{3,9}\.? \d\d?\w{0,2},? \d{4}"
 _DATED = rf"(?i)(?: ?[(—–·,]| -+) ?(?:(?:state )?as of |updated )?({_DATE})\)?$"
 _AS_WRITTEN = " (subject)"
-_AS_OF = re.compile(r"[*_(]*+(?:state|status)?[*_ ]*+(?:as of|last confirmed|updated)\b(.{0,30})", re.IGNORECASE)
+_AS_OF = pattern(r"[*_(]*+(?:state|status)?[*_ ]*+(?:as of|last confirmed|updated)\b(.{0,30})", re.IGNORECASE)
 
 
 class StateItem(NamedTuple):

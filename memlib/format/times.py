@@ -1,20 +1,23 @@
 """Times as they stand in a library's files: always UTC."""
 
-import re
 from datetime import UTC, datetime
+from functools import lru_cache
+
+from memlib.format.patterns import pattern
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 """The time of text that has no date."""
 
-_DAY = re.compile(r"(?<!\d)(\d{4})\\?[-/.](\d\d?)\\?[-/.](\d\d?)(?!\d)")
+_DAY = pattern(r"(?<!\d)(\d{4})\\?[-/.](\d\d?)\\?[-/.](\d\d?)(?!\d)")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_WORDED_DAY = re.compile(r"(?:(\d\d?)\w{0,2} ([a-z]{3})[a-z]*\.?|\b([a-z]{3})[a-z]*\.? (\d\d?)\w{0,2}),? (\d{4})")
+_WORDED_DAY = pattern(r"(?:(\d\d?)\w{0,2} ([a-z]{3})[a-z]*\.?|\b([a-z]{3})[a-z]*\.? (\d\d?)\w{0,2}),? (\d{4})")
 
 
 def write_time(time: datetime, precision: str = "seconds") -> str:
     return time.astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
 
 
+@lru_cache(maxsize=1024)
 def write_day(time: datetime) -> str:
     return time.astimezone(UTC).date().isoformat()
 

@@ -14,6 +14,7 @@ from memlib.format.index import FORMAT, Index, Row
 from memlib.format.manifest import NewerFormat
 from memlib.format.mark import Mark, read_mark
 from memlib.format.names import ARCHIVE, INDEX, LONG_TERM, SHORT_TERM, folded
+from memlib.format.patterns import pattern
 from memlib.format.record import Record
 from memlib.format.state import State, read_state
 from memlib.layout.root import Root
@@ -22,7 +23,7 @@ from memlib.rules.routing import Routing
 
 MAX_BYTES = 50 * 1024 * 1024
 _STARTING_ROWS = (Row(0, INDEX, None, ""), Row(1, LONG_TERM, None, ""), Row(2, SHORT_TERM, None, ""))
-_EXTENSIONS = re.compile(r"(\.md|\.txt|\.markdown|\.gdoc)*$")
+_EXTENSIONS = pattern(r"(\.md|\.txt|\.markdown|\.gdoc)*$")
 
 
 class CoreFileError(MemlibError):

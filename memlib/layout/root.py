@@ -1,17 +1,17 @@
 """The listing of a library's `Memory` folder, sorted into what each file is."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 
 from memlib.backends.store import Entry, Store
 from memlib.errors import NoLibrary
 from memlib.format.names import MEMORY, folded, stamp_of
+from memlib.format.patterns import pattern
 
 ALARM = 15
 """With more addenda than this in the root, a reader is told to absorb."""
 
-_CORE = re.compile(r"00\W.*index|01\Wlong\W?term|02\Wshort\W?term")
+_CORE = pattern(r"00\W.*index|01\Wlong\W?term|02\Wshort\W?term")
 
 
 class Root:

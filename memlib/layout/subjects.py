@@ -1,6 +1,5 @@
 """The subjects that a library already has, found without a request to another machine."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -8,14 +7,15 @@ from memlib.format.dispositions import clean_subject
 from memlib.format.encoding import NotText, read_text
 from memlib.format.index import Index
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded
+from memlib.format.patterns import pattern
 from memlib.format.record import read_subject
 from memlib.layout.root import Root
 from memlib.rules.routing import Routing
 
 _MAX_BYTES = 5 * 1024 * 1024
-_STATE = re.compile(r"\n## (?!Carried up)(.+)")
-_RECORD = re.compile(r"\n<!-- mem \w+ \| \S+ \| (.+) -->")
-_BLOCK = re.compile(r"\n#+ *(?:->|→)[^|\n]*\|(.+)")
+_STATE = pattern(r"\n## (?!Carried up)(.+)")
+_RECORD = pattern(r"\n<!-- mem \w+ \| \S+ \| (.+) -->")
+_BLOCK = pattern(r"\n#+ *(?:->|→)[^|\n]*\|(.+)")
 
 
 def known_subjects(root: Root) -> Iterator[str]:

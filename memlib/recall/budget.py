@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 
@@ -54,8 +55,8 @@ class Part:
 
 def share_out(parts: Sequence[Part], room: int) -> None:
     """Give each part its share, then what the others left. Long items are cut short only if not everything fits."""
-    whole = sum(size(each.text + each.aside + each.group) + 10 for part in parts for each in part.candidates)
-    limit = room if whole <= room else max(120, room // 12)
+    sizes = (size(each.text + each.aside + each.group) + 10 for part in parts for each in part.candidates)
+    limit = room if all(total <= room for total in accumulate(sizes)) else max(120, room // 12)
     for part in parts:
         # A part's newest item may be larger than its share, and would then keep the whole part out.
         room -= part.fill(room, limit, first_only=True)

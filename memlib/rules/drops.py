@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import dropwhile, pairwise
 
-from memlib.format.items import is_specific, name_key, split_label
+from memlib.format.items import is_specific, name_key, split_label, split_tag
+from memlib.format.patterns import pattern
 from memlib.rules.phrases import (
     CLOSING,
     MAX_WORDS,
@@ -27,6 +28,8 @@ from memlib.rules.words import MONTHS, WEEKDAYS, Word, content, own_text, parts,
 MAX_CANDIDATES = 12
 # A longer run of words without a function word is probably not English, so its last word need not be its head.
 MAX_NAME_WORDS = 4
+# A quotation of an item may include its bullet, tag and kind label, which the item is not indexed by.
+_OPENING_QUOTATION = pattern(r"^((?:[\w ]{1,20}:? )?[\"“„«'‘])(.*)")
 
 
 class DropIndex:
@@ -35,6 +38,7 @@ class DropIndex:
     def __init__(self) -> None:
         self._texts: dict[int, str] = {}
         self._unindexed: set[int] = set()
+        self._terms: dict[int, set[str]] = {}
         self._holders: defaultdict[str, set[int]] = defaultdict(set)
 
     def add(self, key: int, text: str) -> None:
@@ -45,19 +49,20 @@ class DropIndex:
 
     def remove(self, key: int) -> None:
         """Forget an item. An unknown key is ignored."""
-        text = self._texts.pop(key, None)
-        if text is not None and key not in self._unindexed:
-            for term in _terms(text):
-                self._holders[term].discard(key)
+        self._texts.pop(key, None)
+        for term in self._terms.pop(key, ()):
+            self._holders[term].discard(key)
         self._unindexed.discard(key)
 
     def match(self, line: str) -> int | None:
         """The key of the one item that a raw drop line clearly means, else None. Removes nothing."""
         while self._unindexed:
             key = self._unindexed.pop()
-            for term in _terms(self._texts[key]):
+            self._terms[key] = _terms(self._texts[key])
+            for term in self._terms[key]:
                 self._holders[term].add(key)
         own, children = own_text(line)
+        own = _OPENING_QUOTATION.sub(lambda quotation: quotation[1] + unlabelled(split_tag(quotation[2])[1]), own, 1)
         text = f"{own} — {children}" if children else own
         words = read(text)
         lead = lead_in(words)
@@ -65,7 +70,7 @@ class DropIndex:
             if len(keys) > 1:
                 return None
             (key,) = keys
-            if (own, children) == own_text(self._texts[key]):
+            if own_text(line) == own_text(self._texts[key]):
                 return key
             item = read_item(self._texts[key])
             return None if is_open(words[:lead] + rest, item) or _is_partial(rest, item, set()) else key

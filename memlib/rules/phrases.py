@@ -1,6 +1,7 @@
 """Enough grammar to find the thing that an item is about, and a drop line's topic and outcome."""
 
 import re
+from functools import lru_cache
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -64,6 +65,7 @@ def unlabelled(text: str) -> str:
     return rest if label and not is_specific(label) and not any(map(str.isdigit, label)) else text
 
 
+@lru_cache(maxsize=256)
 def read_item(text: str) -> Item:
     """Read a raw state item."""
     own, children = own_text(text)

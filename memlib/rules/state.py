@@ -11,12 +11,13 @@ from memlib.format.items import is_specific, name_key, split_label, split_tag
 from memlib.format.manifest import Departure, Notice
 from memlib.format.markdown import excerpt, one_line, pieces, unescape
 from memlib.format.note import Note
+from memlib.format.patterns import pattern
 from memlib.format.state import CARRY, State, StateItem, as_item, quoted
 from memlib.rules.drops import DropIndex
 from memlib.rules.expiry import expiry
 from memlib.rules.routing import Routing, subject_key
 
-_BULLET = re.compile(r"^\s*(?:[-*+•]|\\[-*])\s")
+_BULLET = pattern(r"^\s*(?:[-*+•]|\\[-*])\s")
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from memlib.format.items import name_key, split_tag, without_bullet
+from memlib.format.patterns import pattern
 
 Kind = Literal["noun", "number", "verb", "determiner", "preposition", "auxiliary", "pronoun", "link", "adverb", "mark"]
 
@@ -63,17 +64,19 @@ _TOKENS = (
     r"""|(["“”„«»「」『』]|(?<!\w)['‘]|['’](?![\w ])|(?<!s)['’](?!\w))"""
 )
 _WIDE_MARKS = str.maketrans("：；，、（）。！？!", ":;,,()..?.")
-_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
-_ABBREVIATION = re.compile(r"\b(Dr|Mr|Mrs|Ms|Prof|St|No(?=\. ?\d)|vs|etc|approx|e\.g|i\.e)\.", re.IGNORECASE)
-_CHILD = re.compile(r"\n[ \t>]*(?:(?:\\?[-*+•–]|\d{1,3}[.)])[ \t]|\n|```|~~~|\|)")
-_ID_NUMBER = re.compile(r"-\d")
-_NUMBER_DRESS = re.compile(r"^v(?=\d)|(?<=\d)(?:st|nd|rd|th)$|,(?=\d{3})")
-_SUFFIX = re.compile(r"(?<=...)(?:ing|(?<!e)ed)$|(?<=[st])ion$|(?<=pay|hip|ace|ree)ment$|(?<=ew|ov|os|rr|iv)al$")
+_LINK_TARGET = pattern(r"\]\([^()\s]*\)")
+_ABBREVIATION = pattern(r"\b(Dr|Mr|Mrs|Ms|Prof|St|No(?=\. ?\d)|vs|etc|approx|e\.g|i\.e)\.", re.IGNORECASE)
+_CHILD = pattern(r"\n[ \t>]*(?:(?:\\?[-*+•–]|\d{1,3}[.)])[ \t]|\n|```|~~~|\|)")
+_ID_NUMBER = pattern(r"-\d")
+_NUMBER_DRESS = pattern(r"^v(?=\d)|(?<=\d)(?:st|nd|rd|th)$|,(?=\d{3})")
+_SUFFIX = pattern(r"(?<=...)(?:ing|(?<!e)ed)$|(?<=[st])ion$|(?<=pay|hip|ace|ree)ment$|(?<=ew|ov|os|rr|iv)al$")
 
 
 def own_text(item: str) -> tuple[str, str]:
     """An item's own text on one line, without bullet, tag and escapes, and then the text of its children."""
     item = item.strip("\n")
+    if "\n" not in item:
+        return split_tag(without_bullet(item).strip())[1].replace("\\", ""), ""
     child = _CHILD.search(item)
     own, children = (item[: child.start()], item[child.start() :]) if child else (item, "")
     own = split_tag(" ".join(without_bullet(line).strip() for line in own.split("\n")))[1]
@@ -119,11 +122,12 @@ def read(text: str) -> list[Word]:
     words: list[Word] = []
     for token in re.finditer(_TOKENS, text):
         written = token[0]
-        if written == "&":
+        if token[1] and "-" not in text and written not in _NAMES:
+            words.append(_word(written))
+        elif written == "&":
             words.append(Word("and", "", "link"))
         elif token[1]:
-            folded = written.casefold().replace("’", "'").strip("_")
-            kind = _kind(folded)
+            kind = _word(written).kind
             inside = bool(words) and words[-1].kind != "mark"
             hyphenated = "-" in (text[token.start() - 1 : token.start()], text[token.end() : token.end() + 1])
             # `Plan A`, `in May`, `IT` and `check-in` are names, though spelt like function words.
@@ -131,10 +135,16 @@ def read(text: str) -> list[Word]:
                 kind = "noun"
             if written.isupper() and _ID_NUMBER.match(text, token.end()):
                 kind = "number"
-            words.append(Word(folded, stem(written), kind, written[0].isupper()))
+            words.append(_word(written)._replace(kind=kind))
         else:
             words.append(Word("—" if token[3] else '"' if token[5] else written.translate(_WIDE_MARKS), "", "mark"))
     return words
+
+
+@lru_cache(maxsize=65536)
+def _word(written: str) -> Word:
+    folded = written.casefold().replace("’", "'").strip("_")
+    return Word(folded, stem(written), _kind(folded), written[0].isupper())
 
 
 def _kind(word: str) -> Kind:

@@ -117,3 +117,12 @@ TEXTS = st.lists(st.sampled_from([*PIECES, *"\"'():;,.?—_\n", "\n  - ", "Open:
 @given(st.lists(TEXTS, max_size=3), TEXTS)
 def test_any_text_gives_a_known_key_or_none(items, line):
     assert index_of(items).match(line) in (None, *range(len(items)))
+
+
+@pytest.mark.parametrize("item", ["- Open: measure the plot.", "- [stated] TODO: measure the plot"])
+@pytest.mark.parametrize("form", ['- "{}" Measured today.', "- “{}” — done.", '- Resolved: "{}"', '- "- {}": done'])
+def test_a_quotation_may_include_the_items_bullet_tag_and_kind_label(item, form):
+    index = DropIndex()
+    index.add(0, "- Open: fence the plot.")
+    index.add(1, item)
+    assert index.match(form.format(item[2:])) == 1

@@ -1,0 +1,17 @@
+"""Regular expressions that are compiled when first used. Compiling them all would cost a fifth of a command's time."""
+
+import re
+from typing import cast
+
+
+class _Lazy:
+    def __init__(self, source: str, flags: int) -> None:
+        self._arguments = source, flags
+
+    def __getattr__(self, name: str) -> object:
+        value = self.__dict__[name] = getattr(re.compile(*self._arguments), name)
+        return value
+
+
+def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    return cast(re.Pattern[str], _Lazy(source, flags))
