@@ -208,7 +208,10 @@ class FolderStore(Store):
         """The real path that an ID leads to, which is inside the root."""
         path = self._base
         if parts := _parts(id):
-            path = os.path.realpath(os.path.join(path, *parts))
+            path = os.path.join(path, *parts)
+            if len(parts) == 1 and not platforms.may_be_link(path):
+                return path
+            path = os.path.realpath(path)
         if not self._contains(path):
             raise BadName(
                 f"{legible(self._shown(id))} is reached by a symbolic link that leads out of the library, so memlib "

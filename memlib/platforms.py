@@ -329,6 +329,11 @@ def _despite_scanners(rename: Callable[[], None]) -> None:
     return rename()
 
 
+def may_be_link(path: str) -> bool:
+    """Windows has junctions too, which only resolving the whole path reveals."""
+    return sys.platform == "win32" or os.path.islink(path)
+
+
 def is_read_only(status: os.stat_result) -> bool:
     """Whether the mode forbids writing to everyone. On a Windows folder that bit only marks a custom icon."""
     return not status.st_mode & 0o222 and not (sys.platform == "win32" and stat.S_ISDIR(status.st_mode))

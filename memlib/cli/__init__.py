@@ -48,7 +48,7 @@ def memlib(library: str | None) -> None:
 def main() -> None:
     """Run a command, turning every expected failure into its message and exit code."""
     arguments = set_up_streams()
-    gc.set_threshold(200_000)  # Parsing makes many objects and no cycles, so frequent collections only cost time.
+    gc.set_threshold(50_000)  # Parsing makes many objects and no cycles, so frequent collections only cost time.
     try:
         # Wildcards in a note's text must stay as they are, on Windows too.
         memlib.main(arguments, prog_name="memlib", windows_expand_args=False)
@@ -58,3 +58,5 @@ def main() -> None:
     except OSError as error:
         warn(f"{error.filename or 'The command failed'}: {error.strerror or error}.")
         sys.exit(ExitCode.FAILED)
+    finally:
+        gc.freeze()  # Otherwise Python walks every object once more on its way out.

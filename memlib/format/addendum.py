@@ -86,8 +86,9 @@ def read_addendum(text: str) -> Addendum:
             notices.append(f"the text from line {numbers[0] + 1} has no disposition, so it is kept as state")
     if parts and parts[-1].closer:
         notices.append(f"the code fence at line {parts[-1].start + 1} is never closed, so the note may be cut off")
-    outside_fences = "\n".join(line for p in parts if p.kind != "fence" for line in lines[p.start : p.end])
-    mentioned = _continued(f"continues {fields.get('continues', '')}\n{outside_fences}")
+    prose = [part for part in parts if part.kind != "fence"] if "mem-" in text.lower().replace("\\", "") else []
+    outside_fences = "\n".join(line for part in prose for line in lines[part.start : part.end])
+    mentioned = _CONTINUES.findall(unescape(f"continues {fields.get('continues', '')}\n{outside_fences}"))
     return Addendum(
         lines=lines,
         title=" ".join(fields.get("title", "").split()),
@@ -98,10 +99,6 @@ def read_addendum(text: str) -> Addendum:
         skipped=skipped,
         notices=tuple(notices),
     )
-
-
-def _continued(text: str) -> list[str]:
-    return _CONTINUES.findall(unescape(text)) if "mem-" in text.lower().replace("\\", "") else []
 
 
 def _trimmed(lines: Sequence[str], numbers: Sequence[int]) -> tuple[int, ...]:

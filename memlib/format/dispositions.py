@@ -39,7 +39,7 @@ def block_headings(lines: Sequence[str], parts: Sequence[Piece]) -> list[BlockHe
     A loose spelling (`## Long-term`, or an arrow with no heading mark) counts only in a note that has no certain
     one. Beside certain ones it is more likely a heading of the writer's own.
     """
-    found = [heading for part in parts if (heading := _block_heading(lines, part))]
+    found = [heading for part in parts if part.kind != "bullet" and (heading := _block_heading(lines, part))]
     return [heading for heading in found if heading.certain] or found
 
 

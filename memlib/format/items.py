@@ -74,9 +74,10 @@ def is_stated(item: str) -> bool:
     return any(split_tag(_MARGIN.sub("", line))[0] in ("stated", "corrected") for line in lines)
 
 
+@lru_cache(maxsize=4096)
 def split_label(text: str) -> tuple[str | None, str]:
     """The short name before a colon in untagged text, and what follows it."""
-    found = _LABEL.match(text)
+    found = _LABEL.match(text) if ":" in text[:54] or "：" in text[:54] else None
     if not found or len(found[2].split()) > MAX_LABEL_WORDS or ". " in found[2] or "(" in found[2].rpartition(")")[2]:
         return None, text
     return found[2].replace("\\", "").strip(" *"), text[found.end() :]

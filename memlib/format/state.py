@@ -120,6 +120,8 @@ def with_time(text: str, time: datetime) -> str:
 
 def as_item(lines: Sequence[str]) -> str:
     """An addendum's item as state stores it: at the margin, and quoted if any of it would read as structure."""
+    if len(lines) == 1 and lines[0].startswith("- "):
+        return lines[0]
     margin = len(lines[0]) - len(lines[0].lstrip()) if indent(lines[0]) else 0
     lines = [line[margin:] if not line[:margin].strip() else line for line in lines]
     text = "\n".join(lines)

@@ -27,6 +27,8 @@ class Part:
     noun: str
     source: str
     """What to read for the rest."""
+    beyond: int = 0
+    """How many more there are, which could not fit whatever the others leave."""
     groups: dict[str, list[str]] = field(default_factory=dict)
     taken: int = 0
     cut: int = 0

@@ -46,7 +46,7 @@ def context(root: Root, now: datetime, name: str, budget: int | None) -> Context
         )
         return Context(opening + "".join(texts), len(root.addenda), [], held, core.problems)
 
-    parts = _parts(core, notes, now)
+    parts = _parts(core, notes, now, most=budget // 16 + 1)
     if size(opening) > (most := max(budget // 2, 200)):
         opening = clip(opening, most) + " […]\n"
     reserved = size(_closing(parts, reserve=True))
@@ -73,7 +73,8 @@ def _opening(core: Core, name: str, held: Sequence[Notice]) -> Iterator[str]:
         yield f"Held, and not included: {', '.join(notice.file for notice in held[:3])}{more}."
 
 
-def _parts(core: Core, notes: Sequence[Note], now: datetime) -> list[Part]:
+def _parts(core: Core, notes: Sequence[Note], now: datetime, most: int) -> list[Part]:
+    """A part gets at most this many record lines to choose from."""
     state = CurrentState(core.state, core.routing)
     for note in notes:
         state.apply(note)
@@ -101,6 +102,7 @@ def _parts(core: Core, notes: Sequence[Note], now: datetime) -> list[Part]:
         )
         for old, new in facts.conflicts
     ]
+    stated, others = _once(stated), _once(others)
     routes = [Candidate(f"- {row.name}: {row.read}") for row in core.rows if row.number >= 3]
     record = f"`memlib read {LONG_TERM}`" + (" or a subject file" if routes else "")
     return [
@@ -115,13 +117,21 @@ def _parts(core: Core, notes: Sequence[Note], now: datetime) -> list[Part]:
         Part(
             "Facts and the user's own words, newest first",
             0.24,
-            [*conflicts, *_once(stated)],
+            [*conflicts, *map(_shown, stated[:most])],
             "fact",
             record,
+            len(stated[most:]),
         ),
         Part(CARRIED_UP, 0.04, _carried_up(core, state, stated), "carried-up line", f"`memlib read {SHORT_TERM}`"),
         Part("Subject files: read one when the work touches it", 0.06, routes, "subject file", "`memlib index`"),
-        Part("Also on record, newest first", 0.06, _once(others), "other record line", record),
+        Part(
+            "Also on record, newest first",
+            0.06,
+            [*map(_shown, others[:most])],
+            "other record line",
+            record,
+            len(others[most:]),
+        ),
     ]
 
 
@@ -139,9 +149,9 @@ def _shown(line: Line, group: str = "") -> Candidate:
     return Candidate(text, group, ", ".join(filter(None, (None if group else line.subject, day))))
 
 
-def _once(lines: Sequence[Line]) -> list[Candidate]:
+def _once(lines: Sequence[Line]) -> list[Line]:
     newest = {(line.text, line.subject): line for line in reversed(lines)}
-    return [_shown(line) for line in lines if newest[line.text, line.subject] is line]
+    return [line for line in lines if newest[line.text, line.subject] is line]
 
 
 def _state(state: CurrentState) -> list[Candidate]:
@@ -183,7 +193,7 @@ def _carried_up(core: Core, state: CurrentState, stated: Sequence[Line]) -> list
 
 def _left_out(parts: Sequence[Part], *, reserve: bool = False) -> Iterator[str]:
     for part in parts:
-        if missing := len(part.candidates) - (0 if reserve else part.taken):
+        if missing := len(part.candidates) + part.beyond - (0 if reserve else part.taken):
             yield f"{missing} {part.noun}{'s' * (missing > 1)} ({part.source})"
     if cut := sum(len(part.candidates) if reserve else part.cut for part in parts):
         yield f"the ends of {cut} marked […]"

@@ -6,7 +6,7 @@ doubt ends in no match: a wrong removal is a fault, and an item that stays too l
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import dropwhile, pairwise
+from itertools import compress, dropwhile, pairwise
 
 from memlib.format.items import is_specific, name_key, split_label, split_tag
 from memlib.format.patterns import pattern
@@ -28,39 +28,52 @@ from memlib.rules.words import MONTHS, WEEKDAYS, Word, content, own_text, parts,
 MAX_CANDIDATES = 12
 # A longer run of words without a function word is probably not English, so its last word need not be its head.
 MAX_NAME_WORDS = 4
+_DIGITS = pattern(r"\d+")
 # A quotation of an item may include its bullet, tag and kind label, which the item is not indexed by.
 _OPENING_QUOTATION = pattern(r"^((?:[\w ]{1,20}:? )?[\"“„«'‘])(.*)")
 
 
 class DropIndex:
-    """One subject's state items, as raw Markdown under the caller's keys. Nothing is parsed until a match needs it."""
+    """One subject's state items, as raw Markdown under the caller's keys. Little is parsed until a match needs it."""
 
     def __init__(self) -> None:
         self._texts: dict[int, str] = {}
-        self._unindexed: set[int] = set()
-        self._terms: dict[int, set[str]] = {}
         self._holders: defaultdict[str, set[int]] = defaultdict(set)
+        """By label and by whole wording."""
+        self._names: defaultdict[int, list[str]] = defaultdict(list)
+        self._stems: dict[int, set[str]] = {}
+        self._unread: defaultdict[str, list[tuple[int, str, str]]] = defaultdict(list)
+        """By their first word, the items whose other words no line has needed yet."""
 
     def add(self, key: int, text: str) -> None:
         """Make an item matchable, in place of any that has its key."""
         self.remove(key)
         self._texts[key] = text
-        self._unindexed.add(key)
+        own = unlabelled(own_text(text)[0])
+        self._unread[_first_stem(own)].append((key, text, own))
+        label = split_label(own)[0]
+        if label and is_specific(label):
+            self._name(key, _label(label))
 
     def remove(self, key: int) -> None:
         """Forget an item. An unknown key is ignored."""
         self._texts.pop(key, None)
-        for term in self._terms.pop(key, ()):
-            self._holders[term].discard(key)
-        self._unindexed.discard(key)
+        self._stems.pop(key, None)
+        for name in self._names.pop(key, ()):
+            self._holders[name].discard(key)
+
+    def _name(self, key: int, name: str) -> None:
+        self._names[key].append(name)
+        self._holders[name].add(key)
+
+    def _read(self, first: str) -> None:
+        for key, text, own in self._unread.pop(first, ()):
+            if self._texts.get(key) == text and (found := stems(own)):
+                self._name(key, _wording(found))
+                self._stems[key] = set(found).union(*(parts(term) for term in found if "_" in term))
 
     def match(self, line: str) -> int | None:
         """The key of the one item that a raw drop line clearly means, else None. Removes nothing."""
-        while self._unindexed:
-            key = self._unindexed.pop()
-            self._terms[key] = _terms(self._texts[key])
-            for term in self._terms[key]:
-                self._holders[term].add(key)
         own, children = own_text(line)
         own = _OPENING_QUOTATION.sub(lambda quotation: quotation[1] + unlabelled(split_tag(quotation[2])[1]), own, 1)
         text = f"{own} — {children}" if children else own
@@ -79,6 +92,7 @@ class DropIndex:
     def _named(self, text: str, words: list[Word], lead: int) -> Iterator[tuple[set[int], list[Word]]]:
         """The items that the line restates or labels, best first, each with what the line goes on to say."""
         for start in dict.fromkeys((lead, 0)):
+            self._read(next((word.stem for word in words[start:] if word.stem), ""))
             ends = [end for end in range(start + 1, min(len(words), MAX_WORDS)) if _ends_restatement(words, end)]
             for end in [len(words), *reversed(ends)]:
                 if keys := self._holders.get(_wording([word.stem for word in words[start:end] if word.stem])):
@@ -93,8 +107,9 @@ class DropIndex:
     def _by_topic(self, words: list[Word], lead: int) -> int | None:
         drop = read_drop(words[lead:])
         topic = {word.stem for word in drop.topic if word.kind in ("noun", "number", "verb")}
-        holders = sorted((self._holders.get(term, set()) for term in topic), key=len)
-        keys = set.intersection(*holders) if holders else set()
+        for first in list(self._unread):
+            self._read(first)
+        keys = list(compress(self._stems, map(topic.issubset, self._stems.values()))) if topic else []
         if len(keys) > MAX_CANDIDATES:
             return None
         items = {key: read_item(self._texts[key]) for key in keys}
@@ -109,17 +124,8 @@ class DropIndex:
         return key if _means(drop, topic, item, words[:lead]) else None
 
 
-def _terms(text: str) -> set[str]:
-    """What an item is found by: its own words, its whole wording and its label."""
-    own = unlabelled(own_text(text)[0])
-    found = stems(own)
-    terms = {*found, _wording(found)} if found else set()
-    if "_" in own:
-        terms.update(*(parts(term) for term in found if "_" in term))
-    label = split_label(own)[0]
-    if label and is_specific(label):
-        terms.add(_label(label))
-    return terms
+def _first_stem(text: str) -> str:
+    return (stems(text.partition(" ")[0]) or stems(text) or [""])[0]
 
 
 def _wording(found: list[str]) -> str:
@@ -128,7 +134,7 @@ def _wording(found: list[str]) -> str:
 
 def _label(label: str) -> str:
     # The key alone would not tell `Release 1.12` from `Release 11.2`.
-    return " ".join([":", name_key(label), *(term for term in stems(label) if term[:1].isdigit())])
+    return " ".join([":", name_key(label), *_DIGITS.findall(label)])
 
 
 def _ends_restatement(words: list[Word], end: int) -> bool:

@@ -83,8 +83,10 @@ def _standing(subject: str) -> str | None:
 
 
 def fact_in(line: Line) -> Fact | None:
+    if "]" not in line.text or ":" not in line.text.replace("：", ":"):
+        return None
     first = line.text.partition("\n")[0]
-    if "]" not in first or first.lstrip().startswith(">"):
+    if first.lstrip().startswith(">"):
         return None
     origin, text = split_tag(first)
     key, value = split_label(text) if origin else (None, "")

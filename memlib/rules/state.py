@@ -1,10 +1,10 @@
 """Current state: the stored items with notes applied. A wrong removal is a fault; an item that stays is not."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 from memlib.format.addendum import GENERAL, Block
 from memlib.format.items import is_specific, name_key, split_label, split_tag
@@ -18,6 +18,7 @@ from memlib.rules.expiry import expiry
 from memlib.rules.routing import Routing, subject_key
 
 _BULLET = pattern(r"^\s*(?:[-*+•]|\\[-*])\s")
+_INSIDE_NUMBER = pattern(r"(?<=\d)\W(?=\d)")
 
 
 @dataclass(slots=True)
@@ -31,18 +32,20 @@ class Slot:
     """The note that last set or confirmed it."""
 
 
+@lru_cache(maxsize=4096)
 def wording(text: str) -> str:
     """An item's words, so that a repeat is known whatever its bullet, escapes and spacing."""
     return one_line(unescape(_BULLET.sub("", text, count=1))).rstrip(".")
 
 
+@lru_cache(maxsize=4096)
 def label_of(text: str) -> str | None:
     """The key of the item's specific label."""
     first = text.partition("\n")[0]
     if (":" not in first and "：" not in first) or text.startswith(CARRY):
         return None
     label = split_label(split_tag(first)[1])[0]
-    return name_key(re.sub(r"(?<=\d)\W(?=\d)", "x", label)) if label and is_specific(label) else None
+    return name_key(_INSIDE_NUMBER.sub("x", label)) if label and is_specific(label) else None
 
 
 class Entry:

@@ -2,7 +2,6 @@
 
 import compileall
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -33,7 +32,10 @@ def cost_of(command):
 
 
 def measure(cases, rounds):
-    """The median cost of each case. A case prepares whatever it needs, and returns its command."""
+    """The least time and the most memory of each case, since other work only ever adds time.
+
+    A case prepares whatever it needs, and returns its command.
+    """
     # An installed package has its bytecode, and a checkout may not.
     for folder in ("", "backends", "templates"):
         compileall.compile_dir(Path(memlib.__file__).parent / folder, quiet=2)
@@ -41,7 +43,7 @@ def measure(cases, rounds):
     for _ in range(rounds):
         for name, prepare in {"baseline": lambda: BASELINE, **cases}.items():
             costs[name].append(cost_of(prepare()))
-    return {name: Cost(*map(statistics.median, zip(*each, strict=True))) for name, each in costs.items()}
+    return {name: Cost(min(each).seconds, max(cost.megabytes for cost in each)) for name, each in costs.items()}
 
 
 def report(what, figure, target, unit="×"):
