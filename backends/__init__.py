@@ -5,11 +5,19 @@ from pathlib import Path
 
 from memlib.backends.store import Store
 
-SCHEMES = {"git": "memlib.backends.git"}
+SCHEMES = {
+    "git": "memlib.backends.git",
+    "gdrive": "memlib.backends.drive",
+    "onedrive": "memlib.backends.onedrive",
+    "dropbox": "memlib.backends.dropbox",
+}
+_DRIVE_LINK = "https://drive.google.com/"
 
 
 def scheme_of(location: str) -> str | None:
     """The location's prefix where it names a backend. Anything else is a folder's path."""
+    if location.startswith(_DRIVE_LINK):
+        return "gdrive"
     scheme, colon, _ = location.partition(":")
     return scheme if colon and scheme in SCHEMES else None
 
@@ -19,6 +27,7 @@ def open_store(location: str, home: Path, *, create: bool = False) -> Store:
 
     `home` is a folder outside every library in which a backend may keep clones, journals and caches.
     """
+    location = f"gdrive:{location}" if location.startswith(_DRIVE_LINK) else location
     scheme = scheme_of(location)
     backend = import_module(SCHEMES[scheme] if scheme else "memlib.backends.folder")
     store: Store = backend.connect(location.partition(":")[2] if scheme else location, home, create=create)

@@ -26,6 +26,10 @@ class Denied(StoreError):
     """The user lacks the right, or the store is in a state in which it must not be written."""
 
 
+class LoginRequired(Denied):
+    """There is no login, or the service no longer accepts it."""
+
+
 class NoSpace(StoreError):
     """The disk or the quota is full."""
 
@@ -43,7 +47,11 @@ class Unreadable(StoreError):
 
 
 class Unreachable(StoreError, TryLater):
-    """The store did not take the request: it is offline or throttling. Sending it again is safe."""
+    """The store did not take the request, because it cannot be connected to. Sending it again is safe."""
+
+
+class Interrupted(Unreachable):
+    """The store is there, but it throttled the request, or a read broke off. It is worth trying again soon."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)

@@ -1,0 +1,166 @@
+"""A local copy of what was read, keyed by ID and version. It spares downloads, and serves reads while offline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from memlib.backends.cloud.cache_files import CacheFiles, Kept
+from memlib.backends.cloud.wrapper import Wrapper
+from memlib.backends.errors import StoreError, TooLarge, Unreachable
+from memlib.backends.store import Content, Entry, Move, Offline, Store, outcome
+
+
+@dataclass
+class _Connection:
+    answered: bool = False
+    offline: Offline | None = None
+
+
+class Cached(Wrapper):
+    """A use goes offline only at its first request. Later, old answers would be mixed with new ones."""
+
+    def __init__(self, inner: Store, folder: Path) -> None:
+        super().__init__(inner)
+        self._files = CacheFiles(folder)
+        self._connection = _Connection()
+
+    @property
+    def offline(self) -> Offline | None:  # type: ignore[override]
+        return self._connection.offline
+
+    def refresh(self) -> Sequence[str]:
+        self._connection.answered, self._connection.offline = False, None
+        return self.inner.refresh()
+
+    def list(self, folder: str) -> Sequence[Entry]:
+        return self._described(f"list {folder}", lambda: self.inner.list(folder))
+
+    def stat(self, id: str) -> Entry:
+        return self._described(f"stat {id}", lambda: [self.inner.stat(id)])[0]
+
+    def _described(self, key: str, ask: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
+        if not self.offline:
+            try:
+                entries = ask()
+            except Unreachable as error:
+                if self._connection.answered:
+                    raise
+                self._connection.offline = Offline(str(error), None)
+            else:
+                if not self._connection.answered:
+                    self._files.sweep()
+                self._connection.answered = True
+                self._files.put(key, entries)
+                return entries
+        return self._kept_offline(key).entries
+
+    def _kept_offline(self, key: str) -> Kept:
+        """The age that is reported is that of the oldest thing served."""
+        offline, kept = self.offline, self._files.get(key)
+        assert offline
+        if not kept:
+            raise Unreachable(f"{offline.cause} This machine has no copy to read instead.")
+        self._connection.offline = offline._replace(as_of=min(kept.time, offline.as_of or kept.time))
+        return kept
+
+    def peek(self, entry: Entry, limit: int) -> bytes | None:
+        kept = self._files.get(f"file {entry.id}")
+        return kept.data if kept and len(kept.data) <= limit else None
+
+    def read(self, entry: Entry, limit: int) -> Content:
+        content = self.read_many([entry], limit)[0]
+        if isinstance(content, StoreError):
+            raise content
+        return content
+
+    def read_many(self, entries: Sequence[Entry], limit: int) -> Sequence[Content | StoreError]:
+        results = {place: hit for place, entry in enumerate(entries) if (hit := outcome(self._hit, entry, limit))}
+        misses = [place for place in range(len(entries)) if place not in results]
+        for place, content in zip(misses, self.inner.read_many([entries[at] for at in misses], limit), strict=True):
+            results[place] = content
+            if isinstance(content, Content):
+                self._files.put(f"file {content.entry.id}", [content.entry], content.data)
+        return [results[place] for place in range(len(entries))]
+
+    def _hit(self, entry: Entry, limit: int) -> Content | None:
+        """The kept bytes if they are this version, or while offline whatever version was kept."""
+        key = f"file {entry.id}"
+        kept = self._files.get(key)
+        if kept and entry.version and kept.entries[0].version == entry.version:
+            if not self.offline:
+                self._files.confirm(key)
+        elif self.offline:
+            kept = self._kept_offline(key)
+            entry = kept.entries[0]
+        else:
+            return None
+        if len(kept.data) > limit:
+            raise TooLarge(f"{entry.name} is over the limit of {limit:,} bytes.")
+        return Content(entry, kept.data)
+
+    def find(self, folder: str, name: str) -> Sequence[Entry]:
+        self._require_online()
+        return self.inner.find(folder, name)
+
+    def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
+        self._require_online()
+        return self.inner.find_many(folder, names)
+
+    def create(self, folder: str, name: str, data: bytes) -> Entry:
+        self._require_online()
+        return self._written(self.inner.create(folder, name, data), data)
+
+    def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
+        self._require_online()
+        return self._written(self.inner.replace(entry, data), data)
+
+    def make_folder(self, folder: str, name: str) -> Entry:
+        self._require_online()
+        return self.inner.make_folder(folder, name)
+
+    def move(self, entry: Entry, folder: str, name: str) -> Entry:
+        self._require_online()
+        moved = self.inner.move(entry, folder, name)
+        self._follow([(entry, moved)])
+        return moved
+
+    def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
+        self._require_online()
+        results = self.inner.move_many(moves)
+        self._follow([(move.entry, new) for move, new in zip(moves, results, strict=True) if isinstance(new, Entry)])
+        return results
+
+    def trash(self, entry: Entry) -> None:
+        self._require_online()
+        self.inner.trash(entry)
+        self._files.remove(f"file {entry.id}")
+        self._amend_listings([entry], [])
+
+    def _require_online(self) -> None:
+        if self.offline:
+            raise Unreachable(self.offline.cause)
+
+    def _written(self, entry: Entry, data: bytes) -> Entry:
+        """What was sent counts as the stored bytes only where the store's hash says so."""
+        if entry.checksum and entry.checksum == self.checksum(data):
+            self._files.put(f"file {entry.id}", [entry], data)
+        self._amend_listings([entry], [entry])
+        return entry
+
+    def _follow(self, moves: Sequence[tuple[Entry, Entry]]) -> None:
+        """A move may give a file a new version without changing its bytes."""
+        for _, new in moves:
+            kept = self._files.get(f"file {new.id}")
+            if kept and new.checksum and (kept.entries[0].checksum, kept.entries[0].size) == (new.checksum, new.size):
+                self._files.put(f"file {new.id}", [new], kept.data)
+        self._amend_listings([old for old, _ in moves], [new for _, new in moves])
+
+    def _amend_listings(self, gone: Sequence[Entry], new: Sequence[Entry]) -> None:
+        """Keep this machine's own writes in view, should it go offline before it lists again."""
+        ids = {entry.id for entry in gone}
+        for folder in {entry.parent for entry in (*gone, *new)}:
+            if kept := self._files.get(f"list {folder}"):
+                entries = [e for e in kept.entries if e.id not in ids] + [e for e in new if e.parent == folder]
+                self._files.put(f"list {folder}", entries, as_of=kept.time)

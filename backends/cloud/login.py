@@ -1,0 +1,113 @@
+"""What the logins have in common: where their secrets are kept, and how they talk to the user."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memlib import platforms
+from memlib.backends.errors import Denied, LoginRequired
+from memlib.errors import MemlibError
+
+FORMAT = 1
+_KEYCHAIN = "memlib"
+
+
+class Talk(NamedTuple):
+    """How a login reaches the user."""
+
+    show: Callable[[str], None]
+    ask: Callable[[str], str]
+    browser: bool
+    """False on a machine where no browser can be opened."""
+
+
+class Vault:
+    """One service's registered app and tokens.
+
+    The tokens go to the keychain. They go to the vault's own file, which only its owner can read, where there is no
+    keychain, where it refuses them, or where `MEMLIB_HOME` asks for everything in one folder.
+    """
+
+    def __init__(self, scheme: str, home: Path) -> None:
+        self.scheme = scheme
+        self._path = home / "logins" / f"{scheme}.json"
+
+    def app(self) -> dict[str, str]:
+        """The registered app's `client_id` and the like. Empty until a login has given them."""
+        return dict(self._read().get("app", {}))
+
+    def tokens(self) -> dict[str, Any]:
+        """Raises `LoginRequired` where there are none."""
+        stored = self._read()
+        if stored.get("in_keychain"):
+            with suppress(Exception):  # Each keychain has failures of its own.
+                import keyring
+
+                stored["tokens"] = json.loads(keyring.get_password(_KEYCHAIN, self.scheme) or "null")
+        if not stored.get("tokens"):
+            where = ", or unlock the keychain" if stored.get("in_keychain") else ""
+            raise LoginRequired(f"You are not logged in to {self.scheme}. Run `memlib login {self.scheme}`{where}.")
+        return dict(stored["tokens"])
+
+    def save(self, tokens: Mapping[str, Any], app: Mapping[str, str] | None = None) -> None:
+        kept = {"in_keychain": True} if self._to_keychain(json.dumps(tokens)) else {"tokens": tokens}
+        self._write({"app": app or self.app(), **kept})
+
+    def forget_tokens(self) -> bool:
+        """Returns whether there were any. The app is kept for the next login."""
+        stored = self._read()
+        if stored.get("in_keychain"):
+            with suppress(Exception):
+                import keyring
+
+                keyring.delete_password(_KEYCHAIN, self.scheme)
+        if stored:
+            self._write({"app": self.app()})
+        return bool(stored.get("in_keychain") or stored.get("tokens"))
+
+    @contextmanager
+    def refreshing(self) -> Iterator[None]:
+        """Hold this to read, refresh and save tokens, so that two processes do not spend one refresh token."""
+        platforms.make_folders(self._path.parent)
+        with platforms.locked(self._path.parent):
+            yield
+
+    def _to_keychain(self, secret: str) -> bool:
+        if os.environ.get("MEMLIB_HOME"):
+            return False
+        with suppress(Exception):
+            import keyring
+
+            keyring.set_password(_KEYCHAIN, self.scheme, secret)
+            return keyring.get_password(_KEYCHAIN, self.scheme) == secret
+        return False
+
+    def _read(self) -> dict[str, Any]:
+        try:
+            stored = dict(json.loads(self._path.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+        if stored.get("format") != FORMAT:
+            raise Denied(f"{self._path} was written by a newer memlib. Upgrade memlib, or delete it and log in again.")
+        return stored
+
+    def _write(self, stored: Mapping[str, Any]) -> None:
+        try:
+            platforms.write_durably(self._path, json.dumps({"format": FORMAT, **stored}).encode(), private=True)
+        except OSError as error:
+            raise Denied(f"The login cannot be saved in {self._path}: {error.strerror}.") from None
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Answer a missing client library with the command that installs it, without importing anything."""
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise MemlibError(
+            f"This store needs memlib's `{extra}` extra ({', '.join(missing)} is missing). Nothing was written. "
+            f'In the folder that you installed memlib from, run: pip install ".[{extra}]"'
+        )

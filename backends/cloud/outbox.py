@@ -1,0 +1,129 @@
+"""Files that could not be delivered, kept durably until they can. Unlike the cache, this must not be deleted."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from memlib import platforms
+from memlib.backends.cloud.wrapper import Wrapper
+from memlib.backends.errors import NameTaken, NoSpace, StoreError
+from memlib.backends.store import Content, Entry, Store, outcome
+from memlib.errors import TryLater
+
+FORMAT = 1
+_PREFIX = "outbox:"
+
+
+class Parcel(NamedTuple):
+    """One file of the outbox: a line of JSON with `format`, `folder` and `name`, then the bytes as they are."""
+
+    path: Path
+    folder: str
+    name: str
+    data: bytes
+
+    @property
+    def entry(self) -> Entry:
+        queued = datetime.fromtimestamp(int(self.path.name.partition("-")[0]) / 1e9, UTC)
+        return Entry(_PREFIX + self.path.name, self.name, self.folder, "file", len(self.data), queued)
+
+
+class WithOutbox(Wrapper):
+    def __init__(self, inner: Store, folder: Path) -> None:
+        super().__init__(inner)
+        self._folder = folder
+
+    def queue(self, folder: str, name: str, data: bytes) -> bool:
+        header = json.dumps({"format": FORMAT, "folder": folder, "name": name}).encode()
+        path = self._folder / f"{time.time_ns()}-{os.urandom(4).hex()}.queued"
+        try:
+            platforms.write_durably(path, header + b"\n" + data, private=True)
+        except OSError as error:
+            raise NoSpace(
+                f"The store cannot be reached and {self._folder} cannot be written: {error.strerror}."
+            ) from None
+        return True
+
+    def queued(self) -> Sequence[str]:
+        return [parcel.name for parcel in self._parcels() if parcel.folder == self.root]
+
+    def list(self, folder: str) -> Sequence[Entry]:
+        """While offline, what waits here is shown as if it had arrived, so that readers do not miss it."""
+        entries = self.inner.list(folder)
+        return (
+            [*entries, *(each.entry for each in self._parcels() if each.folder == folder)] if self.offline else entries
+        )
+
+    def read(self, entry: Entry, limit: int) -> Content:
+        if entry.id.startswith(_PREFIX) and (parcel := _open(self._folder / entry.id.removeprefix(_PREFIX))):
+            return Content(entry, parcel.data)
+        return self.inner.read(entry, limit)
+
+    def read_many(self, entries: Sequence[Entry], limit: int) -> Sequence[Content | StoreError]:
+        stored = iter(self.inner.read_many([entry for entry in entries if not entry.id.startswith(_PREFIX)], limit))
+        return [outcome(self.read, entry, limit) if entry.id.startswith(_PREFIX) else next(stored) for entry in entries]
+
+    def refresh(self) -> Sequence[str]:
+        notices = [*self.inner.refresh()]
+        if any(self._folder.glob("*.queued")):
+            try:
+                with platforms.locked(self._folder):
+                    notices += self._deliver_all()
+            except TimeoutError:
+                pass  # Another process is delivering them.
+        return notices
+
+    def _parcels(self) -> Iterator[Parcel]:
+        return filter(None, map(_open, sorted(self._folder.glob("*.queued"))))
+
+    def _deliver_all(self) -> Iterator[str]:
+        for path in sorted(self._folder.glob("*.queued")):
+            parcel = _open(path)
+            if not parcel:
+                yield f"{path} is damaged or from a newer memlib, so it was not delivered. Its text follows its first line."
+                continue
+            try:
+                name = self._deliver(parcel)
+            except TryLater:
+                return
+            except StoreError as error:
+                yield f"The queued {parcel.name} cannot be delivered: {error} It is kept in {path}."
+            else:
+                path.unlink()
+                yield f"Delivered the queued {name}."
+
+    def _deliver(self, parcel: Parcel) -> str:
+        """Look first: the attempt before it was queued, or a delivery that was killed, may have landed."""
+        stem, dot, extension = parcel.name.rpartition(".")
+        checksum = self.checksum(parcel.data)
+        for number in count():
+            name = f"{stem} ({number}){dot}{extension}" if number else parcel.name
+            found = self.inner.find(parcel.folder, name)
+            if not found:
+                created = outcome(self.inner.create, parcel.folder, name, parcel.data)
+                if isinstance(created, StoreError) and not isinstance(created, NameTaken):
+                    raise created
+                found = [created] if isinstance(created, Entry) else self.inner.find(parcel.folder, name)
+                if isinstance(created, Entry) and created.checksum != checksum:
+                    if self.inner.read(created, len(parcel.data)).data != parcel.data:
+                        raise StoreError(f"{name} does not read back as it was sent.")
+                    break
+            if any(entry.checksum == checksum for entry in found):
+                break
+        return name
+
+
+def _open(path: Path) -> Parcel | None:
+    try:
+        line, _, data = path.read_bytes().partition(b"\n")
+        header = json.loads(line)
+        return Parcel(path, header["folder"], header["name"], data) if header["format"] == FORMAT else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

@@ -1,0 +1,180 @@
+"""The one retry policy. A backend only says which kind of failure it met.
+
+A write whose outcome is unknown is settled by reading. It is sent again only where that shows nothing, and even then
+a second copy cannot come of it: a create is exclusive or has a reserved ID, and a replace is conditional.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import TypeVar
+
+from memlib.backends.cloud.wrapper import Wrapper
+from memlib.backends.errors import Changed, Interrupted, NameTaken, NotFound, OutcomeUnknown, StoreError, Unreachable
+from memlib.backends.store import Content, Entry, Move, Store, outcome
+from memlib.clock import Clock
+
+T = TypeVar("T")
+
+PATIENCE = 30.0
+"""Seconds of back-off, and the longest `Retry-After` that is waited for."""
+SETTLING = 0.05
+PARALLEL_READS = 8
+
+
+class Backoff:
+    """When the next request may go. All threads share it, because a service throttles the account."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self._not_before = clock.now()
+
+    def turns(self) -> Iterator[int]:
+        deadline = self.clock.now() + timedelta(seconds=2 * PATIENCE)
+        for attempt in self.clock.attempts(PATIENCE):
+            while (wait := (self._not_before - self.clock.now()).total_seconds()) > 0:
+                self.clock.sleep(wait)
+            yield attempt
+            if self._not_before > deadline:
+                return
+
+    def allows_another(self, error: StoreError, attempt: int) -> bool:
+        """A service that cannot be connected to gets one more try only, so that being offline is found out at once."""
+        if not isinstance(error, Interrupted):
+            return isinstance(error, OutcomeUnknown) or (isinstance(error, Unreachable) and not attempt)
+        if error.retry_after and error.retry_after <= PATIENCE:
+            self._not_before = max(self._not_before, self.clock.now() + timedelta(seconds=error.retry_after))
+        return (error.retry_after or 0) <= PATIENCE
+
+    def persist(self, operation: Callable[[], T]) -> T:
+        for attempt in self.turns():
+            result = outcome(operation)
+            if not (isinstance(result, StoreError) and self.allows_another(result, attempt)):
+                break
+        if isinstance(result, StoreError):
+            raise result
+        return result
+
+
+def persist(clock: Clock, operation: Callable[[], T]) -> T:
+    """Retry an operation that is safe to repeat."""
+    return Backoff(clock).persist(operation)
+
+
+class Retrying(Wrapper):
+    def __init__(self, inner: Store, clock: Clock) -> None:
+        super().__init__(inner)
+        self._backoff = Backoff(clock)
+
+    def list(self, folder: str) -> Sequence[Entry]:
+        return self._backoff.persist(lambda: self.inner.list(folder))
+
+    def find(self, folder: str, name: str) -> Sequence[Entry]:
+        return self._backoff.persist(lambda: self.inner.find(folder, name))
+
+    def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
+        """A backend may leave out the names whose part of a batch failed. Only those are asked for again."""
+        found: dict[str, Sequence[Entry]] = {}
+
+        def ask() -> dict[str, Sequence[Entry]]:
+            found.update(self.inner.find_many(folder, [name for name in names if name not in found]))
+            if found.keys() != set(names):
+                raise Interrupted("The store keeps turning away part of a batch. Try again later.")
+            return found
+
+        return self._backoff.persist(ask) if names else {}
+
+    def stat(self, id: str) -> Entry:
+        return self._backoff.persist(lambda: self.inner.stat(id))
+
+    def read(self, entry: Entry, limit: int) -> Content:
+        return self._backoff.persist(lambda: self.inner.read(entry, limit))
+
+    def read_many(self, entries: Sequence[Entry], limit: int) -> Sequence[Content | StoreError]:
+        if len(entries) < 2:
+            return [outcome(self.read, entry, limit) for entry in entries]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(PARALLEL_READS) as pool:
+            return [*pool.map(lambda entry: outcome(self.read, entry, limit), entries)]
+
+    def peek(self, entry: Entry, limit: int) -> bytes | None:
+        return None
+
+    def create(self, folder: str, name: str, data: bytes) -> Entry:
+        def landed() -> Entry | None:
+            return next((entry for entry in self.find(folder, name) if self._holds(entry, data)), None)
+
+        return self._write(lambda: self.inner.create(folder, name, data), landed)
+
+    def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
+        def landed() -> Entry | None:
+            return now if self._holds(now := self.stat(entry.id), data) else None
+
+        return self._write(lambda: self.inner.replace(entry, data), landed)
+
+    def make_folder(self, folder: str, name: str) -> Entry:
+        def landed() -> Entry | None:
+            return next((entry for entry in self.find(folder, name) if entry.kind == "folder"), None)
+
+        return self._write(lambda: self.inner.make_folder(folder, name), landed)
+
+    def move(self, entry: Entry, folder: str, name: str) -> Entry:
+        return self._write(lambda: self.inner.move(entry, folder, name), lambda: self._moved(Move(entry, folder, name)))
+
+    def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
+        results: dict[int, Entry | StoreError] = {}
+        pending, unsure = [*range(len(moves))], set[int]()
+        for attempt in self._backoff.turns() if moves else ():
+            sent = outcome(self.inner.move_many, [moves[place] for place in pending])
+            results.update(zip(pending, [sent] * len(pending) if isinstance(sent, StoreError) else sent, strict=True))
+            unsure.update(place for place in pending if isinstance(results[place], OutcomeUnknown))
+            doubts = [place for place in pending if place in unsure and isinstance(results[place], StoreError)]
+            results.update(self._arrivals({place: moves[place] for place in doubts}))
+            failures = {place: result for place in pending if isinstance(result := results[place], StoreError)}
+            pending = [place for place, error in failures.items() if self._backoff.allows_another(error, attempt)]
+            if not pending:
+                break
+        return [results[place] for place in range(len(moves))]
+
+    def trash(self, entry: Entry) -> None:
+        def send() -> Entry:
+            self.inner.trash(entry)
+            return entry
+
+        self._write(send, lambda: entry if isinstance(outcome(self.stat, entry.id), NotFound) else None)
+
+    def _write(self, send: Callable[[], Entry], landed: Callable[[], Entry | None]) -> Entry:
+        unsure = False
+        for attempt in self._backoff.turns():
+            result = outcome(send)
+            if isinstance(result, Entry):
+                return result
+            unsure = unsure or isinstance(result, OutcomeUnknown)
+            # A refusal after an attempt of unknown outcome may have been caused by that very attempt.
+            if unsure and isinstance(result, OutcomeUnknown | NameTaken | Changed | NotFound):
+                for _ in self._backoff.clock.attempts(SETTLING):
+                    with suppress(NotFound, Unreachable):
+                        if entry := landed():
+                            return entry
+            if not self._backoff.allows_another(result, attempt):
+                break
+        raise OutcomeUnknown(f"A reply was lost, and then: {result}") if unsure else result
+
+    def _holds(self, entry: Entry, data: bytes) -> bool:
+        return entry.kind == "file" and entry.size == len(data) and entry.checksum == self.checksum(data)
+
+    def _moved(self, move: Move) -> Entry | None:
+        now = self.stat(move.entry.id)
+        return now if (now.parent, now.name) == (move.folder, move.name) else None
+
+    def _arrivals(self, moves: dict[int, Move]) -> dict[int, Entry]:
+        arrived = {}
+        for folder in {move.folder for move in moves.values()}:
+            own = {place: move for place, move in moves.items() if move.folder == folder}
+            with suppress(StoreError):
+                found = self.find_many(folder, [move.name for move in own.values()])
+                arrived |= {at: e for at, move in own.items() for e in found[move.name] if e.id == move.entry.id}
+        return arrived
