@@ -139,6 +139,13 @@ class Store(ABC):
         """What `Entry.checksum` would be for these bytes, or None where the store keeps no hash."""
         return None
 
+    def enforces_versions(self, entry: Entry) -> bool:
+        """Whether the service itself refuses a stale write, where `replace` hides that by comparing versions first.
+
+        This may overwrite the file, so it is for the probe's scratch alone.
+        """
+        return True
+
     def peek(self, entry: Entry, limit: int) -> bytes | None:
         """The file's bytes if they can be had without a request to another machine."""
         content = outcome(self.read, entry, limit)

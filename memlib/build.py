@@ -16,7 +16,7 @@ from memlib.format.splicing import joined
 from memlib.format.state import entry_heading, with_time
 from memlib.format.times import write_day
 from memlib.layout.core import MAX_BYTES, Core
-from memlib.layout.root import Root, find_root
+from memlib.layout.root import Root, find_root, memory_store
 from memlib.layout.waiting import read_notes
 from memlib.probe import CREATE, READ, Probe, probe
 from memlib.rules.seed import Seed, sort_seed
@@ -103,12 +103,8 @@ class _Builder:
         self._clock = clock
         self.created: list[str] = []
         self._written: list[tuple[Entry, bytes]] = []
-        listing = Root(store)
-        is_memory = root.store.location == store.location if root else _is_named_memory(store)
-        self._project = None if is_memory else store.root
-        self._store = (
-            store if is_memory else store.within(listing.memory_folder or store.make_folder(store.root, MEMORY))
-        )
+        self._store = root.store if root else memory_store(store)
+        self._project = None if self._store.location == store.location else store.root
 
     def write(self, core: Core | None, name: str, owner: str, seed: Seed, found: Probe) -> None:
         store, root, now = self._store, Root(self._store), self._clock.now()
@@ -163,13 +159,6 @@ class _Builder:
         raise TryLater(
             f"{', '.join(self.created)} were written but do not read back yet. Run `memlib init` again later."
         )
-
-
-def _is_named_memory(store: Store) -> bool:
-    name = (
-        store.stat(store.root).name if store.traits.stable_ids else store.location.replace("\\", "/").rpartition("/")[2]
-    )
-    return name == MEMORY
 
 
 def _paragraph(texts: Sequence[str]) -> str:

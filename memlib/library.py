@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from memlib.backends import open_store
-from memlib.backends.errors import NotFound
+from memlib.backends import open_store, scheme_of
+from memlib.backends.errors import NotFound, Unreachable
 from memlib.backends.store import Store
 from memlib.clock import Clock
 from memlib.config import Config, check_library_name, check_location, data_home
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from memlib.recall.context import Context
     from memlib.recall.status import Status
     from memlib.rules.routing import Route
+    from memlib.upkeep.copying import Copied
 
 Location = str | os.PathLike[str] | None
 Lines = str | Sequence[str] | None
@@ -118,6 +119,31 @@ class Library:
             return found, None
         return found, library.file(ARCHITECTURE, title="Capability probe", long=found.lines())
 
+    @staticmethod
+    def login(
+        store: str,
+        *,
+        client_id: str | None = None,
+        client_secret: str | None = None,
+        tenant: str | None = None,
+        browser: bool = True,
+        show: Callable[[str], None] = print,
+        ask: Callable[[str], str] = input,
+    ) -> str:
+        """Log in to `gdrive`, `onedrive` or `dropbox`, talking to the user through `show` and `ask`."""
+        from memlib.accounts import log_in
+        from memlib.backends.cloud.login import Talk
+
+        app = {"client_id": client_id, "client_secret": client_secret, "tenant": tenant}
+        return log_in(store, app, Talk(show, ask, browser))
+
+    @staticmethod
+    def logout(store: str) -> bool:
+        """Forget a store's tokens. Returns whether there were any."""
+        from memlib.accounts import log_out
+
+        return log_out(store)
+
     @property
     def location(self) -> str:
         return self._store.location
@@ -146,24 +172,34 @@ class Library:
         pointers: Lines = None,
     ) -> Receipt:
         """File one addendum. Each line is one item's text, its tag included. Check `queued` on the receipt."""
-        from memlib.filing import file_note
         from memlib.format.compose import compose_body
 
         writer = writer or self._config.get("writer")
         blocks = {"long": long, "short": short, "drop": drop, "pointers": pointers}
         lines = {name: [given] if isinstance(given, str) else [*(given or ())] for name, given in blocks.items()}
         body = compose_body(subject, title, writer or "", **lines)
-        return file_note(self._root(), self._clock, self.name, body, writer=writer)
+        return self._file(body, writer=writer)
 
     def file_addendum(
         self, addendum: str | bytes, *, subject: str | None = None, title: str | None = None, writer: str | None = None
     ) -> Receipt:
         """File a whole addendum, in any encoding. `subject` and `title` stand in where it has none."""
-        from memlib.filing import file_note
         from memlib.format.compose import whole_body
 
         body = whole_body(addendum)
-        return file_note(self._root(), self._clock, self.name, body, writer=writer, subject=subject, title=title)
+        return self._file(body, writer=writer, subject=subject, title=title)
+
+    def _file(self, body: str, **front_matter: str | None) -> Receipt:
+        from memlib.filing import file_note
+
+        try:
+            root = self._root()
+        except Unreachable:
+            # With no cache to show it, only a registered location is known to be a library's own folder.
+            if not self._config.name_of(self.location):
+                raise
+            root = Root(self._store, entries=())
+        return file_note(root, self._clock, self.name, body, **front_matter)
 
     def absorb(self, *, dry_run: bool = False) -> PassResult:
         """Run a pass, first finishing any that was interrupted. Raises `TryLater` while another runs."""
@@ -218,3 +254,26 @@ class Library:
         from memlib.recall.browse import readable_core
 
         return readable_core(self._root()).index.log
+
+    def copy(
+        self,
+        location: str | os.PathLike[str],
+        *,
+        switch: bool = False,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Copied:
+        """Copy the library to another store, verified. With `switch`, this library's name then leads to the copy."""
+        from memlib.upkeep.copying import copy_library, refuse_nesting
+
+        root, where = self._root(), os.fspath(location)
+        check_location(where)
+        if scheme_of(where) in (None, "git"):
+            refuse_nesting(self.location, os.path.abspath(os.path.expanduser(where.removeprefix("git:"))))
+        target = open_store(where, data_home(), create=True)
+        self.notices += target.refresh()
+        copied = copy_library(root, target, self._clock, progress or (lambda *_: None))
+        if switch and (name := self._config.name_of(self.location)):
+            self._config.set(f"libraries.{name}.location", copied.location)
+        elif switch:
+            self._config.register(self.name, copied.location)
+        return copied

@@ -137,6 +137,8 @@ class _Trial:
             self.note(EXACT, exact, "every byte came back" if exact else "the store converted the text")
             if self.attempt(EDIT, lambda: self.edit(content.entry, b"edited")):
                 self.attempt_refusal(CONDITIONAL, Changed, lambda: self.edit_stale(content.entry))
+                if self.found[CONDITIONAL].works and not self.store.enforces_versions(self.store.stat(file.id)):
+                    self.note(CONDITIONAL, False, "the service accepted an edit with a stale version")
         self.attempt_refusal(EXCLUSIVE, NameTaken, lambda: self.create_again(file))
         current = self.attempt(RENAME, lambda: self.rename(file)) or file
         if scratch and (moved := self.attempt(MOVE, lambda: self.move(current))):

@@ -1,6 +1,5 @@
 """Every test gets a scratch home, and no test may reach beyond loopback."""
 
-import ipaddress
 import os
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from memlib import Config, Library
 from memlib.backends import open_store
+from tests.guard.sitecustomize import refuse_the_network
 from tests.stores.watched import Watched
 from tests.support import FakeClock
 
@@ -19,27 +19,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def _is_loopback(host):
-    if isinstance(host, bytes):
-        host = host.decode()
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host in ("localhost", "", None)
+def pytest_addoption(parser):
+    parser.addoption("--account", metavar="LOCATION", help="Where tests/stores/real_account.py works.")
 
 
-def _refuse_the_network(event, arguments):
-    if event == "socket.getaddrinfo":
-        host = arguments[0]
-    elif event == "socket.connect" and isinstance(arguments[1], tuple):
-        host = arguments[1][0]
-    else:
-        return
-    if not _is_loopback(host):
-        raise RuntimeError(f"tests may reach loopback only, not {host}")
-
-
-sys.addaudithook(_refuse_the_network)
+def pytest_configure(config):
+    if not config.getoption("account"):
+        sys.addaudithook(refuse_the_network)
 
 
 @pytest.fixture(autouse=True)
@@ -52,6 +38,8 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("MEMLIB_HOME", str(folder / "memlib"))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("guard")), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     return folder
 

@@ -57,16 +57,14 @@ class Vault:
 
     def save(self, tokens: Mapping[str, Any], app: Mapping[str, str] | None = None) -> None:
         kept = {"in_keychain": True} if self._to_keychain(json.dumps(tokens)) else {"tokens": tokens}
+        if "tokens" in kept:
+            self._clear_keychain()
         self._write({"app": app or self.app(), **kept})
 
     def forget_tokens(self) -> bool:
         """Returns whether there were any. The app is kept for the next login."""
         stored = self._read()
-        if stored.get("in_keychain"):
-            with suppress(Exception):
-                import keyring
-
-                keyring.delete_password(_KEYCHAIN, self.scheme)
+        self._clear_keychain()
         if stored:
             self._write({"app": self.app()})
         return bool(stored.get("in_keychain") or stored.get("tokens"))
@@ -87,6 +85,13 @@ class Vault:
             keyring.set_password(_KEYCHAIN, self.scheme, secret)
             return keyring.get_password(_KEYCHAIN, self.scheme) == secret
         return False
+
+    def _clear_keychain(self) -> None:
+        if self._read().get("in_keychain"):
+            with suppress(Exception):
+                import keyring
+
+                keyring.delete_password(_KEYCHAIN, self.scheme)
 
     def _read(self) -> dict[str, Any]:
         try:

@@ -87,7 +87,7 @@ class WithOutbox(Wrapper):
         for path in sorted(self._folder.glob("*.queued")):
             parcel = _open(path)
             if not parcel:
-                yield f"{path} is damaged or from a newer memlib, so it was not delivered. Its text follows its first line."
+                yield f"{path} is damaged or from a newer memlib, and was not delivered. Open it to see its text."
                 continue
             try:
                 name = self._deliver(parcel)

@@ -100,6 +100,9 @@ class Retrying(Wrapper):
         with ThreadPoolExecutor(PARALLEL_READS) as pool:
             return [*pool.map(lambda entry: outcome(self.read, entry, limit), entries)]
 
+    def enforces_versions(self, entry: Entry) -> bool:
+        return self._backoff.persist(lambda: self.inner.enforces_versions(entry))
+
     def peek(self, entry: Entry, limit: int) -> bytes | None:
         return None
 
@@ -161,6 +164,7 @@ class Retrying(Wrapper):
                             return entry
             if not self._backoff.allows_another(result, attempt):
                 break
+        assert isinstance(result, StoreError)
         raise OutcomeUnknown(f"A reply was lost, and then: {result}") if unsure else result
 
     def _holds(self, entry: Entry, data: bytes) -> bool:
@@ -171,7 +175,7 @@ class Retrying(Wrapper):
         return now if (now.parent, now.name) == (move.folder, move.name) else None
 
     def _arrivals(self, moves: dict[int, Move]) -> dict[int, Entry]:
-        arrived = {}
+        arrived: dict[int, Entry] = {}
         for folder in {move.folder for move in moves.values()}:
             own = {place: move for place, move in moves.items() if move.folder == folder}
             with suppress(StoreError):

@@ -69,5 +69,8 @@ class Wrapper(Store):
     def checksum(self, data: bytes) -> str | None:
         return self.inner.checksum(data)
 
+    def enforces_versions(self, entry: Entry) -> bool:
+        return self.inner.enforces_versions(entry)
+
     def refresh(self) -> Sequence[str]:
         return self.inner.refresh()

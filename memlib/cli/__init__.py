@@ -10,9 +10,10 @@ from memlib.cli.output import ExitCode, set_up_streams, warn
 from memlib.errors import MemlibError, TryLater
 
 GROUPS = {
-    "Set up": ("setup", ["demo", "probe", "init", "config"]),
+    "Set up": ("setup", ["demo", "probe", "init", "login", "logout", "config"]),
     "Write": ("write", ["file", "absorb"]),
     "Read": ("read", ["context", "read", "list", "status", "index", "route", "log"]),
+    "Upkeep": ("upkeep", ["copy"]),
 }
 """Each group's module and commands. Only the module of the command that runs is imported."""
 

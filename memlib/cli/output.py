@@ -84,3 +84,17 @@ def counted(number: int, one: str, many: str = "") -> str:
 
 def kilobytes(size: int) -> str:
     return f"{size / 1000:,.1f} KB"
+
+
+def progress(done: int, total: int) -> None:
+    """A count that overwrites itself, on a terminal only."""
+    if sys.stderr.isatty():
+        sys.stderr.write(f"\r{done} of {total}" + ("\n" if done == total else ""))
+        sys.stderr.flush()
+
+
+def ask(question: str) -> str:
+    """One line from standard input. Without a terminal the question is not put, but a piped answer is taken."""
+    if sys.stdin.isatty():
+        _write(sys.stderr, f"{question.rstrip()} ")
+    return sys.stdin.readline().strip()

@@ -1,14 +1,15 @@
 """`00-index.md`: the routing table, the folders' IDs, the external pointers and the log of passes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import chain, count
 from typing import NamedTuple
 
+from memlib.format.document import Splice
 from memlib.format.items import name_key, without_bullet
 from memlib.format.mark import PASS_ID
-from memlib.format.markdown import Piece, cells, one_line, pieces, plain, table_row, tables
+from memlib.format.markdown import Piece, cells, one_line, pieces, plain, table_row, tables, with_cell
 from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, read_time
 
@@ -64,6 +65,8 @@ class Index:
         stated_format = _FORMAT.search(top)
         self.format = int(stated_format[1]) if stated_format else FORMAT
         self.unread_rows: list[str] = []
+        self.id_cells: dict[int, tuple[int, int]] = {}
+        """The line and column of each routing row's ID."""
         self.rows = list(self._routing())
         self.folders = {name_key(row[0]): _id(row[1]) for _, row in self._rows("Folders") if len(row) > 1}
         self.pointers = [row for _, row in self._rows(POINTERS)]
@@ -110,6 +113,7 @@ class Index:
                 # Two files may have been given one number. The second then goes by its row's, or by one of its own.
                 number = next(n for n in chain(numbers, count(numbers[0] + 1000, 1000)) if n not in seen)
                 seen[number] = name
+                self.id_cells |= {} if id is None else {number: (at, id)}
                 yield Row(number, name, None if id is None else _id(row[id]), plain(row[read]))
 
 
@@ -143,3 +147,14 @@ def pointer_row(item: str) -> str:
     """`pointer: Title · ID · note` as a row. Text of any other form keeps all its words in the first cell."""
     text = re.sub(r"(?i)^[*_]*pointer[*_]*:[*_]*\s*", "", one_line(without_bullet(item)))
     return table_row([*text.split(" · ", 2), "", ""][:3])
+
+
+def id_splices(index: Index, files: Mapping[int, str], memory: str, archive: str, project: str) -> Iterator[Splice]:
+    """Put new IDs in the routing table and the table of folders. The rest of each row keeps its bytes."""
+    places = {index.id_cells[number]: id for number, id in files.items() if number in index.id_cells}
+    known = {"memory": memory, "absorbed": archive}
+    for place, line in enumerate((index.table("Folders") or range(0))[2:]):
+        name = name_key(cells(index.lines[line])[0])
+        if name in known or place == 0:
+            places[line, 1] = known.get(name, project)
+    return (Splice(at, at + 1, [with_cell(index.lines[at], column, f"`{id}`")]) for (at, column), id in places.items())

@@ -230,3 +230,9 @@ def excerpt(item: str) -> str:
 def is_hint(text: str) -> bool:
     """Whether an item is a template's aside in italic brackets, or a comment, rather than something remembered."""
     return bool(re.fullmatch(r"(?:[-*] )?[*_]\(.*\)[*_]|<!--(?:(?!-->).)*-->", text.strip(), re.DOTALL))
+
+
+def with_cell(row: str, column: int, value: str) -> str:
+    parts = _CELL_BORDER.split(row)
+    at = column + row.lstrip().startswith("|")
+    return "|".join([*parts[:at], f" {value} ", *parts[at + 1 :]])

@@ -1,5 +1,6 @@
 """The listing of a library's `Memory` folder, sorted into what each file is."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -17,9 +18,10 @@ _CORE = pattern(r"00\W.*index|01\Wlong\W?term|02\Wshort\W?term")
 class Root:
     """One listing. Take a new one before acting on it (§8.2)."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, entries: Sequence[Entry] | None = None) -> None:
         self.store = store
-        self.entries: Sequence[Entry] = sorted(store.list(store.root), key=lambda entry: (entry.name, entry.id))
+        listed = store.list(store.root) if entries is None else entries
+        self.entries: Sequence[Entry] = sorted(listed, key=lambda entry: (entry.name, entry.id))
         self.files = [entry for entry in self.entries if entry.kind != "folder"]
 
     @cached_property
@@ -59,3 +61,12 @@ def find_root(store: Store) -> Root:
             "folder. Nothing was written. Check the location, wait for it to sync, or build one with `memlib init`."
         )
     return root
+
+
+def memory_store(store: Store) -> Store:
+    """The store at the location's `Memory` folder, which is made if it is neither there nor the location itself."""
+    root = Root(store)
+    path = store.stat(store.root).name if store.traits.stable_ids else store.location
+    if root.is_library or re.split(r"[/\\#]", path)[-1] == MEMORY:
+        return store
+    return store.within(root.memory_folder or store.make_folder(store.root, MEMORY))

@@ -1,0 +1,42 @@
+"""Logging in to the cloud stores, and out."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib import import_module
+from types import ModuleType
+
+from memlib.backends import SCHEMES
+from memlib.backends.cloud.login import Talk, Vault
+from memlib.config import data_home
+from memlib.errors import BadInput, MemlibError
+
+STORES = ("gdrive", "onedrive", "dropbox")
+_OTHER_NAMES = {"drive": "gdrive", "google": "gdrive", "sharepoint": "onedrive"}
+
+
+def _backend(store: str) -> tuple[ModuleType, Vault]:
+    scheme = store.lower().partition(":")[0]
+    scheme = _OTHER_NAMES.get(scheme, scheme)
+    if scheme not in STORES:
+        raise BadInput(f"{store!r} has no login. The stores that need one are {', '.join(STORES)}.")
+    return import_module(SCHEMES[scheme]), Vault(scheme, data_home())
+
+
+def log_in(store: str, given: Mapping[str, str | None], talk: Talk) -> str:
+    """Run the service's flow for the app that is given, else for the one that the last login used."""
+    backend, vault = _backend(store)
+    app = {key: value for key, value in given.items() if value}
+    if app.get("client_id") in (None, vault.app().get("client_id")):
+        app = vault.app() | app
+    if "client_id" not in app:
+        raise BadInput(f"To log in to {vault.scheme}, register an app of your own first:\n\n{backend.REGISTRATION}")
+    backend.login(vault, app, talk)
+    return vault.scheme
+
+
+def log_out(store: str) -> bool:
+    """Revoke the grant where the service can be told to, and drop the tokens. Returns whether there were any."""
+    backend, vault = _backend(store)
+    with suppress(MemlibError):
+        backend.logout(vault)
+    return vault.forget_tokens()

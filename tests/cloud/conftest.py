@@ -1,0 +1,28 @@
+import pytest
+
+from memlib import Library
+from tests.emulators.services import EMULATORS, folder_in
+
+
+@pytest.fixture(params=EMULATORS)
+def service(request, monkeypatch):
+    """Each emulator in turn, with nobody logged in."""
+    with EMULATORS[request.param]() as emulator:
+        for name, value in emulator.environment.items():
+            monkeypatch.setenv(name, value)
+        yield emulator
+
+
+@pytest.fixture
+def cloud(service, home):
+    """Each emulator in turn, logged in."""
+    service.log_in(home / "memlib")
+    return service
+
+
+@pytest.fixture
+def remote(cloud):
+    """The node ID of the `Memory` folder of a new library on the emulator, which is the default one."""
+    project = cloud.files.add(cloud.root, "Notes").id
+    Library.init(cloud.location(project))
+    return folder_in(cloud, project, "Memory")
