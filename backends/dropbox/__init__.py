@@ -1,0 +1,54 @@
+"""Dropbox, through its own SDK. The SDK is slow to import, so nothing here loads it before the first request."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from memlib.backends import cloud
+from memlib.backends.cloud.login import Talk, Vault, require_extra
+from memlib.backends.dropbox.account import Account
+from memlib.backends.dropbox.app import REGISTRATION, SCHEME
+from memlib.backends.dropbox.entries import ROOT
+from memlib.backends.dropbox.store import DropboxStore
+from memlib.backends.errors import BadName
+from memlib.backends.store import Store
+from memlib.errors import MemlibError
+
+__all__ = ["REGISTRATION", "connect", "login", "logout"]
+
+
+def connect(target: str, home: Path, *, create: bool) -> Store:
+    """Open `id:abc`, `abc` or `/a/path`. Only a path that is new to this machine costs a request."""
+    require_extra("dropbox", "dropbox")
+    account = Account(home)
+    if target.startswith("/"):
+        path = "/" + "/".join(filter(None, target.split("/")))
+        root = ROOT
+        if path != ROOT:
+            root = cloud.resolved_once(
+                f"{SCHEME}:{path}", home, lambda: account.folder_at(path, create=create), again=create
+            )
+    elif re.fullmatch(r"(id:)?[\w-]+", target, re.ASCII):
+        root = f"id:{target.removeprefix('id:')}"
+    else:
+        raise BadName(f"{SCHEME}:{target} is neither an ID nor a path. A path starts with a slash: {SCHEME}:/Notes")
+    return cloud.assemble(DropboxStore(account, root), SCHEME, home)
+
+
+def login(vault: Vault, app: dict[str, str], talk: Talk) -> None:
+    """Have the user grant access, and keep the tokens. After a failure any earlier login stands."""
+    require_extra("dropbox", "dropbox")
+    from memlib.backends.dropbox import oauth
+
+    vault.save(oauth.authorize(app["client_id"], talk), {"client_id": app["client_id"]})
+
+
+def logout(vault: Vault) -> None:
+    """Revoke the grant at Dropbox, if it can be reached."""
+    with suppress(MemlibError):
+        require_extra("dropbox", "dropbox")
+        from memlib.backends.dropbox.api import Api
+
+        Api(vault).call("the login", lambda client: client.auth_token_revoke())

@@ -1,0 +1,73 @@
+"""What every store on one Dropbox account shares: the connection, the folders seen so far and the cache."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from memlib.backends.cloud.cache_files import CacheFiles
+from memlib.backends.cloud.login import Vault
+from memlib.backends.dropbox.app import SCHEME
+from memlib.backends.dropbox.entries import ROOT, ROOT_ENTRY, Describer
+from memlib.backends.errors import NameTaken, NotFound
+from memlib.backends.store import Entry
+
+if TYPE_CHECKING:
+    from memlib.backends.dropbox.api import Api
+
+T = TypeVar("T")
+
+
+class Account:
+    def __init__(self, home: Path) -> None:
+        self.cache = CacheFiles(home / "cache" / SCHEME)
+        self.describe = Describer().entry
+        self._vault = Vault(SCHEME, home)
+        self._api: Api | None = None
+        self._lock = Lock()
+
+    def call(self, subject: str, operation: Callable[[Any], T], *, write: bool = False) -> T:
+        """Give the SDK's client to an operation of one request. An error names `subject`."""
+        with self._lock:
+            if not self._api:
+                from memlib.backends.dropbox.api import Api
+
+                self._api = Api(self._vault)
+        return self._api.call(subject, operation, write=write)
+
+    def stat(self, id: str) -> Entry:
+        return ROOT_ENTRY if id == ROOT else self.describe(self._metadata(id))
+
+    def path_of(self, folder: str) -> str:
+        """Where the folder is now, or `NotFound`.
+
+        Ask before every write into it: Dropbox makes missing parents, and so might bring a deleted folder back.
+        """
+        return ROOT if folder == ROOT else str(self._folder(folder).path_lower)
+
+    def folder_at(self, path: str, *, create: bool) -> str:
+        """The ID of the folder at this path. With `create`, it and its parents are made where they are missing."""
+        try:
+            return str(self._folder(path).id)
+        except NotFound:
+            if not create:
+                raise
+        with suppress(NameTaken):
+            self.call(path, lambda client: client.files_create_folder_v2(path, autorename=False), write=True)
+        return str(self._folder(path).id)
+
+    def _folder(self, address: str) -> Any:
+        metadata = self._metadata(address)
+        if self.describe(metadata).kind != "folder":
+            raise NotFound(f"{address} is a file in Dropbox, not a folder.")
+        if not metadata.path_lower:
+            raise NotFound(f"{metadata.name} is shared with you but is not in your Dropbox. Add it at dropbox.com.")
+        return metadata
+
+    def _metadata(self, address: str) -> Any:
+        if not address.startswith(("id:", "/")):
+            raise NotFound(f"{address} is not a Dropbox ID.")
+        return self.call(address, lambda client: client.files_get_metadata(address))

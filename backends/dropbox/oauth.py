@@ -1,0 +1,138 @@
+"""Logging in with PKCE, which needs no app secret. The code comes back by a redirect, or the user pastes it."""
+
+from __future__ import annotations
+
+import os
+import webbrowser
+from collections.abc import Callable
+from datetime import UTC
+from http.server import BaseHTTPRequestHandler
+from queue import Empty, SimpleQueue
+from socketserver import ThreadingTCPServer
+from threading import Thread
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from dropbox import DropboxOAuth2Flow, DropboxOAuth2FlowNoRedirect
+from requests import HTTPError
+
+from memlib.backends.cloud import emulator_url
+from memlib.backends.cloud.login import Talk
+from memlib.backends.cloud.retry import persist
+from memlib.backends.dropbox.app import PORT, PORT_VARIABLE, SCHEME, SCOPES
+from memlib.backends.dropbox.failures import translated
+from memlib.backends.dropbox.transport import TIMEOUT, new_client, new_session, rerouted
+from memlib.clock import Clock
+from memlib.errors import BadInput, MemlibError
+
+PATIENCE = 300.0
+"""Seconds that the user has in the browser."""
+_AGAIN = "Nothing was saved. Run `memlib login dropbox` again."
+
+
+def authorize(app_key: str, talk: Talk) -> dict[str, Any]:
+    """The tokens to keep, with the team's namespace where the account has one."""
+    listener = _listen(talk) if talk.browser else None
+    grant = _by_redirect(app_key, talk, listener) if listener else _by_pasting(app_key, talk)
+    if missing := [scope for scope in SCOPES if grant.scope and scope not in grant.scope.split()]:
+        raise MemlibError(f"The Dropbox app lacks {', '.join(missing)}. Tick that in the App Console. {_AGAIN}")
+
+    def ask_for_roots() -> Any:
+        with translated("the account"):
+            return new_client(new_session(), grant.access_token).users_get_current_account().root_info
+
+    roots = persist(Clock(), ask_for_roots)
+    return {
+        "access_token": grant.access_token,
+        "refresh_token": grant.refresh_token,
+        "expires": grant.expires_at.replace(tzinfo=UTC).timestamp(),
+        "namespace": roots.root_namespace_id if roots.root_namespace_id != roots.home_namespace_id else None,
+    }
+
+
+def _by_pasting(app_key: str, talk: Talk) -> Any:
+    flow, link = _start(DropboxOAuth2FlowNoRedirect, app_key)
+    talk.show(f"Open this link on any device, allow access, and copy the code that Dropbox shows:\n{link}")
+    if talk.browser:
+        webbrowser.open(link)
+    code = talk.ask("Code").strip()
+    if not code:
+        raise BadInput(f"No code was given. {_AGAIN}")
+    return _redeem(lambda: flow.finish(code))
+
+
+def _by_redirect(app_key: str, talk: Talk, listener: _Listener) -> Any:
+    with listener:
+        flow, link = _start(DropboxOAuth2Flow, app_key, listener.address, {}, "state")
+        listener.state = flow.session["state"]
+        Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            talk.show(f"Allow access in your browser. If it does not open, go to:\n{link}")
+            webbrowser.open(link)
+            answer = listener.answers.get(timeout=PATIENCE)
+        except Empty:
+            raise MemlibError(
+                f"Dropbox did not answer in time. Check that the app has the redirect URI {listener.address}. {_AGAIN}"
+            ) from None
+        finally:
+            listener.shutdown()
+    if "error" in answer:
+        raise MemlibError(f"Access was declined, or the app lacks a permission that memlib asks for. {_AGAIN}")
+    return _redeem(lambda: flow.finish(answer))
+
+
+def _start(kind: Any, *arguments: object) -> tuple[Any, str]:
+    flow = kind(*arguments, token_access_type="offline", scope=[*SCOPES], use_pkce=True, timeout=TIMEOUT)
+    flow.requests_session = new_session()
+    return flow, rerouted(flow.start(), emulator_url(SCHEME))
+
+
+def _redeem(finish: Callable[[], Any]) -> Any:
+    """A code is good once, so this is not retried."""
+    with translated("the login"):
+        try:
+            return finish()
+        except HTTPError as error:
+            if error.response is None or error.response.status_code != 400:
+                raise
+    raise MemlibError(f"Dropbox did not accept the code: it is mistyped, used or too old. {_AGAIN}")
+
+
+def _listen(talk: Talk) -> _Listener | None:
+    port = os.environ.get(PORT_VARIABLE) or str(PORT)
+    try:
+        return _Listener(int(port))
+    except (OSError, ValueError, OverflowError):
+        talk.show(f"Port {port} cannot be listened on, so the code has to be pasted.")
+        return None
+
+
+class _Listener(ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+
+    def __init__(self, port: int) -> None:
+        super().__init__(("127.0.0.1", port), _Redirect)
+        self.address = f"http://localhost:{port}/"
+        self.state = ""
+        self.answers: SimpleQueue[dict[str, str]] = SimpleQueue()
+
+
+class _Redirect(BaseHTTPRequestHandler):
+    server: _Listener
+
+    def do_GET(self) -> None:
+        """Any page in the browser can call here, so only an answer with this login's state counts."""
+        answer = dict(parse_qsl(urlsplit(self.path).query))
+        if answer.get("state") != self.server.state:
+            self.send_error(404)
+            return
+        try:
+            self.send_response(200)
+            self.send_header("Content-Type", "text/plain")
+            self.end_headers()
+            self.wfile.write(b"You can close this page and go back to memlib.")
+        finally:
+            self.server.answers.put(answer)
+
+    def log_message(self, format: str, *arguments: object) -> None:
+        """The request line holds the code."""
