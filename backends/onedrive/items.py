@@ -1,0 +1,90 @@
+"""Graph's drive items: their addresses, the names that they can have, and their descriptions as entries.
+
+An item's ID means something only within its drive. IDs in the store's own drive are plain, as a connector writes them
+in the index. A shared folder that was added to it lies in another drive: it, and what is in it, are `<drive>/<item>`.
+"""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from typing import NamedTuple
+from urllib.parse import quote
+
+from memlib.backends.errors import BadName, NotFound
+from memlib.backends.onedrive.failures import garbled
+from memlib.backends.onedrive.quickxor import quick_xor_hash
+from memlib.backends.onedrive.transport import Json
+from memlib.backends.store import Entry, check_name
+
+SELECT = "$select=id,name,size,cTag,eTag,createdDateTime,lastModifiedDateTime,parentReference,file,remoteItem,deleted"
+ID = re.compile(r"(?:(?P<drive>\w[\w!.-]*)/)?(?P<item>\w[\w!.-]*)", re.ASCII)
+
+_FORBIDDEN = re.compile(r'["*:<>?|\x00-\x1f\ud800-\udfff]|^ |^~\$|[ .]$')
+_LONGEST_NAME = 255
+
+
+class Address(NamedTuple):
+    drive: str
+    """Empty for the user's own."""
+    item: str
+
+    @classmethod
+    def of(cls, id: str, drive: str = "") -> Address:
+        """Where an ID leads, for a store in this drive."""
+        if not (parts := ID.fullmatch(id)):
+            raise NotFound(f"{id!r} is not a OneDrive ID.")
+        return cls(parts["drive"] or drive, parts["item"])
+
+    def __str__(self) -> str:
+        return f"{self.drive}/{self.item}".removeprefix("/")
+
+    @property
+    def path(self) -> str:
+        return f"/drives/{self.drive}/items/{self.item}" if self.drive else f"/me/drive/items/{self.item}"
+
+    def child(self, name: str) -> str:
+        return f"{self.path}:/{quote(name, safe='')}:"
+
+
+def can_hold(name: str) -> bool:
+    """Raises `BadName` for what is a path rather than a name."""
+    check_name(name)
+    return len(name) <= _LONGEST_NAME and not _FORBIDDEN.search(name)
+
+
+def holdable(name: str) -> str:
+    if not can_hold(name):
+        raise BadName(
+            f'OneDrive cannot hold the name {name!r}. Choose one of up to {_LONGEST_NAME} characters without " * : < > '
+            "? or |, that neither starts with a space or ~$ nor ends with a space or a dot."
+        )
+    return name
+
+
+def entry_of(item: Json, reached_by: str, *, written: bool = False) -> Entry:
+    """Describe an item. `reached_by` is the ID that was asked about, whose drive the item shares."""
+    drive = reached_by.rpartition("/")[0]
+    try:
+        id, parent = Address(drive, item["id"]), item.get("parentReference", {}).get("id")
+        if "deleted" in item:
+            raise NotFound(f"{item.get('name', id)} is in OneDrive's recycle bin.")
+        if remote := item.get("remoteItem"):
+            id, item = Address(remote["parentReference"]["driveId"], remote["id"]), remote | item
+        is_file = "file" in item
+        size = item["size"] if is_file else None
+        hashes = item["file"].get("hashes", {}) if is_file else {}
+        return Entry(
+            id=str(id),
+            name=item["name"],
+            parent=str(Address(drive, parent) if parent else id),
+            kind="file" if is_file else "folder",
+            size=size,
+            modified=datetime.fromisoformat(item["lastModifiedDateTime"]),
+            created=datetime.fromisoformat(item["createdDateTime"]),
+            # The eTag also changes with a move, and by itself soon after an upload. The cTag follows the content.
+            version=item.get("cTag") or item["eTag"],
+            checksum=quick_xor_hash(b"") if size == 0 else hashes.get("quickXorHash"),
+        )
+    except (KeyError, ValueError, TypeError, AttributeError):
+        raise garbled(item.get("name", reached_by), writes=written) from None

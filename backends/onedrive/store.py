@@ -1,0 +1,194 @@
+"""`Store` on one drive. Graph overwrites a taken name by default, so every create and move tells it to fail."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from memlib.backends.errors import Changed, Denied, Interrupted, NotFound, StoreError, Unreadable
+from memlib.backends.onedrive.failures import Conflict, Invalid, UnsureConflict
+from memlib.backends.onedrive.graph import Call, Graph, check_size
+from memlib.backends.onedrive.items import SELECT, Address, can_hold, entry_of, holdable
+from memlib.backends.onedrive.quickxor import quick_xor_hash
+from memlib.backends.onedrive.transport import Json
+from memlib.backends.onedrive.uploads import CONFLICT, SIMPLE_LIMIT, Upload
+from memlib.backends.store import Content, Entry, Move, Store, Traits, outcome
+
+
+class OnedriveStore(Store):
+    traits = Traits(stable_ids=True, exclusive_create=True, lag=20)
+
+    def __init__(self, graph: Graph, id: str) -> None:
+        """`id` is `<drive>/<item>`, or an item in the user's own drive."""
+        self._graph = graph
+        self._drive, self.root = Address.of(id)
+        self.location = f"onedrive:{id}"
+        self._throttled: Interrupted | None = None
+
+    def within(self, folder: Entry) -> Store:
+        return OnedriveStore(self._graph, str(self._at(folder.id)))
+
+    def list(self, folder: str) -> Sequence[Entry]:
+        try:
+            items = self._graph.pages(f"{self._at(folder).path}/children?$top=1000&{SELECT}", f"the folder {folder}")
+        except Invalid:
+            self._require_folder(folder)
+            raise
+        if not items and folder == self.root and not self._drive:
+            self._require_folder(folder)
+        entries = (entry_of(item, folder) for item in items if "deleted" not in item)
+        return [*{entry.id: entry for entry in entries}.values()]
+
+    def find(self, folder: str, name: str) -> Sequence[Entry]:
+        return _found(outcome(self._graph.call, self._lookup(folder, name)), folder) if can_hold(name) else []
+
+    def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
+        """Leaves out the names whose part failed. A wait that one asked for is raised when they are asked again."""
+        throttled, self._throttled = self._throttled, None
+        if throttled:
+            raise throttled
+        found: dict[str, Sequence[Entry]] = {name: [] for name in names if not can_hold(name)}
+        asked = [name for name in dict.fromkeys(names) if name not in found]
+        failures = []
+        for name, result in zip(asked, self._graph.batch([self._lookup(folder, name) for name in asked]), strict=True):
+            try:
+                found[name] = _found(result, folder)
+            except Interrupted as error:
+                failures.append(error)
+        longest = max(failures, key=lambda error: error.retry_after or 0, default=None)
+        if longest and not found:
+            raise longest
+        self._throttled = longest if longest and longest.retry_after else None
+        return found
+
+    def stat(self, id: str) -> Entry:
+        return entry_of(self._item(id), id)
+
+    def read(self, entry: Entry, limit: int) -> Content:
+        if entry.kind == "folder":
+            raise Unreadable(f"{entry.name} is a folder.")
+        check_size(entry.size or 0, limit, entry.name)
+        data = self._graph.download(f"{self._at(entry.id).path}/content", entry.name, limit)
+        if _holds(entry, data):
+            return Content(entry, data)
+        now = self.stat(entry.id)
+        # Where the drive has no hash yet, bytes fetched between two sightings of one version are that version's.
+        if _holds(now, data) or (not now.checksum and (now.version, now.size) == (entry.version, len(data))):
+            return Content(now, data)
+        if not now.checksum and now.version != entry.version:
+            return self.read(now, limit)
+        raise Interrupted(f"The bytes of {entry.name} are not yet the ones that OneDrive describes. Try again.")
+
+    def create(self, folder: str, name: str, data: bytes) -> Entry:
+        path = self._at(folder).child(holdable(name))
+        if len(data) > SIMPLE_LIMIT:
+            item = Upload(self._graph, path, name).send(data)
+        else:
+            item = self._graph.call(Call("PUT", f"{path}/content?{CONFLICT}=fail", name, data))
+        return entry_of(item, folder, written=True)
+
+    def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
+        """It is the service that compares the versions, so a probe sees whether it does."""
+        upload = self._begin_replacing(entry)
+        try:
+            if data:
+                # Graph does not promise to compare again at the last byte, which may be minutes later.
+                item = upload.send(data, before_the_end=lambda: self._unchanged(entry))
+            else:
+                # A session cannot carry an empty file. It has served to compare the versions.
+                upload.cancel()
+                path = f"{self._at(entry.id).path}/content"
+                item = self._graph.call(Call("PUT", path, entry.name, data, entry.version))
+        except UnsureConflict as conflict:
+            if _holds(now := self.stat(entry.id), data):
+                return now
+            self._unchanged(entry)
+            raise Interrupted(str(conflict)) from None
+        return entry_of(item, entry.id, written=True)
+
+    def make_folder(self, folder: str, name: str) -> Entry:
+        body = {"name": holdable(name), "folder": {}, CONFLICT: "fail"}
+        item = self._graph.call(Call("POST", f"{self._at(folder).path}/children", name, body))
+        return entry_of(item, folder, written=True)
+
+    def move(self, entry: Entry, folder: str, name: str) -> Entry:
+        return entry_of(self._graph.call(self._moving(Move(entry, folder, name))), entry.id, written=True)
+
+    def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
+        calls = [outcome(self._moving, move) for move in moves]
+        sent = iter(self._graph.batch([call for call in calls if isinstance(call, Call)]))
+        results = [next(sent) if isinstance(call, Call) else call for call in calls]
+        return [outcome(_moved, result, move) for move, result in zip(moves, results, strict=True)]
+
+    def trash(self, entry: Entry) -> None:
+        self._graph.call(Call("DELETE", self._own(entry).path, entry.name))
+
+    def checksum(self, data: bytes) -> str:
+        return quick_xor_hash(data)
+
+    def _at(self, id: str) -> Address:
+        return Address.of(id, self._drive)
+
+    def _own(self, entry: Entry) -> Address:
+        """A shortcut's ID is that of the shared folder, which must not be moved or removed in its place."""
+        address = self._at(entry.id)
+        if address.drive != self._at(entry.parent).drive:
+            raise Denied(f"{entry.name} is a shortcut to something shared. Move or remove it in OneDrive itself.")
+        return address
+
+    def _item(self, id: str) -> Json:
+        try:
+            return self._graph.call(Call("GET", f"{self._at(id).path}?{SELECT}", f"the ID {id}"))
+        except Invalid as error:
+            raise NotFound(str(error)) from None
+
+    def _require_folder(self, id: str) -> None:
+        """Graph lists a shortcut as empty, or refuses to."""
+        entry = self.stat(id)
+        if entry.kind != "folder":
+            raise NotFound(f"{entry.name} is a file. Give the ID of a folder.")
+        if self._at(entry.id).drive != self._at(id).drive:
+            raise NotFound(f"{id} is only a shortcut to the shared folder {entry.name}. Use onedrive:{entry.id}.")
+
+    def _lookup(self, folder: str, name: str) -> Call:
+        return Call("GET", f"{self._at(folder).child(name)}?{SELECT}", name)
+
+    def _moving(self, move: Move) -> Call:
+        source, target = self._own(move.entry), self._at(move.folder)
+        if source.drive != target.drive:
+            raise Denied(f"{move.entry.name} cannot be moved into a folder that belongs to another drive.")
+        body = {"name": holdable(move.name), "parentReference": {"id": target.item}}
+        return Call("PATCH", f"{source.path}?{CONFLICT}=fail", move.name, body)
+
+    def _begin_replacing(self, entry: Entry) -> Upload:
+        """Graph at times refuses a tag that is current. A fresh look tells, and gives the other tag to try."""
+        if not entry.version:
+            raise Changed(f"{entry.name} must be read before it is replaced.")
+        path = self._at(entry.id).path
+        with suppress(Conflict):
+            return Upload(self._graph, path, entry.name, entry.version)
+        return Upload(self._graph, path, entry.name, self._unchanged(entry)["eTag"])
+
+    def _unchanged(self, entry: Entry) -> Json:
+        item = self._item(entry.id)
+        if entry_of(item, entry.id).version != entry.version:
+            raise Changed(f"{entry.name} has changed on OneDrive since it was read.")
+        return item
+
+
+def _holds(entry: Entry, data: bytes) -> bool:
+    return entry.size == len(data) and entry.checksum == quick_xor_hash(data)
+
+
+def _found(result: Json | StoreError, folder: str) -> Sequence[Entry]:
+    with suppress(NotFound):
+        if isinstance(result, StoreError):
+            raise result
+        return [entry_of(result, folder)]
+    return []
+
+
+def _moved(result: Json | StoreError, move: Move) -> Entry:
+    if isinstance(result, StoreError):
+        raise result
+    return entry_of(result, move.entry.id, written=True)
