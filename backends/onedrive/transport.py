@@ -98,13 +98,14 @@ def _is_about_another_request(_record: object) -> bool:
 def _classified(error: Exception, writes: bool) -> StoreError:
     from ssl import SSLCertVerificationError
 
-    from urllib3.exceptions import ConnectTimeoutError, NewConnectionError, ProxyError
+    from urllib3.exceptions import ConnectTimeoutError, NewConnectionError
 
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, SSLCertVerificationError):
             return Unreachable("OneDrive's certificate cannot be verified. Check the clock, and any proxy.")
-        if isinstance(cause, NewConnectionError | ConnectTimeoutError | ProxyError):
+        # Not ProxyError, which urllib3 can also raise when a connection through a proxy breaks after the request.
+        if isinstance(cause, NewConnectionError | ConnectTimeoutError):
             return Unreachable("OneDrive cannot be reached. Check the connection.")
         # The chain goes on into whatever the caller was handling when it sent this request.
         cause = None if isinstance(cause.__context__, StoreError) else cause.__context__
