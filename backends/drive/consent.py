@@ -1,0 +1,150 @@
+"""Logging in: the user consents in a browser, which brings a code back to an address on this machine.
+
+Google's flow for devices without a browser does not offer the scope that memlib needs. There the user opens the
+link elsewhere, and pastes the address that the browser ends up at.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from queue import Empty, Queue
+from threading import Thread
+from typing import Any
+from urllib.parse import parse_qsl
+
+from google_auth_oauthlib.flow import Flow
+from oauthlib.oauth2 import OAuth2Error
+
+from memlib.backends.cloud import emulator_url
+from memlib.backends.cloud.login import Talk
+from memlib.backends.drive.api import SCHEME
+from memlib.backends.drive.failures import LOG_IN
+from memlib.backends.drive.grant import token_url
+from memlib.backends.drive.transport import TIMEOUT, address
+from memlib.errors import MemlibError
+
+SCOPE = "https://www.googleapis.com/auth/drive"
+"""The narrower `drive.file` would silently hide the addenda that other apps write."""
+TIME_LIMIT = 300.0
+_NOWHERE = "http://127.0.0.1:8765/"
+_INSECURE = "OAUTHLIB_INSECURE_TRANSPORT"
+
+
+def obtain_tokens(app: dict[str, str], talk: Talk) -> dict[str, Any]:
+    """Raises `MemlibError` unless the user grants lasting access to Drive."""
+    if not app.get("client_secret"):
+        raise MemlibError(
+            "Google needs the app's secret as well as its ID. "
+            f"Run `memlib login {SCHEME} --client-id {app['client_id']} --client-secret SECRET`."
+        )
+    # Both write codes and tokens to their debug logs.
+    for name in "oauthlib", "requests_oauthlib":
+        logging.getLogger(name).setLevel(logging.INFO)
+    urls = {"auth_uri": address("accounts.google.com", "o/oauth2/auth"), "token_uri": token_url()}
+    flow = Flow.from_client_config({"installed": app | urls}, [SCOPE], autogenerate_code_verifier=True)
+    with _allowing_an_emulator(flow):
+        answer = _through_browser(flow, talk) if talk.browser else _through_pasting(flow, talk)
+        if "code" not in answer:
+            raise _failure("access was not granted")
+        tokens = _redeem(flow, answer["code"])
+    if not tokens.get("refresh_token"):
+        raise _failure("Google granted no lasting access")
+    return {name: tokens[name] for name in ("access_token", "refresh_token", "expires_at")}
+
+
+def _link(flow: Flow, redirect: str) -> tuple[str, str]:
+    flow.redirect_uri = redirect
+    # Google gives a refresh token only when it has shown the consent screen.
+    link, state = flow.authorization_url(prompt="consent")
+    return link, state
+
+
+def _answer_in(url: str) -> dict[str, str]:
+    return dict(parse_qsl(url.strip().partition("?")[2].partition("#")[0]))
+
+
+def _through_pasting(flow: Flow, talk: Talk) -> dict[str, str]:
+    link, state = _link(flow, _NOWHERE)
+    talk.show(f"Open this link on any device and allow access. The last page will fail to load, as it should.\n{link}")
+    answer = _answer_in(talk.ask("Paste that page's whole address"))
+    if answer.get("state") != state:
+        raise _failure(f"that is not the address that this login led to, which starts with {_NOWHERE}")
+    return answer
+
+
+def _through_browser(flow: Flow, talk: Talk) -> dict[str, str]:
+    """The SDK's own listener prints to standard output, and takes any first request for the answer."""
+    answers: Queue[dict[str, str]] = Queue()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            answer = _answer_in(self.path)
+            if answer.get("state") != state:
+                self.send_error(404)
+                return
+            self.send_response(200)
+            self.send_header("Content-Type", "text/plain")
+            self.end_headers()
+            self.wfile.write(b"memlib has Google's answer. You can close this page.")
+            answers.put(answer)
+
+        def log_message(self, format: str, *arguments: object) -> None:
+            """The request's line holds the code."""
+
+    try:
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    except OSError as error:
+        raise _failure(f"memlib cannot listen for the browser ({error.strerror})") from None
+    with server:
+        link, state = _link(flow, f"http://127.0.0.1:{server.server_port}/")
+        Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            deadline = time.monotonic() + TIME_LIMIT
+            talk.show(f"Allow access in your browser. If none opens, use this link:\n{link}")
+            with suppress(webbrowser.Error):
+                webbrowser.open(link)
+            return answers.get(timeout=max(0, deadline - time.monotonic()))
+        except Empty:
+            raise _failure("no answer came from the browser in time") from None
+        finally:
+            server.shutdown()
+
+
+def _redeem(flow: Flow, code: str) -> dict[str, Any]:
+    try:
+        return dict(flow.fetch_token(code=code, timeout=TIMEOUT))
+    except Warning as changed:  # oauthlib's way of saying that the scopes granted are not those asked for.
+        if SCOPE in getattr(changed, "new_scope", ()):
+            return dict(vars(changed)["token"])
+        cause = "access to Drive was left unticked on the consent screen"
+    except OAuth2Error as error:
+        is_app = error.error in ("invalid_client", "unauthorized_client")
+        cause = "Google does not know this client ID and secret" if is_app else f"Google refused it ({error.error})"
+    except (OSError, ValueError):
+        cause = "Google could not be reached"
+    raise _failure(cause)
+
+
+def _failure(cause: str) -> MemlibError:
+    return MemlibError(f"The login failed: {cause}. Nothing was saved. {LOG_IN}")
+
+
+@contextmanager
+def _allowing_an_emulator(flow: Flow) -> Iterator[None]:
+    """oauthlib insists on https, even on loopback, unless the environment says otherwise."""
+    is_emulated = bool(emulator_url(SCHEME))
+    flow.oauth2session.trust_env = not is_emulated
+    is_needed = is_emulated and _INSECURE not in os.environ
+    if is_needed:
+        os.environ[_INSECURE] = "1"
+    try:
+        yield
+    finally:
+        if is_needed:
+            del os.environ[_INSECURE]

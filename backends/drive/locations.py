@@ -1,0 +1,92 @@
+"""From what a user types or pastes to a folder's ID."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from memlib.backends.cloud import resolved_once
+from memlib.backends.cloud.retry import persist
+from memlib.backends.drive.api import ID, SCHEME, Api
+from memlib.backends.drive.entries import FOLDER, target_of
+from memlib.backends.drive.search import named
+from memlib.backends.drive.store import DriveStore
+from memlib.backends.errors import BadName, NotFound
+from memlib.clock import Clock
+
+_MY_DRIVE = "root"
+
+
+def folder_id(target: str, api: Api, home: Path, *, create: bool) -> str:
+    """The ID, whose resource key `api` then knows. Raises `BadName` for what is no location."""
+    if target.startswith("/"):
+        return _resolve([name for name in target.split("/") if name], api, home, create)
+    id, key = _parse(target.strip())
+    if id == _MY_DRIVE:
+        return _resolve([], api, home, create)
+    if key:
+        api.resource_keys[id] = key
+    return id
+
+
+def _parse(target: str) -> tuple[str, str]:
+    address, _, query = target.partition("#")[0].partition("?")
+    id, parameters = address, dict(parse_qsl(query))
+    if address.startswith("https://drive.google.com/"):
+        path = urlsplit(address).path.rstrip("/")
+        if folder := re.search(r"/folders/(?:[^/]+/)*([^/]+)$", path):
+            id = folder[1]
+        else:
+            id = _MY_DRIVE if path.endswith("/my-drive") else parameters.get("id", "")
+    key = parameters.get("resourcekey", "")
+    if not ID.fullmatch(id) or (key and not ID.fullmatch(key)):
+        raise BadName(
+            f"{target!r} does not name a folder in Google Drive. Give the folder's link, {SCHEME}:<its ID>, "
+            f"or its path from My Drive, such as {SCHEME}:/Notes."
+        )
+    return id, key
+
+
+def _resolve(names: Sequence[str], api: Api, home: Path, create: bool) -> str:
+    location = f"{SCHEME}:/{'/'.join(names)}"
+
+    def walk() -> str:
+        id = str(api.describe(_MY_DRIVE)["id"])
+        for name in names:
+            if not (child := _child(api, id, name)):
+                raise NotFound(f"{location} does not exist: there is no folder {name!r}. Check the path.")
+            id = child
+        return id
+
+    if not create:
+        return resolved_once(location, home, walk, again=False)
+    id = str(persist(Clock(), partial(api.describe, _MY_DRIVE))["id"])
+    for name in names:
+        id = persist(Clock(), partial(_child, api, id, name)) or _make(DriveStore(api, id), name, home)
+    return resolved_once(location, home, lambda: id, again=True)
+
+
+def _child(api: Api, parent: str, name: str) -> str | None:
+    """A shortcut counts as its folder, since that is how a shared folder gets a place in My Drive."""
+    targets = map(target_of, named(api, parent, name))
+    ids = sorted({id for id, type in targets if type == FOLDER})
+    if len(ids) > 1:
+        choices = " or ".join(f"{SCHEME}:{id}" for id in ids)
+        raise BadName(f"Google Drive has {len(ids)} folders called {name!r} there. Choose one: {choices}.")
+    return ids[0] if ids else None
+
+
+def _make(parent: DriveStore, name: str, home: Path) -> str:
+    """A search may not show yet what the last command made, so the ID is kept and looked at before another is made."""
+    made = partial(
+        resolved_once, f"{SCHEME}:{parent.root}/{name}", home, lambda: parent.make_folder(parent.root, name).id
+    )
+    id = made(again=False)
+    try:
+        folder = persist(Clock(), partial(parent.stat, id))
+    except NotFound:
+        return made(again=True)
+    return id if (folder.parent, folder.name) == (parent.root, name) else made(again=True)

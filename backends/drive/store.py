@@ -1,0 +1,88 @@
+"""Google Drive as a store, without the retries, cache and outbox that all cloud stores share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+
+from memlib.backends.drive import reading, writing
+from memlib.backends.drive.api import SCHEME, Api, Call
+from memlib.backends.drive.entries import entry_of, md5
+from memlib.backends.drive.moving import move_all
+from memlib.backends.drive.search import Search, all_named, named
+from memlib.backends.errors import NotFound, StoreError
+from memlib.backends.store import Content, Entry, Move, Store, Traits
+
+
+class DriveStore(Store):
+    traits = Traits(stable_ids=True, exclusive_create=False, lag=20)
+
+    def __init__(self, api: Api, root: str) -> None:
+        self._api = api
+        self._creator = writing.Creator(api)
+        self._trashed: set[str] = set()
+        self._open_at(root)
+
+    def _open_at(self, root: str) -> None:
+        key = self._api.resource_keys.get(root)
+        self.root, self.location = root, f"{SCHEME}:{root}?resourcekey={key}" if key else f"{SCHEME}:{root}"
+
+    def within(self, folder: Entry) -> DriveStore:
+        other = copy(self)
+        other._open_at(folder.id)
+        return other
+
+    def list(self, folder: str) -> Sequence[Entry]:
+        files = Search(self._api, folder).results()
+        # A search cannot tell an empty folder from one that is gone, or from a file.
+        if not files and (entry := self.stat(folder)).kind != "folder":
+            raise NotFound(f"{entry.name} is not a folder. Give the link or ID of a folder.")
+        return [entry_of(file) for file in files if not file["trashed"]]
+
+    def find(self, folder: str, name: str) -> Sequence[Entry]:
+        return [entry_of(file) for file in named(self._api, folder, name) if not file["trashed"]]
+
+    def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
+        found = all_named(self._api, folder, names)
+        return {name: [entry_of(file) for file in files if not file["trashed"]] for name, files in found.items()}
+
+    def stat(self, id: str) -> Entry:
+        return entry_of(self._api.describe(id))
+
+    def read(self, entry: Entry, limit: int) -> Content:
+        """A download does not say whether the file is in the trash, and asking would double the cost of every read.
+
+        So a file that someone else has trashed since `entry` is still read. One that this store trashed is not.
+        """
+        return reading.read(self._api, self.stat(entry.id) if entry.id in self._trashed else entry, limit)
+
+    def create(self, folder: str, name: str, data: bytes) -> Entry:
+        return self._creator.create(folder, name, data)
+
+    def make_folder(self, folder: str, name: str) -> Entry:
+        return self._creator.create(folder, name, None)
+
+    def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
+        return writing.replace(self._api, entry, data)
+
+    def enforces_versions(self, entry: Entry) -> bool:
+        """Whether Drive itself refuses a stale write. This overwrites the file, which must be scratch."""
+        return writing.enforces_versions(self._api, entry)
+
+    def move(self, entry: Entry, folder: str, name: str) -> Entry:
+        [result] = self.move_many([Move(entry, folder, name)])
+        if isinstance(result, StoreError):
+            raise result
+        return result
+
+    def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
+        return move_all(self._api, moves)
+
+    def trash(self, entry: Entry) -> None:
+        self.stat(entry.id)
+        self._trashed.add(entry.id)
+        request = self._api.files().update(fileId=entry.id, body={"trashed": True}, fields="id", supportsAllDrives=True)
+        self._api.send(Call(request, entry.name, [entry.id]), write=True)
+
+    def checksum(self, data: bytes) -> str:
+        return md5(data)
