@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from memlib.backends.cloud.cache_files import CacheFiles
 from memlib.backends.cloud.login import Vault
 from memlib.backends.dropbox.app import SCHEME
-from memlib.backends.dropbox.entries import ROOT, ROOT_ENTRY, Describer
-from memlib.backends.errors import NameTaken, NotFound
-from memlib.backends.store import Entry
+from memlib.backends.dropbox.entries import ROOT, ROOT_ENTRY, Describer, child
+from memlib.backends.errors import BadName, NameTaken, NotFound
+from memlib.backends.store import Entry, check_name
 
 if TYPE_CHECKING:
     from memlib.backends.dropbox.api import Api
@@ -40,6 +40,13 @@ class Account:
 
     def stat(self, id: str) -> Entry:
         return ROOT_ENTRY if id == ROOT else self.describe(self._metadata(id))
+
+    def find(self, folder: str, name: str) -> Sequence[Entry]:
+        try:
+            check_name(name)
+            return [self.describe(self._metadata(child(folder, name)), folder)]
+        except (BadName, NotFound):
+            return []
 
     def path_of(self, folder: str) -> str:
         """Where the folder is now, or `NotFound`.

@@ -112,9 +112,7 @@ def _failure(error: Exception, subject: str, write: bool) -> StoreError:
     if isinstance(error, exceptions.PathRootError):
         return LoginRequired(f"This Dropbox account has joined or left a team since the login. {_AGAIN}")
     if isinstance(error, exceptions.BadInputError):
-        return Denied(
-            f"Dropbox rejected the request for {subject}. Check the app's key and permissions. {_AGAIN}"
-        )
+        return Denied(f"Dropbox rejected the request for {subject}. Check the app's key and permissions. {_AGAIN}")
     if _never_connected(error):
         return Unreachable("Dropbox cannot be reached. Check the connection.")
     if write:

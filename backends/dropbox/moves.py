@@ -86,7 +86,7 @@ def _await(account: Account, job: str) -> Any:
 def _unless_there(account: Account, move: Move, error: StoreError) -> Entry:
     """What holds the name may be this very file, put there by a job that outlived its reply."""
     if isinstance(error, NameTaken):
-        now = account.stat(move.entry.id)
-        if (now.parent, now.name) == (move.folder, move.name):
-            return now
+        for holder in account.find(move.folder, move.name):
+            if (holder.id, holder.name) == (move.entry.id, move.name):
+                return holder
     raise error

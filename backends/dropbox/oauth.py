@@ -55,7 +55,7 @@ def _by_pasting(app_key: str, talk: Talk) -> Any:
     talk.show(f"Open this link on any device, allow access, and copy the code that Dropbox shows:\n{link}")
     if talk.browser:
         webbrowser.open(link)
-    code = talk.ask("Code").strip()
+    code = talk.ask("Paste the code:").strip()
     if not code:
         raise BadInput(f"No code was given. {_AGAIN}")
     return _redeem(lambda: flow.finish(code))

@@ -11,7 +11,7 @@ from memlib.backends.dropbox.app import SCHEME
 from memlib.backends.dropbox.entries import child, content_hash, name_key
 from memlib.backends.dropbox.listing import kept_listing, list_folder
 from memlib.backends.dropbox.moves import move_many, move_one
-from memlib.backends.errors import BadName, Changed, Denied, Interrupted, NameTaken, NotFound, StoreError, TooLarge
+from memlib.backends.errors import Changed, Denied, Interrupted, NameTaken, StoreError, TooLarge
 from memlib.backends.store import Content, Entry, Move, Store, Traits, check_name, outcome
 
 FEW = 6
@@ -35,12 +35,7 @@ class DropboxStore(Store):
         return list_folder(self._account, folder).entries
 
     def find(self, folder: str, name: str) -> Sequence[Entry]:
-        try:
-            check_name(name)
-            metadata = self._account.call(name, lambda client: client.files_get_metadata(child(folder, name)))
-        except (BadName, NotFound):
-            return []
-        return [self._account.describe(metadata, folder)]
+        return self._account.find(folder, name)
 
     def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
         if len(names) > FEW:

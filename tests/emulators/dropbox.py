@@ -36,7 +36,7 @@ HOME_NAMESPACE, TEAM_NAMESPACE = "1001", "2002"
 
 
 class DropboxEmulator(Emulator):
-    """A file named `*.paper` is a Paper document. A node with `read_only=True` is shared for viewing only."""
+    """A file added as `*.paper` is a Paper document. A node with `read_only=True` is shared for viewing only."""
 
     scheme = "dropbox"
     login_arguments = ("--client-id", APP_KEY)

@@ -4,7 +4,7 @@ import secrets
 from collections import Counter
 from typing import NamedTuple
 
-from tests.emulators.dropbox_space import Refused, digest, fold, is_paper, tagged
+from tests.emulators.dropbox_space import Refused, digest, fold, tagged
 
 
 class Cursor(NamedTuple):
@@ -70,13 +70,13 @@ class FileRoutes:
 
     def download(self, space, argument, request):
         node = self._file(space, argument.path)
-        if is_paper(node):
+        if space.is_paper(node):
             raise Refused("unsupported_file")
         return space.metadata(node), node.data
 
     def export(self, space, argument, request):
         node = self._file(space, argument.path)
-        if not is_paper(node):
+        if not space.is_paper(node):
             raise Refused("non_exportable")
         if argument.export_format not in (None, "html", "markdown"):
             raise Refused("invalid_export_format")

@@ -35,10 +35,6 @@ def fold(name):
     return unicodedata.normalize("NFC", name).lower()
 
 
-def is_paper(node):
-    return node.data is not None and node.name.endswith(".paper")
-
-
 def _is_malformed(name):
     return name in ("", ".", "..") or name.endswith(" ") or len(name) > 255 or "\\" in name or "\0" in name
 
@@ -100,6 +96,9 @@ class Space:
             node = self.files.add(node.id, name)
         return node.id, names[-1]
 
+    def is_paper(self, node):
+        return node.data is not None and self.files.history[node.id][0][1].name.endswith(".paper")
+
     def is_read_only(self, node):
         return any(each.extra.get("read_only") for each in self.line(node))
 
@@ -110,7 +109,7 @@ class Space:
     def rev(self, node):
         """It changes when the file or a folder above it moves, but not when a Paper document is edited."""
         *folders, _ = self.line(node)
-        own = self.files.history[node.id][0][1] if is_paper(node) else node
+        own = self.files.history[node.id][0][1] if self.is_paper(node) else node
         return f"{own.change:09x}{max((folder.change for folder in folders), default=0):07x}"
 
     def metadata(self, node):
@@ -120,8 +119,8 @@ class Space:
             fields["sharing_info"] = {"read_only": True, "parent_shared_folder_id": "3003"}
         if node.data is None:
             return fields
-        stored, time = b"stub" if is_paper(node) else node.data, f"{node.modified:%Y-%m-%dT%H:%M:%SZ}"
-        if is_paper(node):
+        stored, time = b"stub" if self.is_paper(node) else node.data, f"{node.modified:%Y-%m-%dT%H:%M:%SZ}"
+        if self.is_paper(node):
             fields["export_info"] = {"export_as": "html", "export_options": ["html", "markdown"]}
         return fields | {
             "client_modified": "2001-01-01T00:00:00Z",
@@ -129,7 +128,7 @@ class Space:
             "rev": self.rev(node),
             "size": len(stored),
             "content_hash": digest(stored),
-            "is_downloadable": not is_paper(node),
+            "is_downloadable": not self.is_paper(node),
         }
 
     def tagged_metadata(self, node):
