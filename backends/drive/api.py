@@ -6,6 +6,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from memlib.backends.cloud.login import Vault
@@ -22,6 +23,7 @@ SCHEME = "gdrive"
 ID = re.compile(r"[\w-]+", re.ASCII)
 BATCH = 100
 """Drive's limit. The SDK would let 1,000 through."""
+_AT_ONCE = 2
 
 
 class Call(NamedTuple):
@@ -57,7 +59,8 @@ class Api:
         """Each call's reply or `StoreError`, in order."""
         if len(calls) == 1:
             return [outcome(lambda: self.send(calls[0], write=write))]
-        return [reply for at in range(0, len(calls), BATCH) for reply in self._batch(calls[at : at + BATCH], write)]
+        batches = [partial(self._batch, calls[at : at + BATCH], write) for at in range(0, len(calls), BATCH)]
+        return [reply for replies in together(*batches) for reply in replies]
 
     def describe(self, id: str, what: str | None = None) -> Description:
         """What has this ID, even in the trash."""
@@ -135,3 +138,11 @@ def patiently(step: Callable[[], T]) -> T:
         return persist(Clock(), step)
     except Interrupted as error:
         raise Unreachable(str(error)) from None
+
+
+def together(*steps: Callable[[], T]) -> list[T]:
+    """The results of steps that need not wait for each other, in order."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        return list(pool.map(lambda step: step(), steps))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from io import BytesIO
 from typing import Any
 
-from memlib.backends.drive.api import Api, Call
+from memlib.backends.drive.api import Api, Call, together
 from memlib.backends.drive.entries import (
     DOCUMENT,
     FIELDS,
@@ -39,16 +39,18 @@ class Creator:
         """A file, or without data a folder. Repeating a create that failed gives its file, wherever that is by now."""
         check_name(name)
         key = folder, name, None if data is None else md5(data)
-        id = self._unsettled.get(key)
-        if id and (file := self._landed(id)):
+        reserved = self._unsettled.get(key)
+        if reserved and (file := self._landed(reserved)):
             del self._unsettled[key]
             # A note may be archived before its filer hears of it. A folder is wanted for its place.
             if not file["trashed"] and (data is not None or entry_of(file)[1:3] == (name, folder)):
                 return entry_of(file)
-            id = None
+            reserved = None
         # Drive would put the file into a folder in the trash without complaint.
-        entry_of(self._api.describe(folder, f"the folder for {name}"))
-        id = id or self._api.send(Call(self._api.files().generateIds(count=1, fields="ids"), "a new ID"))["ids"][0]
+        _, id = together(
+            lambda: entry_of(self._api.describe(folder, f"the folder for {name}")).id,
+            lambda: reserved or self._reserve(),
+        )
         try:
             file = self._send(id, folder, name, data)
         except OutcomeUnknown:
@@ -56,6 +58,9 @@ class Creator:
             raise
         self._unsettled.pop(key, None)
         return entry_of(file)
+
+    def _reserve(self) -> str:
+        return str(self._api.send(Call(self._api.files().generateIds(count=1, fields="ids"), "a new ID"))["ids"][0])
 
     def _landed(self, id: str) -> Description | None:
         with suppress(NotFound):
