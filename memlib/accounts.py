@@ -6,6 +6,7 @@ from importlib import import_module
 from types import ModuleType
 
 from memlib.backends import SCHEMES
+from memlib.backends.cloud import forget_locations
 from memlib.backends.cloud.login import Talk, Vault
 from memlib.config import data_home
 from memlib.errors import BadInput, MemlibError
@@ -31,6 +32,7 @@ def log_in(store: str, given: Mapping[str, str | None], talk: Talk) -> str:
     if "client_id" not in app:
         raise BadInput(f"To log in to {vault.scheme}, register an app of your own first:\n\n{backend.REGISTRATION}")
     backend.login(vault, app, talk)
+    forget_locations(vault.scheme, data_home())
     return vault.scheme
 
 

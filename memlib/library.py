@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from memlib.recall.status import Status
     from memlib.rules.routing import Route
     from memlib.upkeep.copying import Copied
+    from memlib.upkeep.doctor import Report
+    from memlib.upkeep.findings import Finding
+    from memlib.upkeep.undo import Undone
 
 Location = str | os.PathLike[str] | None
 Lines = str | Sequence[str] | None
@@ -277,3 +280,24 @@ class Library:
         elif switch:
             self._config.register(self.name, copied.location)
         return copied
+
+    def doctor(
+        self,
+        *,
+        fix: bool = False,
+        agree: bool | Callable[[Sequence[Finding]], bool] = False,
+        accept: Sequence[str] = (),
+    ) -> Report:
+        """Check the library. `fix` repairs it, and restores text if `agree` is, or says, true. `accept` takes IDs."""
+        from memlib.upkeep import doctor
+
+        if accept:
+            doctor.accept(self._root(), self._clock, accept)
+        ask = agree if callable(agree) else lambda _: agree
+        return doctor.doctor(self._root(), self._clock, fix=fix, agree=ask)
+
+    def undo(self) -> Undone:
+        """Take the last pass back. Refuses where that would destroy a later edit."""
+        from memlib.upkeep.undo import undo
+
+        return undo(self._root(), self._clock)

@@ -31,7 +31,7 @@ def resolved_once(location: str, home: Path, resolve: Callable[[], str], *, agai
 
     `resolve` is retried like a read. With `again` it is asked even if there is an earlier answer.
     """
-    path, known = home / "cache" / "locations.json", {}
+    path, known = _locations(location.partition(":")[0], home), {}
     with suppress(OSError, ValueError):
         known = dict(json.loads(path.read_bytes()))
     if again or location not in known:
@@ -39,6 +39,16 @@ def resolved_once(location: str, home: Path, resolve: Callable[[], str], *, agai
         with suppress(OSError):
             platforms.write_durably(path, json.dumps(known).encode(), private=True)
     return str(known[location])
+
+
+def forget_locations(scheme: str, home: Path) -> None:
+    """A new login may be another account's, in which the same path is another folder."""
+    with suppress(OSError):
+        _locations(scheme, home).unlink()
+
+
+def _locations(scheme: str, home: Path) -> Path:
+    return home / "cache" / f"{scheme}-locations.json"
 
 
 def emulator_url(scheme: str) -> str | None:

@@ -4,14 +4,12 @@ from collections.abc import Mapping
 
 from memlib.absorb.lease import Lease
 from memlib.absorb.plan import last_resort
-from memlib.backends.errors import NameTaken, NotFound, StoreError, Unreachable
-from memlib.backends.store import Content, Entry, Move
+from memlib.backends.errors import NameTaken, NotFound, Unreachable
+from memlib.backends.store import Entry, Move
 from memlib.errors import TryLater
-from memlib.format.encoding import NotText, read_text
 from memlib.format.manifest import Absorbed, Manifest
-from memlib.format.names import note_digest, stamp_of
 from memlib.format.note import MAX_BYTES
-from memlib.layout.archive import Archive
+from memlib.layout.archive import Archive, holds_note
 from memlib.layout.root import Root
 
 
@@ -85,7 +83,7 @@ class Archiving:
             if isinstance(content, Unreachable):
                 raise content
             if not isinstance(content, NotFound):
-                intact[place] = _holds(content, self._notes[place])
+                intact[place] = holds_note(content, self._notes[place])
         return intact
 
     def _put_back(self, entry: Entry, name: str) -> None:
@@ -99,13 +97,3 @@ class Archiving:
         self._manifest = self._manifest._replace(addenda=tuple(self._notes))
         if self._manifest != self._lease.manifest:
             self._lease.write(self._manifest)
-
-
-def _holds(content: Content | StoreError, note: Absorbed) -> bool:
-    stamp = stamp_of(note.name)
-    try:
-        return bool(
-            stamp and isinstance(content, Content) and note_digest(stamp, read_text(content.data)) == note.digest
-        )
-    except NotText:
-        return False

@@ -13,7 +13,9 @@ _TIME = re.compile(r" ?<!-- as of \S+ -->")
 _STATED = re.compile(r"[\s>*+-]*\\?\[(stated|corrected)\\?\](?![(\[])", re.IGNORECASE)
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _MARK = re.compile("last absorbed", re.IGNORECASE)
-_FRAME = re.compile(r"#{1,6} .*|<!-- -->|\| (Title \| ID \| Note|Date \| Addenda \| Notes) \||(\|---){3}\|")
+_FRAME = re.compile(
+    r"#{1,6} .*|<!-- -->|\| (Title \| ID \| Note|Date \| Addenda \| Notes|# \| File \| ID \| Read) \||(\|---)+\|"
+)
 _LOG_ROW = re.compile(r"\|.* pass \d+\\?-[0-9a-f]{6} .* wrote ")
 # What a line has to look like to be skipped for each reason.
 _SKIPPABLE = {
@@ -152,8 +154,9 @@ def _unmade(name: str, before: str, inserted: str, added: Counter[str], changes:
     """A change may be left out only where the file had it already."""
     had, at = None, 0
     for change in changes:
-        if change.kind == "entry":
+        if change.kind == "entry" and change.new:
             marker, found = change.new.split("\n", 2)[1], inserted.find(change.new, at)
+            found = found if found >= 0 else inserted.find(change.new)
             at = max(at, found)
             if found < 0 and f"<!-- /mem {change.note} -->" not in before:
                 yield f"{name} would lack the entry {marker}"

@@ -7,6 +7,7 @@ from contextlib import suppress
 from memlib.absorb.archiving import Archiving
 from memlib.absorb.edits import Edit, edit_file
 from memlib.absorb.lease import Lease
+from memlib.absorb.relocating import relocate
 from memlib.backends.errors import Changed, NameTaken, OutcomeUnknown, StoreError
 from memlib.backends.store import Entry
 from memlib.errors import TryLater
@@ -37,13 +38,18 @@ class Commit:
         folder = self._archive_folder()
         has_ended = self._has_ended(folder)
         if not has_ended:
+            # Text is never nowhere: notes return before their lines go, and copies leave after theirs came.
+            relocate(self._lease, self.manifest, folder, to_archive=False)
             for record in self.manifest.files:
                 self._write(record)
             self._lease.begun = True
             self.manifest = Archiving(self._lease, self.manifest, folder).run()
+            relocate(self._lease, self.manifest, folder, to_archive=True)
         root = Root(self._store)
         if not has_ended:
-            self._replace(self._core.files[0], [*self.manifest.changes_to(0), self._log()], None)
+            self._replace(
+                self._core.files[0], [*self.manifest.changes_to(0), log_change(self.manifest, self._sizes)], None
+            )
         self._lease.archive(folder, manifest_name(self.manifest.pass_id))
         return root
 
@@ -93,6 +99,8 @@ class Commit:
         """Whether the file has this pass, perhaps with someone's edit on top. The mark alone could be a torn write."""
         if record is None:
             return self._is_logged(Index(file.document.lines))
+        if self.manifest.undoes:
+            return file.mark.pass_id != self.manifest.undoes
         if file.mark.pass_id != self.manifest.pass_id and pass_number(file.mark.pass_id) <= pass_number(
             self.manifest.pass_id
         ):
@@ -124,17 +132,19 @@ class Commit:
             raise
         return edit
 
-    def _log(self) -> Change:
-        manifest = self.manifest
-        kinds = Counter(change.kind for change in manifest.changes if change.new)
-        figures = {
-            "entries": kinds["entry"],
-            "items set": kinds["item"],
-            "items removed": len(manifest.departures),
-            "corrections": kinds["correction"],
-            "short-term bytes": self._sizes[2],
-            "start-up bytes": sum(self._sizes[number] for number in (0, 1, 2)),
-        }
-        wrote = [record.number for record in manifest.files]
-        time = read_time(manifest.time) or LONG_AGO
-        return Change("log", 0, log_row(manifest.pass_id, manifest.kind, time, len(manifest.addenda), wrote, figures))
+
+def log_change(manifest: Manifest, sizes: Mapping[int, int]) -> Change:
+    """The pass's row in the log. `sizes` has those of the core files afterwards, where they are known."""
+    kinds = Counter(change.kind for change in manifest.changes if change.new)
+    figures = {
+        "entries": kinds["entry"],
+        "items set": kinds["item"],
+        "items removed": len(manifest.departures),
+        "corrections": kinds["correction"],
+    }
+    if sizes:
+        figures |= {"short-term bytes": sizes[2], "start-up bytes": sum(sizes[number] for number in (0, 1, 2))}
+    kind = f"undo of {manifest.undoes}" if manifest.undoes else manifest.kind
+    wrote = [record.number for record in manifest.files]
+    time = read_time(manifest.time) or LONG_AGO
+    return Change("log", 0, log_row(manifest.pass_id, kind, time, len(manifest.addenda), wrote, figures))

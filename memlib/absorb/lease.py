@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
 from memlib import platforms
@@ -85,7 +85,7 @@ class Lease:
     def _acquire(self, root: Root) -> None:
         found = find_leases(root)
         for other in found:
-            if self._is_live(other):
+            if is_live(other, self.clock.now(), self._holder):
                 until = f" until {other.terms.expires}" if other.terms else ""
                 raise Busy(f"Another pass holds {other.entry.name}{until}. Nothing was written. Try again shortly.")
         try:
@@ -104,19 +104,12 @@ class Lease:
     def _give_way(self) -> None:
         """Where a name cannot be refused, two leases can be made at once. The oldest wins."""
         for _ in self.clock.attempts(self.store.traits.lag):
-            live = [other for other in find_leases(Root(self.store)) if self._is_live(other)]
+            live = [other for other in find_leases(Root(self.store)) if is_live(other, self.clock.now(), self._holder)]
             if any(other.entry.id == self.entry.id for other in live):
                 if min(live, key=lambda other: (other.entry.created, other.entry.id)).entry.id == self.entry.id:
                     return
                 raise Busy("Another pass began first. Nothing was written. Try again shortly.")
         raise TryLater(f"The store does not list {LEASE} yet, so it is lagging. Nothing was written. Try again later.")
-
-    def _is_live(self, other: Found) -> bool:
-        now = self.clock.now()
-        expires = (read_time(other.terms.expires) or LONG_AGO) if other.terms else other.entry.modified + DURATION
-        if expires > now + 2 * DURATION:  # its holder's clock is ahead
-            expires = other.entry.modified + DURATION
-        return now < expires and not (other.terms and self._holder.knows_dead(other.terms))
 
     def check(self) -> None:
         """Raise `Busy` unless the lease is still this pass's. Call before each write."""
@@ -183,6 +176,13 @@ class Lease:
                 return
         self.terms = self.terms._replace(expires=write_time(LONG_AGO))
         self.store.replace(self.entry, write_manifest(self.terms, self.manifest))
+
+
+def is_live(other: Found, now: datetime, holder: Holder) -> bool:
+    expires = (read_time(other.terms.expires) or LONG_AGO) if other.terms else other.entry.modified + DURATION
+    if expires > now + 2 * DURATION:  # its holder's clock is ahead
+        expires = other.entry.modified + DURATION
+    return now < expires and not (other.terms and holder.knows_dead(other.terms))
 
 
 def find_leases(root: Root) -> list[Found]:

@@ -40,7 +40,7 @@ def plan_pass(snapshot: Snapshot, pass_id: str, now: datetime) -> Manifest:
     lines += (line for line in waiting_lines(notes, core.routing) if (line.digest, line.subject) not in recorded)
     facts = Facts(lines, core.routing)
     changes = [
-        *(change for note in notes for change in _lift(note, core)),
+        *(change for note in notes for change in lift(note, core)),
         *(change for correction in facts.corrections for change in _correct(correction)),
         *_rewrite(state, core.lines(2)),
         *_carry_up(state, core, lines),
@@ -72,13 +72,14 @@ def _is_library_wide(block: Block) -> bool:
     return block.disposition == "index" and name_key(block.subject) in _LIBRARY_WIDE
 
 
-def _lift(note: Note, core: Core) -> Iterator[Change]:
+def lift(note: Note, core: Core) -> Iterator[Change]:
     """One entry for each subject of the note. Pointers ride with it, unless they are for the whole library."""
     by_subject: dict[str, list[Block]] = defaultdict(list)
     for block in note.addendum.blocks:
         if _is_library_wide(block):
             rows = (pointer_row("\n".join(item)) for item in items_of(note, block))
-            yield from (Change("pointer", 0, row, note=note.digest) for row in rows)
+            # A row that is there already replaces itself, so that an undo leaves it.
+            yield from (Change("pointer", 0, row, row * (row in core.lines(0)), note=note.digest) for row in rows)
         elif block.disposition in ("long", "index"):
             by_subject[name_key(block.subject)].append(block)
     for blocks in by_subject.values():

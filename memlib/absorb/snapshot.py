@@ -37,7 +37,7 @@ def take_snapshot(root: Root, now: datetime) -> Snapshot:
     archive = Archive(store, core.archive)
     check_fresh(core, archive, now)
     notes, held = read_notes(store, root.addenda, now)
-    last = archive.manifests(row.pass_id or "" for row in core.index.passes[-1:])
+    last = archive.manifests([row.pass_id or "" for row in core.index.standing_passes if row.kind == "absorb"][-1:])
     previous = last[0] if last else None
 
     stamps = [stamp for note in notes for name in note.addendum.continues if (stamp := stamp_of(name))]
@@ -67,4 +67,8 @@ def covered_after(manifest: Manifest) -> list[str]:
 
 
 def _ever_absorbed(archive: Archive) -> set[str]:
-    return {note.digest for manifest in archive.all_manifests() for note in manifest.addenda}
+    notes, undone = {}, set()
+    for manifest in archive.all_manifests():
+        notes[manifest.pass_id] = [note.digest for note in manifest.addenda]
+        undone.add(manifest.undoes)
+    return {digest for pass_id in notes.keys() - undone for digest in notes[pass_id]}

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from memlib.errors import MemlibError, TryLater
-from memlib.format.index import LogRow
+from memlib.format.index import Index, LogRow
 from memlib.format.mark import pass_number
 from memlib.layout.archive import Archive
 from memlib.layout.core import Core, CoreFile
@@ -13,26 +13,29 @@ PATIENCE = timedelta(hours=12)
 
 def check_fresh(core: Core, archive: Archive, now: datetime) -> None:
     """Raise `TryLater` where a core file is behind, or `MemlibError` once it has been behind for twelve hours."""
-    passes = core.index.passes
-    last = pass_number(passes[-1].pass_id) if passes else 0
     for file in (file for file in core.files.values() if file.number):
-        if pass_number(file.mark.pass_id) > last:
+        if pass_number(file.mark.pass_id) > core.index.last_number:
             what = f"{file.name} names pass {file.mark.pass_id}, which the log in {core.files[0].name} does not have"
             raise _stale(what, file.mark.time or now, now)
-        writers = [row for row in passes if file.number in row.wrote]
-        if writers and _is_behind(file, writers, archive):
-            raise _stale(f"{file.name} does not show what pass {writers[-1].pass_id} wrote", writers[-1].time, now)
+        if missed := missed_pass(file, core.index, archive):
+            raise _stale(f"{file.name} does not show what pass {missed.pass_id} wrote", missed.time, now)
 
 
-def _is_behind(file: CoreFile, writers: list[LogRow], archive: Archive) -> bool:
+def missed_pass(file: CoreFile, index: Index, archive: Archive) -> LogRow | None:
+    """The last pass that wrote the file, if the file is from before it."""
     mark = file.mark
+    if undoing := next((row for row in index.passes if row.undoes and row.undoes == mark.pass_id), None):
+        return undoing
+    writers = [row for row in index.standing_passes if file.number in row.wrote]
+    if not writers:
+        return None
     if mark.pass_id:
         is_logged = any(row.pass_id == mark.pass_id for row in writers)
-        return pass_number(mark.pass_id) < pass_number(writers[-1].pass_id) + (not is_logged)
+        return writers[-1] if pass_number(mark.pass_id) < pass_number(writers[-1].pass_id) + (not is_logged) else None
     # A value that no pass found before means that someone has absorbed by hand since.
     manifests = archive.manifests(row.pass_id or "" for row in writers)
     earlier = {edit.previous for manifest in manifests for edit in manifest.files if edit.number == file.number}
-    return mark.value in earlier or not manifests
+    return writers[-1] if mark.value in earlier or not manifests else None
 
 
 def _stale(what: str, since: datetime, now: datetime) -> MemlibError:

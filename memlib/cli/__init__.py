@@ -13,7 +13,7 @@ GROUPS = {
     "Set up": ("setup", ["demo", "probe", "init", "login", "logout", "config"]),
     "Write": ("write", ["file", "absorb"]),
     "Read": ("read", ["context", "read", "list", "status", "index", "route", "log"]),
-    "Upkeep": ("upkeep", ["copy"]),
+    "Upkeep": ("upkeep", ["doctor", "undo", "copy"]),
 }
 """Each group's module and commands. Only the module of the command that runs is imported."""
 

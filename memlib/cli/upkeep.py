@@ -2,11 +2,16 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from memlib.cli.options import command, library
-from memlib.cli.output import ExitCode, counted, progress, say, say_json, warn
+from memlib.cli.output import ExitCode, ask, counted, progress, say, say_json, warn
+
+if TYPE_CHECKING:
+    from memlib.upkeep.findings import Finding
 
 
 @command("copy")
@@ -34,3 +39,49 @@ def copy_command(location: str, switch: bool, as_json: bool) -> None:
     warn(*copied.notices, *(f"{each.file} was not copied: {each.text}" for each in copied.left_behind))
     if copied.left_behind:
         sys.exit(ExitCode.NEEDS_A_PERSON)
+
+
+@command("doctor")
+@click.option("--fix", is_flag=True, help="Make the repairs that lose nothing. It asks before it restores text.")
+@click.option("--yes", is_flag=True, help="With --fix, restore text without asking.")
+@click.option("--accept", multiple=True, metavar="ID", help="Keep this finding quiet from now on.")
+def doctor_command(fix: bool, yes: bool, accept: tuple[str, ...], as_json: bool) -> None:
+    """Check the library, and the record against the archive.
+
+    Each finding has an ID and a remedy. A later edit by a person is only a notice. Exits 3 if there is a finding.
+    """
+
+    def agree(findings: "Sequence[Finding]") -> bool:
+        if yes:
+            return True
+        warn("These repairs restore text:", *(f"  {finding.file}: {finding.text}" for finding in findings))
+        if not sys.stdin.isatty():
+            warn("There is no terminal to ask on, so they were not made. Add --yes to make them.")
+        return sys.stdin.isatty() and ask("Make them? [y/N]").lower() in ("y", "yes")
+
+    report = library().doctor(fix=fix, agree=agree, accept=accept)
+    if as_json:
+        say_json(report)
+    else:
+        say(*(f"Fixed: {finding.file}: {finding.text}." for finding in report.fixed))
+        say(*(f"[{each.id}] {each.file}: {each.text}.\n         {each.remedy}" for each in report.findings))
+        quiet = f" {len(report.accepted)} accepted earlier." if report.accepted else ""
+        how = ". To leave one as it is: memlib doctor --accept ID."
+        say((counted(len(report.findings), "finding") + how if report.findings else "No findings.") + quiet)
+    warn(*report.notices)
+    if report.findings:
+        sys.exit(ExitCode.NEEDS_A_PERSON)
+
+
+@command("undo")
+@click.option("--yes", is_flag=True, help="Accepted for scripts. Undoing loses nothing, so it never asks.")
+def undo_command(yes: bool, as_json: bool) -> None:
+    """Take the last pass back.
+
+    Its addenda wait again, and the core files are as before. What you have edited elsewhere in them stays. It refuses
+    if you have edited the pass's own text. Run it again to take back the pass before.
+    """
+    undone = library().undo()
+    restored = f" Restored {', '.join(undone.files)}." if undone.files else ""
+    waiting = counted(len(undone.waiting), "addendum waits", "addenda wait")
+    say_json(undone) if as_json else say(f"Undid pass {undone.pass_id}.{restored} {waiting} again.")

@@ -47,6 +47,10 @@ class Addendum:
     def text_of(self, numbers: Sequence[int]) -> list[str]:
         return [self.lines[number] for number in numbers]
 
+    def only(self, places: Collection[int]) -> "Addendum":
+        """The same addendum with just these of its blocks."""
+        return replace(self, blocks=tuple(block for place, block in enumerate(self.blocks) if place in places))
+
     def without(self, taken: Collection[int], reason: str) -> "Addendum":
         """The same addendum with some of its blocks' lines skipped."""
         gone = {number: reason for block in self.blocks for number in block.numbers if number in taken}

@@ -78,6 +78,15 @@ class Document:
         return Encoding().encode(text)
 
 
+def reversed_text(text: str, reversals: Sequence[Reversal]) -> str:
+    """The text as it was before the splices that gave these reversals."""
+    parts, done = [], 0
+    for offset, length, old in reversals:
+        parts += [text[done:offset], old]
+        done = offset + length
+    return "".join(parts) + text[done:]
+
+
 def paragraph_at(lines: Sequence[str], at: int, new: Sequence[str]) -> Splice:
     """Insert lines with a blank line on either side."""
     before = [""] if at and lines[at - 1].strip() else []

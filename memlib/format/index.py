@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memlib.format.document import Splice
 from memlib.format.items import name_key, without_bullet
-from memlib.format.mark import PASS_ID
+from memlib.format.mark import PASS_ID, pass_number
 from memlib.format.markdown import Piece, cells, one_line, pieces, plain, table_row, tables, with_cell
 from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, read_time
@@ -21,7 +21,7 @@ LOG_ROWS = 30
 _FORMAT = pattern(r"<!-- memlib library format (\d+) -->")
 _LINK = pattern(r"\[\[?([^\[\]]+)\]\]?(?:\([^()]*\))?")
 _FILE = pattern(r"(?:.*/)?(\d{1,9})[-_ .].*")
-_LOGGED = pattern(rf"pass ({PASS_ID}) \((\w+)\) wrote ([\d, ]*\d|nothing)")
+_LOGGED = pattern(rf"pass ({PASS_ID}) \((\w+)(?: of ({PASS_ID}))?\) wrote ([\d, ]*\d|nothing)")
 _FIGURE = pattern(r"([a-z][a-z -]{0,60}[a-z]) (\d{1,9})(?=,|$)")
 _OTHER_TITLES = {POINTERS: ("pointers", "externallinks"), LOG: ("log", "passlog", "absorblog", "absorptions")}
 
@@ -45,6 +45,7 @@ class LogRow(NamedTuple):
     pass_id: str | None = None
     kind: str = ""
     wrote: tuple[int, ...] = ()
+    undoes: str | None = None
 
     @property
     def time(self) -> datetime:
@@ -65,13 +66,17 @@ class Index:
         stated_format = _FORMAT.search(top)
         self.format = int(stated_format[1]) if stated_format else FORMAT
         self.unread_rows: list[str] = []
-        self.id_cells: dict[int, tuple[int, int]] = {}
-        """The line and column of each routing row's ID."""
+        self.row_cells: dict[int, tuple[int, int | None]] = {}
+        """Each routing row's line, and the column of its ID."""
         self.rows = list(self._routing())
         self.folders = {name_key(row[0]): _id(row[1]) for _, row in self._rows("Folders") if len(row) > 1}
         self.pointers = [row for _, row in self._rows(POINTERS)]
         self.log = [_log_row(line, row) for line, row in self._rows(LOG)]
-        self.passes = sorted((row for row in self.log if row.pass_id), key=lambda row: row.pass_id or "")
+        self.passes = sorted((row for row in self.log if row.pass_id), key=lambda row: pass_number(row.pass_id))
+        self.last_number = pass_number(self.passes[-1].pass_id) if self.passes else 0
+        undone = {row.undoes for row in self.passes}
+        self.standing_passes = [row for row in self.passes if row.pass_id not in undone and not row.undoes]
+        """The passes whose effect the files should show: those that were not undone."""
 
     def section(self, name: str) -> tuple[Piece, int] | None:
         """The first heading that holds the name, and where its section ends."""
@@ -113,7 +118,7 @@ class Index:
                 # Two files may have been given one number. The second then goes by its row's, or by one of its own.
                 number = next(n for n in chain(numbers, count(numbers[0] + 1000, 1000)) if n not in seen)
                 seen[number] = name
-                self.id_cells |= {} if id is None else {number: (at, id)}
+                self.row_cells[number] = at, id
                 yield Row(number, name, None if id is None else _id(row[id]), plain(row[read]))
 
 
@@ -130,8 +135,8 @@ def _log_row(line: int, row: Sequence[str]) -> LogRow:
     by_hand = LogRow(line, date, addenda, " ".join(notes).strip())
     if not found:
         return by_hand
-    wrote = tuple(int(number) for number in re.findall(r"\d+", found[3]))
-    return by_hand._replace(pass_id=found[1], kind=found[2], wrote=wrote)
+    wrote = tuple(int(number) for number in re.findall(r"\d+", found[4]))
+    return by_hand._replace(pass_id=found[1], kind=found[2], wrote=wrote, undoes=found[3])
 
 
 def log_row(
@@ -149,12 +154,16 @@ def pointer_row(item: str) -> str:
     return table_row([*text.split(" · ", 2), "", ""][:3])
 
 
-def id_splices(index: Index, files: Mapping[int, str], memory: str, archive: str, project: str) -> Iterator[Splice]:
-    """Put new IDs in the routing table and the table of folders. The rest of each row keeps its bytes."""
-    places = {index.id_cells[number]: id for number, id in files.items() if number in index.id_cells}
-    known = {"memory": memory, "absorbed": archive}
+def id_splices(index: Index, files: Mapping[int, str], folders: Mapping[str, str]) -> Iterator[Splice]:
+    """Put new IDs in the routing table and the table of folders. The rest of each row keeps its bytes.
+
+    `folders` may have `memory`, `absorbed`, and `project` for the first row where that is neither.
+    """
+    places = {index.row_cells[number]: id for number, id in files.items() if number in index.row_cells}
     for place, line in enumerate((index.table("Folders") or range(0))[2:]):
         name = name_key(cells(index.lines[line])[0])
-        if name in known or place == 0:
-            places[line, 1] = known.get(name, project)
-    return (Splice(at, at + 1, [with_cell(index.lines[at], column, f"`{id}`")]) for (at, column), id in places.items())
+        if id := folders.get(name if name in ("memory", "absorbed") else "project" if place == 0 else ""):
+            places[line, 1] = id
+    for (line, column), id in places.items():
+        if column is not None:
+            yield Splice(line, line + 1, [with_cell(index.lines[line], column, f"`{id}`")])

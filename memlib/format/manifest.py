@@ -16,12 +16,12 @@ _DATA = "\n```json\n"
 class Change(NamedTuple):
     """One edit, told by content rather than position, so that it can be made again on a file that has changed."""
 
-    kind: Literal["entry", "notice", "correction", "item", "carry-up", "pointer", "log"]
+    kind: Literal["entry", "notice", "correction", "item", "line", "carry-up", "route", "pointer", "log"]
     file: int
     """The core file's number in the routing table."""
     new: str
     old: str = ""
-    """For an item, the text that it replaces or removes."""
+    """The text that it replaces or removes."""
     subject: str = ""
     note: str = ""
     """The digest of the note that the text came from; for a notice, of the entry that it goes above."""
@@ -71,6 +71,15 @@ class FileEdit(NamedTuple):
     reversals: tuple[Reversal, ...]
 
 
+class Relocation(NamedTuple):
+    """A file that moves between the root and the archive, provided that it still has the text of this digest."""
+
+    name: str
+    digest: str
+    to_archive: bool
+    new_name: str
+
+
 class Notice(NamedTuple):
     file: str
     text: str
@@ -92,6 +101,11 @@ class Manifest(NamedTuple):
     """The digests of the notes that earlier passes absorbed most recently, oldest first."""
     unfinished: tuple[Absorbed, ...] = ()
     """Notes of earlier passes that changed before they could be archived, and still wait."""
+    moves: tuple[Relocation, ...] = ()
+    undoes: str = ""
+    """For an undo, the pass that it takes back."""
+    restores: tuple[FileEdit, ...] = ()
+    """For an undo, that pass's `files`."""
 
     def changes_to(self, number: int) -> list[Change]:
         return [change for change in self.changes if change.file == number]
@@ -167,10 +181,12 @@ def _manifest(**fields: Any) -> Manifest:
         "addenda": absorbed,
         "unfinished": absorbed,
         "files": file_edit,
+        "restores": file_edit,
+        "moves": Relocation,
         "changes": Change,
         "departures": Departure,
         "notices": Notice,
     }
     for name, record in records.items():
-        fields[name] = tuple(record(**each) for each in fields[name])
+        fields[name] = tuple(record(**each) for each in fields.get(name, ()))
     return Manifest(**fields)

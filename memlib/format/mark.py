@@ -52,9 +52,11 @@ def read_mark(lines: Sequence[str]) -> Mark:
 
 
 def mark_splice(lines: Sequence[str], mark: Mark) -> Splice:
-    """Set the value, or add the line below the title."""
+    """Set the value, or add the line below the title. An empty value removes the line."""
     if found := _find(lines):
         at, match = found
+        if not mark.value:
+            return Splice(at, at + 1, [])
         head, tail = lines[at][: match.start(1)], lines[at][match.end(1) :]
         gap = " " if tail[:1].strip() else ""
         return Splice(at, at + 1, [f"{head.rstrip()} {mark.value}{gap}{tail}"])

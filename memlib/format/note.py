@@ -26,10 +26,10 @@ class Note(NamedTuple):
         return "\n".join(self.addendum.lines)
 
 
-def read_note(name: str, id: str, data: bytes, modified: datetime, now: datetime) -> Note:
+def read_note(name: str, id: str, data: bytes, modified: datetime, now: datetime, *, exported: bool = False) -> Note:
     """Parse a file whose name is an addendum's. Raises `NotText` with the cause where it must be held."""
     stamp = stamp_of(name) or Stamp(name, None)
-    if name.lower().endswith(_POINTERS):
+    if name.lower().endswith(_POINTERS) and not exported:
         raise NotText("is only a pointer to a cloud document: download that as Markdown and put it here instead")
     text = read_text(data)
     if not text.strip():

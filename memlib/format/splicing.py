@@ -16,11 +16,41 @@ LIST_END = "<!-- -->"
 
 def splices_for(number: int, lines: Sequence[str], changes: Sequence[Change]) -> list[Splice]:
     """The splices that make these changes to the core file of this number."""
-    if number == 0:
-        return list(_index_splices(Index(lines), changes))
     if number == 2:
         return list(_state_splices(lines, changes))
-    return list(_record_splices(Record(lines), changes, is_long_term=number == 1))
+    swaps, rest = _swaps(lines, changes)
+    if number == 0:
+        return [*swaps, *_index_splices(Index(lines), rest)]
+    return [*swaps, *_record_splices(Record(lines), rest, is_long_term=number == 1)]
+
+
+def _swaps(lines: Sequence[str], changes: Sequence[Change]) -> tuple[list[Splice], list[Change]]:
+    """The splices of the changes whose old text stands in the file, and the other changes that add something."""
+    starts = defaultdict(list)
+    for at, line in enumerate(lines) if any(change.old for change in changes) else ():
+        starts[line].append(at)
+    swaps, rest = [], []
+    for change in changes:
+        old = change.old.split("\n")
+        found = [at for at in starts.get(old[0], ()) if lines[at : at + len(old)] == old] if change.old else []
+        if found and change.new != change.old:
+            start, end = found[-1], found[-1] + len(old)
+            starts[old[0]].remove(start)
+            stands_alone = not change.new and not lines[start - 1].strip() and not "".join(lines[end : end + 1]).strip()
+            swaps.append(Splice(start - stands_alone, end, change.new.split("\n") if change.new else []))
+        elif change.new:
+            rest.append(change)
+    return swaps, rest
+
+
+def _section_lines(lines: Sequence[str], changes: Sequence[Change]) -> dict[str, list[str]]:
+    """By section, the texts of the `line` changes that the file lacks."""
+    wanted, by_section = _of_kind(changes, "line"), defaultdict(list)
+    whole = "\n".join(["", *lines, ""]) if wanted else ""
+    for change in wanted:
+        if f"\n{change.new}\n" not in whole:
+            by_section[change.subject].append(change.new)
+    return by_section
 
 
 def _of_kind(changes: Iterable[Change], kind: str) -> list[Change]:
@@ -70,8 +100,16 @@ def _record_splices(record: Record, changes: Sequence[Change], is_long_term: boo
         heading = [f"## {RECORD_SINCE}"] if is_long_term else []
         yield _appended(lines, content_end(lines, 0, log.start) if log else file_end, heading + texts)
 
+    for name, added in _section_lines(lines, changes).items():
+        own_section = record.section(name)
+        heading = [] if own_section else [f"## {name}"]
+        yield _appended(lines, record.section_end(own_section) if own_section else file_end, heading + added)
+
     logged = set(lines[log.end :]) if log else set()
-    if corrections := [change.new for change in _of_kind(changes, "correction") if change.new not in logged]:
+    unlogged = (
+        change.new for change in _of_kind(changes, "correction") if not logged.issuperset(change.new.split("\n"))
+    )
+    if corrections := list(unlogged):
         heading = [] if log else [f"## {CORRECTIONS_LOG}"]
         yield _appended(lines, record.section_end(log) if log else file_end, heading + corrections)
 
@@ -143,13 +181,18 @@ def _shape(item: str) -> tuple[str, bool]:
 
 
 def _index_splices(index: Index, changes: Sequence[Change]) -> Iterator[Splice]:
-    tables = {"pointer": (POINTERS, ["Title", "ID", "Note"]), "log": (LOG, ["Date", "Addenda", "Notes"])}
+    routing = next((name for name in ("Routing", "Core Files") if index.section(name)), "Core Files and Routing")
+    tables = {
+        "route": (routing, ["#", "File", "ID", "Read"]),
+        "pointer": (POINTERS, ["Title", "ID", "Note"]),
+        "log": (LOG, ["Date", "Addenda", "Notes"]),
+    }
     present = set(index.lines)
     for kind, (name, columns) in tables.items():
         rows = list(dict.fromkeys(change.new for change in _of_kind(changes, kind) if change.new not in present))
         if not rows:
             continue
-        header = [table_row(columns), "|---|---|---|"]
+        header = [table_row(columns), "|---" * len(columns) + "|"]
         if table := index.table(name):
             yield Splice(table.stop, table.stop, rows)
         elif section := index.section(name):
@@ -158,4 +201,8 @@ def _index_splices(index: Index, changes: Sequence[Change]) -> Iterator[Splice]:
             end = content_end(index.lines, 0, len(index.lines))
             yield paragraph_at(index.lines, end, [f"## {name}", "", *header, *rows])
         if kind == "log":
-            yield from (Splice(row.line, row.line + 1, []) for row in index.passes[: len(rows) - LOG_ROWS])
+            yield from (Splice(row.line, row.line + 1, []) for row in index.passes[: min(len(rows) - LOG_ROWS, -1)])
+    for name, added in _section_lines(index.lines, changes).items():
+        section = index.section(name)
+        end = content_end(index.lines, 0, section[1] if section else len(index.lines))
+        yield _appended(index.lines, end, added if section else [f"## {name}", *added])

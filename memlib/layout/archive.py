@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from memlib.backends.errors import StoreError, Unreachable
-from memlib.backends.store import Entry, Store
-from memlib.format.manifest import MAX_BYTES, Manifest, read_manifest
-from memlib.format.names import manifest_name
+from memlib.backends.store import Content, Entry, Store
+from memlib.format.encoding import NotText, read_text
+from memlib.format.manifest import MAX_BYTES, Absorbed, Manifest, read_manifest
+from memlib.format.names import manifest_name, note_digest, stamp_of
 
 
 class Archive:
@@ -44,3 +45,14 @@ class Archive:
             with suppress(ValueError):
                 if not isinstance(content, StoreError) and (manifest := read_manifest(content.data)[1]):
                     yield manifest
+
+
+def holds_note(content: Content | StoreError, note: Absorbed) -> bool:
+    """Whether a file has the very text that a manifest covers."""
+    stamp = stamp_of(note.name)
+    try:
+        return bool(
+            stamp and isinstance(content, Content) and note_digest(stamp, read_text(content.data)) == note.digest
+        )
+    except NotText:
+        return False

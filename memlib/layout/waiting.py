@@ -30,7 +30,8 @@ def read_notes(store: Store, entries: Sequence[Entry], now: datetime) -> Waiting
             held.append(Notice(entry.name, f"it cannot be read: {content}"))
             continue
         try:
-            notes.append(read_note(entry.name, entry.id, content.data, entry.modified, now))
+            exported = entry.kind == "document"
+            notes.append(read_note(entry.name, entry.id, content.data, entry.modified, now, exported=exported))
         except NotText as cause:
             held.append(Notice(entry.name, f"it {cause}"))
     return Waiting(sorted(notes, key=in_order), held)

@@ -66,7 +66,8 @@ def only_grows(passes: Sequence[LogRow]) -> bool:
     figures = [row.figures for row in passes if row.kind == "absorb"][-4:]
     sizes = [0] * (4 - len(figures)) + [each.get("short-term bytes", 0) for each in figures]
     removed = sum(each.get("items removed", 0) for each in figures[-3:])
-    return not removed and all(earlier < later for earlier, later in pairwise(sizes))
+    is_fed = all(each.get("items set") for each in figures[-3:])
+    return is_fed and not removed and all(earlier < later for earlier, later in pairwise(sizes))
 
 
 def _signs(core: Core, longest_wait: timedelta, corrections: int) -> Iterator[str]:
@@ -86,7 +87,7 @@ def _signs(core: Core, longest_wait: timedelta, corrections: int) -> Iterator[st
         yield f"More than {ALARM} addenda are waiting, so the core files are behind. Run `memlib absorb`."
     elif longest_wait > OVERDUE:
         yield f"An addendum has waited {longest_wait.days} days. Run `memlib absorb`, best once a day."
-    if only_grows(core.index.passes):
+    if only_grows(core.index.standing_passes):
         yield "Short-term has grown for three passes with nothing dropped. File a --drop for what is resolved."
     if core.start_up_bytes > LARGE_START_UP_BYTES:
         yield f"The start-up read is {core.start_up_bytes // 1000} KB. Consider giving a large subject its own file."

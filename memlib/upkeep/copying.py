@@ -155,7 +155,9 @@ class _Copy:
 
     def _index_bytes(self, core: Core, ids: Mapping[int, str]) -> bytes:
         project = (self._project if self.store.traits.stable_ids else "..") or "(the parent of Memory)"
-        splices = id_splices(core.index, ids, self.store.root, self._folder((ARCHIVE,))[0], project)
+        splices = id_splices(
+            core.index, ids, {"memory": self.store.root, ARCHIVE: self._folder((ARCHIVE,))[0], "project": project}
+        )
         document = core.files[0].document
         return document.encode(document.spliced(splices)[0])
 

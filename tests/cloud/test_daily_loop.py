@@ -111,8 +111,9 @@ def test_with_a_fifth_of_requests_failing_200_filings_lose_and_double_nothing(cl
 
 def test_a_listing_that_lags_is_waited_out(cloud, remote):
     library = Library.open()
-    library.file("garden", long="first line")
+    library._clock.sleep(0.2)
     cloud.faults.lag = 0.2
+    library.file("garden", long="first line")
     for _ in range(3):
         library.absorb()
         library._clock.sleep(0.2)

@@ -48,7 +48,7 @@ class Faults:
     retry_after: float = 0
     script: list = field(default_factory=list)
     """Pairs of a test of a request and a kind. The first is used up by the next request that passes its test."""
-    random: random.Random = field(default_factory=lambda: random.Random(0))
+    random: "random.Random" = field(default_factory=lambda: random.Random(0))
 
     def draw(self, request):
         if self.script and self.script[0][0](request):

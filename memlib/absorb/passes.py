@@ -1,0 +1,93 @@
+"""The frame of every pass, whether it absorbs, repairs or undoes: lease, finish what is open, plan, commit."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from memlib.absorb.commit import Commit
+from memlib.absorb.edits import Edit
+from memlib.absorb.lease import Holder, Lease
+from memlib.backends.errors import Denied, StoreError
+from memlib.clock import Clock
+from memlib.errors import TryLater
+from memlib.format.manifest import Manifest
+from memlib.layout.core import Core
+from memlib.layout.root import Root
+
+_NEEDS_RIGHTS = (
+    "A pass has to edit the core files and move addenda. Filing does not, and still works: the notes wait safely until "
+    "`memlib absorb` runs somewhere that has those rights."
+)
+
+
+class Planned(NamedTuple):
+    core: Core
+    manifest: Manifest
+    edits: Mapping[int, Edit]
+
+
+class Committed(NamedTuple):
+    manifest: Manifest
+    pending: int
+    """The count of the root afterwards."""
+
+
+def as_it_was(core: Core, manifest: Manifest) -> Manifest:
+    core.require_whole()
+    return manifest
+
+
+def run_pass(
+    root: Root,
+    clock: Clock,
+    holder: Holder | None,
+    plan: Callable[[Root, Sequence[Committed]], Planned | None],
+    resume: Callable[[Core, Manifest], Manifest] = as_it_was,
+) -> tuple[Committed | None, list[Committed]]:
+    """Commit what `plan` makes of a listing taken under the lease. Returns that, and the passes finished first.
+
+    `resume` sees each interrupted pass before it is finished, and may amend or refuse it.
+    """
+    store, finished = root.store, list[Committed]()
+    require_online(root)
+    while True:
+        with _under_lease(root, clock, holder or Holder()) as lease:
+            if lease.manifest is None:
+                planned = plan(Root(store), finished)
+                return planned and _commit(lease, planned), finished
+            core = Core(Root(store))
+            finished.append(_commit(lease, Planned(core, resume(core, lease.manifest), {})))
+        root = Root(store)
+
+
+def require_online(root: Root) -> None:
+    if offline := root.store.offline:
+        raise TryLater(f"{offline.cause} A pass needs the store itself, so nothing was written. Try again later.")
+
+
+def _commit(lease: Lease, planned: Planned) -> Committed:
+    core, manifest, edits = planned
+    if manifest != lease.manifest:
+        entries = [core.files[0].entry, core.archive, *(edit.base.entry for edit in edits.values())]
+        if names := [entry.name for entry in entries if entry and not entry.writable]:
+            raise Denied(f"{', '.join(names)} cannot be written: read-only or, in git, edited and not yet committed.")
+        lease.write(manifest)
+    commit = Commit(lease, manifest, core, edits)
+    pending = len(commit.run().addenda)
+    return Committed(commit.manifest, pending)
+
+
+@contextmanager
+def _under_lease(root: Root, clock: Clock, holder: Holder) -> Iterator[Lease]:
+    """Hold the lease, and add to any failure of the store what it means for the pass."""
+    lease = None
+    try:
+        with Lease.held(root, clock, holder) as lease:
+            yield lease
+    except (StoreError, TryLater) as error:
+        begun = lease and lease.begun
+        if begun or isinstance(error, StoreError):
+            state = "The pass is unfinished and nothing is lost: the next `memlib absorb` completes it."
+            advice = [state if begun else "No core file was changed.", _NEEDS_RIGHTS * isinstance(error, Denied)]
+            error.args = (" ".join([str(error), *advice]).rstrip(),)
+        raise

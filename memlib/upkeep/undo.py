@@ -1,0 +1,121 @@
+"""Taking the last pass back: its addenda wait again, and the core files are as they were."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from memlib.absorb.edits import edit_file, in_writing_order
+from memlib.absorb.lease import Holder
+from memlib.absorb.passes import Committed, Planned, run_pass
+from memlib.absorb.relocating import relocation
+from memlib.absorb.staleness import check_fresh
+from memlib.backends.store import Content
+from memlib.clock import Clock
+from memlib.errors import MemlibError
+from memlib.format.manifest import Change, Manifest, Relocation
+from memlib.format.mark import new_pass_id
+from memlib.format.markdown import excerpt
+from memlib.format.names import digest, folded, manifest_name
+from memlib.format.note import MAX_BYTES
+from memlib.format.record import Record
+from memlib.format.times import write_time
+from memlib.layout.archive import Archive, holds_note
+from memlib.layout.core import Core, CoreFile
+from memlib.layout.root import Root
+
+
+@dataclass(frozen=True)
+class Undone:
+    pass_id: str
+    """The pass that was taken back."""
+    files: Sequence[str]
+    waiting: Sequence[str]
+    """The addenda that are in the root again."""
+
+
+class CannotUndo(MemlibError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} Nothing was changed.")
+
+
+def undo(root: Root, clock: Clock, holder: Holder | None = None) -> Undone:
+    """Reverse the last pass that still stands. If an undo was interrupted, finishing it is all that is done."""
+
+    def plan(root: Root, finished: Sequence[Committed]) -> Planned | None:
+        return None if any(each.manifest.undoes for each in finished) else _plan(Core(root), clock)
+
+    done, finished = run_pass(root, clock, holder, plan)
+    manifest = next(each.manifest for each in (done, *finished) if each and each.manifest.undoes)
+    return Undone(manifest.undoes, [file.name for file in manifest.files], [move.new_name for move in manifest.moves])
+
+
+def _plan(core: Core, clock: Clock) -> Planned:
+    core.require_whole()
+    archive = Archive(core.root.store, core.archive)
+    check_fresh(core, archive, clock.now())
+    last = _last_pass(core, archive)
+    changes = [change._replace(new=change.old, old=change.new) for change in last.changes if change.new != change.old]
+    for record in last.files:
+        if record.number not in core.files:
+            raise CannotUndo(f"Pass {last.pass_id} wrote to {record.name}, which the routing table no longer has.")
+        if digest(core.files[record.number].document.text) != record.after:
+            _refuse_later_edits(core.files[record.number], last)
+    manifest = Manifest(
+        pass_id=new_pass_id(core.index.last_number + 1, clock.token()),
+        kind="undo",
+        time=write_time(clock.now()),
+        changes=tuple(changes),
+        moves=tuple(_way_back(core, archive, last)),
+        undoes=last.pass_id,
+        restores=last.files,
+    )
+    numbers = in_writing_order(record.number for record in last.files)
+    edits = {number: edit_file(core.files[number], manifest.changes_to(number), manifest) for number in numbers}
+    return Planned(core, manifest._replace(files=tuple(edit.record for edit in edits.values())), edits)
+
+
+def _last_pass(core: Core, archive: Archive) -> Manifest:
+    if not core.index.standing_passes:
+        raise CannotUndo("The log has no pass of memlib's to undo.")
+    row = core.index.standing_passes[-1]
+    if row.kind != "absorb":
+        raise CannotUndo(f"The last pass, {row.pass_id}, was a {row.kind}, and only an absorption can be undone.")
+    manifests = archive.manifests([row.pass_id or ""])
+    if not manifests:
+        raise CannotUndo(f"The manifest absorbed/{manifest_name(row.pass_id or '')} is missing or damaged.")
+    return manifests[0]
+
+
+def _refuse_later_edits(file: CoreFile, last: Manifest) -> None:
+    """An edit elsewhere in the file survives the undo. One in the pass's own text would not."""
+    if file.mark.pass_id != last.pass_id:
+        raise CannotUndo(f"Somebody has absorbed into {file.name} by hand since pass {last.pass_id}.")
+    text = "\n" + "\n".join(file.document.lines) + "\n"
+    marked = {entry.digest for entry in Record(file.document.lines).marked}
+    for change in last.changes_to(file.number):
+        is_there = change.note in marked if change.kind == "entry" else change.kind in ("item", "carry-up")
+        if change.new and is_there and f"\n{change.new}\n" not in text:
+            raise CannotUndo(f"Undoing would destroy a later edit of {_shown(change)} in {file.name}.")
+
+
+def _shown(change: Change) -> str:
+    return excerpt(change.new.partition("\n")[0].partition(" <!--")[0])
+
+
+def _way_back(core: Core, archive: Archive, last: Manifest) -> Iterator[Relocation]:
+    """Every note must be there to wait again, or its lines would leave the core files for nowhere."""
+    found = archive.find(note.archive_name for note in last.addenda)
+    entries = [entry for named in found.values() for entry in named]
+    contents = [each for each in archive.store.read_many(entries, MAX_BYTES) if isinstance(each, Content)]
+    by_name: dict[str, list[Content]] = {}
+    for content in contents:
+        by_name.setdefault(folded(content.entry.name), []).append(content)
+    taken = {folded(entry.name) for entry in core.root.entries}
+    for note in last.addenda:
+        same = [each for each in by_name.get(folded(note.archive_name), ()) if holds_note(each, note)]
+        if not same:
+            raise CannotUndo(f"{note.name} is not in absorbed/ as the pass took it, so its lines would be lost.")
+        names = (f"{note.name.removesuffix('.md')} ({number}).md" if number else note.name for number in count())
+        name = next(name for name in names if folded(name) not in taken)
+        taken.add(folded(name))
+        yield relocation(note.archive_name, same[0].data, False, name)
