@@ -10,7 +10,7 @@ from memlib.errors import MemlibError, NoLibrary, TryLater
 from memlib.format.encoding import readable
 from memlib.format.index import FORMAT, LOG, POINTERS
 from memlib.format.markdown import bullet, one_line, table_row
-from memlib.format.names import ARCHIVE, INDEX, LONG_TERM, MEMORY, SHORT_TERM, folded, stamp_of
+from memlib.format.names import ARCHIVE, BRIEFING, INDEX, LONG_TERM, MEMORY, SHORT_TERM, folded, stamp_of
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, STANDING
 from memlib.format.splicing import joined
 from memlib.format.state import entry_heading, with_time
@@ -23,7 +23,7 @@ from memlib.rules.seed import Seed, sort_seed
 from memlib.templates import render
 
 _SECTIONS = dict(zip(("identity", "doctrine", "positions", "people", "tooling"), (*STANDING, "Tooling"), strict=True))
-_NO_TRIGGER = "No filing-time trigger is set up yet: the index is what tells an assistant when to file."
+_NO_TRIGGER = "The filing-time trigger is set up on each machine, with `memlib install CLIENT`."
 
 
 @dataclass(frozen=True)
@@ -218,6 +218,11 @@ def _not_understood(core: Core) -> Iterator[str]:
             yield f"{LONG_TERM} has no “{name}” section; a pass adds it when needed"
     known = {file.entry.id for file in core.files.values()} | {entry.id for entry in core.root.leases}
     for entry in core.root.files:
-        if entry.id not in known and not stamp_of(entry.name) and not entry.name.startswith("."):
+        if (
+            entry.id not in known
+            and entry.name != BRIEFING
+            and not stamp_of(entry.name)
+            and not entry.name.startswith(".")
+        ):
             why = "is not in the routing table" if entry.name[0].isdigit() else "is neither a core file nor an addendum"
             yield f"{entry.name} {why}, so it is left alone"

@@ -25,6 +25,9 @@ SETTINGS = {
     "default": Setting("", "The library to use when nothing else names one."),
     "writer": Setting("memlib", "Who addenda are attributed to when the caller does not say."),
     "context.budget": Setting(9000, "The most bytes that `context` prints."),
+    "hooks.enabled": Setting(True, "Whether the hooks do anything. False switches them all off."),
+    "hooks.exclude": Setting([], "Working directories in which the hooks do nothing, with those below."),
+    "hooks.stop_after": Setting(10, "After this many responses with nothing filed, the assistant is asked to file."),
     "libraries.NAME.location": Setting("", "Where the library of this name is."),
     "libraries.NAME.directories": Setting(
         [], "The working directories in which this library is used, with those below."

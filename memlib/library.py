@@ -6,14 +6,15 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from memlib import activity
 from memlib.backends import open_store, scheme_of
 from memlib.backends.errors import NotFound, Unreachable
 from memlib.backends.store import Store
 from memlib.clock import Clock
 from memlib.config import Config, check_library_name, check_location, data_home
-from memlib.errors import BadInput, NoLibrary
+from memlib.errors import BadInput, MemlibError, NoLibrary
 from memlib.format.names import MEMORY
 from memlib.layout.root import Root, find_root
 
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from memlib.upkeep.findings import Finding
     from memlib.upkeep.undo import Undone
 
+T = TypeVar("T")
 Location = str | os.PathLike[str] | None
 Lines = str | Sequence[str] | None
 
@@ -202,13 +204,30 @@ class Library:
             if not self._config.name_of(self.location):
                 raise
             root = Root(self._store, entries=())
-        return file_note(root, self._clock, self.name, body, **front_matter)
+        receipt = file_note(root, self._clock, self.name, body, **front_matter)
+        activity.note_filing(self._clock.now())
+        return receipt
 
     def absorb(self, *, dry_run: bool = False) -> PassResult:
         """Run a pass, first finishing any that was interrupted. Raises `TryLater` while another runs."""
         from memlib.absorb import run
 
-        return (run.dry_run if dry_run else run.absorb)(self._root(), self._clock)
+        if dry_run:
+            return run.dry_run(self._root(), self._clock)
+        return self._briefed(lambda root: run.absorb(root, self._clock))
+
+    def _briefed(self, make_pass: Callable[[Root], T]) -> T:
+        """Make a pass, then refresh the briefing if there is one. That is derived, so its failure is only a notice."""
+        from memlib.recall.briefing import find_briefing, write_briefing
+
+        root = self._root()
+        result = make_pass(root)
+        if find_briefing(root):
+            try:
+                write_briefing(Root(root.store), self._clock.now(), self.name, self._config.get("context.budget"))
+            except MemlibError as error:
+                self.notices.append(f"The briefing was not refreshed; the next pass tries again. {error}")
+        return result
 
     def context(self, budget: int | None = None, *, full: bool = False) -> Context:
         """What to read at the start of a conversation, in at most `budget` bytes; or with `full`, all of it."""
@@ -217,7 +236,8 @@ class Library:
         if budget is not None and budget < 1:
             raise BadInput(f"A budget is a number of bytes above zero, not {budget}.")
         limit = None if full else budget or self._config.get("context.budget")
-        return context(self._root(), self._clock.now(), self.name, limit)
+        root, now = self._root(), self._clock.now()
+        return context(root, now, self.name, limit, activity.schedule_warnings(self.location, now))
 
     def status(self) -> Status:
         """What is waiting, the last pass, the size of the start-up read, and signs of ill health."""
@@ -294,10 +314,12 @@ class Library:
         if accept:
             doctor.accept(self._root(), self._clock, accept)
         ask = agree if callable(agree) else lambda _: agree
-        return doctor.doctor(self._root(), self._clock, fix=fix, agree=ask)
+        if not fix:
+            return doctor.doctor(self._root(), self._clock)
+        return self._briefed(lambda root: doctor.doctor(root, self._clock, fix=True, agree=ask))
 
     def undo(self) -> Undone:
         """Take the last pass back. Refuses where that would destroy a later edit."""
         from memlib.upkeep.undo import undo
 
-        return undo(self._root(), self._clock)
+        return self._briefed(lambda root: undo(root, self._clock))

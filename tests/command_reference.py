@@ -59,7 +59,8 @@ def reference():
         f"## Settings\n\nChange them with `memlib config`.\n\n| Key | Default | Meaning |\n|---|---|---|\n{settings}",
     ]
     root = click.Context(memlib, info_name="memlib", **memlib.context_settings)
-    for title, (_, names) in GROUPS.items():
+    for title, modules in GROUPS.items():
+        names = [name for each in modules.values() for name in each]
         parts.append(f"## {title}\n")
         parts += (part for name in names for part in helps(memlib.get_command(root, name), name, root))
     return "\n".join(parts)

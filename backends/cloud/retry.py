@@ -21,7 +21,7 @@ T = TypeVar("T")
 PATIENCE = 30.0
 """Seconds of back-off, and the longest `Retry-After` that is waited for."""
 SETTLING = 0.05
-PARALLEL_READS = 8
+PARALLEL_READS = 16
 
 
 class Backoff:

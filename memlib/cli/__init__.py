@@ -1,6 +1,7 @@
 """The `memlib` command. A command parses, calls `Library`, and words the result."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -10,40 +11,48 @@ from memlib.cli.output import ExitCode, set_up_streams, warn
 from memlib.errors import MemlibError, TryLater
 
 GROUPS = {
-    "Set up": ("setup", ["demo", "probe", "init", "login", "logout", "config"]),
-    "Write": ("write", ["file", "absorb"]),
-    "Read": ("read", ["context", "read", "list", "status", "index", "route", "log"]),
-    "Upkeep": ("upkeep", ["doctor", "undo", "copy"]),
+    "Set up": {
+        "setup": ["demo", "probe", "init", "login", "logout", "config"],
+        "install": ["install", "uninstall"],
+        "schedule": ["schedule"],
+    },
+    "Write": {"write": ["file", "absorb"]},
+    "Read": {"read": ["context", "read", "list", "status", "index", "route", "log"]},
+    "Upkeep": {"upkeep": ["doctor", "undo", "copy"]},
+    "Serve": {"mcp": ["mcp"], "hook": ["hook"]},
 }
-"""Each group's module and commands. Only the module of the command that runs is imported."""
+"""Each group's commands, by module. Only the module of the command that runs is imported."""
+_MODULES = {name: module for modules in GROUPS.values() for module, names in modules.items() for name in names}
 
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for _, names in GROUPS.values() for name in names]
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module, names in GROUPS.values():
-            if cmd_name in names:
-                command: click.Command = getattr(import_module(f"memlib.cli.{module}"), f"{cmd_name}_command")
-                return command
-        return None
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"memlib.cli.{_MODULES[cmd_name]}"), f"{cmd_name}_command")
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, (_, names) in GROUPS.items():
-            commands = [(name, self.get_command(ctx, name)) for name in names]
+        for title, modules in GROUPS.items():
+            commands = [(name, self.get_command(ctx, name)) for names in modules.values() for name in names]
             with formatter.section(title):
                 formatter.write_dl([(name, command.get_short_help_str(70)) for name, command in commands if command])
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.option("-L", "--library", metavar="NAME|LOCATION", help="The library to use. Every command takes this too.")
+@click.option("--home", metavar="DIR", help="The same as setting MEMLIB_HOME, for commands that other programs start.")
 @click.version_option(package_name="memlib", prog_name="memlib")
-def memlib(library: str | None) -> None:
+def memlib(library: str | None, home: str | None) -> None:
     """Durable memory for AI assistants, as plain Markdown files.
 
     Start with `memlib init`, then `file` a note, `absorb` it and read the `context`.
     """
+    if home:
+        os.environ["MEMLIB_HOME"] = home
 
 
 def main() -> None:

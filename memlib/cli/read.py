@@ -46,6 +46,7 @@ def status_command(as_json: bool) -> None:
             f"{kilobytes(status.start_up_bytes)}, of which short-term is {kilobytes(status.short_term_bytes)}",
         ),
         ("Corrections", status.corrections),
+        *(("Hooks", f"{each.client}: {each.event} fired {_age(each.time)} ago") for each in status.hooks),
         *(("Health", sign) for sign in status.signs or ["good"]),
     ]
     say(*table(rows))

@@ -33,12 +33,12 @@ class Context:
     """The core files that could not be read, without which the text is incomplete."""
 
 
-def context(root: Root, now: datetime, name: str, budget: int | None) -> Context:
+def context(root: Root, now: datetime, name: str, budget: int | None, warnings: Sequence[str] = ()) -> Context:
     """The library as it would stand after a pass, in at most `budget` bytes. With no budget, §3's whole read."""
     # Notes come first: one that a pass archives meanwhile is then already in the core files.
     notes, held = read_notes(root.store, root.addenda, now)
     core = Core(root)
-    opening = "\n".join(_opening(core, name, held)) + "\n"
+    opening = "\n".join(_opening(core, name, held, warnings)) + "\n"
     if budget is None:
         files = [(file.name, "\n".join(core.lines(number))) for number, file in core.files.items() if number <= 2]
         texts = (
@@ -57,12 +57,13 @@ def context(root: Root, now: datetime, name: str, budget: int | None) -> Context
     return Context(clip(text, budget), len(root.addenda), list(_left_out(parts)), held, core.problems)
 
 
-def _opening(core: Core, name: str, held: Sequence[Notice]) -> Iterator[str]:
+def _opening(core: Core, name: str, held: Sequence[Notice], warnings: Sequence[str]) -> Iterator[str]:
     count, offline = len(core.root.addenda), core.root.store.offline
     yield f"# Memory: {core.index.name or name}"
     yield f"{count} {'addendum is' if count == 1 else 'addenda are'} waiting to be absorbed."
     if count > ALARM:
         yield f"That is more than {ALARM}: tell the user before anything else, and offer to run `memlib absorb`."
+    yield from warnings
     if offline:
         age = f"from {write_time(offline.as_of, 'minutes')}" if offline.as_of else "of unknown age"
         yield f"The store cannot be reached, so this is a local copy {age}."

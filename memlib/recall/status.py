@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from memlib.activity import Fired, hooks_fired, schedule_warnings
 from memlib.format.index import LogRow
 from memlib.format.manifest import Notice
 from memlib.format.markdown import is_hint
@@ -34,6 +35,8 @@ class Status:
     """The index, long-term, short-term and the waiting addenda."""
     short_term_bytes: int
     corrections: int
+    hooks: Sequence[Fired]
+    """When each client's hooks last fired on this machine."""
     signs: Sequence[str]
     """What is going wrong, each with its remedy. A healthy library has none."""
 
@@ -57,7 +60,11 @@ def status(root: Root, now: datetime, name: str) -> Status:
         start_up_bytes=core.start_up_bytes + sum(entry.size or 0 for entry in root.addenda),
         short_term_bytes=len(core.files[2].data) if 2 in core.files else 0,
         corrections=corrections,
-        signs=list(_signs(core, now - oldest if oldest else timedelta(), corrections)),
+        hooks=hooks_fired(),
+        signs=[
+            *schedule_warnings(root.store.location, now),
+            *_signs(core, now - oldest if oldest else timedelta(), corrections),
+        ],
     )
 
 

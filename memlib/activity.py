@@ -1,0 +1,95 @@
+"""What has happened on this machine: hooks that fired, notes that were filed, and scheduled runs.
+
+These are hints for `status`, `context` and the hooks. Losing them loses no memory, so a failure to keep one is ignored.
+"""
+
+import json
+import os
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memlib.config import data_home
+from memlib.format.names import digest
+from memlib.format.times import LONG_AGO, read_time, write_time
+
+FORMAT = 1
+SILENCE = timedelta(hours=48)
+"""A schedule that has not run for this long has stopped."""
+
+
+class Fired(NamedTuple):
+    client: str
+    event: str
+    time: datetime
+
+
+def _path(kind: str, key: str) -> Path:
+    return data_home() / "activity" / kind / f"{digest(key)}.json"
+
+
+def keep(kind: str, key: str, **fields: object) -> None:
+    """Replace one small record. With no fields, remove it."""
+    path = _path(kind, key)
+    with suppress(OSError):
+        if not fields:
+            path.unlink()
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{os.urandom(4).hex()}")
+        draft.write_text(json.dumps({"format": FORMAT, **fields}), encoding="utf-8")
+        draft.replace(path)
+
+
+def kept(kind: str, key: str) -> dict[str, Any]:
+    return _load(_path(kind, key))
+
+
+def _load(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        fields = dict(json.loads(path.read_bytes()))
+        return fields if fields.pop("format", None) == FORMAT else {}
+    return {}
+
+
+def _time(fields: dict[str, Any]) -> datetime:
+    return read_time(str(fields.get("time"))) or LONG_AGO
+
+
+def note_hook(client: str, event: str, now: datetime) -> None:
+    keep("hooks", client, client=client, event=event, time=write_time(now))
+
+
+def hooks_fired() -> list[Fired]:
+    """Each client's latest hook."""
+    records = filter(None, map(_load, _path("hooks", "").parent.glob("*.json")))
+    return sorted(Fired(str(each.get("client")), str(each.get("event")), _time(each)) for each in records)
+
+
+def note_filing(now: datetime) -> None:
+    keep("filing", "", time=write_time(now, "microseconds"))
+
+
+def last_filing() -> datetime:
+    """When this machine last filed a note, in any library."""
+    return _time(kept("filing", ""))
+
+
+def note_scheduled_run(location: str, now: datetime, failure: str | None = None) -> None:
+    """Installing a schedule counts as a run, so that one which never fires is noticed too."""
+    keep("schedule", location, time=write_time(now), failure=failure)
+
+
+def forget_schedule(location: str) -> None:
+    keep("schedule", location)
+
+
+def schedule_warnings(location: str, now: datetime) -> list[str]:
+    run = kept("schedule", location)
+    when = write_time(_time(run), "minutes")
+    if run and now - _time(run) > SILENCE:
+        return [f"The scheduled absorb has not run since {when}. Run `memlib schedule` again."]
+    if run.get("failure"):
+        return [f"The scheduled absorb failed at {when}: {' '.join(run['failure'].split())[:300]}"]
+    return []
