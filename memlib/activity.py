@@ -1,4 +1,4 @@
-"""What has happened on this machine: hooks that fired, notes that were filed, and scheduled runs.
+"""What has happened on this machine: hooks that fired and what they gave, notes that were filed, and scheduled runs.
 
 These are hints for `status`, `context` and the hooks. Losing them loses no memory, so a failure to keep one is ignored.
 """
@@ -17,6 +17,7 @@ from memlib.format.times import LONG_AGO, read_time, write_time
 FORMAT = 1
 SILENCE = timedelta(hours=48)
 """A schedule that has not run for this long has stopped."""
+SHELF_LIFE = timedelta(days=30)
 
 
 class Fired(NamedTuple):
@@ -29,17 +30,27 @@ def _path(kind: str, key: str) -> Path:
     return data_home() / "activity" / kind / f"{digest(key)}.json"
 
 
-def keep(kind: str, key: str, **fields: object) -> None:
-    """Replace one small record. With no fields, remove it."""
+def keep(kind: str, key: str, **fields: object) -> bool:
+    """Replace one small record, or with no fields remove it. Returns whether that worked."""
     path = _path(kind, key)
     with suppress(OSError):
         if not fields:
             path.unlink()
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
+            return True
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
         draft = path.with_suffix(f".{os.urandom(4).hex()}")
         draft.write_text(json.dumps({"format": FORMAT, **fields}), encoding="utf-8")
         draft.replace(path)
+        return True
+    return False
+
+
+def sweep(kind: str, now: datetime) -> None:
+    """Remove the records of this kind that have not changed within `SHELF_LIFE`."""
+    for path in _path(kind, "").parent.glob("*"):
+        with suppress(OSError):
+            if path.stat().st_mtime < (now - SHELF_LIFE).timestamp():
+                path.unlink()
 
 
 def kept(kind: str, key: str) -> dict[str, Any]:
@@ -67,6 +78,17 @@ def hooks_fired() -> list[Fired]:
     return sorted(Fired(str(each.get("client")), str(each.get("event")), _time(each)) for each in records)
 
 
+def note_context(location: str, text: str, now: datetime) -> None:
+    """The one kind of record that holds a library's text."""
+    keep("contexts", location, text=text, time=write_time(now))
+
+
+def last_context(location: str) -> tuple[str, datetime]:
+    """What the `start` hook last gave for this library, which may be nothing, and when."""
+    fields = kept("contexts", location)
+    return str(fields.get("text", "")), _time(fields)
+
+
 def note_filing(now: datetime) -> None:
     keep("filing", "", time=write_time(now, "microseconds"))
 
@@ -76,9 +98,9 @@ def last_filing() -> datetime:
     return _time(kept("filing", ""))
 
 
-def note_scheduled_run(location: str, now: datetime, failure: str | None = None) -> None:
+def note_scheduled_run(location: str, now: datetime, failure: str | None = None, **progress: object) -> None:
     """Installing a schedule counts as a run, so that one which never fires is noticed too."""
-    keep("schedule", location, time=write_time(now), failure=failure)
+    keep("schedule", location, time=write_time(now), failure=failure, **progress)
 
 
 def forget_schedule(location: str) -> None:

@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 from importlib import import_module
+from itertools import pairwise
+from typing import NoReturn
 
 import click
 
@@ -59,6 +61,8 @@ def main() -> None:
     """Run a command, turning every expected failure into its message and exit code."""
     arguments = set_up_streams()
     gc.set_threshold(50_000)  # Parsing makes many objects and no cycles, so frequent collections only cost time.
+    if _is_hook(arguments):
+        _run_hook(arguments)
     try:
         # Wildcards in a note's text must stay as they are, on Windows too.
         memlib.main(arguments, prog_name="memlib", windows_expand_args=False)
@@ -70,3 +74,21 @@ def main() -> None:
         sys.exit(ExitCode.FAILED)
     finally:
         gc.freeze()  # Otherwise Python walks every object once more on its way out.
+
+
+def _is_hook(arguments: list[str]) -> bool:
+    """Whether the command is `hook`, even where the options before it are unknown or lack their values."""
+    words = (word for before, word in pairwise(["", *arguments]) if before not in ("-L", "--library", "--home"))
+    command = next((word for word in words if word in _MODULES), "hook")
+    return command == "hook" and "hook" in arguments and arguments[0].startswith(("-", "hook"))
+
+
+def _run_hook(arguments: list[str]) -> NoReturn:
+    """Exit 0 whatever happens: clients take click's exit code for wrong usage as an order to block the prompt."""
+    try:
+        memlib.main(arguments, prog_name="memlib", windows_expand_args=False, standalone_mode=False)
+    except Exception as error:
+        cause = error.format_message() if isinstance(error, click.ClickException) else repr(error)
+        warn(f"The hook did not run. {' '.join(cause.split())}")
+    finally:
+        os._exit(ExitCode.DONE)  # A thread may still be waiting for the store or for standard input.

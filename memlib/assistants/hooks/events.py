@@ -1,0 +1,114 @@
+"""What each hook does. A hook yields ever better answers, and the last one before the deadline is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from memlib import activity
+from memlib.assistants.hooks import words
+from memlib.assistants.hooks.clients import CLAUDE_CODE, Call, reply
+from memlib.config import Config
+from memlib.format.times import write_time
+
+if TYPE_CHECKING:
+    from memlib.library import Library
+
+ROOM = 8600
+"""The bytes of a reply that holds only the context. What stands before that must keep it under 9,000."""
+USUAL_ESCAPES = 500
+
+
+@dataclass(frozen=True)
+class Hook:
+    call: Call
+    config: Config
+    wanted: str | None
+    """The library that the command line names."""
+    now: datetime
+    records: bool
+
+    def choose(self) -> tuple[str | None, str]:
+        return self.config.choose(self.wanted, self.call.directories[0])
+
+    def open(self) -> Library:
+        """Raises `NoLibrary` for a folder that is gone, and asks nothing of a remote store."""
+        from memlib.library import Library
+
+        name, location = self.choose()
+        return Library.open(name or location, check=False)
+
+    @property
+    def session(self) -> str:
+        return f"{self.call.client} {self.call.session}"
+
+
+def start(hook: Hook) -> Iterator[str]:
+    """The context; failing that in time, the last one that was given."""
+    _, location = hook.choose()
+    if hook.records:
+        activity.sweep("sessions", hook.now)
+        activity.sweep("contexts", hook.now)
+    yield _stand_in(location, hook.now)
+    text = _fitted_context(hook.open(), hook.config.get("context.budget"))
+    if hook.records:
+        activity.note_context(location, text, hook.now)
+    yield f"{words.PREFACE}\n\n{text}"
+
+
+def _fitted_context(library: Library, budget: int) -> str:
+    """A smaller budget rather than a cut, which would take away the line that says what was left out."""
+    budget = min(budget, ROOM - USUAL_ESCAPES)
+    while (size := len(reply(CLAUDE_CODE, "start", text := library.context(budget).text))) > ROOM:
+        budget = min(budget, len(text.encode())) * (ROOM - USUAL_ESCAPES) // size
+    return text
+
+
+def _stand_in(location: str, now: datetime) -> str:
+    slow = f"{words.MARK} The user's memory library did not answer in time"
+    fetch = "The memory_context tool or `memlib context` fetches the current text."
+    text, time = activity.last_context(location)
+    if not text:
+        return f"{slow}, and no earlier copy is kept. {fetch}"
+    return f"{slow}, so this is a copy from {write_time(time, 'minutes')}, {_age(now - time)} old. {fetch}\n\n{text}"
+
+
+def _age(age: timedelta) -> str:
+    minutes = max(age // timedelta(minutes=1), 0)
+    if minutes < 2:
+        return "about a minute"
+    return f"{minutes} minutes" if minutes < 120 else f"{minutes // 60} hours" if age.days < 2 else f"{age.days} days"
+
+
+def prompt(hook: Hook) -> Iterator[str]:
+    """One line of reminder, if the prompt has filing words."""
+    if words.has_filing_words(hook.call.prompt):
+        library = hook.open()
+        yield words.reminder(library.name)
+
+
+def stop(hook: Hook) -> Iterator[str]:
+    """A request to file, once for each run of responses in which nothing was filed."""
+    if hook.call.prolonged or not hook.records:
+        return
+    filing = activity.last_filing().isoformat()
+    before = activity.kept("sessions", hook.session) or {"filing": filing}
+    responses, asked = (
+        (before.get("responses", 0) + 1, before.get("asked")) if before["filing"] == filing else (0, False)
+    )
+    due = responses >= hook.config.get("hooks.stop_after")
+    # A request that cannot be recorded would be made again after every response.
+    if activity.keep("sessions", hook.session, filing=filing, responses=responses, asked=due) and due and not asked:
+        yield words.request(hook.open().name, responses)
+
+
+def end(hook: Hook) -> Iterator[str]:
+    """Drop the session's record. No client lets this hook speak."""
+    if hook.records:
+        activity.keep("sessions", hook.session)
+    yield from ()
+
+
+EVENTS: dict[str, Callable[[Hook], Iterator[str]]] = {"start": start, "prompt": prompt, "stop": stop, "end": end}
