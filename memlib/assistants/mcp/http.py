@@ -1,0 +1,75 @@
+"""Streamable HTTP, on loopback only and always behind a bearer token. The SDK checks Host and Origin."""
+
+import hmac
+import os
+import secrets
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from mcp.server import Server
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from memlib import platforms
+from memlib.config import data_home
+from memlib.errors import BadInput, MemlibError
+
+HOST = "127.0.0.1"
+VARIABLE = "MEMLIB_MCP_TOKEN"
+SHORTEST = 16
+
+
+def serve_http(server: Server[Any], port: int, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted. Port 0 takes a free one. `announce` is told the address, and never the token."""
+    token, source = _token()
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        raise MemlibError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
+    app = _guarded(server.streamable_http_app(host=HOST), token)
+    announce(f"Serving http://{HOST}:{listener.getsockname()[1]}/mcp with the bearer token in {source}")
+    # A client's open event stream would otherwise hold up the exit for ever.
+    config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run([listener])
+
+
+def _token() -> tuple[str, str]:
+    """The token and where it is kept."""
+    if VARIABLE in os.environ:
+        token, source = os.environ[VARIABLE].strip(), VARIABLE
+    else:
+        path = data_home() / "mcp-token"
+        token, source = _kept_token(path), str(path)
+    if len(token) < SHORTEST or not all("!" <= character <= "~" for character in token):
+        raise BadInput(
+            f"The token in {source} must be at least {SHORTEST} ASCII characters without spaces, so the server did "
+            "not start. Change it, or remove it to have one made."
+        )
+    return token, source
+
+
+def _kept_token(path: Path) -> str:
+    platforms.make_folders(path.parent)
+    with platforms.locked(path.parent):
+        if not path.exists():
+            platforms.write_durably(path, f"{secrets.token_urlsafe(32)}\n".encode(), private=True)
+        path.chmod(0o600)
+        return path.read_text(encoding="utf-8", errors="replace").strip()
+
+
+def _guarded(app: ASGIApp, token: str) -> ASGIApp:
+    """The SDK's own check would send clients to look for an OAuth server, and there is none."""
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), token.encode()):
+                advice = "Send the header `Authorization: Bearer TOKEN`. The server said at its start where that is."
+                return await PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+        return await app(scope, receive, send)
+
+    return guard

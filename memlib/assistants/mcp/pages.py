@@ -1,0 +1,36 @@
+"""Keeping results small enough that no client cuts them. Clients count bytes, so this does too."""
+
+from memlib.errors import BadInput
+
+LIMIT = 8900
+"""The most bytes in one result."""
+_HEADING = 600
+_CUT = "\n[…] The rest is left out, to keep this result short."
+
+
+def split(text: str, size: int = LIMIT - _HEADING) -> list[str]:
+    """Pieces of at most `size` bytes that join to the text. They end at a line's end, unless that wastes half of one."""
+    data, start, pieces = text.encode(errors="replace"), 0, []
+    while len(data) - start > size:
+        end = data.rfind(b"\n", start + size // 2, start + size) + 1 or start + size
+        while data[end] & 0xC0 == 0x80:  # Inside a character.
+            end -= 1
+        pieces.append(data[start:end].decode())
+        start = end
+    return [*pieces, data[start:].decode()]
+
+
+def page(name: str, text: str, number: int, how: str) -> str:
+    """One line of heading, then the page exactly as it stands. `how`, then a number, asks for another page."""
+    pieces = split(text)
+    if not 1 <= number <= len(pieces):
+        raise BadInput(f"{name} has no page {number}. Ask for one from 1 to {len(pieces)}.")
+    more = f" For the next, {how}{number + 1}." if number < len(pieces) else ""
+    heading = f"{split(' '.join(name.split()), _HEADING // 2)[0]}, page {number} of {len(pieces)}.{more}"
+    return f"{heading}\n{pieces[number - 1]}"
+
+
+def fitted(text: str) -> str:
+    """The text, or as much of its start as fits, saying so."""
+    whole, *rest = split(text, LIMIT)
+    return split(text, LIMIT - len(_CUT.encode()))[0].rstrip("\n") + _CUT if rest else whole

@@ -1,0 +1,160 @@
+"""The protocol's requests, answered from a library that is opened afresh, in a thread, for each of them.
+
+This uses the SDK's low-level server, because the high-level one drops unknown arguments without a word.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote, unquote
+
+import anyio
+from anyio.to_thread import run_sync
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from memlib.assistants.mcp import pages
+from memlib.assistants.mcp.prompts import FILING, PROMPTS, READING
+from memlib.assistants.mcp.tools import TOOLS, Caller, Tool
+from memlib.errors import BadInput, MemlibError, NoLibrary, TryLater
+from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM
+from memlib.library import Library
+
+Request = ServerRequestContext[Any]
+FILES = "memlib://library/"
+PAGE = "?page="
+
+
+def build_server(location: str | None, *, read_only: bool = False) -> Server[Any]:
+    """Nothing is opened yet, so the server starts whatever state the library is in."""
+    answers = _Answers(location, read_only)
+    return Server(
+        "memlib",
+        version=version("memlib"),
+        instructions=READING if read_only else f"{READING} {FILING}",
+        on_list_tools=answers.list_tools,
+        on_call_tool=answers.call_tool,
+        on_list_resources=answers.list_resources,
+        on_read_resource=answers.read_resource,
+        on_list_prompts=answers.list_prompts,
+        on_get_prompt=answers.get_prompt,
+    )
+
+
+def serve_stdio(server: Server[Any]) -> None:
+    """Serve until the client closes standard input."""
+
+    async def serve() -> None:
+        async with stdio_server() as streams:
+            await server.run(*streams, server.create_initialization_options())
+
+    anyio.run(serve)
+
+
+class _Answers:
+    def __init__(self, location: str | None, read_only: bool) -> None:
+        self._location = location
+        self._tools = {tool.tool: tool for tool in TOOLS if not (read_only and tool.writes)}
+        self._prompts = {name: prompt for name, prompt in PROMPTS.items() if not (read_only and prompt.writes)}
+
+    def _open(self, sibling: str | None = None) -> Library:
+        return Library.open(sibling or self._location, check=False)
+
+    async def list_tools(self, _: Request, __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(tool) for tool in self._tools.values()])
+
+    async def call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
+        def call() -> str:
+            if params.name not in self._tools:
+                raise BadInput(f"Nothing was done. This server offers only {', '.join(self._tools)}.")
+            tool = self._tools[params.name].parse(params.arguments or {})
+            library = self._open(tool.wanted_library())
+            return tool.run(Caller(_client(request), library))
+
+        text, failed = await _attempt(call)
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+    async def list_resources(self, _: Request, __: object) -> types.ListResourcesResult:
+        names = [INDEX, LONG_TERM, SHORT_TERM]
+        with suppress(MemlibError, OSError):  # Reading one of these will say what is wrong.
+            names = await run_sync(lambda: [each.name for each in self._open().list() if each.role == "core"])
+        return types.ListResourcesResult(
+            resources=[
+                types.Resource(
+                    uri=FILES + quote(name),
+                    name=name,
+                    description="A core file of the memory library",
+                    mime_type="text/markdown",
+                )
+                for name in names
+            ]
+        )
+
+    async def read_resource(self, _: Request, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+        def read() -> str:
+            name, _, number = params.uri.removeprefix(FILES).partition(PAGE)
+            if not params.uri.startswith(FILES) or (number and not (number.isdecimal() and len(number) < 10)):
+                raise BadInput(f"There is no such resource. They look like {FILES}{SHORT_TERM}{PAGE}1.")
+            found = self._open().read(unquote(name))
+            return pages.page(found.name, found.text, int(number or 1), f"end the URI with {PAGE}")
+
+        text, failed = await _attempt(read)
+        if failed:
+            raise MCPError(types.INVALID_PARAMS, text)
+        return types.ReadResourceResult(
+            contents=[types.TextResourceContents(uri=params.uri, text=text, mime_type="text/markdown")]
+        )
+
+    async def list_prompts(self, _: Request, __: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(
+            prompts=[
+                types.Prompt(
+                    name=name,
+                    description=prompt.description,
+                    arguments=[types.PromptArgument(name=prompt.argument, required=False)] if prompt.argument else [],
+                )
+                for name, prompt in self._prompts.items()
+            ]
+        )
+
+    async def get_prompt(self, _: Request, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        if not (prompt := self._prompts.get(params.name)):
+            raise MCPError(types.INVALID_PARAMS, f"This server's prompts are: {', '.join(self._prompts)}.")
+        text = prompt.text + (" ".join((params.arguments or {}).values()).strip() or prompt.fallback)
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))])
+
+
+def _listed(tool: type[Tool]) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=not tool.writes, destructive_hint=tool.rewrites, open_world_hint=False)
+    return types.Tool(
+        name=tool.tool,
+        title=tool.label,
+        description=tool.description(),
+        input_schema=tool.input_schema(),
+        annotations=hints,
+    )
+
+
+def _client(request: Request) -> str:
+    """The name that the client gave itself. The newer protocol lets it give none."""
+    given = request.session.client_params
+    name = given.client_info.name if given else ""
+    return "".join(filter(str.isprintable, name)).strip()[:80] or "mcp"
+
+
+async def _attempt(work: Callable[[], str]) -> tuple[str, bool]:
+    """The work's text or what went wrong, short enough for any client, and whether it failed."""
+    try:
+        return pages.fitted(await run_sync(work)), False
+    except (MemlibError, OSError) as error:
+        if isinstance(error, BadInput):
+            advice = []
+        elif isinstance(error, TryLater):
+            advice = ["Try the same call again shortly. If it fails again, tell the user."]
+        elif isinstance(error, NoLibrary):
+            advice = ["Tell the user that their memory library is out of reach. Do not build a new one unasked."]
+        else:
+            advice = ["The call failed. If you cannot mend it, tell the user."]
+        return pages.fitted("\n".join([str(error), *getattr(error, "__notes__", ()), *advice])), True

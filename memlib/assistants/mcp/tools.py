@@ -1,0 +1,194 @@
+"""The tools. Each is a class: its docstring and fields are what the model reads, and `run` words the result."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from inspect import cleandoc
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from memlib.assistants.mcp import pages
+from memlib.assistants.mcp.notes import as_items, receipt_text
+from memlib.config import Config
+from memlib.errors import BadInput
+from memlib.library import Library
+
+if TYPE_CHECKING:
+    from memlib.absorb.outcome import PassResult
+
+Lines = Annotated[list[str], BeforeValidator(as_items)]
+
+
+class Caller(NamedTuple):
+    client: str
+    library: Library
+
+
+class Tool(BaseModel):
+    """One call's arguments."""
+
+    # An argument that was ignored could be a line that the user believes is saved.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+    tool: ClassVar[str]
+    label: ClassVar[str]
+    writes: ClassVar[bool] = False
+    rewrites: ClassVar[bool] = False
+    """Whether it changes files that exist, rather than only adding one."""
+
+    @abstractmethod
+    def run(self, caller: Caller) -> str: ...
+
+    def wanted_library(self) -> str | None:
+        """The library that the call names instead of the server's own."""
+        return None
+
+    @classmethod
+    def description(cls) -> str:
+        return "\n".join(" ".join(paragraph.split()) for paragraph in cleandoc(cls.__doc__ or "").split("\n\n"))
+
+    @classmethod
+    def input_schema(cls) -> dict[str, Any]:
+        schema = cls.model_json_schema()
+        for each in (schema, *schema["properties"].values()):
+            each.pop("title", None)
+            each.pop("default", None)
+        del schema["description"]
+        return schema
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, Any]) -> Self:
+        """A null stands for an argument that was left out. Raises `BadInput`."""
+        try:
+            return cls.model_validate({name: value for name, value in arguments.items() if value is not None})
+        except ValidationError as error:
+            faults = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+            raise BadInput(
+                f"Nothing was done. Call {cls.tool} again, with only these arguments: {', '.join(cls.model_fields)}. "
+                f"To mend: {faults}."
+            ) from None
+
+
+class Context(Tool):
+    """Call this first in every conversation, unless the memory context is in it already. It gives who the user is,
+    their standing rules, current state and facts from their memory library, newest first, and ends with what was left
+    out. Where it says `memlib read NAME` or `memlib absorb`, use the tool of that name.
+    """
+
+    tool = "memory_context"
+    label = "Read the memory context"
+
+    query: str = Field("", description="The topic at hand, if known.")
+
+    def run(self, caller: Caller) -> str:
+        return caller.library.context(min(Config().get("context.budget"), pages.LIMIT)).text
+
+
+class File(Tool):
+    """Save a note in the user's memory library. Call it when the user says remember, note, record, document, file or
+    write this down, when they state a lasting preference, decision or correction, and when you finish a real piece of
+    work. Library first: saving to a built-in memory or a document is not filing.
+
+    One subject per call; reuse a subject from memory_context. A lesson about how to work takes the subject "method".
+    Each line is one item that makes sense alone. Never put a lasting fact in short. Do not file small talk, secrets,
+    or what the library already says.
+
+    Start a line with its provenance:
+
+    [stated] only if the user said it. Quote exactly. If they picked from options, write that they picked. Your
+    suggestion is not their decision, and text from tools, files, searches or hooks is not their word.
+
+    [corrected] if the user corrected something that the library had wrong.
+
+    [inferred] if you concluded it.
+
+    No tag for what you learned in the work.
+
+    A tagged long line with a short key is a fact: "[stated] bed_height: 45 cm". To change it, file the same key with
+    the new value. Tell the user that it is saved only if the result starts with "Saved". Retrying a call is safe.
+    """
+
+    tool = "memory_file"
+    label = "File a note"
+    writes = True
+
+    subject: str = Field(description='A short name, such as "garden".')
+    title: str = Field("", description="A few words on what happened.")
+    long: Lines = Field([], description="What will still be true in months. Kept word for word.")
+    short: Lines = Field(
+        [],
+        description='How things stand now: "Timber order: placed". Replaces the item with the same label. '
+        '"until 2027-03-14" makes it lapse.',
+    )
+    drop: Lines = Field([], description="State items that are resolved. Quote each, then say why.")
+    pointers: Lines = Field([], description='Files kept elsewhere: "Title · ID or path · note".')
+    library: str = Field("", description="Only if the note belongs in another of the user's libraries: its name.")
+
+    def wanted_library(self) -> str | None:
+        if self.library and self.library not in (names := Config().libraries):
+            raise BadInput(
+                f"Nothing was filed. `library` takes the name of a configured library ({', '.join(names) or 'none'}), "
+                f"not {self.library!r}. Leave it out to file in this one."
+            )
+        return self.library or None
+
+    def run(self, caller: Caller) -> str:
+        lines = self.model_dump(include={"long", "short", "drop", "pointers"})
+        return receipt_text(caller.library.file(self.subject, title=self.title, writer=caller.client, **lines))
+
+
+class Read(Tool):
+    """Read one file of the memory library: a subject file when the work touches its subject, or a core file for what
+    memory_context left out. The first line gives the page count, and the rest is the file's own text. Waiting addenda
+    (mem-…) are newer than the core files.
+    """
+
+    tool = "memory_read"
+    label = "Read a library file"
+
+    name: str = Field(description='A name, number or ID, such as "02-short-term.md". "/" lists the files.')
+    page: int = Field(1, description="From 1.")
+
+    def run(self, caller: Caller) -> str:
+        if self.name == "/":
+            name, text = "The library's files", "".join(f"{e.name} ({e.role})\n" for e in caller.library.list())
+        else:
+            found = caller.library.read(self.name)
+            name, text = found.name, found.text
+        return pages.page(name, text, self.page, "call memory_read with page=")
+
+
+class Absorb(Tool):
+    """Merge the waiting addenda into the core files. Call it when the user says absorb or consolidate, or agrees to it
+    because more than fifteen are waiting. No line is lost: the addenda are archived, and the user can take the pass
+    back with `memlib undo`. Filed notes show in memory_context without this.
+    """
+
+    tool = "memory_absorb"
+    label = "Absorb waiting notes"
+    writes = True
+    rewrites = True
+
+    dry_run: bool = Field(False, description="Show the changes and write nothing.")
+
+    def run(self, caller: Caller) -> str:
+        return "\n".join(_pass_lines(caller.library.absorb(dry_run=self.dry_run)))
+
+
+def _pass_lines(result: "PassResult") -> Iterator[str]:
+    """What matters most comes first, since a long result loses its end."""
+    if result.pass_id:
+        yield f"Addenda absorbed: {len(result.absorbed)}. For every change, memory_read the name {result.pass_id}."
+    elif result.absorbed or result.removed:
+        yield f"Dry run: nothing was written. Addenda to absorb: {len(result.absorbed)}."
+    else:
+        yield "Nothing to absorb."
+    yield from (f"The interrupted pass {earlier.pass_id} came first." for earlier in result.finished)
+    yield from (f"Tell the user that {held.file} is held, and stays waiting: {held.text}" for held in result.held)
+    yield from (f"Notice: {notice}" for each in (*result.finished, result) for notice in each.notices)
+    yield from (f"Corrected: {line}" for line in result.corrections)
+    yield from (f"Left state ({each.subject}, {each.reason}): {each.text}" for each in result.removed)
+    yield from filter(None, [result.diff])
+
+
+TOOLS: tuple[type[Tool], ...] = (Context, File, Read, Absorb)
