@@ -1,0 +1,1 @@
+"""Setting assistants up to use the library, and taking that back."""
