@@ -59,6 +59,9 @@ def memlib(library: str | None, home: str | None) -> None:
 
 def main() -> None:
     """Run a command, turning every expected failure into its message and exit code."""
+    if sys.stdout is None or sys.stderr is None:  # As under pythonw.exe, which runs the schedule on Windows.
+        nowhere = open(os.devnull, "w")  # noqa: SIM115
+        sys.stdout, sys.stderr = sys.stdout or nowhere, sys.stderr or nowhere
     arguments = set_up_streams()
     gc.set_threshold(50_000)  # Parsing makes many objects and no cycles, so frequent collections only cost time.
     if _is_hook(arguments):

@@ -1,19 +1,74 @@
 """`schedule`."""
 
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 import click
 
-from memlib.cli.options import command, library
-from memlib.cli.output import say, say_json
+from memlib.cli.options import chosen, command
+from memlib.cli.output import ExitCode, say, say_json, warn
+from memlib.cli.write import summary
 from memlib.clock import Clock
+from memlib.format.times import write_time
+
+if TYPE_CHECKING:
+    from memlib.schedule.installing import Schedule
+    from memlib.schedule.running import Run
 
 
 @command("schedule")
-@click.option("--run", is_flag=True, required=True, help="Absorb if that is due. This is what the scheduler calls.")
-def schedule_command(run: bool, as_json: bool) -> None:
-    """Absorb every day, and sooner when the root fills."""
-    from memlib.cli.write import summary
-    from memlib.schedule import running
+@click.option("--show", is_flag=True, help="Show what is scheduled, and how it last went.")
+@click.option("--remove", is_flag=True, help="Remove this library's schedule.")
+@click.option("--dry-run", is_flag=True, help="Show what would be installed or removed, and change nothing.")
+@click.option("--run", is_flag=True, help="Absorb if that is due. This is what the scheduler calls.")
+def schedule_command(show: bool, remove: bool, dry_run: bool, run: bool, as_json: bool) -> None:
+    """Absorb every day, and sooner when the root fills.
 
-    opened = library()
-    done = running.run(opened.location, Clock().now(), lambda: opened.status().pending, opened.absorb)
-    say_json(done) if as_json else say(*summary(done.result) if done.result else [done.put_off or "No pass is due."])
+    Has systemd, cron, launchd or Task Scheduler look at the library every hour, and absorb when the daily pass is due
+    or more than fifteen addenda are waiting. It is safe to repeat, and each library has its own schedule.
+    """
+    from memlib.library import Library
+    from memlib.schedule import installing, running
+
+    if show + run + (remove or dry_run) > 1:
+        raise click.UsageError("Give one of --show, --run and --remove. Only --remove goes with --dry-run.")
+    now = Clock().now()
+    if run:
+        return _report_run(running.run(chosen(), Library.open, now), as_json)
+    if show:
+        schedule = installing.show(installing.find_job(chosen(), Library.open), now)
+    elif remove:
+        schedule = installing.remove(installing.find_job(chosen(), Library.open), now, dry_run=dry_run)
+    else:
+        schedule = installing.install(installing.job_at(Library.open(chosen()).location), now, dry_run=dry_run)
+    say_json(schedule) if as_json else say(*_lines(schedule, show, remove, dry_run))
+    return warn(*schedule.warnings)
+
+
+def _lines(schedule: "Schedule", show: bool, remove: bool, dry_run: bool) -> Iterator[str]:
+    library, scheduler = schedule.library, schedule.scheduler
+    if not scheduler:
+        yield f"{library} has no schedule." + " `memlib schedule` installs one." * show
+    elif dry_run:
+        yield f"Would {'remove this from' if remove else 'add this to'} {scheduler}. Nothing was changed."
+    elif remove:
+        yield f"Removed the schedule of {library} from {scheduler}."
+    else:
+        yield f"{scheduler} checks {library} every hour, and absorbs daily or when more than fifteen addenda wait."
+    if show and (scheduler or schedule.last_pass):
+        yield f"Last scheduled pass: {write_time(schedule.last_pass, 'minutes') if schedule.last_pass else 'none yet'}."
+    for place, text in schedule.entry.items():
+        yield f"\n{place}:\n{text}" if show or dry_run else f"  {place}"
+
+
+def _report_run(run: "Run", as_json: bool) -> None:
+    if as_json:
+        say_json(run)
+    elif run.result:
+        say(*summary(run.result))
+    else:
+        say(f"Put off until the next run. {run.put_off}" if run.put_off else "No pass is due.")
+    if run.result and run.result.held:
+        warn(*(f"{held.file} is held and stays in the root: {held.text}" for held in run.result.held))
+        sys.exit(ExitCode.NEEDS_A_PERSON)

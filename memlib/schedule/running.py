@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any, Protocol
 
 from memlib import activity
 from memlib.absorb.outcome import PassResult
+from memlib.config import Config
 from memlib.errors import MemlibError, TryLater
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.layout.root import ALARM
+from memlib.recall.status import Status
 
 DAILY = timedelta(hours=23, minutes=30)
 """Under a day, or a run that came a second early would put the pass off by an hour every day."""
@@ -26,30 +29,54 @@ class Run:
     """Why the pass waits for the next run."""
 
 
-def run(location: str, now: datetime, pending: Callable[[], int], absorb: Callable[[], PassResult]) -> Run:
+class Absorbable(Protocol):
+    """What a schedule needs of `Library`, which is a layer above."""
+
+    @property
+    def location(self) -> str: ...
+
+    def status(self) -> Status: ...
+
+    def absorb(self) -> PassResult: ...
+
+
+def run(wanted: str | None, open_library: Callable[[str | None], Absorbable], now: datetime) -> Run:
     """Absorb if the daily pass is due, the root is over the alarm, or the last run did not succeed.
 
-    The outcome is recorded for `status` and `context`. Raises what the pass raises, but `TryLater` only if it persists.
+    The outcome is recorded for `status` and `context`, a library that cannot be opened included. Raises what the pass
+    raises, except that `TryLater` is no failure until it persists.
     """
-    before = activity.kept("schedule", location)
-    absorbed = before.get("absorbed")
-    # A time ahead of the clock must not stop the passes until it comes.
-    fresh = timedelta() <= now - (read_time(absorbed or "") or LONG_AGO) < DAILY
+    _, location = Config().choose(wanted)
     try:
-        if fresh and not (before.get("failure") or before.get("tries")) and pending() <= ALARM:
-            activity.note_scheduled_run(location, now, absorbed=absorbed)
+        library = open_library(wanted)
+        location = library.location
+        before = activity.kept("schedule", location)
+        if not _is_due(before, now) and library.status().pending <= ALARM:
+            activity.note_scheduled_run(location, now, absorbed=before["absorbed"])
             return Run()
-        result = absorb()
+        result = library.absorb()
     except TryLater as error:
-        since, tries = before.get("since") or write_time(now), before.get("tries", 0) + 1
-        persists = tries >= TRIES and now - (read_time(since) or now) >= PATIENCE
-        failure = f"It has been put off since {since}. {error}" if persists else before.get("failure")
-        activity.note_scheduled_run(location, now, failure, absorbed=absorbed, since=since, tries=tries)
-        if persists:
-            raise MemlibError(failure) from error
-        return Run(put_off=str(error))
+        return _put_off(location, now, error)
     except Exception as error:
+        absorbed = activity.kept("schedule", location).get("absorbed")
         activity.note_scheduled_run(location, now, str(error) or repr(error), absorbed=absorbed)
         raise
     activity.note_scheduled_run(location, now, absorbed=write_time(now))
     return Run(result)
+
+
+def _is_due(before: dict[str, Any], now: datetime) -> bool:
+    age = now - (read_time(before.get("absorbed") or "") or LONG_AGO)
+    # A time ahead of the clock must not stop the passes until it comes.
+    return bool(before.get("failure") or before.get("tries")) or not timedelta() <= age < DAILY
+
+
+def _put_off(location: str, now: datetime, error: TryLater) -> Run:
+    before = activity.kept("schedule", location)
+    since, tries = before.get("since") or write_time(now), before.get("tries", 0) + 1
+    persists = tries >= TRIES and now - (read_time(since) or now) >= PATIENCE
+    failure = f"It has been put off since {since}. {error}" if persists else before.get("failure")
+    activity.note_scheduled_run(location, now, failure, absorbed=before.get("absorbed"), since=since, tries=tries)
+    if persists:
+        raise MemlibError(failure) from error
+    return Run(put_off=str(error))

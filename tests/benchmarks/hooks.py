@@ -1,0 +1,41 @@
+"""The cost of the hooks on a folder. Run with `python -m tests.benchmarks.hooks`."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks.measure import MEMLIB, measure, report
+from tests.benchmarks.worst_day import build_worst_day
+
+CASES = {
+    "prompt, no filing words": ("prompt", "Why does the build fail on the second run?", None, 4),
+    "prompt, filing words": ("prompt", "Remember that the build needs two runs.", "Library first?", 4),
+    "stop": ("stop", "", None, None),
+    "start, the worst day": ("start", "", "addenda are waiting", None),
+}
+
+
+def fed(path, memory, event, prompt, expected):
+    """A hook exits 0 even when it fails, so its answer is checked first. The time includes the shell that feeds it."""
+    path.write_text(json.dumps({"session_id": "one", "cwd": str(memory), "prompt": prompt}))
+    command = ["/bin/sh", "-c", 'exec "$@" <"$0"', path, *MEMLIB, "-L", memory, "hook", event]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert not done.stderr and (expected in done.stdout if expected else not done.stdout), done
+    return lambda: command
+
+
+def main(scratch):
+    os.environ["MEMLIB_HOME"] = str(scratch / "home")
+    memory = build_worst_day(scratch / "library")
+    costs = measure({name: fed(scratch / name, memory, *case[:3]) for name, case in CASES.items()}, rounds=15)
+    print(f"Baseline: {costs['baseline'].seconds * 1000:.0f} ms.")
+    for name, (*_, target) in CASES.items():
+        ratio = costs[name].seconds / costs["baseline"].seconds
+        report(f"hook {name}", ratio, target) if target else print(f"{'hook ' + name:<58}{ratio:8.2f}×")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))
