@@ -25,10 +25,15 @@ SETTINGS = {
     "default": Setting("", "The library to use when nothing else names one."),
     "writer": Setting("memlib", "Who addenda are attributed to when the caller does not say."),
     "context.budget": Setting(9000, "The most bytes that `context` prints."),
+    "context.profile": Setting(800, "The characters of Identity that `context` always has."),
+    "context.character": Setting(1000, "The characters of Operating Doctrine that `context` always has."),
+    "snapshot.hits": Setting(4, "The most lines that are recalled for a prompt or a `context --query`."),
+    "snapshot.characters": Setting(2800, "The most characters that those lines take."),
     "hooks.enabled": Setting(True, "Whether the hooks do anything. False switches them all off."),
     "hooks.exclude": Setting([], "Working directories in which the hooks do nothing, with those below."),
     "hooks.stop_after": Setting(10, "After this many responses with nothing filed, the assistant is asked to file."),
     "libraries.NAME.location": Setting("", "Where the library of this name is."),
+    "libraries.NAME.search_all": Setting(True, "Whether `search --all` includes this library."),
     "libraries.NAME.directories": Setting(
         [], "The working directories in which this library is used, with those below."
     ),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from memlib.format.encoding import Encoding, decode, readable
@@ -32,7 +33,14 @@ class Document:
     def __init__(self, text: str, encoding: Encoding) -> None:
         self.text = text
         self.encoding = encoding
-        self.lines = readable(text).removesuffix("\n").split("\n") if text else []
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.split()
+
+    def split(self) -> list[str]:
+        """The lines, without keeping them."""
+        return readable(self.text).removesuffix("\n").split("\n") if self.text else []
 
     @classmethod
     def of(cls, data: bytes) -> "Document":

@@ -13,6 +13,7 @@ INDEX = "00-index.md"
 LONG_TERM = "01-long-term.md"
 SHORT_TERM = "02-short-term.md"
 ARCHIVE = "absorbed"
+EPISODES = "episodes"
 BRIEFING = "briefing.md"
 LEASE = "absorbing.md"
 

@@ -51,7 +51,7 @@ _IRREGULAR = """
     stick:stuck sweep:swept take:took:taken teach:taught tear:tore:torn tell:told think:thought throw:threw:thrown
     use:used win:won withdraw:withdrew:withdrawn write:wrote:written
 """
-_BASES = {form: verb.partition(":")[0] for verb in _IRREGULAR.split() for form in verb.split(":")[1:]}
+IRREGULAR_FORMS = {form: verb.partition(":")[0] for verb in _IRREGULAR.split() for form in verb.split(":")[1:]}
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
@@ -90,7 +90,7 @@ def stem(text: str) -> str:
     word = text.casefold().replace("’", "'").strip("_").removesuffix("'s")
     if not word.isalpha():
         return _NUMBER_DRESS.sub("", word)
-    word = _BASES.get(word, word) if word.isascii() else name_key(word)
+    word = IRREGULAR_FORMS.get(word, word) if word.isascii() else name_key(word)
     if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us")):
         word = word[:-1]
     word = _SUFFIX.sub("", word)
@@ -157,7 +157,7 @@ def _kind(word: str) -> Kind:
     regular = len(word) > 4 and word.endswith("ed") and word.isalpha()
     if regular and word.endswith("eed"):
         regular = word.endswith(("greed", "freed", "nteed"))
-    return "verb" if regular or word in _BASES or word.removeprefix("un") in _BASES else "noun"
+    return "verb" if regular or word in IRREGULAR_FORMS or word.removeprefix("un") in IRREGULAR_FORMS else "noun"
 
 
 def content(words: list[Word]) -> set[str]:

@@ -1,0 +1,127 @@
+"""A search from start to end."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import TypeVar
+
+from memlib.format.items import Origin, is_stated, split_tag
+from memlib.format.names import digest
+from memlib.format.times import LONG_AGO, write_day, write_time
+from memlib.layout.core import Core
+from memlib.layout.root import Root
+from memlib.search.currency import Currency
+from memlib.search.database import Database, with_database
+from memlib.search.ranking import Ranked, look_up, rank
+from memlib.search.updating import Progress, Update
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Hit:
+    text: str
+    """One item, as it is stored."""
+    file: str
+    line: int
+    subject: str | None
+    date: str | None
+    provenance: Origin | None
+    source: str | None
+    """The addendum that it came from, where that is known."""
+    superseded: bool
+    library: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Filters:
+    subject: str | None = None
+    since: date | None = None
+    until: date | None = None
+    stated: bool = False
+    history: bool = False
+
+
+class Searcher:
+    """Searches one library. `notices` says what could not be searched."""
+
+    def __init__(self, root: Root, name: str, home: Path, now: datetime) -> None:
+        self._root, self._name, self._now = root, name, now
+        self.folder = home / "index" / digest(root.store.location)
+        self.notices: list[str] = []
+
+    def current(
+        self,
+        use: Callable[[Database, Core], T],
+        *,
+        history: bool = False,
+        anew: bool = False,
+        progress: Progress | None = None,
+    ) -> T:
+        """Run `use` on an index that is up to date. The files are read under its lock, so it never goes backwards."""
+
+        def update_and_use(database: Database) -> T:
+            core = Core(self._root)
+            update = Update(database, core, self._now, progress)
+            update.run(history=history)
+            self.notices = update.notices
+            if offline := self._root.store.offline:
+                age = f" from {write_time(offline.as_of, 'minutes')}" if offline.as_of else ""
+                self.notices.append(f"The store cannot be reached, so a local copy{age} was searched.")
+            return use(database, core)
+
+        return with_database(self.folder, update_and_use, anew=anew)
+
+    def search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
+        def find(database: Database, core: Core) -> list[Hit]:
+            allowed = _allowed(database, core, filters)
+            ranked = rank(database, query, look_up(database, query, history=filters.history), allowed, limit)
+            currency = Currency(database, core.routing)
+            return self.hits(currency.arrange(ranked, limit, allowed), currency)
+
+        return self.current(find, history=filters.history)
+
+    def hits(self, ranked: Sequence[Ranked], currency: Currency) -> list[Hit]:
+        return [
+            Hit(
+                text=item.text,
+                file=item.file,
+                line=item.line,
+                subject=item.subject or item.standing,
+                date=write_day(item.time) if item.time > LONG_AGO else None,
+                provenance=split_tag(item.text.partition("\n")[0])[0],
+                source=item.note or None,
+                superseded=currency.is_superseded(item),
+                library=self._name,
+                score=round(score, 4),
+            )
+            for item, score in ranked
+        ]
+
+    def reindex(self, progress: Progress | None) -> int:
+        """Build the index anew. Returns the number of items."""
+        return self.current(lambda database, _: database.count(history=False), anew=True, progress=progress)
+
+
+def _allowed(database: Database, core: Core, filters: Filters) -> set[int] | None:
+    """The items that pass the filters, or None where there are none to pass."""
+    allowed = None
+    if filters.subject or filters.since or filters.until:
+        since, until = (filters.since or date(2, 1, 1)).isoformat(), (filters.until or date.max).isoformat()
+        query = "SELECT id, size, coalesce(subject, standing, ''), substr(time, 1, 10) FROM passages"
+        allowed = {
+            id + offset
+            for id, size, subject, day in database.sql.execute(query)
+            if (not filters.subject or core.routing.same_subject(subject, filters.subject))
+            and (not (filters.since or filters.until) or since <= day <= until)
+            for offset in range(size)
+        }
+    if filters.stated:
+        tagged = database.sql.execute(
+            "SELECT id, text FROM items WHERE text LIKE '%stated%' OR text LIKE '%corrected%'"
+        )
+        stated = {id for id, text in tagged if is_stated(text)}
+        allowed = stated if allowed is None else allowed & stated
+    return allowed

@@ -1,0 +1,92 @@
+"""A file's items, grouped into passages: the items that were written together, and so explain one another."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from memlib.format.index import POINTERS, Index
+from memlib.format.manifest import Manifest
+from memlib.format.markdown import is_hint, pieces, plain
+from memlib.format.note import Note
+from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, STANDING, Record, section_name
+from memlib.format.state import State
+from memlib.format.times import LONG_AGO, read_time
+from memlib.rules.routing import file_subject
+
+Kind = Literal["record", "state", "drop", "carried", "correction", "pointer", "episode", "retired"]
+
+
+class Passage(NamedTuple):
+    kind: Kind
+    items: Sequence[tuple[int, str]]
+    """Each item's line, counted from 1, and its text as stored."""
+    time: datetime
+    subject: str | None = None
+    title: str = ""
+    note: str = ""
+    """The name of the addendum that it came from."""
+    digest: str = ""
+    standing: str | None = None
+
+
+def of_record(number: int, name: str, lines: Sequence[str]) -> Iterator[Passage]:
+    known = None if number == 1 else file_subject(name)
+    for (section, entry), group in groupby(Record(lines).items, lambda item: (item.section, item.entry)):
+        items = [(item.line + 1, item.text) for item in group if (entry and entry.digest) or not is_hint(item.text)]
+        standing = section if number == 1 and section in STANDING else None
+        if entry:
+            title = plain(lines[entry.start]).lstrip("# ").removesuffix(entry.source).partition(" · ")[2]
+            subject, standing = (entry.subject, _standing(entry.subject)) if entry.subject else (known, standing)
+            yield Passage("record", items, entry.time, subject, title, entry.source, entry.digest or "", standing)
+        else:
+            # The lines of a section are a list of separate things.
+            kind: Kind = "correction" if section == CORRECTIONS_LOG else "record"
+            title = "" if section == RECORD_SINCE else section
+            yield from (Passage(kind, [item], LONG_AGO, known, title, standing=standing) for item in items)
+
+
+def of_state(state: State) -> Iterator[Passage]:
+    for entry in filter(None, [*state.entries, state.carried_up]):
+        kind: Kind = "carried" if entry is state.carried_up else "state"
+        subject = entry.subject if kind == "state" else None
+        yield from (Passage(kind, [(item.start + 1, item.text)], item.time, subject or None) for item in entry.items)
+
+
+def of_index(index: Index) -> Iterator[Passage]:
+    """Only what the user's library adds: the rest of the index is instructions, with an invented example."""
+    routes = [index.row_cells[row.number][0] for row in index.rows if row.number >= 3]
+    for at in [*routes, *(index.table(POINTERS) or range(0))[2:]]:
+        yield Passage("pointer", [(at + 1, index.lines[at])], LONG_AGO)
+
+
+def of_note(note: Note) -> Iterator[Passage]:
+    for block in note.addendum.blocks:
+        lines = note.addendum.text_of(block.numbers)
+        items = [(block.numbers[at - 1] + 1, text) for at, text in _items(lines)]
+        about = (note.time, block.subject, note.addendum.title, note.name, note.digest)
+        if block.disposition in ("long", "index"):
+            yield Passage("record", items, *about, _standing(block.subject))
+        else:
+            yield from (Passage("drop" if block.disposition == "drop" else "state", [item], *about) for item in items)
+
+
+def of_episode(episode: Note) -> Iterator[Passage]:
+    """An episode is prose under a header, which is how a note without dispositions reads."""
+    items = [item for passage in of_note(episode) for item in passage.items]
+    yield Passage("episode", items, episode.time, title=episode.addendum.title)
+
+
+def of_manifest(manifest: Manifest, lines: Sequence[str]) -> Iterator[Passage]:
+    places = {line[2:]: number for number, line in enumerate(lines, 1) if line.startswith("> ")}
+    for departure in manifest.departures:
+        item = (places.get(departure.text.partition("\n")[0], 1), departure.text)
+        yield Passage("retired", [item], read_time(manifest.time) or LONG_AGO, departure.subject)
+
+
+def _items(lines: Sequence[str]) -> list[tuple[int, str]]:
+    return [(p.start + 1, "\n".join(lines[p.start : p.end])) for p in pieces(lines) if p.kind != "rule"]
+
+
+def _standing(subject: str) -> str | None:
+    return name if (name := section_name(subject)) in STANDING else None

@@ -1,0 +1,141 @@
+"""Bringing the index up to date. A file is known by its content, so an edit that keeps its size and time is seen."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from memlib.backends.errors import NotFound, StoreError, Unreachable
+from memlib.backends.store import Content, Entry
+from memlib.format.encoding import NotText, read_text
+from memlib.format.manifest import MAX_BYTES, read_manifest
+from memlib.format.names import ARCHIVE, EPISODES, digest, stamp_of
+from memlib.format.note import MAX_BYTES as MAX_NOTE_BYTES
+from memlib.format.note import Note, in_order, read_note
+from memlib.layout.archive import Archive
+from memlib.layout.core import Core, CoreFile
+from memlib.rules.state import CurrentState, wording
+from memlib.search import passages
+from memlib.search.database import Database
+from memlib.search.passages import Passage
+
+Progress = Callable[[int, int], None]
+BATCH = 64
+
+
+class Update:
+    def __init__(self, database: Database, core: Core, now: datetime, progress: Progress | None = None) -> None:
+        self._database, self._core, self._now, self._store = database, core, now, core.root.store
+        self._progress = progress or (lambda *_: None)
+        self.notices = [f"Not searched: {problem}" for problem in core.problems]
+
+    def run(self, *, history: bool) -> None:
+        core, episodes = self._core, self._core.root.folder(EPISODES)
+        waiting = list(self._read(core.root.addenda, MAX_NOTE_BYTES))
+        self._core_files()
+        self._files("waiting", "", waiting, self._of_note)
+        self._replaced_state(waiting)
+        listed = [entry for entry in self._store.list(episodes.id) if entry.kind != "folder"] if episodes else []
+        self._files("episode", f"{EPISODES}/", self._read(listed, MAX_NOTE_BYTES), self._of_episode)
+        if history:
+            self._archive()
+
+    def _core_files(self) -> None:
+        known, files = self._database.versions("core"), self._core.files
+        for done, file in enumerate(files.values(), 1):
+            key, version = f"core {file.number}", f"{file.name} {file.entry.version}"
+            if known.pop(key, None) != version:
+                self._database.update(key, file.name, "core", version, self._of_core(file))
+            self._progress(done, len(files))
+        for key in known:
+            self._database.forget(key)
+
+    def _of_core(self, file: CoreFile) -> Iterable[Passage]:
+        if file.number in (0, 2):
+            return passages.of_state(self._core.state) if file.number else passages.of_index(self._core.index)
+        return passages.of_record(file.number, file.name, file.document.split())
+
+    def _files(
+        self, place: str, prefix: str, contents: Iterable[Content], parse: Callable[[Content], Iterable[Passage]]
+    ) -> None:
+        known = self._database.versions(place)
+        for content in contents:
+            key, version = (
+                _key(place, content.entry),
+                f"{content.entry.name} {content.entry.version or _hash_of(content)}",
+            )
+            if known.pop(key, None) != version:
+                self._database.update(key, prefix + content.entry.name, place, version, parse(content))
+        for key in known:
+            self._database.forget(key)
+
+    def _archive(self) -> None:
+        """Archived files are not meant to change, and are too many to read for each search. A listing must do."""
+        known = self._database.versions("archive")
+        entries = Archive(self._store, self._core.archive).everything()
+        wanted = {
+            e.id: f"{e.name} {e.version} {e.size} {e.modified}"
+            for e in entries
+            if stamp_of(e.name) or e.name.startswith("pass-")
+        }
+        due = [e for e in entries if e.id in wanted and known.pop(_key("archive", e), None) != wanted[e.id]]
+        for done, content in enumerate(self._read(due, MAX_BYTES), 1):
+            entry = content.entry
+            found = self._of_note(content) if stamp_of(entry.name) else _of_manifest(content)
+            self._database.update(_key("archive", entry), f"{ARCHIVE}/{entry.name}", "archive", wanted[entry.id], found)
+            self._progress(done, len(due))
+        for key in known:
+            self._database.forget(key)
+
+    def _replaced_state(self, waiting: Sequence[Content]) -> None:
+        """Which state items the next pass will remove, so that they are not taken for current."""
+        today = min(self._now.date(), self._now.astimezone(UTC).date())
+        sources = [file.entry for number, file in self._core.files.items() if number in (0, 2)]
+        version = digest(repr([today, *(e.version for e in sources), *((c.entry.name, _hash_of(c)) for c in waiting)]))
+        if self._database.versions("view").get("state") == version:
+            return
+        state = CurrentState(self._core.state, self._core.routing)
+        for note in sorted((note for content in waiting for note in self._notes(content)), key=in_order):
+            state.apply(note)
+        state.expire(today)
+        gone = {wording(departure.text) for departure, _ in state.departures}
+        live = {wording(text) for entry in state.entries.values() for _, text in entry.live()} if gone else set()
+        self._database.set_replaced(sorted(gone - live))
+        self._database.update("state", "", "view", version, ())
+
+    def _read(self, entries: Sequence[Entry], limit: int) -> Iterator[Content]:
+        for start in range(0, len(entries), BATCH):
+            batch = entries[start : start + BATCH]
+            for entry, content in zip(batch, self._store.read_many(batch, limit), strict=True):
+                if isinstance(content, Unreachable) and not self._store.offline:
+                    raise content
+                if isinstance(content, Content):
+                    yield content
+                elif isinstance(content, StoreError) and not isinstance(content, NotFound):
+                    self.notices.append(f"Not searched: {entry.name} cannot be read.")
+
+    def _notes(self, content: Content) -> Iterator[Note]:
+        entry = content.entry
+        with suppress(NotText):
+            yield read_note(
+                entry.name, entry.id, content.data, entry.modified, self._now, exported=entry.kind == "document"
+            )
+
+    def _of_note(self, content: Content) -> Iterator[Passage]:
+        return (passage for note in self._notes(content) for passage in passages.of_note(note))
+
+    def _of_episode(self, content: Content) -> Iterator[Passage]:
+        return (passage for note in self._notes(content) for passage in passages.of_episode(note))
+
+
+def _of_manifest(content: Content) -> Iterator[Passage]:
+    with suppress(ValueError):
+        if manifest := read_manifest(content.data)[1]:
+            yield from passages.of_manifest(manifest, read_text(content.data).split("\n"))
+
+
+def _key(place: str, entry: Entry) -> str:
+    return f"{place} {digest(entry.id)}"
+
+
+def _hash_of(content: Content) -> str:
+    return digest(content.data.decode("latin-1"))
