@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from memlib.build import Built
     from memlib.filing import Receipt
     from memlib.format.index import LogRow
+    from memlib.install.outcome import Setup
     from memlib.probe import Probe
     from memlib.recall.browse import IndexView, Listed, Text
     from memlib.recall.context import Context
@@ -323,3 +324,29 @@ class Library:
         from memlib.upkeep.undo import undo
 
         return self._briefed(lambda root: undo(root, self._clock))
+
+    def install(
+        self, client: str, *, pin: bool = False, dry_run: bool = False, prove: bool = True, output: Location = None
+    ) -> Setup:
+        """Set a client, or `connector`, up. With `pin` it always uses this library; else its directory picks one."""
+        from memlib.install import assistant, connector
+
+        root = self._root()
+        if client == connector.CONNECTOR:
+            budget = self._config.get("context.budget")
+            return connector.install(root, self._clock.now(), self.name, budget, dry_run=dry_run, output=output)
+        pinned = (self._name or self.location) if pin or not self._config.implied() else None
+        return assistant.install(client, pinned, dry_run=dry_run, prove=prove, output=output)
+
+    @classmethod
+    def uninstall(cls, client: str, location: Location = None, *, dry_run: bool = False) -> Setup:
+        """Take back what `install` did, even if the library is gone. Only `connector` needs the location."""
+        from memlib.install import assistant, connector
+
+        if client != connector.CONNECTOR:
+            return assistant.uninstall(client, dry_run=dry_run)
+        try:
+            root = cls.open(location, check=False)._root()
+        except NoLibrary:
+            root = None
+        return connector.uninstall(root, dry_run=dry_run)

@@ -355,3 +355,18 @@ def can_name(name: str) -> bool:
     stem = name.partition(".")[0].rstrip().upper()
     device = stem in ("CON", "PRN", "AUX", "NUL") or (stem[:3] in ("COM", "LPT") and stem[3:] in list("123456789"))
     return not (device or name.endswith((".", " ")) or any(c in '<>:"|?*' or c < " " for c in name))
+
+
+def shell_line(command: list[str], *, powershell: bool) -> str:
+    """The command as one line for a shell. On Windows that is PowerShell if `powershell` is set, else Git Bash."""
+    import re
+    import shlex
+
+    if sys.platform != "win32" or not powershell:
+        return shlex.join(command)
+    # PowerShell takes curly quotes for straight ones, and a quoted program for a string unless & comes first.
+    line = " ".join(
+        word if re.fullmatch(r"[\w:\\/.-]+", word) else "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+        for word in command
+    )
+    return f"& {line}" if line.startswith("'") else line
