@@ -4,12 +4,14 @@ from memlib.errors import BadInput
 
 LIMIT = 8900
 """The most bytes in one result."""
+QUERY = "?page="
+"""How an address, which takes no arguments, asks for a page."""
 _HEADING = 600
 _CUT = "\n[…] The rest is left out, to keep this result short."
 
 
 def split(text: str, size: int = LIMIT - _HEADING) -> list[str]:
-    """Pieces of at most `size` bytes that join to the text. They end at a line's end, unless that wastes half of one."""
+    """Pieces of at most `size` bytes that join to the text. Each ends with a line, unless that wastes half of it."""
     data, start, pieces = text.encode(errors="replace"), 0, []
     while len(data) - start > size:
         end = data.rfind(b"\n", start + size // 2, start + size) + 1 or start + size
@@ -24,10 +26,15 @@ def page(name: str, text: str, number: int, how: str) -> str:
     """One line of heading, then the page exactly as it stands. `how`, then a number, asks for another page."""
     pieces = split(text)
     if not 1 <= number <= len(pieces):
-        raise BadInput(f"{name} has no page {number}. Ask for one from 1 to {len(pieces)}.")
+        raise BadInput(f"{name} has no such page. Ask for one from 1 to {len(pieces)}.")
     more = f" For the next, {how}{number + 1}." if number < len(pieces) else ""
     heading = f"{split(' '.join(name.split()), _HEADING // 2)[0]}, page {number} of {len(pieces)}.{more}"
     return f"{heading}\n{pieces[number - 1]}"
+
+
+def number(text: str) -> int:
+    """The page that an address asks for. What is not a number is a page that no file has."""
+    return int(text) if text.isdecimal() and len(text) < 10 else 0 if text else 1
 
 
 def fitted(text: str) -> str:

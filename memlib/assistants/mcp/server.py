@@ -24,7 +24,6 @@ from memlib.library import Library
 
 Request = ServerRequestContext[Any]
 FILES = "memlib://library/"
-PAGE = "?page="
 
 
 def build_server(location: str | None, *, read_only: bool = False) -> Server[Any]:
@@ -47,8 +46,8 @@ def serve_stdio(server: Server[Any]) -> None:
     """Serve until the client closes standard input."""
 
     async def serve() -> None:
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(serve)
 
@@ -94,11 +93,11 @@ class _Answers:
 
     async def read_resource(self, _: Request, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         def read() -> str:
-            name, _, number = params.uri.removeprefix(FILES).partition(PAGE)
-            if not params.uri.startswith(FILES) or (number and not (number.isdecimal() and len(number) < 10)):
-                raise BadInput(f"There is no such resource. They look like {FILES}{SHORT_TERM}{PAGE}1.")
+            name, _, number = params.uri.removeprefix(FILES).partition(pages.QUERY)
+            if not params.uri.startswith(FILES):
+                raise BadInput(f"There is no such resource. They look like {FILES}{SHORT_TERM}.")
             found = self._open().read(unquote(name))
-            return pages.page(found.name, found.text, int(number or 1), f"end the URI with {PAGE}")
+            return pages.page(found.name, found.text, pages.number(number), f"end the URI with {pages.QUERY}")
 
         text, failed = await _attempt(read)
         if failed:

@@ -11,7 +11,9 @@ from memlib.assistants.mcp import pages
 from memlib.assistants.mcp.notes import as_items, receipt_text
 from memlib.config import Config
 from memlib.errors import BadInput
+from memlib.format.compose import compose_body
 from memlib.library import Library
+from memlib.retries import file_once
 
 if TYPE_CHECKING:
     from memlib.absorb.outcome import PassResult
@@ -134,7 +136,9 @@ class File(Tool):
 
     def run(self, caller: Caller) -> str:
         lines = self.model_dump(include={"long", "short", "drop", "pointers"})
-        return receipt_text(caller.library.file(self.subject, title=self.title, writer=caller.client, **lines))
+        body = compose_body(self.subject, self.title, caller.client, **lines)
+        receipt = file_once(caller.library, body, caller.client)
+        return "\n".join([receipt_text(receipt), *caller.library.notices])
 
 
 class Read(Tool):
@@ -172,7 +176,8 @@ class Absorb(Tool):
     dry_run: bool = Field(False, description="Show the changes and write nothing.")
 
     def run(self, caller: Caller) -> str:
-        return "\n".join(_pass_lines(caller.library.absorb(dry_run=self.dry_run)))
+        outcome, *details = _pass_lines(caller.library.absorb(dry_run=self.dry_run))
+        return "\n".join([outcome, *caller.library.notices, *details])
 
 
 def _pass_lines(result: "PassResult") -> Iterator[str]:
