@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import TYPE_CHECKING, TypeVar
 
 from memlib import activity
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
     from memlib.recall.context import Context
     from memlib.recall.status import Status
     from memlib.rules.routing import Route
+    from memlib.schedule.installing import Schedule
+    from memlib.schedule.running import Run
+    from memlib.search.finding import Searcher
+    from memlib.search.hits import Hits
     from memlib.upkeep.copying import Copied
     from memlib.upkeep.doctor import Report
     from memlib.upkeep.findings import Finding
@@ -36,6 +41,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Location = str | os.PathLike[str] | None
+Day = date | str | None
 Lines = str | Sequence[str] | None
 
 
@@ -350,3 +356,83 @@ class Library:
         except NoLibrary:
             root = None
         return connector.uninstall(root, dry_run=dry_run)
+
+    def schedule(self, *, dry_run: bool = False) -> Schedule:
+        """Have this machine's scheduler absorb daily, and sooner when the root fills. Safe to repeat."""
+        from memlib.schedule.installing import install, job_at
+
+        return install(job_at(self._root().store.location), self._clock.now(), dry_run=dry_run)
+
+    @classmethod
+    def scheduled(cls, location: str | None = None) -> Schedule:
+        """What is scheduled for a library, and how it last went."""
+        from memlib.schedule.installing import find_job, show
+
+        return show(find_job(location, cls.open), Clock().now())
+
+    @classmethod
+    def unschedule(cls, location: str | None = None, *, dry_run: bool = False) -> Schedule:
+        """Remove the schedule, even of a library that is gone."""
+        from memlib.schedule.installing import find_job, remove
+
+        return remove(find_job(location, cls.open), Clock().now(), dry_run=dry_run)
+
+    @classmethod
+    def run_schedule(cls, location: str | None = None) -> Run:
+        """Absorb if that is due, and record the outcome. This is what the scheduler calls."""
+        from memlib.schedule.running import run
+
+        return run(location, cls.open, Clock().now())
+
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        *,
+        subject: str | None = None,
+        since: Day = None,
+        until: Day = None,
+        stated: bool = False,
+        history: bool = False,
+    ) -> Hits:
+        """The best lines for any text, best first. `history` adds retired state and the archive."""
+        from memlib.search.hits import Hits, checked_filters
+
+        filters = checked_filters(limit, subject, since, until, stated, history)
+        searcher = self._searcher(self._root())
+        return Hits(searcher.search(query, limit, filters), searcher.notices)
+
+    @classmethod
+    def search_all(
+        cls,
+        query: str,
+        limit: int = 10,
+        *,
+        subject: str | None = None,
+        since: Day = None,
+        until: Day = None,
+        stated: bool = False,
+        history: bool = False,
+    ) -> Hits:
+        """Search every configured library that has not opted out. None is refreshed, since that may write to it."""
+        from memlib.search.hits import checked_filters, search_each
+
+        def searcher(name: str) -> Searcher:
+            library = cls.open(name, check=False)
+            return library._searcher(find_root(library._store))
+
+        config, filters = Config(), checked_filters(limit, subject, since, until, stated, history)
+        names = {where: name for name, where in config.libraries.items() if config.get(f"libraries.{name}.search_all")}
+        return search_each([*names.values()], searcher, query, limit, filters)
+
+    def reindex(self, progress: Callable[[int, int], None] | None = None) -> int:
+        """Build the search index anew. Returns the number of items."""
+        searcher = self._searcher(self._root())
+        items = searcher.reindex(progress)
+        self.notices += searcher.notices
+        return items
+
+    def _searcher(self, root: Root) -> Searcher:
+        from memlib.search.finding import Searcher
+
+        return Searcher(root, self.name, data_home(), self._clock.now())

@@ -33,10 +33,13 @@ def home(tmp_path_factory, monkeypatch):
     """The scratch home folder. memlib's own files go to `memlib/` inside it."""
     folder = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("MEMLIB_", "XDG_", "GIT_", "OneDrive")) or name.lower().endswith("_proxy"):
+        if name.startswith(
+            ("MEMLIB_", "XDG_", "GIT_", "OneDrive", "CLAUDE_", "CODEX_", "GEMINI_")
+        ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_APPDATA", str(folder / "AppData"))
     monkeypatch.setenv("MEMLIB_HOME", str(folder / "memlib"))
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("guard")), prepend=os.pathsep)
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")

@@ -79,6 +79,8 @@ class Git:
                 stderr=subprocess.PIPE,
                 env=environment,
                 start_new_session=True,
+                # On Windows a scheduled run would otherwise flash a console.
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except FileNotFoundError:
             raise StoreError(

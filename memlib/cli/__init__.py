@@ -19,8 +19,8 @@ GROUPS = {
         "schedule": ["schedule"],
     },
     "Write": {"write": ["file", "absorb"]},
-    "Read": {"read": ["context", "read", "list", "status", "index", "route", "log"]},
-    "Upkeep": {"upkeep": ["doctor", "undo", "copy"]},
+    "Read": {"read": ["context", "read", "list", "status", "index", "route", "log"], "search": ["search"]},
+    "Upkeep": {"upkeep": ["doctor", "undo", "copy"], "search": ["reindex"]},
     "Serve": {"mcp": ["mcp"], "hook": ["hook"]},
 }
 """Each group's commands, by module. Only the module of the command that runs is imported."""

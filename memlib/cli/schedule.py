@@ -9,7 +9,6 @@ import click
 from memlib.cli.options import chosen, command
 from memlib.cli.output import ExitCode, say, say_json, warn
 from memlib.cli.write import summary
-from memlib.clock import Clock
 from memlib.format.times import write_time
 
 if TYPE_CHECKING:
@@ -29,19 +28,17 @@ def schedule_command(show: bool, remove: bool, dry_run: bool, run: bool, as_json
     or more than fifteen addenda are waiting. It is safe to repeat, and each library has its own schedule.
     """
     from memlib.library import Library
-    from memlib.schedule import installing, running
 
     if show + run + (remove or dry_run) > 1:
         raise click.UsageError("Give one of --show, --run and --remove. Only --remove goes with --dry-run.")
-    now = Clock().now()
     if run:
-        return _report_run(running.run(chosen(), Library.open, now), as_json)
+        return _report_run(Library.run_schedule(chosen()), as_json)
     if show:
-        schedule = installing.show(installing.find_job(chosen(), Library.open), now)
+        schedule = Library.scheduled(chosen())
     elif remove:
-        schedule = installing.remove(installing.find_job(chosen(), Library.open), now, dry_run=dry_run)
+        schedule = Library.unschedule(chosen(), dry_run=dry_run)
     else:
-        schedule = installing.install(installing.job_at(Library.open(chosen()).location), now, dry_run=dry_run)
+        schedule = Library.open(chosen(), check=False).schedule(dry_run=dry_run)
     say_json(schedule) if as_json else say(*_lines(schedule, show, remove, dry_run))
     return warn(*schedule.warnings)
 

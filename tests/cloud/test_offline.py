@@ -94,3 +94,14 @@ def test_tokens_cannot_be_sent_to_an_emulator_on_another_machine(monkeypatch):
     monkeypatch.setenv("MEMLIB_GDRIVE_EMULATOR", "http://emulator.invalid")
     with pytest.raises(MemlibError, match="on this machine"):
         emulator_url("gdrive")
+
+
+def test_search_follows_the_store_and_works_offline(cloud, remote, offline):
+    library = Library.open()
+    library.file("choir", long="Rehearsal is on Sundays")
+    assert len(library.search("rehearsal")) == 1
+    library.absorb()
+    assert [hit.file for hit in library.search("rehearsal")] == ["01-long-term.md"]
+    with offline():
+        hits = Library.open().search("rehearsal")
+    assert (len(hits), "local copy" in hits.notices[0]) == (1, True)
