@@ -42,9 +42,9 @@ def first_reply(command):
         return time.perf_counter() - start
 
 
-def filing_call(process, memory, number):
+def filing_call(process, memory, subject, number):
     """Each call finds an empty root."""
-    arguments = {"subject": "garden", "long": [f"[stated] bed {number} is dug"], "short": ["Seeds: ordered"]}
+    arguments = {"subject": subject, "long": [f"[stated] bed {number} is dug"], "short": ["Seeds: ordered"]}
     start = time.perf_counter()
     result = ask(process, "tools/call", {"name": "memory_file", "arguments": arguments})
     seconds = time.perf_counter() - start
@@ -60,7 +60,10 @@ def library_with(folder, archived):
     for number in range(archived):
         name = f"mem-2020-01-{number // 1440 + 1:02}T{number // 60 % 24:02}{number % 60:02}Z.md"
         (memory / name).write_text(f"## -> long | subject {number % 30}\n\n- Old note number {number}.\n")
-    assert len(Library.open(memory).absorb().absorbed) == archived
+    library = Library.open(memory)
+    assert len(library.absorb().absorbed) == archived
+    library.file("garden", short="Seeds: wanted")
+    library.absorb()
     return memory
 
 
@@ -76,13 +79,14 @@ def main(scratch):
     commands = [[*MEMLIB, "mcp", "-L", memory] for memory in memories]
 
     bare, ours = least([first_reply(BARE), first_reply(commands[1])] for _ in range(7))
+    print(f"A bare server replies after {bare * 1000:.0f} ms.")
+    report("mcp: start to first reply, against a bare SDK server", ours / bare, 1.3)
     with started(commands[0]) as empty, started(commands[1]) as full:
         servers = list(zip((empty, full), memories, strict=True))
-        none, many = least([filing_call(*server, number) for server in servers] for number in range(40))
-
-    print(f"A bare server replies after {bare * 1000:.0f} ms. A filing call takes {none * 1000:.1f} ms.")
-    report("mcp: start to first reply, against a bare SDK server", ours / bare, 1.3)
-    report(f"memory_file: {ARCHIVED:,} notes archived against none", many / none, 1.5)
+        # A subject that state lacks is looked for in the record too, in case it is a misspelling.
+        for kind, subject in {"known": "garden", "new": "pond"}.items():
+            none, many = least([filing_call(*server, subject, number) for server in servers] for number in range(40))
+            report(f"memory_file, {kind} subject: {ARCHIVED:,} archived against none", many / none, 1.5)
 
 
 if __name__ == "__main__":
