@@ -19,7 +19,16 @@ def find_briefing(root: Root) -> Entry | None:
     return min(named, key=lambda entry: (entry.created or entry.modified, entry.id), default=None)
 
 
-def write_briefing(root: Root, now: datetime, name: str, budget: int, *, create: bool = False) -> Entry | None:
+def write_briefing(
+    root: Root,
+    now: datetime,
+    name: str,
+    budget: int,
+    *,
+    create: bool = False,
+    profile: int = 800,
+    character: int = 1000,
+) -> Entry | None:
     """Bring the briefing up to the last pass, under the ID that it has. Without `create`, only if there is one.
 
     A file of that name that memlib did not write is somebody's own: it is left alone, and None is returned.
@@ -36,7 +45,8 @@ def write_briefing(root: Root, now: datetime, name: str, budget: int, *, create:
         f"{marker}\n**Briefing as of {write_time(now, 'minutes')}.** memlib rewrites this file, so do not edit it. "
         "Any `mem-…` file in this folder may be newer: count those and read them.\n\n"
     )
-    data = (head + context(root, now, name, max(budget - size(head), 1)).text).encode()
+    shown = context(root, now, name, max(budget - size(head), 1), profile=profile, character=character)
+    data = (head + shown.text).encode()
     if old:
         return root.store.replace(old.entry, data, in_place=True)
     return root.store.create(root.store.root, BRIEFING, data)

@@ -1,0 +1,139 @@
+"""What a prompt is about: its sentences, without whatever was pasted among them, and the worth of their words."""
+
+import re
+from collections.abc import Iterator, Mapping, Set
+from itertools import chain
+from typing import Literal, NamedTuple
+
+from memlib.format.patterns import pattern
+from memlib.rules.words import IRREGULAR_FORMS
+from memlib.search import vocabulary
+from memlib.search.terms import sought, words_of
+
+Tone = Literal["recalling", "asking", "telling"]
+
+END = 6000
+"""The characters that are read at either end of a long prompt, which is where a person writes."""
+MAX_SENTENCES = 20
+MAX_WORDS = 120
+EVERYDAY = 0.25
+PROGRAMMING: dict[Tone, float] = {"recalling": 0.7, "asking": 0.35, "telling": 0.3}
+
+_FENCED = pattern(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
+_PASTED_LINE = pattern(
+    r"""(?:\t|[ ]{2})\s*(?![-*•]\s|\d+[.)]\s)\S | \s*(?:[$#@+{}<]|//|>>>|---|E\s\s|at\s\S+[.(]|File\s"|Traceback|Caused\sby)
+    | \W*(?:[\w.]*(?:Error|Exception|Warning)|error|warning|fatal|panic|hint|note)(?:\[\w+\]|\s[A-Z]+\d+)?:
+    | \W*(?:\w+\s)?(?:ERR|ERROR|WARN|WARNING|INFO|DEBUG|FAIL|FAILED|FATAL|SELECT|FROM|WHERE)\b | \W*\d[-\d/]+[T\s]\d\d:\d\d:
+    | (?:import|from)\s[\w.]+(?:$|\s(?:import|as|from)\s) | (?:def|class|func|fn|const|let|var)\s\w+\s?[(=:{]
+    | [\w.\[\]]+\s?[-+:]?=\s?\S | \S+:\d+[:\s] | .*(?:[{};]|\):)\s*$""",
+    re.VERBOSE,
+)
+# An error's message, inline code of several words, a path or address, a call, or a dotted name.
+_PASTED_WORDS = pattern(
+    r"\b\w+(?:Error|Exception):.*|`[^`]*[(=;{][^`]*`|(?<![!-~])[!-~]*?(?:\w\(|[=\\]|::|/[!-~]*[/.]\w|[a-z]\.[a-z])[!-~]*"
+    r"|(?<!\S)[.~]*/[!-~]+"
+)
+_SENTENCE = pattern(r"(?:\b(?:Dr|Mr|Mrs|Ms|St)\.|[^.!?。！？\n]|\.(?=\w))+[.!?。！？]*")
+_ASKS = pattern(r"^(?:\w+ )?(?:what|whats|which|when|where|who|whose|how|why)\b|\b(?:remind me|remember|recall)\b")
+_SELF = pattern(r"\b(?:my|our|we|i|im|remind me|again)\b")
+_FACT = pattern(
+    r"^(?:\w+ )?(?:when|where|who|which|what time|how (?:much|many|often|long))\b|\bwhat (?:s|is|was|are) the\b"
+)
+_HOW_TO = pattern(
+    r"\bhow (?:do|can|would|should) i\b|\bhow to\b|\b(?:this|these)\b(?! (?:week|month|year))|\bwhy (?:is|does)"
+)
+_UNSPACED = pattern("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_UNSPACED_EMPTY = pattern(vocabulary.UNSPACED_EMPTY, re.VERBOSE)
+_PIECES = pattern("[\u30a0-\u30ff]+|[^\u30a0-\u30ff ]+")
+_ENDINGS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ied", "y"), ("ed", ""), ("ed", "e"), ("ing", ""),
+            ("ing", "e"), ("ly", ""))  # fmt: skip
+
+
+class Sentence(NamedTuple):
+    worth: Mapping[str, float]
+    """Each term, and how much it says: 1 for an ordinary telling word."""
+    tone: Tone
+    """`recalling` is a question about the user's own affairs, and `asking` any other."""
+    general: Set[str]
+    """The terms that are everyday or programming words."""
+    owned: Set[str]
+    """The terms that follow `my` or `our`."""
+    english: bool
+
+
+def sentences(prompt: str) -> list[Sentence]:
+    """The sentences that could be about something in a library. Those at the prompt's two ends come first."""
+    found = _SENTENCE.findall(_prose(prompt))
+    from_the_ends = dict.fromkeys(chain.from_iterable(zip(reversed(found), found, strict=True)))
+    read = (_read(text) for text in list(from_the_ends)[: 2 * MAX_SENTENCES])
+    return [sentence for sentence in read if _tells(sentence)][:MAX_SENTENCES]
+
+
+def _prose(prompt: str) -> str:
+    prompt = _FENCED.sub("\n", prompt)
+    if len(prompt) > 2 * END:
+        prompt = f"{prompt[:END]}\n{prompt[-END:]}"
+    lines = (line for line in prompt.strip().splitlines() if not _PASTED_LINE.match(line))
+    return "\n".join(_PASTED_WORDS.sub(" ", re.sub(r"[!-~]{80,}", " ", line)) for line in lines)
+
+
+def _tells(sentence: Sentence) -> bool:
+    if sentence.worth.keys() - sentence.general:
+        return True
+    return sentence.tone != "telling" and sum(sentence.worth.values()) > 2 * EVERYDAY
+
+
+def _read(text: str) -> Sentence:
+    words = words_of(text)[:MAX_WORDS]
+    foreign = sum(word in vocabulary.FOREIGN or not word.isascii() for word in words)
+    english = foreign <= sum(word in vocabulary.EMPTY for word in words)
+    tone = _tone(text, words, english)
+    worth: dict[str, float] = {}
+    general, owned, owning = set(), set(), 0
+    for word in words:
+        term, owning = IRREGULAR_FORMS.get(word, word), 3 if word in vocabulary.OWN else owning - 1
+        if _UNSPACED.match(word):
+            worth.update(_unspaced(word))
+            continue
+        bases = _bases(term)
+        if bases & vocabulary.EMPTY or (not english and (word in vocabulary.FOREIGN or word in vocabulary.OWN)):
+            owning *= word in vocabulary.OWN or word == "s"
+            continue
+        if bases & vocabulary.EVERYDAY or len(word) == 1 or (word.isdigit() and len(word) < 5):
+            worth[term] = EVERYDAY
+        else:
+            worth[term] = PROGRAMMING[tone] if bases & vocabulary.PROGRAMMING else 1.0
+        if worth[term] < 1:
+            general.add(term)
+        if owning > 0:
+            owned.add(term)
+    return Sentence(worth, tone, general, owned, english)
+
+
+def _tone(text: str, words: list[str], english: bool) -> Tone:
+    plain = " ".join(words)
+    if not english:
+        # With no list of this language's everyday words, only the share that a line holds can be trusted.
+        is_own = not vocabulary.OWN.isdisjoint(words) or any(mark in text for mark in ("我的", "私の", "僕の", "내 "))
+        return "recalling" if is_own else "asking"
+    is_request = plain.startswith(("can you", "could you", "would you")) and "remind" not in plain
+    if not (
+        _ASKS.search(plain) or (text.endswith("?") and not is_request) or plain.startswith(("do i", "did ", "am i"))
+    ):
+        return "telling"
+    return "recalling" if (_SELF.search(plain) or _FACT.search(plain)) and not _HOW_TO.search(plain) else "asking"
+
+
+def _bases(word: str) -> set[str]:
+    """What the word could be an inflection of. A stemmer would take `car` for `care`."""
+    bases = {word.removesuffix(ending) + back for ending, back in _ENDINGS if word.endswith(ending)}
+    bases |= {base[:-1] for base in bases - {word} if base[-2:-1] == base[-1:]}
+    return {base for base in bases if len(base) > 2 or base in (word, "go")}
+
+
+def _unspaced(run: str) -> Iterator[tuple[str, float]]:
+    """A word is about two Han or Hangul characters, and five of the other scripts. Its pairs share its worth."""
+    for piece in _PIECES.findall(_UNSPACED_EMPTY.sub(" ", run)):
+        pairs = sought(piece)
+        words = len(piece) / 2 if piece[0] >= "\u3400" else max(1, len(piece) / 5)
+        yield from ((pair, max(words, 0.8) / len(pairs)) for pair in pairs)

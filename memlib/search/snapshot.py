@@ -1,0 +1,194 @@
+"""The few lines that bear on a prompt, or nothing.
+
+A ranking always has a best line, so relevance has a test of its own: how much of one sentence a line holds, and
+whether it holds those words as its label, its subject or a name.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from heapq import nlargest
+from math import log10, sqrt
+
+from memlib.format.items import is_specific, split_label, split_tag, without_bullet
+from memlib.format.patterns import pattern
+from memlib.format.record import ARCHITECTURE
+from memlib.layout.core import Core
+from memlib.rules.words import stem
+from memlib.search.currency import Currency
+from memlib.search.database import Database, Item
+from memlib.search.finding import Hit, Searcher
+from memlib.search.prompts import Sentence, Tone, sentences
+from memlib.search.ranking import Ranked, Term, look_up
+from memlib.search.terms import MAX_TERMS, indexed, words_of
+from memlib.search.vocabulary import WELL_KNOWN
+
+HEADING = "## Recalled from the user's memory library\n"
+CANDIDATES = 240
+ENOUGH: dict[Tone, float] = {"recalling": 0.65, "asking": 1.0, "telling": 1.15}
+"""The relevance that a line needs. A sentence whose only telling word it holds gives 1."""
+NAME, LABEL, SUBJECT, OWNED, TITLE = 2.2, 1.5, 1.3, 1.5, 0.6
+"""How many times a word counts for being a name, in the line's label or subject, after `my`, or only in the title."""
+RUNNER_UP = 0.45
+"""The least that a further line must have of the best one's relevance."""
+SHORTEST = 60
+
+_CAPITALISED = pattern(r"(?<=[\w,;:)] )[^\W\d_a-z]\w+|\b[A-Z]\w+(?=['’]s| is | \(| [A-Z])")
+
+
+def snapshot(searcher: Searcher, prompt: str, hits: int, characters: int) -> str:
+    """Up to `hits` current lines under a heading, in at most `characters`. Empty when nothing is relevant.
+
+    A prompt with no telling word opens neither the index nor the library's files.
+    """
+    asked = sentences(prompt) if hits > 0 and characters > len(HEADING) else []
+    if not asked:
+        return ""
+
+    def find(database: Database, core: Core) -> str:
+        terms = _terms(database, asked)
+        relevant = _relevant(database, asked, terms, _names(prompt[:20_000]))
+        if not relevant:
+            return ""
+        currency = Currency(database, core.routing)
+        current = [
+            each
+            for each in currency.arrange(relevant, 3 * hits + 30, None)
+            if not currency.is_superseded(each.item) and not _is_overtaken(database, each.item)
+        ]
+        best = [each for each in current if each.score >= RUNNER_UP * current[0].score]
+        return _block(searcher.hits(best, currency), terms, hits, characters)
+
+    return searcher.current(find)
+
+
+def _terms(database: Database, asked: Sequence[Sentence]) -> dict[str, Term]:
+    """The terms that some line holds. Of too many, the telling ones are looked up."""
+    general = set[str]().union(*(sentence.general for sentence in asked))
+    words = sorted(dict.fromkeys(word for sentence in asked for word in sentence.worth), key=general.__contains__)
+    batches = (" ".join(words[start : start + MAX_TERMS]) for start in (0, MAX_TERMS))
+    found = (term for batch in batches if batch for term in look_up(database, batch, history=False))
+    return {term.word: term for term in found if term.in_text or term.in_about}
+
+
+def _relevant(
+    database: Database, asked: Sequence[Sentence], terms: Mapping[str, Term], names: set[str]
+) -> list[Ranked]:
+    """The lines that pass the test for some sentence, best first. Words of the other sentences break ties."""
+    query = "SELECT id, size FROM passages WHERE kind IN ('correction', 'drop') OR ? IN (title, subject)"
+    unwanted = {id + step for id, size in database.sql.execute(query, (ARCHITECTURE,)) for step in range(size)}
+    passed: dict[Item, float] = {}
+    for sentence in asked:
+        held = [terms[word] for word in sentence.worth if word in terms]
+        rough: dict[int, float] = defaultdict(float)
+        for term in held:
+            worth = sentence.worth[term.word] * _surprise(term)
+            for id in (term.in_text | term.in_about) - unwanted:
+                rough[id] += worth
+        likely = nlargest(max(30, CANDIDATES // len(asked)), zip(rough.values(), rough, strict=True))
+        for item in database.items([id for _, id in likely]):
+            relevance = 0 if item.text.startswith("#") else _relevance(item, sentence, held, names)
+            if relevance >= ENOUGH[sentence.tone]:
+                passed[item] = max(passed.get(item, 0), relevance / ENOUGH[sentence.tone])
+    ranked = [
+        Ranked(item, score * (1 + 0.05 * sum(item.id in term.in_text for term in terms.values())))
+        for item, score in passed.items()
+    ]
+    return sorted(ranked, key=lambda each: (each.score, each.item.time, -each.item.id), reverse=True)
+
+
+def _relevance(item: Item, sentence: Sentence, terms: Sequence[Term], names: set[str]) -> float:
+    """The weight of the words that the line holds, lessened by the share of the sentence that it lacks."""
+    text = split_tag(item.text[:2000])[1]
+    label = split_label(text)[0]
+    labels = _stems(label) if label and is_specific(label) else set()
+    subject = _stems(item.subject or "")
+    names = (names | _names(text)) if sentence.english else set()
+    held, telling, general = 0.0, 0.0, 0.0
+    for term in terms:
+        word, worth = term.word, sentence.worth[term.word]
+        if item.id in term.in_text:
+            weight = LABEL if stem(word) in labels else SUBJECT if stem(word) in subject else 1.0
+        elif item.id in term.in_about:
+            weight = 1.0 if stem(word) in subject else TITLE
+        else:
+            continue
+        held += worth
+        weight *= worth * _surprise(term)
+        if word in sentence.general:
+            general += weight
+        else:
+            telling += weight * (NAME if word in names else OWNED if word in sentence.owned else 1)
+    share = held / sum(sentence.worth.values())
+    # General words meet by chance, so by themselves they must be nearly all of a question.
+    if not telling and (share < 0.6 or sentence.tone == "telling"):
+        return 0.0
+    return (telling + general) * sqrt(share)
+
+
+def _surprise(term: Term) -> float:
+    """Less than 1 for a word that so many lines hold that one of them will fit any prompt."""
+    return 1 / (1 + 0.4 * log10(max(1, len(term.in_text) / 12)))
+
+
+def _stems(text: str) -> set[str]:
+    return set(map(stem, indexed(text)))
+
+
+def _names(text: str) -> set[str]:
+    capitalised = (word for word in _CAPITALISED.findall(text) if word[0].isupper())
+    return set(words_of(" ".join(capitalised))) - WELL_KNOWN
+
+
+def _is_overtaken(database: Database, item: Item) -> bool:
+    """Whether a carried-up line's label has since been taken by an item of state."""
+    rivals = database.with_key(item.key) if item.kind == "carried" and item.key else []
+    return any(rival.kind == "state" or rival.time > item.time for rival in rivals)
+
+
+def _block(found: Sequence[Hit], terms: Mapping[str, Term], hits: int, characters: int) -> str:
+    """Short lines leave their room to long ones. The last are left out if there is too little for each."""
+    once: dict[str, str] = {}
+    for hit in found:
+        aside = ", ".join(filter(None, (hit.subject, hit.date, hit.file)))
+        once.setdefault(" ".join(without_bullet(hit.text).split()), f" ({' '.join(aside.split())})\n")
+    lines = list(once.items())[:hits]
+    while lines:
+        room = characters - len(HEADING) - sum(len("- " + aside) for _, aside in lines)
+        limit = _limit(sorted(len(text) for text, _ in lines), room)
+        if limit >= min(SHORTEST, max(len(text) for text, _ in lines)):
+            limit = min(limit, max(characters // 3, 4 * SHORTEST))
+            return HEADING + "".join(f"- {_cut(text, terms, limit)}{aside}" for text, aside in lines)
+        lines.pop()
+    return ""
+
+
+def _limit(lengths: Sequence[int], room: int) -> int:
+    """The greatest length at which texts of these rising lengths fit the room together."""
+    for done, length in enumerate(lengths):
+        if length > (share := room // (len(lengths) - done)):
+            return share
+        room -= length
+    return lengths[-1]
+
+
+def _cut(text: str, terms: Mapping[str, Term], limit: int) -> str:
+    """The stretch of the text that holds the rarest of the terms, with each cut marked."""
+    if len(text) <= limit:
+        return text
+    width, rarity = limit - len("[…]  […]"), {stem(word): term.rarity for word, term in terms.items()}
+    pieces = re.finditer(r"\S{1,24}", text[:100_000])
+    matches = [(piece.start(), held) for piece in pieces if (held := _stems(piece[0]) & rarity.keys())]
+
+    def worth(at: int) -> float:
+        near = (held for place, held in matches[at : at + 30] if place < matches[at][0] + width // 2)
+        return sum(rarity[word] for word in set[str]().union(*near))
+
+    first = matches[max(range(len(matches)), key=worth)][0] if matches else 0
+    start = max(0, min(first - width // 4, len(text) - width))
+    if start:
+        start = text.find(" ", start - 1, first) + 1 or start
+    end = start + width
+    if end < len(text) and (space := text.rfind(" ", end - 20, end + 1)) > 0:
+        end = space
+    return f"{'[…] ' * (start > 0)}{text[start:end]}{' […]' * (end < len(text))}"
