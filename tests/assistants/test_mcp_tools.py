@@ -212,6 +212,17 @@ def test_pieces_of_any_text_fit_and_rejoin(whole, size):
     assert "".join(pieces) == whole and all(len(piece.encode()) <= size for piece in pieces)
 
 
+async def test_search_gives_places_marks_old_values_and_shares_its_room(library):
+    library.file("garden", long="[stated] bed_height: 45 cm")
+    library.absorb()
+    library.file("garden", long=["[stated] bed_height: 60 cm", "bed height " * 6000])
+    found = await call("search", query="bed height")
+    assert re.search(r"01-long-term.md line \d+, garden, .*superseded:\n.*45 cm", found)
+    assert re.search(r"mem-\S+ line \d+, garden, [\d-]+:\n.*60 cm", found) and "[…]" in found
+    assert (await call("search", query="bed height", limit=1)).count(" line ") == 1
+    assert "Nothing matches" in await call("search", query='"zebra')
+
+
 async def test_reading_lists_the_files_and_stays_inside_the_library(memory):
     (memory.parent / "private.md").write_text("not memory")
     assert "02-short-term.md (core)" in await call("read", name="/")

@@ -17,6 +17,7 @@ from memlib.retries import file_once
 
 if TYPE_CHECKING:
     from memlib.absorb.outcome import PassResult
+    from memlib.search.finding import Hit
 
 Lines = Annotated[list[str], BeforeValidator(as_items)]
 
@@ -141,6 +142,32 @@ class File(Tool):
         return "\n".join([receipt_text(receipt), *caller.library.notices])
 
 
+class Search(Tool):
+    """Search the whole memory library, waiting notes included. Call it before you say that you do not know something
+    about the user or their earlier work. The best lines come first, each with its place. One marked superseded is no
+    longer true.
+    """
+
+    tool = "memory_search"
+    label = "Search the library"
+
+    query: str = Field(description="Plain words; there is no query syntax.")
+    limit: int = Field(10, description="The most lines to give.")
+
+    def run(self, caller: Caller) -> str:
+        hits = caller.library.search(self.query, limit=self.limit)
+        # One long hit must not crowd out the others.
+        share = max(pages.LIMIT // (len(hits) + 1) - 100, 300)
+        found = [_hit_text(hit, share) for hit in hits] or ["Nothing matches. Try other words."]
+        return "\n\n".join([*hits.notices, *found])
+
+
+def _hit_text(hit: "Hit", most: int) -> str:
+    about = [f"{hit.file} line {hit.line}", hit.subject, hit.date, "superseded" if hit.superseded else None]
+    start, *rest = pages.split(hit.text, most)
+    return f"{', '.join(filter(None, about))}:\n{start}{' […]' if rest else ''}"
+
+
 class Read(Tool):
     """Read one file of the memory library: a subject file when the work touches its subject, or a core file for what
     memory_context left out. The first line gives the page count, and the rest is the file's own text. Waiting addenda
@@ -196,4 +223,4 @@ def _pass_lines(result: "PassResult") -> Iterator[str]:
     yield from filter(None, [result.diff])
 
 
-TOOLS: tuple[type[Tool], ...] = (Context, File, Read, Absorb)
+TOOLS: tuple[type[Tool], ...] = (Context, File, Search, Read, Absorb)
