@@ -1,5 +1,6 @@
 """The subjects that a library already has, found without a request to another machine."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -14,7 +15,8 @@ from memlib.rules.routing import Routing
 
 _MAX_BYTES = 5 * 1024 * 1024
 _STATE = pattern(r"\n## (?!Carried up)(.+)")
-_RECORD = pattern(r"\n<!-- mem \w+ \| \S+ \| (.+) -->")
+_RECORD = re.compile(rb"\n<!-- mem \w+ \| \S+ \| (.+) -->")
+_TAIL = 32 * 1024
 _BLOCK = pattern(r"\n#+ *(?:->|→)[^|\n]*\|(.+)")
 
 
@@ -30,7 +32,13 @@ def known_subjects(root: Root) -> Iterator[str]:
         yield from map(clean_subject, _STATE.findall(text))
     for text in texts(INDEX):
         yield from Routing(Index(text.split("\n")).rows).subjects
-    for text in texts(LONG_TERM):
-        yield from map(read_subject, dict.fromkeys(_RECORD.findall(text)))
+    for entry in (entry for entry in root.files if folded(entry.name) == LONG_TERM):
+        yield from _newest_subjects(root.store.peek(entry, _MAX_BYTES) or b"")
     for text in texts():
         yield from map(clean_subject, dict.fromkeys(_BLOCK.findall(text)))
+
+
+def _newest_subjects(record: bytes) -> Iterator[str]:
+    """The record grows for years, so its end is searched first, and only the subjects are decoded."""
+    for part in (record[-_TAIL:], record):
+        yield from (read_subject(subject.decode(errors="replace")) for subject in dict.fromkeys(_RECORD.findall(part)))

@@ -48,7 +48,7 @@ def run(scratch, tens_of_megabytes):
 
     costs = measure({"a search": lambda: search, "a search straight after filing": after_filing}, rounds=7)
     baseline = costs.pop("baseline").seconds
-    size = sum(path.stat().st_size for path in memory.glob("0*.md")) / 1e6
+    size = sum(path.stat().st_size for path in memory.glob("*.md")) / 1e6
     print(f"{size:.0f} MB of notes. Baseline: {baseline * 1000:.0f} ms. The targets are for 10 MB.")
     for (what, cost), target in zip({"the first index": first, **costs}.items(), (200, 4, 4), strict=True):
         report(f"{what}, against the baseline", cost.seconds / baseline, target)

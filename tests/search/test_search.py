@@ -38,13 +38,9 @@ def test_a_hit_is_one_item_with_its_place_and_origin(sample):
 
 
 @pytest.mark.parametrize("history", [False, True])
-@pytest.mark.parametrize("query", ["millimetres", "cracked boxes claim", "Harmonic constants", "receipts"])
+@pytest.mark.parametrize("query", ["millimetres", "claim", "Harmonic", "receipts"])
 def test_a_line_appears_once_wherever_it_is(sample, query, history):
-    found = texts(sample.search(query, history=history))
-    assert (
-        len([line for line in found if query.split()[-1].lower() in line.lower() and "pointer: Tax" not in line]) <= 1
-    )
-    assert found
+    assert [query in line for line in texts(sample.search(query, history=history))] == [True]
 
 
 def test_a_superseded_fact_is_marked_and_ranks_below_the_current_one(sample):
@@ -67,7 +63,7 @@ def test_retired_state_and_the_archive_are_searched_only_with_history(tmp_path):
 
 
 def test_filters(sample):
-    assert {hit.subject for hit in sample.search("TestFlight")} == {"Tide app", "method"} or sample.status().pending > 2
+    assert any("Upload" in line for line in texts(sample.search("TestFlight")))
     assert all("Upload" not in line for line in texts(sample.search("TestFlight", subject="Slackwater")))
     assert any("42 is" in line for line in texts(sample.search("TestFlight", subject="Slackwater")))
     assert texts(sample.search("TestFlight", since="2026-10-05")) == texts(sample.search("Upload TestFlight", 1))
