@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from memlib.absorb.lease import Lease
 from memlib.absorb.plan import last_resort
-from memlib.backends.errors import NameTaken, NotFound, Unreachable
+from memlib.backends.errors import NameTaken, NotFound, StoreError, Unreachable
 from memlib.backends.store import Entry, Move
 from memlib.errors import TryLater
 from memlib.format.manifest import Absorbed, Manifest
@@ -47,7 +47,7 @@ class Archiving:
         listed = {entry.id: entry for entry in Root(self._store).addenda}
         unmoved = {place: note for place, note in self._unsettled().items() if place not in self._moved}
         waiting = {place: listed[note.id] for place, note in unmoved.items() if note.id in listed}
-        intact = self._compare(waiting)
+        intact = self._compare(waiting, self._store.root)
         moves = {at: Move(waiting[at], self._folder.id, unmoved[at].archive_name) for at in intact if intact[at]}
         if moves:
             self._lease.check()
@@ -71,27 +71,34 @@ class Archiving:
             for entry in found.get(note.archive_name, ()):
                 if entry.id == note.id or not self._store.traits.stable_ids:
                     arrived[place] = entry
-        for place, is_intact in self._compare(arrived).items():
+        for place, is_intact in self._compare(arrived, self._folder.id).items():
             if not is_intact:
                 self._put_back(arrived[place], self._notes[place].name)
             self._archived[place] = is_intact
 
-    def _compare(self, entries: Mapping[int, Entry]) -> dict[int, bool]:
-        """Whether each file holds the text that the manifest covers. One that is not there is left out."""
+    def _compare(self, entries: Mapping[int, Entry], folder: str) -> dict[int, bool]:
+        """Whether each file holds the text that the manifest covers. One that is not in the folder is left out."""
         intact = {}
         for place, content in zip(entries, self._store.read_many(list(entries.values()), MAX_BYTES), strict=True):
             if isinstance(content, Unreachable):
                 raise content
-            if not isinstance(content, NotFound):
+            if not isinstance(content, NotFound) and (
+                isinstance(content, StoreError) or content.entry.parent == folder
+            ):
                 intact[place] = holds_note(content, self._notes[place])
         return intact
 
     def _put_back(self, entry: Entry, name: str) -> None:
         self._lease.check()
         try:
-            self._store.move(entry, self._store.root, name)
+            entry = self._store.move(entry, self._store.root, name)
         except NameTaken:
-            self._store.move(entry, self._store.root, f"{name.removesuffix('.md')} ({self._lease.terms.token}).md")
+            spare = f"{name.removesuffix('.md')} ({self._lease.terms.token}).md"
+            entry = self._store.move(entry, self._store.root, spare)
+        for _ in self._lease.clock.attempts(self._store.traits.lag):
+            if any(found.id == entry.id for found in self._store.find(self._store.root, entry.name)):
+                return
+        raise TryLater(f"{name} changed during the pass and does not show in the root again yet.")
 
     def _record(self) -> None:
         self._manifest = self._manifest._replace(addenda=tuple(self._notes))

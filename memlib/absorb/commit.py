@@ -8,13 +8,15 @@ from memlib.absorb.archiving import Archiving
 from memlib.absorb.edits import Edit, edit_file
 from memlib.absorb.lease import Lease
 from memlib.absorb.relocating import relocate
+from memlib.absorb.staleness import stale
+from memlib.absorb.versions import without_recorded
 from memlib.backends.errors import Changed, NameTaken, OutcomeUnknown, StoreError
 from memlib.backends.store import Entry
 from memlib.errors import TryLater
 from memlib.format.index import Index, log_row
 from memlib.format.manifest import Change, FileEdit, Manifest
 from memlib.format.mark import Mark, pass_number
-from memlib.format.names import ARCHIVE, digest, manifest_name
+from memlib.format.names import ARCHIVE, digest
 from memlib.format.splicing import splices_for
 from memlib.format.times import LONG_AGO, read_time
 from memlib.layout.archive import Archive
@@ -50,7 +52,7 @@ class Commit:
             self._replace(
                 self._core.files[0], [*self.manifest.changes_to(0), log_change(self.manifest, self._sizes)], None
             )
-        self._lease.archive(folder, manifest_name(self.manifest.pass_id))
+        self._lease.archive(folder, self.manifest.pass_id)
         return root
 
     def _archive_folder(self) -> Entry:
@@ -84,7 +86,7 @@ class Commit:
             if attempt:
                 file = read_again(self._store, file)
             if sent is None and not self._shows(file, changes, record):
-                if record and pass_number(file.mark.pass_id) < pass_number(Mark(record.previous).pass_id):
+                if self._is_behind(file, record):
                     continue
                 sent = self._send(file, changes, record)
                 if sent is None:
@@ -93,7 +95,16 @@ class Commit:
             if (sent and file.data == sent.data) or self._shows(file, changes, record):
                 self._sizes[file.number] = len(file.data)
                 return
+        if sent is None and self._is_behind(file, record):
+            what = f"{file.name} is older than the version that pass {self.manifest.pass_id} was planned on"
+            raise stale(what, read_time(self.manifest.time) or LONG_AGO, self._lease.clock.now())
         raise TryLater(f"{file.name} does not show this pass's text yet: the store lags, or someone is editing it.")
+
+    def _is_behind(self, file: CoreFile, record: FileEdit | None) -> bool:
+        """Writing on top of an older version would hide that it lacks a pass."""
+        if record is None:
+            return Index(file.document.lines).last_number < self.manifest.follows
+        return pass_number(file.mark.pass_id) < pass_number(Mark(record.previous).pass_id)
 
     def _shows(self, file: CoreFile, changes: Sequence[Change], record: FileEdit | None) -> bool:
         """Whether the file has this pass, perhaps with someone's edit on top. The mark alone could be a torn write."""
@@ -105,10 +116,11 @@ class Commit:
             self.manifest.pass_id
         ):
             return False
-        additions = [change._replace(old="") for change in changes if change.new]
-        return digest(file.document.text) == record.after or not splices_for(
-            file.number, file.document.lines, additions
-        )
+        if digest(file.document.text) == record.after:
+            return True
+        lines = file.document.lines
+        additions = [change._replace(old="") for change in without_recorded(lines, changes) if change.new]
+        return not splices_for(file.number, lines, additions)
 
     def _send(self, file: CoreFile, changes: Sequence[Change], record: FileEdit | None) -> Edit | None:
         """Replace the file if it is still this version. The manifest always describes a write before it is made."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from memlib.absorb.audit import audit_file, audit_lines
 from memlib.absorb.snapshot import Snapshot
+from memlib.absorb.versions import without_recorded
 from memlib.errors import AuditFailed, MemlibError
 from memlib.format.document import reversed_text
 from memlib.format.manifest import Change, FileEdit, Manifest, Notice
@@ -27,6 +28,7 @@ def edit_file(base: CoreFile, changes: Sequence[Change], manifest: Manifest) -> 
     undone = next((record for record in manifest.restores if record.number == base.number), None)
     if undone and digest(document.text) == undone.after:
         return _restored(base, undone)
+    changes = without_recorded(document.lines, changes)
     splices = splices_for(base.number, document.lines, changes)
     if undone and base.mark.pass_id == manifest.undoes:
         splices.insert(0, mark_splice(document.lines, Mark(undone.previous)))

@@ -7,13 +7,14 @@ from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
 from memlib import platforms
-from memlib.backends.errors import Changed, NameTaken, NotFound, OutcomeUnknown, StoreError
+from memlib.backends.errors import Changed, Denied, NameTaken, NotFound, OutcomeUnknown, StoreError
 from memlib.backends.store import Entry, Store
 from memlib.clock import Clock
 from memlib.errors import MemlibError, TryLater
 from memlib.format.manifest import MAX_BYTES, Manifest, Terms, read_manifest, write_manifest
-from memlib.format.names import LEASE, folded
+from memlib.format.names import LEASE, folded, manifest_name
 from memlib.format.times import LONG_AGO, read_time, write_time
+from memlib.layout.archive import Archive
 from memlib.layout.root import Root
 
 DURATION = timedelta(minutes=10)
@@ -57,8 +58,8 @@ class Lease:
     def __init__(self, store: Store, clock: Clock, holder: Holder) -> None:
         self.store, self.clock, self._holder = store, clock, holder
         now = clock.now()
-        token = clock.token() + clock.token()
-        self.terms = Terms(token, *holder.identity(), write_time(now, "milliseconds"), write_time(now + DURATION))
+        times = write_time(now, "milliseconds"), write_time(now + DURATION)
+        self.terms = Terms(_token(clock), *holder.identity(), *times)
         self.manifest: Manifest | None = None
         self.begun = False
         """Whether a file may have been changed, after which the pass can only be finished, not dropped."""
@@ -89,10 +90,13 @@ class Lease:
                 until = f" until {other.terms.expires}" if other.terms else ""
                 raise Busy(f"Another pass holds {other.entry.name}{until}. Nothing was written. Try again shortly.")
         try:
-            if found:
-                first = min(found, key=lambda other: (not other.manifest, other.manifest and other.manifest.pass_id))
-                self.entry, self.manifest, self.begun = first.entry, first.manifest, bool(first.manifest)
-                self._store(self.manifest)
+            for other in found:
+                if not other.manifest:
+                    self._discard(other.entry)
+            if unfinished := [(other.manifest, other.entry) for other in found if other.manifest]:
+                self.manifest, entry = min(unfinished, key=lambda each: each[0].pass_id)
+                self.begun = True
+                self.entry = self._put(entry, write_manifest(self.terms, self.manifest))
             else:
                 self.entry = self.store.create(self.store.root, LEASE, write_manifest(self.terms, None))
         except (NameTaken, Changed, NotFound):
@@ -122,25 +126,24 @@ class Lease:
         """Renew the lease with this manifest in it, verified. Raises `Busy` if someone else has taken it."""
         self.terms = self.terms._replace(expires=write_time(self.clock.now() + DURATION))
         try:
-            self._store(manifest)
+            self.entry = self._put(self.entry, write_manifest(self.terms, manifest))
         except (Changed, NotFound):
             raise self._lost() from None
         self.manifest = manifest
 
-    def _store(self, manifest: Manifest | None) -> None:
-        data = write_manifest(self.terms, manifest)
+    def _put(self, entry: Entry, data: bytes) -> Entry:
+        """Replace this version of a lease, and wait until that shows."""
         with suppress(OutcomeUnknown):
-            self.entry = self.store.replace(self.entry, data)
+            self.store.replace(entry, data)
         for _ in self.clock.attempts(self.store.traits.lag):
             with suppress(NotFound):
-                entry = self.store.stat(self.entry.id)
-                if not entry.checksum or entry.checksum != self.store.checksum(data):
-                    entry, stored = self.store.read(entry, MAX_BYTES)
-                    if stored != data:
-                        continue
-                self.entry = entry
-                return
-        raise TryLater(f"{self.entry.name} does not show what was written to it yet. Run `memlib absorb` again later.")
+                shown = self.store.stat(entry.id)
+                if shown.checksum and shown.checksum == self.store.checksum(data):
+                    return shown
+                shown, stored = self.store.read(shown, MAX_BYTES)
+                if stored == data:
+                    return shown
+        raise TryLater(f"{entry.name} does not show what was written to it yet. Run `memlib absorb` again later.")
 
     def _confirm(self) -> None:
         for _ in self.clock.attempts(self.store.traits.lag):
@@ -157,25 +160,60 @@ class Lease:
         self._open = False
         return Busy("Another run has taken this pass over and will finish it. Nothing is lost.")
 
-    def archive(self, folder: Entry, name: str) -> None:
+    def archive(self, folder: Entry, pass_id: str) -> None:
         """End the pass by moving its manifest into the archive."""
+        name = manifest_name(pass_id)
         self.check()
         try:
             self.store.move(self.entry, folder.id, name)
-        except NameTaken:  # a sync client brought back the lease of a pass that had ended
-            self.store.move(self.entry, folder.id, f"{name.removesuffix('.md')} ({self.terms.token}).md")
+        except NameTaken:
+            # A sync client brought back the lease of a pass that had ended, or another run has ended this one.
+            if any(other.id != self.entry.id for other in self.store.find(folder.id, name)):
+                self._give_up_name(folder, pass_id)
         self._open = False
 
+    def _give_up_name(self, folder: Entry, pass_id: str) -> None:
+        """The lease's path may be another pass's by now, so it is moved only where the archive lacks this manifest."""
+        try:
+            if Archive(self.store, folder).manifests([pass_id]):
+                self._discard(self.entry)
+            else:
+                self.write(self.manifest)
+                self.store.move(self.entry, folder.id, manifest_name(f"{pass_id} ({self.terms.token})"))
+        except (Changed, NotFound):
+            raise self._lost() from None
+
     def _release(self) -> None:
-        if not self._open:
-            return
-        if not self.begun:
-            self._confirm()
-            with suppress(StoreError):
-                self.store.trash(self.entry)
-                return
-        self.terms = self.terms._replace(expires=write_time(LONG_AGO))
-        self.store.replace(self.entry, write_manifest(self.terms, self.manifest))
+        if self._open and self.begun:
+            self.store.replace(self.entry, self._expired(self.manifest))
+        elif self._open:
+            # If this fails the lease expires, and the next pass clears it away.
+            with suppress(StoreError, TryLater):
+                self._discard(self.entry)
+
+    def _expired(self, manifest: Manifest | None) -> bytes:
+        return write_manifest(self.terms._replace(expires=write_time(LONG_AGO)), manifest)
+
+    def _discard(self, entry: Entry) -> None:
+        """Remove this version of a lease, and never a later one, which could hold the only record of an open pass.
+
+        No store deletes conditionally, and a process can sleep between any check and its delete. So the lease is first
+        emptied, conditionally, and nobody takes over an empty one. Where an ID is a path, which a new lease could have
+        by now, the file also gets a name that is never used again, and is checked under that.
+        """
+        empty = self._expired(None)
+        # Someone who may not edit or move still has to clear the way for those who may.
+        with suppress(Denied):
+            entry = self._put(entry, empty)
+            if not self.store.traits.stable_ids:
+                entry = self.store.rename(entry, f"{LEASE.removesuffix('.md')} ({_token(self.clock)}).md")
+                if self.store.read(entry, MAX_BYTES).data != empty:
+                    return
+        self.store.trash(entry)
+
+
+def _token(clock: Clock) -> str:
+    return clock.token() + clock.token()
 
 
 def is_live(other: Found, now: datetime, holder: Holder) -> bool:

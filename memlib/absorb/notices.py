@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from memlib.absorb.repeats import ABSORBED_BEFORE, IN_THE_RECORD, stamp_key
+from memlib.absorb.repeats import IN_THE_RECORD, stamp_key
 from memlib.absorb.snapshot import Snapshot
-from memlib.format.manifest import Notice
+from memlib.format.manifest import ABSORBED_BEFORE, Notice
 from memlib.format.names import spare_name
 from memlib.format.note import Note
 from memlib.format.times import write_time

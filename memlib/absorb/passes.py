@@ -54,7 +54,10 @@ def run_pass(
         with _under_lease(root, clock, holder or Holder()) as lease:
             if lease.manifest is None:
                 planned = plan(Root(store), finished)
-                return planned and _commit(lease, planned), finished
+                if not planned:
+                    return None, finished
+                manifest = planned.manifest._replace(follows=planned.core.index.last_number)
+                return _commit(lease, planned._replace(manifest=manifest)), finished
             core = Core(Root(store))
             finished.append(_commit(lease, Planned(core, resume(core, lease.manifest), {})))
         root = Root(store)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from memlib.absorb.lease import Lease
 from memlib.backends.errors import NameTaken, NotFound, StoreError, Unreachable
 from memlib.backends.store import Content, Entry, Move, Store
+from memlib.errors import TryLater
 from memlib.format.encoding import NotText, read_text
 from memlib.format.manifest import MAX_BYTES, Manifest, Relocation
 from memlib.format.names import digest
@@ -17,12 +18,14 @@ def relocation(name: str, data: bytes, to_archive: bool, new_name: str) -> Reloc
 def relocate(lease: Lease, manifest: Manifest, archive: Entry, *, to_archive: bool) -> None:
     """Move each file that still has the text that was planned for, and wait until it shows in its new place.
 
-    A file that is in neither place is waited for, and then left to `doctor`: somebody has removed it.
+    One that this run has not moved is waited for in full, since a lagging store can show it where it used to be.
+    If it is in neither place then, it is left to `doctor`: somebody has removed it.
     """
     store = lease.store
     source, target = (store.root, archive.id) if to_archive else (archive.id, store.root)
     pending = [move for move in manifest.moves if move.to_archive == to_archive]
     taken: set[Relocation] = set()
+    seen: set[Relocation] = set()
 
     def spare(move: Relocation) -> str:
         return f"{move.new_name.removesuffix('.md')} ({manifest.pass_id}).md"
@@ -32,18 +35,19 @@ def relocate(lease: Lease, manifest: Manifest, archive: Entry, *, to_archive: bo
         if found:
             lease.check()
             lease.begun = True
+        seen.update(found)
         moves = [Move(entry, target, spare(move) if move in taken else move.new_name) for move, entry in found.items()]
         for move, result in zip(found, store.move_many(moves), strict=True):
             if isinstance(result, NameTaken):
                 taken.add(move)
-            elif isinstance(result, Entry):
-                pending.remove(move)
-            elif not isinstance(result, NotFound):
+            elif not isinstance(result, Entry | NotFound):
                 raise result
-        unseen = [(move, name) for move in pending if move not in found for name in (move.new_name, spare(move))]
-        arrived = locate(store, target, unseen)
+        due = [(move, name) for move in pending if move in seen for name in (move.new_name, spare(move))]
+        arrived = locate(store, target, due)
         if not (pending := [move for move in pending if move not in arrived]):
             return
+    if late := [move.new_name for move in pending if move in seen]:
+        raise TryLater(f"{late[0]} does not show where it was moved to yet, so the store is lagging.")
 
 
 def locate(store: Store, folder: str, wanted: Sequence[tuple[Relocation, str]]) -> dict[Relocation, Entry]:

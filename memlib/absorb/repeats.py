@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from memlib.absorb.snapshot import Snapshot
-from memlib.format.manifest import Absorbed
+from memlib.format.manifest import ABSORBED_BEFORE, Absorbed
 from memlib.format.names import digest, stamp_of
 from memlib.format.note import Note
 
-ABSORBED_BEFORE = "taken by an earlier pass"
 IN_THE_RECORD = "already in the record"
 
 

@@ -16,9 +16,9 @@ def check_fresh(core: Core, archive: Archive, now: datetime) -> None:
     for file in (file for file in core.files.values() if file.number):
         if pass_number(file.mark.pass_id) > core.index.last_number:
             what = f"{file.name} names pass {file.mark.pass_id}, which the log in {core.files[0].name} does not have"
-            raise _stale(what, file.mark.time or now, now)
+            raise stale(what, file.mark.time or now, now)
         if missed := missed_pass(file, core.index, archive):
-            raise _stale(f"{file.name} does not show what pass {missed.pass_id} wrote", missed.time, now)
+            raise stale(f"{file.name} does not show what pass {missed.pass_id} wrote", missed.time, now)
 
 
 def missed_pass(file: CoreFile, index: Index, archive: Archive) -> LogRow | None:
@@ -38,7 +38,7 @@ def missed_pass(file: CoreFile, index: Index, archive: Archive) -> LogRow | None
     return writers[-1] if mark.value in earlier or not manifests else None
 
 
-def _stale(what: str, since: datetime, now: datetime) -> MemlibError:
+def stale(what: str, since: datetime, now: datetime) -> MemlibError:
     if now - since < PATIENCE:
         return TryLater(f"{what}. The store is probably still catching up, so nothing was written. Try again later.")
     return MemlibError(

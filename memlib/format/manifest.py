@@ -10,6 +10,7 @@ from memlib.format.encoding import Encoding, read_text
 
 FORMAT = 1
 MAX_BYTES = 500 * 1024 * 1024
+ABSORBED_BEFORE = "taken by an earlier pass"
 _DATA = "\n```json\n"
 
 
@@ -57,6 +58,12 @@ class Absorbed(NamedTuple):
     taken: str
     """A short digest of each line of its blocks, by which a later pass knows them should the note grow."""
     archived: bool = True
+
+    @property
+    def is_repeat(self) -> bool:
+        """Whether the pass took nothing from it, because an earlier one had."""
+        skipped = all(span.fate == "skipped" for span in self.spans)
+        return skipped and any(span.detail == ABSORBED_BEFORE for span in self.spans)
 
 
 class FileEdit(NamedTuple):
@@ -106,6 +113,8 @@ class Manifest(NamedTuple):
     """For an undo, the pass that it takes back."""
     restores: tuple[FileEdit, ...] = ()
     """For an undo, that pass's `files`."""
+    follows: int = 0
+    """The number of the last pass in the log when this one was planned."""
 
     def changes_to(self, number: int) -> list[Change]:
         return [change for change in self.changes if change.file == number]

@@ -188,7 +188,8 @@ def _index_splices(index: Index, changes: Sequence[Change]) -> Iterator[Splice]:
         "log": (LOG, ["Date", "Addenda", "Notes"]),
     }
     present = set(index.lines)
-    for kind, (name, columns) in tables.items():
+    # Splices at one place keep their order, and a row for the file's last table must not end up in a new section.
+    for kind, (name, columns) in sorted(tables.items(), key=lambda table: not index.section(table[1][0])):
         rows = list(dict.fromkeys(change.new for change in _of_kind(changes, kind) if change.new not in present))
         if not rows:
             continue

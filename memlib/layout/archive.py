@@ -30,7 +30,9 @@ class Archive:
     def manifests(self, pass_ids: Iterable[str]) -> list[Manifest]:
         """The manifests of these passes, as far as they are there and whole."""
         found = self.find(map(manifest_name, pass_ids))
-        return list(self._read([entries[0] for entries in found.values()]))
+        manifests = self._read([entries[0] for entries in found.values()])
+        # A sync client can put another pass's lease in the place of one that is about to be archived.
+        return [manifest for manifest in manifests if manifest_name(manifest.pass_id) in found]
 
     def all_manifests(self) -> Iterator[Manifest]:
         """Oldest first, a few at a time, since years of them need not fit in memory."""

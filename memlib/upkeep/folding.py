@@ -37,6 +37,12 @@ def conflict_copies(core: Core, history: History, now: datetime) -> Iterator[Pro
             continue
         fold = {0: _fold_index, 2: _fold_state}.get(file.number, _fold_record)
         changes = list(fold(_Copy(entry.name, lines, now), file, core, history))
+        if file.number:
+            # The copy may itself be older than a pass on its machine, which neither side then shows.
+            shown, since = history.lineage(file.number, file.mark), history.written_since(file.number, read_mark(lines))
+            changes += (
+                change for each in since if each.pass_id not in shown for change in each.changes_to(file.number)
+            )
         remedy = f"{FIX} adds what it alone holds to {file.name} and archives it. If it is a file of its own, route it."
         move = relocation(entry.name, content.data, True, f"conflict-{digest(chr(10).join(lines))}-{entry.name}")
         found = problem("conflict copy", entry.name, text, remedy)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from memlib.format.manifest import Change, Manifest
-from memlib.format.mark import pass_number
+from memlib.format.mark import Mark, pass_number
 from memlib.format.state import split_time
 from memlib.format.times import LONG_AGO, read_time
 from memlib.layout.archive import Archive
@@ -29,19 +29,28 @@ class History:
             for departure in manifest.departures
         }
 
-    def changes_since(self, number: int, mark: str, pass_id: str | None) -> list[Change]:
+    def lineage(self, number: int, mark: Mark) -> set[str]:
+        """The passes that wrote this file, one upon another, until it bore this `Last absorbed` value."""
+        previous = {each.pass_id: e.previous for each in self.passes for e in each.files if e.number == number}
+        found = set()
+        while mark.pass_id in previous:
+            found.add(mark.pass_id)
+            mark = Mark(previous.pop(mark.pass_id))
+        return found
+
+    def written_since(self, number: int, mark: Mark) -> list[Manifest]:
+        """The standing passes that wrote this file and may be missing from a version with this value."""
+        previous = {each.pass_id: e.previous for each in self.passes for e in each.files if e.number == number}
+        found_it = (pass_number(pass_id) for pass_id, value in previous.items() if value == mark.value)
+        first = pass_number(mark.pass_id) or min(found_it, default=1)
+        later = {pass_id for pass_id in previous if pass_id != mark.pass_id and pass_number(pass_id) >= first}
+        return [each for each in self.standing if each.pass_id in later]
+
+    def changes_since(self, number: int, mark: Mark) -> list[Change]:
         """All that passes have changed in this file since it bore this `Last absorbed` value."""
-        writers = [each for each in self.passes if any(edit.number == number for edit in each.files)]
-        seen = pass_number(pass_id)
-        if not pass_id:
-            found_it = (each for each in writers if any((e.number, e.previous) == (number, mark) for e in each.files))
-            seen = min((pass_number(each.pass_id) for each in found_it), default=1) - 1
-        later = [
-            each for each in writers if each.pass_id != pass_id and pass_number(each.pass_id) >= seen + (not pass_id)
-        ]
-        standing = {each.pass_id for each in self.standing}
-        due = [each for each in later if each.pass_id in standing or 0 < pass_number(each.undoes) <= seen]
-        return net(change for each in due for change in each.changes_to(number))
+        lineage = self.lineage(number, mark)
+        undos = [each for each in self.passes if each.undoes in lineage]
+        return net(change for each in (*undos, *self.written_since(number, mark)) for change in each.changes_to(number))
 
 
 def _lean(manifest: Manifest) -> Manifest:
@@ -54,13 +63,15 @@ def _lean(manifest: Manifest) -> Manifest:
 
 
 def net(changes: Iterable[Change]) -> list[Change]:
-    """Changes of several passes as those of one: text that was added and replaced again is left out."""
+    """Changes of several passes as those of one: text that came and went is left out, and text that came back stays."""
     result: dict[object, Change] = {}
     for change in changes:
         earlier = result.pop(_key(change, change.old), None) if change.old else None
         change = change._replace(old=earlier.old) if earlier else change
+        if change.new and not change.old and (removal := result.pop(("gone", _key(change, change.new)), None)):
+            change = change._replace(old=removal.old)
         if change.new or change.old:
-            result.setdefault(_key(change, change.new) if change.new else change, change)
+            result.setdefault(_key(change, change.new) if change.new else ("gone", _key(change, change.old)), change)
     return list(result.values())
 
 

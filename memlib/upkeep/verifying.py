@@ -77,6 +77,7 @@ class Verification:
         departed = _words(
             [line for each in self._history.standing for d in each.departures for line in d.text.split("\n")]
         )
+        taken_once = {note.digest for each in self._history.passes for note in each.addenda}
         names, changes, moves = [], list[Change](), list[Relocation]()
         entries = [entry for entry in listing if stamp_of(entry.name) and entry.kind != "folder"]
         for start in range(0, len(entries), BATCH):
@@ -87,7 +88,9 @@ class Verification:
                 lost = [] if note.digest in lifted else self._unmerged(note, "long", self._standing)
                 # State from before memlib's first pass was rewritten by hand, and cannot be told from lost state.
                 is_recent = self._history.began is not None and note.time >= self._history.began
-                if is_recent and self._unmerged(note, "short", self._standing, departed):
+                # One that an undo sent back to wait can be archived again by a request of the pass that lands late.
+                is_undone = note.digest in taken_once
+                if is_undone or (is_recent and self._unmerged(note, "short", self._standing, departed)):
                     content = self._archive.store.read(next(e for e in entries if e.id == note.id), MAX_BYTES)
                     moves.append(_back_to_root(content))
                 elif lost:
