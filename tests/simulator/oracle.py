@@ -1,0 +1,117 @@
+"""What must be true at the end. This imports nothing from memlib: it counts words in the raw files.
+
+Every line that an actor writes holds a word found nowhere else, such as `long007x`.
+"""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+_WORD = re.compile(rb"(?:long|state|hand|pointer)\d{3}x")
+_CORE = ("00-index.md", "01-long-term.md", "02-short-term.md", "03-boat.md")
+
+OVERWRITTEN = "a connector wrote over a waiting note"
+ADDED_IN_THE_ARCHIVE = "a connector added to a note that had just been archived"
+ARCHIVED_AFTER_UNDO = "a move by a pass that had lost its lease landed after an undo"
+SAVED_IN_THE_GAP = "a save fell between a folder's comparison and rename"
+SAVED_OVER = "the person saved over an edit of their own"
+LEAVES_A_TRACE = {ADDED_IN_THE_ARCHIVE, ARCHIVED_AFTER_UNDO}
+"""No pass notices these, but `doctor --fix` must find them and bring the lines back."""
+
+
+def words_in(data):
+    return [word.decode() for word in _WORD.findall(data)]
+
+
+def own_part(note):
+    """An addendum without its drop line, which quotes another's word."""
+    return re.sub(rb'- ".*', b"", note)
+
+
+@dataclass
+class Line:
+    file: str
+    """Where it belongs."""
+    acknowledged: bool = False
+    may_leave: bool = False
+    """For state: some note gave its label again, or dropped it."""
+    excuse: str | None = None
+    """What happened in the schedule that no store could have kept it through."""
+
+
+@dataclass
+class Ledger:
+    """What the actors wrote and were told."""
+
+    lines: dict = field(default_factory=dict)
+    notes: list = field(default_factory=list)
+    """The bytes of each acknowledged addendum."""
+    saves: list = field(default_factory=list)
+    """The bytes of each save by the person."""
+    labels: dict = field(default_factory=dict)
+    """The words of the state items of each subject and label."""
+
+    def word(self, kind, file):
+        word = f"{kind}{len(self.lines):03}x"
+        self.lines[word] = Line(file)
+        return word
+
+    def label(self, word, subject, label):
+        peers = self.labels.setdefault((subject, label), [])
+        peers.append(word)
+        for peer in peers if len(peers) > 1 else ():
+            self.lines[peer].may_leave = True
+
+    def acknowledge(self, words):
+        for word in words:
+            self.lines[word].acknowledged = True
+
+    def excuse(self, reason, gone, kept, kind=""):
+        """The lines that were in the bytes `gone` and are not in `kept` may be missing at the end."""
+        for word in set(words_in(gone)) - set(words_in(kept)):
+            if word.startswith(kind):
+                self.lines[word].excuse = reason
+
+
+def judge(ledger, files):
+    """Given every file's path and bytes, returns the violations, and the excuses used for what is missing."""
+    violations = [f"{path} is left in the root" for path, _ in files if "/" not in path and path not in _CORE]
+    places = {}
+    for path, data in files:
+        for word in words_in(data) if path in _CORE else ():
+            places.setdefault(word, []).append(path)
+    departed = _departed(files)
+    archived = [data for path, data in files if path.startswith("absorbed/mem-")]
+    excuses = Counter()
+    for word, line in ledger.lines.items():
+        found = places.get(word, [])
+        if found not in ([], [line.file]):
+            violations.append(f"{word} belongs once in {line.file} and stands in {', '.join(found)}")
+        elif found or not line.acknowledged or (line.may_leave and word in departed):
+            continue
+        elif not line.excuse:
+            violations.append(f"{word} was acknowledged and is not in {line.file}")
+        else:
+            excuses[line.excuse] += 1
+    for note in ledger.notes:
+        words = words_in(own_part(note))
+        if not any(note in data for data in archived):
+            if all(ledger.lines[word].excuse == OVERWRITTEN for word in words):
+                excuses[OVERWRITTEN] += 1
+            else:
+                violations.append(f"the addendum with {words[0]} was acknowledged and is not in the archive")
+    return violations, excuses
+
+
+def _departed(files):
+    """The words of the items that left state, by the manifests of the passes that were not undone."""
+    manifests = [
+        json.loads(data.rpartition(b"```json")[2].rstrip().removesuffix(b"```"))
+        for path, data in files
+        if path.startswith("absorbed/pass-")
+    ]
+    manifests = [manifest for manifest in manifests if "pass_id" in manifest]
+    undone = {manifest["undoes"] for manifest in manifests}
+    departures = (each for one in manifests if one["pass_id"] not in undone for each in one["departures"])
+    return {word for each in departures if each["reason"] for word in words_in(each["text"].encode())}

@@ -1,0 +1,233 @@
+"""Each cause of a failed schedule, acted out step by step."""
+
+import shutil
+
+import pytest
+
+from memlib import Config, Library, MemlibError, TryLater
+from memlib.absorb.lease import DURATION
+from memlib.backends import open_store
+from memlib.format.manifest import Change
+from memlib.upkeep.history import net
+from tests.stores.memory import MemoryStore
+from tests.stores.watched import Killed, Watched, kill, once
+from tests.support import note, text
+
+NAME = "mem-2026-11-03T0900Z.md"
+NOTE = note("garden", short=["Seeds: ordered"], long=["first line"])
+POINTER = note("library-wide", index=["pointer: Planting plan"])
+
+
+@pytest.fixture(autouse=True)
+def waiting(memory):
+    (memory / NAME).write_bytes(NOTE)
+
+
+@pytest.fixture
+def replica(memory, tmp_path, home, clock):
+    """Makes the library's copy on another machine, which no sync client has reached since."""
+
+    def make():
+        folder = shutil.copytree(memory, tmp_path / "replica" / "Memory")
+        return folder, lambda watch=lambda *_: None: Library(
+            Watched(open_store(str(folder), home), watch), Config(), clock=clock
+        )
+
+    return make
+
+
+class Forgetful(MemoryStore):
+    """A cloud store that can report the move of a note and not make it."""
+
+    forgets = False
+
+    def move(self, entry, folder, name):
+        if self.forgets and name.startswith("mem-"):
+            return entry._replace(parent=folder, name=name)
+        return super().move(entry, folder, name)
+
+    def text(self, name):
+        return self.read(self.find(self.root, name)[0], 10**6).data.decode()
+
+
+@pytest.fixture
+def cloud(memory, clock):
+    store = Forgetful(stable_ids=True, clock=clock)
+    store.make_folder(store.root, "absorbed")
+    for path in memory.glob("*.md"):
+        store.create(store.root, path.name, path.read_bytes())
+    return store
+
+
+def killed(open_library, *moment):
+    with pytest.raises(Killed):
+        open_library(once(*moment, kill)).absorb()
+
+
+def deliver_archive(source, target):
+    shutil.copytree(source / "absorbed", target / "absorbed", dirs_exist_ok=True)
+
+
+def repair(library):
+    library.doctor(fix=True, agree=True)
+    library.absorb()
+
+
+def test_a_log_row_stays_in_the_log_when_a_new_section_follows_it(memory, watched):
+    index = memory / "00-index.md"
+    index.write_text(text(index).replace("External Pointers", "Other things"), encoding="utf-8")
+    (memory / "mem-2026-11-03T0901Z.md").write_bytes(POINTER)
+    pass_id = watched().absorb().pass_id
+    assert [row.pass_id for row in watched().log()] == [pass_id]
+
+
+@pytest.mark.parametrize(
+    ("stable_ids", "step"),
+    [(False, "replace"), (False, "move"), (False, "trash"), (True, "replace"), (True, "trash")],
+)
+def test_a_run_that_sleeps_while_dropping_its_lease_removes_no_other(cloud, watched, clock, stable_ids, step):
+    def library(watch=lambda *_: None):
+        return Library(Watched(cloud, watch), Config(), clock=clock) if stable_ids else watched(watch)
+
+    def oversleep():
+        clock.time += DURATION
+        killed(library, "after", "replace", "01-")
+
+    with pytest.raises(MemlibError, match="no pass"):
+        library(once("before", step, "absorbing", oversleep)).undo()
+    assert len(library().absorb().finished) == 1
+
+
+def test_a_run_that_sleeps_before_its_last_move_leaves_the_next_lease(memory, watched, clock):
+    def oversleep():
+        clock.time += DURATION
+        watched().absorb()
+        watched().file("garden", long="second line")
+        killed(watched, "after", "replace", "01-")
+
+    with pytest.raises(TryLater):
+        watched(once("before", "move", "absorbing", oversleep)).absorb()
+    assert len(watched().absorb().finished) == 1
+
+
+def test_every_abandoned_lease_is_cleared(memory, watched):
+    killed(watched, "after", "create", "absorbing")
+    shutil.copy(memory / "absorbing.md", memory / "absorbing (1).md")
+    watched().absorb()
+    assert not list(memory.glob("absorbing*"))
+
+
+def test_a_manifest_is_kept_when_a_sync_client_put_another_lease_under_its_name(memory, watched, replica):
+    other, elsewhere = replica()
+    killed(elsewhere, "after", "create", "absorbing")
+
+    def conflict():
+        (memory / "absorbing.md").rename(memory / "absorbing (1).md")
+        shutil.copy(other / "absorbing.md", memory)
+
+    pass_id = watched(once("before", "move", "absorbing", conflict)).absorb().pass_id
+    watched().absorb()
+    assert any(f"# Pass {pass_id}" in text(path) for path in (memory / "absorbed").glob("pass-*"))
+
+
+def test_a_note_counts_as_archived_only_once_it_is_seen_there(cloud, clock):
+    cloud.forgets = True
+    with pytest.raises(TryLater, match="does not show the moved addenda"):
+        Library(cloud, Config(), clock=clock).absorb()
+
+
+def test_undo_takes_no_line_out_before_its_note_is_seen_in_the_root(cloud, clock):
+    library = Library(cloud, Config(), clock=clock)
+    library.absorb()
+    cloud.forgets = True
+    with pytest.raises(TryLater):
+        library.undo()
+    assert "- first line" in cloud.text("01-long-term.md")
+
+
+def test_doctor_brings_back_a_note_that_was_archived_again_after_an_undo(memory, watched):
+    watched().absorb()
+    watched().undo()
+    (memory / NAME).rename(memory / "absorbed" / NAME)
+    repair(watched())
+    assert text(memory / "02-short-term.md").count("Seeds: ordered") == 1
+
+
+def test_an_open_pass_is_not_logged_in_an_index_that_has_lost_the_pass_before(memory, watched, clock):
+    index = memory / "00-index.md"
+    old = index.read_bytes()
+    (memory / "mem-2026-11-03T0901Z.md").write_bytes(POINTER)
+    watched().absorb()
+    watched().file("garden", long="second line")
+    killed(watched, "after", "replace", "01-")
+    index.write_bytes(old)
+    clock.sleep(12 * 3600)
+    with pytest.raises(MemlibError, match="doctor --fix"):
+        watched().absorb()
+    repair(watched())
+    assert text(index).count("| Planting plan |") == 1
+    assert [row.pass_id[:4] for row in watched().log()] == ["0001", "0002"]
+
+
+def test_an_undone_note_is_taken_again_although_another_machine_handed_it_on_as_absorbed(memory, watched, replica):
+    watched().absorb()
+    other, elsewhere = replica()
+    elsewhere().file("boat", short="Mast: stepped")
+    killed(elsewhere, "before", "replace", "02-")
+    watched().undo()
+    shutil.copy(other / "absorbing.md", memory)
+    repair(watched())
+    assert text(memory / "01-long-term.md").count("- first line") == 1
+
+
+def test_an_undone_note_is_taken_again_although_the_archive_lags(memory, watched):
+    watched().absorb()
+    watched().undo()
+    shutil.copy(memory / NAME, memory / "absorbed")
+    next((memory / "absorbed").glob("pass-0002-*")).unlink()
+    watched().absorb()
+    assert text(memory / "01-long-term.md").count("- first line") == 1
+
+
+@pytest.mark.parametrize("longer_first", [False, True])
+@pytest.mark.parametrize("name", [NAME, "mem-2027-11-03T0900Z.md"])
+def test_two_machines_that_took_two_versions_of_a_note_double_no_line(memory, watched, replica, longer_first, name):
+    (memory / NAME).rename(memory / name)
+    other, elsewhere = replica()
+    ((memory if longer_first else other) / name).write_bytes(NOTE + b"- second line\n")
+    watched().absorb()
+    elsewhere().absorb()
+    deliver_archive(other, memory)
+    shutil.copy(other / "01-long-term.md", memory / "01-long-term (1).md")
+    repair(watched())
+    record = text(memory / "01-long-term.md")
+    assert (record.count("- first line"), record.count("- second line")) == (1, 1)
+
+
+def test_a_conflict_copy_that_is_itself_stale_brings_back_the_pass_that_it_missed(memory, watched, replica):
+    other, elsewhere = replica()
+    old = (memory / "02-short-term.md").read_bytes()
+    elsewhere().file("boat", short="Mast: stepped")
+    elsewhere().absorb()
+    watched().absorb()
+    deliver_archive(other, memory)
+    (memory / "02-short-term (1).md").write_bytes(old)
+    repair(watched())
+    assert text(memory / "02-short-term.md").count("Mast: stepped") == 1
+
+
+def test_an_undo_on_one_machine_loses_nothing_that_both_had_absorbed(memory, watched, replica):
+    other, elsewhere = replica()
+    elsewhere().absorb()
+    watched().absorb()
+    undone = (memory / "02-short-term.md").read_bytes()
+    watched().undo()
+    deliver_archive(other, memory)
+    (memory / "02-short-term.md").write_bytes(undone)
+    repair(watched())
+    assert text(memory / "02-short-term.md").count("Seeds: ordered") == 1
+
+
+def test_a_row_that_was_taken_out_and_put_back_stays():
+    row = "| Planting plan | | |"
+    assert net([Change("pointer", 0, "", row), Change("pointer", 0, row)]) == [Change("pointer", 0, row, row)]
