@@ -63,6 +63,8 @@ class Lease:
         self.manifest: Manifest | None = None
         self.begun = False
         """Whether a file may have been changed, after which the pass can only be finished, not dropped."""
+        self.listing: Root | None = None
+        """The root as it was listed once the lease was held, where taking the lease needed a listing."""
         self._open = False
 
     @classmethod
@@ -108,7 +110,8 @@ class Lease:
     def _give_way(self) -> None:
         """Where a name cannot be refused, two leases can be made at once. The oldest wins."""
         for _ in self.clock.attempts(self.store.traits.lag):
-            live = [other for other in find_leases(Root(self.store)) if is_live(other, self.clock.now(), self._holder)]
+            self.listing = Root(self.store)
+            live = [other for other in find_leases(self.listing) if is_live(other, self.clock.now(), self._holder)]
             if any(other.entry.id == self.entry.id for other in live):
                 if min(live, key=lambda other: (other.entry.created, other.entry.id)).entry.id == self.entry.id:
                     return

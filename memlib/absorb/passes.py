@@ -53,7 +53,7 @@ def run_pass(
     while True:
         with _under_lease(root, clock, holder or Holder()) as lease:
             if lease.manifest is None:
-                planned = plan(Root(store), finished)
+                planned = plan(lease.listing or Root(store), finished)
                 if not planned:
                     return None, finished
                 manifest = planned.manifest._replace(follows=planned.core.index.last_number)

@@ -23,7 +23,6 @@ from memlib.rules.facts import Correction, Facts, Line, waiting_lines
 from memlib.rules.state import CurrentState, items_of, wording
 
 REMEMBERED_NOTES = 500
-_LIBRARY_WIDE = frozenset(("librarywide", "library", "wholelibrary", "global", "all", "index"))
 
 
 def plan_pass(snapshot: Snapshot, pass_id: str, now: datetime) -> Manifest:
@@ -68,15 +67,11 @@ def plan_pass(snapshot: Snapshot, pass_id: str, now: datetime) -> Manifest:
     )
 
 
-def _is_library_wide(block: Block) -> bool:
-    return block.disposition == "index" and name_key(block.subject) in _LIBRARY_WIDE
-
-
 def lift(note: Note, core: Core) -> Iterator[Change]:
     """One entry for each subject of the note. Pointers ride with it, unless they are for the whole library."""
     by_subject: dict[str, list[Block]] = defaultdict(list)
     for block in note.addendum.blocks:
-        if _is_library_wide(block):
+        if block.is_library_wide:
             rows = (pointer_row("\n".join(item)) for item in items_of(note, block))
             # A row that is there already replaces itself, so that an undo leaves it.
             yield from (Change("pointer", 0, row, row * (row in core.lines(0)), note=note.digest) for row in rows)
@@ -124,7 +119,7 @@ def _carry_up(state: CurrentState, core: Core, record: Iterable[Line]) -> Iterat
 def _spans(note: Note, core: Core) -> tuple[Span, ...]:
     fates: dict[int, tuple[str, str]] = {number: ("skipped", why) for number, why in note.addendum.skipped.items()}
     for block in note.addendum.blocks:
-        if block.disposition in ("long", "index") and not _is_library_wide(block):
+        if block.disposition in ("long", "index") and not block.is_library_wide:
             fates.update(dict.fromkeys(block.numbers, ("lifted", core.routing.route(block.subject).file)))
             continue
         fate = {"index": "pointer", "drop": "drop"}.get(block.disposition, "state")

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from memlib.format.dispositions import BlockHeading, Disposition, block_headings, clean_subject
 from memlib.format.front_matter import read_front_matter
+from memlib.format.items import name_key
 from memlib.format.markdown import Piece, closes, fence_of, pieces, plain, unescape, without_marks
 from memlib.format.names import stamp_of
 from memlib.format.patterns import pattern
 from memlib.format.times import read_time
 
 GENERAL = "general"
+_LIBRARY_WIDE = frozenset(("librarywide", "library", "wholelibrary", "global", "all", "index"))
 
 _FIELDS = "session|mode|subject|writer|written by|author|date|filed|continues"
 _HEADER = pattern(rf"(?:{_FIELDS}) ?[:：]", re.IGNORECASE)
@@ -30,6 +32,11 @@ class Block(NamedTuple):
     """The block's lines, by their place in the addendum, counted from 0."""
     target: str = ""
     """For a carry block, the file that its text is meant for."""
+
+    @property
+    def is_library_wide(self) -> bool:
+        """Whether it holds pointers that go in the index, and not with a subject's entry."""
+        return self.disposition == "index" and name_key(self.subject) in _LIBRARY_WIDE
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,12 @@ def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: in
     return StateEntry(subject, items, heading.start, content_end(lines, heading.end, end))
 
 
+def is_only_a_date(text: str) -> bool:
+    """Whether an item is just an entry's `State as of …` line, which its other items carry as their time."""
+    as_of = _AS_OF.fullmatch(text)
+    return bool(as_of and len(as_of[1].split()) <= 3 and day_in(as_of[1]))
+
+
 def split_time(stored: str) -> tuple[str, datetime | None]:
     """An item's text and its time. memlib adds the time last, so an earlier look-alike is the writer's text."""
     found = list(_TIME.finditer(stored)) if "<!-- as of " in stored else []

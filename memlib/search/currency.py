@@ -3,6 +3,7 @@
 from collections.abc import Sequence, Set
 from functools import cache
 
+from memlib.format.index import pointer_row
 from memlib.rules.facts import Facts, Line
 from memlib.rules.routing import Routing
 from memlib.rules.state import wording
@@ -61,6 +62,8 @@ class Currency:
 def _identity(item: Item) -> object:
     if item.kind in ("state", "retired", "carried"):
         return "state", wording(item.text), None if item.kind == "carried" else (item.subject or "").casefold()
+    if item.kind == "pointer":
+        return item.text if item.place == "core" else pointer_row(item.text)
     return (item.digest, item.text) if item.digest else item.id
 
 

@@ -10,7 +10,7 @@ from memlib.format.manifest import Manifest
 from memlib.format.markdown import is_hint, pieces, plain
 from memlib.format.note import Note
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, STANDING, Record, section_name
-from memlib.format.state import State
+from memlib.format.state import State, is_only_a_date
 from memlib.format.times import LONG_AGO, read_time
 from memlib.rules.routing import file_subject
 
@@ -50,7 +50,11 @@ def of_state(state: State) -> Iterator[Passage]:
     for entry in filter(None, [*state.entries, state.carried_up]):
         kind: Kind = "carried" if entry is state.carried_up else "state"
         subject = entry.subject if kind == "state" else None
-        yield from (Passage(kind, [(item.start + 1, item.text)], item.time, subject or None) for item in entry.items)
+        yield from (
+            Passage(kind, [(item.start + 1, item.text)], item.time, subject or None)
+            for item in entry.items
+            if not is_only_a_date(item.text)
+        )
 
 
 def of_index(index: Index) -> Iterator[Passage]:
@@ -65,7 +69,9 @@ def of_note(note: Note) -> Iterator[Passage]:
         lines = note.addendum.text_of(block.numbers)
         items = [(block.numbers[at - 1] + 1, text) for at, text in _items(lines)]
         about = (note.time, block.subject, note.addendum.title, note.name, note.digest)
-        if block.disposition in ("long", "index"):
+        if block.is_library_wide:
+            yield from (Passage("pointer", [item], *about) for item in items)
+        elif block.disposition in ("long", "index"):
             yield Passage("record", items, *about, _standing(block.subject))
         else:
             yield from (Passage("drop" if block.disposition == "drop" else "state", [item], *about) for item in items)
