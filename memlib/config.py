@@ -29,6 +29,14 @@ SETTINGS = {
     "context.character": Setting(1000, "The characters of Operating Doctrine that `context` always has."),
     "snapshot.hits": Setting(4, "The most lines that are recalled for a prompt or a `context --query`."),
     "snapshot.characters": Setting(2800, "The most characters that those lines take."),
+    "embeddings.provider": Setting(
+        "off", "Search by meaning: off, local, or one that is sent your lines (openai, voyage, ollama, gemini, vertex)."
+    ),
+    "embeddings.model": Setting("", "The embedding model, if not the provider's usual one."),
+    "embeddings.url": Setting("", "The provider's address, if not its usual one."),
+    "embeddings.key_variable": Setting("", "The name of the environment variable that holds the provider's key."),
+    "embeddings.key_command": Setting("", "A shell command that prints the key or token, in place of a variable."),
+    "embeddings.timeout": Setting(15, "The most seconds that one request to the provider takes."),
     "hooks.enabled": Setting(True, "Whether the hooks do anything. False switches them all off."),
     "hooks.exclude": Setting([], "Working directories in which the hooks do nothing, with those below."),
     "hooks.stop_after": Setting(10, "After this many responses with nothing filed, the assistant is asked to file."),

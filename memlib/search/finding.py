@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+from memlib.config import Config
 from memlib.format.items import Origin, is_stated, split_tag
 from memlib.format.names import digest
 from memlib.format.times import LONG_AGO, write_day, write_time
@@ -15,6 +16,9 @@ from memlib.search.currency import Currency
 from memlib.search.database import Database, with_database
 from memlib.search.ranking import Ranked, look_up, rank
 from memlib.search.updating import Progress, Update
+
+if TYPE_CHECKING:
+    from memlib.search.embeddings.fusion import Nearness
 
 T = TypeVar("T")
 
@@ -47,9 +51,10 @@ class Filters:
 class Searcher:
     """Searches one library. `notices` says what could not be searched."""
 
-    def __init__(self, root: Root, name: str, home: Path, now: datetime) -> None:
-        self._root, self._name, self._now = root, name, now
+    def __init__(self, root: Root, name: str, home: Path, now: datetime, config: Config | None = None) -> None:
+        self._root, self._name, self._now, self._config = root, name, now, config
         self.folder = home / "index" / digest(root.store.location)
+        self._vectors, self._models = self.folder / "vectors", home / "models"
         self.notices: list[str] = []
 
     def current(
@@ -75,13 +80,36 @@ class Searcher:
         return with_database(self.folder, update_and_use, anew=anew)
 
     def search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
+        nearness, notices = self._nearness(query, filters.history)
+
         def find(database: Database, core: Core) -> list[Hit]:
             allowed = _allowed(database, core, filters)
             ranked = rank(database, query, look_up(database, query, history=filters.history), allowed, limit)
+            if nearness:
+                from memlib.search.embeddings.fusion import fuse
+
+                ranked = fuse(database, query, ranked, nearness, allowed, limit, history=filters.history)
             currency = Currency(database, core.routing)
             return self.hits(currency.arrange(ranked, limit, allowed), currency)
 
-        return self.current(find, history=filters.history)
+        hits = self.current(find, history=filters.history)
+        self.notices += notices
+        return hits
+
+    def _nearness(self, query: str, history: bool) -> tuple["Nearness | None", list[str]]:
+        """What the model makes of the query, and its notices. The index is not locked while the model works."""
+        if not self._config or not _embeds(self._config):
+            return None, []
+        from memlib.search.embeddings.fusion import topic_of
+        from memlib.search.embeddings.meaning import Lines, Meaning, lines_of
+
+        def read(database: Database, _: Core) -> tuple[Lines, str]:
+            ranked = rank(database, query, look_up(database, query, history=history), None, 1)
+            return lines_of(database), topic_of(query, ranked)
+
+        lines, topic = self.current(read, history=history)
+        meaning = Meaning(self._config, self._vectors, self._models, lines)
+        return meaning.nearness(topic, history=history), meaning.notices
 
     def hits(self, ranked: Sequence[Ranked], currency: Currency) -> list[Hit]:
         return [
@@ -101,8 +129,27 @@ class Searcher:
         ]
 
     def reindex(self, progress: Progress | None) -> int:
-        """Build the index anew. Returns the number of items."""
-        return self.current(lambda database, _: database.count(history=False), anew=True, progress=progress)
+        """Build the keyword index anew, and embed what is not embedded. Returns the number of items.
+
+        With embeddings switched off, the vectors are deleted, since nothing keeps them in step any more.
+        """
+        items = self.current(lambda database, _: database.count(history=False), anew=True, progress=progress)
+        if self._config and _embeds(self._config):
+            from memlib.search.embeddings.meaning import Meaning, lines_of
+
+            lines = self.current(lambda database, _: lines_of(database), history=True, progress=progress)
+            meaning = Meaning(self._config, self._vectors, self._models, lines)
+            meaning.embed_all(progress)
+            self.notices += meaning.notices
+        elif self._config and self._vectors.exists():
+            from memlib.search.embeddings.vectors import Vectors
+
+            Vectors(self._vectors).keep_only(set())
+        return items
+
+
+def _embeds(config: Config) -> bool:
+    return config.get("embeddings.provider") not in ("off", "")
 
 
 def _allowed(database: Database, core: Core, filters: Filters) -> set[int] | None:

@@ -2,7 +2,8 @@
 
 Run `python -m tests.benchmarks.locomo FOLDER`, where FOLDER holds its conversations as JSON. Each conversation is a
 library, each sitting an addendum with one bullet a turn. The figure is the mean share of a question's cited turns
-among the top ten hits, over the questions of categories 1 to 4 that cite valid turns.
+among the top ten hits, over the questions of categories 1 to 4 that cite valid turns. `--embeddings` adds the local
+model, which is downloaded for the run unless `--model` names a folder that has it.
 """
 
 import argparse
@@ -14,7 +15,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from statistics import mean
 
-from memlib import Library
+from memlib import Config, Library
 
 
 def conversations(path):
@@ -43,14 +44,22 @@ def recalls(library, items, questions):
     for question in questions:
         cited = {items[id] for id in re.findall(r"D\d+:\d+", " ".join(question["evidence"])) if id in items}
         if cited and question["category"] <= 4:
-            yield len(cited & {hit.text for hit in library.search(question["question"], limit=10)}) / len(cited)
+            hits = library.search(question["question"], limit=10)
+            if hits.notices:
+                raise SystemExit(f"The search was not whole: {' '.join(hits.notices)}")
+            yield len(cited & {hit.text for hit in hits}) / len(cited)
 
 
-def main(path, scratch):
+def main(path, scratch, embeddings=False, model=""):
     os.environ["MEMLIB_HOME"] = str(scratch / "home")
+    if embeddings:
+        Config().set("embeddings.provider", "local")
+        Config().set("embeddings.model", model)
     shares = []
     for number, (conversation, questions) in enumerate(conversations(path)):
-        own = list(recalls(*absorbed(scratch / str(number), conversation), questions))
+        library, items = absorbed(scratch / str(number), conversation)
+        library.reindex()
+        own = list(recalls(library, items, questions))
         print(f"conversation {number + 1}: {100 * mean(own):.1f} over {len(own)} questions")
         shares += own
     print(f"Recall@10: {100 * mean(shares):.1f} over {len(shares)} questions")
@@ -59,5 +68,8 @@ def main(path, scratch):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
+    parser.add_argument("--embeddings", action="store_true")
+    parser.add_argument("--model", default="")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        main(parser.parse_args().path, Path(folder))
+        main(options.path, Path(folder), options.embeddings, options.model)

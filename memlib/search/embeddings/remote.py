@@ -1,0 +1,113 @@
+"""Models behind an HTTP endpoint."""
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from memlib.config import Config
+from memlib.search.embeddings.model import Model, Unavailable
+from memlib.search.embeddings.posting import check_address, post
+
+Send = Callable[[str, object], Any]
+"""Posts a body to a path below the provider's address."""
+
+
+def _openai(send: Send, model: str, texts: Sequence[str], are_queries: bool, **more: str) -> object:
+    data = send("embeddings", {"model": model, "input": texts, **more})["data"]
+    by_place = {each.get("index", place): each["embedding"] for place, each in enumerate(data)}
+    return [by_place[place] for place in range(len(data))]
+
+
+def _voyage(send: Send, model: str, texts: Sequence[str], are_queries: bool) -> object:
+    return _openai(send, model, texts, are_queries, input_type="query" if are_queries else "document")
+
+
+def _gemini(send: Send, model: str, texts: Sequence[str], are_queries: bool) -> object:
+    model, task = f"models/{model.removeprefix('models/')}", _task(are_queries)
+    requests = [{"model": model, "content": {"parts": [{"text": text}]}, "taskType": task} for text in texts]
+    return [each["values"] for each in send(f"{model}:batchEmbedContents", {"requests": requests})["embeddings"]]
+
+
+def _vertex(send: Send, model: str, texts: Sequence[str], are_queries: bool) -> object:
+    instances = [{"content": text, "task_type": _task(are_queries)} for text in texts]
+    reply = send(f"publishers/google/models/{model}:predict", {"instances": instances})
+    return [each["embeddings"]["values"] for each in reply["predictions"]]
+
+
+def _task(are_queries: bool) -> str:
+    return "RETRIEVAL_QUERY" if are_queries else "RETRIEVAL_DOCUMENT"
+
+
+class Provider(NamedTuple):
+    call: Callable[[Send, str, Sequence[str], bool], object]
+    url: str
+    model: str
+    key_variable: str = ""
+    batch: int = 64
+    header: tuple[str, str] = ("Authorization", "Bearer {}")
+
+
+PROVIDERS = {
+    "openai": Provider(_openai, "https://api.openai.com/v1", "text-embedding-3-small", "OPENAI_API_KEY"),
+    "voyage": Provider(_voyage, "https://api.voyageai.com/v1", "voyage-3.5-lite", "VOYAGE_API_KEY"),
+    "ollama": Provider(_openai, "http://localhost:11434/v1", "nomic-embed-text", batch=16),
+    "gemini": Provider(
+        _gemini,
+        "https://generativelanguage.googleapis.com/v1beta",
+        "gemini-embedding-001",
+        "GEMINI_API_KEY",
+        header=("x-goog-api-key", "{}"),
+    ),
+    # Its address names the user's project and region, so there is no usual one.
+    "vertex": Provider(_vertex, "", "text-embedding-005", batch=16),
+}
+
+
+def remote_model(config: Config, *, retries: int) -> Model:
+    """The model that the settings name. Raises `Unavailable` where they cannot be used, before anything is sent."""
+    if not (provider := PROVIDERS.get(name := config.get("embeddings.provider"))):
+        raise Unavailable(
+            f"There is no provider {name!r}. Set embeddings.provider to off, local, {', '.join(PROVIDERS)}."
+        )
+    url, model = (config.get("embeddings.url") or provider.url).rstrip("/"), config.get("embeddings.model")
+    model, seconds = model or provider.model, min(config.get("embeddings.timeout"), 3600)
+    check_address(url)
+    # A service's usual key goes to that service alone, never to another that speaks its protocol.
+    key = _key(config, provider.key_variable if url == provider.url else "", seconds)
+    headers = {provider.header[0]: provider.header[1].format(key)} if key else {}
+    call = partial(provider.call, lambda path, body: post(f"{url}/{path}", headers, body, seconds, retries), model)
+
+    def embed(texts: Sequence[str], are_queries: bool) -> object:
+        try:
+            return call(texts, are_queries)
+        except (LookupError, TypeError, AttributeError):
+            raise Unavailable(f"The reply is not what {name} sends. Check embeddings.provider and its url.") from None
+
+    return Model(f"{name} {url} {model}", provider.batch, embed)
+
+
+def _key(config: Config, usual_variable: str, seconds: float) -> str:
+    if command := config.get("embeddings.key_command"):
+        key, source = _printed_by(command, seconds), "embeddings.key_command"
+    elif variable := config.get("embeddings.key_variable") or usual_variable:
+        # What does not look like a variable's name may be the key itself, set by mistake.
+        shown = variable if re.fullmatch("[A-Z_][A-Z0-9_]*", variable) else "that embeddings.key_variable names"
+        key, source = os.environ.get(variable, "").strip(), f"The environment variable {shown}"
+    else:
+        return ""
+    if not re.fullmatch("[!-~]+", key):
+        raise Unavailable(f"{source} gives no usable key, so nothing was sent. It must give the key alone.")
+    return key
+
+
+def _printed_by(command: str, seconds: float) -> str:
+    try:
+        done = subprocess.run(
+            command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=True
+        )
+    except (OSError, ValueError, subprocess.SubprocessError):
+        raise Unavailable("embeddings.key_command failed or took too long. Run it yourself to see why.") from None
+    return done.stdout.decode(errors="replace").strip()
