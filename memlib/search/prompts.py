@@ -2,28 +2,45 @@
 
 import re
 from collections.abc import Iterator, Mapping, Set
-from itertools import chain
-from typing import Literal, NamedTuple
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 from memlib.format.patterns import pattern
 from memlib.rules.words import IRREGULAR_FORMS
 from memlib.search import vocabulary
 from memlib.search.terms import sought, words_of
 
-Tone = Literal["recalling", "asking", "telling"]
+
+class Tone(NamedTuple):
+    """What a sentence does, which decides how readily it is answered from memory."""
+
+    is_question: bool
+    enough: float
+    """The relevance that a line needs. It has 1 if it holds a sentence's only word, a common one."""
+    programming: float = 0.3
+    """The worth of a programming word."""
+
+
+RECALLING = Tone(True, 0.65, 0.7)  # Which database do we use?
+INQUIRING = Tone(True, 0.85, 0.7)  # When is the release?
+ASKING = Tone(True, 0.95)  # Is the build green?
+LEARNING = Tone(True, 1.5)  # What is a closure?
+CONFIDING = Tone(False, 0.8)  # My knee hurts.
+TELLING = Tone(False, 0.95)  # Book the hotel.
 
 END = 6000
 """The characters that are read at either end of a long prompt, which is where a person writes."""
 MAX_SENTENCES = 20
 MAX_WORDS = 120
 EVERYDAY = 0.25
-PROGRAMMING: dict[Tone, float] = {"recalling": 0.7, "asking": 0.35, "telling": 0.3}
 
 _FENCED = pattern(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
 _PASTED_LINE = pattern(
-    r"""(?:\t|[ ]{2})\s*(?![-*•]\s|\d+[.)]\s)\S | \s*(?:[$#@+{}<]|//|>>>|---|E\s\s|at\s\S+[.(]|File\s"|Traceback|Caused\sby)
+    r"""(?:\t|[ ]{2})\s*(?![-*•]\s|\d+[.)]\s)\S
+    | \s*(?:[$#@+{}<]|//|>>>|---|E\s\s|at\s\S+[.(]|File\s"|Traceback|Caused\sby)
     | \W*(?:[\w.]*(?:Error|Exception|Warning)|error|warning|fatal|panic|hint|note)(?:\[\w+\]|\s[A-Z]+\d+)?:
-    | \W*(?:\w+\s)?(?:ERR|ERROR|WARN|WARNING|INFO|DEBUG|FAIL|FAILED|FATAL|SELECT|FROM|WHERE)\b | \W*\d[-\d/]+[T\s]\d\d:\d\d:
+    | \W*(?:\w+\s)?(?:ERR|ERROR|WARN|WARNING|INFO|DEBUG|FAIL|FAILED|FATAL|SELECT|FROM|WHERE)(?:\b|_)
+    | \W*\d[-\d/]+[T\s]\d\d:\d\d:
     | (?:import|from)\s[\w.]+(?:$|\s(?:import|as|from)\s) | (?:def|class|func|fn|const|let|var)\s\w+\s?[(=:{]
     | [\w.\[\]]+\s?[-+:]?=\s?\S | \S+:\d+[:\s] | .*(?:[{};]|\):)\s*$""",
     re.VERBOSE,
@@ -34,13 +51,18 @@ _PASTED_WORDS = pattern(
     r"|(?<!\S)[.~]*/[!-~]+"
 )
 _SENTENCE = pattern(r"(?:\b(?:Dr|Mr|Mrs|Ms|St)\.|[^.!?。！？\n]|\.(?=\w))+[.!?。！？]*")
-_ASKS = pattern(r"^(?:\w+ )?(?:what|whats|which|when|where|who|whose|how|why)\b|\b(?:remind me|remember|recall)\b")
-_SELF = pattern(r"\b(?:my|our|we|i|im|remind me|again)\b")
+_ASKS = pattern(r"^(?:\w+ )?(?:what|whats|which|when|where|who|whose|how|why)\b|^(?:do i|did|am i)\b|\bremind me\b")
+_REQUEST = pattern(r"\b(?:can|could|would|will) you (?!tell)")
+_SELF = pattern(r"\b(?:my|our|we|i|im|let s|remind me|again)\b")
 _FACT = pattern(
     r"^(?:\w+ )?(?:when|where|who|which|what time|how (?:much|many|often|long))\b|\bwhat (?:s|is|was|are) the\b"
 )
-_HOW_TO = pattern(
-    r"\bhow (?:do|can|would|should) i\b|\bhow to\b|\b(?:this|these)\b(?! (?:week|month|year))|\bwhy (?:is|does)"
+_POINTS = pattern(r"\b(?:this|these)\b(?! (?:week|month|year))|\bwhy (?:is|does)|\bhow (?:do|can) i\b")
+_GENERAL = pattern(
+    r"^(?:explain|define|describe|is an?)\b(?! the)|\bwhat (?:s|is) an? |\bhow (?:do|does) (?!i |we |the )"
+    r"|\bwhy do (?!i |we |the )"
+    r"|\bdifference between\b|\bhow (?:do i|can i|to) \w+ (?:up )?an? "
+    r"|^(?:what|how) (?:is|are) (?!the )\w+(?: \w+)?$"
 )
 _UNSPACED = pattern("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _UNSPACED_EMPTY = pattern(vocabulary.UNSPACED_EMPTY, re.VERBOSE)
@@ -53,11 +75,16 @@ class Sentence(NamedTuple):
     worth: Mapping[str, float]
     """Each term, and how much it says: 1 for an ordinary telling word."""
     tone: Tone
-    """`recalling` is a question about the user's own affairs, and `asking` any other."""
     general: Set[str]
     """The terms that are everyday or programming words."""
+    uncommon: Set[str]
+    """The English terms that are on no list."""
     owned: Set[str]
     """The terms that follow `my` or `our`."""
+    definite: Set[str]
+    """The terms that follow `the`, and so stand for something already known."""
+    pairs: Set[tuple[str, str]]
+    """The terms that stand side by side."""
     english: bool
 
 
@@ -72,15 +99,18 @@ def sentences(prompt: str) -> list[Sentence]:
 def _prose(prompt: str) -> str:
     prompt = _FENCED.sub("\n", prompt)
     if len(prompt) > 2 * END:
-        prompt = f"{prompt[:END]}\n{prompt[-END:]}"
-    lines = (line for line in prompt.strip().splitlines() if not _PASTED_LINE.match(line))
+        # Half a line of code would no longer look like code.
+        head, tail = prompt[:END], prompt[-END:]
+        prompt = "\n".join((head.rpartition("\n")[0] or head, tail.rstrip().partition("\n")[2] or tail))
+    written = prompt.splitlines() if "\n" in prompt.strip() else [prompt.strip()]
+    lines = (line for line in written if not _PASTED_LINE.match(line))
     return "\n".join(_PASTED_WORDS.sub(" ", re.sub(r"[!-~]{80,}", " ", line)) for line in lines)
 
 
 def _tells(sentence: Sentence) -> bool:
     if sentence.worth.keys() - sentence.general:
         return True
-    return sentence.tone != "telling" and sum(sentence.worth.values()) > 2 * EVERYDAY
+    return sentence.tone.is_question and sum(sentence.worth.values()) > 2 * EVERYDAY
 
 
 def _read(text: str) -> Sentence:
@@ -89,7 +119,7 @@ def _read(text: str) -> Sentence:
     english = foreign <= sum(word in vocabulary.EMPTY for word in words)
     tone = _tone(text, words, english)
     worth: dict[str, float] = {}
-    general, owned, owning = set(), set(), 0
+    general, uncommon, owned, owning = set(), set(), set(), 0
     for word in words:
         term, owning = IRREGULAR_FORMS.get(word, word), 3 if word in vocabulary.OWN else owning - 1
         if _UNSPACED.match(word):
@@ -99,15 +129,20 @@ def _read(text: str) -> Sentence:
         if bases & vocabulary.EMPTY or (not english and (word in vocabulary.FOREIGN or word in vocabulary.OWN)):
             owning *= word in vocabulary.OWN or word == "s"
             continue
-        if bases & vocabulary.EVERYDAY or len(word) == 1 or (word.isdigit() and len(word) < 5):
+        if bases & vocabulary.EVERYDAY or len(word) == 1 or (word.isdigit() and len(word) < 4):
             worth[term] = EVERYDAY
         else:
-            worth[term] = PROGRAMMING[tone] if bases & vocabulary.PROGRAMMING else 1.0
+            worth[term] = tone.programming if bases & vocabulary.PROGRAMMING else 1.0
         if worth[term] < 1:
             general.add(term)
+        elif english and not (bases & vocabulary.COMMON or word in vocabulary.WELL_KNOWN or word.isdigit()):
+            uncommon.add(term)
         if owning > 0:
             owned.add(term)
-    return Sentence(worth, tone, general, owned, english)
+    adjacent = list(pairwise(IRREGULAR_FORMS.get(word, word) for word in words))
+    definite = {term for before, term in adjacent if before == "the"}
+    pairs = {pair for pair in adjacent if worth.keys() >= set(pair)}
+    return Sentence(worth, tone, general, uncommon, owned, definite, pairs, english)
 
 
 def _tone(text: str, words: list[str], english: bool) -> Tone:
@@ -115,13 +150,15 @@ def _tone(text: str, words: list[str], english: bool) -> Tone:
     if not english:
         # With no list of this language's everyday words, only the share that a line holds can be trusted.
         is_own = not vocabulary.OWN.isdisjoint(words) or any(mark in text for mark in ("我的", "私の", "僕の", "내 "))
-        return "recalling" if is_own else "asking"
-    is_request = plain.startswith(("can you", "could you", "would you")) and "remind" not in plain
-    if not (
-        _ASKS.search(plain) or (text.endswith("?") and not is_request) or plain.startswith(("do i", "did ", "am i"))
-    ):
-        return "telling"
-    return "recalling" if (_SELF.search(plain) or _FACT.search(plain)) and not _HOW_TO.search(plain) else "asking"
+        return RECALLING if is_own else INQUIRING
+    if _GENERAL.search(plain) and vocabulary.OWN.isdisjoint(words):
+        return LEARNING
+    is_own, points = bool(_SELF.search(plain)), _POINTS.search(plain)
+    clauses = (" ".join(words_of(clause)) for clause in text.split(",")[-2:])
+    asks = any(map(_ASKS.search, (plain, *clauses))) or (text.endswith("?") and not _REQUEST.search(plain))
+    if not asks:
+        return CONFIDING if is_own and not points else TELLING
+    return ASKING if points else RECALLING if is_own else INQUIRING if _FACT.search(plain) else ASKING
 
 
 def _bases(word: str) -> set[str]:

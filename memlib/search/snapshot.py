@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
+from itertools import pairwise
 from math import log10, sqrt
 
 from memlib.format.items import is_specific, split_label, split_tag, without_bullet
@@ -18,19 +19,23 @@ from memlib.rules.words import stem
 from memlib.search.currency import Currency
 from memlib.search.database import Database, Item
 from memlib.search.finding import Hit, Searcher
-from memlib.search.prompts import Sentence, Tone, sentences
+from memlib.search.prompts import CONFIDING, INQUIRING, RECALLING, Sentence, sentences
 from memlib.search.ranking import Ranked, Term, look_up
 from memlib.search.terms import MAX_TERMS, indexed, words_of
 from memlib.search.vocabulary import WELL_KNOWN
 
 HEADING = "## Recalled from the user's memory library\n"
 CANDIDATES = 240
-ENOUGH: dict[Tone, float] = {"recalling": 0.65, "asking": 1.0, "telling": 1.15}
-"""The relevance that a line needs. A sentence whose only telling word it holds gives 1."""
-NAME, LABEL, SUBJECT, OWNED, TITLE = 2.2, 1.5, 1.3, 1.5, 0.6
-"""How many times a word counts for being a name, in the line's label or subject, after `my`, or only in the title."""
-RUNNER_UP = 0.45
-"""The least that a further line must have of the best one's relevance."""
+NAME, UNCOMMON, OWNED, DEFINITE = 2.2, 1.45, 1.35, 1.2
+"""How many times a word counts for being a name, for being on no list, and for following `my` or `the`."""
+PHRASED = 0.7
+"""The worth of a general word in a shared phrase, such as `dark mode`."""
+LABEL, SUBJECT, TITLE = 1.5, 1.3, 0.6
+"""How many times it counts in the line's label, in its subject, and in only its entry's title or date."""
+CHATTY = 1.4
+"""Up to this many times more is needed of a remark among many, which may be small talk."""
+RUNNER_UP = 0.3
+"""The least that a further line must have of the best relevance for the same sentence."""
 SHORTEST = 60
 
 _CAPITALISED = pattern(r"(?<=[\w,;:)] )[^\W\d_a-z]\w+|\b[A-Z]\w+(?=['’]s| is | \(| [A-Z])")
@@ -56,8 +61,7 @@ def snapshot(searcher: Searcher, prompt: str, hits: int, characters: int) -> str
             for each in currency.arrange(relevant, 3 * hits + 30, None)
             if not currency.is_superseded(each.item) and not _is_overtaken(database, each.item)
         ]
-        best = [each for each in current if each.score >= RUNNER_UP * current[0].score]
-        return _block(searcher.hits(best, currency), terms, hits, characters)
+        return _block(searcher.hits(current, currency), terms, hits, characters)
 
     return searcher.current(find)
 
@@ -86,10 +90,13 @@ def _relevant(
             for id in (term.in_text | term.in_about) - unwanted:
                 rough[id] += worth
         likely = nlargest(max(30, CANDIDATES // len(asked)), zip(rough.values(), rough, strict=True))
-        for item in database.items([id for _, id in likely]):
-            relevance = 0 if item.text.startswith("#") else _relevance(item, sentence, held, names)
-            if relevance >= ENOUGH[sentence.tone]:
-                passed[item] = max(passed.get(item, 0), relevance / ENOUGH[sentence.tone])
+        items = [item for item in database.items([id for _, id in likely]) if not item.text.startswith("#")]
+        # A capital at the start of a line says nothing, but another line may have the word further in.
+        known = names.union(*(_names(item.text[:2000]) for item in items)) if sentence.english else set()
+        scores = {item: _relevance(item, sentence, held, known) for item in items}
+        enough = sentence.tone.enough * (1 if sentence.tone.is_question else min(CHATTY, 0.9 + 0.1 * len(asked)))
+        least = max(enough, RUNNER_UP * max(scores.values(), default=0))
+        passed |= {item: max(passed.get(item, 0), score / enough) for item, score in scores.items() if score >= least}
     ranked = [
         Ranked(item, score * (1 + 0.05 * sum(item.id in term.in_text for term in terms.values())))
         for item, score in passed.items()
@@ -99,11 +106,10 @@ def _relevant(
 
 def _relevance(item: Item, sentence: Sentence, terms: Sequence[Term], names: set[str]) -> float:
     """The weight of the words that the line holds, lessened by the share of the sentence that it lacks."""
-    text = split_tag(item.text[:2000])[1]
-    label = split_label(text)[0]
+    label = split_label(split_tag(item.text.partition("\n")[0])[1])[0]
     labels = _stems(label) if label and is_specific(label) else set()
     subject = _stems(item.subject or "")
-    names = (names | _names(text)) if sentence.english else set()
+    phrased = _phrased(item, sentence, terms, labels)
     held, telling, general = 0.0, 0.0, 0.0
     for term in terms:
         word, worth = term.word, sentence.worth[term.word]
@@ -114,16 +120,41 @@ def _relevance(item: Item, sentence: Sentence, terms: Sequence[Term], names: set
         else:
             continue
         held += worth
-        weight *= worth * _surprise(term)
-        if word in sentence.general:
-            general += weight
+        weight *= _surprise(term)
+        if word not in sentence.general:
+            telling += weight * worth * _emphasis(word, sentence, names)
+        elif word in phrased:
+            telling += weight * max(worth, PHRASED)
         else:
-            telling += weight * (NAME if word in names else OWNED if word in sentence.owned else 1)
+            general += weight * worth
     share = held / sum(sentence.worth.values())
     # General words meet by chance, so by themselves they must be nearly all of a question.
-    if not telling and (share < 0.6 or sentence.tone == "telling"):
+    if not telling and (share < 0.6 or not sentence.tone.is_question):
         return 0.0
     return (telling + general) * sqrt(share)
+
+
+def _emphasis(word: str, sentence: Sentence, names: set[str]) -> float:
+    rarity = NAME if word in names else UNCOMMON if word in sentence.uncommon else 1
+    return rarity * (OWNED if word in sentence.owned else DEFINITE if rarity > 1 and word in sentence.definite else 1)
+
+
+def _phrased(item: Item, sentence: Sentence, terms: Sequence[Term], labels: set[str]) -> set[str]:
+    """The words of the phrases that the line shares with the sentence, where those name something of the user's."""
+    held = {term.word for term in terms if item.id in term.in_text}
+    pairs = [pair for pair in sentence.pairs if held.issuperset(pair)]
+    in_line = set(pairwise(map(stem, indexed(item.text[:2000])))) if pairs else set()
+    return {
+        word
+        for pair in pairs
+        if (stems := tuple(map(stem, pair))) in in_line
+        and (
+            labels == set(stems)
+            or sentence.tone == RECALLING
+            or (sentence.tone in (CONFIDING, INQUIRING) and set(pair) - sentence.general)
+        )
+        for word in pair
+    }
 
 
 def _surprise(term: Term) -> float:
