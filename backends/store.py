@@ -159,6 +159,9 @@ class Store(ABC):
         """
         return ()
 
+    def stay_local(self) -> None:  # noqa: B027
+        """Until the next `refresh`, serve reads from the local copy, for a caller that cannot wait for a network."""
+
     def queue(self, folder: str, name: str, data: bytes) -> bool:
         """Keep a file durably, after `create` failed with `TryLater`, for `refresh` to deliver exactly once.
 

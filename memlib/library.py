@@ -7,12 +7,13 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from memlib import activity
 from memlib.backends import open_store, scheme_of
 from memlib.backends.errors import NotFound, Unreachable
-from memlib.backends.store import Store
+from memlib.backends.store import Entry, Store
 from memlib.clock import Clock
 from memlib.config import Config, check_library_name, check_location, data_home
 from memlib.errors import BadInput, MemlibError, NoLibrary
@@ -225,26 +226,31 @@ class Library:
 
     def _briefed(self, make_pass: Callable[[Root], T]) -> T:
         """Make a pass, then refresh the briefing if there is one. That is derived, so its failure is only a notice."""
-        from memlib.recall.briefing import find_briefing, write_briefing
+        from memlib.recall.briefing import find_briefing
 
         root = self._root()
         result = make_pass(root)
         if find_briefing(root):
             try:
-                write_briefing(Root(root.store), self._clock.now(), self.name, self._config.get("context.budget"))
+                self._write_briefing(Root(root.store))
             except MemlibError as error:
                 self.notices.append(f"The briefing was not refreshed; the next pass tries again. {error}")
         return result
 
-    def context(self, budget: int | None = None, *, full: bool = False) -> Context:
-        """What to read at the start of a conversation, in at most `budget` bytes; or with `full`, all of it."""
+    def context(self, budget: int | None = None, *, full: bool = False, query: str | None = None) -> Context:
+        """What to read at the start of a conversation, in at most `budget` bytes; or with `full`, all of it.
+
+        With a `query`, the lines that bear on it are added near the top.
+        """
         from memlib.recall.context import context
 
         if budget is not None and budget < 1:
             raise BadInput(f"A budget is a number of bytes above zero, not {budget}.")
         limit = None if full else budget or self._config.get("context.budget")
         root, now = self._root(), self._clock.now()
-        return context(root, now, self.name, limit, activity.schedule_warnings(self.location, now))
+        warnings = activity.schedule_warnings(self.location, now)
+        snapshot = self._snapshot(root, query) if query else ""
+        return context(root, now, self.name, limit, warnings, snapshot=snapshot, **self._always_shown())
 
     def status(self) -> Status:
         """What is waiting, the last pass, the size of the start-up read, and signs of ill health."""
@@ -339,8 +345,8 @@ class Library:
 
         root = self._root()
         if client == connector.CONNECTOR:
-            budget = self._config.get("context.budget")
-            return connector.install(root, self._clock.now(), self.name, budget, dry_run=dry_run, output=output)
+            start_briefing = partial(self._write_briefing, root, create=True)
+            return connector.install(root, self.name, start_briefing, dry_run=dry_run, output=output)
         pinned = (self._name or self.location) if pin or not self._config.implied() else None
         return assistant.install(client, pinned, dry_run=dry_run, prove=prove, output=output)
 
@@ -435,4 +441,24 @@ class Library:
     def _searcher(self, root: Root) -> Searcher:
         from memlib.search.finding import Searcher
 
-        return Searcher(root, self.name, data_home(), self._clock.now())
+        return Searcher(root, self.name, data_home(), self._clock.now(), self._config)
+
+    def recall(self, prompt: str) -> str:
+        """The few current lines that bear on a prompt, or nothing. A remote store's local copy is used, for speed."""
+        self._store.stay_local()
+        return self._snapshot(find_root(self._store), prompt)
+
+    def _snapshot(self, root: Root, prompt: str) -> str:
+        from memlib.search.snapshot import snapshot
+
+        limits = (self._config.get(f"snapshot.{name}") for name in ("hits", "characters"))
+        return snapshot(self._searcher(root), prompt, *limits)
+
+    def _always_shown(self) -> dict[str, Any]:
+        return {name: self._config.get(f"context.{name}") for name in ("profile", "character")}
+
+    def _write_briefing(self, root: Root, *, create: bool = False) -> Entry | None:
+        from memlib.recall.briefing import write_briefing
+
+        budget = self._config.get("context.budget")
+        return write_briefing(root, self._clock.now(), self.name, budget, create=create, **self._always_shown())

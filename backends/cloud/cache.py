@@ -34,6 +34,9 @@ class Cached(Wrapper):
         self._connection.answered, self._connection.offline = False, None
         return self.inner.refresh()
 
+    def stay_local(self) -> None:
+        self._connection.offline = Offline("The store was not asked.", None)
+
     def list(self, folder: str) -> Sequence[Entry]:
         return self._described(f"list {folder}", lambda: self.inner.list(folder))
 

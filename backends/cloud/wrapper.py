@@ -72,5 +72,8 @@ class Wrapper(Store):
     def enforces_versions(self, entry: Entry) -> bool:
         return self.inner.enforces_versions(entry)
 
+    def stay_local(self) -> None:
+        self.inner.stay_local()
+
     def refresh(self) -> Sequence[str]:
         return self.inner.refresh()

@@ -12,7 +12,8 @@ from memlib.cli.output import ExitCode, counted, kilobytes, say, say_json, table
 @command("context")
 @click.option("--budget", type=click.IntRange(min=1), metavar="BYTES", help="The most to print. [default: 9000]")
 @click.option("--full", is_flag=True, help="Print the index, long-term, short-term and every waiting addendum whole.")
-def context_command(budget: int | None, full: bool, as_json: bool) -> None:
+@click.option("--query", metavar="TEXT", help="Add the few lines that bear on this, if any do.")
+def context_command(budget: int | None, full: bool, query: str | None, as_json: bool) -> None:
     """Print what an assistant should know at the start.
 
     That is who the user is, current state with the waiting addenda applied, facts and routing, newest first, and
@@ -20,7 +21,7 @@ def context_command(budget: int | None, full: bool, as_json: bool) -> None:
     """
     if full and budget:
         raise click.UsageError("Give either --budget or --full, not both.")
-    context = library().context(budget, full=full)
+    context = library().context(budget, full=full, query=query)
     say_json(context) if as_json else say(context.text, end="")
     warn(*context.problems)
     if context.problems:

@@ -1,6 +1,6 @@
 """Installing for a phone or web assistant, which has only a file connector: an instruction, and the briefing."""
 
-from datetime import datetime
+from collections.abc import Callable
 from pathlib import Path
 
 from memlib.backends.store import Entry
@@ -13,13 +13,15 @@ from memlib.install.outcome import Change, Setup
 from memlib.install.skill import Output, put_skill, put_zip, zip_path
 from memlib.layout.core import Core
 from memlib.layout.root import Root
-from memlib.recall.briefing import _OURS, find_briefing, write_briefing
+from memlib.recall.briefing import find_briefing, is_ours
 from memlib.templates import render
 
 CONNECTOR = "connector"
 
 
-def install(root: Root, now: datetime, name: str, budget: int, *, dry_run: bool, output: Output) -> Setup:
+def install(
+    root: Root, name: str, start_briefing: Callable[[], Entry | None], *, dry_run: bool, output: Output
+) -> Setup:
     """Start the briefing, and write the standing instruction with this library's IDs."""
     core, archive = Core(root), zip_path(CONNECTOR, output)
     core.require_whole()
@@ -38,7 +40,7 @@ def install(root: Root, now: datetime, name: str, budget: int, *, dry_run: bool,
         where = f"{BRIEFING} in {root.store.location}"
         changes.append(Change("change" if briefing else "create", where, ["each pass refreshes it"]))
     if not dry_run:
-        briefing = write_briefing(root, now, name, budget, create=True)
+        briefing = start_briefing()
         instruction, draft = drafted()
         draft.commit(removing=False)
     notices = [f"The {BRIEFING} in the library is your own, so it stays, and there is no briefing."] if theirs else []
@@ -67,7 +69,7 @@ def uninstall(root: Root | None, *, dry_run: bool) -> Setup:
 def _own_briefing(root: Root) -> Entry | None:
     found = find_briefing(root)
     content = root.store.read(found, MAX_BYTES) if found else None
-    return content.entry if content and _OURS.encode() in content.data[:200] else None
+    return content.entry if content and is_ours(content.data) else None
 
 
 def _instruction(core: Core, name: str, start: str) -> str:

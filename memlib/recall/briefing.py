@@ -19,6 +19,10 @@ def find_briefing(root: Root) -> Entry | None:
     return min(named, key=lambda entry: (entry.created or entry.modified, entry.id), default=None)
 
 
+def is_ours(data: bytes) -> bool:
+    return _OURS.encode() in data[:200]
+
+
 def write_briefing(
     root: Root,
     now: datetime,
@@ -39,8 +43,10 @@ def write_briefing(
     core = Core(root)
     marker = f"{_OURS}, after pass {core.index.passes[-1].pass_id if core.index.passes else 'none'} -->"
     old = root.store.read(found, MAX_BYTES) if found else None
-    if old and (_OURS.encode() not in old.data[:200] or (marker.encode() in old.data and not create)):
-        return old.entry if _OURS.encode() in old.data[:200] else None
+    if old and not is_ours(old.data):
+        return None
+    if old and marker.encode() in old.data and not create:
+        return old.entry
     head = (
         f"{marker}\n**Briefing as of {write_time(now, 'minutes')}.** memlib rewrites this file, so do not edit it. "
         "Any `mem-…` file in this folder may be newer: count those and read them.\n\n"

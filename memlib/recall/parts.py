@@ -9,7 +9,7 @@ from memlib.format.markdown import is_hint, is_structure, one_line, without_mark
 from memlib.format.names import LONG_TERM, SHORT_TERM
 from memlib.format.note import Note
 from memlib.format.record import STANDING
-from memlib.format.state import CARRIED_UP, quoted
+from memlib.format.state import CARRIED_UP, is_only_a_date, quoted
 from memlib.format.times import LONG_AGO, write_day
 from memlib.layout.core import Core
 from memlib.recall.budget import Candidate, Part
@@ -103,7 +103,7 @@ def _state(state: CurrentState) -> list[Candidate]:
         (slot.time, slot.note.stamp.key if slot.note else "", entry.subject, slot.text)
         for entry in state.entries.values()
         for slot in entry.slots
-        if slot.text is not None
+        if slot.text is not None and not is_only_a_date(slot.text)
     ]
     # A drop that matched nothing still says that something is over.
     items += (

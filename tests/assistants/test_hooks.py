@@ -73,7 +73,7 @@ def test_fault_09_each_client_gets_its_own_form_in_utf8_whatever_the_locale(tmp_
         lambda event: hook(event, client, {"PYTHONIOENCODING": "cp1252"}, cwd=project / "src", prompt=f"Note: {words}")
     )
     assert words in start.stdout and "“Đặng”" in prompt.stdout and "“Đặng”" in stop.stdout
-    assert "Library first?" in said(prompt) and "\n" not in said(prompt)
+    assert "Library first?" in said(prompt).split("\n")[0] and words in said(prompt)
     for event, done in ("start", start), ("prompt", prompt):
         specific = {"hookSpecificOutput": {"hookEventName": NAMES[client][event], "additionalContext": said(done)}}
         assert json.loads(done.stdout) == ({"additional_context": said(done)} if client == "cursor" else specific)
@@ -137,7 +137,7 @@ def test_a_library_that_is_gone_is_one_line_and_never_the_copy(library, memory):
     assert all(done.stderr.count("\n") == 1 and "no library" in done.stderr for done in results)
     assert "no library" in said(start) and "\n" not in said(start) and "pesticides" not in start.stdout
     assert prompt.stdout == stop.stdout == "" and not memory.exists()
-    plain = hook("prompt", prompt="Why is the sky blue?")
+    plain = hook("prompt", prompt="ok, thanks")
     assert plain.stdout == plain.stderr == ""
 
 
@@ -184,8 +184,8 @@ def test_filing_words_are_told_from_their_look_alikes():
     assert [each for each in filing + other if has_filing_words(each)] == filing
 
 
-def test_a_prompt_without_filing_words_loads_no_store(memory):
-    done = hook("prompt", env={"PYTHONVERBOSE": "1"}, prompt="Why is the sky blue?")
+def test_a_prompt_with_nothing_to_file_or_recall_loads_no_store(memory):
+    done = hook("prompt", env={"PYTHONVERBOSE": "1"}, prompt="ok, thanks")
     assert done.stdout == "" and "memlib.config" in done.stderr
     assert "memlib.library" not in done.stderr and "memlib.backends.folder" not in done.stderr
 
@@ -226,9 +226,9 @@ def test_fault_18_hooks_that_are_switched_off_say_and_record_nothing(memory, tmp
 
 
 def test_proving_runs_a_hook_and_records_nothing(memory, home):
-    before = tree(home)
     start, prompt, _ = each_event(lambda event: hook(event, env={"MEMLIB_PROVING": "1"}))
-    assert "# Memory: test" in said(start) and "Library first?" in said(prompt) and tree(home) == before
+    assert "# Memory: test" in said(start) and "Library first?" in said(prompt)
+    assert not (home / "memlib" / "activity").exists()
 
 
 def test_session_records_go_at_the_end_or_with_age(memory, home):

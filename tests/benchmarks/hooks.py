@@ -6,12 +6,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from memlib import Library
 from tests.benchmarks.measure import MEMLIB, measure, report
 from tests.benchmarks.worst_day import build_worst_day
 
 CASES = {
     "prompt, no filing words": ("prompt", "Why does the build fail on the second run?", None, 4),
     "prompt, filing words": ("prompt", "Remember that the build needs two runs.", "Library first?", 4),
+    "prompt, with recall": ("prompt", "Where do the quince saplings go?", "north wall", 4),
     "stop": ("stop", "", None, None),
     "start, the worst day": ("start", "", "addenda are waiting", None),
 }
@@ -29,6 +31,7 @@ def fed(path, memory, event, prompt, expected):
 def main(scratch):
     os.environ["MEMLIB_HOME"] = str(scratch / "home")
     memory = build_worst_day(scratch / "library")
+    Library.open(memory).file("garden", long="The quince saplings go against the north wall.")
     costs = measure({name: fed(scratch / name, memory, *case[:3]) for name, case in CASES.items()}, rounds=15)
     print(f"Baseline: {costs['baseline'].seconds * 1000:.0f} ms.")
     for name, (*_, target) in CASES.items():

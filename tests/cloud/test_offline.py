@@ -102,6 +102,8 @@ def test_search_follows_the_store_and_works_offline(cloud, remote, offline):
     assert len(library.search("rehearsal")) == 1
     library.absorb()
     assert [hit.file for hit in library.search("rehearsal")] == ["01-long-term.md"]
+    before = cloud.requests
+    assert "Sundays" in library.recall("When is the choir rehearsal?") and cloud.requests == before
     with offline():
         hits = Library.open().search("rehearsal")
     assert (len(hits), "local copy" in hits.notices[0]) == (1, True)

@@ -83,10 +83,22 @@ def _age(age: timedelta) -> str:
 
 
 def prompt(hook: Hook) -> Iterator[str]:
-    """One line of reminder, if the prompt has filing words."""
-    if words.has_filing_words(hook.call.prompt):
-        library = hook.open()
-        yield words.reminder(library.name)
+    """One line of reminder if the prompt has filing words, and then the lines that bear on it, if any do."""
+    from memlib.search.prompts import sentences
+
+    asked = hook.call.prompt
+    reminder = [words.reminder(hook.open().name)] if words.has_filing_words(asked) else []
+    yield from reminder
+    if words.MARK in asked or not sentences(asked):
+        return
+    # Whole lines are given up where the snapshot's settings, or its script, would take it past a client's limit.
+    recalled = hook.open().recall(asked).splitlines()
+    while len(recalled) > 1:
+        text = "\n".join([*reminder, words.MARK, *recalled])
+        if len(reply(CLAUDE_CODE, "prompt", text)) <= ROOM:
+            yield text
+            return
+        recalled.pop()
 
 
 def stop(hook: Hook) -> Iterator[str]:

@@ -84,7 +84,7 @@ class Context(Tool):
     query: str = Field("", description="The topic at hand, if known.")
 
     def run(self, caller: Caller) -> str:
-        return caller.library.context(min(Config().get("context.budget"), pages.LIMIT)).text
+        return caller.library.context(min(Config().get("context.budget"), pages.LIMIT), query=self.query).text
 
 
 class File(Tool):
