@@ -29,7 +29,7 @@ class PassResult:
     pending: int = 0
     """The count of the root afterwards."""
     finished: Sequence["PassResult"] = ()
-    """Interrupted passes that were completed first."""
+    """Earlier passes, such as an interrupted one, that were completed first."""
     diff: str | None = None
     """In a dry run, the changes to the core files."""
 
@@ -42,6 +42,11 @@ def result_of(manifest: Manifest, pending: int) -> PassResult:
         for note in manifest.addenda
         if not note.archived
     ]
+    returned = [
+        Notice(move.new_name, "it was undone, and then archived unmerged on another machine, so it was brought back")
+        for move in manifest.moves
+        if manifest.kind == "absorb"
+    ]
     return PassResult(
         pass_id=manifest.pass_id,
         absorbed=[note.name for note in manifest.addenda],
@@ -51,7 +56,7 @@ def result_of(manifest: Manifest, pending: int) -> PassResult:
         removed=manifest.departures,
         carried_up=[split_time(change.new)[0] for change in new if change.kind == "carry-up"],
         corrections=[change.new.removeprefix("- ") for change in new if change.kind == "correction"],
-        notices=[*manifest.notices, *changed],
+        notices=[*manifest.notices, *changed, *returned],
         pending=pending,
     )
 

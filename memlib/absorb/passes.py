@@ -73,7 +73,7 @@ def _commit(lease: Lease, planned: Planned) -> Committed:
     if manifest != lease.manifest:
         entries = [core.files[0].entry, core.archive, *(edit.base.entry for edit in edits.values())]
         if names := [entry.name for entry in entries if entry and not entry.writable]:
-            raise Denied(f"{', '.join(names)} cannot be written: read-only or, in git, edited and not yet committed.")
+            raise Denied(f"{', '.join(names)} cannot be written. Make it writable or, in git, commit your edit.")
         lease.write(manifest)
     commit = Commit(lease, manifest, core, edits)
     pending = len(commit.run().addenda)

@@ -24,12 +24,17 @@ def absorb(root: Root, clock: Clock, holder: Holder | None = None) -> PassResult
     def plan(root: Root, _: Sequence[Committed] = ()) -> Planned | None:
         snapshots[:] = [take_snapshot(root, clock.now())]
         manifest = _plan(snapshots[0], clock)
-        has_work = manifest.addenda or manifest.changes
+        has_work = manifest.addenda or manifest.changes or manifest.moves
         return Planned(snapshots[0].core, *edit_files(snapshots[0], manifest)) if has_work else None
 
     require_online(root)
     has_work = find_leases(root) or _has_readable_note(root, clock) or plan(root)
     done, finished = run_pass(root, clock, holder, plan) if has_work else (None, [])
+    if done and done.manifest.moves:
+        # That pass brought notes back from the archive, and they should not have to wait for another day.
+        earlier = [*finished, done]
+        done, finished = run_pass(Root(root.store), clock, holder, plan)
+        finished = earlier + finished
     result = result_of(*done) if done else PassResult(pending=len(snapshots[0].core.root.addenda))
     return replace(result, held=snapshots[0].held, finished=[result_of(*each) for each in finished])
 
@@ -53,4 +58,5 @@ def _has_readable_note(root: Root, clock: Clock) -> bool:
 
 
 def _plan(snapshot: Snapshot, clock: Clock) -> Manifest:
-    return plan_pass(snapshot, new_pass_id(snapshot.core.index.last_number + 1, clock.token()), clock.now())
+    pass_id = new_pass_id(snapshot.core.index.last_number + 1, clock.token())
+    return plan_pass(snapshot, pass_id, clock.now())._replace(moves=tuple(snapshot.strays))

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memlib.absorb.staleness import check_fresh
-from memlib.format.manifest import Manifest, Notice
-from memlib.format.mark import pass_number
+from memlib.absorb.undone import Takings, raced_an_undo
+from memlib.format.manifest import Manifest, Notice, Relocation
 from memlib.format.names import folded, spare_name, stamp_of
 from memlib.format.note import Note
 from memlib.layout.archive import Archive
@@ -28,6 +28,8 @@ class Snapshot(NamedTuple):
     """The folded names in the archive that a waiting note might be given."""
     archived: dict[str, list[Note]]
     """By stamp, the archived notes that share a stamp with a waiting note, or that one says it continues."""
+    strays: Sequence[Relocation] = ()
+    """The moves that bring back notes which are in the archive although they should wait."""
 
 
 def take_snapshot(root: Root, now: datetime) -> Snapshot:
@@ -59,28 +61,16 @@ def take_snapshot(root: Root, now: datetime) -> Snapshot:
     }
     # The same text is in the archive, but only a manifest can tell whether it was merged or merely moved there.
     doubtful = repeats.difference(covered)
-    if undone := {row.undoes for row in core.index.passes if row.undoes}:
+    if any(row.undoes for row in core.index.passes):
         # A pass on another machine may not have known of the undo, and have handed on its notes as absorbed.
         doubtful |= {note.digest for note in notes}.intersection(covered)
-    if doubtful:
-        covered = sorted(doubtful & _ever_absorbed(archive, undone)) + [
-            each for each in covered if each not in doubtful
-        ]
-    return Snapshot(core, notes, held, previous, covered, frozenset(map(folded, found)), archived)
+    strays: list[Relocation] = []
+    if doubtful or raced_an_undo(core.index):
+        takings = Takings(archive, core.index)
+        covered = sorted(doubtful & takings.absorbed) + [each for each in covered if each not in doubtful]
+        strays += takings.ways_back({note.digest for note in notes})
+    return Snapshot(core, notes, held, previous, covered, frozenset(map(folded, found)), archived, strays)
 
 
 def covered_after(manifest: Manifest) -> list[str]:
     return list(dict.fromkeys([*manifest.covered.split(), *(note.digest for note in manifest.addenda)]))
-
-
-def _ever_absorbed(archive: Archive, logged_as_undone: set[str]) -> set[str]:
-    """The notes that a pass has taken since any undo sent them back. The archive may not show an undo yet."""
-    notes, undone = {}, set(logged_as_undone)
-    for manifest in archive.all_manifests():
-        notes[manifest.pass_id] = [note.digest for note in manifest.addenda if not note.is_repeat]
-        undone.add(manifest.undoes)
-    absorbed: set[str] = set()
-    # An undo has the next number, and takes out the text even where a pass elsewhere had put it in too.
-    for pass_id in sorted(notes, key=lambda id: (pass_number(id) + (id in undone), id in undone)):
-        (absorbed.difference_update if pass_id in undone else absorbed.update)(notes[pass_id])
-    return absorbed

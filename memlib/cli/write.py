@@ -86,7 +86,7 @@ def absorb_command(dry_run: bool, as_json: bool) -> None:
 def summary(result: "PassResult", verb: str = "Absorbed") -> Iterator[str]:
     """What went where, what left state, and what needs attention."""
     for earlier in result.finished:
-        yield from summary(earlier, "Finished an interrupted pass, which absorbed")
+        yield from summary(earlier, "Finished an earlier pass, which absorbed")
     addenda = counted(len(result.absorbed), "addendum", "addenda")
     if result.pass_id:
         yield f"{verb} {addenda} (pass {result.pass_id})."

@@ -106,8 +106,8 @@ class Core:
     def require_whole(self) -> None:
         """Raise `CoreFileError` unless a pass can rely on these files."""
         copies = [
-            f"{copy.name} looks like a sync client's conflict copy of {file.name}. Merge what it alone holds and move "
-            "it out of the folder or, if it is a file of its own, add it to the routing table."
+            f"{copy.name} looks like a sync client's conflict copy of {file.name}. `memlib doctor --fix` folds it in. "
+            "If it is a file of its own, add it to the routing table instead."
             for copy, file in self.conflict_copies()
         ]
         if self.problems or copies:

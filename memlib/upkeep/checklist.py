@@ -115,6 +115,8 @@ def health_problems(core: Core, waiting: Waiting, now: datetime) -> Iterator[Pro
 
 
 def notices(core: Core, waiting: Waiting) -> Iterator[Notice]:
+    for file in (file for file in core.files.values() if not file.entry.writable):
+        yield Notice(file.name, "no pass can write it from here: it is read-only or, in git, has an uncommitted edit")
     for entry in core.root.addenda:
         if entry.kind == "document":
             yield Notice(entry.name, "its writer let it become a native document; it is absorbed from an export")

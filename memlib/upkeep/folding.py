@@ -5,6 +5,7 @@ from datetime import datetime
 
 from memlib.absorb.relocating import relocation
 from memlib.backends.store import Content, outcome
+from memlib.format.addendum import GENERAL
 from memlib.format.document import Document
 from memlib.format.encoding import NotText
 from memlib.format.index import LOG_ROWS, POINTERS, Index
@@ -14,9 +15,11 @@ from memlib.format.mark import pass_number, read_mark
 from memlib.format.markdown import is_hint, pieces
 from memlib.format.names import digest
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, SECTIONS, Record, write_entry
+from memlib.format.splicing import joined
 from memlib.format.state import read_state, with_time
 from memlib.format.times import LONG_AGO
 from memlib.layout.core import MAX_BYTES, Core, CoreFile
+from memlib.rules.routing import file_subject
 from memlib.rules.state import wording
 from memlib.upkeep.findings import FIX, Problem, problem, repairable
 from memlib.upkeep.history import History
@@ -58,7 +61,7 @@ class _Copy:
 
 
 def _fold_record(copy: _Copy, file: CoreFile, core: Core, history: History) -> Iterator[Change]:
-    """Whole entries come back as they are, a section's lines go to that section, and the rest makes one new entry."""
+    """Whole entries come back as they are, a section's lines go to that section, and the rest keep their subject."""
     theirs, number = Record(copy.lines), file.number
     present = {(entry.digest, entry.subject) for record in core.records.values() for entry in record.marked}
     for entry in theirs.marked:
@@ -67,8 +70,7 @@ def _fold_record(copy: _Copy, file: CoreFile, core: Core, history: History) -> I
             text = text if text.startswith("#") else f"#### {FOLDED}\n{text}"
             yield Change("entry", number, text, subject=entry.subject or "", note=entry.digest or "")
     known = {wording(item.text) for item in core.records[number].items}
-    rest: list[str] = []
-    heading = None
+    rest: dict[tuple[str, str, datetime], list[str]] = {}
     for item in theirs.items:
         is_restored = item.entry and item.entry.digest and (item.entry.digest, item.entry.subject) not in present
         if is_restored or wording(item.text) in known or is_hint(item.text) or read_mark([item.text]).value:
@@ -78,13 +80,14 @@ def _fold_record(copy: _Copy, file: CoreFile, core: Core, history: History) -> I
         elif item.section in SECTIONS and item.section != RECORD_SINCE and not item.entry:
             yield Change("line", number, item.text, subject=item.section)
         else:
-            above = copy.lines[item.entry.start].lstrip("# ") if item.entry else item.section
-            rest += [*([f"Under “{above}”:", ""] if above != heading else []), *item.text.split("\n"), ""]
-            heading = above
-    if rest:
-        note = digest("\n".join(rest))
-        entry_text = write_entry(FOLDED, copy.name, note, FOLDED, copy.now, [rest[:-1]])
-        yield Change("entry", number, entry_text, subject=FOLDED, note=note)
+            origin = item.entry
+            above = copy.lines[origin.start].lstrip("# ") if origin else item.section
+            subject = (origin and origin.subject) or (GENERAL if number == 1 else file_subject(file.name))
+            rest.setdefault((above, subject, origin.time if origin else copy.now), []).append(item.text)
+    for (above, subject, time), texts in rest.items():
+        note = digest("\n".join([above, *texts]))
+        entry_text = write_entry(f"Another version of “{above}”", copy.name, note, subject, time, [joined(texts)])
+        yield Change("entry", number, entry_text, subject=subject, note=note)
 
 
 def _fold_state(copy: _Copy, file: CoreFile, core: Core, history: History) -> Iterator[Change]:

@@ -60,10 +60,18 @@ class Verification:
                 self.notices.append(Notice(name, f"the entry {excerpt(heading)} has been edited since it was absorbed"))
                 continue
             husk = "\n".join(lines[entry.start : entry.body.stop + 1]) if entry else ""
+            notes = [] if entry else self._correction_notes(change, number)
             text = f"the entry {excerpt(heading)} was absorbed here and has vanished"
             remedy = f"{FIX} restores it from the archive. If you removed it on purpose, accept this."
             found = problem("vanished entry", name, text, remedy, "|".join(key))
-            yield repairable(found, [change._replace(file=number, old=husk)], restores_text=True)
+            yield repairable(found, [change._replace(file=number, old=husk), *notes], restores_text=True)
+
+    def _correction_notes(self, restored: Change, number: int) -> Iterator[Change]:
+        """A note that the entry was corrected moves with it. Left behind, it would seem to mean the next entry."""
+        for change in (change for each in self._history.standing for change in each.changes):
+            if change.kind == "notice" and change.new and change.note == restored.note:
+                yield Change("notice", number, "", change.new)
+                yield change._replace(file=number)
 
     @cached_property
     def _in_entries(self) -> set[str]:

@@ -231,3 +231,18 @@ def test_an_undo_on_one_machine_loses_nothing_that_both_had_absorbed(memory, wat
 def test_a_row_that_was_taken_out_and_put_back_stays():
     row = "| Planting plan | | |"
     assert net([Change("pointer", 0, "", row), Change("pointer", 0, row)]) == [Change("pointer", 0, row, row)]
+
+
+def test_a_note_that_another_machine_archived_as_a_repeat_of_an_undone_pass_comes_back(memory, watched, replica):
+    watched().absorb()
+    other, there = replica()
+    watched().undo()
+    (other / "absorbed" / NAME).rename(other / NAME)
+    assert there().absorb().entries == {}
+    (memory / NAME).unlink()
+    shutil.copytree(other / "absorbed", memory / "absorbed", dirs_exist_ok=True)
+    index = memory / "00-index.md"
+    index.write_text(text(index) + text(other / "00-index.md").splitlines(True)[-1], encoding="utf-8")
+    assert watched().absorb().pending == 0
+    assert text(memory / "01-long-term.md").count("- first line") == 1
+    assert "Seeds: ordered" in text(memory / "02-short-term.md")

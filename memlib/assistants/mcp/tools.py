@@ -215,7 +215,7 @@ def _pass_lines(result: "PassResult") -> Iterator[str]:
         yield f"Dry run: nothing was written. Addenda to absorb: {len(result.absorbed)}."
     else:
         yield "Nothing to absorb."
-    yield from (f"The interrupted pass {earlier.pass_id} came first." for earlier in result.finished)
+    yield from (f"The earlier pass {earlier.pass_id} came first." for earlier in result.finished)
     yield from (f"Tell the user that {held.file} is held, and stays waiting: {held.text}" for held in result.held)
     yield from (f"Notice: {notice}" for each in (*result.finished, result) for notice in each.notices)
     yield from (f"Corrected: {line}" for line in result.corrections)

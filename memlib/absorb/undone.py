@@ -1,0 +1,48 @@
+"""What an undo means for which notes count as absorbed, even where a pass on another machine did not know of it."""
+
+from collections.abc import Collection, Iterator
+
+from memlib.absorb.relocating import relocation
+from memlib.backends.store import Content
+from memlib.format.index import Index
+from memlib.format.manifest import Absorbed, Relocation
+from memlib.format.mark import pass_number
+from memlib.format.note import MAX_BYTES
+from memlib.layout.archive import Archive, holds_note
+
+
+class Takings:
+    """Read from every manifest in the archive, so an ordinary pass must not need it."""
+
+    def __init__(self, archive: Archive, index: Index) -> None:
+        self._archive = archive
+        # The archive may not show an undo yet.
+        notes, undone = {}, {row.undoes for row in index.passes}
+        for manifest in archive.all_manifests():
+            notes[manifest.pass_id] = [(note.digest, note if note.is_repeat else None) for note in manifest.addenda]
+            undone.add(manifest.undoes)
+        self.absorbed: set[str] = set()
+        """The notes that a pass has taken since any undo sent them back."""
+        # An undo has the next number, and takes out the text even where a pass elsewhere had put it in too.
+        for pass_id in sorted(notes, key=lambda id: (pass_number(id) + (id in undone), id in undone)):
+            taken = (digest for digest, repeat in notes[pass_id] if not repeat)
+            (self.absorbed.difference_update if pass_id in undone else self.absorbed.update)(taken)
+        sent_back = {digest for id in notes.keys() & undone for digest, _ in notes[id]} - self.absorbed
+        self._wrongly_archived = [
+            note for each in notes.values() for digest, note in each if note and digest in sent_back
+        ]
+
+    def ways_back(self, waiting: Collection[str]) -> Iterator[Relocation]:
+        """For the notes that an undo sent back and a pass then archived as mere repeats."""
+        due: dict[str, Absorbed] = {n.archive_name: n for n in self._wrongly_archived if n.digest not in waiting}
+        found = [(due[name], entry) for name, entries in self._archive.find(due).items() for entry in entries]
+        contents = self._archive.store.read_many([entry for _, entry in found], MAX_BYTES)
+        for (note, _), content in zip(found, contents, strict=True):
+            if isinstance(content, Content) and holds_note(content, note):
+                yield relocation(note.archive_name, content.data, False, note.archive_name)
+
+
+def raced_an_undo(index: Index) -> bool:
+    """Whether a pass was made between an undo and the pass that it took back, or beside the undo."""
+    spans = [range(pass_number(row.undoes), pass_number(row.pass_id) + 1) for row in index.passes if row.undoes]
+    return any(pass_number(row.pass_id) in span for row in index.standing_passes for span in spans)
