@@ -19,7 +19,8 @@ LOG = "Absorption Log"
 LOG_ROWS = 30
 
 _FORMAT = pattern(r"<!-- memlib library format (\d+) -->")
-_LINK = pattern(r"\[\[?([^\[\]]+)\]\]?(?:\([^()]*\))?")
+_LINK = pattern(r"\[\[([^\[\]|#]+)[^\[\]]*\]\]|\[([^\[\]]+)\](?:\(((?:[^()]|\([^()]*\))*)\))?")
+_CORE_FILE = pattern(r"(?:.*/)?(?:\d\d[-_ ][^\W\d].*\.md|0[12][-_ ](?:long|short)[-_ ]term)", re.IGNORECASE)
 _FILE = pattern(r"(?:.*/)?(\d{1,9})[-_ .].*")
 _LOGGED = pattern(rf"pass ({PASS_ID}) \((\w+)(?: of ({PASS_ID}))?\) wrote ([\d, ]*\d|nothing)")
 _FIGURE = pattern(r"([a-z][a-z -]{0,60}[a-z]) (\d{1,9})(?=,|$)")
@@ -95,12 +96,14 @@ class Index:
         return [(at, cells(self.lines[at])) for at in (self.table(name) or range(0))[2:]]
 
     def _routing(self) -> Iterator[Row]:
-        """Rows of every table that has a File column, outside the pointers and the log."""
+        """Rows of every table that has a File column or names numbered files, outside the pointers and the log."""
         seen: dict[int, str] = {}
         routing, others = (self.table("Routing"), self.table("Core Files")), (self.table(POINTERS), self.table(LOG))
         for table in tables(self.lines, 0, len(self.lines)):
             header = [name_key(cell) for cell in cells(self.lines[table[0]])]
             file = next((n for n, name in enumerate(header) if name in ("file", "filename", "corefile")), None)
+            if file is None and table not in others:
+                file = self._column_of_files(table, len(header))
             if table in routing:
                 file = min(1, len(header) - 1) if file is None else file
             elif file is None or table in others:
@@ -109,7 +112,7 @@ class Index:
             read = next((n for n, name in enumerate(header) if "read" in name or "when" in name), len(header) - 1)
             for at in table[2:]:
                 row = cells(self.lines[at]) + [""] * len(header)
-                name = plain(_LINK.sub(r"\1", row[file]))
+                name = _file_name(row[file])
                 given = filter(None, (_FILE.fullmatch(name), re.fullmatch(r"(\d{1,9})", plain(row[0]))))
                 numbers = [int(number[1]) for number in given]
                 if not numbers or not name or "<" in name or name in seen.values():
@@ -120,6 +123,29 @@ class Index:
                 seen[number] = name
                 self.row_cells[number] = at, id
                 yield Row(number, name, None if id is None else _id(row[id]), plain(row[read]))
+
+    def _column_of_files(self, table: range, width: int) -> int | None:
+        """The first column in which most rows name a numbered core file."""
+        rows = [cells(self.lines[at]) + [""] * width for at in table[2:]]
+        named = (sum(bool(_CORE_FILE.fullmatch(_file_name(row[n]))) for row in rows) for n in range(width))
+        return next((column for column, files in enumerate(named) if 2 * files > len(rows)), None)
+
+
+def _file_name(cell: str) -> str:
+    return plain(_LINK.sub(_linked_file, cell))
+
+
+def _linked_file(link: re.Match[str]) -> str:
+    """A link's target, or its text where it leads to the web or to no file."""
+    if link[1]:
+        page = link[1].rstrip("\\ ")
+        return page if page.lower().endswith((".md", ".txt", ".markdown")) else f"{page}.md"
+    target = re.sub(r'#.*| ".*', "", link[3] or "").strip("<> ").removeprefix("./")
+    if not target or re.match(r"[\w+]+:|//|www\.", target):
+        return link[2]
+    from urllib.parse import unquote
+
+    return unquote(target)
 
 
 def _id(cell: str) -> str | None:

@@ -14,12 +14,14 @@ from memlib.format.patterns import pattern
 MAX_READ = 2000
 _LEAD_IN = pattern(
     r"(?:on[- ]demand\b\W*)?(?:(?:read |open |only )*(?:when|whenever|if|for|before|any\w*)\b.*?"
-    r"\b(?:touch\w*|about|on|involv\w+|concern\w*|discuss\w*|mention\w*|related to|with)\b:?|(?:for|about)\b)?\s*",
+    r"\b(?:touch\w*|about|on|involv\w+|concern\w*|discuss\w*|mention\w*|related to|with)\b:?"
+    r"|(?:questions?|notes?|things|matters|topics|requests?|details|everything) (?:about|on|regarding|concerning)\b"
+    r"|(?:for|about|anything|everything)\b)?\s*",
     re.IGNORECASE,
 )
 _OCCASION = pattern(r"(?:before|after|when|whenever|if|every|each|always|never|at|only|on demand)\b", re.IGNORECASE)
 _COMES_UP = pattern(r"(?:when|whenever|if) (.*) (?:comes? up|(?:is|are) (?:mentioned|discussed|involved))", re.I)
-_LIST = pattern(r"[,;/·](?![^(]*\))|\s(?:or|and|&)\s(?![^(]*\))", re.IGNORECASE)
+_LIST = pattern(r"(?:[,;/·]|:\s)(?![^(]*\))|\s(?:or|and|&)\s(?![^(]*\))", re.IGNORECASE)
 _ALIASES = pattern(r"[(),;/]|\s(?:or|aka|a\.k\.a\.)\s", re.IGNORECASE)
 _FILLER = pattern(
     r"^\W*(?:(?:also|called|known as|aka|a\.k\.a\.|formerly|or|and|the|an?|my|our|her|his|their)\s+)+", re.I

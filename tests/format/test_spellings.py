@@ -164,3 +164,26 @@ def test_fault_08_a_byte_order_mark_hides_no_heading():
         after = iter(library.data(LONG).split(b"\n"))
         assert all(line in after for line in CORE[LONG].split(b"\n") if b"Last absorbed" not in line)
         assert b"\r" not in library.data(LONG)
+
+
+@pytest.mark.parametrize(
+    ("cell", "name"),
+    [
+        ("[[04-job hunt\\|Job hunt]]", "04-job hunt.md"),
+        ("[Job hunt](04-job%20hunt.md)", "04-job hunt.md"),
+        ("[Job hunt](<./04-job (new).md>)", "04-job (new).md"),
+        ("[04-jobs.md](https://example.org/d/05-abc)", "04-jobs.md"),
+    ],
+)
+def test_a_linked_file_is_the_links_target_unless_that_is_on_the_web(cell, name):
+    assert Index(["| File | Read |", "|-|-|", f"| {cell} | jobs |"]).rows == [(4, name, None, "jobs")]
+
+
+@pytest.mark.parametrize("heading", ["# Index\n\n## Where things live", "# Routing"])
+def test_a_routing_table_is_known_by_the_files_that_its_rows_name(heading):
+    rows = "| 1 | 01-long-term.md | always |\n| 2 | [[02-short-term\\|Now]] | always |\n"
+    table = f"| No. | Document | When |\n|-|-|-|\n{rows}| 3 | [App]({TIDE}) | Questions about tax or pensions |\n"
+    other = "| Day | Plan |\n|-|-|\n| 12 May | 10 lengths |\n"
+    with kept({INDEX: f"{heading}\n\n{table}\n{other}"}) as library:
+        assert library.absorb({NOTE: note("tax", long=["Filed."], short=["Due."])}).entries == {TIDE: 1}
+        assert [row.name for row in Index(library.lines(INDEX)).rows] == [LONG, SHORT, TIDE]

@@ -29,6 +29,7 @@ def test_two_matching_rows_are_named_in_the_reason():
         *("when the work touches the sloop", "On demand: sloop, sailing", "if the sloop comes up", "for the sloop"),
         *("anything about sailing or the sloop", "sailing (aka “Sloop”)", "When working on sailing / sloop."),
         *("before sailing (sloop)", "when discussing the sloop", "when relevant: sloop"),
+        *("Questions about sloop or dinghy", "Anything nautical: sloop, dinghy, moorings"),
     ],
 )
 def test_every_wording_of_a_read_cell_gives_its_names(read):
