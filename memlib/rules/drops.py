@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import compress, dropwhile, pairwise
 
-from memlib.format.items import is_specific, name_key, split_label, split_tag
+from memlib.format.items import is_specific, name_key, split_label, split_tag, topic_words
 from memlib.format.patterns import pattern
 from memlib.rules.phrases import (
     CLOSING,
@@ -120,6 +120,11 @@ class DropIndex:
             return None
         ((key, item),) = items.items()
         if is_open(words[:lead] + drop.outcome, item):
+            return None
+        # `Gift idea: book` does not mean `Gift idea: scarf`.
+        label = split_label(unlabelled(own_text(self._texts[key])[0]))[0]
+        is_one_of_many = label and topic_words(label) and not is_specific(label)
+        if is_one_of_many and not (content(words) - item.label) & content(item.words):
             return None
         return key if _means(drop, topic, item, words[:lead]) else None
 

@@ -34,6 +34,8 @@ _NOT_AN_END = (
     r"|(?:put|push|mov|bump|reschedul)(?:e|e?s|ed|t?ing)?|then|after(?:wards)?|(?:i|we|he|she|they) \w+ed"
     r"|no \w+ \w+ \w+|remind\w*|deadline)\b|n['’]t\b|\b(?:ha(?:ve|s)|got) $"
 )
+# A task whose date has passed is overdue, not spent.
+_TASK = r"(?i)[^\w\[]*(?:\d+[.)] )?(?:\[\w+\\?\]\W*?)?(?:\[ \\?\]|(?:to[- ]?do|task|action(?: item)?)s?[*_]*:)"
 _CLAUSE_ENDS = word_set(". ? ; , — ( and but so or because though although while when if unless which")
 _AFTER_THE_DATE = word_set("for in on with during")
 
@@ -43,7 +45,7 @@ def expiry(text: str, confirmed: date) -> date | None:
 
     `text` is the raw item, and `confirmed` the day it was last confirmed, which supplies a missing year.
     """
-    if "until" not in text.lower():
+    if "until" not in text.lower() or re.match(_TASK, text):
         return None
     own, children = own_text(text)
     if len(own) > MAX_STATEMENT:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import dropwhile
 from typing import NamedTuple
 
-from memlib.format.items import KIND_WORDS, is_specific, split_label, without_bullet
+from memlib.format.items import KIND_WORDS, split_label, topic_words, without_bullet
 from memlib.rules.words import MONTHS, WEEKDAYS, Word, content, own_text, read, split, word_set
 
 # Grammar is read no further into a text than this, which keeps the cost of a huge line in proportion.
@@ -62,7 +62,7 @@ class Drop(NamedTuple):
 def unlabelled(text: str) -> str:
     """A text without a label like `Open:`, which names only a kind of item."""
     label, rest = split_label(text) if ":" in text else (None, text)
-    return rest if label and not is_specific(label) and not any(map(str.isdigit, label)) else text
+    return rest if label and not topic_words(label) and not any(map(str.isdigit, label)) else text
 
 
 @lru_cache(maxsize=256)

@@ -96,6 +96,9 @@ def test_an_until_that_covers_the_item_counts(item):
         "- Wait until 5 Oct, then order the hob",
         "- She has until 5 Oct to appeal",
         "- Deadline extended until 5 Oct",
+        "- TODO: submit the form until 20 December 2026",
+        "- [stated] **To do:** submit the form until 5 Oct",
+        "- [ ] submit the form until 5 Oct",
         "- She worked at the bank until March 2019",
     ],
 )

@@ -30,7 +30,24 @@ def test_a_later_item_replaces_the_one_with_its_label(label):
     assert [departure.text for departure, _ in state.departures] == ["- Tile order: placed"]
 
 
-@pytest.mark.parametrize("label", ["Open", "TODO", "Next steps", "Note", "Decision", "Open question", "Noor said"])
+@pytest.mark.parametrize(
+    "label",
+    [
+        *("Open", "TODO", "Next steps", "Note", "Decision", "Open question", "Noor said", "Appointment", "Gift idea"),
+        *(
+            "Question for Tom",
+            "Not yet done",
+            "Tried",
+            "Ask Tom",
+            "Call Mum",
+            "Friday",
+            "Offen",
+            "Pendiente",
+            "À faire",
+        ),
+        *("Задача", "待办", "メモ"),
+    ],
+)
 def test_a_kind_label_replaces_nothing(label):
     assert len(live(applied([f"- {label}: one"], on(11, short=[f"{label}: two"])))) == 2
 
@@ -106,3 +123,13 @@ def test_a_stated_item_that_leaves_is_carried_up_unless_the_record_has_it(is_rec
         library.absorb({LATER_NOTE: note("kitchen", short=["Skip day: Friday"])})
         assert [item.text for item in library.state().carried_up.items] == ([] if is_recorded else [f"- {line}"])
         assert (library.text(LONG) + library.text(SHORT)).count(line) == 1
+
+
+@pytest.mark.parametrize("label", ["Build", "Design review", "Electrician", "Dentist appointment", "Email address"])
+def test_a_label_that_names_one_thing_replaces(label):
+    assert live(applied([f"- {label}: one"], on(11, short=[f"{label}: two"]))) == [f"- {label}: two"]
+
+
+@pytest.mark.parametrize(("drop", "left"), [("Gift idea: scarf", 0), ("Gift idea: book", 1)])
+def test_a_drop_needs_more_than_a_label_that_many_items_may_have(drop, left):
+    assert len(live(applied(["- Gift idea: scarf"], on(11, drop=[drop])))) == left
