@@ -43,6 +43,8 @@ class RecordItem(NamedTuple):
     section: str
     """One of `SECTIONS`, or any other heading as it is written."""
     entry: RecordEntry | None
+    about: str | None = None
+    """In a standing section, the sub-heading that it stands under."""
 
 
 def write_entry(
@@ -100,6 +102,7 @@ class Record:
         items: list[RecordItem] = []
         section, section_level = "", 0
         entry, entry_level = None, 0
+        about, about_level = None, 0
         for part in self._outline:
             if isinstance(part, RecordEntry):
                 entry = None
@@ -107,17 +110,19 @@ class Record:
                 items += (self._item(piece, section, part) for piece in found if piece.kind != "rule")
             elif part.kind != "heading":
                 if part.kind != "rule" and not self.lines[part.start].startswith((CORRECTION_NOTE, "<!--")):
-                    items.append(self._item(part, section, entry))
+                    items.append(self._item(part, section, entry, about))
             elif dated := _hand_written_entry(part):
                 entry, entry_level = dated, part.level
             elif entry is None or part.level <= entry_level:
                 entry, name = None, section_name(part.title)
                 if section not in SECTIONS or part.level <= section_level:
-                    section, section_level = name, part.level
+                    section, section_level, about = name, part.level, None
+                elif section in STANDING and (about is None or part.level <= about_level):
+                    about, about_level = name, part.level
         return [item for item in items if item.entry or item.section in SECTIONS or not _is_legend(item.text)]
 
-    def _item(self, piece: Piece, section: str, entry: RecordEntry | None) -> RecordItem:
-        return RecordItem("\n".join(self.lines[piece.start : piece.end]), piece.start, section, entry)
+    def _item(self, piece: Piece, section: str, entry: RecordEntry | None, about: str | None = None) -> RecordItem:
+        return RecordItem("\n".join(self.lines[piece.start : piece.end]), piece.start, section, entry, about)
 
     def section(self, name: str) -> Piece | None:
         return next((heading for heading in self.headings if section_name(heading.title) == name), None)

@@ -90,7 +90,7 @@ def _newest_first(lines: Iterable[Line]) -> list[Line]:
 def _shown(line: Line, group: str = "") -> Candidate:
     text = quoted(line.text.split("\n")) if is_structure(line.text.partition("\n")[0]) else line.text.strip()
     day = write_day(line.time) if line.time > LONG_AGO else ""
-    return Candidate(text, group, ", ".join(filter(None, (None if group else line.subject, day))))
+    return Candidate(text, group, ", ".join(filter(None, (line.owner if group else line.subject, day))))
 
 
 def _once(lines: Sequence[Line]) -> list[Line]:

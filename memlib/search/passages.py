@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from memlib.format.index import POINTERS, Index
@@ -32,18 +33,20 @@ class Passage(NamedTuple):
 
 def of_record(number: int, name: str, lines: Sequence[str]) -> Iterator[Passage]:
     known = None if number == 1 else file_subject(name)
-    for (section, entry), group in groupby(Record(lines).items, lambda item: (item.section, item.entry)):
+    for (section, entry, about), group in groupby(Record(lines).items, attrgetter("section", "entry", "about")):
         items = [(item.line + 1, item.text) for item in group if (entry and entry.digest) or not is_hint(item.text)]
         standing = section if number == 1 and section in STANDING else None
         if entry:
             title = plain(lines[entry.start]).lstrip("# ").removesuffix(entry.source).partition(" · ")[2]
-            subject, standing = (entry.subject, _standing(entry.subject)) if entry.subject else (known, standing)
+            subject, standing = (
+                (entry.subject, _standing(entry.subject)) if entry.subject else (known or about, standing)
+            )
             yield Passage("record", items, entry.time, subject, title, entry.source, entry.digest or "", standing)
         else:
             # The lines of a section are a list of separate things.
             kind: Kind = "correction" if section == CORRECTIONS_LOG else "record"
             title = "" if section == RECORD_SINCE else section
-            yield from (Passage(kind, [item], LONG_AGO, known, title, standing=standing) for item in items)
+            yield from (Passage(kind, [item], LONG_AGO, known or about, title, standing=standing) for item in items)
 
 
 def of_state(state: State) -> Iterator[Passage]:

@@ -94,3 +94,40 @@ def test_prose_makes_no_false_correction_and_hides_no_new_rule():
         result = library.absorb()
         assert (len(result.absorbed), result.corrections) == (11, [])
         assert rule in library.library.context().text
+
+
+@pytest.mark.parametrize(("subject", "old"), [("mum", ["111"]), ("Dad", ["222"]), ("plumber", []), ("general", [])])
+def test_a_fact_under_a_sub_heading_belongs_to_that_name(subject, old):
+    record = "## People\n### Mum\n- [stated] phone: 111\n### Dad\n- [stated] Phone: 222"
+    found = facts(on(1, subject, long=["[stated] phone: 333"]), record=record)
+    assert values(found.corrections) == [(value, "333") for value in old]
+
+
+@pytest.mark.parametrize("section", ["Identity", "People"])
+@pytest.mark.parametrize(
+    ("subject", "tag", "corrects"),
+    [
+        *[("dog", "stated", False), ("dog", "corrected", True)],
+        *((name, "stated", True) for name in ("", "general", "me", "home", "contact")),
+    ],
+)
+def test_a_key_that_everyone_has_is_not_corrected_from_an_unrelated_subject(section, subject, tag, corrects):
+    notes = (
+        on(1, subject or section, long=[f"[{tag}] birthday: 2 May"]),
+        on(2, "cat", long=["[stated] birthday: 3 May"]),
+    )
+    found = facts(*notes, record=f"## {section}\n- [stated] birthday: 1 May")
+    assert (values(found.corrections), found.conflicts) == ([("1 May", "2 May")] * corrects, [])
+
+
+def test_someone_speaking_is_no_fact():
+    assert not facts(on(1, long=['[stated] Mum: "call me"']), on(2, long=["[stated] Mum: “bring soup”"])).corrections
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "corrects"),
+    [("10 (by phone)", "10", False), ("10", "10 (firm)", False), ("10 (kg)", "10 (lb)", True)],
+)
+def test_gaining_or_losing_an_aside_is_no_correction(old, new, corrects):
+    found = facts(on(1, long=[f"[stated] load: {old}"]), on(2, long=[f"[stated] load: {new}"]))
+    assert values(found.corrections) == [(old, new)] * corrects
