@@ -25,6 +25,7 @@ _SKIPPABLE = {
         r"(?i)[\W_]*+(session|mode|subject|writ\w+( by)?|author|date|filed|continues)[\W_]*[:：]"
     ),
     "separator": re.compile(r"[\s*_-]+$"),
+    "placeholder for an empty block": re.compile(r"(?i)[\W_]*+(none|n/a)?[\W_]*$"),
     "fence around the note": _FENCE,
     "front matter": re.compile(r"\s|[-.#\]}]|[\w-]+:"),
     "front matter that is not YAML": re.compile(r"\s|[-.#\]}]|[\w-]+:"),

@@ -22,6 +22,8 @@ _HEADER = pattern(rf"(?:{_FIELDS}) ?[:：]", re.IGNORECASE)
 _FIELD = pattern(rf"\b({_FIELDS}) ?[:：] ?(.*?)(?=[.;,·|—–]? (?:{_FIELDS}) ?[:：]|[.;] continue|$)", re.IGNORECASE)
 _NEXT_SENTENCE = pattern(r"(?<=\w{4})(?<!Prof)\. ")
 _TITLE = pattern(r"(?:memory )?addendum\b[\s:|·–—-]*", re.IGNORECASE)
+_REMARK = pattern(r" (?:[—–]|--?) .*")
+_NOTHING = pattern(r"\s*(?:[-*+] )?[*_(]*(?:none|n/a|[-–—])[.*_)]*\s*", re.IGNORECASE)
 _CONTINUES = pattern(r"\b(?:continu\w+|follows?(?: on| up)?)\b[^.\n]{0,40}?\b(mem-\d[\w:-]*)", re.IGNORECASE)
 
 
@@ -89,10 +91,16 @@ def read_addendum(text: str) -> Addendum:
         numbers = _trimmed(lines, [number for number in range(heading.end, end) if number not in skipped])
         if not numbers:
             continue
+        # memlib writes a line that it is given as a bullet, and that is text whatever it says.
+        is_given = "memlib" in fields and lines[numbers[0]].startswith("- ")
+        if heading.end and len(numbers) == 1 and not is_given and _NOTHING.fullmatch(lines[numbers[0]]):
+            skipped[numbers[0]] = "placeholder for an empty block"
+            continue
         if heading.disposition == "carry":
             blocks.append(Block("carry", subject, numbers, heading.subject or "a file that it does not name"))
         else:
-            blocks.append(Block(heading.disposition or "short", heading.subject or subject, numbers))
+            named = _without_remark(heading.subject, subject, lines[:first])
+            blocks.append(Block(heading.disposition or "short", named or subject, numbers))
         if heading.disposition is None:
             notices.append(f"the text from line {numbers[0] + 1} has no disposition, so it is kept as state")
     if parts and parts[-1].closer:
@@ -110,6 +118,13 @@ def read_addendum(text: str) -> Addendum:
         skipped=skipped,
         notices=tuple(notices),
     )
+
+
+def _without_remark(named: str, subject: str, header: Sequence[str]) -> str:
+    """`boat — replaces the last entry` is `boat` where that, and not the whole, is the header's subject."""
+    start = _REMARK.sub("", named)
+    is_remark = start != named and name_key(clean_subject(start)) == name_key(subject)
+    return subject if is_remark and not any(f"Subject: {named}" in line for line in header) else named
 
 
 def _trimmed(lines: Sequence[str], numbers: Sequence[int]) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from memlib.format.markdown import Piece, plain
+from memlib.format.markdown import Piece, bare_name, plain
 from memlib.format.patterns import pattern
 
 Disposition = Literal["long", "short", "index", "drop", "carry"]
@@ -15,12 +15,15 @@ _WORDS = (
     rf"(?P<long>long{_TERM})|(?P<short>short{_TERM})|(?P<index>index(?: pointers?)?)|(?P<carry>carry(?: to)?)"
     rf"|(?P<drop>(?:drop|remove)[-‐‑–_ ]?from[-‐‑–_ ]?short{_TERM}|drop)"
 )
+_EMOJI = r"(?:[\u2300-\u2bff\U0001f000-\U0001faff][\ufe0f\u200d]* ?){0,8}?"
 _HEADING = pattern(
-    rf"(?:\d+[.)] )?(?P<arrow>{_ARROW}|disposition:)? ?[\[*_]{{0,2}}(?:{_WORDS})[\]*_]{{0,2}}"
+    rf"{_EMOJI}(?:\d+[.)] )?(?P<arrow>{_ARROW}|disposition:)? ?[\[*_]{{0,2}}(?:{_WORDS})[\]*_]{{0,2}}"
     r"(?:\.?$| ?(?P<separator>[|｜¦│:/·•,;(\[—–]|-+ |" + _ARROW + r") ?(?P<subject>.*)| (?P<bare>.+))",
     re.IGNORECASE,
 )
 _UNKNOWN = pattern(rf"{_ARROW} ?[\w -]{{1,24}}\| ?(?P<subject>.*)")
+_EXACT = pattern(rf"{_ARROW} ?(?:{_WORDS}) ?\|", re.IGNORECASE)
+_SECOND_WORD = pattern(rf"\W*(?:(?:and|or) )?(?:{_WORDS})\W*", re.IGNORECASE)
 _DISPOSITIONS: tuple[Disposition, ...] = ("long", "short", "index", "drop", "carry")
 
 
@@ -28,7 +31,7 @@ class BlockHeading(NamedTuple):
     start: int
     end: int
     disposition: Disposition | None
-    """None for a heading of the right form whose word is not a disposition."""
+    """None for a heading of the right form that does not name exactly one disposition."""
     subject: str
     certain: bool
 
@@ -37,10 +40,13 @@ def block_headings(lines: Sequence[str], parts: Sequence[Piece]) -> list[BlockHe
     """The headings that start blocks.
 
     A loose spelling (`## Long-term`, or an arrow with no heading mark) counts only in a note that has no certain
-    one. Beside certain ones it is more likely a heading of the writer's own.
+    one. Beside certain ones it is more likely a heading of the writer's own. An unmarked
+    `-> long | subject` at the margin counts in any note.
     """
     found = [heading for part in parts if part.kind != "bullet" and (heading := _block_heading(lines, part))]
-    return [heading for heading in found if heading.certain] or found
+    if not any(heading.certain for heading in found):
+        return found
+    return [heading for heading in found if heading.certain or _EXACT.match(lines[heading.start])]
 
 
 def _block_heading(lines: Sequence[str], part: Piece) -> BlockHeading | None:
@@ -58,15 +64,19 @@ def _block_heading(lines: Sequence[str], part: Piece) -> BlockHeading | None:
     if not (found["arrow"] or marked) or (found["bare"] and not (found["arrow"] and marked)):
         return None
     subject = found["subject"] or found["bare"] or ""
-    if found["separator"] in ("(", "["):
+    disposition: Disposition | None = next(name for name in _DISPOSITIONS if found[name])
+    remark, pipe, rest = subject.partition("|")
+    second = _SECOND_WORD.fullmatch(remark) if pipe and not piped else None
+    if second or (pipe and "[[" not in remark and found["separator"] in (None, "(")):
+        subject, disposition = rest, None if second else disposition
+    elif found["separator"] in ("(", "["):
         subject = subject.rstrip(":. ").removesuffix(")").removesuffix("]")
-    disposition = next(name for name in _DISPOSITIONS if found[name])
     return BlockHeading(part.start, end, disposition, clean_subject(subject), marked and bool(found["arrow"] or piped))
 
 
 def clean_subject(text: str) -> str:
     """A subject's name without the marks and punctuation that stand around it."""
-    text = re.sub(r"^subject ?: ?", "", plain(text), flags=re.IGNORECASE).rstrip(" .:;,|·").lstrip("| ")
+    text = re.sub(r"^subject ?: ?", "", bare_name(plain(text)), flags=re.IGNORECASE).rstrip(" .:;,|·").lstrip("| ")
     if text[:1] + text[-1:] in ("<>", "[]", '""', "“”") and len(text) > 2:
         return text[1:-1].strip()
     return text

@@ -15,6 +15,7 @@ _ARROW_LINE = pattern(r"\s*[*_]*(?:\\?[-–—=])*(?:(?<=[-–—=])(?:\\?>|&gt;
 # People leave the bullets off lists, so a line that opens with a tag or a label starts an item of its own.
 _FRESH_START = pattern(r"\s*[*_]*(?:\\?\[(?:stated|inferred|corrected)\\?\]|[^\Wa-z\d_][\w '’#/-]{0,40}[*_]*:[\s*_])")
 _ESCAPE = pattern(r"\\([!-/:-@\[-`{-~])")
+_WIKI_LINK = pattern(r"\[\[([^\[\]|#]+)[^\[\]]*\]\]")
 _CELL_BORDER = pattern(r"(?<!\\)\|")
 _MARKS = frozenset("#\\`~-*+•–—_=>→⇒⟶➜➔➡0123456789")
 
@@ -186,6 +187,14 @@ def unescape(text: str) -> str:
 def plain(text: str) -> str:
     """A heading, cell or name without escapes and without the emphasis or code marks around it."""
     return " ".join(unescape(text).replace("**", "").replace("`", "").replace("\u200b", "").split()).strip("*_ ")
+
+
+def bare_name(name: str) -> str:
+    """A plain name without its wiki link and the tags that follow it: `[[Choir]] #music` is `Choir`."""
+    words = _WIKI_LINK.sub(r"\1", name).split(" ")
+    while len(words) > 1 and words[-1][:1] == "#" and words[-1][1:2].isalpha():
+        words.pop()
+    return " ".join(words)
 
 
 def one_line(text: str) -> str:

@@ -23,6 +23,7 @@ _ADDENDUM = pattern(
     r"(?:Z|(?P<offset>[+-](?:0\d|1[0-4]))\D?(?P<offset_minutes>[034][05])(?!\d))?)?",
     re.IGNORECASE,
 )
+_COPY_OF = pattern(r"^(?:copy (?:\(\d+\) )?of )+", re.IGNORECASE)
 # An editor's backup or a download in progress is a second copy of a note, not another note.
 _WORKING_COPY = pattern(r"(~|\.(swp|tmp|part|partial|crdownload))$", re.IGNORECASE)
 
@@ -41,7 +42,7 @@ class Stamp(NamedTuple):
 
 def stamp_of(name: str) -> Stamp | None:
     """The stamp in an addendum's name, or None where the name is not an addendum's."""
-    found = _ADDENDUM.match(name)
+    found = _ADDENDUM.match(name) or _ADDENDUM.match(_COPY_OF.sub("", name))
     if not found or _WORKING_COPY.search(name):
         return None
     year, month, day, hour, minute, second, hours, minutes = (int(part or 0) for part in found.groups())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memlib.format.document import content_end
 from memlib.format.items import name_key
 from memlib.format.mark import read_mark
-from memlib.format.markdown import Piece, indent, is_hint, is_structure, pieces, plain
+from memlib.format.markdown import Piece, bare_name, indent, is_hint, is_structure, pieces, plain
 from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, day_in, read_time, write_time
 
@@ -81,10 +81,10 @@ def _read_title(title: str) -> tuple[str, datetime | None]:
     """The subject in an entry's heading, without its numbering, and the date that follows it."""
     if title.endswith(_AS_WRITTEN):
         return title.removesuffix(_AS_WRITTEN), None
-    title = re.sub(r"^\d\d?[.)] ", "", title)
+    title = re.sub(r"^\d\d?[.)] ", "", bare_name(title))
     dated = re.compile(_DATED).search(title, max(1, len(title) - 60)) if title.rstrip(")")[-2:].isdigit() else None
     day = day_in(dated[1]) if dated else None
-    return title[: dated.start()] if dated and day else title, day
+    return bare_name(title[: dated.start()]) if dated and day else title, day
 
 
 def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: int, file_day: datetime) -> StateEntry:

@@ -61,6 +61,7 @@ def blocks(text):
         *("## -> *long* | tide app", "## ->> long | tide app", "## −> long | <tide app>", "## 2. -> long tide app"),
         *("## Disposition: long | tide app", "##\xa0->\xa0long\xa0|\xa0tide app", "## \u200b-> long | tide app"),
         "-> long | tide app\n------",
+        *("## -> long-term update | tide app", "## 📌 -> long | tide app", "## -> long | [[tide app]] #work"),
     ],
 )
 def test_every_spelling_of_a_disposition_starts_its_block(heading):
@@ -97,6 +98,7 @@ def test_a_whole_note_inside_a_fence_is_read(wrapping):
     [
         *("mem-2026-10-06T1905Z (1).md", "MEM_2026-10-06_19-05.txt", "mem-20261006T190500Z.md"),
         *("mem-2026-10-06T19:05Z.md", "mem-2026-10-06 19.05.md", "mem-2026-10-06T2105+0200-boat.md"),
+        "Copy of mem-2026-10-06T1905Z.md",
     ],
 )
 def test_every_spelling_of_a_stamp_gives_its_time(name):
@@ -112,7 +114,9 @@ def test_every_spelling_of_a_tag_and_a_label_is_read(line):
     assert (origin, *split_label(text)) == ("stated", "Tea", "green")
 
 
-@pytest.mark.parametrize("title", ["1. Kitchen", "**Kitchen**", "Kitchen (as of 1 Oct 2026)", "Kitchen - 2026-10-01"])
+@pytest.mark.parametrize(
+    "title", ["1. Kitchen", "**Kitchen**", "Kitchen (as of 1 Oct 2026)", "Kitchen - 2026-10-01", "[[Kitchen]] #home"]
+)
 def test_a_state_heading_names_its_subject_without_number_and_date(title):
     state = read_state([f"## {title}", "- Item", "## 9. Carried up from state notes (kept verbatim)"])
     assert [entry.subject for entry in state.entries] == ["Kitchen"]
@@ -187,3 +191,34 @@ def test_a_routing_table_is_known_by_the_files_that_its_rows_name(heading):
     with kept({INDEX: f"{heading}\n\n{table}\n{other}"}) as library:
         assert library.absorb({NOTE: note("tax", long=["Filed."], short=["Due."])}).entries == {TIDE: 1}
         assert [row.name for row in Index(library.lines(INDEX)).rows] == [LONG, SHORT, TIDE]
+
+
+def test_a_block_with_two_dispositions_is_state_with_a_notice():
+    text = "## -> long, short | a5\n- A line."
+    assert (blocks(text), len(read_addendum(text).notices)) == ([("short", "a5", "- A line.")], 1)
+
+
+@pytest.mark.parametrize(("header", "subject"), [("a5", "a5"), ("a6", "a5 — replaces previous entry")])
+def test_a_remark_after_the_headers_subject_is_no_part_of_it(header, subject):
+    assert blocks(f"Subject: {header}\n## -> short | a5 — replaces previous entry\n- A.") == [
+        ("short", subject, "- A.")
+    ]
+
+
+def test_an_exact_unmarked_heading_starts_a_block_only_at_the_margin():
+    drop = "-> drop-from-short | a3"
+    assert blocks(f"## -> short | a3\n- A.\n{drop}\n- B.") == [("short", "a3", "- A."), ("drop", "a3", "- B.")]
+    for text in (f"- A.\n  {drop}", f"```\n{drop}\n```", "-> drop"):
+        assert len(blocks(f"## -> short | a3\n{text}\n- B.")) == 1
+    assert len(blocks(f"{drop}\n- A.\n-> short\n- B.")) == 2
+
+
+@pytest.mark.parametrize("nothing", ["None.", "(none)", "- n/a", "-"])
+def test_a_placeholder_is_skipped_unless_it_was_filed_as_a_line(nothing):
+    with kept() as library:
+        before = library.items()
+        assert library.absorb({NOTE: f"## -> short | boat\n\n{nothing}\n"}).pending == 0
+        assert library.items() == before
+        library.library.file("boat", short=[nothing.removeprefix("- ")])
+        library.absorb()
+        assert library.items()["boat"] == ["- " + nothing.removeprefix("- ")]
