@@ -9,6 +9,7 @@ from memlib.absorb.notices import notices_about
 from memlib.absorb.repeats import line_digests, stamp_key, unfinished, without_repeats
 from memlib.absorb.snapshot import Snapshot
 from memlib.format.addendum import Block
+from memlib.format.groups import write_group
 from memlib.format.index import pointer_row
 from memlib.format.items import is_stated, name_key
 from memlib.format.manifest import Absorbed, Change, Manifest, Notice, Span
@@ -100,7 +101,8 @@ def _rewrite(state: CurrentState, lines: Sequence[str]) -> Iterator[Change]:
             old = "\n".join(lines[slot.stored.start : slot.stored.end]) if slot.stored else ""
             new = "" if slot.text is None else with_time(slot.text, slot.time) if slot.note else old
             if new != old:
-                yield Change("item", 2, new, old, entry.subject, slot.note.digest if new and slot.note else "")
+                digest = slot.note.digest if new and slot.note else ""
+                yield Change("item", 2, new, old, entry.subject, digest, anchor=write_group(slot.group))
 
 
 def _carry_up(state: CurrentState, core: Core, record: Iterable[Line]) -> Iterator[Change]:

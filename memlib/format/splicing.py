@@ -1,15 +1,16 @@
 """Finding the place of each change in a core file. A change that the file already shows is not made again."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from memlib.format.document import Splice, content_end, paragraph_at
+from memlib.format.groups import Group, is_within, read_group, unquoted
 from memlib.format.index import LOG, LOG_ROWS, POINTERS, Index
 from memlib.format.items import name_key
 from memlib.format.manifest import Change
 from memlib.format.markdown import indent, pieces, table_row
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, Record
-from memlib.format.state import CARRIED_UP, StateEntry, entry_heading, read_state, split_time
+from memlib.format.state import CARRIED_UP, StateEntry, StateItem, entry_heading, read_state, split_time
 
 LIST_END = "<!-- -->"
 
@@ -137,8 +138,8 @@ def _state_splices(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[
     for subject, own in by_subject.items():
         if entries := stored.get(name_key(subject)):
             yield from _item_splices(lines, entries, own)
-        elif texts := [change.new for change in own if change.new]:
-            new_entries += [f"{hashes} {entry_heading(subject)}", *texts]
+        elif added := [(read_group(change.anchor), change.new) for change in own if change.new]:
+            new_entries += [f"{hashes} {entry_heading(subject)}", *(text for _, text in _by_group(added, ()))]
 
     carried_up, file_end = state.carried_up, content_end(lines, 0, len(lines))
     if new_entries:
@@ -153,26 +154,53 @@ def _state_splices(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[
 
 
 def _item_splices(lines: Sequence[str], entries: Sequence[StateEntry], changes: Sequence[Change]) -> Iterator[Splice]:
-    """Replace or remove items where they stand, and add the rest to the subject's first entry."""
-    stored = defaultdict(list)
+    """Replace or remove items where they stand, and add the rest to their group, in the first entry that has it."""
+    stored: dict[str, list[StateItem]] = defaultdict(list)
     for item in (item for entry in entries for item in entry.items):
         stored["\n".join(lines[item.start : item.end])].append(item)
-    found = [stored[change.old].pop(0) if stored.get(change.old) else None for change in changes]
-    staying = {item.text for items in stored.values() for item in items}
-    end = entries[0].end
+    found = [_take(stored.get(change.old, []), read_group(change.anchor)) for change in changes]
+    staying = {(item.text, item.group) for items in stored.values() for item in items}
+    ends = {group: end for entry in reversed(entries) for group, end in entry.ends.items()}
+    borders = {end for entry in entries for end in entry.ends.values()}
     added = []
     for change, old in zip(changes, found, strict=True):
-        new = change.new if split_time(change.new)[0] not in staying else ""
+        group = old.group if old else read_group(change.anchor)
+        new = change.new if (split_time(change.new)[0], group) not in staying else ""
         if old and new and _shape(new) == _shape(change.old):
             yield Splice(old.start, old.end, new.split("\n"))
             continue
         if old:
-            stands_alone = not lines[old.start - 1].strip() and old.end < end and not lines[old.end].strip()
+            is_inside = old.end not in borders and old.end < len(lines)
+            stands_alone = not lines[old.start - 1].strip() and is_inside and not lines[old.end].strip()
             yield Splice(old.start, old.end + stands_alone, [])
         if new:
-            added.append(new)
-    if added:
-        yield _appended(lines, end, added)
+            added.append((group, new))
+    places: dict[int, list[str]] = defaultdict(list)
+    for group, text in _by_group(added, ends):
+        places[_end_of(group, ends)].append(text)
+    yield from (_appended(lines, end, texts) for end, texts in places.items())
+
+
+def _take(items: list[StateItem], group: Group) -> StateItem | None:
+    """Of items with the same text, remove and return the one in this group, else the first."""
+    return items.pop(next((at for at, item in enumerate(items) if item.group == group), 0)) if items else None
+
+
+def _by_group(added: Sequence[tuple[Group, str]], known: Iterable[Group]) -> list[tuple[Group, str]]:
+    """New items in the order of an outline. At each place, those of a group that is there come before any heading."""
+    order: dict[Group, int] = {}
+    for group in (*known, *(group for group, _ in added)):
+        for depth in range(len(group)):
+            order.setdefault(group[: depth + 1], len(order))
+    return sorted(added, key=lambda new: [order[new[0][: depth + 1]] for depth in range(len(new[0]))])
+
+
+def _end_of(group: Group, ends: Mapping[Group, int]) -> int:
+    """Where an item of the group goes. A new group follows the quoted ones in the nearest group that is there."""
+    if group in ends:
+        return ends[group]
+    outer = next(group[:depth] for depth in reversed(range(len(group))) if group[:depth] in ends)
+    return max(end for each, end in ends.items() if is_within(each, outer) and unquoted(each) == unquoted(outer))
 
 
 def _shape(item: str) -> tuple[str, bool]:

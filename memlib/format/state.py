@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memlib.format.document import content_end
+from memlib.format.groups import Group, SubHeading, quoted_heading, under
 from memlib.format.items import name_key
 from memlib.format.mark import read_mark
 from memlib.format.markdown import Piece, bare_name, indent, is_hint, is_structure, pieces, plain
@@ -29,14 +30,15 @@ class StateItem(NamedTuple):
     """When it was last confirmed."""
     start: int
     end: int
+    group: Group = ()
 
 
 class StateEntry(NamedTuple):
     subject: str
     items: list[StateItem]
     start: int
-    end: int
-    """Where a new item goes: after the entry's own text and before its first subheading."""
+    ends: dict[Group, int]
+    """Where a new item of each group goes: after that group's own text and before the next sub-heading."""
 
 
 class State(NamedTuple):
@@ -90,17 +92,22 @@ def _read_title(title: str) -> tuple[str, datetime | None]:
 def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: int, file_day: datetime) -> StateEntry:
     subject, day = _read_title(plain(heading.title))
     items: list[StateItem] = []
+    group: Group = ()
+    ends: dict[Group, int] = {}
+    start = heading.end
     for part in parts:
-        if part.kind in ("heading", "rule"):
-            continue
         text, time = split_time("\n".join(lines[part.start : part.end]))
-        if not time and is_hint(text):
+        sub = SubHeading(False, part.level, plain(part.title)) if part.kind == "heading" else None
+        if sub := (quoted_heading(text) if part.kind == "quotation" else sub):
+            ends.setdefault(group, content_end(lines, start, part.start))
+            group, start = under(group, sub), part.end
+        if part.kind in ("heading", "rule") or (not time and is_hint(text)):
             continue
         if not time and not items and (as_of := _AS_OF.match(text)):
             day = day_in(as_of[1]) or day
-        items.append(StateItem(text, time or day or file_day, part.start, part.end))
-    end = next((part.start for part in parts if part.kind == "heading"), end)
-    return StateEntry(subject, items, heading.start, content_end(lines, heading.end, end))
+        items.append(StateItem(text, time or day or file_day, part.start, part.end, group))
+    ends.setdefault(group, content_end(lines, start, end))
+    return StateEntry(subject, items, heading.start, ends)
 
 
 def is_only_a_date(text: str) -> bool:

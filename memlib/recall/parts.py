@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import zip_longest
 
+from memlib.format.groups import full_name
 from memlib.format.items import is_stated
 from memlib.format.markdown import is_hint, is_structure, one_line, without_marks
 from memlib.format.names import LONG_TERM, SHORT_TERM
@@ -100,10 +101,10 @@ def _once(lines: Sequence[Line]) -> list[Line]:
 
 def _state(state: CurrentState) -> list[Candidate]:
     items = [
-        (slot.time, slot.note.stamp.key if slot.note else "", entry.subject, slot.text)
+        (slot.time, slot.note.stamp.key if slot.note else "", full_name(entry.subject, slot.group), slot.text)
         for entry in state.entries.values()
-        for slot in entry.slots
-        if slot.text is not None and not is_only_a_date(slot.text)
+        for place, slot in enumerate(entry.slots)
+        if slot.text is not None and not is_only_a_date(slot.text) and not (slot.group and entry.heads_items(place))
     ]
     # A drop that matched nothing still says that something is over.
     items += (

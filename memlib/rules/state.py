@@ -7,9 +7,10 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 
 from memlib.format.addendum import GENERAL, Block
+from memlib.format.groups import Group, group_name, is_within, quoted_heading, scope_of, under, unquoted
 from memlib.format.items import is_specific, name_key, split_label, split_tag
 from memlib.format.manifest import Departure, Notice
-from memlib.format.markdown import excerpt, one_line, pieces, unescape
+from memlib.format.markdown import bare_name, excerpt, one_line, pieces, unescape
 from memlib.format.note import Note
 from memlib.format.patterns import pattern
 from memlib.format.state import CARRY, State, StateItem, as_item, quoted
@@ -30,6 +31,7 @@ class Slot:
     time: datetime
     note: Note | None = None
     """The note that last set or confirmed it."""
+    group: Group = ()
 
 
 @lru_cache(maxsize=4096)
@@ -54,44 +56,70 @@ class Entry:
     def __init__(self, subject: str) -> None:
         self.subject = subject
         self.slots: list[Slot] = []
-        self._by_wording: dict[str, int] | None = None
-        self._by_label: dict[str | None, dict[int, None]] = defaultdict(dict)
-        self._drops: DropIndex | None = None
+        self.groups: dict[Group, None] = {}
+        self._places: dict[tuple[str, str | None], dict[int, None]] | None = None
+        """By wording and by label."""
+        self._drops: dict[Group, DropIndex] = {}
 
     def live(self) -> Iterator[tuple[int, str]]:
         return ((place, slot.text) for place, slot in enumerate(self.slots) if slot.text is not None)
 
-    def peers(self, text: str) -> tuple[int | None, Iterable[int]]:
-        """The item that this text repeats, and the other items that have its label."""
-        if self._by_wording is None:
-            self._by_wording = {}
+    def peers(self, text: str, group: Group) -> tuple[int | None, list[int]]:
+        """The item that this text repeats in a group, and the other items there that have its label."""
+        if self._places is None:
+            self._places = defaultdict(dict)
             for place, stored in self.live():
-                self._by_wording[wording(stored)] = place
-                self._by_label[label_of(stored)][place] = None
-        repeat, label = self._by_wording.get(wording(text)), label_of(text)
-        return repeat, (place for place in self._by_label[label] if place != repeat) if label else ()
+                for key in _keys(stored):
+                    self._places[key][place] = None
+        repeats, peers = (self._beside(list(self._places[key]), group) if key[1] else [] for key in _keys(text))
+        repeat = repeats[-1] if repeats else None
+        return repeat, [place for place in peers if place != repeat]
 
-    def meant_by(self, drop: str) -> int | None:
-        if self._drops is None:
-            self._drops = DropIndex()
+    def _beside(self, places: list[int], group: Group) -> list[int]:
+        """Those of the group's own scope, else all where one hand-written sub-heading inside it holds them."""
+        if not self.groups:
+            return places
+        groups = [self.slots[place].group for place in places]
+        own = [place for place, each in zip(places, groups, strict=True) if scope_of(each) == scope_of(group)]
+        is_inside = all(is_within(each, group) and scope_of(each) == scope_of(unquoted(each)) for each in groups)
+        return own or (places if is_inside and len(set(map(scope_of, groups))) == 1 else [])
+
+    def known_group(self, group: Group) -> Group | None:
+        """The entry's group that has the same titles, however they are marked."""
+        name = group_name(group).lower()
+        return next((each for each in self.groups if group_name(each).lower() == name), None)
+
+    def heads_items(self, place: int) -> bool:
+        """Whether this item is a quoted sub-heading that others stand under."""
+        slot = self.slots[place]
+        others = (self.slots[other].group for other, _ in self.live() if other != place)
+        return bool(quoted_heading(slot.text or "")) and any(is_within(group, slot.group) for group in others)
+
+    def meant_by(self, drop: str, group: Group) -> int | None:
+        if group not in self._drops:
+            self._drops[group] = DropIndex()
             for place, text in self.live():
-                self._drops.add(place, text)
-        return self._drops.match(drop)
+                if is_within(self.slots[place].group, group):
+                    self._drops[group].add(place, text)
+        meant = self._drops[group].match(drop)
+        return None if meant is None or self.heads_items(meant) else meant
 
     def set(self, place: int, text: str | None) -> None:
-        old, self.slots[place].text = self.slots[place].text, text
-        if self._by_wording is not None:
-            if old is not None:
-                self._by_wording.pop(wording(old), None)
-                self._by_label[label_of(old)].pop(place)
-            if text is not None:
-                self._by_wording[wording(text)] = place
-                self._by_label[label_of(text)][place] = None
-        if self._drops is not None:
-            if old is not None:
-                self._drops.remove(place)
-            if text is not None:
-                self._drops.add(place, text)
+        slot = self.slots[place]
+        old, slot.text = slot.text, text
+        if self._places is not None:
+            for key in _keys(old) if old is not None else ():
+                self._places[key].pop(place)
+            for key in _keys(text) if text is not None else ():
+                self._places[key][place] = None
+        for group, drops in self._drops.items():
+            drops.remove(place)
+            if text is not None and is_within(slot.group, group):
+                drops.add(place, text)
+
+
+def _keys(text: str) -> tuple[tuple[str, str | None], ...]:
+    return ("wording", f"={wording(text)}"), ("label", label_of(text))
 
 
 class CurrentState:
@@ -106,29 +134,39 @@ class CurrentState:
         self.unmatched: list[tuple[Note, str, str]] = []
         """The drop lines that removed nothing, each with its note and subject."""
         self._families: dict[int | str, list[Entry]] = defaultdict(list)
+        self._sub_headings: dict[int | str, list[tuple[Entry, Group]]] = defaultdict(list)
         for stored in state.entries:
             entry = self.entries.get(name_key(stored.subject)) or self._new_entry(stored.subject)
-            entry.slots += (Slot(item, item.text, item.time) for item in stored.items)
+            entry.slots += (Slot(item, item.text, item.time, None, item.group) for item in stored.items)
+            for group in (group for group in stored.ends if group and group not in entry.groups):
+                entry.groups[group] = None
+                if not group[-1].is_quoted and is_specific(group[-1].title):
+                    self._sub_headings[routing.family(bare_name(group[-1].title))].append((entry, group))
 
     def apply(self, note: Note) -> None:
         """Drops go first, so that a note cannot remove what it adds."""
         blocks = note.addendum.blocks
         for block in (block for block in blocks if block.disposition == "drop"):
+            headings: Group = ()
             for lines in items_of(note, block):
-                self._drop(note, block.subject, "\n".join(lines))
+                if heading := quoted_heading(as_item(lines)) if lines[0].lstrip().startswith("#") else None:
+                    headings = under(headings, heading)
+                    entry, group = self._drop_place(block.subject, headings)
+                    if entry and scope_of(headings) and group in entry.groups:
+                        continue
+                self._drop(note, block.subject, "\n".join(lines), headings)
         for block in blocks:
             if block.disposition == "short":
-                for lines in items_of(note, block):
-                    self._add(note, block.subject, as_item(lines))
+                self._add_block(note, block.subject, [as_item(lines) for lines in items_of(note, block)])
             elif block.disposition == "carry":
                 carried = quoted(["", *note.addendum.text_of(block.numbers)])
-                self._add(note, block.subject, f"{CARRY}{block.target}\n{carried}")
+                self._add_block(note, block.subject, [f"{CARRY}{block.target}\n{carried}"])
 
     def expire(self, today: date) -> None:
         for entry in self.entries.values():
             for place, text in list(entry.live()):
                 until = None if text.startswith(CARRY) else expiry(text, entry.slots[place].time.date())
-                if until and until < today:
+                if until and until < today and not entry.heads_items(place):
                     self._remove(entry, place, f"its own date, {until}, has passed")
 
     def _new_entry(self, subject: str) -> Entry:
@@ -143,15 +181,49 @@ class CurrentState:
         same = [entry for entry in family if self._routing.same_subject(entry.subject, subject)]
         return same[0] if len(same) == 1 else None
 
-    def _add(self, note: Note, subject: str, text: str) -> None:
-        entry = self._entry(subject) or self._new_entry(subject)
-        place, peers = entry.peers(text)
+    def _place(self, subject: str) -> tuple[Entry | None, Group]:
+        """A subject's own entry, else the one hand-written sub-heading that has its name."""
+        if entry := self._entry(subject):
+            return entry, ()
+        family = self._sub_headings.get(self._routing.family(subject), ())
+        same = [place for place in family if self._routing.same_subject(bare_name(place[1][-1].title), subject)]
+        return same[0] if len(same) == 1 else (None, ())
+
+    def _drop_place(self, subject: str, headings: Group) -> tuple[Entry | None, Group]:
+        """Where a drop line looks: under its own sub-headings, if they say whose item it means."""
+        entry, group = self._place(subject)
+        if entry and scope_of(headings):
+            return entry, entry.known_group(group + headings) or group + headings
+        return entry, group
+
+    def _add_block(self, note: Note, subject: str, texts: list[str]) -> None:
+        if not texts:
+            return
+        entry, base = self._place(subject)
+        entry, group = entry or self._new_entry(subject), base
+        headings: Group = ()
+        for text in texts:
+            if not (heading := quoted_heading(text)):
+                self._add(note, entry, group, text)
+                continue
+            headings = under(headings, heading)
+            if known := entry.known_group(base + headings):
+                group = known
+            else:
+                outer = entry.known_group(base + headings[:-1]) or base
+                group = under(outer, heading)
+                entry.groups[group] = None
+                entry.slots.append(Slot(None, None, note.time, note, group))
+                entry.set(len(entry.slots) - 1, text)
+
+    def _add(self, note: Note, entry: Entry, group: Group, text: str) -> None:
+        place, peers = entry.peers(text, group)
         older = self._replaced(note, entry, peers, text)
         for peer in older:
             self._remove(entry, peer, f"replaced by a later item of the same label in {note.name}")
         if place is None:
             place = older[0] if older else len(entry.slots)
-            entry.slots += [] if older else [Slot(None, None, note.time)]
+            entry.slots += [] if older else [Slot(None, None, note.time, None, group)]
             entry.set(place, text)
         elif entry.slots[place].time >= note.time:
             return
@@ -171,11 +243,15 @@ class CurrentState:
             self._notice(note, f"{excerpt(text)} may be older than the item of the same label in state, so both stay")
         return older
 
-    def _drop(self, note: Note, subject: str, line: str) -> None:
-        own = self._entry(subject)
+    def _drop(self, note: Note, subject: str, line: str, headings: Group) -> None:
+        own, group = self._drop_place(subject, headings)
         # A writer that names no subject may mean any.
         entries = self.entries.values() if subject_key(subject) == GENERAL else [own] if own else []
-        meant = [(entry, place) for entry in entries if (place := entry.meant_by(line)) is not None]
+        meant = [
+            (entry, place)
+            for entry in entries
+            if (place := entry.meant_by(line, group if entry is own else ())) is not None
+        ]
         if len(meant) != 1:
             self.unmatched.append((note, own.subject if own else subject, line))
             self._notice(note, f"the drop {excerpt(line)} clearly matches no item of {subject}, so nothing was removed")
@@ -188,6 +264,8 @@ class CurrentState:
         slot = entry.slots[place]
         self.departures.append((Departure(entry.subject, slot.text or "", reason), slot.time))
         entry.set(place, None)
+        if quoted_heading(self.departures[-1][0].text):
+            entry.groups.pop(slot.group, None)
 
     def _notice(self, note: Note, text: str) -> None:
         self.notices.append(Notice(note.name, text))

@@ -6,6 +6,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from memlib.format.groups import full_name
 from memlib.format.index import POINTERS, Index
 from memlib.format.manifest import Manifest
 from memlib.format.markdown import is_hint, pieces, plain
@@ -54,7 +55,7 @@ def of_state(state: State) -> Iterator[Passage]:
         kind: Kind = "carried" if entry is state.carried_up else "state"
         subject = entry.subject if kind == "state" else None
         yield from (
-            Passage(kind, [(item.start + 1, item.text)], item.time, subject or None)
+            Passage(kind, [(item.start + 1, item.text)], item.time, full_name(subject, item.group) if subject else None)
             for item in entry.items
             if not is_only_a_date(item.text)
         )

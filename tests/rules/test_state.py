@@ -4,8 +4,10 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from memlib.format.groups import full_name
 from memlib.format.state import read_state
 from memlib.rules.state import CurrentState
+from memlib.search.passages import of_state
 from tests.format.passes import LATER_NOTE, LONG, NOTE, SHORT, kept
 from tests.rules.notes import NOW, ROUTING, named, on
 from tests.support import note
@@ -133,3 +135,40 @@ def test_a_label_that_names_one_thing_replaces(label):
 @pytest.mark.parametrize(("drop", "left"), [("Gift idea: scarf", 0), ("Gift idea: book", 1)])
 def test_a_drop_needs_more_than_a_label_that_many_items_may_have(drop, left):
     assert len(live(applied(["- Gift idea: scarf"], on(11, drop=[drop])))) == left
+
+
+def grouped(library):
+    items = ((entry.subject, item) for entry in library.state().entries for item in entry.items)
+    return [(full_name(subject, item.group), item.text) for subject, item in items if item.text.startswith("- ")]
+
+
+@pytest.mark.parametrize("each_alone", [False, True])
+def test_an_item_under_a_sub_heading_replaces_only_that_names(each_alone):
+    blocks = ["### Mia\n- Dentist: 5 Jan", "### Leo\n- Dentist: 5 Jan", "### Mia\n- Shoes: small", "- Dentist: moved"]
+    blocks += ["### Leo\n- Dentist: 9 Jan\n- Shoes: new"]
+    with kept({SHORT: "# State\n"}) as library:
+        for day, block in enumerate(blocks, 1):
+            library.write({f"mem-2026-10-0{day}T0900Z.md": f"## -> short | kids\n{block}\n"})
+            if each_alone or day == len(blocks):
+                library.absorb()
+        assert grouped(library) == [
+            ("kids", "- Dentist: moved"),
+            *[("kids / Mia", "- Dentist: 5 Jan"), ("kids / Mia", "- Shoes: small")],
+            *[("kids / Leo", "- Dentist: 9 Jan"), ("kids / Leo", "- Shoes: new")],
+        ]
+        library.absorb({NOTE: "## -> drop-from-short | kids\n### Leo\n- Shoes: done\n"})
+        assert [name for name, text in grouped(library) if "Shoes" in text] == ["kids / Mia"]
+
+
+def test_a_subject_without_an_entry_finds_its_sub_heading():
+    projects = "## Active Projects\n### Car\n- MOT: due\n- Tyres: worn\n### Boat\n- MOT: due\n- Tyres: trailer\n"
+    with kept({SHORT: f"# State\n{projects}## Kitchen\n### Open items\n- Tile order: placed\n"}) as library:
+        assert "### Active Projects / Boat\n" in library.library.context().text
+        assert next(of_state(library.state())).subject == "Active Projects / Car"
+        car = note("car", short=["Tyres: new", "Wash it"], drop=["MOT: passed"])
+        library.absorb({NOTE: car, LATER_NOTE: note("kitchen", short=["Tile order: here"])})
+        assert grouped(library) == [
+            *[("Active Projects / Car", "- Tyres: new"), ("Active Projects / Car", "- Wash it")],
+            *[("Active Projects / Boat", "- MOT: due"), ("Active Projects / Boat", "- Tyres: trailer")],
+            ("Kitchen / Open items", "- Tile order: here"),
+        ]
