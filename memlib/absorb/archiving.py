@@ -30,6 +30,7 @@ class Archiving:
         for _ in self._lease.clock.attempts(self._store.traits.lag + 0.1):
             left_waiting = self._move()
             self._check_arrivals()
+            self._record()
             self._archived = dict.fromkeys(left_waiting, False) | self._archived
             if len(self._archived) == len(self._notes):
                 break
@@ -59,7 +60,6 @@ class Archiving:
                     self._notes[place] = unmoved[place]._replace(archive_name=name)
                 elif not isinstance(result, NotFound):
                     raise result
-            self._record()
         return [place for place in intact if not intact[place]]
 
     def _check_arrivals(self) -> None:
@@ -89,7 +89,7 @@ class Archiving:
         return intact
 
     def _put_back(self, entry: Entry, name: str) -> None:
-        self._lease.check()
+        """This needs no lease: the root is always a safe place, and whoever took over cannot know of a late move."""
         try:
             entry = self._store.move(entry, self._store.root, name)
         except NameTaken:

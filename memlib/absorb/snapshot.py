@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memlib.absorb.staleness import check_fresh
-from memlib.absorb.undone import Takings, raced_an_undo
+from memlib.absorb.undone import Takings, may_hide_notes
 from memlib.format.manifest import Manifest, Notice, Relocation
 from memlib.format.names import folded, spare_name, stamp_of
 from memlib.format.note import Note
@@ -65,7 +65,7 @@ def take_snapshot(root: Root, now: datetime) -> Snapshot:
         # A pass on another machine may not have known of the undo, and have handed on its notes as absorbed.
         doubtful |= {note.digest for note in notes}.intersection(covered)
     strays: list[Relocation] = []
-    if doubtful or raced_an_undo(core.index):
+    if doubtful or may_hide_notes(core.index):
         takings = Takings(archive, core.index)
         covered = sorted(doubtful & takings.absorbed) + [each for each in covered if each not in doubtful]
         strays += takings.ways_back({note.digest for note in notes})

@@ -19,22 +19,20 @@ class Takings:
         # The archive may not show an undo yet.
         notes, undone = {}, {row.undoes for row in index.passes}
         for manifest in archive.all_manifests():
-            notes[manifest.pass_id] = [(note.digest, note if note.is_repeat else None) for note in manifest.addenda]
+            notes[manifest.pass_id] = [(note._replace(spans=(), taken=""), note.is_repeat) for note in manifest.addenda]
             undone.add(manifest.undoes)
         self.absorbed: set[str] = set()
         """The notes that a pass has taken since any undo sent them back."""
         # An undo has the next number, and takes out the text even where a pass elsewhere had put it in too.
         for pass_id in sorted(notes, key=lambda id: (pass_number(id) + (id in undone), id in undone)):
-            taken = (digest for digest, repeat in notes[pass_id] if not repeat)
+            taken = (note.digest for note, is_repeat in notes[pass_id] if not is_repeat)
             (self.absorbed.difference_update if pass_id in undone else self.absorbed.update)(taken)
-        sent_back = {digest for id in notes.keys() & undone for digest, _ in notes[id]} - self.absorbed
-        self._wrongly_archived = [
-            note for each in notes.values() for digest, note in each if note and digest in sent_back
-        ]
+        sent_back = {note.digest for id in notes.keys() & undone for note, _ in notes[id]} - self.absorbed
+        self._sent_back = [note for each in notes.values() for note, _ in each if note.digest in sent_back]
 
     def ways_back(self, waiting: Collection[str]) -> Iterator[Relocation]:
-        """For the notes that an undo sent back and a pass then archived as mere repeats."""
-        due: dict[str, Absorbed] = {n.archive_name: n for n in self._wrongly_archived if n.digest not in waiting}
+        """For the notes that an undo sent back, and that are in the archive although no pass has taken them since."""
+        due: dict[str, Absorbed] = {n.archive_name: n for n in self._sent_back if n.digest not in waiting}
         found = [(due[name], entry) for name, entries in self._archive.find(due).items() for entry in entries]
         contents = self._archive.store.read_many([entry for _, entry in found], MAX_BYTES)
         for (note, _), content in zip(found, contents, strict=True):
@@ -42,7 +40,9 @@ class Takings:
                 yield relocation(note.archive_name, content.data, False, note.archive_name)
 
 
-def raced_an_undo(index: Index) -> bool:
-    """Whether a pass was made between an undo and the pass that it took back, or beside the undo."""
+def may_hide_notes(index: Index) -> bool:
+    """Whether the last pass was an undo, whose moves may have gone astray, or a pass ran without knowing of one."""
+    if index.passes and index.passes[-1].undoes:
+        return True
     spans = [range(pass_number(row.undoes), pass_number(row.pass_id) + 1) for row in index.passes if row.undoes]
     return any(pass_number(row.pass_id) in span for row in index.standing_passes for span in spans)

@@ -192,7 +192,8 @@ def plain(text: str) -> str:
 def bare_name(name: str) -> str:
     """A plain name without its wiki link and the tags that follow it: `[[Choir]] #music` is `Choir`."""
     words = _WIKI_LINK.sub(r"\1", name).split(" ")
-    while len(words) > 1 and words[-1][:1] == "#" and words[-1][1:2].isalpha():
+    # Without a link, as in `Slack #general`, such a word is part of the name.
+    while "[[" in name and len(words) > 1 and words[-1][:1] == "#" and words[-1][1:2].isalpha():
         words.pop()
     return " ".join(words)
 

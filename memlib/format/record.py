@@ -54,7 +54,8 @@ def write_entry(
     for character, escape in _ESCAPES:
         subject = subject.replace(character, escape)
     heading = one_line(f"{write_day(time)} · {title} · {name}").replace("<!--", "\\<!--")
-    lines = [f"#### {heading}", f"<!-- mem {digest} | {write_time(time)} | {subject} -->", ""]
+    precision = "milliseconds" if time.microsecond else "seconds"
+    lines = [f"#### {heading}", f"<!-- mem {digest} | {write_time(time, precision)} | {subject} -->", ""]
     for block in blocks:
         closer = pieces(block)[-1].closer
         lines += [*block, closer, ""] if closer else [*block, ""]

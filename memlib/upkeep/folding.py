@@ -8,6 +8,7 @@ from memlib.backends.store import Content, outcome
 from memlib.format.addendum import GENERAL
 from memlib.format.document import Document
 from memlib.format.encoding import NotText
+from memlib.format.groups import write_group
 from memlib.format.index import LOG_ROWS, POINTERS, Index
 from memlib.format.items import name_key
 from memlib.format.manifest import Change
@@ -99,7 +100,7 @@ def _fold_state(copy: _Copy, file: CoreFile, core: Core, history: History) -> It
             left = departed.get(wording(item.text))
             if (name_key(entry.subject), wording(item.text)) not in known and not (left and left >= item.time):
                 text = with_time(item.text, item.time) if item.time > LONG_AGO else item.text
-                yield Change("item", 2, text, subject=entry.subject or "general")
+                yield Change("item", 2, text, subject=entry.subject or GENERAL, anchor=write_group(item.group))
     carried = {wording(item.text) for item in ours.carried_up.items} if ours.carried_up else set()
     for item in theirs.carried_up.items if theirs.carried_up else ():
         if wording(item.text) not in carried:

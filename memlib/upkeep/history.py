@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from memlib.absorb.staleness import lineage
 from memlib.format.manifest import Change, Manifest
 from memlib.format.mark import Mark, pass_number
 from memlib.format.state import split_time
@@ -31,12 +32,7 @@ class History:
 
     def lineage(self, number: int, mark: Mark) -> set[str]:
         """The passes that wrote this file, one upon another, until it bore this `Last absorbed` value."""
-        previous = {each.pass_id: e.previous for each in self.passes for e in each.files if e.number == number}
-        found = set()
-        while mark.pass_id in previous:
-            found.add(mark.pass_id)
-            mark = Mark(previous.pop(mark.pass_id))
-        return found
+        return lineage(self.passes, number, mark)
 
     def written_since(self, number: int, mark: Mark) -> list[Manifest]:
         """The standing passes that wrote this file and may be missing from a version with this value."""
@@ -46,11 +42,15 @@ class History:
         later = {pass_id for pass_id in previous if pass_id != mark.pass_id and pass_number(pass_id) >= first}
         return [each for each in self.standing if each.pass_id in later]
 
-    def changes_since(self, number: int, mark: Mark) -> list[Change]:
-        """All that passes have changed in this file since it bore this `Last absorbed` value."""
-        lineage = self.lineage(number, mark)
-        undos = [each for each in self.passes if each.undoes in lineage]
-        return net(change for each in (*undos, *self.written_since(number, mark)) for change in each.changes_to(number))
+    def changes_since(self, number: int, mark: Mark, missed: str | None = None) -> list[Change]:
+        """All that passes have changed in this file and a version with this value lacks, from `missed` on at least."""
+        shown = self.lineage(number, mark)
+        undos = [each for each in self.passes if each.undoes in shown]
+        due = {each.pass_id for each in self.written_since(number, mark)}
+        if missed:
+            due |= {each.pass_id for each in self.standing if pass_number(each.pass_id) >= pass_number(missed)} - shown
+        passes = [*undos, *(each for each in self.standing if each.pass_id in due)]
+        return net(change for each in passes for change in each.changes_to(number))
 
 
 def _lean(manifest: Manifest) -> Manifest:

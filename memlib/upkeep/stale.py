@@ -33,7 +33,7 @@ def stale_files(core: Core, archive: Archive, history: History) -> Iterator[Prob
         if file.number and (missed := missed_pass(file, index, archive)):
             text = f"it does not show what pass {missed.pass_id} wrote, so it is an older copy"
             remedy = f"{_WAIT} {FIX} applies the missed passes again, and keeps what else the file holds."
-            changes = history.changes_since(file.number, file.mark)
+            changes = history.changes_since(file.number, file.mark, missed.pass_id)
             found = problem("stale", file.name, text, remedy, missed.pass_id or "")
             yield repairable(found, changes, marks=[file.number], restores_text=True)
 

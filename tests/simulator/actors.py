@@ -109,6 +109,7 @@ def person(world, process):
     current = volume.get(id).data
     if current != opened and not world.profile.cloned and scheduler.strikes("save from a stale editor", process.name):
         ledger.excuse(oracle.SAVED_OVER, current, opened, "hand")
+        ledger.saved_over(name, current, opened, volume.by_path())
     else:
         opened = current
     word = ledger.word("hand", name)

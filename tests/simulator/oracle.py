@@ -11,12 +11,14 @@ from dataclasses import dataclass, field
 _WORD = re.compile(rb"(?:long|state|hand|pointer)\d{3}x")
 _CORE = ("00-index.md", "01-long-term.md", "02-short-term.md", "03-boat.md")
 
+_PASS = re.compile(rb"pass (\d{4}-\w{6}) \(")
 OVERWRITTEN = "a connector wrote over a waiting note"
 ADDED_IN_THE_ARCHIVE = "a connector added to a note that had just been archived"
 ARCHIVED_AFTER_UNDO = "a move by a pass that had lost its lease landed after an undo"
 SAVED_IN_THE_GAP = "a save fell between a folder's comparison and rename"
 SAVED_OVER = "the person saved over an edit of their own"
-LEAVES_A_TRACE = {ADDED_IN_THE_ARCHIVE, ARCHIVED_AFTER_UNDO}
+LOG_SAVED_OVER = "an editor saved old versions over both a pass's text and its row in the log"
+LEAVES_A_TRACE = {ADDED_IN_THE_ARCHIVE, ARCHIVED_AFTER_UNDO, LOG_SAVED_OVER}
 """No pass notices these, but `doctor --fix` must find them and bring the lines back."""
 
 
@@ -51,6 +53,8 @@ class Ledger:
     """The bytes of each save by the person."""
     labels: dict = field(default_factory=dict)
     """The words of the state items of each subject and label."""
+    unlogged: set = field(default_factory=set)
+    saved_away: set = field(default_factory=set)
 
     def word(self, kind, file):
         word = f"{kind}{len(self.lines):03}x"
@@ -66,6 +70,17 @@ class Ledger:
     def acknowledge(self, words):
         for word in words:
             self.lines[word].acknowledged = True
+
+    def saved_over(self, name, gone, kept, files):
+        """A pass's lines are excused once stale saves have struck both them and that pass's row in the log."""
+        if name == "00-index.md":
+            lost = set(_PASS.findall(gone)) - set(_PASS.findall(kept))
+            manifests = [data for _, data in files if any(b'"pass_id": "%s"' % each in data for each in lost)]
+            self.unlogged.update(word for data in manifests for word in words_in(data))
+        else:
+            self.saved_away.update(set(words_in(gone)) - set(words_in(kept)))
+        for word in self.unlogged & self.saved_away:
+            self.lines[word].excuse = self.lines[word].excuse or LOG_SAVED_OVER
 
     def excuse(self, reason, gone, kept, kind=""):
         """The lines that were in the bytes `gone` and are not in `kept` may be missing at the end."""

@@ -246,3 +246,42 @@ def test_a_note_that_another_machine_archived_as_a_repeat_of_an_undone_pass_come
     assert watched().absorb().pending == 0
     assert text(memory / "01-long-term.md").count("- first line") == 1
     assert "Seeds: ordered" in text(memory / "02-short-term.md")
+
+
+def test_a_note_that_an_undo_only_seemed_to_move_is_brought_back_by_the_next_pass(memory, watched):
+    watched().absorb()
+    watched().undo()
+    (memory / NAME).rename(memory / "absorbed" / NAME)
+    assert watched().absorb().absorbed == [NAME]
+
+
+@pytest.mark.parametrize("log_survives", [True, False])
+def test_a_pass_that_its_twin_wrote_over_is_found_and_applied_again(memory, watched, log_survives):
+    old = {path: path.read_bytes() for path in memory.glob("0*.md")}
+    watched().absorb()
+    index = memory / "00-index.md"
+    row = text(index).splitlines(True)[-1]
+    for path, data in old.items():
+        path.write_bytes(data)
+    watched().file("boat", long="second line", short="Mast: stepped")
+    watched().absorb()
+    if log_survives:
+        index.write_text(text(index) + row, encoding="utf-8")
+        with pytest.raises(TryLater, match="does not show"):
+            watched().absorb()
+    assert watched().doctor(fix=True, agree=True).fixed
+    assert all(item in text(memory / "02-short-term.md") for item in ("Seeds: ordered", "Mast: stepped"))
+    assert [text(memory / "01-long-term.md").count(line) for line in ("- first line", "- second line")] == [1, 1]
+    assert watched().absorb().pass_id is None
+
+
+def test_a_run_that_archives_a_grown_note_after_losing_its_lease_puts_it_back(memory, watched, clock):
+    def oversleep():
+        clock.time += DURATION
+        (memory / NAME).write_bytes(NOTE + b"- second line\n")
+        killed(watched, "after", "move", "absorbing")
+
+    with pytest.raises(TryLater):
+        watched(once("before", "move", "mem-", oversleep)).absorb()
+    watched().absorb()
+    assert [text(memory / "01-long-term.md").count(line) for line in ("- first line", "- second line")] == [1, 1]
