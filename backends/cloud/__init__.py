@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from memlib import platforms
 from memlib.backends.cloud.cache import Cached
 from memlib.backends.cloud.outbox import WithOutbox
-from memlib.backends.cloud.retry import Retrying, persist
+from memlib.backends.cloud.retry import PARALLEL_READS, Retrying, persist
 from memlib.backends.errors import Denied
 from memlib.clock import Clock
 
@@ -21,9 +21,10 @@ if TYPE_CHECKING:
     from memlib.backends.store import Store
 
 
-def assemble(store: Store, scheme: str, home: Path) -> Store:
+def assemble(store: Store, scheme: str, home: Path, parallel_reads: int = PARALLEL_READS) -> Store:
     """A backend's bare store, made dependable."""
-    return WithOutbox(Cached(Retrying(store, Clock()), home / "cache" / scheme), home / "outbox" / scheme)
+    retrying = Retrying(store, Clock(), parallel_reads)
+    return WithOutbox(Cached(retrying, home / "cache" / scheme), home / "outbox" / scheme)
 
 
 def resolved_once(location: str, home: Path, resolve: Callable[[], str], *, again: bool) -> str:

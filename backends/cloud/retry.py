@@ -22,6 +22,8 @@ PATIENCE = 30.0
 """Seconds of back-off, and the longest `Retry-After` that is waited for."""
 SETTLING = 0.05
 PARALLEL_READS = 16
+MOST_PARALLEL_READS = 32
+"""For a service that allows it. Connection pools have this size."""
 
 
 class Backoff:
@@ -64,8 +66,9 @@ def persist(clock: Clock, operation: Callable[[], T]) -> T:
 
 
 class Retrying(Wrapper):
-    def __init__(self, inner: Store, clock: Clock) -> None:
+    def __init__(self, inner: Store, clock: Clock, parallel_reads: int = PARALLEL_READS) -> None:
         super().__init__(inner)
+        self._parallel_reads = parallel_reads
         self._backoff = Backoff(clock)
 
     def list(self, folder: str) -> Sequence[Entry]:
@@ -97,7 +100,7 @@ class Retrying(Wrapper):
             return [outcome(self.read, entry, limit) for entry in entries]
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(PARALLEL_READS) as pool:
+        with ThreadPoolExecutor(self._parallel_reads) as pool:
             return [*pool.map(lambda entry: outcome(self.read, entry, limit), entries)]
 
     def enforces_versions(self, entry: Entry) -> bool:

@@ -12,7 +12,8 @@ from memlib.backends.drive.locations import folder_id
 from memlib.backends.drive.store import DriveStore
 
 if TYPE_CHECKING:
-    from memlib.backends.store import Store
+    from memlib.backends.cloud.retry import MOST_PARALLEL_READS
+from memlib.backends.store import Store
 
 REGISTRATION = """\
 Google lets a program into Drive only through an app that you register, once:
@@ -28,7 +29,9 @@ def connect(target: str, home: Path, *, create: bool) -> Store:
     """Open an ID, a folder's link, or a path from My Drive. Only a path costs a request."""
     _require_sdk()
     api = Api(Vault(SCHEME, home))
-    return cloud.assemble(DriveStore(api, folder_id(target, api, home, create=create)), SCHEME, home)
+    return cloud.assemble(
+        DriveStore(api, folder_id(target, api, home, create=create)), SCHEME, home, MOST_PARALLEL_READS
+    )
 
 
 def login(vault: Vault, app: dict[str, str], talk: Talk) -> None:

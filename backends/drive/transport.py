@@ -14,6 +14,7 @@ import requests
 from urllib3.exceptions import ConnectTimeoutError
 
 from memlib.backends.cloud import emulator_url
+from memlib.backends.cloud.retry import MOST_PARALLEL_READS
 from memlib.backends.drive.api import SCHEME
 from memlib.backends.drive.failures import Broken
 from memlib.backends.errors import Unreachable
@@ -32,6 +33,8 @@ class Transport:
 
     def __init__(self) -> None:
         self._session = requests.Session()
+        for scheme in "https://", "http://":
+            self._session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=MOST_PARALLEL_READS))
         self._session.trust_env = not emulator_url(SCHEME)
         # Without any `auth`, requests would put a password from ~/.netrc in the place of the token.
         self._session.auth = lambda request: request

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memlib.backends import cloud
 from memlib.backends.cloud.login import Talk, Vault, require_extra
+from memlib.backends.cloud.retry import MOST_PARALLEL_READS
 from memlib.backends.dropbox.account import Account
 from memlib.backends.dropbox.app import REGISTRATION, SCHEME
 from memlib.backends.dropbox.entries import ROOT
@@ -34,7 +35,7 @@ def connect(target: str, home: Path, *, create: bool) -> Store:
         root = f"id:{target.removeprefix('id:')}"
     else:
         raise BadName(f"{SCHEME}:{target} is neither an ID nor a path. A path starts with a slash: {SCHEME}:/Notes")
-    return cloud.assemble(DropboxStore(account, root), SCHEME, home)
+    return cloud.assemble(DropboxStore(account, root), SCHEME, home, MOST_PARALLEL_READS)
 
 
 def login(vault: Vault, app: dict[str, str], talk: Talk) -> None:

@@ -10,6 +10,7 @@ from requests import PreparedRequest, Response, Session
 from requests.adapters import HTTPAdapter
 
 from memlib.backends.cloud import emulator_url
+from memlib.backends.cloud.retry import MOST_PARALLEL_READS
 from memlib.backends.dropbox.app import SCHEME
 from memlib.backends.dropbox.failures import check_status
 
@@ -18,7 +19,7 @@ TIMEOUT = (10, 60)
 
 
 def new_session() -> Session:
-    session: Session = dropbox.create_session()
+    session: Session = dropbox.create_session(max_connections=MOST_PARALLEL_READS)
     session.hooks["response"].append(check_status)
     if emulator := emulator_url(SCHEME):
         session.trust_env = False
@@ -48,7 +49,7 @@ class _ToEmulator(HTTPAdapter):
     """The SDK has no setting for its scheme, so its requests are turned aside on the way out."""
 
     def __init__(self, emulator: str) -> None:
-        super().__init__()
+        super().__init__(pool_maxsize=MOST_PARALLEL_READS)
         self._emulator = emulator
 
     def send(self, request: PreparedRequest, *arguments: Any, **options: Any) -> Response:

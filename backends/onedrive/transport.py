@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
 from memlib.backends.cloud import emulator_url
+from memlib.backends.cloud.retry import MOST_PARALLEL_READS
 from memlib.backends.errors import Denied, Interrupted, OutcomeUnknown, StoreError, Unreachable
 
 if TYPE_CHECKING:
@@ -84,6 +85,8 @@ class Transport:
         for logger in "urllib3.connectionpool", "urllib3.connection":
             logging.getLogger(logger).addFilter(_is_about_another_request)
         session = requests.Session()
+        for scheme in "https://", "http://":
+            session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=MOST_PARALLEL_READS))
         session.trust_env = not self.emulator
         # Without this, a default entry in ~/.netrc would take the place of the token.
         session.auth = lambda request: request

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from memlib.absorb.relocating import relocation
 from memlib.backends.store import Content
 from memlib.format.index import Index
-from memlib.format.manifest import Absorbed, Relocation
+from memlib.format.manifest import Relocation
 from memlib.format.mark import pass_number
 from memlib.format.note import MAX_BYTES
-from memlib.layout.archive import Archive, holds_note
+from memlib.layout.archive import Archive, digest_of
 
 
 class Takings:
@@ -32,12 +32,12 @@ class Takings:
 
     def ways_back(self, waiting: Collection[str]) -> Iterator[Relocation]:
         """For the notes that an undo sent back, and that are in the archive although no pass has taken them since."""
-        due: dict[str, Absorbed] = {n.archive_name: n for n in self._sent_back if n.digest not in waiting}
-        found = [(due[name], entry) for name, entries in self._archive.find(due).items() for entry in entries]
-        contents = self._archive.store.read_many([entry for _, entry in found], MAX_BYTES)
-        for (note, _), content in zip(found, contents, strict=True):
-            if isinstance(content, Content) and holds_note(content, note):
-                yield relocation(note.archive_name, content.data, False, note.archive_name)
+        settled = {None, *waiting, *self.absorbed}
+        found = self._archive.find(note.archive_name for note in self._sent_back if note.digest not in waiting)
+        for content in self._archive.store.read_many([e for entries in found.values() for e in entries], MAX_BYTES):
+            # The note may have grown while it waited, so its text is judged as it is now.
+            if isinstance(content, Content) and digest_of(content) not in settled:
+                yield relocation(content.entry.name, content.data, False, content.entry.name)
 
 
 def may_hide_notes(index: Index) -> bool:

@@ -51,10 +51,13 @@ class Archive:
 
 def holds_note(content: Content | StoreError, note: Absorbed) -> bool:
     """Whether a file has the very text that a manifest covers."""
-    stamp = stamp_of(note.name)
+    return isinstance(content, Content) and digest_of(content, note.name) == note.digest
+
+
+def digest_of(content: Content, name: str | None = None) -> str | None:
+    """The identity of the note in a file, under its own name or this one. None where it holds no note."""
+    stamp = stamp_of(name or content.entry.name)
     try:
-        return bool(
-            stamp and isinstance(content, Content) and note_digest(stamp, read_text(content.data)) == note.digest
-        )
+        return stamp and note_digest(stamp, read_text(content.data))
     except NotText:
-        return False
+        return None

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from tests.benchmarks.measure import MEMLIB, cost_of, report
@@ -14,14 +15,16 @@ LATENCY = 0.1
 def main(scratch):
     os.environ["MEMLIB_HOME"] = str(scratch / "home")
     memory = build_worst_day(scratch / "library")
-    for name, emulator in EMULATORS.items():
+    for (name, emulator), pages in product(EMULATORS.items(), ("full", "short")):
         with emulator() as cloud:
+            cloud.short_pages = pages == "short"
             os.environ |= cloud.environment
-            cloud.log_in(scratch / "home")
+            os.environ["MEMLIB_HOME"] = str(scratch / name / pages)
+            cloud.log_in(scratch / name / pages)
             location = cloud.location(upload(cloud, cloud.root, memory))
             cloud.faults.latency = LATENCY
             seconds = cost_of([*MEMLIB, "absorb", "-L", location]).seconds
-            what = f"{name}: {len(cloud.calls)} calls, {cloud.requests} requests, against one by one"
+            what = f"{name}, {pages} pages: {len(cloud.calls)} calls, {cloud.requests} requests"
             report(what, seconds / (cloud.requests * LATENCY), 0.33)
 
 

@@ -61,7 +61,7 @@ class FileMethods:
         if call.parameters.get("corpora") in self.emulator.incomplete_corpora:
             return {"files": [], "incompleteSearch": True}
         _, number, nodes, start = self.pages[token] if token else (query, 0, self._search(call), 0)
-        sizes = self.emulator.page_sizes
+        sizes = self.emulator.page_sizes if self.emulator.short_pages else (1000,)
         size = min(sizes[min(number, len(sizes) - 1)], int(call.parameters.get("pageSize", 100)))
         # A page repeats the one before it, as when a file is added during the listing.
         shown = nodes[max(0, start - (size > 1)) :][:size]

@@ -56,6 +56,7 @@ class FileRoutes:
     def _page(self, space, cursor):
         """Two entries, then none, then ever more. A page that is not the last has its final entry sent again."""
         size = min({0: 2, 1: 0}.get(cursor.page, 4**cursor.page), cursor.limit)
+        size = size if self.emulator.short_pages else cursor.limit
         sent = cursor.pending[:size]
         pending = cursor.pending[size - (size > 1) :] if len(cursor.pending) > size else []
         token = secrets.token_urlsafe()

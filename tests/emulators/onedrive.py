@@ -43,7 +43,6 @@ class OnedriveEmulator(Emulator):
         self.root = self.add_drive()
         self.identity, self.items = Identity(self), Items(self)
         self.enforces_preconditions = True
-        self.short_pages = True
         self.gives_hashes = True
         self.false_conflicts = []
         """Conflicts to report without cause, in order: 412, 409 or "409 after the write"."""

@@ -73,6 +73,8 @@ class Emulator:
         self.calls = []
         """The requests that count as API calls."""
         self.requests = 0
+        self.short_pages = True
+        """Whether listings come in short and empty pages, as they may, rather than full ones."""
         self.violations = []
         """Requests that the real service would not understand, and faults in the emulator. Any fails the test."""
 

@@ -248,10 +248,11 @@ def test_a_note_that_another_machine_archived_as_a_repeat_of_an_undone_pass_come
     assert "Seeds: ordered" in text(memory / "02-short-term.md")
 
 
-def test_a_note_that_an_undo_only_seemed_to_move_is_brought_back_by_the_next_pass(memory, watched):
+@pytest.mark.parametrize("growth", [b"", b"- second line\n"])
+def test_a_note_that_an_undo_only_seemed_to_move_is_brought_back_by_the_next_pass(memory, watched, growth):
     watched().absorb()
     watched().undo()
-    (memory / NAME).rename(memory / "absorbed" / NAME)
+    (memory / NAME).rename(memory / "absorbed" / NAME).write_bytes(NOTE + growth)
     assert watched().absorb().absorbed == [NAME]
 
 
