@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from memlib.backends import cloud
 from memlib.backends.cloud.login import Talk, Vault, require_extra
+from memlib.backends.cloud.retry import MOST_PARALLEL_READS
 from memlib.backends.drive.api import SCHEME, Api
 from memlib.backends.drive.locations import folder_id
 from memlib.backends.drive.store import DriveStore
 
 if TYPE_CHECKING:
-    from memlib.backends.cloud.retry import MOST_PARALLEL_READS
-from memlib.backends.store import Store
+    from memlib.backends.store import Store
 
 REGISTRATION = """\
 Google lets a program into Drive only through an app that you register, once:

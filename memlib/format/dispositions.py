@@ -25,6 +25,7 @@ _UNKNOWN = pattern(rf"{_ARROW} ?[\w -]{{1,24}}\| ?(?P<subject>.*)")
 _EXACT = pattern(rf"{_ARROW} ?(?:{_WORDS}) ?\|", re.IGNORECASE)
 _SECOND_WORD = pattern(rf"\W*(?:(?:and|or) )?(?:{_WORDS})\W*", re.IGNORECASE)
 _DISPOSITIONS: tuple[Disposition, ...] = ("long", "short", "index", "drop", "carry")
+_USUAL: dict[str, Disposition] = {"-> drop-from-short": "drop", **{f"-> {name}": name for name in _DISPOSITIONS}}
 
 
 class BlockHeading(NamedTuple):
@@ -55,6 +56,12 @@ def _block_heading(lines: Sequence[str], part: Piece) -> BlockHeading | None:
     elif part.kind == "paragraph" and len(lines[part.start]) < 200 and not lines[part.start].startswith("    "):
         text, end, marked = plain(lines[part.start]), part.start + 1, lines[part.start].startswith(("**", "__"))
     else:
+        return None
+    # The usual spellings are told at once, so that most runs never compile the pattern for all the others.
+    word, pipe, subject = text.partition(" | ")
+    if word in _USUAL and marked:
+        return BlockHeading(part.start, end, _USUAL[word], clean_subject(subject), True)
+    if text.startswith("Addendum"):
         return None
     found = _HEADING.fullmatch(text)
     if not found:

@@ -71,6 +71,8 @@ def name_key(name: str) -> str:
 
 def without_bullet(line: str) -> str:
     """A line without its indent, quotation marks, bullet and checkbox."""
+    if line[:2] == "- " and line[2:3].isalpha():
+        return line[2:]
     bullet = _BULLET.match(line)
     return line[bullet.end() :] if bullet else line
 

@@ -22,7 +22,7 @@ from memlib.rules.phrases import (
     read_item,
     unlabelled,
 )
-from memlib.rules.words import MONTHS, WEEKDAYS, Word, content, own_text, parts, read, stems
+from memlib.rules.words import MONTHS, WEEKDAYS, Word, content, own_text, parts, read, stem, stems
 
 # A topic that this many items mention singles out none of them, and reading them all would be slow.
 MAX_CANDIDATES = 12
@@ -130,7 +130,8 @@ class DropIndex:
 
 
 def _first_stem(text: str) -> str:
-    return (stems(text.partition(" ")[0]) or stems(text) or [""])[0]
+    first = text.partition(" ")[0]
+    return stem(first) if first.isalnum() else (stems(first) or stems(text) or [""])[0]
 
 
 def _wording(found: list[str]) -> str:

@@ -76,7 +76,8 @@ def own_text(item: str) -> tuple[str, str]:
     """An item's own text on one line, without bullet, tag and escapes, and then the text of its children."""
     item = item.strip("\n")
     if "\n" not in item:
-        return split_tag(without_bullet(item).strip())[1].replace("\\", ""), ""
+        text = without_bullet(item).strip()
+        return (text if text[:1].isalpha() and "]" not in text else split_tag(text)[1]).replace("\\", ""), ""
     child = _CHILD.search(item)
     own, children = (item[: child.start()], item[child.start() :]) if child else (item, "")
     own = split_tag(" ".join(without_bullet(line).strip() for line in own.split("\n")))[1]
