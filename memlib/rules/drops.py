@@ -72,8 +72,11 @@ class DropIndex:
                 self._name(key, _wording(found))
                 self._stems[key] = set(found).union(*(parts(term) for term in found if "_" in term))
 
-    def match(self, line: str) -> int | None:
-        """The key of the one item that a raw drop line clearly means, else None. Removes nothing."""
+    def match(self, line: str, *, by_topic: bool = True) -> int | None:
+        """The key of the one item that a raw drop line clearly means, else None. Removes nothing.
+
+        A topic is clear only against all of a subject's items, so an index of some of them must not go `by_topic`.
+        """
         own, children = own_text(line)
         own = _OPENING_QUOTATION.sub(lambda quotation: quotation[1] + unlabelled(split_tag(quotation[2])[1]), own, 1)
         text = f"{own} — {children}" if children else own
@@ -87,7 +90,7 @@ class DropIndex:
                 return key
             item = read_item(self._texts[key])
             return None if is_open(words[:lead] + rest, item) or _is_partial(rest, item, set()) else key
-        return self._by_topic(words, lead) if len(words) <= MAX_WORDS else None
+        return self._by_topic(words, lead) if by_topic and len(words) <= MAX_WORDS else None
 
     def _named(self, text: str, words: list[Word], lead: int) -> Iterator[tuple[set[int], list[Word]]]:
         """The items that the line restates or labels, best first, each with what the line goes on to say."""

@@ -96,6 +96,13 @@ class Entry:
         return bool(quoted_heading(slot.text or "")) and any(is_within(group, slot.group) for group in others)
 
     def meant_by(self, drop: str, group: Group) -> int | None:
+        # Most drops give their item's label, which spares reading all the other items.
+        repeat, peers = self.peers(drop, group)
+        if not (group or any(self.groups)) and repeat is None and len(peers) == 1:
+            labelled = DropIndex()
+            labelled.add(peers[0], self.slots[peers[0]].text or "")
+            if labelled.match(drop, by_topic=False) is not None and not self.heads_items(peers[0]):
+                return peers[0]
         if group not in self._drops:
             self._drops[group] = DropIndex()
             for place, text in self.live():
