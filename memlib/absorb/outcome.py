@@ -43,7 +43,7 @@ def result_of(manifest: Manifest, pending: int) -> PassResult:
         if not note.archived
     ]
     returned = [
-        Notice(move.new_name, "it was undone, but was in the archive all the same, so it was brought back")
+        Notice(move.new_name, "it should have been waiting, but was in the archive, so it was brought back")
         for move in manifest.moves
         if manifest.kind == "absorb"
     ]

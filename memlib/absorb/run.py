@@ -8,6 +8,7 @@ from memlib.absorb.lease import Holder, find_leases
 from memlib.absorb.outcome import PassResult, diff_of, result_of
 from memlib.absorb.passes import Committed, Planned, require_online, run_pass
 from memlib.absorb.plan import plan_pass
+from memlib.absorb.repeats import unfinished
 from memlib.absorb.snapshot import Snapshot, take_snapshot
 from memlib.clock import Clock
 from memlib.errors import TryLater
@@ -59,4 +60,7 @@ def _has_readable_note(root: Root, clock: Clock) -> bool:
 
 def _plan(snapshot: Snapshot, clock: Clock) -> Manifest:
     pass_id = new_pass_id(snapshot.core.index.last_number + 1, clock.token())
-    return plan_pass(snapshot, pass_id, clock.now())._replace(moves=tuple(snapshot.strays))
+    plan = plan_pass(snapshot, pass_id, clock.now())
+    # The pass that takes a returning note has to know which of its lines were taken before.
+    returning = [note for note in unfinished(snapshot) if any(note.archive_name == m.name for m in snapshot.strays)]
+    return plan._replace(moves=tuple(snapshot.strays), unfinished=(*plan.unfinished, *returning))

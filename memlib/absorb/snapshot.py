@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memlib.absorb.staleness import check_fresh
-from memlib.absorb.undone import Takings, may_hide_notes
+from memlib.absorb.undone import Takings, may_hide_notes, not_put_back
 from memlib.format.manifest import Manifest, Notice, Relocation
 from memlib.format.names import folded, spare_name, stamp_of
 from memlib.format.note import Note
@@ -64,12 +64,14 @@ def take_snapshot(root: Root, now: datetime) -> Snapshot:
     if any(row.undoes for row in core.index.passes):
         # A pass on another machine may not have known of the undo, and have handed on its notes as absorbed.
         doubtful |= {note.digest for note in notes}.intersection(covered)
-    strays: list[Relocation] = []
+    strays = list(not_put_back(archive, previous, {note.digest for note in notes}))
     if doubtful or may_hide_notes(core.index):
         takings = Takings(archive, core.index)
         covered = sorted(doubtful & takings.absorbed) + [each for each in covered if each not in doubtful]
         strays += takings.ways_back({note.digest for note in notes})
-    return Snapshot(core, notes, held, previous, covered, frozenset(map(folded, found)), archived, strays)
+    return Snapshot(
+        core, notes, held, previous, covered, frozenset(map(folded, found)), archived, [*dict.fromkeys(strays)]
+    )
 
 
 def covered_after(manifest: Manifest) -> list[str]:

@@ -1,11 +1,11 @@
-"""What an undo means for which notes count as absorbed, even where a pass on another machine did not know of it."""
+"""Notes that are in the archive, or count as absorbed, although an undo or a change has sent them back to wait."""
 
 from collections.abc import Collection, Iterator
 
 from memlib.absorb.relocating import relocation
 from memlib.backends.store import Content
 from memlib.format.index import Index
-from memlib.format.manifest import Relocation
+from memlib.format.manifest import Manifest, Relocation
 from memlib.format.mark import pass_number
 from memlib.format.note import MAX_BYTES
 from memlib.layout.archive import Archive, digest_of
@@ -46,3 +46,13 @@ def may_hide_notes(index: Index) -> bool:
         return True
     spans = [range(pass_number(row.undoes), pass_number(row.pass_id) + 1) for row in index.passes if row.undoes]
     return any(pass_number(row.pass_id) in span for row in index.standing_passes for span in spans)
+
+
+def not_put_back(archive: Archive, previous: Manifest | None, waiting: Collection[str]) -> Iterator[Relocation]:
+    """For the notes that the last pass found changed and believed it had moved back, on a read that lagged."""
+    changed = {note.archive_name: note for note in previous.addenda if not note.archived} if previous else {}
+    found = [(changed[name], entry) for name, entries in archive.find(changed).items() for entry in entries]
+    own = [(note, entry) for note, entry in found if entry.id == note.id or not archive.store.traits.stable_ids]
+    for (note, entry), content in zip(own, archive.store.read_many([e for _, e in own], MAX_BYTES), strict=True):
+        if isinstance(content, Content) and digest_of(content) not in {None, note.digest, *waiting}:
+            yield relocation(entry.name, content.data, False, entry.name)

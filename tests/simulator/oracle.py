@@ -18,7 +18,8 @@ ARCHIVED_AFTER_UNDO = "a move by a pass that had lost its lease landed after an 
 SAVED_IN_THE_GAP = "a save fell between a folder's comparison and rename"
 SAVED_OVER = "the person saved over an edit of their own"
 LOG_SAVED_OVER = "an editor saved old versions over both a pass's text and its row in the log"
-LEAVES_A_TRACE = {ADDED_IN_THE_ARCHIVE, ARCHIVED_AFTER_UNDO, LOG_SAVED_OVER}
+RENAMED_IN_THE_ARCHIVE = "the sync client renamed a note in the archive before its pass could check it"
+LEAVES_A_TRACE = {RENAMED_IN_THE_ARCHIVE, ADDED_IN_THE_ARCHIVE, ARCHIVED_AFTER_UNDO, LOG_SAVED_OVER}
 """No pass notices these, but `doctor --fix` must find them and bring the lines back."""
 
 

@@ -4,10 +4,12 @@ from functools import partial
 from itertools import count
 
 from memlib.backends.store import Content
+from tests.simulator.oracle import RENAMED_IN_THE_ARCHIVE, own_part
 
 
 class SyncClient:
-    def __init__(self, scheduler, replicas, delay):
+    def __init__(self, scheduler, replicas, delay, ledger):
+        self._ledger = ledger
         self._scheduler, self._replicas, self._delay = scheduler, replicas, delay
         self._agreed = {path: content.entry.version for path, content in replicas[0].files.items()}
         self._copies = count(1)
@@ -30,6 +32,8 @@ class SyncClient:
             if all(changed) and None not in versions:
                 self._scheduler.fire("conflict copy", "sync")
                 change |= self._set_aside(loser.files[path])
+                if path.startswith("absorbed/mem-"):
+                    self._ledger.excuse(RENAMED_IN_THE_ARCHIVE, own_part(loser.files[path].data), b"")
             verb = "delivers" if change[path] else "deletes"
             self._scheduler.log("sync", verb, *change, "on", "AB"[self._replicas.index(loser)])
             loser.commit(None, change)

@@ -286,3 +286,10 @@ def test_a_run_that_archives_a_grown_note_after_losing_its_lease_puts_it_back(me
         watched(once("before", "move", "mem-", oversleep)).absorb()
     watched().absorb()
     assert [text(memory / "01-long-term.md").count(line) for line in ("- first line", "- second line")] == [1, 1]
+
+
+def test_a_grown_note_that_only_seemed_to_go_back_is_fetched_by_the_next_pass(memory, watched):
+    watched(once("before", "move", "mem-", lambda: (memory / NAME).write_bytes(NOTE + b"- second line\n"))).absorb()
+    (memory / NAME).rename(memory / "absorbed" / NAME)
+    watched().absorb()
+    assert [text(memory / "01-long-term.md").count(line) for line in ("- first line", "- second line")] == [1, 1]

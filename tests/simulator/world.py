@@ -63,7 +63,7 @@ class World:
         self.lag = random.choice((1, 5, 30, 300, 1500))
         """Seconds by which a read, a request in flight or the sync client can be behind."""
         if profile.replicas > 1:
-            SyncClient(scheduler, self.volumes, self.lag)
+            SyncClient(scheduler, self.volumes, self.lag, self.ledger)
         scheduler.rates = {
             fault: random.uniform(0.2, 1) * top for fault, top in FAULTS.items() if random.random() < 0.5
         }
