@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import groupby
 
 from memlib.absorb.notices import notices_about
@@ -18,7 +18,7 @@ from memlib.format.names import folded, spare_name
 from memlib.format.note import Note
 from memlib.format.record import CORRECTION_NOTE, write_entry
 from memlib.format.state import with_time
-from memlib.format.times import write_day, write_time
+from memlib.format.times import earliest_today, write_day, write_time
 from memlib.layout.core import Core
 from memlib.rules.facts import Correction, Facts, Line, waiting_lines
 from memlib.rules.state import CurrentState, items_of, wording
@@ -33,7 +33,7 @@ def plan_pass(snapshot: Snapshot, pass_id: str, now: datetime) -> Manifest:
     state = CurrentState(core.state, core.routing)
     for note in notes:
         state.apply(note)
-    state.expire(min(now.date(), now.astimezone(UTC).date()))
+    state.expire(earliest_today(now))
 
     recorded = {(entry.digest, entry.subject) for record in core.records.values() for entry in record.marked}
     lines = core.record_lines()

@@ -1,6 +1,6 @@
 """Times as they stand in a library's files: always UTC."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import lru_cache
 
 from memlib.format.patterns import pattern
@@ -20,6 +20,11 @@ def write_time(time: datetime, precision: str = "seconds") -> str:
 @lru_cache(maxsize=1024)
 def write_day(time: datetime) -> str:
     return time.astimezone(UTC).date().isoformat()
+
+
+def earliest_today(now: datetime) -> date:
+    """The local or the UTC date, whichever is earlier, so that nothing expires before its day is over in both."""
+    return min(now.date(), now.astimezone(UTC).date())
 
 
 def read_time(text: str) -> datetime | None:

@@ -1,7 +1,7 @@
 """What a context may show, part by part, with the most important first."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import zip_longest
 
 from memlib.format.groups import full_name
@@ -11,7 +11,7 @@ from memlib.format.names import LONG_TERM, SHORT_TERM
 from memlib.format.note import Note
 from memlib.format.record import STANDING
 from memlib.format.state import CARRIED_UP, is_only_a_date, quoted
-from memlib.format.times import LONG_AGO, write_day
+from memlib.format.times import LONG_AGO, earliest_today, write_day
 from memlib.layout.core import Core
 from memlib.recall.budget import Candidate, Part
 from memlib.rules.facts import Facts, Line, fact_in, waiting_lines
@@ -23,7 +23,7 @@ def parts_of(core: Core, notes: Sequence[Note], now: datetime, most: int) -> lis
     state = CurrentState(core.state, core.routing)
     for note in notes:
         state.apply(note)
-    state.expire(min(now.date(), now.astimezone(UTC).date()))
+    state.expire(earliest_today(now))
     lines = core.record_lines()
     recorded = {line.digest for line in lines}
     lines += waiting_lines((note for note in notes if note.digest not in recorded), core.routing)

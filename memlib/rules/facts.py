@@ -53,7 +53,7 @@ class Line:
     @property
     def owner(self) -> str | None:
         """For a line of a standing section, the name of the sub-heading that it stands under."""
-        return self.subject if self.standing and self.subject and not _standing(self.subject) else None
+        return self.subject if self.standing and self.subject and not standing_section(self.subject) else None
 
 
 class Fact(NamedTuple):
@@ -75,7 +75,7 @@ def record_lines(records: Mapping[int, tuple[str, Sequence[RecordItem]]]) -> lis
         known = None if number == 1 else file_subject(name)
         for text, _, section, entry, about in items:
             if entry and entry.subject is not None:
-                standing = _standing(entry.subject)
+                standing = standing_section(entry.subject)
                 lines.append(Line(text, number, entry.time, entry.subject, standing, entry.source, entry.digest or ""))
             elif section != CORRECTIONS_LOG:
                 standing = section if number == 1 and section in STANDING else None
@@ -88,13 +88,13 @@ def waiting_lines(notes: Iterable[Note], routing: Routing) -> list[Line]:
     lines: list[Line] = []
     for note in notes:
         for block in (block for block in note.addendum.blocks if block.disposition == "long"):
-            place = (routing.route(block.subject).number, note.time, block.subject, _standing(block.subject))
+            place = (routing.route(block.subject).number, note.time, block.subject, standing_section(block.subject))
             lines += (Line("\n".join(item), *place, note.name, note.digest, True) for item in items_of(note, block))
     return lines
 
 
 @cache
-def _standing(subject: str) -> str | None:
+def standing_section(subject: str) -> str | None:
     name = section_name(subject)
     return name if name in STANDING else None
 

@@ -11,9 +11,10 @@ from memlib.format.index import POINTERS, Index
 from memlib.format.manifest import Manifest
 from memlib.format.markdown import is_hint, pieces, plain
 from memlib.format.note import Note
-from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, STANDING, Record, section_name
+from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, STANDING, Record
 from memlib.format.state import State, is_only_a_date
 from memlib.format.times import LONG_AGO, read_time
+from memlib.rules.facts import standing_section
 from memlib.rules.routing import file_subject
 
 Kind = Literal["record", "state", "drop", "carried", "correction", "pointer", "episode", "retired"]
@@ -40,7 +41,7 @@ def of_record(number: int, name: str, lines: Sequence[str]) -> Iterator[Passage]
         if entry:
             title = plain(lines[entry.start]).lstrip("# ").removesuffix(entry.source).partition(" · ")[2]
             subject, standing = (
-                (entry.subject, _standing(entry.subject)) if entry.subject else (known or about, standing)
+                (entry.subject, standing_section(entry.subject)) if entry.subject else (known or about, standing)
             )
             yield Passage("record", items, entry.time, subject, title, entry.source, entry.digest or "", standing)
         else:
@@ -76,7 +77,7 @@ def of_note(note: Note) -> Iterator[Passage]:
         if block.is_library_wide:
             yield from (Passage("pointer", [item], *about) for item in items)
         elif block.disposition in ("long", "index"):
-            yield Passage("record", items, *about, _standing(block.subject))
+            yield Passage("record", items, *about, standing_section(block.subject))
         else:
             yield from (Passage("drop" if block.disposition == "drop" else "state", [item], *about) for item in items)
 
@@ -96,7 +97,3 @@ def of_manifest(manifest: Manifest, lines: Sequence[str]) -> Iterator[Passage]:
 
 def _items(lines: Sequence[str]) -> list[tuple[int, str]]:
     return [(p.start + 1, "\n".join(lines[p.start : p.end])) for p in pieces(lines) if p.kind != "rule"]
-
-
-def _standing(subject: str) -> str | None:
-    return name if (name := section_name(subject)) in STANDING else None

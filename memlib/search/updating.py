@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 from memlib.backends.errors import NotFound, StoreError, Unreachable
 from memlib.backends.store import Content, Entry
@@ -11,6 +11,7 @@ from memlib.format.manifest import MAX_BYTES, read_manifest
 from memlib.format.names import ARCHIVE, EPISODES, digest, stamp_of
 from memlib.format.note import MAX_BYTES as MAX_NOTE_BYTES
 from memlib.format.note import Note, in_order, read_note
+from memlib.format.times import earliest_today
 from memlib.layout.archive import Archive
 from memlib.layout.core import Core, CoreFile
 from memlib.rules.state import CurrentState, wording
@@ -88,7 +89,7 @@ class Update:
 
     def _replaced_state(self, waiting: Sequence[Content]) -> None:
         """Which state items the next pass will remove, so that they are not taken for current."""
-        today = min(self._now.date(), self._now.astimezone(UTC).date())
+        today = earliest_today(self._now)
         sources = [file.entry for number, file in self._core.files.items() if number in (0, 2)]
         version = digest(repr([today, *(e.version for e in sources), *((c.entry.name, _hash_of(c)) for c in waiting)]))
         if self._database.versions("view").get("state") == version:
