@@ -10,8 +10,8 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from memlib import platforms
 from memlib.backends import errors
+from memlib.local import platforms
 
 DRAFT_PREFIX, DRAFT_SUFFIX = ".memlib-", ".tmp"
 DRAFT_LIFETIME = 24 * 3600

@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from memlib import platforms
 from memlib.backends import disk
 from memlib.backends.store import Remnant
+from memlib.local import platforms
 
 GRACE = 2.0
 """Seconds for which a temporary file may still belong to a write that is under way."""

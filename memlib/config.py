@@ -8,10 +8,10 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memlib import platforms
 from memlib.backends import SCHEMES, scheme_of
 from memlib.errors import BadInput, MemlibError, NoLibrary
 from memlib.format.names import MEMORY
+from memlib.local import platforms
 
 FORMAT = 1
 Value = str | int | bool | list[str]

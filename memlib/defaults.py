@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from memlib import platforms
 from memlib.backends.store import Store
 from memlib.config import Config
 from memlib.format.names import MEMORY
+from memlib.local import platforms
 
 
 def default_location(config: Config, name: str | None) -> str:

@@ -11,7 +11,6 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from memlib import platforms
 from memlib.clock import Clock
 from memlib.config import data_home
 from memlib.errors import MemlibError, TryLater
@@ -22,6 +21,7 @@ from memlib.format.names import LONG_TERM, digest, stamp_of
 from memlib.format.record import STANDING, section_name
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.library import Library
+from memlib.local import platforms
 from memlib.recall.browse import Listed
 from memlib.rules.routing import subject_key
 from memlib.rules.state import label_of, wording

@@ -7,8 +7,8 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from memlib import platforms
 from memlib.clock import Clock
+from memlib.local import platforms
 
 SAMPLES = Path(__file__).parent / "samples"
 MEMLIB = [sys.executable, "-m", "memlib"]

@@ -15,7 +15,7 @@ from unittest.mock import MagicMock, Mock
 
 import pytest
 
-from memlib import platforms
+from memlib.local import platforms
 from tests.support import patch_platforms
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX calls")
@@ -88,7 +88,7 @@ def test_broken_dropbox_settings_are_passed_over(pretend, home, text):
 
 
 def test_the_machine_id_is_opaque_and_the_same_from_another_home(tmp_path):
-    code = "from memlib.platforms import machine_id; print(machine_id())"
+    code = "from memlib.local.platforms import machine_id; print(machine_id())"
     environment = os.environ | {"HOME": str(tmp_path), "MEMLIB_HOME": str(tmp_path)}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == machine_id()
     assert re.fullmatch("[0-9a-f]{12}", machine_id())

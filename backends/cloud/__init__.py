@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from memlib import platforms
 from memlib.backends.cloud.cache import Cached
 from memlib.backends.cloud.outbox import WithOutbox
 from memlib.backends.cloud.retry import PARALLEL_READS, Retrying, persist
 from memlib.backends.errors import Denied
 from memlib.clock import Clock
+from memlib.local import platforms
 
 if TYPE_CHECKING:
     from memlib.backends.store import Store

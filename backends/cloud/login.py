@@ -10,9 +10,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memlib import platforms
 from memlib.backends.errors import Denied, LoginRequired
 from memlib.errors import MemlibError
+from memlib.local import platforms
 
 FORMAT = 1
 _KEYCHAIN = "memlib"

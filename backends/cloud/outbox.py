@@ -10,12 +10,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from memlib import platforms
 from memlib.backends import disk, traces
 from memlib.backends.cloud.wrapper import Wrapper
 from memlib.backends.errors import NameTaken, NoSpace, StoreError
 from memlib.backends.store import Content, Entry, Remnant, Revise, Store, numbered, outcome
 from memlib.errors import TryLater
+from memlib.local import platforms
 
 FORMAT = 1
 _PREFIX = "outbox:"

@@ -16,10 +16,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from memlib import platforms
 from memlib.backends import disk, traces
 from memlib.backends.errors import StoreError, Unreadable
 from memlib.backends.store import Remnant, Revise
+from memlib.local import platforms
 
 MARK = b"\0\nmemlib has not finished writing this file, and repairs it when it next runs. Journal: "
 

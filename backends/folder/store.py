@@ -14,13 +14,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from memlib import platforms
 from memlib.backends import disk, traces
 from memlib.backends.disk import failures, legible
 from memlib.backends.errors import BadName, Changed, NotFound, StoreError, TooLarge, Unreadable
 from memlib.backends.folder import journal
 from memlib.backends.folder.tree import Tree, child, is_stub, modified, parts_of, require_downloaded
 from memlib.backends.store import Content, Entry, Move, Remnant, Revise, Store, Traits, check_name, or_raise, outcome
+from memlib.local import platforms
 
 _HEADROOM = 50_000_000
 """A file that has grown by more than this has changed, and need not be read. One that is torn may have grown less."""

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from memlib import platforms
 from memlib.backends import disk
 from memlib.backends.disk import legible
 from memlib.backends.errors import BadName, Denied, NameTaken
 from memlib.backends.store import Entry, check_name
+from memlib.local import platforms
 
 
 class Tree:

@@ -11,7 +11,7 @@ from memlib.backends.errors import BadName, Changed, Denied, NameTaken, NotFound
 from memlib.backends.git.landing import Step
 from memlib.backends.git.repository import FILE, LINK, Blob, Edits, Repository, ancestors
 from memlib.backends.git.worktree import KEEP_FILE, Seen, filters, ignoring_rules, leaves, link_text, survey
-from memlib.platforms import is_read_only
+from memlib.local.platforms import is_read_only
 
 
 class Draft:

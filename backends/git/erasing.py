@@ -13,7 +13,7 @@ from memlib.backends.git.opening import clear_workshop
 from memlib.backends.git.remote import Remote
 from memlib.backends.git.repository import Repository
 from memlib.backends.store import Remnant
-from memlib.platforms import locked
+from memlib.local.platforms import locked
 
 
 def is_untracked(repository: Repository, path: str) -> bool:

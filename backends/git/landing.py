@@ -19,7 +19,7 @@ from memlib.backends.git.command import terminated
 from memlib.backends.git.repository import EXECUTABLE, LINK, SUBMODULE, Blob, Repository, ancestors, clear_stale_locks
 from memlib.backends.git.worktree import disk_blob, in_the_way, leaves
 from memlib.clock import Clock
-from memlib.platforms import replace, sync_folder, write_durably
+from memlib.local.platforms import replace, sync_folder, write_durably
 
 INDEX_PATIENCE = 5.0
 """Seconds to wait for a git command of the user's to release the index."""

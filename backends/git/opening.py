@@ -11,7 +11,7 @@ from pathlib import Path
 from memlib.backends.errors import BadName, NotFound, Unreachable
 from memlib.backends.git.command import Git, without_password
 from memlib.backends.git.repository import Repository
-from memlib.platforms import locked
+from memlib.local.platforms import locked
 
 CLONE_TIMEOUT = 300.0
 # Git's own rule: a colon before any slash makes a URL. One letter before it is a Windows drive.

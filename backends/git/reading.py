@@ -16,7 +16,7 @@ from memlib.backends.git.repository import FILE, Blob, Repository
 from memlib.backends.git.times import commit_times, modified
 from memlib.backends.git.worktree import compare, disk_blob
 from memlib.backends.store import outcome
-from memlib.platforms import is_read_only
+from memlib.local.platforms import is_read_only
 
 _MOST_BYTES_HASHED = 8 << 20
 """A listing leaves out the version of a larger file: the library may share its folder with videos."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from memlib.backends.errors import BadName, Changed, Unreadable
 from memlib.backends.git.command import Git, quoted_lines, terminated
-from memlib.platforms import locked
+from memlib.local.platforms import locked
 
 FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 SIGNATURE = "memlib: "

@@ -34,7 +34,7 @@ from memlib.backends.store import (
     outcome,
 )
 from memlib.clock import Clock
-from memlib.platforms import can_name
+from memlib.local.platforms import can_name
 
 T = TypeVar("T")
 

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
-from memlib import platforms
 from memlib.backends.errors import Changed, Denied, NameTaken, NotFound, OutcomeUnknown, StoreError
 from memlib.backends.store import Entry, Store
 from memlib.clock import Clock
@@ -16,6 +15,7 @@ from memlib.format.names import LEASE, folded, manifest_name
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.layout.archive import Archive
 from memlib.layout.root import Root
+from memlib.local import platforms
 
 DURATION = timedelta(minutes=10)
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from memlib import platforms
 from memlib.config import data_home
 from memlib.errors import MemlibError, TryLater
 from memlib.facts.gate import Verdict
 from memlib.format.episode import Episode
 from memlib.format.names import digest
+from memlib.local import platforms
 
 FORMAT = 1
 # Without secure_delete, a finished window's text would stay in the file's free pages.

@@ -16,7 +16,7 @@ from memlib.format.encoding import readable
 from memlib.format.names import INDEX, LONG_TERM
 from memlib.format.times import LONG_AGO
 from memlib.importers.report import Refused, Skips
-from memlib.platforms import open_without_waiting
+from memlib.local.platforms import open_without_waiting
 
 MAX_UNPACKED = 4 << 30
 MAX_FILES = 200_000

@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
-from memlib import platforms
 from memlib.clock import Clock
 from memlib.config import Config, data_home
 from memlib.errors import BadInput, MemlibError, TryLater
@@ -24,6 +23,7 @@ from memlib.importers.memories import Sorted, documents_in, file_items, sort_out
 from memlib.importers.recognising import FORMATS, Kind, recognise
 from memlib.importers.report import Imported, Refused, Skips
 from memlib.layout.root import Root
+from memlib.local import platforms
 from memlib.models.choosing import configured_model
 from memlib.rules.redaction import without
 

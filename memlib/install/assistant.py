@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from memlib import platforms
 from memlib.config import Config, hooks_run_in
 from memlib.errors import BadInput, MemlibError
 from memlib.install import entries
@@ -14,6 +13,7 @@ from memlib.install.outcome import Change, Setup
 from memlib.install.proof import prove_hook, prove_server
 from memlib.install.skill import Output, put_skill, put_zip, skill, skill_path, zip_path
 from memlib.invocation import memlib_command
+from memlib.local import platforms
 from memlib.templates import render
 
 Plan = Callable[[Draft], Sequence[str]]

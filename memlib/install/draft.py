@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from memlib import platforms
 from memlib.config import data_home
 from memlib.errors import MemlibError, TryLater
 from memlib.install.json_settings import Origins
 from memlib.install.outcome import Change
+from memlib.local import platforms
 
 _FORMAT = 1
 _MADE = "made"

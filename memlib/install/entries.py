@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from memlib import platforms
 from memlib.errors import MemlibError
 from memlib.install import toml_settings
 from memlib.install.clients import NAME, Client
 from memlib.install.draft import Draft, File
 from memlib.install.json_settings import JsonSettings, Keys
+from memlib.local import platforms
 
 _MODULE = ["-P", "-m", "memlib"]
 _HOOK = re.compile(rf" {' '.join(_MODULE)} (.* )?hook \w+ --client [\w-]+$", re.DOTALL)

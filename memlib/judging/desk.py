@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from memlib import platforms
 from memlib.absorb.draft import Draft
 from memlib.errors import AuditFailed, BadInput
 from memlib.format.names import digest
@@ -17,6 +16,7 @@ from memlib.judging.document import sheet_text
 from memlib.judging.rows import read_steps, submitted_rows
 from memlib.judging.sheet import Sheet, sheet_named, sheets_of
 from memlib.judging.steps import Rewrite
+from memlib.local import platforms
 
 FORMAT = 1
 ROOM = 6500

@@ -4,7 +4,7 @@ import os
 import plistlib
 from pathlib import Path
 
-from memlib import platforms
+from memlib.local import platforms
 from memlib.schedule.job import Job, Scheduler
 
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from memlib import platforms
+from memlib.local import platforms
 from memlib.schedule.job import DESCRIPTION, TIME_LIMIT_MINUTES, Job, Scheduler
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$"})

@@ -7,10 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from memlib import platforms
 from memlib.errors import MemlibError
 from memlib.format.items import name_key, split_label, split_tag
 from memlib.format.names import digest
+from memlib.local import platforms
 from memlib.rules.facts import Line, fact_in
 from memlib.rules.state import label_of
 from memlib.search.passages import Kind, Passage

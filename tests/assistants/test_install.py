@@ -13,9 +13,10 @@ from zipfile import ZipFile
 import pytest
 import yaml
 
-from memlib import BadInput, Config, Library, MemlibError, TryLater, activity, platforms
+from memlib import BadInput, Config, Library, MemlibError, TryLater, activity
 from memlib.install import proof
 from memlib.install.clients import clients
+from memlib.local import platforms
 from tests.support import patch_platforms, run, text
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes, links and shell")

@@ -11,7 +11,7 @@ from memlib import Config, Library, MemlibError, activity
 from memlib.assistants.hooks.clients import read_call
 from memlib.assistants.hooks.events import EVENTS, Hook
 from memlib.clock import Clock
-from memlib.platforms import shell_line
+from memlib.local.platforms import shell_line
 from tests.emulators.model import ModelServer
 from tests.facts.talk import exchanges, fact, reply, saved
 from tests.support import MEMLIB, run

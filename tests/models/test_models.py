@@ -8,7 +8,8 @@ import time
 import pytest
 from pydantic import BaseModel, Field
 
-from memlib import Config, platforms
+from memlib import Config
+from memlib.local import platforms
 from memlib.models.choosing import configured_model, required_model
 from memlib.models.model import BadReply, ModelError, NoAnswer
 from memlib.models.replies import read_reply, schema_of

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from memlib import Config, Library, platforms
+from memlib import Config, Library
+from memlib.local import platforms
 from memlib.search.embeddings.local import DEFAULT
 
 FETCH = """

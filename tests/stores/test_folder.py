@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from memlib import platforms
 from memlib.backends import disk, open_store
 from memlib.backends.errors import (
     BadName,
@@ -25,6 +24,7 @@ from memlib.backends.errors import (
 )
 from memlib.backends.folder import journal
 from memlib.backends.store import Move, outcome
+from memlib.local import platforms
 from tests.stores.contract import LIMIT, StoreContract
 from tests.support import patch_platforms
 

@@ -14,9 +14,9 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from memlib import platforms
 from memlib.config import data_home
 from memlib.errors import BadInput, MemlibError
+from memlib.local import platforms
 
 HOST = "127.0.0.1"
 VARIABLE = "MEMLIB_MCP_TOKEN"

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from memlib import platforms
+from memlib.local import platforms
 from memlib.search.embeddings.model import Unavailable
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from memlib.platforms.system import c_library
+from memlib.local.platforms.system import c_library
 
 
 @cache

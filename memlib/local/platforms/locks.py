@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from memlib.platforms.system import UNSUPPORTED
+from memlib.local.platforms.system import UNSUPPORTED
 
 LOCK_PATIENCE = 30.0
 """Seconds to wait for a lock. Holders keep one for milliseconds, so after this the holder is stopped or hung."""

@@ -1,6 +1,6 @@
 """Every call that differs between Linux, macOS and Windows. Failures are plain `OSError`s."""
 
-from memlib.platforms.files import (
+from memlib.local.platforms.files import (
     can_name,
     is_placeholder,
     is_read_only,
@@ -14,9 +14,9 @@ from memlib.platforms.files import (
     write_durably,
     write_new,
 )
-from memlib.platforms.locks import locked
-from memlib.platforms.places import config_dir, data_dir, synced_folders
-from memlib.platforms.processes import machine_id, process_alive, shell_line
+from memlib.local.platforms.locks import locked
+from memlib.local.platforms.places import config_dir, data_dir, synced_folders
+from memlib.local.platforms.processes import machine_id, process_alive, shell_line
 
 __all__ = [
     "can_name",

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from memlib.platforms.system import UNSUPPORTED, c_library
+from memlib.local.platforms.system import UNSUPPORTED, c_library
 
 
 def write_durably(
