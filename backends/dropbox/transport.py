@@ -20,6 +20,8 @@ TIMEOUT = (10, 60)
 
 def new_session() -> Session:
     session: Session = dropbox.create_session(max_connections=MOST_PARALLEL_READS)
+    # Without any `auth`, requests would put a password from ~/.netrc in the place of the token.
+    session.auth = lambda request: request
     session.hooks["response"].append(check_status)
     if emulator := emulator_url(SCHEME):
         session.trust_env = False
