@@ -5,7 +5,7 @@ import pytest
 from memlib.backends import open_store
 from memlib.backends.errors import Denied, NoSpace, NotFound, OutcomeUnknown, Unreachable
 from memlib.clock import Clock
-from memlib.probe import CONDITIONAL, EDIT, EXACT, EXCLUSIVE, STABLE_IDS, probe
+from memlib.commands.probe import CONDITIONAL, EDIT, EXACT, EXCLUSIVE, STABLE_IDS, probe
 from tests.stores.memory import MemoryStore
 
 WRITES = ["create", "replace", "make_folder", "move", "trash"]

@@ -6,12 +6,11 @@ from typing import Any
 
 from memlib.assistants.mcp import pages
 from memlib.assistants.mcp.notes import receipt_text
+from memlib.assistants.repeats import file_once
 from memlib.errors import BadInput, MemlibError, TryLater
-from memlib.format.dispositions import clean_subject
+from memlib.format.addendum import clean_subject
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded, stamp_of
-from memlib.library import Library
-from memlib.library.opened import Location
-from memlib.retries import file_once
+from memlib.library import Library, Location
 
 try:
     from anthropic.lib.tools import ToolError

@@ -11,7 +11,7 @@ from memlib.cli.output import ExitCode, say, say_json, show, warn
 from memlib.format.amounts import counted
 
 if TYPE_CHECKING:
-    from memlib.upkeep.carrying.run import Carry
+    from memlib.commands.carry.run import Carry
 
 
 @command("carry")

@@ -14,8 +14,8 @@ from memlib.cli.output import say
 from memlib.clock import Clock
 from memlib.config import Config, data_home
 from memlib.errors import MemlibError
-from memlib.layout.root import Root, find_root
-from memlib.layout.subjects import known_subjects
+from memlib.view.root import Root, find_root
+from memlib.view.subjects import known_subjects
 
 Source = Callable[[click.Context], Iterable[str]]
 
@@ -56,7 +56,7 @@ def _local_root(ctx: click.Context) -> Root:
 
 
 def _keys(ctx: click.Context) -> Iterable[str]:
-    from memlib.facts.reviewing import current_facts
+    from memlib.commands.facts import current_facts
 
     return (fact.key for fact in current_facts(_local_root(ctx), Clock().now()).current)
 

@@ -13,7 +13,7 @@ from memlib.cli.progress import overwrite
 from memlib.format.amounts import counted
 
 if TYPE_CHECKING:
-    from memlib.facts.distilling import Distilled
+    from memlib.commands.distill.run import Distilled
 
 _FLUSH = {"on": True, "off": False, "show": None}
 _NAMED = 10

@@ -12,7 +12,7 @@ from memlib.cli.write import receipt_line
 from memlib.format.amounts import counted
 
 if TYPE_CHECKING:
-    from memlib.facts.reviewing import Review
+    from memlib.commands.facts import FactList
 
 
 @command("facts")
@@ -30,7 +30,7 @@ def facts_command(subject: str | None, as_json: bool) -> None:
     warn(*review.notices)
 
 
-def _review_lines(review: "Review") -> Iterator[str]:
+def _review_lines(review: "FactList") -> Iterator[str]:
     # The value comes last, so that a long one does not push the other columns off the screen.
     rows = [(f.key, f.origin, f.subject or "-", f.source or "NO SOURCE", f.date or "-", f.value) for f in review.facts]
     if rows:

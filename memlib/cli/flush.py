@@ -9,7 +9,7 @@ from memlib.cli.output import say, say_json, warn
 from memlib.format.amounts import counted
 
 if TYPE_CHECKING:
-    from memlib.facts.flush import Flush
+    from memlib.commands.distill.flush import Flush
 
 
 def switch_or_show(on: bool | None, yes: bool, as_json: bool) -> None:

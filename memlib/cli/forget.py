@@ -10,7 +10,7 @@ from memlib.cli.options import command, library
 from memlib.cli.output import ExitCode, say, say_json, show, warn
 
 if TYPE_CHECKING:
-    from memlib.facts.forgetting.outcome import Forgotten
+    from memlib.commands.forget.report import Forgotten
 
 
 @command("forget")

@@ -13,7 +13,7 @@ from memlib.cli.progress import Steps
 from memlib.format.amounts import counted
 
 if TYPE_CHECKING:
-    from memlib.importers.report import Imported, Skipped
+    from memlib.commands.importers.report import Imported, Skipped
 
 _NAMED = 8
 

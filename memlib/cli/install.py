@@ -9,7 +9,7 @@ from memlib.cli.options import chosen, command, library, yes_unneeded
 from memlib.cli.output import say, say_json, warn
 
 if TYPE_CHECKING:
-    from memlib.install.outcome import Setup
+    from memlib.commands.install.outcome import Setup
 
 _client = click.argument(
     "client",

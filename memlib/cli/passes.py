@@ -9,8 +9,8 @@ from memlib.format.amounts import counted
 from memlib.format.markdown import excerpt
 
 if TYPE_CHECKING:
-    from memlib.absorb.outcome import PassResult
     from memlib.format.manifest import Judgement, Notice
+    from memlib.passes.result import PassResult
 
 SHOWN = 12
 

@@ -12,8 +12,8 @@ from memlib.cli.output import say, say_json, show, table, warn
 from memlib.format.amounts import counted, kilobytes
 
 if TYPE_CHECKING:
-    from memlib.upkeep.restructuring.aliasing import Aliased
-    from memlib.upkeep.restructuring.splitting import Split
+    from memlib.commands.restructure.alias import Aliased
+    from memlib.commands.restructure.split import Split
 
 _NUMBERS = re.compile(r"(\d{1,6})(?:-(\d{1,6}))?")
 _QUESTION = "Type yes to go on, numbers to tick or untick (3 7-9), all to list everything, or no:"

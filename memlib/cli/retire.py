@@ -16,7 +16,7 @@ from memlib.format.markdown import one_line, without_marks
 from memlib.format.times import write_day
 
 if TYPE_CHECKING:
-    from memlib.judging.retiring import Stale, StaleItem
+    from memlib.commands.editor.retire import Stale, StaleItem
 
 _ANSWERS = {answer: verb for verb in ("keep", "confirm", "promote", "drop") for answer in (verb, verb[0])}
 

@@ -11,8 +11,8 @@ from memlib.cli.passes import exit_if_held, summary
 from memlib.format.times import write_time
 
 if TYPE_CHECKING:
-    from memlib.schedule.installing import Schedule
-    from memlib.schedule.running import Run
+    from memlib.commands.schedule.installing import Schedule
+    from memlib.commands.schedule.running import Run
 
 
 @command("schedule")

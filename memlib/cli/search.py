@@ -11,7 +11,7 @@ from memlib.cli.output import say, say_json, warn
 from memlib.format.amounts import counted
 
 if TYPE_CHECKING:
-    from memlib.search.finding import Hit
+    from memlib.commands.search.searcher import Hit
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 

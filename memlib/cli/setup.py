@@ -14,8 +14,8 @@ from memlib.cli.write import receipt_line
 from memlib.errors import BadInput
 
 if TYPE_CHECKING:
-    from memlib.build import Built
-    from memlib.probe import Probe
+    from memlib.commands.init import Built
+    from memlib.commands.probe import Probe
 
 MAX_SEED_BYTES = 10 * 1024 * 1024
 _WORKS = {True: "yes", False: "no", None: "untried"}
@@ -29,7 +29,7 @@ def demo_command(folder: Path | None, as_json: bool) -> None:
     It is built in DIR, or in a temporary folder, and left there for you to look at. It needs no account and no model,
     and your configuration is not changed.
     """
-    from memlib.demo import run_demo
+    from memlib.cli.demo import run_demo
 
     demo = run_demo(folder)
     if as_json:

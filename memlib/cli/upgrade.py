@@ -10,7 +10,7 @@ from memlib.cli.output import say, say_json, show, warn
 from memlib.cli.passes import exit_if_held
 
 if TYPE_CHECKING:
-    from memlib.upkeep.upgrading.run import Step
+    from memlib.commands.upgrade.run import UpgradeStep
 
 
 @command("upgrade")
@@ -47,7 +47,7 @@ def upgrade_command(dry_run: bool, yes: bool, as_json: bool) -> None:
     exit_if_held(result.held)
 
 
-def _step_line(step: "Step") -> str:
+def _step_line(step: "UpgradeStep") -> str:
     detail = f" ({step.detail})" if step.detail else ""
     next_step = f": {step.command}" if step.command else ""
     return f"{step.number}. {step.outcome:<11}  {step.title}{detail}{next_step}"

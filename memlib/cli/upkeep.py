@@ -14,7 +14,7 @@ from memlib.cli.output import ExitCode, say, say_json, show, warn
 from memlib.format.amounts import counted
 
 if TYPE_CHECKING:
-    from memlib.upkeep.doctor.findings import Finding
+    from memlib.commands.doctor.findings import Finding
 
 
 @command("copy")

@@ -7,10 +7,10 @@ import click
 
 from memlib.cli.options import command, library, read_input
 from memlib.cli.output import ExitCode, say, say_json, warn
-from memlib.format.note import MAX_BYTES
+from memlib.format.addendum import MAX_NOTE_BYTES
 
 if TYPE_CHECKING:
-    from memlib.filing import Receipt
+    from memlib.commands.file import Receipt
 
 
 @command("file")
@@ -41,7 +41,7 @@ def file_command(
     if path is not None and any(lines.values()):
         raise click.UsageError("Give either a whole addendum as PATH or lines as flags, not both.")
     if path is not None:
-        receipt = library().file_addendum(read_input(path, MAX_BYTES), subject=subject, title=title, writer=writer)
+        receipt = library().file_addendum(read_input(path, MAX_NOTE_BYTES), subject=subject, title=title, writer=writer)
     elif subject is None or not any(lines.values()):
         raise click.UsageError("Give --subject and at least one of --long, --short, --drop and --pointer; or a PATH.")
     else:

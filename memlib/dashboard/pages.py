@@ -8,17 +8,17 @@ from collections.abc import Callable, Hashable
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
-from memlib.absorb.outcome import PassResult
+from memlib.commands.browse.contents import ShownItem
+from memlib.commands.browse.files import Listed
+from memlib.commands.facts import History
+from memlib.commands.forget.report import Forgotten
+from memlib.dashboard.cache import CachedLibrary, LibraryCache
 from memlib.dashboard.paging import ROWS, Query, Row, paged, rows_of, whole_number
 from memlib.dashboard.plots import plot
 from memlib.errors import MemlibError
-from memlib.facts.forgetting.outcome import Forgotten
-from memlib.facts.reviewing import History
 from memlib.format.names import digest
-from memlib.layout.root import ALARM
-from memlib.library.viewing import View, Views
-from memlib.recall.browse import Listed
-from memlib.recall.contents import Item
+from memlib.passes.result import PassResult
+from memlib.view.root import ALARM
 
 T = TypeVar("T")
 Values = dict[str, Any]
@@ -27,8 +27,8 @@ MOST_HITS = 100
 
 
 class Visit(NamedTuple):
-    view: View
-    views: Views
+    view: CachedLibrary
+    views: LibraryCache
     query: Query
 
     def read(self, read: Callable[..., T], *arguments: Hashable) -> T:
@@ -44,19 +44,19 @@ class Visit(NamedTuple):
 
 def frame(visit: Visit) -> Values:
     """What every page gets."""
-    return {"shortcomings": visit.read(View.shortcomings), "names": visit.attempt(_names)[0] or ()}
+    return {"shortcomings": visit.read(CachedLibrary.shortcomings), "names": visit.attempt(_names)[0] or ()}
 
 
-def _names(view: View) -> set[str]:
+def _names(view: CachedLibrary) -> set[str]:
     """A source is a link only if its file is there."""
     return {each.name.rpartition("/")[2] for each in view.remembered(_files, True)}
 
 
 def health(visit: Visit) -> Values:
-    report, trouble = visit.attempt(View.doctor)
-    passes, unplotted = visit.attempt(View.passes)
+    report, trouble = visit.attempt(CachedLibrary.doctor)
+    passes, unplotted = visit.attempt(CachedLibrary.passes)
     return {
-        "status": visit.read(View.status),
+        "status": visit.read(CachedLibrary.status),
         "alarm": ALARM,
         "plots": {figure: plot(passes or [], figure) for figure in PLOTTED},
         "unplotted": unplotted,
@@ -68,7 +68,7 @@ def health(visit: Visit) -> Values:
 
 
 def library(visit: Visit) -> Values:
-    index, _ = visit.attempt(View.index)
+    index, _ = visit.attempt(CachedLibrary.index)
     archived = "archived" in visit.query
     return {
         "location": visit.view.location,
@@ -79,17 +79,17 @@ def library(visit: Visit) -> Values:
     }
 
 
-def _files(view: View, archived: bool) -> list[Listed]:
+def _files(view: CachedLibrary, archived: bool) -> list[Listed]:
     return [each for each in view.list(archived=archived, episodes=True) if each.role != "folder"]
 
 
 def state(visit: Visit) -> Values:
     items = visit.read(_items, visit.query.get("subject", ""), "stale" in visit.query)
-    return {"subjects": visit.read(View.state), "items": paged(items, visit.query)}
+    return {"subjects": visit.read(CachedLibrary.state), "items": paged(items, visit.query)}
 
 
-def _items(view: View, name: str, only_stale: bool) -> list[tuple[str, Item]]:
-    subjects = (subject for subject in view.remembered(View.state) if name in ("", subject.name))
+def _items(view: CachedLibrary, name: str, only_stale: bool) -> list[tuple[str, ShownItem]]:
+    subjects = (subject for subject in view.remembered(CachedLibrary.state) if name in ("", subject.name))
     return [(subject.name, item) for subject in subjects for item in subject.items if item.stale or not only_stale]
 
 
@@ -97,8 +97,8 @@ def record(visit: Visit) -> Values:
     number = whole_number(visit.query, "file")
     return {
         "number": number,
-        "rows": [row for row in visit.read(View.index).routing if row.number not in (0, 2)],
-        "entries": paged(visit.read(View.entries, number), visit.query, 20),
+        "rows": [row for row in visit.read(CachedLibrary.index).routing if row.number not in (0, 2)],
+        "entries": paged(visit.read(CachedLibrary.entries, number), visit.query, 20),
     }
 
 
@@ -108,13 +108,13 @@ def file(visit: Visit) -> Values:
     return {"name": name, "rows": paged(rows, visit.query, ROWS, showing=showing)}
 
 
-def _file(view: View, name: str) -> tuple[str, list[Row]]:
+def _file(view: CachedLibrary, name: str) -> tuple[str, list[Row]]:
     found = view.read(name)
     return found.name, rows_of(found.text)
 
 
 def waiting(visit: Visit) -> Values:
-    found = visit.read(View.waiting)
+    found = visit.read(CachedLibrary.waiting)
     preview, trouble = visit.attempt(_preview)
     return {
         "open_pass": found.open_pass,
@@ -127,26 +127,26 @@ def waiting(visit: Visit) -> Values:
     }
 
 
-def _preview(view: View) -> PassResult:
+def _preview(view: CachedLibrary) -> PassResult:
     return view.absorb(dry_run=True)
 
 
-def _diff(view: View) -> list[Row]:
+def _diff(view: CachedLibrary) -> list[Row]:
     return rows_of(view.remembered(_preview).diff or "")
 
 
 def passes(visit: Visit) -> Values:
-    return {"passes": paged(visit.read(View.passes)[::-1], visit.query, 30)}
+    return {"passes": paged(visit.read(CachedLibrary.passes)[::-1], visit.query, 30)}
 
 
 def accounting(visit: Visit) -> Values:
-    found = visit.read(View.accounting, visit.query.get("id", ""))
+    found = visit.read(CachedLibrary.accounting, visit.query.get("id", ""))
     parts = ("addenda", "departures", "judgements", "notices")
     return {"made": found, **{name: paged(getattr(found, name), visit.query, 20, name) for name in parts}}
 
 
 def facts(visit: Visit) -> Values:
-    review = visit.read(View.facts, visit.query.get("subject"))
+    review = visit.read(CachedLibrary.facts, visit.query.get("subject"))
     return {
         "subjects": visit.read(_fact_subjects),
         "facts": paged(review.facts, visit.query),
@@ -155,8 +155,10 @@ def facts(visit: Visit) -> Values:
     }
 
 
-def _fact_subjects(view: View) -> list[str]:
-    return sorted({fact.subject for fact in view.remembered(View.facts, None).facts if fact.subject}, key=str.casefold)
+def _fact_subjects(view: CachedLibrary) -> list[str]:
+    return sorted(
+        {fact.subject for fact in view.remembered(CachedLibrary.facts, None).facts if fact.subject}, key=str.casefold
+    )
 
 
 def fact(visit: Visit) -> Values:
@@ -164,7 +166,7 @@ def fact(visit: Visit) -> Values:
     return {"history": history, "values": paged(history.values[::-1], visit.query, 20)}
 
 
-def _history(view: View, key: str, subject: str | None) -> History:
+def _history(view: CachedLibrary, key: str, subject: str | None) -> History:
     return view.history(key, subject=subject)
 
 
@@ -174,7 +176,7 @@ def forgetting(visit: Visit) -> Values:
     return {"preview": preview, "shown": shown, "places": paged(preview.places, visit.query)}
 
 
-def _forgetting(view: View, key: str | None, text: str | None, subject: str | None) -> tuple[Forgotten, str]:
+def _forgetting(view: CachedLibrary, key: str | None, text: str | None, subject: str | None) -> tuple[Forgotten, str]:
     preview = view.forget(key, text=text, subject=subject)
     return preview, what_goes(preview)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from memlib.recall.passes import Pass
+from memlib.commands.browse.log import PastPass
 
 
 class Plot(NamedTuple):
@@ -16,7 +16,7 @@ class Plot(NamedTuple):
     last: datetime | None
 
 
-def plot(passes: Sequence[Pass], figure: str) -> Plot | None:
+def plot(passes: Sequence[PastPass], figure: str) -> Plot | None:
     """From zero to the largest value, over the passes that recorded this figure."""
     known = [each for each in passes if getattr(each, figure) is not None]
     if not known:

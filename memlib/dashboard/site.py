@@ -16,11 +16,11 @@ from starlette.routing import Route
 from memlib.backends.errors import BadName, NotFound
 from memlib.dashboard import pages
 from memlib.dashboard.actions import ACTIONS, Outcome
+from memlib.dashboard.cache import LibraryCache
 from memlib.dashboard.paging import Query
 from memlib.dashboard.rendering import HEADERS, render
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.library import Library
-from memlib.library.viewing import Views
 
 _STATUSES = {NotFound: 404, BadInput: 400, BadName: 400, TryLater: 503}
 _STRAY = "surrogateescape"
@@ -30,7 +30,7 @@ _STRAY = "surrogateescape"
 class Site:
     def __init__(self, location: str, name: str, token: str) -> None:
         self._location, self._name, self._token = location, name, token
-        self._views, self._turn = Views(), Lock()
+        self._views, self._turn = LibraryCache(), Lock()
         self._outcomes: dict[str, Outcome] = {}
         """The last action's, until the page that follows it has shown it."""
         routes = [

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from memlib.errors import BadInput
-from memlib.format.dispositions import clean_subject
+from memlib.format.addendum import MAX_NOTE_BYTES, clean_subject
 from memlib.format.encoding import NotText, read_text, readable
 from memlib.format.front_matter import write_front_matter
 from memlib.format.markdown import bullet, one_line
-from memlib.format.note import MAX_BYTES
 from memlib.format.times import write_time
 
 FORMAT = 1
@@ -71,7 +70,7 @@ def compose(
 
 def whole_body(addendum: str | bytes) -> str:
     """The text of an addendum that was written elsewhere. Raises `BadInput` where a pass would hold it."""
-    if len(addendum) > MAX_BYTES:
+    if len(addendum) > MAX_NOTE_BYTES:
         raise too_large()
     try:
         text = readable(addendum).removeprefix("\ufeff") if isinstance(addendum, str) else read_text(addendum)
@@ -91,10 +90,12 @@ def encode(text: str) -> bytes:
         raise BadInput(
             f"The text after {near!r} is not valid Unicode, so nothing was filed. Give it as UTF-8."
         ) from None
-    if len(data) > MAX_BYTES:
+    if len(data) > MAX_NOTE_BYTES:
         raise too_large()
     return data
 
 
 def too_large() -> BadInput:
-    return BadInput(f"The note is over the limit of {MAX_BYTES >> 20} MB, so nothing was filed. Split it into several.")
+    return BadInput(
+        f"The note is over the limit of {MAX_NOTE_BYTES >> 20} MB, so nothing was filed. Split it into several."
+    )

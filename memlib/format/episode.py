@@ -43,7 +43,7 @@ def episode_name(episode: Episode) -> str:
     return f"{stamp}-{identity}-{place_of(episode.directory)}.md"
 
 
-def label_of(name: str) -> Label | None:
+def episode_label(name: str) -> Label | None:
     """None for a name that memlib did not give."""
     found = _NAME.match(name)
     time = found and read_time(found[1])
@@ -61,7 +61,7 @@ def directory_key(directory: str | None) -> str:
 
 def time_by_name(name: str, modified: datetime) -> datetime:
     """When an episode took place, as far as a listing shows."""
-    label = label_of(name)
+    label = episode_label(name)
     return label.time if label else day_in(name) or modified.astimezone(UTC)
 
 

@@ -8,7 +8,8 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from memlib.format.document import Splice
-from memlib.format.items import name_key, without_bullet
+from memlib.format.items import without_bullet
+from memlib.format.keys import name_key
 from memlib.format.mark import MAX_LINE, PASS_ID, pass_number
 from memlib.format.markdown import Piece, cells, one_line, pieces, plain, table_row, tables, unescape, with_cell
 from memlib.format.patterns import pattern

@@ -12,7 +12,7 @@ FORMAT = 2
 _SINCE_FORMAT_2 = ("judgements", "rewordings", "creations")
 _KINDS_SINCE_FORMAT_2 = ("move", "heading")
 """A pass with none of these is written in format 1, which an older memlib on another machine can read and finish."""
-MAX_BYTES = 500 * 1024 * 1024
+MAX_MANIFEST_BYTES = 500 * 1024 * 1024
 ABSORBED_BEFORE = "taken by an earlier pass"
 _DATA = "\n```json\n"
 

@@ -79,3 +79,13 @@ def manifest_name(pass_id: str) -> str:
 def folded(name: str) -> str:
     """A file name as stores that ignore case compare it."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def last_resort(name: str, pass_id: str, place: int) -> str:
+    """An archive name that nothing else can have."""
+    return f"{name.removesuffix('.md')}-{pass_id}-{place}.md"
+
+
+def stamp_key(name: str) -> str:
+    stamp = stamp_of(name)
+    return stamp.key if stamp else ""

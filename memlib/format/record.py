@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from memlib.format.claims import without_claim
 from memlib.format.document import content_end
-from memlib.format.items import name_key, split_tag
+from memlib.format.items import split_tag
+from memlib.format.keys import name_key
 from memlib.format.markdown import Piece, one_line, pieces, plain, unescape
 from memlib.format.names import stamp_of
 from memlib.format.patterns import pattern

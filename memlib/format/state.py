@@ -1,17 +1,66 @@
-"""Current state: `02-short-term.md`, one entry per subject, made of items."""
+"""Current state: `02-short-term.md`, one entry per subject, made of items and sub-headings."""
 
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from memlib.format.document import content_end
-from memlib.format.groups import Group, SubHeading, quoted_heading, under
-from memlib.format.items import name_key
+from memlib.format.keys import name_key
 from memlib.format.mark import read_mark
 from memlib.format.markdown import Piece, bare_name, indent, is_hint, is_structure, pieces, plain
 from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, day_in, read_time, write_time
+
+
+class SubHeading(NamedTuple):
+    is_quoted: bool
+    level: int
+    title: str
+
+
+Group = tuple[SubHeading, ...]
+"""The sub-headings that an item stands under, outermost first."""
+
+
+def under(group: Group, heading: SubHeading) -> Group:
+    """The group that a heading opens after this one. A quoted heading is deeper than any other."""
+    return (*(outer for outer in group if outer[:2] < heading[:2]), heading)
+
+
+def quoted_heading(item: str) -> SubHeading | None:
+    """The heading that a state item is, if it is one."""
+    piece = pieces([item[2:]])[0] if item.startswith("> #") and "\n" not in item else None
+    return SubHeading(True, piece.level, plain(piece.title)) if piece and piece.kind == "heading" else None
+
+
+def is_within(group: Group, outer: Group) -> bool:
+    return group[: len(outer)] == outer
+
+
+def unquoted(group: Group) -> Group:
+    return tuple(heading for heading in group if not heading.is_quoted)
+
+
+@lru_cache(maxsize=1024)
+def group_name(group: Group) -> str:
+    return " / ".join(heading.title for heading in group)
+
+
+def full_name(subject: str, group: Group) -> str:
+    return f"{subject} / {group_name(group)}" if group else subject
+
+
+def write_group(group: Group) -> str:
+    """A group as a change's anchor."""
+    return "\n".join(f"{'> ' if quoted else ''}{'#' * level} {title}" for quoted, level, title in group)
+
+
+def read_group(anchor: str) -> Group:
+    lines = ((line.startswith(">"), *line.removeprefix("> ").partition(" ")) for line in anchor.split("\n") if line)
+    return tuple(SubHeading(quoted, len(marks), title) for quoted, marks, _, title in lines)
+
 
 CARRIED_UP = "Carried up from state notes"
 CARRY = "> **Carry to** "

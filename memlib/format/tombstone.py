@@ -22,7 +22,7 @@ OPENING = "<!-- tombstone "
 _DATA = pattern(rf"{OPENING}(\{{[^<>]*\}})\s*-->")
 
 
-class Value(NamedTuple):
+class SealedValue(NamedTuple):
     length: int
     """Of its letters and digits."""
     digest: str
@@ -34,7 +34,7 @@ class Tombstone(NamedTuple):
     time: datetime
     pass_id: str
     salt: str
-    values: tuple[Value, ...] = ()
+    values: tuple[SealedValue, ...] = ()
     key: str = ""
     """A digest, as are the next two. Empty where a text was forgotten."""
     cue: str = ""
@@ -74,7 +74,9 @@ def read_tombstones(text: str) -> Iterator[Tombstone]:
                 raise NewerFormat("A newer memlib has forgotten something in this library. Upgrade memlib.")
             pass_number(fields["pass_id"])
             if time := read_time(fields["time"]):
-                values = tuple(Value(int(length), str(digest), bool(flag)) for length, digest, flag in fields["values"])
+                values = tuple(
+                    SealedValue(int(length), str(digest), bool(flag)) for length, digest, flag in fields["values"]
+                )
                 texts = (str(fields[name]) for name in ("pass_id", "salt", "key", "cue"))
                 pass_id, salt, key, cue = texts
                 subjects = tuple(map(str, fields["subjects"]))

@@ -3,9 +3,9 @@
 import pytest
 
 from memlib import MemlibError, TryLater
-from memlib.absorb.lease import DURATION
 from memlib.backends.errors import Denied, OutcomeUnknown
 from memlib.format.manifest import read_manifest, write_manifest
+from memlib.passes.lease import DURATION
 from tests.stores.watched import WRITES, Killed, kill, once
 from tests.support import note, text, tree
 

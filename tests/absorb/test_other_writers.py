@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from memlib import Library, MemlibError, TryLater
-from memlib.absorb import plan
+from memlib.commands.absorb import plan
 from tests.stores.watched import Killed, kill, once
 from tests.support import copy_sample, note, text, tree
 

@@ -10,9 +10,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memlib import Config, Library, activity
+from memlib import Config, Library
 from memlib.assistants.hooks.clients import CLIENTS, read_call
-from memlib.assistants.hooks.words import MARK, has_filing_words
+from memlib.assistants.hooks.words import has_filing_words
+from memlib.commands.distill.own_words import MARK
+from memlib.local import activity
 from tests.support import MEMLIB, note, run, tree
 
 NAMES = {

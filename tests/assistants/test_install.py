@@ -13,10 +13,10 @@ from zipfile import ZipFile
 import pytest
 import yaml
 
-from memlib import BadInput, Config, Library, MemlibError, TryLater, activity
-from memlib.install import proof
-from memlib.install.clients import clients
-from memlib.local import platforms
+from memlib import BadInput, Config, Library, MemlibError, TryLater
+from memlib.commands.install import proof
+from memlib.commands.install.clients import clients
+from memlib.local import activity, platforms
 from tests.support import patch_platforms, run, text
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes, links and shell")
@@ -318,7 +318,7 @@ def test_the_skills_command_lines_run(library, home):
 
 def test_hooks_that_are_switched_off_are_installed_but_not_run(library, monkeypatch):
     Config().set("hooks.enabled", False)
-    monkeypatch.setattr("memlib.install.assistant.prove_server", lambda command: "")
+    monkeypatch.setattr("memlib.commands.install.assistant.prove_server", lambda command: "")
     assert "not run" in library.install("codex").proofs[-1]
 
 

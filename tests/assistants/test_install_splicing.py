@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memlib.install import toml_settings
-from memlib.install.json_settings import JsonSettings
+from memlib.commands.install import toml_settings
+from memlib.commands.install.json_settings import JsonSettings
 
 GAPS = st.sampled_from(["", " ", "\n", "\r\n\t", "\n    ", ' // a, "b" }\n', "/* ] , */", "/*\n*/ "])
 

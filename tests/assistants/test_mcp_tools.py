@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, MCPError
 
-from memlib import Library, retries
+from memlib import Library
+from memlib.assistants import repeats
 from memlib.assistants.mcp import pages
 from memlib.assistants.mcp.server import build_server
 from memlib.format.names import addendum_name
@@ -177,7 +178,7 @@ async def test_a_note_that_is_gone_or_old_is_filed_again(memory, home, monkeypat
     os.remove(*addenda(memory))
     await call("file", subject="garden", long="dug")
     assert len(addenda(memory)) == 1
-    monkeypatch.setattr(retries, "WINDOW", timedelta(0))
+    monkeypatch.setattr(repeats, "WINDOW", timedelta(0))
     await call("file", subject="garden", long="dug")
     await call("file", subject="garden", long="sown")
     assert len(addenda(memory)) == 3

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 import pytest
 
 from memlib import BadInput, Library, MemlibError, TryLater
-from memlib.schedule import installing, running
+from memlib.commands.schedule import installing, running
 from tests.support import note, run, tree
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="The stand-ins are shell scripts.")

@@ -14,7 +14,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from memlib import Config, Library
-from memlib.build import build
+from memlib.commands.init import build
 from tests.stores.memory import MemoryStore
 from tests.support import FakeClock
 

@@ -7,8 +7,8 @@ import pytest
 from memlib import BadInput, Config, Library
 from memlib.backends import open_store
 from memlib.clock import Clock
-from memlib.layout.root import find_root
-from memlib.upkeep.copying import copy_library
+from memlib.commands.copy import copy_library
+from memlib.view.root import find_root
 from tests.emulators.services import download, folder_in, named
 from tests.stores.memory import MemoryStore
 from tests.stores.watched import Killed, Watched, kill, kill_at, once

@@ -10,7 +10,7 @@ import pytest
 
 from memlib import Library, MemlibError, TryLater
 from memlib.clock import Clock
-from memlib.probe import CONDITIONAL
+from memlib.commands.probe import CONDITIONAL
 from tests.emulators import browser
 from tests.emulators.services import download, folder_in, named, upload
 from tests.support import copy_sample, note, run, tree

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from memlib import Library
+from memlib.commands.distill.episodes import file_episode
 from memlib.format.episode import Episode
-from memlib.layout.episodes import file_episode
 
 
 def test_episodes_are_filed_once_shown_offline_and_archived(remote, offline, tmp_path):

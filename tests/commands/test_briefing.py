@@ -1,6 +1,6 @@
 """`briefing.md`, for assistants that have no memlib."""
 
-from memlib.recall.briefing import write_briefing
+from memlib.commands.context.briefing import write_briefing
 from tests.support import text
 
 

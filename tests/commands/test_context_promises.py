@@ -2,8 +2,8 @@
 
 import pytest
 
-from memlib.recall.briefing import write_briefing
-from memlib.recall.context import context
+from memlib.commands.context.briefing import write_briefing
+from memlib.commands.context.text import context
 from tests.support import note, text
 
 SNAPSHOT = "## Recalled\n" + "".join(f"- Recalled line {number} {'x' * 200} (garden)\n" for number in range(4))

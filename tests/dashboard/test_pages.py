@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from memlib import Config, Library
-from memlib.layout.root import ALARM
+from memlib.view.root import ALARM
 from tests.dashboard.serving import served
 from tests.forgetting.traces import ADDRESS
 from tests.stores.watched import Killed, kill, once

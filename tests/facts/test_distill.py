@@ -10,10 +10,11 @@ from itertools import count
 import pytest
 
 from memlib import Config, Library, MemlibError
+from memlib.commands.distill import progress
+from memlib.commands.distill import run as distilling
+from memlib.commands.distill.own_words import MARK
+from memlib.commands.facts import current_facts
 from memlib.errors import TryLater
-from memlib.facts import distilling, progress
-from memlib.facts.own_words import MARK
-from memlib.facts.reviewing import current_facts
 from tests.emulators.server import Reply
 from tests.facts.talk import exchanges, fact, lines, record, reply, saved
 from tests.stores.watched import WRITES, Killed

@@ -8,8 +8,8 @@ from itertools import count
 import pytest
 
 from memlib import Config, Library
+from memlib.commands.distill.episodes import file_episode
 from memlib.format.episode import Episode, read_episode, write_episode
-from memlib.layout.episodes import file_episode
 from memlib.models.model import BadReply
 from tests.emulators.model import ModelServer
 from tests.stores.watched import WRITES, Killed

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from memlib import Config, Library, MemlibError, activity
+from memlib import Config, Library, MemlibError
 from memlib.assistants.hooks.clients import read_call
 from memlib.assistants.hooks.events import EVENTS, Hook
 from memlib.clock import Clock
+from memlib.local import activity
 from memlib.local.platforms import shell_line
 from tests.emulators.model import ModelServer
 from tests.facts.talk import exchanges, fact, reply, saved

@@ -2,10 +2,10 @@
 
 import pytest
 
-from memlib.facts.conversation import Conversation, Turn
-from memlib.facts.gate import judge
-from memlib.facts.proposal import Proposal
-from memlib.facts.windows import windows
+from memlib.commands.distill.conversation import Conversation, Turn
+from memlib.commands.distill.gate import judge
+from memlib.commands.distill.proposal import Proposal
+from memlib.commands.distill.windows import windows
 from tests.facts.talk import START, fact, reply
 
 KEY = "sk-" + "Zq7Lm2Xv9Rt4Bn6Kp1Wd8Hs3"

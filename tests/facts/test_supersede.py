@@ -2,12 +2,13 @@
 
 import pytest
 
-from memlib.absorb.corrections import superseding
+from memlib.commands.absorb.corrections import superseding
 from memlib.format.claims import claims_in
 from memlib.format.document import Document
 from memlib.format.record import Record
-from memlib.format.splicing import splices_for
-from memlib.rules.facts import Facts, record_lines, waiting_lines
+from memlib.format.splices import splices_for
+from memlib.view.facts import Facts
+from memlib.view.lines import record_lines, waiting_lines
 from tests.format.passes import LATER_NOTE, LONG, NOTE, TIDE, kept
 from tests.rules.notes import ROUTING, on
 from tests.support import note

@@ -7,9 +7,10 @@ import lzma
 import pytest
 import zstandard
 
+from memlib.commands.distill import transcripts
+from memlib.commands.distill.own_words import MARK, own_words
+from memlib.commands.distill.transcripts import read_transcript
 from memlib.errors import BadInput
-from memlib.facts.own_words import MARK, own_words
-from memlib.facts.transcripts import files, read_transcript
 from tests.facts.talk import START, exchanges, lines, record, saved
 
 BOTH = [("user", "I live in Tromsø"), ("assistant", "Noted.")]
@@ -122,7 +123,7 @@ def test_a_label_inside_an_answer_starts_no_turn(tmp_path):
 
 
 def test_damaged_lines_are_named_and_a_half_written_one_waits(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_LINE", 5000)
+    monkeypatch.setattr(transcripts, "MAX_LINE", 5000)
     good, odd = lines(exchanges("I live in Tromsø")), lines([{"type": "user", "message": 7, "timestamp": []}])
     path = tmp_path / "session.jsonl"
     path.write_bytes(f'ype": 1}}\n{"[" * 4000}\n{"x" * 12000}\n{odd}{good}{good[:60]}'.encode())

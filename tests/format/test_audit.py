@@ -2,14 +2,13 @@
 
 import pytest
 
-from memlib.absorb.draft import Draft
-from memlib.absorb.edits import edit_files
-from memlib.absorb.plan import plan_pass
-from memlib.absorb.snapshot import take_snapshot
+from memlib.commands.absorb.draft import Draft
+from memlib.commands.absorb.plan import edit_files, plan_pass
+from memlib.commands.absorb.snapshot import take_snapshot
 from memlib.errors import AuditFailed
 from memlib.format.document import Document
 from memlib.format.manifest import Change
-from memlib.layout.root import Root
+from memlib.view.root import Root
 from tests.format.passes import LATER_NOTE, NOTE, SHORT, kept
 from tests.support import note
 

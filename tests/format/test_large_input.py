@@ -7,7 +7,7 @@ from memlib.format.index import Index
 from memlib.format.markdown import pieces
 from memlib.format.record import Record
 from memlib.format.state import read_state
-from memlib.rules.routing import Routing
+from memlib.view.routing import Routing
 
 
 @pytest.mark.parametrize("run", " *-(")

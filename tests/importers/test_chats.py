@@ -8,10 +8,10 @@ import zipfile
 import pytest
 
 from memlib import BadInput, Config, Library, MemlibError
-from memlib.importers import files, records, report
-from memlib.importers.chats import conversations_in
-from memlib.importers.recognising import recognise
-from memlib.importers.report import Skips
+from memlib.commands.importers import files, records, report
+from memlib.commands.importers.chats import conversations_in
+from memlib.commands.importers.recognising import recognise
+from memlib.commands.importers.report import Skips
 from tests.emulators.model import ModelServer
 from tests.importers.sources import archive, chatgpt, claude, damaged, filed, json_lines, node, write
 from tests.support import run, tree

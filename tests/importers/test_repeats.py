@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from memlib import Library
-from memlib.format.note import MAX_BYTES
-from memlib.importers.addenda import MAX_PERIODS
+from memlib.commands.importers.addenda import MAX_PERIODS
+from memlib.format.addendum import MAX_NOTE_BYTES
 from tests.importers.sources import database, entity, filed, json_lines, waiting, write
 from tests.stores.watched import Killed, kill, once
 from tests.support import text, tree
@@ -89,7 +89,7 @@ def test_a_paragraph_over_the_size_limit_is_split_and_kept(library, memory, tmp_
     words = "縫" * 999 + " "
     path = write(tmp_path, {"long.md": words * 400}) / "long.md"
     assert len(library.import_path(path).addenda) == 2
-    assert all(path.stat().st_size <= MAX_BYTES for path in memory.glob("mem-*"))
+    assert all(path.stat().st_size <= MAX_NOTE_BYTES for path in memory.glob("mem-*"))
     assert filed(memory)["long"].count(words.strip()) == 400
 
 

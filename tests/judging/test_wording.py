@@ -4,16 +4,16 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memlib.judging.accounting import faults_of
-from memlib.judging.sheet import Item, Sheet
-from memlib.judging.steps import Rewrite, read_step
+from memlib.commands.editor.audit import faults_of
+from memlib.commands.editor.sheet import Sheet, SheetItem
+from memlib.commands.editor.steps import Rewrite, read_step
 
 TIME = datetime(2026, 11, 3, tzinfo=UTC)
 
 
 def faults(sources, written):
     """Each new text cites every source."""
-    items = [Item(f"s{n}", f"- {text}", TIME, (), "") for n, text in enumerate(sources.split(" // "), 1)]
+    items = [SheetItem(f"s{n}", f"- {text}", TIME, (), "") for n, text in enumerate(sources.split(" // "), 1)]
     steps = [read_step(f"write {' '.join(item.id for item in items)}: {text}") for text in written.split(" // ")]
     return "\n".join(faults_of(Rewrite(Sheet("kitchen", "", items), steps, "test")))
 

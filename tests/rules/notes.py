@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
+from memlib.format.addendum import read_note
 from memlib.format.index import Row
-from memlib.format.note import read_note
-from memlib.rules.routing import Routing
+from memlib.view.routing import Routing
 from tests.support import note
 
 NOW = datetime(2026, 11, 3, 9, 14, tzinfo=UTC)

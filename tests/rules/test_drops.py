@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memlib.rules.drops import DropIndex
+from memlib.english.drops import DropIndex
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 PARAGRAPH = "State as of 2026-10-01. Old units are out; the plaster is drying. Water to the sink is capped off."

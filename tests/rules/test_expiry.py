@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from memlib.rules.expiry import expiry
+from memlib.english.expiry import expiry
 
 CONFIRMED = date(2026, 10, 1)
 FIFTH = date(2026, 10, 5)

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from memlib.format.record import Record
-from memlib.rules.facts import Facts, record_lines, waiting_lines
+from memlib.view.facts import Facts
+from memlib.view.lines import record_lines, waiting_lines
 from tests.format.passes import LONG, NOTE, kept
 from tests.rules.notes import ROUTING, on
 from tests.support import note

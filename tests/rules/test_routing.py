@@ -3,7 +3,7 @@
 import pytest
 
 from memlib.format.index import Row
-from memlib.rules.routing import Routing
+from memlib.view.routing import Routing
 from tests.rules.notes import ROUTING
 
 

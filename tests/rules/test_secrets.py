@@ -2,7 +2,7 @@
 
 import pytest
 
-from memlib.rules.secrets import secret_in, without_secrets
+from memlib.english.secrets import secret_in, without_secrets
 
 NOISE = "Zq7Lm2Xv9Rt4Bn6Kp1Wd8Hs3Fy5Gc0Ja7Ue2"
 SECRETS = [

@@ -4,10 +4,9 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from memlib.format.groups import full_name
-from memlib.format.state import read_state
-from memlib.rules.state import CurrentState
-from memlib.search.passages import of_state
+from memlib.commands.search.passages import of_state
+from memlib.format.state import full_name, read_state
+from memlib.view.state import CurrentState
 from tests.format.passes import LATER_NOTE, LONG, NOTE, SHORT, kept
 from tests.rules.notes import NOW, ROUTING, named, on
 from tests.support import note

@@ -13,8 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from memlib import Config, Library
-from memlib.search.embeddings import meaning
-from memlib.search.embeddings.remote import PROVIDERS
+from memlib.commands.search.embeddings import meaning
+from memlib.commands.search.embeddings.remote import PROVIDERS
 from tests.support import run, tree
 
 KEY = "sk-very-secret"
@@ -145,7 +145,7 @@ def test_by_default_nothing_is_sent_and_nothing_heavy_is_imported(server):
     configure(provider=None)
     code = "import sys, memlib; assert memlib.Library.open().search('car'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {"numpy", "fastembed", "urllib.request", "memlib.search.embeddings"}.isdisjoint(modules)
+    assert {"numpy", "fastembed", "urllib.request", "memlib.commands.search.embeddings"}.isdisjoint(modules)
     assert server.calls == []
 
 
@@ -325,7 +325,7 @@ def test_a_server_that_hangs_or_has_gone_falls_back_to_keywords(server):
 
 
 def test_a_missing_extra_falls_back_to_keywords(server, monkeypatch):
-    monkeypatch.delitem(sys.modules, "memlib.search.embeddings.cosines", raising=False)
+    monkeypatch.delitem(sys.modules, "memlib.commands.search.embeddings.cosines", raising=False)
     monkeypatch.setitem(sys.modules, "numpy", None)
     falls_back("memlib[embeddings]")
 

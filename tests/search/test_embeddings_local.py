@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from memlib import Config, Library
+from memlib.commands.search.embeddings.local import DEFAULT
 from memlib.local import platforms
-from memlib.search.embeddings.local import DEFAULT
 
 FETCH = """
 import pathlib, sys

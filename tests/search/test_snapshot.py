@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from memlib import Library
-from memlib.search.finding import Searcher
-from memlib.search.snapshot import HEADING, snapshot
+from memlib.commands.search.recall import HEADING, snapshot
+from memlib.commands.search.searcher import Searcher
 from tests.support import SAMPLES, copy_sample, note, text
 
 SETS = json.loads(text(SAMPLES / "prompts.json"))["sets"]

@@ -4,13 +4,13 @@ from contextlib import suppress
 from datetime import timedelta
 from itertools import count
 
-from memlib.absorb.run import absorb
 from memlib.backends.errors import StoreError
+from memlib.commands.absorb.run import absorb
+from memlib.commands.doctor.run import doctor
+from memlib.commands.file import file_note
+from memlib.commands.undo import undo
 from memlib.errors import AuditFailed, MemlibError
-from memlib.filing import file_note
-from memlib.layout.root import Root
-from memlib.upkeep.doctor.run import doctor
-from memlib.upkeep.undo import undo
+from memlib.view.root import Root
 from tests.simulator import oracle
 from tests.simulator.store import Connection
 

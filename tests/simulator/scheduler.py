@@ -8,8 +8,8 @@ from itertools import count
 
 from greenlet import getcurrent, greenlet
 
-from memlib.absorb.lease import Holder
 from memlib.clock import Clock
+from memlib.passes.lease import Holder
 
 START = datetime(2026, 11, 3, 9, 14, tzinfo=UTC)
 MAX_EVENTS = 50_000

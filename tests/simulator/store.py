@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from memlib.absorb.lease import DURATION
 from memlib.backends.cloud.retry import Retrying
 from memlib.backends.errors import Interrupted, NotFound, OutcomeUnknown, StoreError, Unreachable
 from memlib.backends.store import Store
+from memlib.passes.lease import DURATION
 from tests.simulator.oracle import ARCHIVED_AFTER_UNDO, SAVED_IN_THE_GAP, own_part
 from tests.simulator.volume import checksum
 

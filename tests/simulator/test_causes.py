@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from memlib import Config, Library, MemlibError, TryLater
-from memlib.absorb.lease import DURATION
 from memlib.backends import open_store
+from memlib.commands.doctor.history import net
 from memlib.format.manifest import Change
-from memlib.upkeep.doctor.history import net
+from memlib.passes.lease import DURATION
 from tests.stores.memory import MemoryStore
 from tests.stores.watched import Killed, Watched, kill, once
 from tests.support import note, text

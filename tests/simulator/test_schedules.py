@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from memlib.absorb import archiving, commit, snapshot
-from memlib.layout.archive import holds_note
+from memlib.commands.absorb import snapshot
+from memlib.passes import commit, moves
+from memlib.view.archive import holds_note
 from tests.simulator import actors, oracle
 from tests.simulator.profiles import PROFILES
 from tests.simulator.schedule import simulate
@@ -56,7 +57,7 @@ def no_archiving_last(monkeypatch):
     run = commit.Commit.run
 
     def archive_first(self):
-        self.manifest = archiving.Archiving(self._lease, self.manifest, self._archive_folder()).run()
+        self.manifest = moves.Archiver(self._lease, self.manifest, self._archive_folder()).run()
         return run(self)
 
     monkeypatch.setattr(commit.Commit, "run", archive_first)
@@ -75,7 +76,7 @@ def no_digest_check_on_resume(monkeypatch):
         return any(note is other for other in resumed) or holds_note(content, note)
 
     monkeypatch.setattr(commit.Commit, "run", remember)
-    monkeypatch.setattr(archiving, "holds_note", holds)
+    monkeypatch.setattr(moves, "holds_note", holds)
     return FOLDER, FOLDER
 
 

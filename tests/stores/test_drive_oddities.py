@@ -11,7 +11,7 @@ from memlib.backends.drive import connect
 from memlib.backends.drive.export import unescaped
 from memlib.backends.store import Entry, Move, outcome
 from memlib.clock import Clock
-from memlib.probe import CONDITIONAL, probe
+from memlib.commands.probe import CONDITIONAL, probe
 from tests.emulators.drive_discovery import Violation, check_value, route
 from tests.emulators.drive_formats import export_markdown
 from tests.stores import test_drive

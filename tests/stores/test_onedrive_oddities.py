@@ -29,7 +29,7 @@ from memlib.backends.onedrive.graph import Call, Graph
 from memlib.backends.onedrive.items import Address
 from memlib.backends.onedrive.quickxor import quick_xor_hash
 from memlib.backends.store import Entry, Move, outcome
-from memlib.probe import CONDITIONAL, probe
+from memlib.commands.probe import CONDITIONAL, probe
 from tests.emulators.onedrive import HOST, OnedriveEmulator
 from tests.stores.contract import LIMIT
 from tests.stores.test_onedrive import bare, emulator, store

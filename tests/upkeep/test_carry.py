@@ -9,9 +9,9 @@ from itertools import count
 import pytest
 
 from memlib import Config, Library, MemlibError
-from memlib.upkeep.carrying import targets
-from memlib.upkeep.carrying.notes import Position, Refused, find_pointer, read_position
-from memlib.upkeep.carrying.places import place
+from memlib.commands.carry import targets
+from memlib.commands.carry.notes import CannotCarry, Position, find_pointer, read_position
+from memlib.commands.carry.places import place
 from tests.cloud.conftest import cloud, remote, service  # noqa: F401
 from tests.stores.memory import MemoryStore
 from tests.stores.watched import Killed, Watched, kill, once
@@ -82,7 +82,7 @@ def test_a_destination_is_read_or_refused(destination, expected):
         return read_position(find_pointer(destination, [["Hive log", "`../log.md`", ""]])[1])
 
     if expected is None:
-        with pytest.raises(Refused):
+        with pytest.raises(CannotCarry):
             read()
     else:
         assert read() == expected
@@ -113,7 +113,7 @@ def test_a_destination_is_read_or_refused(destination, expected):
 def test_text_goes_where_the_note_expects_or_nowhere(before, position, words, after):
     lines = before.split("/") if before else []
     if after is None:
-        with pytest.raises(Refused):
+        with pytest.raises(CannotCarry):
             place(lines, [words], read_position(position), markdown=True)
     else:
         at, _, new = place(lines, [words], read_position(position), markdown=True)

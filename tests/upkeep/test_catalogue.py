@@ -7,8 +7,8 @@ import pytest
 
 from memlib import Config, Library, MemlibError, TryLater
 from memlib.backends.errors import Denied
-from memlib.build import build
-from memlib.layout.root import find_root
+from memlib.commands.init import build
+from memlib.view.root import find_root
 from tests.stores.memory import MemoryStore
 from tests.stores.watched import Watched, once
 from tests.support import note, text, tree
@@ -167,7 +167,7 @@ def test_8_12_short_term_that_only_grows_is_found_until_something_is_dropped(lib
 
 
 def test_fault_03_a_plan_that_keeps_one_of_nine_items_is_refused_and_names_the_eight(memory, library, monkeypatch):
-    from memlib.absorb import run
+    from memlib.commands.absorb import run
 
     library.file("garden", short=[f"Open: job {number}" for number in range(9)])
     library.absorb()

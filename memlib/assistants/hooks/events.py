@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from memlib import activity
 from memlib.assistants.hooks import words
 from memlib.assistants.hooks.clients import CLAUDE_CODE, Call, reply
+from memlib.commands.distill.own_words import MARK
 from memlib.config import Config
 from memlib.format.amounts import duration
 from memlib.format.times import write_time
+from memlib.local import activity
 
 if TYPE_CHECKING:
-    from memlib.library import Library
-    from memlib.library.opened import Location
+    from memlib.library import Library, Location
 
 ROOM = 8600
 """The bytes of a reply that holds only the context. What stands before that must keep it under 9,000."""
@@ -74,7 +74,7 @@ def _fitted_context(library: Library, budget: int, directory: Location) -> str:
 
 
 def _stand_in(location: str, now: datetime) -> str:
-    slow = f"{words.MARK} The user's memory library did not answer in time"
+    slow = f"{MARK} The user's memory library did not answer in time"
     fetch = "The memory_context tool or `memlib context` fetches the current text."
     text, time = activity.last_context(location)
     if not text:
@@ -85,17 +85,17 @@ def _stand_in(location: str, now: datetime) -> str:
 
 def prompt(hook: Hook) -> Iterator[str]:
     """One line of reminder if the prompt has filing words, and then the lines that bear on it, if any do."""
-    from memlib.search.prompts import sentences
+    from memlib.english.prompts import sentences
 
     asked = hook.call.prompt
     reminder = [words.reminder(hook.open().name)] if words.has_filing_words(asked) else []
     yield from reminder
-    if words.MARK in asked or not sentences(asked):
+    if MARK in asked or not sentences(asked):
         return
     # Whole lines are given up where the snapshot's settings, or its script, would take it past a client's limit.
     recalled = hook.open().recall(asked).splitlines()
     while len(recalled) > 1:
-        text = "\n".join([*reminder, words.MARK, *recalled])
+        text = "\n".join([*reminder, MARK, *recalled])
         if len(reply(CLAUDE_CODE, "prompt", text)) <= ROOM:
             yield text
             return
@@ -136,7 +136,7 @@ def _flush(hook: Hook, *, at_once: bool) -> None:
     name = _configured_name(hook)
     if name not in flushed:
         return
-    from memlib.facts import flush
+    from memlib.commands.distill import flush
 
     if at_once or flush.is_due(hook.session, hook.config.get("flush.every")):
         flush.start(name, hook.session, hook.call.directories[0], hook.call.transcript)

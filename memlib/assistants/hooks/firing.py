@@ -5,13 +5,13 @@ from contextlib import suppress
 from threading import Thread
 from typing import NamedTuple
 
-from memlib import activity
 from memlib.assistants.hooks.clients import CLAUDE_CODE, read_call, read_object, reply
 from memlib.assistants.hooks.events import EVENTS, Hook
-from memlib.assistants.hooks.words import MARK
 from memlib.clock import Clock
+from memlib.commands.distill.own_words import MARK
 from memlib.config import Config, hooks_run_in
 from memlib.errors import MemlibError, TryLater
+from memlib.local import activity
 
 DEADLINE = 4.0
 """Seconds for a hook's work, unless `MEMLIB_HOOK_SECONDS` gives another number."""

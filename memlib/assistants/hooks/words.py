@@ -2,7 +2,7 @@
 
 import re
 
-from memlib.facts.own_words import MARK as MARK
+from memlib.commands.distill.own_words import MARK
 
 _FILING = re.compile(
     r"\b(?:remember|memori[sz]e|consolidate|absorb|don['’]?t forget|do not forget|from now on|keep in mind"

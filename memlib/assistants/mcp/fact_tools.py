@@ -6,7 +6,7 @@ from pydantic import Field
 
 from memlib.assistants.mcp.notes import receipt_text
 from memlib.assistants.mcp.tool import Caller, Tool
-from memlib.recall.budget import clip
+from memlib.commands.context.budget import clip
 
 PREVIEW_BYTES = 6000
 

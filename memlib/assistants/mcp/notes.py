@@ -7,7 +7,7 @@ from textwrap import dedent
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from memlib.filing import Receipt
+    from memlib.commands.file import Receipt
 
 _BULLET = re.compile(r"^[-*•][ \t]+", re.MULTILINE)
 

@@ -9,7 +9,7 @@ from memlib.assistants.mcp import pages
 from memlib.assistants.mcp.tool import Caller, Lines, Tool
 
 if TYPE_CHECKING:
-    from memlib.absorb.outcome import PassResult
+    from memlib.passes.result import PassResult
 
 
 _GET_A_READER = (
@@ -36,7 +36,7 @@ class Absorb(Tool):
     reject: Lines = Field([], description='The reader\'s rejections: "subject: why".')
 
     def run(self, caller: Caller) -> str:
-        from memlib.judging.editing import NeedsReader
+        from memlib.commands.editor.run import NeedsReader
 
         reject = {subject.strip(): why for subject, _, why in (line.partition(": ") for line in self.reject)}
         try:
@@ -60,7 +60,7 @@ class Plan(Tool):
     packet: bool = Field(False, description="Give the second reader's packet instead.")
 
     def run(self, caller: Caller) -> str:
-        from memlib.judging.steps import GRAMMAR, RULES
+        from memlib.commands.editor.steps import GRAMMAR, RULES
 
         if self.packet:
             return pages.page(

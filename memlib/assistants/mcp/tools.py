@@ -9,13 +9,13 @@ from memlib.assistants.mcp.fact_tools import FACT_TOOLS
 from memlib.assistants.mcp.notes import receipt_text
 from memlib.assistants.mcp.pass_tools import PASS_TOOLS
 from memlib.assistants.mcp.tool import Caller, Lines, Tool
+from memlib.assistants.repeats import file_once
 from memlib.config import Config
 from memlib.errors import BadInput
 from memlib.format.compose import compose_body
-from memlib.retries import file_once
 
 if TYPE_CHECKING:
-    from memlib.search.finding import Hit
+    from memlib.commands.search.searcher import Hit
 
 
 class Context(Tool):

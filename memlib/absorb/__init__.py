@@ -1,1 +1,0 @@
-"""A pass: lease, snapshot, plan, audit, commit."""

@@ -1,0 +1,1 @@
+"""`absorb`: planning the pass that merges the waiting addenda into the core files."""

@@ -1,0 +1,190 @@
+"""Planning a pass. This is pure: a draft and a time go in, and a manifest comes out."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import groupby
+
+from memlib.commands.absorb.corrections import correction_changes, fact_notices, superseding
+from memlib.commands.absorb.draft import Draft, promotions
+from memlib.commands.absorb.snapshot import IN_THE_RECORD, Snapshot, line_digests, unfinished
+from memlib.format.addendum import Block, Note
+from memlib.format.index import pointer_row
+from memlib.format.keys import name_key
+from memlib.format.manifest import ABSORBED_BEFORE, Absorbed, Change, Fate, Manifest, Notice, Span
+from memlib.format.markdown import pieces
+from memlib.format.names import digest, folded, last_resort, spare_name, stamp_key
+from memlib.format.record import write_entry
+from memlib.format.state import with_time, write_group
+from memlib.format.times import write_time
+from memlib.passes.audit import audit_lines
+from memlib.passes.edits import Edit, edit_file, in_writing_order
+from memlib.view.core import Core
+from memlib.view.facts import Facts
+from memlib.view.state import CurrentState, items_of
+
+REMEMBERED_NOTES = 500
+
+
+def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
+    """Every change that carries out the draft, and the fate of each line of its notes. `files` is left empty."""
+    snapshot, core, notes, state = draft.snapshot, draft.core, draft.notes, draft.state
+    lines = draft.lines()
+    rehoused = promotions(draft, lines, pass_id, now)
+    facts = Facts([*lines, *rehoused.lines], core.routing)
+    changes = [
+        *(change for note in notes for change in lift(note, core)),
+        *correction_changes(facts),
+        *(change for old, new in draft.superseded if not old.superseded for change in superseding(old, new)),
+        *_rewrite(state, core.lines(2)),
+        *rehoused.changes,
+    ]
+    archive_names = _archive_names(snapshot, pass_id)
+    still_held = {stamp_key(held.file) for held in snapshot.held}
+    # The pass that takes a returning note has to know which of its lines were taken before.
+    returning = {move.name for move in snapshot.strays}
+    return Manifest(
+        pass_id=pass_id,
+        kind=draft.kind,
+        time=write_time(now),
+        addenda=tuple(
+            Absorbed(note.name, note.id, note.digest, name, _spans(note, core), " ".join(line_digests(whole).values()))
+            for note, whole, name in zip(notes, snapshot.notes, archive_names, strict=True)
+        ),
+        changes=tuple(changes),
+        departures=(*(departure for departure, _ in state.departures), *rehoused.drained),
+        notices=tuple(
+            sorted([*notices_about(notes, snapshot), *state.notices, *fact_notices(facts)], key=lambda n: n.file)
+        ),
+        covered=" ".join(snapshot.covered[-REMEMBERED_NOTES:]),
+        unfinished=tuple(
+            note
+            for note in unfinished(snapshot)
+            if stamp_key(note.name) in still_held or note.archive_name in returning
+        ),
+        moves=tuple(snapshot.strays),
+        judgements=tuple(draft.judgements),
+        rewordings=tuple(draft.rewordings),
+    )
+
+
+def lift(note: Note, core: Core) -> Iterator[Change]:
+    """One entry for each subject of the note. Pointers ride with it, unless they are for the whole library."""
+    by_subject: dict[str, list[Block]] = defaultdict(list)
+    for block in note.addendum.blocks:
+        if block.is_library_wide:
+            rows = (pointer_row("\n".join(item)) for item in items_of(note, block))
+            # A row that is there already replaces itself, so that an undo leaves it.
+            for row in rows:
+                yield Change("pointer", 0, row, row if row in core.lines(0) else "", note=note.digest)
+        elif block.disposition in ("long", "index"):
+            by_subject[name_key(block.subject)].append(block)
+    for blocks in by_subject.values():
+        subject = blocks[0].subject
+        texts = [note.addendum.text_of(block.numbers) for block in blocks]
+        entry = write_entry(note.addendum.title or subject, note.name, note.digest, subject, note.time, texts)
+        yield Change("entry", core.routing.route(subject).number, entry, subject=subject, note=note.digest)
+
+
+def _rewrite(state: CurrentState, lines: Sequence[str]) -> Iterator[Change]:
+    for entry in state.entries.values():
+        for slot in entry.slots:
+            old = "\n".join(lines[slot.stored.start : slot.stored.end]) if slot.stored else ""
+            new = "" if slot.text is None else with_time(slot.text, slot.time) if slot.note or slot.edited else old
+            if new != old:
+                digest = slot.note.digest if new and slot.note else ""
+                yield Change("item", 2, new, old, entry.subject, digest, anchor=write_group(slot.group))
+
+
+_FATES: dict[str, Fate] = {"index": "pointer", "drop": "drop"}
+
+
+def _spans(note: Note, core: Core) -> tuple[Span, ...]:
+    fates: dict[int, tuple[Fate, str]] = {number: ("skipped", why) for number, why in note.addendum.skipped.items()}
+    for block in note.addendum.blocks:
+        if block.disposition in ("long", "index") and not block.is_library_wide:
+            fates.update(dict.fromkeys(block.numbers, ("lifted", core.routing.route(block.subject).file)))
+            continue
+        fate = _FATES.get(block.disposition, "state")
+        fates.update(dict.fromkeys(block.numbers, (fate, block.subject)))
+        for piece in pieces(note.addendum.text_of(block.numbers)) if block.disposition != "carry" else ():
+            if piece.kind == "rule":
+                fates[block.numbers[piece.start]] = ("skipped", "separator")
+    spans = []
+    for (_, (fate, detail)), run in groupby(enumerate(sorted(fates)), lambda at: (at[1] - at[0], fates[at[1]])):
+        numbers = [number + 1 for _, number in run]
+        spans.append(Span(numbers[0], numbers[-1], fate, detail))
+    return tuple(spans)
+
+
+def _archive_names(snapshot: Snapshot, pass_id: str) -> Iterator[str]:
+    """A note keeps its name where that is free."""
+    taken = set(snapshot.taken_names)
+    for place, note in enumerate(snapshot.notes):
+        spare = spare_name(note.stamp, note.digest)
+        name = next(n for n in (note.name, spare, last_resort(spare, pass_id, place)) if folded(n) not in taken)
+        taken.add(folded(name))
+        yield name
+
+
+def notices_about(notes: Sequence[Note], snapshot: Snapshot) -> Iterator[Notice]:
+    by_stamp = defaultdict(list)
+    for note in [*snapshot.notes, *(twin for twins in snapshot.archived.values() for twin in twins)]:
+        by_stamp[note.stamp.key].append(note)
+    for note in notes:
+        texts = [*_about_itself(note, snapshot)]
+        for name in note.addendum.continues:
+            texts += _about_continuing(note, name, by_stamp[stamp_key(name)], snapshot)
+        yield from (Notice(note.name, text) for text in texts)
+
+
+def _about_itself(note: Note, snapshot: Snapshot) -> Iterator[str]:
+    reasons = set(note.addendum.skipped.values())
+    if ABSORBED_BEFORE in reasons and not note.addendum.blocks:
+        yield "it repeats a note that was absorbed before, so it is only archived"
+        return
+    yield from note.addendum.notices
+    if ABSORBED_BEFORE in reasons:
+        yield "it changed after part of it was absorbed, so only its new lines were taken"
+    elif IN_THE_RECORD in reasons:
+        yield "its long block was already merged by hand, so it was not added again"
+    elif not note.addendum.blocks:
+        yield "it has a header and no text"
+    if note.guessed:
+        yield f"its date is impossible or over a day ahead, so the store's time was used ({write_time(note.time)})"
+    twins = snapshot.archived.get(note.stamp.key, ())
+    # Notes that memlib filed tell their true time, and reuse a name whenever a pass has just freed it.
+    if not note.addendum.time and any(twin.name == note.name and twin.digest != note.digest for twin in twins):
+        spare = spare_name(note.stamp, note.digest)
+        yield f"absorbed/ holds a different note of this name, so this one is kept as {spare}"
+
+
+def _about_continuing(note: Note, name: str, candidates: Sequence[Note], snapshot: Snapshot) -> list[str]:
+    """This check is how an overwritten note is found (§6)."""
+    others = [other for other in candidates if other.digest != note.digest]
+    if not others:
+        if any(stamp_key(held.file) == stamp_key(name) for held in snapshot.held):
+            return [f"it continues {name}, which is held"]
+        return [f"it continues {name}, which is neither waiting nor in absorbed/, so that note may have been lost"]
+    same_subject = snapshot.core.routing.same_subject
+    theirs = [block.subject for other in others for block in other.addendum.blocks]
+    if not any(same_subject(block.subject, subject) for block in note.addendum.blocks for subject in theirs):
+        return [f"it continues {name}, which is about another subject, so the note that it means may be overwritten"]
+    return []
+
+
+def edit_files(snapshot: Snapshot, plan: Manifest) -> tuple[Manifest, dict[int, Edit]]:
+    """The audited edits of a plan."""
+    files = snapshot.core.files
+    numbers = in_writing_order(change.file for change in plan.changes)
+    edits = {number: edit_file(files[number], plan.changes_to(number), plan) for number in numbers}
+    after = {number: edits[number].data if number in edits else file.data for number, file in files.items()}
+    audit_lines(plan, {note.digest: note.text for note in snapshot.notes}, after)
+    converted = [
+        Notice(edit.base.name, "Windows-1252 cannot hold its new text, so the file is now UTF-8")
+        for edit in edits.values()
+        if edit.record.encoding.codec == "cp1252"
+        and digest(edit.data.decode("cp1252", "surrogateescape")) != edit.record.after
+    ]
+    records = tuple(edit.record for edit in edits.values())
+    return plan._replace(files=records, notices=(*plan.notices, *converted)), edits

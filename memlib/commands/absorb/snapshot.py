@@ -1,0 +1,195 @@
+"""Everything that a plan is made from, read once."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from memlib.backends.store import Content
+from memlib.format.addendum import MAX_NOTE_BYTES, Note
+from memlib.format.index import Index
+from memlib.format.manifest import ABSORBED_BEFORE, Absorbed, Manifest, Notice, Relocation
+from memlib.format.mark import pass_number
+from memlib.format.names import digest, folded, spare_name, stamp_key, stamp_of
+from memlib.passes.moves import relocation
+from memlib.passes.staleness import check_fresh
+from memlib.view.archive import Archive, digest_of
+from memlib.view.core import Core
+from memlib.view.notes import read_notes, read_waiting
+from memlib.view.root import Root
+
+
+class Snapshot(NamedTuple):
+    core: Core
+    notes: Sequence[Note]
+    held: Sequence[Notice]
+    previous: Manifest | None
+    """The manifest of the last pass."""
+    covered: Sequence[str]
+    """The digests of notes known to have been absorbed, oldest first."""
+    taken_names: frozenset[str]
+    """The folded names in the archive that a waiting note might be given."""
+    archived: dict[str, list[Note]]
+    """By stamp, the archived notes that share a stamp with a waiting note, or that one says it continues."""
+    strays: Sequence[Relocation] = ()
+    """The moves that bring back notes which are in the archive although they should wait."""
+
+
+def take_snapshot(root: Root, now: datetime) -> Snapshot:
+    """Raises `CoreFileError` or `Stale` where a pass cannot be built on what the store shows."""
+    store = root.store
+    core = Core(root)
+    core.require_whole()
+    archive = Archive(store, core.archive)
+    check_fresh(core, archive, now)
+    notes, held = read_waiting(root, now)
+    last = archive.manifests([row.pass_id or "" for row in core.index.standing_passes if row.kind == "absorb"][-1:])
+    previous = last[0] if last else None
+
+    stamps = [stamp for note in notes for name in note.addendum.continues if (stamp := stamp_of(name))]
+    names = [f"{stamp.stem}.md" for stamp in stamps]
+    for note in notes:
+        names += [note.name, f"{note.stamp.stem}.md", spare_name(note.stamp, note.digest)]
+    found = archive.find(names)
+    archived = defaultdict(list)
+    for twin in read_notes(store, [entry for entries in found.values() for entry in entries], now).notes:
+        archived[twin.stamp.key].append(twin)
+
+    covered = covered_after(previous) if previous else []
+    repeats = {
+        twin.digest
+        for note in notes
+        for twin in archived[note.stamp.key]
+        if note.text.startswith(twin.text.rstrip("\n"))
+    }
+    # The same text is in the archive, but only a manifest can tell whether it was merged or merely moved there.
+    doubtful = repeats.difference(covered)
+    if any(row.undoes for row in core.index.passes):
+        # A pass on another machine may not have known of the undo, and have handed on its notes as absorbed.
+        doubtful |= {note.digest for note in notes}.intersection(covered)
+    strays = list(not_put_back(archive, previous, {note.digest for note in notes}))
+    if doubtful or may_hide_notes(core.index):
+        takings = AbsorbedNotes(archive, core.index)
+        covered = sorted(doubtful & takings.absorbed) + [each for each in covered if each not in doubtful]
+        strays += takings.ways_back({note.digest for note in notes})
+    return Snapshot(
+        core, notes, held, previous, covered, frozenset(map(folded, found)), archived, [*dict.fromkeys(strays)]
+    )
+
+
+def covered_after(manifest: Manifest) -> list[str]:
+    return list(dict.fromkeys([*manifest.covered.split(), *(note.digest for note in manifest.addenda)]))
+
+
+class AbsorbedNotes:
+    """Read from every manifest in the archive, so an ordinary pass must not need it."""
+
+    def __init__(self, archive: Archive, index: Index) -> None:
+        self._archive = archive
+        # The archive may not show an undo yet.
+        notes, undone = {}, {row.undoes for row in index.passes}
+        for manifest in archive.all_manifests():
+            notes[manifest.pass_id] = [(note._replace(spans=(), taken=""), note.is_repeat) for note in manifest.addenda]
+            undone.add(manifest.undoes)
+        self.absorbed: set[str] = set()
+        """The notes that a pass has taken since any undo sent them back."""
+        # An undo has the next number, and takes out the text even where a pass elsewhere had put it in too.
+        for pass_id in sorted(notes, key=lambda id: (pass_number(id) + (id in undone), id in undone)):
+            taken = (note.digest for note, is_repeat in notes[pass_id] if not is_repeat)
+            (self.absorbed.difference_update if pass_id in undone else self.absorbed.update)(taken)
+        sent_back = {note.digest for id in notes.keys() & undone for note, _ in notes[id]} - self.absorbed
+        self._sent_back = [note for each in notes.values() for note, _ in each if note.digest in sent_back]
+
+    def ways_back(self, waiting: Collection[str]) -> Iterator[Relocation]:
+        """For the notes that an undo sent back, and that are in the archive although no pass has taken them since."""
+        settled = {None, *waiting, *self.absorbed}
+        found = self._archive.find(note.archive_name for note in self._sent_back if note.digest not in waiting)
+        for content in self._archive.store.read_many(
+            [e for entries in found.values() for e in entries], MAX_NOTE_BYTES
+        ):
+            # The note may have grown while it waited, so its text is judged as it is now.
+            if isinstance(content, Content) and digest_of(content) not in settled:
+                yield relocation(content.entry.name, content.data, False, content.entry.name)
+
+
+def may_hide_notes(index: Index) -> bool:
+    """Whether the last pass was an undo, whose moves may have gone astray, or a pass ran without knowing of one."""
+    if index.passes and index.passes[-1].undoes:
+        return True
+    spans = [range(pass_number(row.undoes), pass_number(row.pass_id) + 1) for row in index.passes if row.undoes]
+    return any(pass_number(row.pass_id) in span for row in index.standing_passes for span in spans)
+
+
+def not_put_back(archive: Archive, previous: Manifest | None, waiting: Collection[str]) -> Iterator[Relocation]:
+    """For the notes that the last pass found changed and believed it had moved back, on a read that lagged."""
+    changed = {note.archive_name: note for note in previous.addenda if not note.archived} if previous else {}
+    found = [(changed[name], entry) for name, entries in archive.find(changed).items() for entry in entries]
+    own = [(note, entry) for note, entry in found if entry.id == note.id or not archive.store.traits.stable_ids]
+    for (note, entry), content in zip(own, archive.store.read_many([e for _, e in own], MAX_NOTE_BYTES), strict=True):
+        if isinstance(content, Content) and digest_of(content) not in {None, note.digest, *waiting}:
+            yield relocation(entry.name, content.data, False, entry.name)
+
+
+IN_THE_RECORD = "already in the record"
+
+
+def line_digests(note: Note) -> dict[int, str]:
+    """A short digest for each line of the note's blocks that is not blank, by the line's number."""
+    lines = note.addendum.lines
+    return {
+        number: digest(f"{block.disposition}|{block.subject}|{lines[number].rstrip()}")[:8]
+        for block in note.addendum.blocks
+        for number in block.numbers
+        if lines[number].strip()
+    }
+
+
+def unfinished(snapshot: Snapshot) -> list[Absorbed]:
+    """The notes that earlier passes took lines from but could not archive."""
+    previous = snapshot.previous
+    return [*previous.unfinished, *(note for note in previous.addenda if not note.archived)] if previous else []
+
+
+def without_repeats(snapshot: Snapshot) -> Iterator[Note]:
+    """Each waiting note, with the lines skipped that must not be applied again."""
+    covered = set(snapshot.covered)
+    earlier = unfinished(snapshot)
+    by_hand = _merged_by_hand(snapshot)
+    seen: dict[str, list[Note]] = {}
+    for note in snapshot.notes:
+        taken: set[int] = set()
+        if note.digest in covered:
+            taken.update(range(len(note.addendum.lines)))
+        for old in earlier:
+            if stamp_key(old.name) == note.stamp.key:
+                taken.update(_still_there(old.taken.split(), line_digests(note)))
+        for twin in [*snapshot.archived.get(note.stamp.key, ()), *seen.get(note.stamp.key, ())]:
+            if twin.digest in covered and note.text.startswith(twin.text.rstrip("\n")):
+                taken.update(_still_there(list(line_digests(twin).values()), line_digests(note)))
+        covered.add(note.digest)
+        seen.setdefault(note.stamp.key, []).append(note)
+        addendum = note.addendum.without(taken, ABSORBED_BEFORE) if taken else note.addendum
+        for block in addendum.blocks if note.stamp.key in by_hand else ():
+            lines = {line.strip() for line in addendum.text_of(block.numbers)} - {""}
+            if block.disposition == "long" and lines <= by_hand[note.stamp.key]:
+                addendum = addendum.without(set(block.numbers), IN_THE_RECORD)
+        yield note._replace(addendum=addendum)
+
+
+def _still_there(old: Sequence[str], new: dict[int, str]) -> list[int]:
+    """The lines that an earlier version had too. With under half of them left, it is another note of that name."""
+    numbers = list(new)
+    runs = SequenceMatcher(None, old, list(new.values()), autojunk=len(old) > 2000).get_matching_blocks()
+    same = [numbers[at] for run in runs for at in range(run.b, run.b + run.size)]
+    return same if len(same) * 2 >= len(old) else []
+
+
+def _merged_by_hand(snapshot: Snapshot) -> dict[str, set[str]]:
+    """By stamp, the lines of hand-written entries that name an addendum."""
+    lines: dict[str, set[str]] = {}
+    for record in snapshot.core.records.values():
+        for item in record.items:
+            if item.entry and item.entry.source and not item.entry.digest:
+                lines.setdefault(stamp_key(item.entry.source), set()).update(map(str.strip, item.text.split("\n")))
+    return lines

@@ -1,0 +1,1 @@
+"""`carry`: adding text that waits in state to a file outside the library."""

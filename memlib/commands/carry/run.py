@@ -1,0 +1,241 @@
+"""Carrying text from state to a file outside the library (§4), exactly once.
+
+The text is added while the pass that removes it from state is being planned. So it is in no manifest as a thing to do,
+and whoever finishes an interrupted pass writes nothing outside the library. A marker, made first, holds how often the
+file had the text: after a kill, a higher count proves that it was added.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from memlib.backends.errors import Changed, OutcomeUnknown, StoreError
+from memlib.backends.store import Entry
+from memlib.clock import Clock
+from memlib.commands.carry.markers import read_markers, write_marker
+from memlib.commands.carry.notes import CannotCarry, WaitingText, find_pointer, read_position, text_for, waiting_texts
+from memlib.commands.carry.places import place, stands_there
+from memlib.commands.carry.targets import Target, resolve
+from memlib.errors import BadInput, TryLater
+from memlib.format.document import Document
+from memlib.format.encoding import decode
+from memlib.format.manifest import Departure
+from memlib.passes.lease import find_leases
+from memlib.passes.run import Planned, fresh_core, next_pass, planned, require_online, run_pass
+from memlib.view.archive import Archive
+from memlib.view.core import Core
+from memlib.view.notes import read_waiting
+from memlib.view.root import Root
+
+KIND = "carry"
+
+
+@dataclass(frozen=True)
+class Carry:
+    id: str
+    """What to choose it by."""
+    subject: str
+    destination: str
+    """As the note gave it."""
+    text: str
+    """Exactly what the file gains."""
+    target: str | None = None
+    """The file that the pointer leads to."""
+    position: str | None = None
+    is_there: bool = False
+    """Whether the file had the text already, so that it only has to leave state."""
+    outcome: Literal["waiting", "carried", "refused"] = "waiting"
+    refusal: str | None = None
+
+
+@dataclass(frozen=True)
+class Carried:
+    texts: Sequence[Carry]
+    in_addenda: Sequence[str]
+    """The waiting addenda that hold more such texts, which a pass has to absorb first."""
+
+
+class _Delivery(NamedTuple):
+    carry: Carry
+    target: Target
+    entry: Entry
+    after: Document
+    key: str
+    """The text as it is counted."""
+    occurrences: int
+
+
+def carry(
+    root: Root, clock: Clock, home: Path, agree: Callable[[Carry], bool] | None, id: str | None, at: str | None
+) -> Carried:
+    """Carry each text that `agree` says yes to. Without it, only list them. A refusal stops no other text."""
+    require_online(root)
+    if at and not id:
+        raise BadInput("A position is for one text, so give its ID too. Nothing was written.")
+    carrier = _Carrier(root, clock, home, at)
+    if agree:
+        carrier.finish_interrupted()
+    core = carrier.core
+    waiting = [each for each in waiting_texts(core) if id in (None, each.id)]
+    if id and not waiting:
+        raise BadInput(f"No text with the ID {id!r} waits, so nothing was carried. `memlib carry` lists those that do.")
+    texts = [carrier.offer(each, agree) for each in _in_order(waiting, core)]
+    notes = read_waiting(carrier.core.root, clock.now()).notes
+    return Carried(texts, [n.name for n in notes if any(block.disposition == "carry" for block in n.addendum.blocks)])
+
+
+def _in_order(waiting: Sequence[WaitingText], core: Core) -> list[WaitingText]:
+    """Oldest first, but numbered entries go by number among themselves."""
+    numbers = {}
+    for each in waiting:
+        with suppress(CannotCarry):
+            numbers[each.id] = read_position(find_pointer(each.destination, core.index.pointers)[1]).number
+    by_time = sorted(waiting, key=lambda each: each.time)
+    numbered = iter(sorted((each for each in by_time if numbers.get(each.id)), key=lambda each: numbers[each.id] or 0))
+    return [next(numbered) if numbers.get(each.id) else each for each in by_time]
+
+
+class _Carrier:
+    def __init__(self, root: Root, clock: Clock, home: Path, at: str | None) -> None:
+        self._store, self._clock, self._home, self._at = root.store, clock, home, at
+        self._foreseen: dict[str, Document] = {}
+        """In a listing, each file as the texts so far would leave it."""
+        self._look(Core(root))
+
+    def _look(self, core: Core | None = None) -> None:
+        self.core = core or Core(Root(self._store))
+        self.core.require_whole()
+        self._markers = list(read_markers(self.core))
+
+    def finish_interrupted(self) -> None:
+        if any(lease.manifest and lease.manifest.kind == KIND for lease in find_leases(self.core.root)):
+            run_pass(self.core.root, self._clock, None, lambda *_: None)
+            self._look()
+        self._clear_markers()
+
+    def offer(self, waiting: WaitingText, agree: Callable[[Carry], bool] | None) -> Carry:
+        shown = self._prepare(waiting)
+        if isinstance(shown, Carry):
+            return shown
+        if not agree:
+            self._foreseen[shown.target.shown] = shown.after
+        if not (agree and agree(shown.carry)):
+            return shown.carry
+        try:
+            run_pass(Root(self._store), self._clock, None, lambda root, _: self._plan(root, shown))
+            result = replace(shown.carry, outcome="carried")
+        except CannotCarry as refusal:
+            result = replace(shown.carry, outcome="refused", refusal=str(refusal))
+        self._look()
+        self._clear_markers()
+        return result
+
+    def _prepare(self, waiting: WaitingText) -> _Delivery | Carry:
+        """What carrying would do to the file as it is now, or the refusal."""
+        carry = Carry(waiting.id, waiting.removal.subject, waiting.destination, "\n".join(waiting.lines))
+        try:
+            pointer, words = find_pointer(waiting.destination, self.core.index.pointers)
+            target = resolve(self.core, pointer.address, self._home)
+            carry = replace(carry, target=target.shown)
+            position = read_position(self._at or words)
+            carry = replace(carry, position=str(position))
+            entry, document = target.read()
+            document = self._foreseen.get(target.shown, document)
+            text = text_for(waiting.lines, markdown=target.is_markdown)
+            if not "".join(text).strip():
+                raise CannotCarry("It has no text. File a drop for it.")
+            carry = replace(carry, text="\n".join(text))
+            key = f"{carry.text}\n"
+            marked = [m.occurrences for m in self._markers if (m.id, m.file) == (waiting.id, entry.name)]
+            count = _count(key, document)
+            if marked:
+                is_there = count > min(marked)
+            else:
+                is_there = stands_there(document.lines, text, position) and not self._is_a_repeat(waiting, entry)
+            if is_there:
+                return _Delivery(replace(carry, is_there=True), target, entry, document, key, count)
+            splice = place(document.lines, text, position, markdown=target.is_markdown)
+            after = Document(document.spliced([splice])[0], document.encoding)
+            if document.encoding.codec == "cp1252" and decode(document.encode(after.text))[1] != document.encoding:
+                raise CannotCarry(f"{target.shown} is in Windows-1252, which cannot hold this text. Save it as UTF-8.")
+            return _Delivery(replace(carry, text="\n".join(splice.lines).strip("\n")), target, entry, after, key, count)
+        except TryLater:
+            raise
+        except (CannotCarry, StoreError) as refusal:
+            return replace(carry, outcome="refused", refusal=str(refusal))
+
+    def _is_a_repeat(self, waiting: WaitingText, entry: Entry) -> bool:
+        """Whether the same words at the same place are from before this note, as in a ledger with two equal lines."""
+        if entry.modified < waiting.time:
+            return True
+        earlier = (row.pass_id or "" for row in self.core.index.passes if row.kind == KIND)
+        manifests = Archive(self._store, self.core.archive).manifests(earlier)
+        return any(departure.text == waiting.item for manifest in manifests for departure in manifest.departures)
+
+    def _plan(self, root: Root, agreed: _Delivery) -> Planned:
+        """Add the text, and plan its removal from state."""
+        self._look(fresh_core(root, self._clock))
+        core = self.core
+        current = next((each for each in waiting_texts(core) if each.id == agreed.carry.id), None)
+        if not current:
+            raise CannotCarry("It has left state since it was shown, so this run did not add it.")
+        delivery = self._as_agreed(current, agreed)
+        verb = "found in" if delivery.carry.is_there else "carried to"
+        reason = f"{verb} {delivery.carry.target}, {delivery.carry.position}"
+        departure = Departure(current.removal.subject, current.item, reason)
+        manifest = next_pass(core, self._clock, KIND)._replace(changes=(current.removal,), departures=(departure,))
+        plan = planned(core, manifest, [core.files[2]])
+        if not delivery.carry.is_there:
+            self._deliver(delivery)
+        return plan
+
+    def _as_agreed(self, waiting: WaitingText, agreed: _Delivery) -> _Delivery:
+        """The delivery on the file as it is now. A write that an earlier run sent may not show yet (§8.5)."""
+        was_begun = any(marker.id == waiting.id for marker in self._markers)
+        for _ in self._clock.attempts(agreed.target.store.traits.lag if was_begun else 0):
+            now = self._prepare(waiting)
+            if isinstance(now, Carry):
+                raise CannotCarry(now.refusal)
+            if now.carry.is_there and now.carry.target == agreed.carry.target:
+                return now
+        if isinstance(now, Carry) or now.carry != agreed.carry:
+            raise CannotCarry("Its pointer or its file has changed since it was shown. Run `memlib carry` again.")
+        return now
+
+    def _deliver(self, delivery: _Delivery) -> None:
+        """Write once, and wait until the text reads back."""
+        store, target = self._store, delivery.target
+        for old in (marker for marker in self._markers if marker.id == delivery.carry.id):
+            store.trash(old.entry)
+        marker = write_marker(self.core, delivery.carry.id, delivery.entry.name, delivery.occurrences)
+        try:
+            new = delivery.after.encoding.encode(delivery.after.text)
+            target.store.replace(delivery.entry, new, in_place=self.core.holds_foreign_ids)
+        except OutcomeUnknown:
+            pass
+        except TryLater:
+            raise
+        except StoreError as error:
+            store.trash(marker)
+            raise CannotCarry(
+                f"{error} Run `memlib carry` again." if isinstance(error, Changed) else str(error)
+            ) from None
+        for _ in self._clock.attempts(target.store.traits.lag + 0.1):
+            if _count(delivery.key, target.read()[1]) > delivery.occurrences:
+                return
+        raise TryLater(f"{target.shown} does not show the text yet, so it stays in state. Run `memlib carry` later.")
+
+    def _clear_markers(self) -> None:
+        """A marker is spent once a later pass has taken its text out of state."""
+        due, last = {waiting.id for waiting in waiting_texts(self.core)}, self.core.index.last_number
+        spent = [marker for marker in self._markers if marker.id not in due and marker.follows < last]
+        for marker in spent:
+            self._store.trash(marker.entry)
+        if spent:
+            self._look()
+
+
+def _count(key: str, document: Document) -> int:
+    return "\n".join([*document.lines, ""]).count(key)

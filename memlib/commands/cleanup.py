@@ -1,0 +1,63 @@
+"""Moving old episodes to the archive, where only a search of the history finds them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from memlib.backends.errors import NotFound, StoreError, Unreachable
+from memlib.backends.store import Entry, Move
+from memlib.clock import Clock
+from memlib.commands.distill.episodes import folder_in
+from memlib.errors import BadInput, TryLater
+from memlib.format.episode import episode_label, time_by_name
+from memlib.format.manifest import Notice
+from memlib.format.names import ARCHIVE, EPISODES, folded
+from memlib.view.core import Core
+from memlib.view.episodes import archived_episodes, live_episodes, read_episodes
+from memlib.view.root import Root
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    archived: Sequence[str]
+    """The names of the episodes that moved, or in a dry run would."""
+    kept: int
+    failed: Sequence[Notice]
+    dry_run: bool
+
+
+def cleanup(root: Root, clock: Clock, days: int, *, dry_run: bool) -> Cleaned:
+    """Archive the episodes that took place over `days` days ago. Each moves whole, so a rerun finishes a killed run."""
+    if days < 0:
+        raise BadInput(f"An age is a number of days from zero up, not {days}. Nothing was moved.")
+    live, now = live_episodes(root), clock.now()
+    by_hand = read_episodes(root, [entry for entry in live if not episode_label(entry.name)])
+    times = {entry.id: episode.time for entry, episode in by_hand}
+    age = timedelta(days=min(days, timedelta.max.days))
+    old = [entry for entry in live if now - (times.get(entry.id) or time_by_name(entry.name, entry.modified)) > age]
+    old.sort(key=lambda entry: entry.name)
+    results = _archive(root, clock, old) if old and not dry_run else old
+    if unreachable := next((each for each in results if isinstance(each, Unreachable)), None):
+        raise TryLater(f"{unreachable} No episode is lost. Run `memlib cleanup` again to archive the rest.")
+    moved = [entry.name for entry, result in zip(old, results, strict=True) if isinstance(result, Entry)]
+    failed = [
+        Notice(entry.name, f"it may not have been archived: {result}")
+        for entry, result in zip(old, results, strict=True)
+        if isinstance(result, StoreError) and not isinstance(result, NotFound)
+    ]
+    return Cleaned(moved, len(live) - len(old), failed, dry_run)
+
+
+def _archive(root: Root, clock: Clock, entries: Sequence[Entry]) -> Sequence[Entry | StoreError]:
+    store = root.store
+    archive = Core(root).archive or folder_in(store, store.root, ARCHIVE, clock)
+    folder = folder_in(store, archive.id, EPISODES, clock)
+    taken, moves = {folded(entry.name) for entry in archived_episodes(root, archive)}, []
+    for entry in entries:
+        name = entry.name
+        while folded(name) in taken:
+            stem, dot, suffix = entry.name.rpartition(".")
+            name = f"{stem}-{clock.token()}.{suffix}" if dot else f"{entry.name}-{clock.token()}"
+        taken.add(folded(name))
+        moves.append(Move(entry, folder.id, name))
+    return store.move_many(moves)

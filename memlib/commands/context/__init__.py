@@ -1,0 +1,1 @@
+"""`context`: what an assistant reads at the start of a conversation."""

@@ -1,0 +1,1 @@
+"""`distill`: turning conversations into facts and episodes."""

@@ -1,0 +1,102 @@
+"""The flush: the hooks start `distill` in the background, in a library whose owner has agreed to that."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from memlib.config import Config
+from memlib.errors import BadInput, MemlibError
+from memlib.local import activity
+from memlib.local.invocation import memlib_command
+from memlib.models.choosing import configured_model, required_model
+
+if TYPE_CHECKING:
+    from memlib.commands.distill.run import Distilled
+
+
+PATIENCE = 900.0
+"""Seconds to wait for an earlier run. A session's last flush has no later one to make up for it."""
+
+
+class Flush(NamedTuple):
+    library: str
+    on: bool
+    every: int
+    destination: str | None
+    """Where transcripts go. None without a model."""
+    last: dict[str, Any]
+    """The last flush on this machine: its `time`, any `failure`, and the keys that it `kept` and `refused`."""
+
+
+def is_due(session: str, every: int) -> bool:
+    """Count one response."""
+    responses = activity.kept("responses", session).get("responses", 0) + 1
+    return activity.keep("responses", session, responses=responses) and responses >= every
+
+
+def start(library: str, session: str, directory: Path, transcript: str) -> None:
+    """Start a process that shares nothing with the hook, so that the client neither waits for it nor ends it."""
+    activity.keep("responses", session)
+    path = directory / os.path.expanduser(transcript)
+    if not path.is_file():
+        return
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    subprocess.Popen(
+        [*memlib_command(library), "distill", "--background", str(path.absolute())],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=directory if directory.is_dir() else None,
+        env=os.environ | {"MEMLIB_NO_HOOKS": "1"},
+        start_new_session=True,
+        creationflags=flags,
+    )
+
+
+def state(config: Config, name: str, location: str) -> Flush:
+    model, on = configured_model(config), config.get(f"libraries.{name}.flush")
+    destination = model.destination if model else None
+    return Flush(name, on, config.get("flush.every"), destination, activity.kept("flush", location))
+
+
+def switch(config: Config, name: str, location: str, on: bool, agree: Callable[[Flush], bool]) -> Flush:
+    """Switching on needs a model, and `agree` to say yes to where the text will go."""
+    if name not in config.libraries:
+        raise BadInput(
+            "The flush is a setting of a named library, so nothing was changed. Name this one with "
+            f"`memlib config set libraries.NAME.location {location}`."
+        )
+    destination = required_model(config).destination if on else None
+    if not on or agree(state(config, name, location)):
+        activity.keep("flush", location)
+        activity.keep("consents", location, destination=destination)
+        config.set(f"libraries.{name}.flush", on)
+    return state(config, name, location)
+
+
+def run(config: Config, location: str, now: datetime, distill: Callable[[], Distilled]) -> Distilled:
+    """Nobody watches a flush, so its outcome is recorded. That holds keys and reasons, and never a value."""
+    try:
+        agreed = activity.kept("consents", location).get("destination")
+        if agreed not in (None, required_model(config).destination):
+            raise MemlibError(
+                "The model has changed since you agreed to the flush, so nothing was sent. Run "
+                "`memlib distill --flush on` again."
+            )
+        result = distill()
+    except (MemlibError, OSError) as error:
+        activity.note_flush(location, now, str(error))
+        raise
+    if result.turns or result.windows or result.failed:
+        kept = [verdict.key for verdict in result.kept]
+        refused = [f"{verdict.key} (turn {verdict.turn}): {verdict.reason}" for verdict in result.refused]
+        activity.note_flush(location, now, next(iter(result.failed), None), kept=kept, refused=refused)
+    return result

@@ -1,0 +1,1 @@
+"""`doctor`: checking a library, and making the repairs that lose nothing."""

@@ -1,0 +1,144 @@
+"""§9's checklist and §10's signs, checked against the store itself."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+
+from memlib.backends.errors import NotFound
+from memlib.backends.store import Entry, outcome
+from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
+from memlib.commands.doctor.history import PassHistory
+from memlib.commands.status import only_grows
+from memlib.format.document import Splice
+from memlib.format.index import BY_LISTING, id_splices
+from memlib.format.manifest import Change, Notice
+from memlib.format.names import ARCHIVE, MEMORY
+from memlib.format.record import ARCHITECTURE, section_name
+from memlib.format.times import LONG_AGO, day_in, write_day
+from memlib.view.core import Core
+from memlib.view.lines import waiting_lines
+from memlib.view.notes import Notes
+from memlib.view.root import ALARM
+from memlib.view.routing import file_subject
+
+PROBE_LIFE = timedelta(days=90)
+
+
+def layout_problems(core: Core, history: PassHistory) -> Iterator[Problem]:
+    index = core.files[0].name
+    if not core.archive:
+        found = problem("no archive", ARCHIVE, "the folder is missing", f"{FIX} creates it.")
+        yield repairable(found, restores_text=False)
+    yield from _id_problems(core)
+    known = {file.entry.id for file in core.files.values()} | {entry.id for entry, _ in core.conflict_copies()}
+    routed = {row.name.casefold() for row in core.rows}
+    for entry in core.root.files:
+        is_subject_file = re.fullmatch(r"(?!0[012]\D)\d\d[-_ ].+\.md", entry.name) and entry.kind == "file"
+        if is_subject_file and entry.id not in known and entry.name.casefold() not in routed:
+            text = f"it is not in the routing table of {index}, so nothing is filed in it and no assistant reads it"
+            found = problem("unrouted", entry.name, text, f"{FIX} adds a row for it.")
+            yield repairable(found, [Change("route", 0, _route(core, entry, history))], restores_text=False)
+    words = " ".join(core.lines(0)).casefold()
+    if not (ARCHIVE in words and re.search(r"\bcount", words)):
+        text = "its read protocol does not say both to count the waiting addenda and to ignore absorbed/"
+        yield problem(
+            "read protocol", index, text, "`memlib upgrade` adds those two steps, for assistants without memlib."
+        )
+
+
+def _route(core: Core, entry: Entry, history: PassHistory) -> str:
+    """The row that a split gave the file, which an older copy of the index lacks, or else a new one."""
+    for manifest in reversed(history.standing):
+        if any(new.name == entry.name for new in manifest.creations) and manifest.changes_to(0):
+            return manifest.changes_to(0)[0].new
+    id = BY_LISTING if core.holds_foreign_ids else f"`{entry.id}`"
+    subject = re.sub("[-_]", " ", file_subject(entry.name))
+    return core.index.route_row(int(entry.name[:2]), entry.name, id, f"when the work touches {subject}")
+
+
+def _id_problems(core: Core) -> Iterator[Problem]:
+    """A cloud's IDs, seen through its synced folder, cannot be checked and must be left alone."""
+    store, index = core.root.store, core.files[0].name
+    if core.holds_foreign_ids:
+        return
+    actual = {number: file.entry.id for number, file in core.files.items() if number}
+    given = {row.number: row.id for row in core.rows if row.id and row.number in actual}
+    wrong = {n: actual[n] for n, id in given.items() if id != actual[n] and not id.endswith(f"/{actual[n]}")}
+    own = {MEMORY.casefold(): store.root, **({ARCHIVE: core.archive.id} if core.archive else {})}
+    folders = {
+        name: id
+        for name, id in own.items()
+        if store.traits.stable_ids and core.index.folders.get(name) not in (None, id)
+    }
+    for number, id in wrong.items():
+        yield _wrong_id(core, core.files[number].name, id_splices(core.index, {number: id}, {}))
+    for name, id in folders.items():
+        yield _wrong_id(core, f"the folder {name}", id_splices(core.index, {}, {name: id}))
+    if not store.traits.stable_ids:
+        return
+    for row in core.index.pointers:
+        id = _opaque_id(row, store.root)
+        if id and isinstance(outcome(store.stat, id), NotFound):
+            text = f"the ID of the external pointer “{row[0]}” leads to nothing in this account"
+            yield problem("unresolved ID", index, text, "Correct or remove its row.", id)
+    for file in core.files.values():
+        if file.entry.id in file.document.text:
+            remedy = "Refer to it by name: an ID written into its own file is wrong after any copy (§8.1)."
+            yield problem("own ID", file.name, "it contains its own ID", remedy)
+
+
+def _wrong_id(core: Core, name: str, splices: Iterable[Splice]) -> Problem:
+    changes = [Change("route", 0, each.lines[0], core.index.lines[each.start]) for each in splices]
+    text = f"the ID that it gives for {name} does not lead there, so an assistant that goes by IDs is misled"
+    found = problem("unresolved ID", core.files[0].name, text, f"{FIX} puts the right one in.", name)
+    return repairable(found, changes, restores_text=False)
+
+
+def _opaque_id(row: Sequence[str], example: str) -> str:
+    """A pointer's ID, where it has the form of this store's own."""
+    found = re.fullmatch(r"`([\w!:-]{10,})`", row[1]) if len(row) > 1 else None
+    return found[1] if found and found[1].rpartition(":")[0] == example.rpartition(":")[0] else ""
+
+
+def health_problems(core: Core, waiting: Notes, now: datetime) -> Iterator[Problem]:
+    for held in waiting.held:
+        yield problem("held", held.file, f"no pass can take it: {held.text}", "Mend it, or move it out of the folder.")
+    if (count := len(core.root.addenda)) > ALARM:
+        text = f"{count} addenda are waiting, so the core files describe an earlier world"
+        yield problem("backlog", MEMORY, text, "Run `memlib absorb`, best once a day.", str(core.index.last_number))
+    if only_grows(core.index.standing_passes):
+        text = "it has grown for three passes with nothing dropped"
+        yield problem("only grows", core.files[2].name, text, "File a --drop for each item that is resolved.")
+    probed = max(
+        (day_in(text) or time for text, time in _architecture(core, waiting) if _is_probe(text)), default=LONG_AGO
+    )
+    if now - probed > PROBE_LIFE:
+        text = (
+            f"its last probe is from {write_day(probed)}, over 90 days ago"
+            if probed > LONG_AGO
+            else "it records no dated probe"
+        )
+        yield problem("old probe", core.files[1].name, text, "Run `memlib probe`.", str(probed))
+
+
+def notices(core: Core, waiting: Notes) -> Iterator[Notice]:
+    for file in (file for file in core.files.values() if not file.entry.writable):
+        yield Notice(file.name, "no pass can write it from here: it is read-only or, in git, has an uncommitted edit")
+    for entry in core.root.addenda:
+        if entry.kind == "document":
+            yield Notice(entry.name, "its writer let it become a native document; it is absorbed from an export")
+    if not any(re.search(r"(?i)trigger|skill|hook", text) for text, _ in _architecture(core, waiting)):
+        yield Notice(core.files[1].name, "it records neither a filing-time trigger (§5) nor why there is none")
+
+
+def _architecture(core: Core, waiting: Notes) -> Iterator[tuple[str, datetime]]:
+    """What the library says of its own workings, in that section or filed under its name."""
+    for item in core.records[1].items:
+        if ARCHITECTURE in (item.section, item.entry and section_name(item.entry.subject or "")):
+            yield item.text, item.entry.time if item.entry else LONG_AGO
+    lines = waiting_lines(waiting.notes, core.routing)
+    yield from ((line.text, line.time) for line in lines if section_name(line.subject or "") == ARCHITECTURE)
+
+
+def _is_probe(text: str) -> bool:
+    return bool(re.search(r"(?i)probe|capabilit|connector|creat|\bedit", text))

@@ -1,0 +1,141 @@
+"""What all the manifests in the archive say together."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from memlib.format.manifest import Change, Manifest
+from memlib.format.mark import Mark, pass_number
+from memlib.format.movables import movables_for
+from memlib.format.record import Record
+from memlib.format.state import split_time
+from memlib.format.times import LONG_AGO, read_time
+from memlib.passes.staleness import lineage
+from memlib.view.archive import Archive
+from memlib.view.core import Core, CoreFile
+from memlib.view.state import wording
+
+
+class PassHistory:
+    """Every pass, oldest first, without the parts of its manifest that only a commit needs."""
+
+    def __init__(self, archive: Archive, core: Core) -> None:
+        lean = {manifest.pass_id: _as_it_stands(_lean(manifest), core) for manifest in archive.all_manifests()}
+        self.passes = sorted(lean.values(), key=lambda manifest: (pass_number(manifest.pass_id), manifest.pass_id))
+        undone = {manifest.undoes for manifest in self.passes}
+        self.standing = [each for each in self.passes if each.pass_id not in undone and not each.undoes]
+        self.began = min((read_time(manifest.time) or LONG_AGO for manifest in self.passes), default=None)
+
+    def departures(self) -> dict[str, datetime]:
+        """By its wording, when each item last left state."""
+        return {
+            wording(departure.text): read_time(manifest.time) or LONG_AGO
+            for manifest in self.standing
+            for departure in manifest.departures
+        }
+
+    def lineage(self, number: int, mark: Mark) -> set[str]:
+        """The passes that wrote this file, one upon another, until it bore this `Last absorbed` value."""
+        return lineage(self.passes, number, mark)
+
+    def written_since(self, number: int, mark: Mark) -> list[Manifest]:
+        """The standing passes that wrote this file and may be missing from a version with this value."""
+        previous = {each.pass_id: e.previous for each in self.passes for e in each.files if e.number == number}
+        found_it = (pass_number(pass_id) for pass_id, value in previous.items() if value == mark.value)
+        first = pass_number(mark.pass_id) or min(found_it, default=1)
+        later = {pass_id for pass_id in previous if pass_id != mark.pass_id and pass_number(pass_id) >= first}
+        return [each for each in self.standing if each.pass_id in later]
+
+    def changes_since(self, file: CoreFile, missed: str | None = None, then: Sequence[Change] = ()) -> list[Change]:
+        """All that passes have changed and this version of the file lacks, from `missed` on at least, and `then`."""
+        number, mark = file.number, file.mark
+        shown = self.lineage(number, mark)
+        undos = [each for each in self.passes if each.undoes in shown]
+        due = {each.pass_id for each in self.written_since(number, mark)}
+        if missed:
+            due |= {each.pass_id for each in self.standing if pass_number(each.pass_id) >= pass_number(missed)} - shown
+        passes = [*undos, *(each for each in self.standing if each.pass_id in due)]
+        return self.replayed(file, [*(change for each in passes for change in each.changes_to(number)), *then])
+
+    def replayed(self, file: CoreFile, changes: Sequence[Change]) -> list[Change]:
+        """Several passes' changes as those of one pass on this version of the file."""
+        return list(fitted(net(without_moved(changes)), Record(file.document.lines), self.of_kind("entry")))
+
+    def of_kind(self, *kinds: str) -> Iterator[Change]:
+        """The changes of the standing passes, oldest first."""
+        return (change for each in self.standing for change in each.changes if change.kind in kinds)
+
+
+def _as_it_stands(manifest: Manifest, core: Core) -> Manifest:
+    """A split whose file is gone has moved nothing away, so no replay may take its text out of another file."""
+    for new in manifest.creations:
+        if new.number not in core.files and all(entry.name != new.name for entry in core.root.files):
+            return manifest._replace(changes=tuple(manifest.changes_to(new.number)))
+    return manifest
+
+
+def _lean(manifest: Manifest) -> Manifest:
+    return manifest._replace(
+        addenda=tuple(note._replace(spans=(), taken="") for note in manifest.addenda),
+        files=tuple(edit._replace(reversals=()) for edit in manifest.files),
+        covered="",
+        restores=(),
+    )
+
+
+def net(changes: Iterable[Change]) -> list[Change]:
+    """Changes of several passes as those of one: text that came and went is left out, and text that came back stays."""
+    result: dict[object, Change] = {}
+    for change in changes:
+        earlier = result.pop(_key(change, change.old), None) if change.old else None
+        change = change._replace(old=earlier.old) if earlier else change
+        if change.new and not change.old and (removal := result.pop(("gone", _key(change, change.new)), None)):
+            change = change._replace(old=removal.old)
+        if change.new or change.old:
+            result.setdefault(_key(change, change.new) if change.new else ("gone", _key(change, change.old)), change)
+    return list(result.values())
+
+
+def _key(change: Change, text: str) -> object:
+    if change.kind == "entry":
+        return change.kind, change.note, change.subject
+    return change.kind, change.file, change.subject, change.anchor, split_time(text)[0]
+
+
+def identity(change: Change) -> tuple[str, str]:
+    """What an entry is known by in any file and with any text: its note and subject, else its title."""
+    return (change.note, change.subject) if change.note else ("", change.anchor)
+
+
+def without_moved(changes: Iterable[Change]) -> list[Change]:
+    """One file's changes, without the entries that came and then moved on, and without the notes above those."""
+    kept: list[Change] = []
+    gone: set[tuple[str, str]] = set()
+    lines: set[tuple[str, str]] = set()
+    for change in reversed(list(changes)):
+        if change.kind == "move" and change.old:
+            gone.add(identity(change))
+            lines.update((change.note, line) for line in change.old.split("\n"))
+        is_entry = change.kind in ("entry", "move") and change.new and identity(change) in gone
+        is_note = change.kind == "notice" and {(change.note, change.new), (change.note, change.anchor)} <= lines
+        if not (is_entry or is_note):
+            kept.append(change)
+    return kept[::-1]
+
+
+def fitted(changes: Sequence[Change], record: Record, entries: Iterable[Change]) -> Iterator[Change]:
+    """The changes, with each moved entry as this copy has it: perhaps without a later note, or a later edit.
+
+    One with a line that neither the move nor its pass's `entries` had was edited in this copy, and so it stays.
+    """
+    leaving = [change for change in changes if change.kind == "move" and not change.new]
+    yield from (change for change in changes if change.kind != "move" or change.new)
+    if not leaving:
+        return
+    known = {identity(change): set[str]() for change in leaving}
+    for change in (*leaving, *entries):
+        if identity(change) in known:
+            known[identity(change)].update(f"{change.old}\n{change.new}".split("\n"))
+    for part in movables_for(record, leaving):
+        change = part.leaving(leaving[0].file)
+        if known.get(identity(change), set()) >= {line for line in part.text.split("\n") if line.strip()}:
+            yield change

@@ -1,0 +1,129 @@
+"""Forgotten text that is in the library again: in an older copy that came back, or after a forget that was killed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from memlib.backends.store import Entry
+from memlib.commands.doctor.findings import FIX, Problem, listed, problem, repairable
+from memlib.commands.forget.files import LibraryFile, LibraryFiles, manifest_in
+from memlib.commands.forget.sweep import Sweep
+from memlib.errors import TryLater
+from memlib.format.document import Document
+from memlib.format.encoding import NotText
+from memlib.format.index import Index
+from memlib.format.mark import new_pass_id, pass_number, read_mark
+from memlib.format.names import EPISODES, FORGOTTEN, digest, folded
+from memlib.format.record import Record
+from memlib.format.state import read_state
+from memlib.format.times import write_time
+from memlib.format.tombstone import Tombstone
+from memlib.local import activity
+from memlib.passes.lease import Lease
+from memlib.passes.staleness import missed_pass
+from memlib.view.archive import Archive
+from memlib.view.core import Core
+from memlib.view.redaction import Spared
+from memlib.view.root import Root
+from memlib.view.tombstones import time_of_episode, time_of_note
+
+KIND = "forgotten text"
+
+
+def revived_problems(core: Core, now: datetime) -> Iterator[Problem]:
+    """A waiting note is left to the next pass."""
+    if not core.root.tombstones:
+        return
+    waiting = {entry.id for entry in core.root.addenda}
+    rewrites = _sweep(core, now).rewrites
+    if paths := [each.file.path for each in rewrites if each.edits and each.file.content.entry.id not in waiting]:
+        text = f"text that was forgotten is back, or was never removed, in: {listed(paths)}"
+        found = problem(KIND, paths[0], text, f"{FIX} removes it.", "|".join(paths))
+        yield repairable(found, restores_text=False)
+
+
+def unfinished_forgets(core: Core) -> Iterator[Problem]:
+    """A forget is logged last. One that is older than the log's rows cannot be judged."""
+    logged = [row.pass_id for row in core.index.passes]
+    in_order = sorted(core.root.tombstones, key=lambda each: (each.time, each.pass_id in logged))
+    latest = {tombstone.salt: tombstone for tombstone in in_order}
+    oldest = pass_number(logged[0]) if logged else 0
+    for each in latest.values():
+        if each.pass_id not in logged and pass_number(each.pass_id) >= oldest:
+            text = f"the forget of {write_time(each.time, 'minutes')} was interrupted, so copies may remain"
+            yield problem("unfinished forget", FORGOTTEN, text, "Run the same `memlib forget` again.", each.pass_id)
+
+
+def remove_revived(lease: Lease, root: Root) -> None:
+    written, is_complete = _sweep(Core(root), lease.clock.now()).write(lease)
+    if written:
+        root.store.erase_traces(written)
+        activity.keep("tombstones", root.store.location)
+    if not is_complete:
+        raise TryLater("A file changed while forgotten text was being removed from it. Try again.")
+
+
+def _sweep(core: Core, now: datetime) -> Sweep:
+    """Each tombstone is applied only to what is older, so that what the user has said again stays.
+
+    Searching is slow, so this machine notes the files in folders that it found clean, and for which tombstones.
+    """
+    location, archive = core.root.store.location, Archive(core.root.store, core.archive)
+    noted = activity.kept("swept", location)
+    clean, checked = set(noted.get("files", ())), noted.get("tombstones", ())
+    numbers = {file.entry.id: number for number, file in core.files.items()}
+    copies = {entry.id: file.number for entry, file in core.conflict_copies()}
+
+    def due(file: LibraryFile) -> Sequence[tuple[Tombstone, Spared | None]]:
+        entry = file.content.entry
+        said, is_clean = entry.modified, _version(file.path, entry) in clean
+        tombstones = [each for each in core.root.tombstones if not (is_clean and each.pass_id in checked)]
+        with suppress(NotText):
+            if (number := (numbers | copies).get(entry.id)) is not None:
+                lines = Document.of(file.content.data).lines
+                is_doubtful = not number or entry.id in copies or missed_pass(core.files[number], core.index, archive)
+                return [(each, _later_lines(lines, number, each, bool(is_doubtful))) for each in tombstones]
+            if file.role == "note":
+                said = time_of_note(file.content, now)
+            elif EPISODES in folded(file.path).split("/"):
+                said = time_of_episode(file.content)
+        if manifest := manifest_in(file):
+            return [(each, None) for each in tombstones if each.follows(manifest.pass_id)]
+        return [(each, None) for each in tombstones if each.covers(said)]
+
+    sweep = Sweep(LibraryFiles(core), due, now)
+    doubtful = {*sweep.files.unread, *(each.file.path for each in sweep.rewrites)}
+    files = [_version(path, entry) for path, entry in sweep.files.entries if "/" in path and path not in doubtful]
+    activity.keep("swept", location, files=files, tombstones=[each.pass_id for each in core.root.tombstones])
+    return sweep
+
+
+def _version(path: str, entry: Entry) -> str:
+    return digest(f"{path} {entry.size} {entry.modified.timestamp()}")
+
+
+def _later_lines(lines: Sequence[str], number: int, tombstone: Tombstone, is_doubtful: bool) -> Spared:
+    """A line without a time is old only in an older copy of its file."""
+    last = read_mark(lines).pass_id if number else new_pass_id(Index(lines).last_number, "")
+    is_older_copy = is_doubtful and tombstone.follows(last)
+    if number == 2:
+        state = read_state(lines)
+        entries = [*state.entries, *filter(None, [state.carried_up])]
+        times = {at: i.time for e in entries for i in e.items if i.is_dated for at in range(i.start, i.end)}
+        times = {at: time for at, time in times.items() if time.time() != datetime.min.time()}
+    else:
+        times = {at: entry.time for entry in Record(lines).marked for at in range(entry.start, entry.body.stop)}
+
+    def is_later(at: int, _: str) -> bool:
+        if at not in times:
+            return not is_older_copy
+        return not tombstone.covers(times[at] if is_older_copy else _latest(times[at]))
+
+    return is_later
+
+
+def _latest(time: datetime) -> datetime:
+    """An item's time is cut to the second, and that of a note without front matter to the minute."""
+    if time.microsecond:
+        return time
+    return time + (timedelta(seconds=1) if time.second else timedelta(minutes=1))

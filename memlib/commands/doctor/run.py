@@ -1,0 +1,162 @@
+"""From one look at a library to its report, and the repair pass in between."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from memlib.backends.errors import NameTaken
+from memlib.clock import Clock
+from memlib.commands.doctor import checklist
+from memlib.commands.doctor.conflicts import conflict_copies
+from memlib.commands.doctor.findings import FIX, Finding, Problem, problem, repairable
+from memlib.commands.doctor.history import PassHistory, net
+from memlib.commands.doctor.record import Verification
+from memlib.commands.doctor.revived import remove_revived, revived_problems, unfinished_forgets
+from memlib.commands.doctor.stale import caught_up, stale_files
+from memlib.errors import BadInput, TryLater
+from memlib.format.manifest import Manifest, Notice
+from memlib.format.mark import new_pass_id, pass_number
+from memlib.format.markdown import one_line
+from memlib.format.times import write_day, write_time
+from memlib.passes.edits import in_writing_order
+from memlib.passes.lease import Holder, find_leases, is_live
+from memlib.passes.run import Committed, Planned, planned, run_pass
+from memlib.view.archive import Archive
+from memlib.view.core import Core
+from memlib.view.notes import read_waiting
+from memlib.view.root import Root
+
+Agree = Callable[[Sequence[Finding]], bool]
+ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: Sequence[Finding]
+    """What needs a person."""
+    notices: Sequence[Notice]
+    accepted: Sequence[Finding]
+    fixed: Sequence[Finding]
+
+
+class Examination:
+    """One look at a library. While a pass is open, its files are between two states and are not judged."""
+
+    def __init__(self, root: Root, clock: Clock, holder: Holder, *, under_lease: bool = False) -> None:
+        if offline := root.store.offline:
+            raise TryLater(f"{offline.cause} The store itself has to be checked, so try again later.")
+        self.core = Core(root)
+        self.archive = Archive(root.store, self.core.archive)
+        self._listing = self.archive.everything()
+        self.history = PassHistory(self.archive, self.core)
+        self.notices: list[Notice] = []
+        names = {entry.name for entry in self._listing}
+        found = list(self._problems(clock, holder, under_lease))
+        self.accepted = [each.finding for each in found if _acceptance(each.finding.id) in names]
+        self.problems = [each for each in found if each.finding not in self.accepted]
+
+    def _problems(self, clock: Clock, holder: Holder, under_lease: bool) -> Iterator[Problem]:
+        core, now = self.core, clock.now()
+        for text in core.problems:
+            cause, _, remedy = text.partition(". ")
+            name = next((row.name for row in core.rows if row.name in text), "a core file")
+            yield problem("core file", name, cause.removeprefix(f"{name} "), remedy or "Restore it.")
+        if core.problems:
+            return
+        waiting = read_waiting(core.root, now)
+        yield from checklist.layout_problems(core, self.history)
+        yield from checklist.health_problems(core, waiting, now)
+        self.notices += checklist.notices(core, waiting)
+        leases = [] if under_lease else find_leases(core.root)
+        for lease in leases:
+            if is_live(lease, now, holder):
+                self.notices.append(Notice(lease.entry.name, "a pass is running, so the record was not checked"))
+            else:
+                remedy = f"`memlib absorb` or {FIX} finishes it."
+                found = problem("unfinished pass", lease.entry.name, "a pass was interrupted", remedy, str(lease.terms))
+                yield repairable(found, restores_text=False)
+        if leases:
+            return
+        yield from unfinished_forgets(core)
+        behind = [
+            *revived_problems(core, now),
+            *conflict_copies(core, self.history, now),
+            *stale_files(core, self.archive, self.history),
+        ]
+        yield from behind
+        # What such files lack would be reported a second time, entry by entry.
+        if not behind:
+            verification = Verification(core, self.archive, self.history, now)
+            yield from verification.entries()
+            yield from verification.archived_notes(self._listing)
+            self.notices += verification.notices
+
+
+def doctor(
+    root: Root, clock: Clock, *, fix: bool = False, agree: Agree = lambda _: False, holder: Holder | None = None
+) -> Report:
+    """With `fix`, repair what can be repaired. Text is restored only where `agree` says so of those findings."""
+    holder = holder or Holder()
+    seen = Examination(root, clock, holder)
+    answers: dict[str, bool] = {}
+    tried: dict[str, Finding] = {}
+    # One repair can bring another matter into view: a finished pass a stale file, and that a vanished entry.
+    for _ in range(ROUNDS if fix else 0):
+        if new := [each.finding for each in seen.problems if each.restores_text and each.finding.id not in answers]:
+            answers |= dict.fromkeys((finding.id for finding in new), agree(new))
+        due = {p.finding.id: p.finding for p in seen.problems if p.fixable and answers.get(p.finding.id, True)}
+        if due.keys() <= tried.keys():
+            break
+        tried |= due
+        _repair(seen, clock, holder, set(due))
+        seen = Examination(Root(root.store), clock, holder)
+    findings = [each.finding for each in seen.problems]
+    fixed = [finding for id, finding in tried.items() if all(id != other.id for other in findings)]
+    return Report(findings, seen.notices, seen.accepted, fixed)
+
+
+def _repair(seen: Examination, clock: Clock, holder: Holder, ids: set[str]) -> None:
+    """Repairs are a pass like any other. They are planned again under the lease, for the findings that were agreed."""
+
+    def plan(root: Root, _: Sequence[Committed]) -> Planned | None:
+        again = Examination(root, clock, holder, under_lease=True)
+        core, due = again.core, [each for each in again.problems if each.finding.id in ids]
+        changes = net(change for each in due for change in each.changes)
+        numbers = {*(change.file for change in changes), *(number for each in due for number in each.marks)}
+        # A new mark on a file that stays stale would hide that it is.
+        stale = (each for each in again.problems if each.finding.kind == "stale" and each not in due)
+        left_stale = {number for each in stale for number in each.marks or core.files}
+        if not due or numbers & left_stale:
+            return None
+        known = [*(each.pass_id for each in again.history.passes), *(file.mark.pass_id for file in core.files.values())]
+        number = max(core.index.last_number, *map(pass_number, known)) + 1
+        moves = tuple(move for each in due for move in each.moves)
+        notices = tuple(Notice(each.finding.file, f"repaired: {each.finding.text}") for each in due)
+        pass_id, time = new_pass_id(number, clock.token()), write_time(clock.now())
+        manifest = Manifest(pass_id, "repair", time, changes=tuple(changes), notices=notices, moves=moves)
+        return planned(core, manifest, [core.files[number] for number in in_writing_order(numbers)])
+
+    def resume(core: Core, manifest: Manifest) -> Manifest:
+        return caught_up(core, manifest, seen.history)
+
+    # Forgotten text goes first, so that no repair can spread it.
+    run_pass(seen.core.root, clock, holder, plan, resume, remove_revived if seen.core.root.tombstones else None)
+
+
+def accept(root: Root, clock: Clock, ids: Sequence[str]) -> None:
+    """Keep these findings quiet from now on, on every machine. Each is a small file in the archive."""
+    seen = Examination(root, clock, Holder())
+    known = {finding.id: finding for finding in [*(each.finding for each in seen.problems), *seen.accepted]}
+    if unknown := [id for id in ids if id not in known]:
+        raise BadInput(f"No finding has the ID {unknown[0]!r}, so nothing was accepted. `memlib doctor` lists them.")
+    if not seen.archive.folder:
+        raise BadInput(f"Accepted findings are kept in absorbed/, which is missing. Run {FIX} first.")
+    for finding in (known[id] for id in ids if known[id] not in seen.accepted):
+        what = one_line(f"{finding.file}: {finding.text}")
+        text = f"Accepted on {write_day(clock.now())}. Delete this file to see the finding again.\n\n> {what}\n"
+        with suppress(NameTaken):
+            root.store.create(seen.archive.folder.id, _acceptance(finding.id), text.encode("utf-8", "replace"))
+
+
+def _acceptance(id: str) -> str:
+    return f"accepted-{id}.md"

@@ -1,0 +1,123 @@
+"""Amending the rules' draft with the rewrites that the audit has accepted."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from memlib.commands.absorb.draft import Draft
+from memlib.commands.editor.audit import corrections_by, written_by
+from memlib.commands.editor.sheet import SheetItem
+from memlib.commands.editor.steps import Rewrite, Step
+from memlib.commands.editor.wording import heirs_of
+from memlib.format.addendum import Disposition, Note
+from memlib.format.keys import name_key
+from memlib.format.manifest import Judgement, Notice, Rewording
+from memlib.format.markdown import excerpt, one_line
+from memlib.format.state import split_time
+from memlib.passes.audit import PROMOTED
+from memlib.view.state import Slot, Subject
+
+MAX_REASON = 300
+
+
+def amended(draft: Draft, rewrites: Sequence[Rewrite], now: datetime) -> Draft:
+    """Blocks move first and the rules run again, since a moved block changes state too. Then the items are edited."""
+    moves = {(block.digest, block.place): (to, of) for each in rewrites for block, to, of in each.moves}
+    if moves:
+        draft = Draft(draft.snapshot, now, [_moved(note, moves) for note in draft.notes])
+    for rewrite in rewrites:
+        edits = [f"{block.note}: its {block.disposition} block is now {to} | {of}" for block, to, of in rewrite.moves]
+        edits += _Amendment(draft, rewrite, now).make()
+        corrections = corrections_by(rewrite)
+        draft.superseded += corrections
+        edits += (f"marked {excerpt(new.text)} as correcting {excerpt(old.text)}" for old, new in corrections)
+        name, editor, reader = rewrite.sheet.name, rewrite.editor, rewrite.reader
+        draft.judgements.append(Judgement(name, editor, "accepted", reader, rewrite.findings, "\n".join(edits)))
+    return draft
+
+
+def _moved(note: Note, moves: dict[tuple[str, int], tuple[Disposition, str]]) -> Note:
+    blocks = list(note.addendum.blocks)
+    for place, block in enumerate(blocks):
+        if to := moves.get((note.digest, place)):
+            blocks[place] = block._replace(disposition=to[0], subject=to[1])
+    return note._replace(addendum=replace(note.addendum, blocks=tuple(blocks)))
+
+
+class _Amendment:
+    """One rewrite's changes to its subject's entry."""
+
+    def __init__(self, draft: Draft, rewrite: Rewrite, now: datetime) -> None:
+        self._draft, self._rewrite, self._now = draft, rewrite, now
+        self._entry = draft.state.entries.get(name_key(rewrite.sheet.subject)) or Subject("")
+        places = defaultdict(list)
+        for place, slot in self._entry.open_items():
+            places[slot.text, slot.group].append(place)
+        found = ((item, places[item.text, item.group]) for item in rewrite.sheet.items)
+        self._places = {item.id: own.pop(0) for item, own in found if own}
+        """An item is missing here only where a moved block has taken it along, or replaced it."""
+
+    def make(self) -> Iterator[str]:
+        """Yields what was done, in words."""
+        yield from self._write()
+        items = {item.id: item for item in self._rewrite.sheet.items}
+        for step in (step for step in self._rewrite.steps if step.verb in ("confirm", "drop", "promote", "carry-up")):
+            for id in (id for id in step.ids if id in self._places):
+                yield f"{self._decide(step, self._places.pop(id))}: {excerpt(items[id].text)}"
+        self._keep_dates()
+
+    def _keep_dates(self) -> None:
+        """A hand-written entry is dated by its first item. Without that, the others would pass for fresh."""
+        slots = self._entry.slots
+        if slots and slots[0].stored and slots[0].stored.is_dated and (slots[0].text is None or slots[0].edited):
+            lines = self._draft.core.lines(2)
+            for _, slot in self._entry.open_items():
+                if slot.stored and not split_time("\n".join(lines[slot.stored.start : slot.stored.end]))[1]:
+                    slot.edited = True
+
+    def _decide(self, step: Step, place: int) -> str:
+        draft, state, editor, slot = self._draft, self._draft.state, self._rewrite.editor, self._entry.slots[place]
+        if step.verb == "confirm":
+            slot.time, slot.edited = max(slot.time, self._now), True
+            return "confirmed"
+        if step.verb == "drop":
+            state.remove(self._entry, place, f"dropped by {editor}: {self._why(step)}")
+            return "dropped"
+        done, kept = (PROMOTED, draft.promoted) if step.verb == "promote" else ("carried up", draft.carried_up)
+        state.remove(self._entry, place, f"{done} by {editor}")
+        kept.append(state.departures[-1])
+        return done
+
+    def _why(self, step: Step) -> str:
+        drops = [drop for drop in self._rewrite.sheet.drops if drop.id in step.ids]
+        for drop in drops:
+            self._draft.state.settle(drop.note, drop.text)
+        reasons = [one_line(step.text)[:MAX_REASON], *(f"{drop.note} drops {excerpt(drop.text)}" for drop in drops)]
+        return "; ".join(filter(None, reasons))
+
+    def _write(self) -> Iterator[str]:
+        draft, entry, written = self._draft, self._entry, written_by(self._rewrite)
+        cited = heirs_of(written)
+        if any(source.id not in self._places for source in cited):
+            text = "a block that was moved changed an item that the rewrite cites, so nothing was reworded"
+            draft.state.notices.append(Notice(self._rewrite.sheet.name, text))
+            return
+        for source, heirs in cited.items():
+            into = ", ".join(excerpt(new.text) for new in heirs)
+            draft.state.remove(entry, self._places[source.id], f"merged into {into} by {self._rewrite.editor}")
+        for new in written:
+            place = self._free_place(new.sources)
+            entry.set(place, new.text)
+            # The newest time, since a fresh line must not be retired along with a stale one that it was joined to.
+            entry.slots[place].time, entry.slots[place].edited = max(source.time for source in new.sources), True
+            draft.rewordings.append(Rewording(entry.subject, new.text, tuple(source.text for source in new.sources)))
+            yield f"wrote {excerpt(new.text)} from {', '.join(excerpt(source.text) for source in new.sources)}"
+
+    def _free_place(self, sources: Sequence[SheetItem]) -> int:
+        slots = self._entry.slots
+        own = (self._places[source.id] for source in sources)
+        place = next((place for place in own if slots[place].text is None), len(slots))
+        if place == len(slots):
+            slots.append(Slot(None, None, sources[0].time, None, sources[0].group))
+        return place

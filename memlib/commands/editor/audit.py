@@ -1,0 +1,167 @@
+"""The audit of an editor's steps (§6): every item is accounted for once, and rewording loses and adds nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from memlib.commands.editor.sheet import SheetItem
+from memlib.commands.editor.steps import Rewrite, Step
+from memlib.commands.editor.wording import Written, wording_faults
+from memlib.english.particulars import meaning
+from memlib.format.manifest import Notice
+from memlib.format.markdown import excerpt
+from memlib.view.claims import may_supersede
+from memlib.view.lines import Line
+from memlib.view.state import scope_of
+
+MAX_SUBJECT = 60
+FEW = 2
+"""So many items are too few to ask or tell the user about, even where they are most of a subject."""
+PILE = 4
+"""A merge of more items than this is seldom about one thing."""
+_FATES = {"drop": "dropped", "promote": "promoted", "carry-up": "carried up", "confirm": "confirmed", "write": "merged"}
+_TAKES = {"drop": "sd", "block": "b", "corrects": "lr"}
+
+
+def faults_of(rewrite: Rewrite) -> list[str]:
+    """Why the rewrite is refused, naming each line, so that the editor can try again. Empty if it is accepted."""
+    if faults := list(_unusable(rewrite)):
+        return faults
+    return [
+        *_unaccounted(rewrite),
+        *_block_faults(rewrite),
+        *_correction_faults(rewrite),
+        *wording_faults(written_by(rewrite), rewrite.sheet.subject),
+    ]
+
+
+def written_by(rewrite: Rewrite) -> list[Written]:
+    items = {item.id: item for item in rewrite.sheet.items}
+    return [Written(step.item, [items[id] for id in step.ids]) for step in rewrite.steps if step.verb == "write"]
+
+
+def mass_drop(*pages: Rewrite) -> list[SheetItem]:
+    """The items that are dropped with no drop line behind them, if they are over half of these pages of a subject."""
+    unbacked = _unbacked(pages)
+    return unbacked if len(unbacked) * 2 > _total(pages) else []
+
+
+def _total(pages: Sequence[Rewrite]) -> int:
+    return sum(len(page.sheet.items) + page.sheet.unshown for page in pages)
+
+
+def _unbacked(pages: Sequence[Rewrite]) -> list[SheetItem]:
+    """A drop line stands behind one item at most, and one that it shares a word with: "drop everything" backs none."""
+    items = {item.id: item for page in pages for item in page.sheet.items}
+    unused = {drop.id: meaning(drop.text) for page in pages for drop in page.sheet.drops}
+    unbacked = []
+    for step in (step for page in pages for step in page.steps if step.verb == "drop"):
+        drops = [id for id in step.ids if id in unused]
+        for item in (items[id] for id in step.ids if id in items):
+            if backing := next((id for id in drops if unused.get(id, frozenset()) & meaning(item.text)), None):
+                del unused[backing]
+            else:
+                unbacked.append(item)
+    return unbacked
+
+
+def _drops_half(pages: Sequence[Rewrite]) -> bool:
+    """Half of all, or half of what stood before the pass: a note that gives an order can also add to the count."""
+    unbacked = _unbacked(pages)
+    older = sum(not item.block for item in unbacked)
+    stood = _total(pages) - sum(bool(item.block) for page in pages for item in page.sheet.items)
+    return any(part > 1 and part * 2 >= whole for part, whole in ((len(unbacked), _total(pages)), (older, stood)))
+
+
+def sweeps(rewrites: Sequence[Rewrite]) -> Iterator[Notice]:
+    """What an editor did to most of a subject at once. Each step is sound, but a planted order could be behind them."""
+    subjects = defaultdict(list)
+    for rewrite in rewrites:
+        subjects[rewrite.sheet.name, rewrite.editor].append(rewrite)
+    for (subject, editor), pages in subjects.items():
+        fates = {id: _FATES[step.verb] for page in pages for step in page.steps for id in step.ids if _sweeps(step)}
+        moved = {block.id for page in pages for block, _, _ in page.moves}
+        items = [item for page in pages for item in page.sheet.items]
+        done = Counter("refiled" if item.block in moved else fates.get(item.id, "") for item in items)
+        del done[""]
+        if done.total() > max(FEW, _total(pages) // 2) or any(map(mass_drop, pages)):
+            what = "decided on over half of the items that it saw"
+        elif _drops_half(pages):
+            what = "dropped at least half of what stood, with no drop line behind it"
+        else:
+            continue
+        counts = ", ".join(f"{fate} {count}" for fate, count in done.items())
+        yield Notice(subject, f"{editor} {what} ({counts}). `memlib undo` takes that back")
+
+
+def _sweeps(step: Step) -> bool:
+    return len(step.ids) > PILE if step.verb == "write" else step.verb in _FATES
+
+
+def listed(items: Sequence[SheetItem]) -> str:
+    return ", ".join(f"{item.id} {excerpt(item.text)}" for item in items)
+
+
+def _unusable(rewrite: Rewrite) -> Iterator[str]:
+    known = set(rewrite.sheet.ids)
+    for step in rewrite.steps:
+        takes, kinds = _TAKES.get(step.verb, "s"), sorted(id[:1] for id in step.ids)
+        if unknown := [id for id in step.ids if id not in known]:
+            yield f"{excerpt(str(step))} names {' '.join(unknown[:10])}, which this sheet does not have"
+        elif step.verb == "write" and "l" in kinds:
+            yield f"`{step}` would reword a long line, and those are kept word for word"
+        elif step.verb == "corrects" and kinds != ["l", "r"]:
+            yield f"`{step}` needs one long line and one earlier line, as in `corrects l1 r1`"
+        elif step.verb != "keep" and (takes[0] not in kinds or not set(kinds) <= set(takes)):
+            yield f"`{step}` must cite {'blocks' if step.verb == 'block' else 'state items'}, and nothing else"
+        elif step.verb == "write" and not step.text.strip():
+            yield f"`{step}` has no text"
+        elif step.verb == "drop" and not any(map(str.isalnum, step.text)) and "d" not in kinds:
+            yield f"`{step}` gives no reason: say after the colon why the item is over"
+
+
+def _unaccounted(rewrite: Rewrite) -> Iterator[str]:
+    steps: dict[str, list[Step]] = defaultdict(list)
+    for step in rewrite.steps:
+        for id in step.ids:
+            steps[id].append(step)
+    moved = {block.id for block, _, _ in rewrite.moves}
+    for item in rewrite.sheet.items:
+        verbs, named = {step.verb for step in steps[item.id]}, f"{item.id} {excerpt(item.text)}"
+        if item.block in moved:
+            if verbs - {"keep"}:
+                yield f"{named} goes with its block {item.block}, so it can only be kept"
+        elif not verbs:
+            yield f"{named} is not accounted for: keep it, cite it in a write, promote it, or drop it with a reason"
+        elif len(verbs) > 1:
+            yield f"{named} has more than one step ({', '.join(sorted(verbs))}): leave one"
+    for new in written_by(rewrite):
+        if len({scope_of(source.group) for source in new.sources}) > 1:
+            yield f"{new} joins items that stand under different sub-headings"
+
+
+def _block_faults(rewrite: Rewrite) -> Iterator[str]:
+    sent = Counter(block.id for block, _, _ in rewrite.moves)
+    for block, disposition, subject in rewrite.moves:
+        if disposition not in ("long", "short", block.disposition):
+            yield f"{block.id} can become long or short, not {excerpt(disposition)}"
+        elif subject != block.subject and not (0 < len(subject) <= MAX_SUBJECT and subject.isprintable()):
+            yield f"{block.id} needs a subject of 1 to {MAX_SUBJECT} characters, on one line"
+        elif sent[block.id] > 1:
+            yield f"{block.id} is sent to more than one place"
+
+
+def corrections_by(rewrite: Rewrite) -> list[tuple[Line, Line]]:
+    """Each earlier line with the long line that corrects it."""
+    sheet = rewrite.sheet
+    lines = dict([*sheet.earlier, *(line for block in sheet.blocks for line in block.lines)])
+    pairs = dict.fromkeys((max(step.ids), min(step.ids)) for step in rewrite.steps if step.verb == "corrects")
+    return [(lines[old], lines[new]) for old, new in pairs]
+
+
+def _correction_faults(rewrite: Rewrite) -> Iterator[str]:
+    moved = {id(line.line) for block, _, _ in rewrite.moves for line in block.lines}
+    for old, new in corrections_by(rewrite):
+        if id(new) in moved:
+            yield f"{excerpt(new.text)} cannot correct a line and move with its block as well"
+        elif not may_supersede(old, new) or new.time < old.time:
+            yield f"{excerpt(new.text)} cannot correct {excerpt(old.text)}, which is later or has the user's word"

@@ -1,0 +1,205 @@
+"""A sheet: one subject as the rules would leave it, with a short ID for everything that an editor may decide on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple, TypeVar
+
+from memlib.commands.absorb.draft import Draft
+from memlib.english.particulars import meaning
+from memlib.errors import BadInput
+from memlib.format.addendum import GENERAL, Disposition, Note
+from memlib.format.keys import name_key
+from memlib.format.markdown import is_hint
+from memlib.format.names import digest
+from memlib.format.state import Group, as_item
+from memlib.view.facts import Facts
+from memlib.view.lines import Line
+from memlib.view.state import Subject, items_of
+
+EARLIER_LINES = 8
+_ROW_BYTES = 60
+"""What a row takes beside its text."""
+
+
+class SheetItem(NamedTuple):
+    id: str
+    text: str
+    time: datetime
+    group: Group
+    block: str
+    """The ID of the block that brings it in this pass, if one does."""
+
+
+class SheetDrop(NamedTuple):
+    """A drop line that the rules could not match."""
+
+    id: str
+    text: str
+    note: str
+
+
+class Quoted(NamedTuple):
+    """A line that is in the record, or on its way there."""
+
+    id: str
+    line: Line
+
+
+class NoteBlock(NamedTuple):
+    id: str
+    note: str
+    digest: str
+    place: int
+    """Among the blocks of its note."""
+    disposition: Disposition
+    subject: str
+    texts: Sequence[str]
+    lines: Sequence[Quoted]
+    """Those of a long block."""
+
+
+class Sheet(NamedTuple):
+    subject: str
+    """As its state entry is headed, which for bullets above the first heading is with nothing."""
+    base: str
+    """A digest of the subject's whole sheet. It changes with anything that the editor was shown."""
+    items: Sequence[SheetItem]
+    drops: Sequence[SheetDrop] = ()
+    blocks: Sequence[NoteBlock] = ()
+    earlier: Sequence[Quoted] = ()
+    """The record's lines that a long line is most likely to correct."""
+    unshown: int = 0
+    """How many more items the subject has, which are not for this editor."""
+
+    @property
+    def name(self) -> str:
+        return self.subject or GENERAL
+
+    @property
+    def ids(self) -> list[str]:
+        lines = [line for block in self.blocks for line in block.lines]
+        return [row.id for rows in (self.items, self.drops, self.blocks, lines, self.earlier) for row in rows]
+
+    def parts(self, room: int) -> list["Sheet"]:
+        """Sheets of about this many bytes each. An item or block too large for any is left to the rules."""
+        drops, earlier = _runs(self.drops, room // 5)[0], _runs(self.earlier, room // 5)[0]
+        rows: list[SheetItem | NoteBlock] = [*self.items, *self.blocks]
+        runs = _runs(rows, room - sum(map(_size, drops)) - sum(map(_size, earlier)))
+        return [
+            self._replace(
+                items=[row for row in run if isinstance(row, SheetItem)],
+                blocks=[row for row in run if isinstance(row, NoteBlock)],
+                drops=drops,
+                earlier=earlier,
+                unshown=self.unshown // len(runs),
+            )
+            for run in runs
+        ]
+
+
+R = TypeVar("R", bound=SheetItem | SheetDrop | Quoted | NoteBlock)
+
+
+def _size(row: SheetItem | SheetDrop | Quoted | NoteBlock) -> int:
+    if isinstance(row, NoteBlock):
+        quoted = "".join(row.texts) if is_only_quoted(row) else ""
+        return _ROW_BYTES + sum(map(_size, row.lines)) + len(quoted.encode())
+    text = row.line.text if isinstance(row, Quoted) else row.text
+    return _ROW_BYTES + len(text.encode()) + 4 * text.count("\n")
+
+
+def is_only_quoted(block: NoteBlock) -> bool:
+    """Whether the block's lines are shown nowhere else: as neither items nor long lines."""
+    return block.disposition in ("drop", "index")
+
+
+def _runs(rows: Iterable[R], room: int) -> list[list[R]]:
+    runs: list[list[R]] = [[]]
+    used = 0
+    for row in (row for row in rows if _size(row) <= room):
+        if used + _size(row) > room:
+            runs.append([])
+            used = 0
+        runs[-1].append(row)
+        used += _size(row)
+    return runs
+
+
+def sheets_of(draft: Draft, only: str | None = None) -> list[Sheet]:
+    """One for each subject that has state or that a note is about; or `only` those that this name may mean."""
+    state, same = draft.state, draft.core.routing.same_subject
+    names = {name_key(entry.subject): entry.subject for entry in state.entries.values()}
+
+    def key_of(subject: str) -> str:
+        entry = state.place_of(subject)[0]
+        key = name_key(entry.subject if entry else subject)
+        names.setdefault(key, subject)
+        return key
+
+    lines = draft.lines()
+    Facts(lines, draft.core.routing)  # Marks the lines that are superseded.
+    places, drops, record = defaultdict(list), defaultdict(list), defaultdict(list)
+    for note in draft.notes:
+        for place, block in enumerate(note.addendum.blocks):
+            if block.disposition != "carry" and not block.is_library_wide:
+                places[key_of(block.subject)].append((note, place))
+    for note, subject, text in state.unmatched:
+        drops[key_of(subject)].append((text, note.name))
+    for line in lines:
+        record[line.digest if line.waiting else ""].append(line)
+
+    sheets = []
+    for key, subject in names.items():
+        if only is not None and not (name_key(only) == name_key(subject or GENERAL) or same(subject or GENERAL, only)):
+            continue
+        blocks = list(_blocks(places[key], record))
+        items = list(_items(state.entries[key], blocks)) if key in state.entries else []
+        unmatched = [SheetDrop(f"d{n}", *drop) for n, drop in enumerate(drops[key], 1)]
+        earlier = _earlier(draft, subject, blocks, record[""])
+        texts = [(block.digest, block.place, block.texts) for block in blocks]
+        shown = subject, items, unmatched, texts, [each.line.text for each in earlier]
+        if items or blocks:
+            sheets.append(Sheet(subject, digest(repr(shown)), items, unmatched, blocks, earlier))
+    return sheets
+
+
+def sheet_named(draft: Draft, subject: str) -> Sheet:
+    """For a subject that is a hand-written sub-heading, the sheet of the entry that holds it."""
+    entry, group = draft.state.place_of(subject)
+    subject = entry.subject if entry and group else subject
+    if sheets := sheets_of(draft, subject):
+        return next((sheet for sheet in sheets if name_key(sheet.name) == name_key(subject)), sheets[0])
+    names = ", ".join(sheet.name for sheet in sheets_of(draft)) or "none"
+    raise BadInput(f"{subject} has no state, and no note about it waits. The subjects that have are: {names}.")
+
+
+def _items(entry: Subject, blocks: Sequence[NoteBlock]) -> Iterator[SheetItem]:
+    brought = {(block.digest, text): block.id for block in blocks if not block.lines for text in block.texts}
+    for number, (_, slot) in enumerate(entry.open_items(), 1):
+        text = slot.text or ""
+        block = brought.get((slot.note.digest, text), "") if slot.note else ""
+        yield SheetItem(f"s{number}", text, slot.time, slot.group, block)
+
+
+def _blocks(places: Sequence[tuple[Note, int]], waiting: dict[str, list[Line]]) -> Iterator[NoteBlock]:
+    count = 0
+    for number, (note, place) in enumerate(places, 1):
+        block = note.addendum.blocks[place]
+        is_short = block.disposition == "short"
+        texts = [as_item(lines) if is_short else "\n".join(lines) for lines in items_of(note, block)]
+        own = {line.text: line for line in waiting[note.digest] if line.subject == block.subject}
+        lines = [own[text] for text in texts if text in own] if block.disposition == "long" else []
+        quoted = [Quoted(f"l{n}", line) for n, line in enumerate(lines, count + 1)]
+        count += len(lines)
+        yield NoteBlock(f"b{number}", note.name, note.digest, place, block.disposition, block.subject, texts, quoted)
+
+
+def _earlier(draft: Draft, subject: str, blocks: Sequence[NoteBlock], record: Sequence[Line]) -> list[Quoted]:
+    words = {word for block in blocks for quoted in block.lines for word in meaning(quoted.line.text)}
+    same = draft.core.routing.same_subject
+    current = (line for line in record if not (line.superseded or is_hint(line.text))) if words else ()
+    own = (line for line in current if line.standing or line.subject is None or same(line.subject, subject))
+    shared = [(len(words & meaning(line.text)), line) for line in own]
+    best = sorted((pair for pair in shared if pair[0]), key=lambda pair: (pair[0], pair[1].time))[-EARLIER_LINES:]
+    return [Quoted(f"r{n}", line) for n, (_, line) in enumerate(reversed(best), 1)]

@@ -1,0 +1,66 @@
+"""Which subjects' state has grown, or gone unconfirmed, so far that somebody should judge it (§8.12)."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from memlib.config import Config
+from memlib.format.markdown import one_line
+from memlib.format.times import LONG_AGO, read_time, write_time
+from memlib.local import activity
+from memlib.view.state import CurrentState
+
+REST = timedelta(days=7)
+"""A subject that was judged on this machine is left alone for so long, whatever came of it."""
+STALE_ITEMS = 3
+BYTES_PER_ITEM = 300
+"""Few long items weigh as much as many short ones."""
+
+
+class Due(NamedTuple):
+    subject: str
+    items: int
+    stale: int
+
+
+class TidyCheck(NamedTuple):
+    location: str
+    now: datetime
+    items: int
+    days: int
+
+    @classmethod
+    def of(cls, location: str, now: datetime, config: Config) -> "TidyCheck":
+        return cls(location, now, config.get("tidy.items"), config.get("tidy.days"))
+
+    def due(self, state: CurrentState) -> list[Due]:
+        """The worst first."""
+        found, cut_off = [], self.now - timedelta(days=min(self.days, 100_000))
+        for entry in state.entries.values():
+            slots = [slot for slot in entry.slots if slot.text is not None]
+            stale = sum(slot.time <= cut_off for slot in slots)
+            weight = max(len(slots), sum(len(slot.text or "") for slot in slots) // BYTES_PER_ITEM)
+            if (weight > self.items or stale >= STALE_ITEMS) and not self._is_resting(entry.subject):
+                found.append(Due(entry.subject, len(slots), stale))
+        return sorted(found, key=lambda due: -due.items - due.stale)
+
+    def offer(self, state: CurrentState) -> str:
+        """One sentence for an assistant, about one subject; or nothing."""
+        due = self.due(state)
+        if not due:
+            return ""
+        subject, items, stale = due[0]
+        name = one_line(subject)[:80] or "general"
+        unconfirmed = f", {stale} unconfirmed for {self.days} days" if stale else ""
+        return (
+            f"State for “{name}” is due for a tidy ({items} items{unconfirmed}). At a pause in the work, do it: "
+            "call memory_plan with that subject, or run `memlib absorb --plan-out FILE --subject SUBJECT`."
+        )
+
+    def note_done(self, subjects: Iterable[str]) -> None:
+        for subject in subjects:
+            activity.keep("tidied", f"{self.location}|{subject}", time=write_time(self.now))
+
+    def _is_resting(self, subject: str) -> bool:
+        last = read_time(str(activity.kept("tidied", f"{self.location}|{subject}").get("time"))) or LONG_AGO
+        return self.now - last < REST

@@ -1,0 +1,147 @@
+"""Filing an addendum (§4): a new file under a free name, reported as stored only once that is proved."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import count
+
+from memlib.backends.errors import NameTaken, NotFound, OutcomeUnknown, StoreError
+from memlib.backends.store import Content, Entry, outcome
+from memlib.clock import Clock
+from memlib.english.secrets import secret_in
+from memlib.errors import MemlibError, TryLater
+from memlib.format.addendum import MAX_NOTE_BYTES, Addendum, read_addendum
+from memlib.format.compose import compose, encode
+from memlib.format.encoding import read_text
+from memlib.format.items import is_stated
+from memlib.format.keys import subject_key
+from memlib.format.markdown import excerpt
+from memlib.format.names import ARCHIVE, addendum_name, folded, note_digest, spare_name, stamp_of
+from memlib.view.root import ALARM, Root
+from memlib.view.subjects import known_subjects
+
+MAX_TRIES = 1000
+
+
+@dataclass(frozen=True)
+class Receipt:
+    library: str
+    location: str
+    file: str
+    id: str | None
+    queued: bool
+    """True: the note is safe on this machine but not in the store. It is delivered at the library's next use."""
+    pending: int
+    notices: Sequence[str]
+
+
+def file_note(
+    root: Root, clock: Clock, library: str, body: str, *, hints: bool = True, **front_matter: str | None
+) -> Receipt:
+    """Store the body under memlib's front matter. No file is ever replaced. `hints` cost a read for each subject."""
+    now = clock.now()
+    text = compose(body, now, **front_matter)
+    data = encode(text)
+    notices = list(_hints(read_addendum(text), root)) if hints else []
+    if kind := secret_in(body):
+        notices.append(
+            f"The note seems to hold {kind}. It is filed as plain text that every assistant is shown, so keep secrets "
+            "in a password manager. `memlib forget --text` takes it out again."
+        )
+    pending = len(root.addenda) + 1
+    if pending > ALARM:
+        notices.append(f"{pending} addenda are waiting. Run `memlib absorb`.")
+    filing = _Filing(root, clock, data)
+    try:
+        entry = filing.store(now)
+    except TryLater as error:
+        if not root.store.queue(root.store.root, filing.name, data):
+            raise TryLater(f"{error} The note is not known to be saved, so keep it and file it again.") from error
+        return Receipt(library, root.store.location, filing.name, None, True, pending - 1, [str(error), *notices])
+    except StoreError as error:
+        error.args = (f"{error} Nothing was filed.",)
+        raise
+    return Receipt(library, root.store.location, entry.name, entry.id, False, pending, notices)
+
+
+class _Filing:
+    def __init__(self, root: Root, clock: Clock, data: bytes) -> None:
+        self._root, self._store, self._clock, self._data = root, root.store, clock, data
+        self.name = ""
+
+    def store(self, now: datetime) -> Entry:
+        taken = {folded(entry.name) for entry in self._root.entries}
+        names = (addendum_name(now + timedelta(minutes=minutes)) for minutes in count())
+        for _ in range(MAX_TRIES):
+            self.name = next(name for name in names if folded(name) not in taken)
+            try:
+                created: Entry | None = self._store.create(self._store.root, self.name, self._data)
+            except NameTaken:
+                continue
+            except OutcomeUnknown:
+                created = None
+            return self._prove(created)
+        raise MemlibError("Other writers keep taking the next free name, so nothing was filed. Try again.")
+
+    def _prove(self, created: Entry | None) -> Entry:
+        """Wait until the note shows. It is never sent again, since it may have landed (§8.5)."""
+        if created and created.checksum and created.checksum == self._store.checksum(self._data):
+            return created
+        for _ in self._clock.attempts(self._store.traits.lag + 0.1):
+            for entry in self._candidates(created):
+                content = outcome(self._store.read, entry, MAX_NOTE_BYTES)
+                if isinstance(content, Content) and content.data == self._data:
+                    return content.entry._replace(name=self.name)
+        raise OutcomeUnknown(f"{self.name} was sent, but the store does not show it.")
+
+    def _candidates(self, created: Entry | None) -> Iterator[Entry]:
+        """A pass may have archived the note already, and another writer may have reused its name."""
+        if created:
+            yield created
+        else:
+            yield from self._store.find(self._store.root, self.name)
+        stamp = stamp_of(self.name)
+        assert stamp
+        spare = spare_name(stamp, note_digest(stamp, read_text(self._data)))
+        for folder in self._store.find(self._store.root, ARCHIVE):
+            try:
+                found = self._store.find_many(folder.id, [self.name, spare])
+            except NotFound:
+                continue
+            yield from (entry for entries in found.values() for entry in entries)
+
+
+def _hints(addendum: Addendum, root: Root) -> Iterator[str]:
+    yield from (f"{notice[0].upper()}{notice[1:]}." for notice in addendum.notices)
+    for block in (block for block in addendum.blocks if block.disposition == "short"):
+        for line in filter(is_stated, addendum.text_of(block.numbers)):
+            yield f"{excerpt(line)} is [stated] but filed as short, for state. If it will last, file it as long."
+    for subject in dict.fromkeys(block.subject for block in addendum.blocks):
+        if near := _near_subject(subject, root):
+            yield f"The subject “{subject}” is new, and close to “{near}”. Use that name if they are the same."
+
+
+def _near_subject(subject: str, root: Root) -> str | None:
+    """The known subject that a new one may be a slip for. Subjects with other numbers in them are meant to differ."""
+    key = subject_key(subject)
+    names_by_key = {}
+    for name in known_subjects(root):
+        other = subject_key(name)
+        if other == key:
+            return None
+        if _digits(other) == _digits(key):
+            names_by_key[other] = name
+    from difflib import get_close_matches
+
+    if close := get_close_matches(key, names_by_key, n=1, cutoff=0.8):
+        return names_by_key[close[0]]
+    for other, name in names_by_key.items():
+        same_start = key.startswith(other) or other.startswith(key)
+        same_words = set(subject.casefold().split()) == set(name.casefold().split())
+        if min(len(key), len(other)) >= 4 and (same_start or same_words):
+            return name
+    return None
+
+
+def _digits(key: str) -> list[str]:
+    return [character for character in key if character.isdigit()]

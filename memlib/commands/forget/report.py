@@ -1,0 +1,113 @@
+"""What forgetting will remove, or has removed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from memlib.backends.store import Remnant
+from memlib.commands.doctor.findings import listed
+from memlib.commands.facts import Beliefs
+from memlib.commands.forget.sweep import Sweep
+from memlib.commands.forget.target import ForgetTarget
+from memlib.english.everyday import is_everyday
+from memlib.format.amounts import counted
+from memlib.format.encoding import read_text
+from memlib.format.items import without_bullet
+from memlib.format.names import ARCHIVE, EPISODES
+from memlib.format.state import split_time
+from memlib.view.occurrences import spelling
+from memlib.view.redaction import without
+
+
+class Place(NamedTuple):
+    file: str
+    """Its path in the library."""
+    text: str
+    """The line as it stood."""
+    left: str = ""
+    """What stays of the line. Empty where it goes whole."""
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    values: Sequence[str]
+    """The texts that are looked for: the one given, or every value that the key has had."""
+    places: Sequence[Place]
+    done: bool = False
+    """False for a preview, for which nothing was written."""
+    unreached: Sequence[Remnant] = ()
+    """The copies that memlib cannot remove, each with its remedy."""
+    notices: Sequence[str] = ()
+    pass_id: str | None = None
+
+    def lines(self) -> Iterator[str]:
+        """Each line under the first file that has it, with what stays of it."""
+        seen: set[str] = set()
+        for file, group in groupby(self.places, lambda place: place.file):
+            places = [*group]
+            new = {_shown(place.text): _shown(place.left) for place in places if _shown(place.text) not in seen}
+            seen.update(new)
+            copies = len(places) - len(new)
+            yield f"{file} ({counted(copies, 'line')} as above)" if copies else file
+            for text, left in new.items():
+                yield from (f"  was: {text}", f"  now: {left}") if left else (f"  goes: {text}",)
+        yield f"To forget: {self._extent}." if self.places else "No line holds it. Only a tombstone will be written."
+
+    def report(self) -> Iterator[str]:
+        yield f"Forgotten: {self._extent} (pass {self.pass_id})."
+        yield from (f"Not reached: {each.what} {each.remedy}" for each in self.unreached)
+
+    @property
+    def _extent(self) -> str:
+        return f"{counted(len(self.places), 'line')} in {counted(len({place.file for place in self.places}), 'file')}"
+
+
+def _shown(line: str) -> str:
+    return without_bullet(split_time(line)[0]).strip()
+
+
+OWN_FOLDERS = (ARCHIVE, EPISODES)
+ELSEWHERE = (
+    "Your assistants' own transcripts, files that you imported or carried text to, your other libraries and any backup "
+    "still hold what they held. Delete it there.",
+    "Another machine clears its cache and search index when it next uses the library.",
+)
+_UNSEARCHABLE = (".gdoc", ".gsheet", ".paper", ".pdf", ".docx", ".odt", ".zip", ".gz", ".png", ".jpg", ".jpeg")
+
+
+def about(choice: ForgetTarget, beliefs: Beliefs, sweep: Sweep) -> Iterator[str]:
+    yield from _revived(choice, beliefs)
+    yield from _left(choice, beliefs, sweep)
+    if closed := [path for path, entry in sweep.files.entries if entry.name.lower().endswith(_UNSEARCHABLE)]:
+        yield f"memlib cannot see what these files show: {listed(closed)}. Look into them yourself."
+
+
+def _revived(choice: ForgetTarget, beliefs: Beliefs) -> Iterator[str]:
+    for fact in beliefs.facts.current if not choice.tombstone.key else ():
+        old = beliefs.facts.replaced.get(fact.line)
+        if old and not without(fact.line.text, [choice.tombstone]) and without(old.line.text, [choice.tombstone]):
+            yield f"{fact.key} goes back to its earlier value, “{old.value}”. Forget the key to remove that too."
+
+
+def _left(choice: ForgetTarget, beliefs: Beliefs, sweep: Sweep) -> Iterator[str]:
+    """What is still there to be found of a value: an everyday word, a telling part, or a longer word that holds it."""
+    texts = {file.entry.id: file.document.text for file in beliefs.core.files.values() if file.number}
+    texts |= {note.id: note.text for note in beliefs.waiting}
+    for each in (each for each in sweep.rewrites if each.file.content.entry.id in texts):
+        texts[each.file.content.entry.id] = read_text(each.data)
+    lines = [line.partition("<!--")[0].casefold() for text in texts.values() for line in text.splitlines()]
+    wanted: dict[str, str] = {}
+    for value in choice.values:
+        if not is_everyday(spelling(value)):
+            words = (word for word in re.findall(r"[^\W_]{4,}", value) if not is_everyday(spelling(word)))
+            wanted |= {word: re.escape(word.casefold()) for word in words}
+        elif choice.tombstone.key:
+            wanted[value] = rf"(?<![\w:./-]){re.escape(value.casefold())}(?![\w-]|[:./]\d)"
+    for word, source in wanted.items():
+        if count := sum(bool(re.search(source, line)) for line in lines):
+            yield (
+                f"“{word}” stays in {counted(count, 'other line')}. `memlib search` shows where, and "
+                "`memlib forget --text` removes whole words from any line."
+            )

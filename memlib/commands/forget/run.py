@@ -1,0 +1,175 @@
+"""A forget: `preview → queue → lease → tombstone → sweep → log → traces`. Any step can be run twice."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from memlib.backends.errors import NameTaken, OutcomeUnknown, StoreError
+from memlib.backends.store import Content, Entry, Remnant
+from memlib.clock import Clock
+from memlib.commands.browse.files import readable_core
+from memlib.commands.facts import Beliefs
+from memlib.commands.forget import report, target
+from memlib.commands.forget.files import LibraryFile, LibraryFiles
+from memlib.commands.forget.report import Forgotten, Place
+from memlib.commands.forget.sweep import Sweep, plain_rewrite
+from memlib.errors import BadInput, MemlibError, TryLater
+from memlib.format.document import Document, Splice
+from memlib.format.encoding import NotText
+from memlib.format.manifest import Manifest
+from memlib.format.mark import new_pass_id
+from memlib.format.names import FORGOTTEN, folded, stamp_of
+from memlib.format.times import write_time
+from memlib.format.tombstone import HEADER, write_tombstone
+from memlib.passes.edits import in_writing_order
+from memlib.passes.lease import Lease
+from memlib.passes.redaction import rewrite
+from memlib.passes.run import Committed, Planned, as_it_was, planned, run_pass
+from memlib.passes.staleness import check_fresh
+from memlib.view.archive import Archive
+from memlib.view.core import MAX_CORE_BYTES, Core
+from memlib.view.redaction import without
+from memlib.view.root import Root
+
+KIND = "forget"
+ROUNDS = 5
+UNFINISHED = "Forgetting is not complete: run the same `memlib forget` again."
+
+
+class Forget:
+    """Making one only reads."""
+
+    def __init__(self, root: Root, clock: Clock, key: str | None, text: str | None, subject: str | None) -> None:
+        if bool(key and key.strip()) == (text is not None) or (subject and not key):
+            raise BadInput("Give either a key, with a subject if need be, or a text. Nothing was forgotten.")
+        if offline := root.store.offline:
+            raise TryLater(f"{offline.cause} Forgetting needs the store itself. Nothing was written. Try again later.")
+        self._store, self._clock = root.store, clock
+        beliefs, files, unsaved = Beliefs(root, clock.now()), LibraryFiles(readable_core(root)), self._unsaved()
+        if text is None:
+            everything = (file for each in (files, unsaved) for file in each)
+            self._choice = target.by_key(key or "", subject, beliefs, everything, clock.now())
+        else:
+            self._choice = target.by_text(text, root.tombstones, clock.now())
+        self._tombstone = self._choice.tombstone
+        self._written: dict[str, Entry] = {}
+        sweep = self._sweep(files)
+        self._queued = [
+            Place(file.path, edit.old, edit.new or "")
+            for file in unsaved
+            for edit in plain_rewrite(file.content.data, self._tombstone, is_note=file.role == "note")[1]
+        ]
+        notices = [*report.about(self._choice, beliefs, sweep)]
+        self.preview = Forgotten(self._choice.values, [*_places(sweep), *self._queued], False, sweep.unreached, notices)
+        self._result = self.preview
+
+    def _unsaved(self) -> list[LibraryFile]:
+        files = []
+
+        def collect(name: str, data: bytes) -> bytes:
+            entry = Entry("", name, "", "file", len(data), self._clock.now())
+            files.append(
+                LibraryFile(f"{name} (on this machine)", "note" if stamp_of(name) else "other", Content(entry, data))
+            )
+            return data
+
+        self._store.revise_unsaved(collect)
+        return files
+
+    def _sweep(self, files: LibraryFiles) -> Sweep:
+        """The user has seen what goes, so when it was said does not count."""
+        return Sweep(files, lambda _: [(self._tombstone, None)], self._clock.now())
+
+    def redact_unsaved(self) -> None:
+        """Do this before the queue is delivered, so that the store's history never gets the text."""
+        self._store.revise_unsaved(
+            lambda name, data: plain_rewrite(data, self._tombstone, is_note=bool(stamp_of(name)))[0]
+        )
+
+    def run(self, root: Root) -> None:
+        def resume(core: Core, manifest: Manifest) -> Manifest:
+            return manifest if manifest.kind == KIND else as_it_was(core, manifest)
+
+        self._store = root.store
+        try:
+            run_pass(root, self._clock, None, self._plan, resume, self._remove)
+        except MemlibError as error:
+            if self._tombstone.pass_id:
+                error.args = (f"{str(error).replace(' No core file was changed.', '')} {UNFINISHED}",)
+            raise
+
+    def _remove(self, lease: Lease, root: Root) -> None:
+        core = readable_core(root)
+        check_fresh(core, Archive(root.store, core.archive), self._clock.now())
+        pass_id = new_pass_id(core.index.last_number + 1, self._clock.token())
+        self._tombstone = self._tombstone._replace(time=self._clock.now(), pass_id=pass_id)
+        self._bury(lease, root)
+        places: list[Place] = []
+        for _ in range(ROUNDS):
+            sweep = self._sweep(LibraryFiles(Core(Root(self._store))))
+            written, is_complete = sweep.write(lease)
+            self._written |= {entry.id: entry for entry in written}
+            places += _places(sweep)
+            if is_complete:
+                missing = (Remnant(text, "Then forget again.") for text in sweep.files.core.problems)
+                places = [*dict.fromkeys([*places, *self._queued])]
+                self._result = replace(self.preview, places=places, unreached=[*sweep.unreached, *missing])
+                return
+        raise TryLater("Files keep changing while they are redacted.")
+
+    def _bury(self, lease: Lease, root: Root) -> None:
+        line = write_tombstone(self._tombstone, without(self._choice.name, [self._tombstone]))
+        for entry in (each for each in root.forgotten if folded(each.name) == FORGOTTEN and each.kind == "file"):
+            with suppress(NotText):
+                entry, data = self._store.read(entry, MAX_CORE_BYTES)
+                old = Document.of(data)
+                text = old.spliced([Splice(len(old.lines), len(old.lines), [line.rstrip()])])[0]
+                rewrite(lease, entry, old.encode(text))
+                return
+        name = f"forgotten-{self._tombstone.pass_id}.md" if self._store.find(self._store.root, FORGOTTEN) else FORGOTTEN
+        lease.check()
+        with suppress(OutcomeUnknown, NameTaken):
+            self._store.create(self._store.root, name, (HEADER + line).encode())
+        for _ in self._clock.attempts(self._store.traits.lag + 0.1):
+            if any(each.pass_id == self._tombstone.pass_id for each in Root(self._store).tombstones):
+                return
+        raise TryLater(f"{name} does not show yet, so the store is lagging.")
+
+    def _plan(self, root: Root, _: Sequence[Committed]) -> Planned:
+        """The manifest only marks the files, so that an older copy of one is known for stale when it comes back."""
+        core = readable_core(root)
+        manifest = Manifest(self._tombstone.pass_id, KIND, write_time(self._tombstone.time))
+        changed = (
+            number
+            for number, file in core.files.items()
+            if file.entry.writable and (self._choice.is_repeat or file.entry.id in self._written)
+        )
+        return planned(core, manifest, [core.files[number] for number in in_writing_order(changed)])
+
+    def erase_traces(self, root: Root) -> Forgotten:
+        """A killed run has not said which files it wrote, so after one they all count."""
+        try:
+            files = LibraryFiles(Core(root))
+            due = {*self._written, *(each.id for each in root.files), *(f.entry.id for f in files.core.files.values())}
+            remnants = self._store.erase_traces([e for _, e in files.entries if self._choice.is_repeat or e.id in due])
+        except (StoreError, TryLater) as error:
+            error.args = (f"{error} The library's files are clean, but old versions may remain. {UNFINISHED}",)
+            raise
+        folders = (
+            Remnant(f"The name of the folder {path} holds the text.", "Rename it.")
+            for path in files.folders
+            if path.rpartition("/")[2] not in report.OWN_FOLDERS and without(path, [self._tombstone]) != path
+        )
+        return replace(
+            self._result,
+            done=True,
+            unreached=[*self._result.unreached, *folders, *remnants],
+            notices=[*self._result.notices, *report.ELSEWHERE],
+            pass_id=self._tombstone.pass_id,
+        )
+
+
+def _places(sweep: Sweep) -> Iterator[Place]:
+    """What a person knows comes first: the core files and the notes."""
+    for change in sorted(sweep.rewrites, key=lambda each: (each.file.role != "core", "/" in each.file.path)):
+        yield from dict.fromkeys(Place(change.file.path, edit.old, edit.new or "") for edit in change.edits)

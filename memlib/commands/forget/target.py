@@ -1,0 +1,118 @@
+"""From a key or a text to the tombstone that covers it."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from memlib.commands.facts import Beliefs, related, subject_of
+from memlib.commands.forget.files import LibraryFile, manifest_in, text_in
+from memlib.commands.forget.manifests import Renumbering, revised_manifest
+from memlib.english.everyday import is_everyday
+from memlib.english.labels import topic_words
+from memlib.english.words import word_set
+from memlib.errors import BadInput
+from memlib.format.encoding import readable
+from memlib.format.keys import name_key, stem, subject_key
+from memlib.format.markdown import one_line, unescape
+from memlib.format.tombstone import Tombstone
+from memlib.view.occurrences import GAP, sealed, spelling
+from memlib.view.redaction import Labelled, labelled
+
+_VAGUE = word_set("favourite favorite preferred usual current default main number home")
+
+
+class ForgetTarget(NamedTuple):
+    tombstone: Tombstone
+    """Its pass is not known yet."""
+    name: str
+    values: Sequence[str]
+    is_repeat: bool
+    """Whether it was forgotten before, perhaps by a run that was killed."""
+
+
+def by_text(text: str, earlier: Sequence[Tombstone], now: datetime) -> ForgetTarget:
+    if not (words := spelling(readable(text))):
+        raise BadInput(f"“{text}” has no word to look for, so nothing was forgotten. Give some of the text itself.")
+    same = [each for each in earlier if not each.key and sealed(each, words) in each.values]
+    base = _renewed(same, now)
+    tombstone = base._replace(values=(sealed(base, words),), spelled=("".join(words),))
+    return ForgetTarget(tombstone, "a text", [text], bool(same))
+
+
+def by_key(
+    key: str, subject: str | None, beliefs: Beliefs, files: Iterable[LibraryFile], now: datetime
+) -> ForgetTarget:
+    """A tombstone of the same key hands on its values, which a killed run may have left in few places or none."""
+    lines = [each for file in files for each in _labelled_in(file) if name_key(each.key) == name_key(key)]
+    subjects = _subjects(key, subject, beliefs, lines)
+    lines = [e for e in lines if subject_key(e.subject or "") in subjects or (e.is_tagged and not subject)]
+    earlier = [
+        each
+        for each in beliefs.core.root.tombstones
+        if each.key == each.seal(name_key(key))
+        and (each.seal(subject_key(subject)) in each.subjects and not each.anywhere if subject else each.anywhere)
+    ]
+    if not (lines or earlier):
+        advice = beliefs.advice_on(key)
+        about = f" about “{subject}”" if subject else ""
+        raise BadInput(
+            f"No fact{about} has the key “{key}”, so nothing was forgotten. {advice} For any other words, give --text."
+        )
+    base = _renewed(earlier, now)
+    name = lines[0].key if lines else one_line(key)
+    values = {tuple(spelling(text)): text for each in reversed(lines) for text in _forms(each.value) if spelling(text)}
+    telling = [word for word in spelling(" ".join(topic_words(name))) if word not in _VAGUE] or spelling(name) or [""]
+    tombstone = base._replace(
+        values=tuple(sorted({*base.values, *(sealed(base, words, is_everyday(words)) for words in values)})),
+        key=base.seal(name_key(key)),
+        cue=base.cue or base.seal(stem(telling[0])),
+        subjects=tuple(sorted({*base.subjects, *map(base.seal, subjects)})),
+        anywhere=not subject,
+        spelled=tuple("".join(words) for words in values if not is_everyday(words)),
+    )
+    return ForgetTarget(tombstone, name, [*values.values()], bool(earlier))
+
+
+def _renewed(earlier: Sequence[Tombstone], now: datetime) -> Tombstone:
+    """The tombstones of one thing share their salt."""
+    return earlier[-1]._replace(time=now) if earlier else Tombstone(now, "", os.urandom(16).hex())
+
+
+def _subjects(key: str, subject: str | None, beliefs: Beliefs, lines: Sequence[Labelled]) -> set[str]:
+    """Those under which even an untagged line with this label is the fact, in all their names."""
+    names = {each.subject or "" for each in lines}
+    facts = [fact for fact in beliefs.facts.every if name_key(fact.key) == name_key(key)]
+    if subject:
+        own = {subject, *(subject_of(fact.line) or "" for fact in related(beliefs.facts, facts, subject))}
+    else:
+        own = {each.subject or "" for each in lines if each.is_tagged} or names
+    aliases = {name for name in names for other in own if beliefs.core.routing.same_subject(name, other)}
+    return set(map(subject_key, own | aliases))
+
+
+def _forms(value: str) -> Iterator[str]:
+    """The value, and what it is called for short: `14 Larch Row` for `14 Larch Row, flat 2 (since May)`."""
+    value = one_line(unescape(value)).strip("\"'“”*. ")
+    if GAP in value:
+        return
+    yield value
+    yield (bare := re.sub(r" \([^()]*\)$", "", value))
+    first = re.split(r"[,;] | [-–—] ", bare)[0]
+    if len(words := spelling(first)) > 1 and not is_everyday(words):
+        yield first
+
+
+def _labelled_in(file: LibraryFile) -> list[Labelled]:
+    found: list[Labelled] = []
+
+    def collect(text: str, subject: str | None) -> str:
+        found.extend(labelled(readable(text).split("\n"), subject))
+        return text
+
+    if manifest := manifest_in(file):
+        revised_manifest(manifest._replace(files=(), restores=()), collect, Renumbering())
+    elif file.role != "other" and (decoded := text_in(file.content.data)):
+        collect(decoded[0], None)
+    return found

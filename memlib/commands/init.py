@@ -1,0 +1,309 @@
+"""Building a library (§2), or adopting one that is there. No file is ever replaced."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from memlib.backends import open_store
+from memlib.backends.errors import NotFound
+from memlib.backends.store import Entry, Store
+from memlib.clock import Clock
+from memlib.commands.probe import CREATE, READ, Probe, probe
+from memlib.config import Config, check_library_name, check_location, data_home
+from memlib.english.seed import Seed, sort_seed
+from memlib.errors import MemlibError, NoLibrary, TryLater
+from memlib.format.encoding import readable
+from memlib.format.index import FORMAT, LOG, POINTERS
+from memlib.format.markdown import bullet, one_line, table_row
+from memlib.format.names import ARCHIVE, BRIEFING, INDEX, LONG_TERM, MEMORY, SHORT_TERM, folded, stamp_of
+from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, STANDING
+from memlib.format.splices import joined
+from memlib.format.state import entry_heading, with_time
+from memlib.format.times import write_day
+from memlib.local import platforms
+from memlib.templates import render
+from memlib.view.core import MAX_CORE_BYTES, Core
+from memlib.view.notes import read_notes
+from memlib.view.root import Root, find_root, memory_store
+
+_SECTIONS = dict(zip(("identity", "doctrine", "positions", "people", "tooling"), (*STANDING, "Tooling"), strict=True))
+"""The sections of long-term that a seed fills, by their names in the template."""
+NO_TRIGGER = "The filing-time trigger is set up on each machine, with `memlib install CLIENT`."
+ONLY_MEMLIB = "Only memlib absorbs."
+
+
+@dataclass(frozen=True)
+class Built:
+    name: str
+    location: str
+    created: Sequence[str]
+    """Empty where a library was there already."""
+    probe: Probe | None
+    understood: Sequence[str]
+    """How the library was read."""
+    not_understood: Sequence[str]
+    problems: Sequence[str]
+    """What stops a pass until a person has seen to it."""
+    notices: Sequence[str] = ()
+
+
+def init(
+    location: str | None, name: str | None, owner: str | None, seed: str | None, *, complete: bool, register: bool
+) -> Built:
+    """Build or adopt the library at a location, or at the default one, and give it a name in the configuration."""
+    config = Config()
+    if name is not None:
+        check_library_name(name)
+    where = location or default_location(config, name)
+    where = config.libraries.get(where, where)
+    check_location(where)
+    if not (location or complete) and (known := config.name_of(where)):
+        _refuse_if_gone(known, where)
+    store = open_store(where, data_home(), create=True)
+    store.refresh()
+    built = build(store, Clock(), name or name_for(store), owner or "not given", seed, complete=complete)
+    if built.created and not location:
+        built = replace(built, notices=[*built.notices, *synced_folder_hints()])
+    return _registered(built, config, name) if register else built
+
+
+def _refuse_if_gone(name: str, location: str) -> None:
+    """Its disk may be unmounted, and a blank library in its place would hide that."""
+    try:
+        store = open_store(location, data_home())
+        store.refresh()
+        find_root(store)
+    except (NotFound, NoLibrary):
+        raise NoLibrary(
+            f"The library {name} is no longer at {location}, so nothing was written. Mount or sync it, give its new "
+            "location, or start an empty one there with `memlib init --complete`."
+        ) from None
+
+
+def _registered(built: Built, config: Config, name: str | None) -> Built:
+    """A library keeps the name that it has, unless it is given another."""
+    wanted = name or config.name_of(built.location) or built.name
+    given = config.register(wanted, built.location)
+    notices = [] if given == wanted else [f"Another library is called {wanted}, so this one is {given}."]
+    return replace(built, name=given, notices=[*built.notices, *notices])
+
+
+def build(store: Store, clock: Clock, name: str, owner: str, seed: str | None, *, complete: bool) -> Built:
+    """Create what a library at this location lacks, unless the files may merely be late (see `_may_be_syncing`)."""
+    try:
+        root: Root | None = find_root(store)
+    except NoLibrary:
+        root = _archive_alone(store)
+    core = Core(root) if root else None
+    if core and (not _missing(core.root, core) or (_may_be_syncing(core) and not complete)):
+        return _report(core, clock, name, [], None, seed)
+
+    found = probe(root.store if root else store, clock)
+    if not (found.can(CREATE) and found.can(READ)):
+        cause = next(each.detail for each in found.capabilities if each.name in (CREATE, READ) and not each.works)
+        raise MemlibError(
+            f"No library can be built at {store.location}: {cause} Nothing was written. Choose another place."
+        )
+    builder = _Builder(store, root, clock)
+    builder.write(core, name, owner, sort_seed(readable(seed or "")), found)
+    unused = seed if not {LONG_TERM, SHORT_TERM} <= set(builder.created) else None
+    return _report(builder.verified(), clock, name, builder.created, found, unused)
+
+
+def is_hand_kept(core: Core) -> bool:
+    """Whether the index was neither written by memlib nor adopted by it."""
+    words = one_line(" ".join(core.lines(0)))
+    return 0 in core.files and "<!-- memlib library format" not in words and ONLY_MEMLIB not in words
+
+
+def _archive_alone(store: Store) -> Root | None:
+    """A library of which no core file has arrived, but some of the archive has."""
+    root = Root(store)
+    if memory := root.memory_folder:
+        root = Root(store.within(memory))
+    return root if _has_archived(root) else None
+
+
+def _has_archived(root: Root) -> bool:
+    archive = root.folder(ARCHIVE)
+    return any(stamp_of(entry.name) for entry in (root.store.list(archive.id) if archive else ()))
+
+
+def _missing(root: Root, core: Core | None) -> list[str]:
+    """The three starting files that are neither readable nor there under their name."""
+    names = [folded(entry.name) for entry in root.files]
+    return [
+        name
+        for number, name in enumerate((INDEX, LONG_TERM, SHORT_TERM))
+        if not (core and number in core.files)
+        and not any(other.startswith(name.removesuffix(".md")) for other in names)
+    ]
+
+
+def _may_be_syncing(core: Core) -> bool:
+    """The index is written last. So with an index, or a pass behind it, the library was once whole.
+
+    A blank file made now could win against the real one when that arrives.
+    """
+    passed = any(file.mark.pass_id for file in core.files.values())
+    return INDEX not in _missing(core.root, core) or passed or _has_archived(core.root)
+
+
+class _Builder:
+    def __init__(self, store: Store, root: Root | None, clock: Clock) -> None:
+        self._clock = clock
+        self.created: list[str] = []
+        self._written: list[tuple[Entry, bytes]] = []
+        self._store = root.store if root else memory_store(store)
+        self._project = None if self._store.location == store.location else store.root
+
+    def write(self, core: Core | None, name: str, owner: str, seed: Seed, found: Probe) -> None:
+        store, root, now = self._store, Root(self._store), self._clock.now()
+        archive = root.folder(ARCHIVE) or store.make_folder(store.root, ARCHIVE)
+        missing = _missing(root, core)
+        ids = {number: file.entry.id for number, file in core.files.items()} if core else {}
+        if LONG_TERM in missing:
+            sections = {key: _paragraph(seed.lasting.get(section, ())) for key, section in _SECTIONS.items()}
+            architecture = "\n".join(map(bullet, [*found.lines(), NO_TRIGGER]))
+            ids[1] = self._create(LONG_TERM, render(LONG_TERM, architecture=architecture, **sections))
+        if SHORT_TERM in missing:
+            entries = [
+                text
+                for subject, items in seed.passing.items()
+                for text in (f"## {entry_heading(subject)}", *(with_time(item, now) for item in items))
+            ]
+            ids[2] = self._create(SHORT_TERM, render(SHORT_TERM, entries=_paragraph(entries)))
+        if INDEX in missing:
+            values = {"long_term_id": ids.get(1, LONG_TERM), "short_term_id": ids.get(2, SHORT_TERM)}
+            values |= {"name": name, "owner": one_line(owner), "today": write_day(now), "format": str(FORMAT)}
+            self._create(INDEX, render(INDEX, folders=self._folder_rows(name, archive), **values))
+
+    def _folder_rows(self, name: str, archive: Entry) -> str:
+        project = self._project if self._store.traits.stable_ids else ".."
+        rows = [
+            [f"`{name}`", f"`{project}`" if project else "*(the parent of `Memory`)*", "Project root"],
+            [f"`{MEMORY}`", f"`{self._store.root}`", "Core files. New addenda go here"],
+            [
+                f"`{ARCHIVE}`",
+                f"`{archive.id}`",
+                "Merged addenda and the manifests of passes. **Not read at the start**",
+            ],
+        ]
+        return "\n".join(map(table_row, rows))
+
+    def _create(self, name: str, text: str) -> str:
+        data = text.encode("utf-8", "replace")
+        entry = self._store.create(self._store.root, name, data)
+        self._written.append((entry, data))
+        self.created.append(name)
+        return entry.id
+
+    def verified(self) -> Core:
+        """The library as the store lists it, once every new file reads back as plain text with the same bytes."""
+        for _ in self._clock.attempts(self._store.traits.lag):
+            root = Root(self._store)
+            listed = {entry.id: entry for entry in root.files if entry.kind == "file"}
+            try:
+                if all(
+                    entry.id in listed and self._store.read(listed[entry.id], MAX_CORE_BYTES).data == data
+                    for entry, data in self._written
+                ):
+                    return Core(root)
+            except NotFound:
+                continue
+        raise TryLater(
+            f"{', '.join(self.created)} were written but do not read back yet. Run `memlib init` again later."
+        )
+
+
+def _paragraph(texts: Sequence[str]) -> str:
+    return "".join(f"{line}\n" for line in ["", *joined(texts)]) if texts else ""
+
+
+def _report(
+    core: Core, clock: Clock, name: str, created: Sequence[str], found: Probe | None, unused_seed: str | None
+) -> Built:
+    root = core.root
+    held = read_notes(root.store, root.addenda, clock.now()).held
+    problems = [
+        *core.problems,
+        *(f"{copy.name} looks like a conflict copy of {file.name}." for copy, file in core.conflict_copies()),
+    ]
+    notices = []
+    if unused_seed:
+        notices.append("The seed was not used, because core files were there already. File it with `memlib file PATH`.")
+    if is_hand_kept(core):
+        notices.append("This library was kept by hand. `memlib upgrade --dry-run` shows what memlib would add.")
+    return Built(
+        name,
+        root.store.location,
+        created,
+        found,
+        understood=list(understood(core)),
+        not_understood=[*not_understood(core), *(f"{notice.file} is held: {notice.text}" for notice in held)],
+        problems=problems,
+        notices=notices,
+    )
+
+
+def default_location(config: Config, name: str | None) -> str:
+    """The library of this name if there is one, else a folder in the user's home."""
+    if name is None and (chosen := config.implied()):
+        return chosen
+    return config.libraries.get(name or "") or str(Path.home() / "memlib" / (name or "main"))
+
+
+def name_for(store: Store) -> str:
+    """The name of the project's folder."""
+    path = store.stat(store.root).name if store.traits.stable_ids else store.location
+    folders = [part for part in re.split(r"[/\\:#]", path) if part != MEMORY]
+    project = folders[-1].removesuffix(".git") if folders else ""
+    return re.sub(r"[^\w' -]+", "-", project).strip("-' ")[:80] or "main"
+
+
+def synced_folder_hints() -> list[str]:
+    return [
+        f"{found.service} syncs {found.path}. A library there reaches your phone and needs no login: "
+        f'memlib init "{found.path / "memlib"}"'
+        for found in platforms.synced_folders()
+    ]
+
+
+def understood(core: Core) -> Iterator[str]:
+    """What each core file was taken for."""
+    for number, file in core.files.items():
+        if number == 0:
+            what = f"the index (routing rows: {len(core.index.rows)}, logged passes: {len(core.index.log)})"
+        elif number == 2:
+            subjects = ", ".join(entry.subject or "(no heading)" for entry in core.state.entries)
+            what = f"the state of {subjects}" if subjects else "current state, with no entry yet"
+        else:
+            names = [name for name in core.routing.subjects if core.routing.route(name).number == number]
+            what = f"the record of {', '.join(dict.fromkeys(names)) or 'every subject without a file of its own'}"
+        yield f"{file.name}: {what}"
+    yield f"Addenda waiting: {len(core.root.addenda)}"
+    if core.holds_foreign_ids:
+        yield "The index holds a cloud store's IDs. They are left alone: files are found by name, edited in place."
+
+
+def not_understood(core: Core) -> Iterator[str]:
+    """What is missing or out of place, and what follows from that."""
+    if 0 in core.files:
+        if not core.index.rows:
+            yield f"{INDEX} has no routing table, so every subject goes to {LONG_TERM}"
+        for row in core.index.unread_rows:
+            yield f"{INDEX} has a routing row that names no numbered file: {row}"
+        for name in POINTERS, LOG:
+            if not core.index.table(name):
+                yield f"{INDEX} has no {name} table; a pass adds it when needed"
+    if 1 in core.files:
+        for name in RECORD_SINCE, CORRECTIONS_LOG:
+            if not core.records[1].section(name):
+                yield f"{LONG_TERM} has no “{name}” section; a pass adds it when needed"
+    known = {file.entry.id for file in core.files.values()} | {entry.id for entry in core.root.leases}
+    for entry in core.root.files:
+        if entry.id in known or entry.name == BRIEFING or stamp_of(entry.name) or entry.name.startswith("."):
+            continue
+        why = "is not in the routing table" if entry.name[0].isdigit() else "is neither a core file nor an addendum"
+        yield f"{entry.name} {why}, so it is left alone"

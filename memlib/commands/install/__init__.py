@@ -1,0 +1,1 @@
+"""`install`: setting assistants up to use the library, and taking that back."""

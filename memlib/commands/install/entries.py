@@ -1,0 +1,137 @@
+"""memlib's entries in a client's settings. They are known by the command that they run, wherever Python is."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from memlib.commands.install import toml_settings
+from memlib.commands.install.clients import NAME, Client
+from memlib.commands.install.draft import Draft, File
+from memlib.commands.install.json_settings import JsonSettings, Keys
+from memlib.errors import MemlibError
+from memlib.local import platforms
+
+_MODULE = ["-P", "-m", "memlib"]
+_HOOK = re.compile(rf" {' '.join(_MODULE)} (.* )?hook \w+ --client [\w-]+$", re.DOTALL)
+_SERVER = ("mcpServers", NAME)
+_BESIDE_THEIRS = "added beside other hooks"
+_SECONDS = {"start": 30, "prompt": 10, "stop": 10, "end": 3}
+"""Each hook's timeout. Codex allows the last no more than three."""
+
+
+def server_command(memlib: Sequence[str]) -> list[str]:
+    return [*memlib, "mcp"]
+
+
+def hook_command(memlib: Sequence[str], event: str, client: str) -> list[str]:
+    return [*memlib, "hook", event, "--client", client]
+
+
+def installed_arguments(draft: Draft, client: Client) -> list[str] | None:
+    """The arguments of the server entry, if there is one and `install` wrote it."""
+    with draft.editing(client.servers) as file:
+        entry = _server(file, client)
+    arguments = entry.get("args") if isinstance(entry, dict) else None
+    return arguments if isinstance(arguments, list) and arguments[:3] == _MODULE and "mcp" in arguments else None
+
+
+def add_server(draft: Draft, client: Client, memlib: Sequence[str]) -> None:
+    command = server_command(memlib)
+    fields = {"command": command[0], "args": command[1:]}
+    with draft.editing(client.servers) as file:
+        is_new = _server(file, client) is None
+        if not is_new and not installed_arguments(draft, client):
+            raise MemlibError(
+                f"{file.path} has a server named {NAME} that `memlib install` did not write, so nothing was changed. "
+                "Rename or remove that entry, then run this again."
+            )
+        entry = {**fields, **client.server_fields} if is_new else fields
+        part = f"server {NAME}: {platforms.shell_line(command, powershell=client.powershell)}"
+        if _is_toml(client):
+            file.write(toml_settings.with_server(file.text, entry), part)
+            return
+        settings = _json(file, client)
+        if is_new:
+            settings.set(_SERVER, entry)
+        for key, value in fields.items():
+            settings.set((*_SERVER, key), value)
+        file.write(settings.text, part)
+
+
+def remove_server(draft: Draft, client: Client) -> None:
+    if not installed_arguments(draft, client):
+        return
+    with draft.editing(client.servers) as file:
+        if _is_toml(client):
+            file.write(toml_settings.without_server(file.text), f"server {NAME}")
+            return
+        settings = _json(file, client)
+        settings.remove(_SERVER)
+        file.write(settings.text, f"server {NAME}")
+
+
+def add_hooks(draft: Draft, name: str, client: Client, memlib: Sequence[str]) -> None:
+    """No hook has a matcher, so `start` also runs after compaction where the client announces that."""
+    if not client.hooks:
+        return
+    with draft.editing(client.hooks) as file:
+        settings = _json(file, client)
+        if client.flat_hooks and settings.get(("version",)) is None:
+            settings.set(("version",), 1)
+            file.origins["version"] = _BESIDE_THEIRS if _has_hooks(settings) else None
+            file.write(settings.text, "version: 1")
+        for event, theirs in client.events.items():
+            line = platforms.shell_line(hook_command(memlib, event, name), powershell=client.powershell)
+            hook = {"command": line, "timeout": _SECONDS[event] * client.ticks_per_second}
+            if installed := _hooks(settings, client, theirs):
+                for keys in installed:
+                    settings.set((*keys, "command"), line)
+            elif client.flat_hooks:
+                settings.append(("hooks", theirs), hook)
+            else:
+                settings.append(("hooks", theirs), {"hooks": [{"type": "command"} | hook]})
+            file.write(settings.text, f"hook {theirs}: {line}")
+
+
+def remove_hooks(draft: Draft, client: Client) -> None:
+    if not client.hooks:
+        return
+    with draft.editing(client.hooks) as file:
+        settings = _json(file, client)
+        for theirs in reversed(list(client.events.values())):
+            for keys in reversed(_hooks(settings, client, theirs)):
+                alone_in_group = not client.flat_hooks and len(settings.get(keys[:-1])) == 1
+                settings.remove(keys[:-2] if alone_in_group else keys)
+            file.write(settings.text, f"hook {theirs}")
+        # Hooks that the user has added since rely on the version.
+        needed = _has_hooks(settings) and file.origins.get("version") != _BESIDE_THEIRS
+        if "version" in file.origins and settings.get(("version",)) and not needed:
+            settings.remove(("version",))
+            file.write(settings.text, "version")
+
+
+def _has_hooks(settings: JsonSettings) -> bool:
+    return any((settings.get(("hooks",), dict) or {}).values())
+
+
+def _hooks(settings: JsonSettings, client: Client, event: str) -> list[Keys]:
+    """Where memlib's hooks for this event are."""
+
+    def items(keys: Keys) -> list[Keys]:
+        return [(*keys, at) for at, each in enumerate(settings.get(keys, list) or ()) if isinstance(each, dict)]
+
+    listed = items(("hooks", event))
+    hooks = listed if client.flat_hooks else [hook for group in listed for hook in items((*group, "hooks"))]
+    return [keys for keys in hooks if _HOOK.search(str(settings.get((*keys, "command"))))]
+
+
+def _server(file: File, client: Client) -> Any:
+    return toml_settings.server(file.text) if _is_toml(client) else _json(file, client).get(_SERVER)
+
+
+def _is_toml(client: Client) -> bool:
+    return client.servers.suffix == ".toml"
+
+
+def _json(file: File, client: Client) -> JsonSettings:
+    return JsonSettings(file.text, file.origins, comments=client.comments)

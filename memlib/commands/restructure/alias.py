@@ -1,0 +1,227 @@
+"""`alias`: making two names one subject, with a line in the index and one entry in short-term."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from itertools import combinations
+from shlex import quote
+
+from memlib.clock import Clock
+from memlib.commands.restructure.checks import fact_changes, has_open_pass, refuse_open_pass, subject_name
+from memlib.errors import BadInput
+from memlib.format.addendum import GENERAL
+from memlib.format.index import ALIASES, Alias, alias_line
+from memlib.format.keys import name_key, subject_key
+from memlib.format.manifest import Change
+from memlib.format.markdown import bare_name, excerpt, is_hint, pieces
+from memlib.format.splices import LIST_END, span_of
+from memlib.format.state import Group, StateEntry, StateItem, SubHeading, is_within, split_time, with_time, write_group
+from memlib.passes.lease import Holder
+from memlib.passes.run import Committed, Planned, fresh_core, next_pass, planned, run_pass
+from memlib.view.core import Core
+from memlib.view.notes import read_waiting
+from memlib.view.root import Root
+from memlib.view.routing import Routing
+from memlib.view.state import CurrentState, label_of
+
+
+class Joining:
+    """The changes that bring all that is under the subject's other names to `name`. `routing` has the new alias."""
+
+    def __init__(self, core: Core, routing: Routing, old: str, name: str) -> None:
+        self._lines, self._level = core.lines(2), core.state.level
+        state = CurrentState(core.state, core.routing)
+        old_place, new_place = ((name_key(e.subject) if e else None, g) for e, g in map(state.place_of, (old, name)))
+        entry, base = state.place_of(name)
+        title = entry.subject if entry else ""
+        if base:
+            title = bare_name(base[-1].title)
+        # The place that the name leads to now is kept, unless it bears one of the names that are given up.
+        if not entry or (name_key(title) != name_key(name) and routing.key(title) == routing.key(name)):
+            entry, base, new_place = None, (), (name_key(name), ())
+        self._subject, self._base = entry.subject if entry else name, base
+        own = [each for each in core.state.entries if name_key(each.subject) == new_place[0]]
+        self._there = {(item.text, item.group): item for each in own for item in each.items}
+        self._groups = {_titles(group): group for each in own for group in each.ends}
+        self.changes: list[Change] = []
+        self.notices: list[str] = []
+        self.items = 0
+        for each in core.state.entries:
+            key = name_key(each.subject)
+            if key != new_place[0] and each.subject and routing.key(each.subject) == routing.key(name):
+                self._take(each, ())
+            elif key == old_place[0] and old_place[1] in each.ends and not _overlap(old_place, new_place):
+                self._take(each, old_place[1])
+
+    def _take(self, entry: StateEntry, base: Group) -> None:
+        items = [item for item in entry.items if is_within(item.group, base)]
+        labels = {(label_of(text), group): text for text, group in self._there}
+        for item in items:
+            group = self._group(item.group, base)
+            self.changes.append(
+                Change("item", 2, "", self._stored(item), entry.subject, anchor=write_group(item.group))
+            )
+            self.changes += self._add(item, group)
+            label = label_of(item.text)
+            rival = labels.get((label, group), item.text)
+            if label and rival != item.text:
+                self.notices.append(f"{excerpt(item.text)} and {excerpt(rival)} have one label. Both stay.")
+        self.items += len(items)
+        span, taken = span_of(self._lines, entry, base), {at for item in items for at in range(item.start, item.end)}
+        for piece in pieces(self._lines, span.start, span.stop, open_fences=False):
+            text = "\n".join(self._lines[piece.start : piece.end])
+            if piece.start not in taken and is_hint(text) and text != LIST_END:
+                self.changes.append(Change("item", 2, text, "", self._subject, anchor=write_group(self._base)))
+        rest = "\n".join(self._lines[at] for at in span if at not in taken).strip("\n")
+        self.changes.append(Change("heading", 2, "", rest, entry.subject, anchor=write_group(base)))
+
+    def _add(self, item: StateItem, group: Group) -> Iterator[Change]:
+        """An item that both entries have stands once, with the later time."""
+        twin, text = self._there.get((item.text, group)), self._stored(item)
+        if not split_time(text)[1]:
+            text = with_time(text, item.time)
+        if not twin or twin.time < item.time:
+            yield Change("item", 2, text, self._stored(twin) if twin else "", self._subject, anchor=write_group(group))
+        self._there.setdefault((item.text, group), item)
+
+    def _group(self, group: Group, base: Group) -> Group:
+        """The sub-headings below the old place, as they are below the new one."""
+        shift = (self._base[-1].level if self._base else self._level) - (base[-1].level if base else self._level)
+        moved = self._base
+        for is_quoted, level, title in group[len(base) :]:
+            moved = (*moved, SubHeading(is_quoted, level if is_quoted else min(6, level + shift), title))
+            moved = self._groups.get(_titles(moved), moved)
+        return moved
+
+    def _stored(self, item: StateItem) -> str:
+        return "\n".join(self._lines[item.start : item.end])
+
+
+def _titles(group: Group) -> tuple[tuple[bool, str], ...]:
+    return tuple((heading.is_quoted, heading.title.lower()) for heading in group)
+
+
+def _overlap(old: tuple[str | None, Group], new: tuple[str | None, Group]) -> bool:
+    """Whether the new place is the old one or lies inside it, where the items cannot go without their heading."""
+    return old[0] == new[0] and is_within(new[1], old[1])
+
+
+@dataclass(frozen=True)
+class Aliased:
+    old: str
+    new: str
+    """The subject's name, which is another than the one given if that is an alias itself."""
+    file: str
+    """Where notes under either name are recorded."""
+    items: int
+    """How many state items join the new name's entry."""
+    notices: Sequence[str]
+    changes: bool
+    """False where the names were one subject already."""
+    pass_id: str | None = None
+    """None where nothing was written."""
+
+
+def alias(
+    root: Root, clock: Clock, old: str, new: str, *, dry_run: bool = False, holder: Holder | None = None
+) -> Aliased:
+    old, new = subject_name(old), subject_name(new)
+    if old == new:
+        raise BadInput(
+            "The two names are the same. Nothing was written. Give the name to retire, then the one to keep."
+        )
+    if subject_key(old) == GENERAL:
+        raise BadInput(f"“{old}” stands for notes that name no subject, so it cannot be an alias. Nothing was written.")
+    results: list[Aliased] = []
+
+    def plan(root: Root, _: Sequence[Committed] = ()) -> Planned | None:
+        result, made = _plan(fresh_core(root, clock), clock, old, new)
+        results.append(result)
+        return made if result.changes else None
+
+    if dry_run:
+        refuse_open_pass(root)
+    if not has_open_pass(root):
+        plan(root)
+        if dry_run or not results[-1].changes:
+            return results[-1]
+    done, finished = run_pass(root, clock, holder, plan)
+    last = next((each.manifest for each in (done, *finished) if each and each.manifest.kind == "alias"), None)
+    if last and not done:
+        items = sum(change.kind == "item" and not change.new for change in last.changes)
+        return replace(results[-1], items=items, changes=True, pass_id=last.pass_id)
+    return replace(results[-1], pass_id=last.pass_id if last else None)
+
+
+def _plan(core: Core, clock: Clock, old: str, new: str) -> tuple[Aliased, Planned]:
+    notices = list(_check_names(core, clock, old, new))
+    gone, added = _aliases(core, old, new)
+    routing = Routing(core.rows, [*(each for each in core.index.aliases if each not in gone), *added])
+    name = routing.name(new)
+    joining = Joining(core, routing, old, name)
+    changes = [
+        *joining.changes,
+        *(Change("line", 0, "", each.line, ALIASES) for each in gone),
+        *(Change("line", 0, each.line, "", ALIASES) for each in added),
+    ]
+    manifest = next_pass(core, clock, "alias")._replace(changes=tuple(changes))
+    notices += [*joining.notices, *fact_changes(core, {}, routing), *_stragglers(core, routing, old, name)]
+    result = Aliased(old, name, routing.route(name).file, joining.items, notices, bool(changes))
+    return result, planned(core, manifest, [core.files[2]] if joining.changes else [])
+
+
+def _check_names(core: Core, clock: Clock, old: str, new: str) -> Iterator[str]:
+    """An old name that nothing has is a slip of the keyboard. A new one is a renaming."""
+    waiting = read_waiting(core.root, clock.now()).notes
+    names = [
+        *(entry.subject for entry in core.state.entries),
+        *(group[-1].title for entry in core.state.entries for group in entry.ends if group),
+        *(entry.subject or "" for record in core.records.values() for entry in record.marked),
+        *(block.subject for note in waiting for block in note.addendum.blocks),
+        *core.routing.subjects,
+        *core.routing.aliased,
+    ]
+    known = {subject_key(name): name for name in reversed(names) if name}
+    for name in (old, new):
+        if subject_key(name) in known or core.routing.route(name).number > 1:
+            continue
+        close = get_close_matches(subject_key(name), known.keys() - {subject_key(old)}, 1)
+        hint = f" Did you mean “{known[close[0]]}”?" if close else ""
+        if name == old:
+            raise BadInput(f"Nothing is filed under “{old}”, so nothing was written.{hint or ' Check the name.'}")
+        yield f"Nothing was filed under “{new}” before, so this renames the subject.{hint}"
+
+
+def _aliases(core: Core, old: str, new: str) -> tuple[list[Alias], list[Alias]]:
+    """The lines that the index loses and gains."""
+    routing, gone = core.routing, list[Alias]()
+    if routing.key(old) == routing.key(new):
+        if routing.key(new) != subject_key(old) or subject_key(old) == subject_key(new):
+            return [], []
+        # The user turns an alias round. Its line goes, or the names would lead in a circle.
+        gone = [each for each in core.index.aliases if subject_key(each.old) == subject_key(new)]
+    elif routing.key(old) != subject_key(old):
+        raise BadInput(
+            f"“{old}” is already another name for “{routing.name(old)}”. Nothing was written. To join all three, run "
+            f"`memlib alias {quote(routing.name(old))} {quote(new)}`. To part them, take that line out of the index."
+        )
+    else:
+        new = routing.name(new)
+    names = {subject_key(old): old}
+    if 1 < routing.route(new).number != routing.route(old).number:
+        # The other names in the old row have to follow, unless the row lists several things.
+        others = [name for name in routing.subjects if routing.same_subject(name, old) and routing.name(name) == name]
+        if all(routing.same_subject(*pair) for pair in combinations(others, 2)):
+            names = {subject_key(name): name for name in others} | names
+    return gone, [Alias(name, new, alias_line(name, new)) for name in names.values()]
+
+
+def _stragglers(core: Core, routing: Routing, old: str, name: str) -> Iterator[str]:
+    route, earlier = routing.route(name), core.routing.route(old).number
+    for number, record in core.records.items():
+        holds_some = any(routing.key(entry.subject or "") == routing.key(name) for entry in record.marked)
+        if 1 < route.number != number and (holds_some or 1 < earlier == number):
+            yield (
+                f"{core.files[number].name} still has entries of this subject. "
+                f"`memlib split {quote(name)}` moves them to {route.file}."
+            )

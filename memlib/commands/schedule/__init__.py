@@ -1,0 +1,1 @@
+"""`schedule`: absorbing regularly, by the scheduler that the machine already has."""

@@ -1,0 +1,114 @@
+"""Installing, showing and removing a library's job, in whichever scheduler this machine has."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from memlib.backends import scheme_of
+from memlib.commands.schedule.cron import Cron
+from memlib.commands.schedule.job import Job, Scheduler
+from memlib.commands.schedule.launchd import Launchd
+from memlib.commands.schedule.running import Absorbable
+from memlib.commands.schedule.systemd import Systemd
+from memlib.commands.schedule.task_scheduler import TaskScheduler
+from memlib.config import Config
+from memlib.errors import MemlibError
+from memlib.format.times import read_time
+from memlib.local import activity
+
+SCHEDULERS: Sequence[Scheduler] = (Launchd(), TaskScheduler(), Systemd(), Cron())
+"""The first that works is used."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    library: str
+    installed: bool
+    """Whether the job is scheduled, now that the call is over."""
+    scheduler: str | None = None
+    entry: Mapping[str, str] = field(default_factory=dict)
+    """The texts that the scheduler holds, would hold or held, by their place."""
+    last_pass: datetime | None = None
+    """When a scheduled run last absorbed, or found nothing to."""
+    warnings: Sequence[str] = ()
+
+
+def job_at(location: str) -> Job:
+    """The job of the library whose `Memory` folder this is."""
+    return Job(Config().name_of(location) or location, location)
+
+
+def find_job(wanted: str | None, open_library: Callable[[str | None], Absorbable]) -> Job:
+    """The job of a library that may be gone, since that is a reason to remove it."""
+    with suppress(MemlibError):
+        return job_at(open_library(wanted).location)
+    name, location = Config().choose(wanted)
+    if os.path.dirname(location) and not scheme_of(location):
+        location = os.path.abspath(os.path.expanduser(location))
+    return Job(name, location) if name else job_at(location)
+
+
+def install(job: Job, now: datetime, *, dry_run: bool = False) -> Schedule:
+    """Leave the job in exactly one scheduler. Where a first installation fails, nothing of it stays."""
+    scheduler = _preferred()
+    if scheduler is None:
+        raise MemlibError(
+            "This machine has no working systemd, cron, launchd or Task Scheduler, so nothing was scheduled. "
+            "Install cron, or have any scheduler run `memlib schedule --run` every hour."
+        )
+    entry, holders = scheduler.entry(job), _holders(job)
+    if dry_run:
+        return Schedule(job.library, bool(holders), scheduler.name, entry)
+    try:
+        scheduler.install(job)
+    except (MemlibError, OSError):
+        with suppress(MemlibError, OSError):
+            if scheduler not in holders and scheduler.installed(job):
+                scheduler.remove(job)
+        raise
+    for other in holders.keys() - {scheduler}:
+        other.remove(job)
+    before = activity.kept("schedule", job.location)
+    activity.note_scheduled_run(job.location, now, before.get("failure"), absorbed=before.get("absorbed"))
+    return Schedule(job.library, True, scheduler.name, entry)
+
+
+def show(job: Job, now: datetime) -> Schedule:
+    holders = _holders(job)
+    return Schedule(
+        job.library,
+        installed=bool(holders),
+        scheduler=" and ".join(each.name for each in holders) or None,
+        entry={place: text for entry in holders.values() for place, text in entry.items()},
+        last_pass=read_time(activity.kept("schedule", job.location).get("absorbed") or ""),
+        warnings=activity.schedule_warnings(job.location, now),
+    )
+
+
+def remove(job: Job, now: datetime, *, dry_run: bool = False) -> Schedule:
+    """Returns what was there. Removing a job that is not scheduled is no error."""
+    found = show(job, now)
+    if not dry_run:
+        for scheduler in _holders(job):
+            scheduler.remove(job)
+        activity.forget_schedule(job.location)
+    return Schedule(job.library, found.installed and dry_run, found.scheduler, found.entry)
+
+
+def _preferred() -> Scheduler | None:
+    return next((each for each in SCHEDULERS if each.works()), None)
+
+
+def _holders(job: Job) -> dict[Scheduler, dict[str, str]]:
+    """Every scheduler is asked, since the one that works may have changed. One that is not in use may refuse."""
+    found = {}
+    for scheduler in SCHEDULERS:
+        try:
+            if scheduler.exists() and (entry := scheduler.installed(job)):
+                found[scheduler] = entry
+        except MemlibError:
+            if scheduler is _preferred():
+                raise
+    return found

@@ -1,0 +1,82 @@
+"""What the scheduler calls every hour. It decides for itself whether a pass is due, so a missed hour costs nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Protocol
+
+from memlib.commands.status import Status
+from memlib.config import Config
+from memlib.errors import MemlibError, TryLater
+from memlib.format.times import LONG_AGO, read_time, write_time
+from memlib.local import activity
+from memlib.passes.result import PassResult
+from memlib.view.root import ALARM
+
+DAILY = timedelta(hours=23, minutes=30)
+"""Under a day, or a run that came a second early would put the pass off by an hour every day."""
+PATIENCE = timedelta(hours=12)
+"""How long runs may be put off in a row before that counts as a failure."""
+TRIES = 6
+"""And how many, so that a laptop which wakes twice before its network does raises no alarm."""
+
+
+@dataclass(frozen=True)
+class Run:
+    result: PassResult | None = None
+    """None where no pass was due, or it was put off."""
+    put_off: str | None = None
+    """Why the pass waits for the next run."""
+
+
+class Absorbable(Protocol):
+    """What a schedule needs of `Library`, which is a layer above."""
+
+    @property
+    def location(self) -> str: ...
+
+    def status(self) -> Status: ...
+
+    def absorb(self) -> PassResult: ...
+
+
+def run(wanted: str | None, open_library: Callable[[str | None], Absorbable], now: datetime) -> Run:
+    """Absorb if the daily pass is due, the root is over the alarm, or the last run did not succeed.
+
+    The outcome is recorded for `status` and `context`, a library that cannot be opened included. Raises what the pass
+    raises, except that `TryLater` is no failure until it persists.
+    """
+    _, location = Config().choose(wanted)
+    try:
+        library = open_library(wanted)
+        location = library.location
+        before = activity.kept("schedule", location)
+        if not _is_due(before, now) and library.status().pending <= ALARM:
+            activity.note_scheduled_run(location, now, absorbed=before["absorbed"])
+            return Run()
+        result = library.absorb()
+    except TryLater as error:
+        return _put_off(location, now, error)
+    except Exception as error:
+        absorbed = activity.kept("schedule", location).get("absorbed")
+        activity.note_scheduled_run(location, now, str(error) or repr(error), absorbed=absorbed)
+        raise
+    activity.note_scheduled_run(location, now, absorbed=write_time(now))
+    return Run(result)
+
+
+def _is_due(before: dict[str, Any], now: datetime) -> bool:
+    age = now - (read_time(before.get("absorbed") or "") or LONG_AGO)
+    # A time ahead of the clock must not stop the passes until it comes.
+    return bool(before.get("failure") or before.get("tries")) or not timedelta() <= age < DAILY
+
+
+def _put_off(location: str, now: datetime, error: TryLater) -> Run:
+    before = activity.kept("schedule", location)
+    since, tries = before.get("since") or write_time(now), before.get("tries", 0) + 1
+    persists = tries >= TRIES and now - (read_time(since) or now) >= PATIENCE
+    failure = f"It has been put off since {since}. {error}" if persists else before.get("failure")
+    activity.note_scheduled_run(location, now, failure, absorbed=before.get("absorbed"), since=since, tries=tries)
+    if persists:
+        raise MemlibError(failure) from error
+    return Run(put_off=str(error))

@@ -1,0 +1,204 @@
+"""The index's SQLite file. It is derived from the library, so any fault in it is cured by building it anew."""
+
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from memlib.commands.search.passages import Kind, Passage
+from memlib.english.terms import date_words, indexed
+from memlib.errors import MemlibError
+from memlib.format.items import split_label, split_tag
+from memlib.format.keys import name_key
+from memlib.format.names import digest
+from memlib.local import platforms
+from memlib.view.facts import fact_in
+from memlib.view.lines import Line
+from memlib.view.state import label_of
+
+T = TypeVar("T")
+
+VERSION = 1
+"""Raise this whenever the same files would be indexed differently."""
+GAP = 3
+"""Unused IDs between passages, so that an item's neighbours are simply those with the nearest IDs."""
+HISTORY = 2**40
+"""The archive's items have IDs from here up, so that an ordinary search never touches them."""
+
+_SCHEMA = f"""
+CREATE TABLE files (key TEXT PRIMARY KEY, name TEXT, place TEXT, version TEXT) WITHOUT ROWID;
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY, file TEXT, hash TEXT, line INTEGER, size INTEGER,
+    kind TEXT, time TEXT, subject TEXT, title TEXT, note TEXT, digest TEXT, standing TEXT);
+CREATE INDEX passages_by_file ON passages (file);
+CREATE TABLE items (id INTEGER PRIMARY KEY, passage INTEGER, offset INTEGER, text TEXT, key TEXT);
+CREATE INDEX items_by_key ON items (key) WHERE key IS NOT NULL;
+CREATE TABLE replaced (wording TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE VIRTUAL TABLE terms USING fts5 (
+    text, about, content='', columnsize=0, tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
+PRAGMA user_version = {VERSION};
+"""
+_ITEMS = """
+SELECT items.id, passage, text, items.key, name, place, line + offset, kind, time, subject, note, digest, standing
+FROM items JOIN passages ON passages.id = passage JOIN files ON files.key = file
+"""
+
+
+class IndexedItem(NamedTuple):
+    id: int
+    passage: int
+    text: str
+    key: str | None
+    """The key of its fact or its state label, by which a later item may supersede it."""
+    file: str
+    place: str
+    """`core`, `waiting`, `episode` or `archive`."""
+    line: int
+    kind: Kind
+    time: datetime
+    subject: str | None
+    note: str
+    digest: str
+    standing: str | None
+
+    @property
+    def label(self) -> str | None:
+        return split_label(split_tag(self.text.partition("\n")[0])[1])[0]
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.sql = connection
+        connection.execute("PRAGMA secure_delete = ON")
+        version = connection.execute("PRAGMA user_version").fetchone()[0]
+        if version != VERSION:
+            if version or connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                raise sqlite3.DatabaseError("the index is of another version")
+            connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+
+    def versions(self, place: str) -> dict[str, str]:
+        return dict(self.sql.execute("SELECT key, version FROM files WHERE place = ?", (place,)))
+
+    def update(self, key: str, name: str, place: str, version: str, passages: Iterable[Passage]) -> None:
+        """Bring one file up to date. A passage that has only moved keeps its rows."""
+        old: dict[str, list[tuple[int, int]]] = {}
+        for id, hash, line in self.sql.execute("SELECT id, hash, line FROM passages WHERE file = ?", (key,)):
+            old.setdefault(hash, []).append((id, line))
+        low, high = (HISTORY, 2**62) if place == "archive" else (0, HISTORY)
+        last = self.sql.execute("SELECT max(id) FROM items WHERE id >= ? AND id < ?", (low, high)).fetchone()[0] or low
+        for passage in (passage for passage in passages if passage.items):
+            line = passage.items[0][0]
+            hash = digest(repr([[(at - line, text) for at, text in passage.items], passage.kind, *passage[2:]]))
+            if not old.get(hash):
+                self._add(last + GAP, key, hash, passage)
+                last += GAP + len(passage.items) - 1
+            elif (kept := old[hash].pop(0))[1] != line:
+                self.sql.execute("UPDATE passages SET line = ? WHERE id = ?", (line, kept[0]))
+        for id in (id for left in old.values() for id, _ in left):
+            self._remove(id)
+        self.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (key, name, place, version))
+
+    def forget(self, key: str) -> None:
+        self.update(key, "", "", "", ())
+        self.sql.execute("DELETE FROM files WHERE key = ?", (key,))
+
+    def _add(self, id: int, file: str, hash: str, passage: Passage) -> None:
+        line, about = passage.items[0][0], _about(passage.time, passage.subject, passage.title)
+        fields = (id, file, hash, line, len(passage.items), passage.kind, passage.time.isoformat(), *passage[3:])
+        self.sql.execute(f"INSERT INTO passages VALUES ({', '.join('?' * len(fields))})", fields)
+        rows = [(id + n, id, at - line, text, _key(text, passage)) for n, (at, text) in enumerate(passage.items)]
+        self.sql.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?)", rows)
+        terms = [(id + n, " ".join(indexed(text)), about) for n, (_, text) in enumerate(passage.items)]
+        self.sql.executemany("INSERT INTO terms (rowid, text, about) VALUES (?, ?, ?)", terms)
+
+    def _remove(self, id: int) -> None:
+        """The full-text table keeps no text of its own, so it has to be told what it was given."""
+        size, time, *names = self.sql.execute(
+            "SELECT size, time, subject, title FROM passages WHERE id = ?", (id,)
+        ).fetchone()
+        about, span = _about(datetime.fromisoformat(time), *names), (id, id + size - 1)
+        items = self.sql.execute("SELECT id, text FROM items WHERE id BETWEEN ? AND ?", span).fetchall()
+        terms = [(item, " ".join(indexed(text)), about) for item, text in items]
+        self.sql.executemany("INSERT INTO terms (terms, rowid, text, about) VALUES ('delete', ?, ?, ?)", terms)
+        self.sql.execute("DELETE FROM items WHERE id BETWEEN ? AND ?", span)
+        self.sql.execute("DELETE FROM passages WHERE id = ?", (id,))
+
+    def holders(self, term: str, column: str, *, history: bool) -> set[int]:
+        """The items that have this term, in any inflection. A term has no quotation mark, so it stays text."""
+        query = "SELECT group_concat(rowid) FROM terms WHERE terms MATCH ? AND rowid < ?"
+        found = self.sql.execute(query, (f'{column}:"{term}"', 2**62 if history else HISTORY)).fetchone()[0]
+        return set(map(int, found.split(","))) if found else set()
+
+    def count(self, *, history: bool) -> int:
+        query = "SELECT total(size) FROM passages WHERE id < ?"
+        return int(self.sql.execute(query, (2**62 if history else HISTORY,)).fetchone()[0])
+
+    def passage_starts(self) -> list[int]:
+        return [id for (id,) in self.sql.execute("SELECT id FROM passages ORDER BY id")]
+
+    def items(self, ids: Collection[int]) -> list[IndexedItem]:
+        return list(self._items(f"items.id IN ({', '.join(map(str, ids))})"))
+
+    def waiting_among(self, ids: Collection[int]) -> list[IndexedItem]:
+        return list(self._items(f"items.id IN ({', '.join(map(str, ids))}) AND place = 'waiting'"))
+
+    def with_key(self, key: str) -> list[IndexedItem]:
+        return list(self._items(f"items.key = ? AND items.id < {HISTORY}", key))
+
+    def _items(self, condition: str, *values: object) -> Iterator[IndexedItem]:
+        for row in self.sql.execute(f"{_ITEMS} WHERE {condition}", values):
+            yield IndexedItem._make((*row[:8], datetime.fromisoformat(row[8]), *row[9:]))
+
+    def replaced(self) -> set[str]:
+        return {wording for (wording,) in self.sql.execute("SELECT wording FROM replaced")}
+
+    def set_replaced(self, wordings: Sequence[str]) -> None:
+        self.sql.execute("DELETE FROM replaced")
+        self.sql.executemany("REPLACE INTO replaced VALUES (?)", ((wording,) for wording in wordings))
+
+
+def _about(time: datetime, subject: str | None, title: str) -> str:
+    return " ".join(indexed(f"{date_words(time)} {subject or ''} {title}"))
+
+
+def _key(text: str, passage: Passage) -> str | None:
+    if passage.kind in ("state", "retired", "carried"):
+        return (label := label_of(text)) and f"state {label}"
+    fact = fact_in(Line(text, 0, passage.time, passage.subject, passage.standing)) if passage.kind == "record" else None
+    return f"fact {name_key(fact.key)}" if fact else None
+
+
+def with_database(folder: Path, use: Callable[[Database], T], *, anew: bool = False) -> T:
+    """Run `use` in one transaction, alone: other processes wait their turn, however long a first index takes.
+
+    A damaged or outdated file is deleted and `use` run again. Where no file can be kept, it runs in memory.
+    """
+    path = folder / "index.sqlite"
+    with suppress(OSError, sqlite3.Error), ExitStack() as stack:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        while True:
+            with suppress(TimeoutError):
+                stack.enter_context(platforms.locked(folder))
+                break
+        if not anew:
+            with suppress(sqlite3.DatabaseError, ValueError, TypeError, LookupError):
+                return _run(path, use)
+        for stale in folder.glob("index.sqlite*"):
+            stale.unlink()
+        return _run(path, use)
+    try:
+        return _run(":memory:", use)
+    except sqlite3.OperationalError as error:
+        raise MemlibError(f"This Python's SQLite cannot search ({error}). Use one that has FTS5.") from None
+
+
+def empty_database(folder: Path) -> None:
+    """Begin a new file, so that no free page or journal keeps a line."""
+    with_database(folder, lambda _: None, anew=True)
+
+
+def _run(path: Path | str, use: Callable[[Database], T]) -> T:
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return use(Database(connection))

@@ -1,0 +1,72 @@
+"""The kept vectors, by their text's digest and their model. The file holds no text, and has a lock of its own."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Set
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from memlib.commands.search.embeddings.model import Unavailable
+from memlib.local import platforms
+
+T = TypeVar("T")
+Rows = list[tuple[str, bytes]]
+
+_SCHEMA = """
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS vectors (digest TEXT, model TEXT, vector BLOB, PRIMARY KEY (digest, model));
+"""
+
+
+class Vectors:
+    """Each call is one short transaction, so what was added survives a kill. A damaged file is begun anew."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "vectors.sqlite"
+
+    def keep_only(self, digests: Set[str]) -> None:
+        """Overwrite and delete the vectors of every other text."""
+
+        def prune(sql: sqlite3.Connection) -> None:
+            gone = [row for row in sql.execute("SELECT digest FROM vectors") if row[0] not in digests]
+            sql.executemany("DELETE FROM vectors WHERE digest = ?", gone)
+
+        if self._path.exists():
+            self._run(prune)
+
+    def read(self, model: str, use: Callable[[Iterator[Rows]], T]) -> T:
+        """Drop every other model's vectors, and give `use` this one's in parts. Its `ValueError` means damage."""
+
+        def read(sql: sqlite3.Connection) -> T:
+            others = "SELECT rowid FROM vectors WHERE model != ?"
+            sql.execute(f"DELETE FROM vectors WHERE rowid IN ({others})", (model,))
+            rows = sql.execute("SELECT digest, vector FROM vectors")
+            return use(iter(lambda: rows.fetchmany(2048), []))
+
+        return self._run(read)
+
+    def add(self, model: str, vectors: Iterable[tuple[str, bytes]]) -> None:
+        rows = [(digest, model, vector) for digest, vector in vectors]
+        self._run(lambda sql: sql.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows).close())
+
+    def _run(self, use: Callable[[sqlite3.Connection], T]) -> T:
+        folder = self._path.parent
+        try:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            with platforms.locked(folder):
+                try:
+                    return self._transaction(use)
+                except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+                    # A full disk is no reason to throw away what took hours, or money, to embed.
+                    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                        raise
+                for damaged in folder.glob(f"{self._path.name}*"):
+                    damaged.unlink()
+                return self._transaction(use)
+        except (OSError, sqlite3.Error) as error:
+            raise Unavailable(f"Vectors cannot be kept in {folder} ({error}). Make it writable.") from None
+
+    def _transaction(self, use: Callable[[sqlite3.Connection], T]) -> T:
+        with closing(sqlite3.connect(self._path)) as sql, sql:
+            sql.executescript(_SCHEMA)
+            return use(sql)

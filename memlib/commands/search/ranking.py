@@ -1,0 +1,104 @@
+"""Ranking by keywords: BM25 over a line, with its neighbours and its entry's subject, title and date as more fields."""
+
+from bisect import bisect
+from collections import Counter, defaultdict
+from collections.abc import Sequence, Set
+from heapq import nlargest
+from math import log
+from typing import NamedTuple
+
+from memlib.commands.search.database import Database, IndexedItem
+from memlib.english.terms import indexed, sought, words_of
+
+CANDIDATES = 200
+NEIGHBOURS = {-1: 0.5, 1: 0.1, -2: 0.3, 2: 0.2}
+"""What a term is worth in the line at this distance. An answer follows its question, so the line before counts most."""
+ABOUT = 0.9
+"""What a term is worth in the entry's subject, title or date."""
+SATURATION = 0.7
+PASSAGE = 0.4
+"""The most that a line gains because its whole entry is about the query."""
+LABEL = 2.0
+EVERY_TERM = 1.2
+PHRASE = 1.3
+QUESTION = 0.8
+
+
+class Term(NamedTuple):
+    word: str
+    rarity: float
+    in_text: Set[int]
+    in_about: Set[int]
+
+
+class Ranked(NamedTuple):
+    item: IndexedItem
+    score: float
+    """Relative to the weight of the query's terms, so that scores can be compared between libraries."""
+
+
+def look_up(database: Database, query: str, *, history: bool) -> list[Term]:
+    total, terms = database.count(history=history), []
+    for word in sought(query):
+        in_text, in_about = (database.holders(word, column, history=history) for column in ("text", "about"))
+        terms.append(Term(word, _rarity(len(in_text | in_about), total), in_text, in_about))
+    return terms
+
+
+def rank(database: Database, query: str, terms: Sequence[Term], allowed: Set[int] | None, limit: int) -> list[Ranked]:
+    """The best items, best first, and more than `limit` of them. A neighbour's words alone never make a hit."""
+    rough: dict[int, float] = defaultdict(float)
+    for term in terms:
+        for holders, worth in ((term.in_text, term.rarity), (term.in_about - term.in_text, term.rarity * ABOUT)):
+            for id in holders if allowed is None else holders & allowed:
+                rough[id] += worth
+    most = max(CANDIDATES, 3 * limit)
+    best = nlargest(most, zip(rough.values(), rough, strict=True))
+    ids = {id + step for _, id in best for step in (0, *NEIGHBOURS) if id + step in rough}
+    items = database.items(nlargest(most, sorted(ids, reverse=True), key=lambda id: _score(id, terms)))
+    passages, whole = _passage_scores(database, terms), sum(term.rarity for term in terms)
+    phrase = " ".join(words_of(query[:2000]))
+    ranked = [
+        Ranked(
+            item, _score(item.id, terms) / whole * (1 + PASSAGE * passages[item.passage]) * _bonus(item, phrase, terms)
+        )
+        for item in items
+    ]
+    return sorted(ranked, key=lambda each: (each.score, each.item.time, -each.item.id), reverse=True)
+
+
+def _rarity(holders: int, total: int) -> float:
+    return log(1 + (total - holders + 0.5) / (holders + 0.5))
+
+
+def _score(id: int, terms: Sequence[Term]) -> float:
+    score = 0.0
+    for _, rarity, in_text, in_about in terms:
+        count = (id in in_text) + ABOUT * (id in in_about)
+        for step, worth in NEIGHBOURS.items():
+            if id + step in in_text:
+                count += worth
+        score += rarity * count / (count + SATURATION)
+    return score
+
+
+def _passage_scores(database: Database, terms: Sequence[Term]) -> dict[int, float]:
+    """Each passage's BM25 as a whole, with the best as 1."""
+    starts = database.passage_starts()
+    scores: dict[int, float] = defaultdict(float)
+    for term in terms:
+        counts = Counter(bisect(starts, id) for id in term.in_text)
+        rarity = _rarity(len(counts), len(starts))
+        for place, count in counts.items():
+            scores[starts[place - 1]] += rarity * count / (count + 1.2)
+    best = max(scores.values(), default=1.0)
+    return defaultdict(float, {passage: score / best for passage, score in scores.items()})
+
+
+def _bonus(item: IndexedItem, phrase: str, terms: Sequence[Term]) -> float:
+    """More for a line whose label the query names, or that has all of it. Less for one that only asks."""
+    label = item.label
+    bonus = LABEL if label and set(indexed(label) or [""]) <= {term.word for term in terms} else 1.0
+    if all(item.id in term.in_text for term in terms):
+        bonus *= EVERY_TERM * (PHRASE if f" {phrase} " in f" {' '.join(words_of(item.text))} " else 1.0)
+    return bonus * (QUESTION if item.text.endswith("?") else 1.0)

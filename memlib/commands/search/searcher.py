@@ -1,0 +1,267 @@
+"""A search from start to end."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from memlib.commands.search.currency import Currency
+from memlib.commands.search.database import Database, empty_database, with_database
+from memlib.commands.search.ranking import Ranked, look_up, rank
+from memlib.commands.search.update import Progress, Update
+from memlib.config import Config
+from memlib.errors import BadInput, MemlibError, NoLibrary
+from memlib.format.items import Origin, is_stated, split_tag
+from memlib.format.names import digest
+from memlib.format.times import LONG_AGO, write_day, write_time
+from memlib.view.core import Core
+from memlib.view.root import Root
+
+if TYPE_CHECKING:
+    from memlib.commands.search.embeddings.fusion import Nearness
+
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Hit:
+    text: str
+    """One item, as it is stored."""
+    file: str
+    line: int
+    subject: str | None
+    date: str | None
+    provenance: Origin | None
+    source: str | None
+    """The addendum that it came from, where that is known."""
+    superseded: bool
+    library: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Filters:
+    subject: str | None = None
+    since: date | None = None
+    until: date | None = None
+    stated: bool = False
+    history: bool = False
+
+
+class Searcher:
+    """Searches one library. `notices` says what could not be searched."""
+
+    def __init__(self, root: Root, name: str, home: Path, now: datetime, config: Config | None = None) -> None:
+        self._root, self._name, self._now, self._config = root, name, now, config
+        self.folder = home / "index" / digest(root.store.location)
+        self._vectors, self._models = self.folder / "vectors", home / "models"
+        self.notices: list[str] = []
+
+    def current(
+        self,
+        use: Callable[[Database, Core], T],
+        *,
+        history: bool = False,
+        anew: bool = False,
+        progress: Progress | None = None,
+    ) -> T:
+        """Run `use` on an index that is up to date. The files are read under its lock, so it never goes backwards."""
+
+        def update_and_use(database: Database) -> T:
+            core = Core(self._root)
+            update = Update(database, core, self._now, progress)
+            update.run(history=history)
+            self.notices = update.notices
+            if offline := self._root.store.offline:
+                age = f" from {write_time(offline.as_of, 'minutes')}" if offline.as_of else ""
+                self.notices.append(f"The store cannot be reached, so a local copy{age} was searched.")
+            return use(database, core)
+
+        return with_database(self.folder, update_and_use, anew=anew)
+
+    def search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
+        nearness, notices = self._nearness(query, filters.history)
+
+        def find(database: Database, core: Core) -> list[Hit]:
+            allowed = _allowed(database, core, filters)
+            ranked = rank(database, query, look_up(database, query, history=filters.history), allowed, limit)
+            if nearness:
+                from memlib.commands.search.embeddings.fusion import fuse
+
+                ranked = fuse(database, query, ranked, nearness, allowed, limit, history=filters.history)
+            currency = Currency(database, core.routing)
+            return self.hits(currency.arrange(ranked, limit, allowed), currency)
+
+        hits = self.current(find, history=filters.history)
+        self.notices += notices
+        return hits
+
+    def _nearness(self, query: str, history: bool) -> tuple["Nearness | None", list[str]]:
+        """What the model makes of the query, and its notices. The index is not locked while the model works."""
+        if not self._config or not _embeds(self._config):
+            return None, []
+        from memlib.commands.search.embeddings.fusion import topic_of
+        from memlib.commands.search.embeddings.meaning import Lines, Meaning, lines_of
+
+        def read(database: Database, _: Core) -> tuple[Lines, str]:
+            ranked = rank(database, query, look_up(database, query, history=history), None, 1)
+            return lines_of(database), topic_of(query, ranked)
+
+        lines, topic = self.current(read, history=history)
+        meaning = Meaning(self._config, self._vectors, self._models, lines)
+        return meaning.nearness(topic, history=history), meaning.notices
+
+    def hits(self, ranked: Sequence[Ranked], currency: Currency) -> list[Hit]:
+        return [
+            Hit(
+                text=item.text,
+                file=item.file,
+                line=item.line,
+                subject=item.subject or item.standing,
+                date=write_day(item.time) if item.time > LONG_AGO else None,
+                provenance=split_tag(item.text.partition("\n")[0])[0],
+                source=item.note or None,
+                superseded=currency.is_superseded(item),
+                library=self._name,
+                score=round(score, 4),
+            )
+            for item, score in ranked
+        ]
+
+    def reindex(self, progress: Progress | None) -> int:
+        """Build the keyword index anew, and embed what is not embedded. Returns the number of items.
+
+        With embeddings switched off, the vectors are deleted, since nothing keeps them in step any more.
+        """
+        items = self.current(lambda database, _: database.count(history=False), anew=True, progress=progress)
+        if self._config and _embeds(self._config):
+            from memlib.commands.search.embeddings.meaning import Meaning, lines_of
+
+            lines = self.current(lambda database, _: lines_of(database), history=True, progress=progress)
+            meaning = Meaning(self._config, self._vectors, self._models, lines)
+            meaning.embed_all(progress)
+            self.notices += meaning.notices
+        elif self._config and self._vectors.exists():
+            from memlib.commands.search.embeddings.vectors import Vectors
+
+            Vectors(self._vectors).keep_only(set())
+        return items
+
+    def purge(self) -> None:
+        """Leave nothing of lines that are gone: an index keeps the terms of deleted rows. Other vectors stay."""
+        if self._vectors.exists():
+            from memlib.commands.search.embeddings.meaning import keep_vectors_of, lines_of
+
+            keep_vectors_of(self.current(lambda database, _: lines_of(database), history=True), self._vectors)
+        if self.folder.exists():
+            empty_database(self.folder)
+
+
+def empty_every_index(home: Path) -> None:
+    """A library that was moved, or opened by another location, has left an index under each."""
+    for database in home.glob("index/*/index.sqlite"):
+        empty_database(database.parent)
+
+
+def _embeds(config: Config) -> bool:
+    return config.get("embeddings.provider") not in ("off", "")
+
+
+def _allowed(database: Database, core: Core, filters: Filters) -> set[int] | None:
+    """The items that pass the filters, or None where there are none to pass."""
+    allowed = None
+    if filters.subject or filters.since or filters.until:
+        since, until = (filters.since or date(2, 1, 1)).isoformat(), (filters.until or date.max).isoformat()
+        query = "SELECT id, size, coalesce(subject, standing, ''), substr(time, 1, 10) FROM passages"
+        allowed = {
+            id + offset
+            for id, size, subject, day in database.sql.execute(query)
+            if (not filters.subject or core.routing.same_subject(subject, filters.subject))
+            and (not (filters.since or filters.until) or since <= day <= until)
+            for offset in range(size)
+        }
+    if filters.stated:
+        tagged = database.sql.execute(
+            "SELECT id, text FROM items WHERE text LIKE '%stated%' OR text LIKE '%corrected%'"
+        )
+        stated = {id for id, text in tagged if is_stated(text)}
+        allowed = stated if allowed is None else allowed & stated
+    return allowed
+
+
+class Hits(list[Hit]):
+    """The hits, best first. `notices` says what could not be searched."""
+
+    def __init__(self, hits: Iterable[Hit], notices: Sequence[str]) -> None:
+        super().__init__(hits)
+        self.notices = notices
+
+
+def checked_filters(
+    limit: int, subject: str | None, since: date | str | None, until: date | str | None, stated: bool, history: bool
+) -> Filters:
+    if limit < 1:
+        raise BadInput(f"A search needs a limit of at least 1, not {limit}.")
+    return Filters(subject, _day(since), _day(until), stated, history)
+
+
+def _day(day: date | str | None) -> date | None:
+    try:
+        return date.fromisoformat(str(day)[:10]) if day else None
+    except ValueError:
+        raise BadInput(f"{day!r} is not a day. Write it as YYYY-MM-DD.") from None
+
+
+def search_each(searcher_of: Callable[[str], Searcher], query: str, limit: int, **wanted: Any) -> Hits:
+    """Each library that has not opted out, once. One that cannot be searched is a notice, and stops no other."""
+    config, filters = Config(), checked_filters(limit, **vars(Filters(**wanted)))
+    names = {where: name for name, where in config.libraries.items() if config.get(f"libraries.{name}.search_all")}
+    if not names:
+        raise NoLibrary(
+            "No configured library takes part in --all. `memlib config` shows them, and `memlib init` adds one."
+        )
+    hits, notices = list[Hit](), list[str]()
+    for name in names.values():
+        try:
+            searcher = searcher_of(name)
+            hits += searcher.search(query, limit, filters)
+            notices += (f"{name}: {notice}" for notice in searcher.notices)
+        except MemlibError as error:
+            notices.append(f"{name} was not searched: {error}")
+    return Hits(sorted(hits, key=lambda hit: hit.score, reverse=True)[:limit], notices)
+
+
+class SettledSearcher(Searcher):
+    """Its owner drops it when a file changes. The index may still be deleted or rebuilt under it, which it notices."""
+
+    def __init__(self, root: Root, name: str, home: Path, now: datetime, config: Config) -> None:
+        super().__init__(root, name, home, now, config)
+        self._updated: dict[bool, tuple[object, Core, list[str]]] = {}
+
+    def current(
+        self,
+        use: Callable[[Database, Core], T],
+        *,
+        history: bool = False,
+        anew: bool = False,
+        progress: Progress | None = None,
+    ) -> T:
+        def as_it_is(database: Database) -> list[T]:
+            last, core, notices = self._updated[history]
+            self.notices = [*notices]
+            return [use(database, core)] if last == _last_item(database) else []
+
+        def after_update(database: Database, core: Core) -> T:
+            self._updated[history] = _last_item(database), core, [*self.notices]
+            return use(database, core)
+
+        if history in self._updated and not anew and (found := with_database(self.folder, as_it_is)):
+            return found[0]
+        return super().current(after_update, history=history, anew=anew, progress=progress)
+
+
+def _last_item(database: Database) -> object:
+    """It differs once the index has been emptied, or has gained or lost the archive."""
+    return database.sql.execute("SELECT max(id) FROM items").fetchone()

@@ -1,0 +1,134 @@
+"""How a library is doing: the figures and signs of §10."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import pairwise
+from shlex import quote
+from typing import NamedTuple
+
+from memlib.format.index import LogRow
+from memlib.format.manifest import Notice
+from memlib.format.markdown import is_hint
+from memlib.format.record import CORRECTIONS_LOG
+from memlib.format.times import write_time
+from memlib.local.activity import Fired, flush_warnings, hooks_fired, schedule_warnings
+from memlib.view.core import Core
+from memlib.view.notes import read_waiting
+from memlib.view.root import ALARM, Root
+
+LARGE_START_UP_BYTES = 135_000
+"""The size at which the spec's own library had to be split (§1)."""
+OVERDUE = timedelta(days=3)
+WORTH_A_FILE = 5_000
+MOST_PROPOSALS = 3
+
+
+class SplitProposal(NamedTuple):
+    """A subject to split off, with what it takes up in the long-term file."""
+
+    subject: str
+    bytes: int
+    entries: int
+    command: str
+
+
+@dataclass(frozen=True)
+class Status:
+    library: str
+    location: str
+    pending: int
+    oldest: datetime | None
+    """The time of the oldest waiting note."""
+    held: Sequence[Notice]
+    queued: Sequence[str]
+    last_pass: str | None
+    last_pass_date: str | None
+    start_up_bytes: int
+    """The index, long-term, short-term and the waiting addenda."""
+    short_term_bytes: int
+    corrections: int
+    hooks: Sequence[Fired]
+    """When each client's hooks last fired on this machine."""
+    signs: Sequence[str]
+    """What is going wrong, each with its remedy. A healthy library has none."""
+    splits: Sequence[SplitProposal] = ()
+    """The largest subjects, once the start-up read is too large."""
+
+
+def status(root: Root, now: datetime, name: str) -> Status:
+    notes, held = read_waiting(root, now)
+    core = Core(root)
+    last = core.index.log[-1] if core.index.log else None
+    logged = core.records[1].items if 1 in core.records else []
+    corrections = sum(item.section == CORRECTIONS_LOG and not is_hint(item.text) for item in logged)
+    oldest = notes[0].time if notes else None
+    splits = _proposals(core)
+    return Status(
+        library=name,
+        location=root.store.location,
+        pending=len(root.addenda),
+        oldest=oldest,
+        held=held,
+        queued=root.store.queued(),
+        last_pass=last.pass_id if last else None,
+        last_pass_date=last.date if last else None,
+        start_up_bytes=core.start_up_bytes + sum(entry.size or 0 for entry in root.addenda),
+        short_term_bytes=len(core.files[2].data) if 2 in core.files else 0,
+        corrections=corrections,
+        hooks=hooks_fired(),
+        signs=[
+            *schedule_warnings(root.store.location, now),
+            *flush_warnings(root.store.location),
+            *_signs(core, now - oldest if oldest else timedelta(), corrections, splits),
+        ],
+        splits=splits,
+    )
+
+
+def _proposals(core: Core) -> list[SplitProposal]:
+    if core.start_up_bytes <= LARGE_START_UP_BYTES or 1 not in core.records:
+        return []
+    from memlib.view.shares import shares
+
+    subjects = [*core.routing.subjects, *(entry.subject for entry in core.state.entries)]
+    return [
+        SplitProposal(*share, f"memlib split {'-- ' if share.subject.startswith('-') else ''}{quote(share.subject)}")
+        for share in shares(core.records[1], core.routing, subjects)[:MOST_PROPOSALS]
+        if share.bytes >= WORTH_A_FILE
+    ]
+
+
+def only_grows(passes: Sequence[LogRow]) -> bool:
+    """Whether short-term has grown in each of the last three passes, with nothing removed (§8.12)."""
+    figures = [row.figures for row in passes if row.kind == "absorb"][-4:]
+    sizes = [0] * (4 - len(figures)) + [each.get("short-term bytes", 0) for each in figures]
+    removed = sum(each.get("items removed", 0) for each in figures[-3:])
+    is_fed = all(each.get("items set") for each in figures[-3:])
+    return is_fed and not removed and all(earlier < later for earlier, later in pairwise(sizes))
+
+
+def _signs(core: Core, longest_wait: timedelta, corrections: int, splits: Sequence[SplitProposal]) -> Iterator[str]:
+    root, offline = core.root, core.root.store.offline
+    if offline:
+        age = f" from {write_time(offline.as_of, 'minutes')}" if offline.as_of else ""
+        yield f"{offline.cause} This is a local copy{age}."
+    yield from core.problems
+    yield from (
+        f"{copy.name} looks like a conflict copy of {file.name}, and stops every pass."
+        for copy, file in core.conflict_copies()
+    )
+    if root.leases:
+        yield "A pass is running or was interrupted. `memlib absorb` finishes an interrupted one."
+    if len(root.addenda) > ALARM:
+        yield f"More than {ALARM} addenda are waiting, so the core files are behind. Run `memlib absorb`."
+    elif longest_wait > OVERDUE:
+        yield f"An addendum has waited {longest_wait.days} days. Run `memlib absorb`, best once a day."
+    if only_grows(core.index.standing_passes):
+        yield "Short-term has grown for three passes with nothing dropped. `memlib retire` lists what is stale."
+    if core.start_up_bytes > LARGE_START_UP_BYTES:
+        yield f"The start-up read is {core.start_up_bytes // 1000} KB. Consider giving a large subject its own file."
+    for each in splits:
+        yield f"“{each.subject}” takes {each.bytes // 1000} KB of {core.files[1].name}. To move it: {each.command}"
+    if not corrections and len(core.index.log) >= 20:
+        yield "Twenty passes have logged no correction. Read the record: a memory that is never wrong is not noticing."

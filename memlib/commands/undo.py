@@ -1,0 +1,141 @@
+"""Taking the last pass back: its addenda wait again, and the core files are as they were."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from memlib.backends.store import Content
+from memlib.clock import Clock
+from memlib.errors import MemlibError
+from memlib.format.addendum import MAX_NOTE_BYTES
+from memlib.format.manifest import Change, Manifest, Relocation
+from memlib.format.markdown import excerpt
+from memlib.format.names import digest, folded, manifest_name
+from memlib.format.record import Record
+from memlib.passes.lease import Holder
+from memlib.passes.moves import relocation
+from memlib.passes.run import Committed, Planned, fresh_core, next_pass, planned, run_pass
+from memlib.view.archive import Archive, holds_note
+from memlib.view.core import Core, CoreFile
+from memlib.view.root import Root
+
+UNDOABLE = ("absorb", "retire", "split", "alias")
+
+
+@dataclass(frozen=True)
+class Undone:
+    pass_id: str
+    """The pass that was taken back."""
+    files: Sequence[str]
+    waiting: Sequence[str]
+    """The addenda that are in the root again."""
+    archived: Sequence[str] = ()
+    """The name in the archive of the subject file that the pass had started."""
+
+
+class CannotUndo(MemlibError):
+    def __init__(self, cause: str, next_step: str = "") -> None:
+        super().__init__(f"{cause} Nothing was changed. {next_step}".rstrip())
+
+
+def undo(root: Root, clock: Clock, holder: Holder | None = None) -> Undone:
+    """Reverse the last pass that still stands. If an undo was interrupted, finishing it is all that is done."""
+
+    def plan(root: Root, finished: Sequence[Committed]) -> Planned | None:
+        return None if any(each.manifest.undoes for each in finished) else _plan(fresh_core(root, clock), clock)
+
+    done, finished = run_pass(root, clock, holder, plan)
+    manifest = next(each.manifest for each in (done, *finished) if each and each.manifest.undoes)
+    waiting = [move.new_name for move in manifest.moves if not move.to_archive]
+    archived = [move.new_name for move in manifest.moves if move.to_archive]
+    return Undone(manifest.undoes, [file.name for file in manifest.files], waiting, archived)
+
+
+def _plan(core: Core, clock: Clock) -> Planned:
+    archive = Archive(core.root.store, core.archive)
+    last = _last_pass(core, archive)
+    for record in last.files:
+        if record.number not in core.files:
+            raise CannotUndo(f"Pass {last.pass_id} wrote to {record.name}, which the routing table no longer has.")
+        if digest(core.files[record.number].document.text) != record.after:
+            _refuse_later_edits(core.files[record.number], last)
+    started = {new.number for new in last.creations}
+    records = [record for record in last.files if record.number not in started]
+    manifest = next_pass(core, clock, "undo")._replace(
+        changes=tuple(_reversed_changes(core, last, started)),
+        moves=(*_way_back(core, archive, last), *(_put_away(core.files[number], last) for number in started)),
+        undoes=last.pass_id,
+        restores=tuple(records),
+    )
+    # Text has to return before it leaves. An absorption's returns first in any case, with its addenda.
+    in_order = records if last.kind == "absorb" else reversed(records)
+    return planned(core, manifest, [core.files[record.number] for record in in_order])
+
+
+def _reversed_changes(core: Core, last: Manifest, started: Collection[int]) -> Iterator[Change]:
+    """An entry's heading comes back by itself, with its items. A new file's row goes, whatever it says by now."""
+    for change in last.changes:
+        if change.new != change.old and change.kind not in ("heading", "route") and change.file not in started:
+            yield change._replace(new=change.old, old=change.new)
+    yield from (Change("route", 0, "", core.index.lines[core.index.row_cells[number][0]]) for number in started)
+
+
+def _put_away(file: CoreFile, last: Manifest) -> Relocation:
+    return relocation(file.name, file.data, True, f"undone-{last.pass_id}-{file.name}")
+
+
+def _last_pass(core: Core, archive: Archive) -> Manifest:
+    if not core.index.standing_passes:
+        raise CannotUndo("The log has no pass of memlib's to undo.")
+    row = core.index.standing_passes[-1]
+    if row.kind == "forget" or any(tombstone.follows(row.pass_id) for tombstone in core.root.tombstones):
+        raise CannotUndo("Something was forgotten, and neither a forget nor a pass before it can be undone.")
+    if row.kind not in UNDOABLE:
+        kinds = ", ".join(UNDOABLE)
+        raise CannotUndo(
+            f"The last pass is {row.pass_id} ({row.kind}). Only these kinds can be undone: {kinds}; and no pass can "
+            "once another kind has followed it.",
+            "`memlib log` lists the passes, and `memlib read PASS-ID` has every line that one added or removed, to "
+            "file again or to take out by hand.",
+        )
+    manifests = archive.manifests([row.pass_id or ""])
+    if not manifests:
+        raise CannotUndo(f"The manifest absorbed/{manifest_name(row.pass_id or '')} is missing or damaged.")
+    return manifests[0]
+
+
+def _refuse_later_edits(file: CoreFile, last: Manifest) -> None:
+    """An edit elsewhere in the file survives the undo. One in the pass's own text would not."""
+    if file.mark.pass_id != last.pass_id:
+        raise CannotUndo(f"Somebody has absorbed into {file.name} by hand since pass {last.pass_id}.")
+    if last.kind == "split":
+        raise CannotUndo(f"{file.name} has been edited since the split, so the entries cannot go back to their places.")
+    text = "\n" + "\n".join(file.document.lines) + "\n"
+    marked = {entry.digest for entry in Record(file.document.lines).marked}
+    for change in last.changes_to(file.number):
+        is_there = change.note in marked if change.kind == "entry" else change.kind in ("item", "carry-up")
+        if change.new and is_there and f"\n{change.new}\n" not in text:
+            raise CannotUndo(f"Undoing would destroy a later edit of {_shown(change)} in {file.name}.")
+
+
+def _shown(change: Change) -> str:
+    return excerpt(change.new.partition("\n")[0].partition(" <!--")[0])
+
+
+def _way_back(core: Core, archive: Archive, last: Manifest) -> Iterator[Relocation]:
+    """Every note must be there to wait again, or its lines would leave the core files for nowhere."""
+    found = archive.find(note.archive_name for note in last.addenda)
+    entries = [entry for named in found.values() for entry in named]
+    contents = [each for each in archive.store.read_many(entries, MAX_NOTE_BYTES) if isinstance(each, Content)]
+    by_name: dict[str, list[Content]] = {}
+    for content in contents:
+        by_name.setdefault(folded(content.entry.name), []).append(content)
+    taken = {folded(entry.name) for entry in core.root.entries}
+    for note in last.addenda:
+        same = [each for each in by_name.get(folded(note.archive_name), ()) if holds_note(each, note)]
+        if not same:
+            raise CannotUndo(f"{note.name} is not in absorbed/ as the pass took it, so its lines would be lost.")
+        names = (f"{note.name.removesuffix('.md')} ({number}).md" if number else note.name for number in count())
+        name = next(name for name in names if folded(name) not in taken)
+        taken.add(folded(name))
+        yield relocation(note.archive_name, same[0].data, False, name)

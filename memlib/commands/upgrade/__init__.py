@@ -1,0 +1,1 @@
+"""`upgrade`: bringing a library that was kept by hand up to date."""

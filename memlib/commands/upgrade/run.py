@@ -1,0 +1,234 @@
+"""The eight steps of §12, and adopting a library that was kept by hand. What is left to do is read off the files."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from memlib.clock import Clock
+from memlib.commands.absorb.run import absorb, settled_snapshot
+from memlib.commands.doctor.checklist import health_problems
+from memlib.commands.file import file_note
+from memlib.commands.init import NO_TRIGGER
+from memlib.commands.probe import probe
+from memlib.commands.status import LARGE_START_UP_BYTES
+from memlib.commands.upgrade.gaps import (
+    ADOPTION,
+    CARRYING_UP,
+    LEGEND,
+    PROTOCOL,
+    SUBJECTS,
+    Gap,
+    changes_for,
+    gaps,
+    keeps_its_tables,
+)
+from memlib.errors import MemlibError, TryLater
+from memlib.format.amounts import counted
+from memlib.format.compose import compose_body
+from memlib.format.index import LogRow
+from memlib.format.manifest import Notice
+from memlib.format.mark import pass_number
+from memlib.format.record import ARCHITECTURE
+from memlib.format.times import write_day
+from memlib.local.activity import hooks_fired
+from memlib.passes.edits import edit_file, in_writing_order
+from memlib.passes.lease import find_leases
+from memlib.passes.result import diff_of
+from memlib.passes.run import Committed, Planned, fresh_core, next_pass, planned, require_online, run_pass
+from memlib.view.archive import Archive
+from memlib.view.core import Core
+from memlib.view.notes import Notes, read_notes
+from memlib.view.root import Root
+
+_KINDS = {"upgrade": "Upgraded to v2", "adoption": "Adopted by memlib"}
+"""The kinds of pass that this makes, each with the words that record it."""
+
+
+class UpgradeStep(NamedTuple):
+    number: int
+    """As in §12. Adoption is 9."""
+    title: str
+    outcome: Literal["done", "to do", "already so", "left to you"]
+    """`to do` occurs only in a dry run."""
+    detail: str = ""
+    command: str | None = None
+    """What to run, where the step is left to the user."""
+
+
+@dataclass(frozen=True)
+class Upgraded:
+    steps: Sequence[UpgradeStep]
+    changed: bool
+    """Whether anything was written, or in a dry run would be."""
+    notices: Sequence[Notice] = ()
+    held: Sequence[Notice] = ()
+    diff: str | None = None
+    """In a dry run, the upgrade's own changes to the core files."""
+
+
+def upgrade(root: Root, clock: Clock, name: str, agree: Callable[[str], bool]) -> Upgraded:
+    """`agree` is shown the section that adoption adds to the index. With nothing to do, nothing is written."""
+    require_online(root)
+    store, core = root.store, Core(root)
+    core.require_whole()
+    adopt = any(agree(gap.text) for gap in gaps(core, adopt=True) if gap.step == ADOPTION)
+    missing = gaps(core, adopt=adopt)
+    if not (missing or _is_unfinished(core, clock)):
+        return Upgraded(list(_steps(core, missing)), changed=False)
+
+    def plan(root: Root, _: Sequence[Committed]) -> Planned | None:
+        core = fresh_core(root, clock)
+        due = gaps(core, adopt=adopt)
+        return _plan(core, due, clock) if due else None
+
+    first = absorb(root, clock)
+    made = run_pass(Root(store), clock, None, plan)[0] if missing else None
+    if _unrecorded(Core(Root(store)), clock):
+        # Under the lease, so that two runs cannot both file it.
+        run_pass(Root(store), clock, None, lambda root, _: _record(root, clock, name, made))
+    last = absorb(Root(store), clock)
+    absorbed = sum(len(each.absorbed) for each in (*first.finished, first))
+    steps = _steps(Core(Root(store)), missing, "done", absorbed)
+    return Upgraded(list(steps), True, [*first.notices, *last.notices], last.held)
+
+
+def dry_run(root: Root, clock: Clock) -> Upgraded:
+    """What `upgrade` would do with the user's yes."""
+    snapshot = settled_snapshot(root, clock)
+    core = snapshot.core
+    missing = gaps(core, adopt=True)
+    if not (missing or _is_unfinished(core, clock)):
+        return Upgraded(list(_steps(core, missing)), changed=False, diff="")
+    _, manifest, edits = _plan(core, missing, clock)
+    index = edit_file(core.files[0], manifest.changes_to(0), manifest)
+    diff = "".join(map(diff_of, [index, *edits.values()]))
+    return Upgraded(list(_steps(core, missing, "to do", len(snapshot.notes))), True, held=snapshot.held, diff=diff)
+
+
+def _plan(core: Core, missing: Sequence[Gap], clock: Clock) -> Planned:
+    changes = changes_for(core, missing)
+    index = core.files[0]
+    if not keeps_its_tables(index.document, [change for change in changes if not change.file]):
+        raise MemlibError(
+            f"New text would hide a table of {index.name}, probably because a code fence in it is never closed. It "
+            "was not upgraded. Close the fence and run `memlib upgrade` again."
+        )
+    kind = "adoption" if all(gap.step == ADOPTION for gap in missing) else "upgrade"
+    notices = tuple(Notice(core.files[gap.file].name, f"gained {gap.what}") for gap in missing)
+    manifest = next_pass(core, clock, kind)._replace(changes=tuple(changes), notices=notices)
+    return planned(core, manifest, [core.files[n] for n in in_writing_order(change.file for change in changes)])
+
+
+def _is_unfinished(core: Core, clock: Clock) -> bool:
+    """Whether an earlier run stopped before the addendum that records it was absorbed."""
+    rows = _passes(core)
+    if any(rows or (lease.manifest and lease.manifest.kind in _KINDS) for lease in find_leases(core.root)):
+        return True
+    return bool(rows and _unabsorbed(core))
+
+
+def _passes(core: Core) -> list[LogRow]:
+    return [row for row in core.index.passes if row.kind in _KINDS]
+
+
+def _unabsorbed(core: Core) -> list[LogRow]:
+    """The passes whose record is in no core file, and never was: one that a person has removed stays removed."""
+    recorded = "\n".join(line for number in core.records for line in core.lines(number))
+    rows = [row for row in _passes(core) if _mention(row) not in recorded]
+    since = pass_number(rows[0].pass_id) if rows else core.index.last_number
+    later = (row.pass_id or "" for row in core.index.standing_passes if pass_number(row.pass_id) > since)
+    manifests = Archive(core.root.store, core.archive).manifests(later)
+    recorded = "\n".join(change.new for manifest in manifests for change in manifest.changes)
+    return [row for row in rows if _mention(row) not in recorded]
+
+
+def _unrecorded(core: Core, clock: Clock) -> list[LogRow]:
+    rows = _unabsorbed(core)
+    notes = read_notes(core.root.store, core.root.addenda if rows else (), clock.now()).notes
+    return [row for row in rows if not any(_mention(row) in note.text for note in notes)]
+
+
+def _mention(row: LogRow) -> str:
+    return f"by pass {row.pass_id}"
+
+
+def _record(root: Root, clock: Clock, name: str, made: Committed | None) -> None:
+    """File the one addendum of step 8, with what else §9 wants in the record."""
+    store = root.store
+    # An earlier run may have filed it a moment before it was killed, and the store may not list it yet (§8.5).
+    for _ in clock.attempts(0 if made else store.traits.lag):
+        core = Core(Root(store))
+        if not (rows := _unrecorded(core, clock)):
+            return
+    if not store.queued():
+        lines = [*_what_changed(core, rows), *_probe_if_due(core, clock)]
+        if not any(re.search(r"(?i)trigger", item.text) for item in core.records[1].items):
+            lines.append(NO_TRIGGER)
+        body = compose_body(ARCHITECTURE, _KINDS[rows[0].kind], "memlib", long=lines)
+        receipt = file_note(Root(store), clock, name, body, writer="memlib")
+        listings = (Root(store).addenda for _ in clock.attempts(store.traits.lag))
+        if not receipt.queued and any(entry.id == receipt.id for listing in listings for entry in listing):
+            return
+    raise TryLater("The library is upgraded, but the store does not show the record of it yet. Run this again later.")
+
+
+def _what_changed(core: Core, rows: Sequence[LogRow]) -> Iterator[str]:
+    archive = Archive(core.root.store, core.archive)
+    for row in rows:
+        gains = [f"\n- {n.file} {n.text}" for each in archive.manifests([row.pass_id or ""]) for n in each.notices]
+        yield f"{_KINDS[row.kind]} on {write_day(row.time)}, {_mention(row)}.{''.join(gains)}"
+
+
+def _probe_if_due(core: Core, clock: Clock) -> list[str]:
+    store = core.root.store
+    if all(each.finding.kind != "old probe" for each in health_problems(core, Notes([], []), clock.now())):
+        return []
+    for entry in core.root.entries:
+        # The scratch folder of a run that was killed while it probed.
+        if entry.kind == "folder" and re.fullmatch(r"memlib-probe-\d{8}-[0-9a-f]{6}", entry.name):
+            store.trash(entry)
+    return probe(store, clock).lines()
+
+
+def _steps(
+    core: Core, missing: Sequence[Gap], made: Literal["done", "to do"] | None = None, absorbed: int = 0
+) -> Iterator[UpgradeStep]:
+    """`made` is what becomes of the `missing`, where there is anything to do."""
+
+    due = {gap.step for gap in missing}
+    if ADOPTION in due and len(due) > 1:
+        # In a v1 library, the filing example is what asks for subjects.
+        due.add(SUBJECTS)
+
+    def edit(number: int, title: str) -> UpgradeStep:
+        return UpgradeStep(number, title, made if made and number in due else "already so")
+
+    title, waiting = "Absorb what waits", len(core.root.addenda)
+    if made and absorbed:
+        yield UpgradeStep(1, title, made, counted(absorbed, "addendum", "addenda"))
+    elif waiting:
+        yield UpgradeStep(1, title, "left to you", f"{waiting} waiting", "memlib absorb")
+    else:
+        yield UpgradeStep(1, title, "already so")
+    yield edit(PROTOCOL, "Read protocol: count the addenda, and what “memory” means")
+    yield edit(SUBJECTS, "A subject on every block from now on")
+    title = "Filing-time trigger"
+    if clients := [each.client for each in hooks_fired()]:
+        yield UpgradeStep(4, title, "already so", f"hooks have fired in {', '.join(clients)}")
+    else:
+        yield UpgradeStep(4, title, "left to you", "once for each assistant", "memlib install CLIENT")
+    yield edit(LEGEND, "Long-term header: [inferred] and untagged lines")
+    yield edit(CARRYING_UP, "Short-term: “Carried up from state notes”")
+    title, size = "No split until the start-up read is too large", f"{core.start_up_bytes / 1000:,.0f} KB"
+    if core.start_up_bytes > LARGE_START_UP_BYTES:
+        yield UpgradeStep(
+            7, title, "left to you", f"at {size} it is, and this names the subject to split", "memlib status"
+        )
+    else:
+        yield UpgradeStep(7, title, "already so", size)
+    yield UpgradeStep(8, "Record the upgrade in an addendum, and absorb it", made or "already so")
+    adoption = edit(ADOPTION, "Index: the filing example, and only memlib absorbs")
+    if adoption.outcome == "already so" and any(gap.step == ADOPTION for gap in gaps(core, adopt=True)):
+        adoption = adoption._replace(outcome="left to you", detail="needs your yes", command="memlib upgrade --yes")
+    yield adoption

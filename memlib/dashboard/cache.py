@@ -1,0 +1,80 @@
+"""Libraries for a long-lived reader: what was parsed is kept, in memory only, until a file changes."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+
+from memlib.commands.search.searcher import Hits, Searcher, SettledSearcher, search_each
+from memlib.config import data_home
+from memlib.library import Library
+from memlib.local import activity
+from memlib.view.core import Core
+from memlib.view.fingerprint import fingerprint
+from memlib.view.root import Root, find_root
+
+T = TypeVar("T")
+REMEMBERED = 64
+
+
+class CachedLibrary(Library):
+    """A library at one moment, for reading only. The store is not refreshed, since that may write to it."""
+
+    def remembered(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        """`read(self, *arguments)`, worked out once."""
+        result: T = self._remembered(read, *arguments)
+        return result
+
+    def shortcomings(self) -> Sequence[str]:
+        """Why what is read may not be the whole library as it is now."""
+        offline = self._store.offline
+        return [*([f"{offline.cause} This is a local copy."] if offline else []), *Core(self._listing).problems]
+
+    @cached_property
+    def _remembered(self) -> Callable[..., Any]:
+        return lru_cache(REMEMBERED)(lambda read, *arguments: read(self, *arguments))
+
+    @cached_property
+    def _listing(self) -> Root:
+        return find_root(self._store)
+
+    @cached_property
+    def _settled(self) -> Searcher:
+        return SettledSearcher(self._listing, self.name, data_home(), self._clock.now(), self._config)
+
+    def _root(self) -> Root:
+        return self._listing
+
+    def _searcher(self, root: Root) -> Searcher:
+        return self._settled
+
+    def _circumstances(self) -> object:
+        """All that a read depends on. Ages are shown in days, so the hour is close enough for the time."""
+        now = self._clock.now()
+        warnings = activity.schedule_warnings(self.location, now), activity.flush_warnings(self.location)
+        files, settings = fingerprint(self._store), self._config.everything()
+        return files, settings, bool(self._store.offline), self._store.queued(), warnings, now.date(), now.hour
+
+
+class LibraryCache:
+    """For one thread at a time."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[object, CachedLibrary]] = {}
+
+    def of(self, location: str) -> CachedLibrary:
+        """The library as it is now: the same view as last time, unless something has changed."""
+        new = CachedLibrary.open(location, check=False)
+        known, old = self._kept.pop(new.location, (None, new))
+        circumstances = new._circumstances()
+        view = old if circumstances == known else new
+        # A lease runs out, and its holder dies, without any file changing.
+        if circumstances == known or not view._root().leases:
+            self._kept[new.location] = circumstances, view
+        return view
+
+    def search_all(self, query: str, limit: int = 10, **filters: Any) -> Hits:
+        """As `Library.search_all`."""
+        return search_each(lambda name: self.of(name)._settled, query, limit, **filters)
+
+    def clear(self) -> None:
+        self._kept.clear()

@@ -1,1 +1,0 @@
-"""Facts and episodes: distilling, reviewing, correcting and forgetting them."""

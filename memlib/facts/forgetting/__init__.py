@@ -1,1 +1,0 @@
-"""Forgetting: the one thing that edits history."""

@@ -1,0 +1,288 @@
+"""Finding the place of each change in a core file. A change that the file already shows is not made again."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+from memlib.format.document import Splice, content_end, paragraph_at
+from memlib.format.index import LOG, LOG_ROWS, POINTERS, ROUTING_COLUMNS, Index
+from memlib.format.keys import name_key
+from memlib.format.manifest import Change
+from memlib.format.markdown import indent, pieces, table_row
+from memlib.format.movables import is_entry, move_splices
+from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, Record
+from memlib.format.state import (
+    CARRIED_UP,
+    Group,
+    State,
+    StateEntry,
+    StateItem,
+    entry_heading,
+    is_within,
+    read_group,
+    read_state,
+    split_time,
+    unquoted,
+    write_group,
+)
+
+LIST_END = "<!-- -->"
+
+
+def splices_for(number: int, lines: Sequence[str], changes: Sequence[Change]) -> list[Splice]:
+    """The splices that make these changes to the core file of this number."""
+    if number == 2:
+        return list(_state_splices(lines, changes))
+    swaps, rest = _swaps(lines, [change for change in changes if change.kind != "move"])
+    if number == 0:
+        return [*swaps, *_index_splices(Index(lines), rest)]
+    record = Record(lines)
+    departures, arrivals = move_splices(record, changes)
+    return [*swaps, *departures, *_record_splices(record, [*arrivals, *rest], is_long_term=number == 1)]
+
+
+def _swaps(lines: Sequence[str], changes: Sequence[Change]) -> tuple[list[Splice], list[Change]]:
+    """The splices of the changes whose old text stands in the file, and the other changes that add something."""
+    starts = defaultdict(list)
+    for at, line in enumerate(lines) if any(change.old for change in changes) else ():
+        starts[line].append(at)
+    swaps, rest = [], []
+    for change in changes:
+        old = change.old.split("\n")
+        found = [at for at in starts.get(old[0], ()) if lines[at : at + len(old)] == old] if change.old else []
+        if found and change.new != change.old:
+            start, end = found[-1], found[-1] + len(old)
+            starts[old[0]].remove(start)
+            stands_alone = not change.new and not lines[start - 1].strip() and not "".join(lines[end : end + 1]).strip()
+            swaps.append(Splice(start - stands_alone, end, change.new.split("\n") if change.new else []))
+        elif change.new:
+            rest.append(change)
+    return swaps, rest
+
+
+def _section_lines(lines: Sequence[str], changes: Sequence[Change]) -> dict[str, list[str]]:
+    """By section, the texts of the `line` changes that the file lacks."""
+    wanted, by_section = _of_kind(changes, "line"), defaultdict(list)
+    whole = "\n".join(["", *lines, ""]) if wanted else ""
+    for change in wanted:
+        if f"\n{change.new}\n" not in whole:
+            by_section[change.subject].append(change.new)
+    return by_section
+
+
+def _of_kind(changes: Iterable[Change], kind: str) -> list[Change]:
+    return [change for change in changes if change.kind == kind]
+
+
+def joined(texts: Iterable[str]) -> list[str]:
+    """Texts as lines, with a blank line between two unless both are bullets."""
+    lines: list[str] = []
+    after_bullet = False
+    for text in texts:
+        is_bullet = text.startswith(("- ", "* ", "+ "))
+        if lines and not (after_bullet and is_bullet):
+            lines.append("")
+        lines += text.split("\n")
+        after_bullet = is_bullet
+    return lines
+
+
+def _appended(lines: Sequence[str], at: int, texts: Sequence[str]) -> Splice:
+    """Add texts at the end of a section, continuing its list where it ends in one."""
+    splice = paragraph_at(lines, at, joined(texts))
+    continues_list = at and lines[at - 1].lstrip().startswith(("- ", "* ")) and texts[0].startswith(("- ", "* "))
+    new = splice.lines[1:] if continues_list else splice.lines
+    # An indented heading below would become a child of the last bullet, unless a comment ends the list.
+    if indent(next((lines[n] for n in range(at, len(lines)) if lines[n].strip()), "")) > 1:
+        new = [*new, LIST_END]
+    return splice._replace(lines=new)
+
+
+def _record_splices(record: Record, changes: Sequence[Change], is_long_term: bool) -> Iterator[Splice]:
+    lines = record.lines
+    present = {(entry.digest, entry.subject) for entry in record.marked}
+    entries, sections = list[Change](), list[str]()
+    for move in _of_kind(changes, "move"):
+        if is_entry(move):
+            entries.append(move)
+        else:
+            sections.append(move.new)
+    entries += (change for change in _of_kind(changes, "entry") if (change.note, change.subject) not in present)
+    notices: dict[str, list[Change]] = defaultdict(list)
+    for notice in _of_kind(changes, "notice"):
+        notices[notice.note].append(notice)
+    yield from _notices_in_place(record, {(n.note, n.anchor): n.new for group in notices.values() for n in group})
+
+    log = record.section(CORRECTIONS_LOG)
+    file_end = content_end(lines, 0, len(lines))
+    if sections:
+        below = record.section(RECORD_SINCE) or log
+        yield _appended(lines, content_end(lines, 0, below.start) if below else file_end, sections)
+    texts = []
+    for entry in entries:
+        own = set(entry.new.split("\n"))
+        texts += [*(notice.new for notice in notices[entry.note] if notice.anchor in own), entry.new]
+    if texts and (section := record.section(RECORD_SINCE)):
+        yield _appended(lines, record.section_end(section), texts)
+    elif texts:
+        heading = [f"## {RECORD_SINCE}"] if is_long_term else []
+        yield _appended(lines, content_end(lines, 0, log.start) if log else file_end, heading + texts)
+
+    for name, added in _section_lines(lines, changes).items():
+        own_section = record.section(name)
+        heading = [] if own_section else [f"## {name}"]
+        yield _appended(lines, record.section_end(own_section) if own_section else file_end, heading + added)
+
+    logged = set(lines[log.end :]) if log else set()
+    unlogged = (
+        change.new for change in _of_kind(changes, "correction") if not logged.issuperset(change.new.split("\n"))
+    )
+    if corrections := list(unlogged):
+        heading = [] if log else [f"## {CORRECTIONS_LOG}"]
+        yield _appended(lines, record.section_end(log) if log else file_end, heading + corrections)
+
+
+def _notices_in_place(record: Record, notices: dict[tuple[str, str], str]) -> Iterator[Splice]:
+    """Put each notice above the entry that holds its line, or above the line itself where it is in no entry."""
+    for item in reversed(record.items) if notices else ():
+        digest = item.entry.digest if item.entry else None
+        notice = notices.pop((digest or "", item.text.partition("\n")[0]), None)
+        at = item.entry.start if item.entry else item.line
+        if notice and notice not in record.lines[max(0, at - 20) : at]:
+            yield paragraph_at(record.lines, at, [notice])
+
+
+def _state_splices(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[Splice]:
+    state = read_state(lines)
+    splices = list(_entry_splices(lines, state, changes))
+    yield from splices
+    # A heading goes only together with all that stood under it.
+    for change in _of_kind(changes, "heading"):
+        freed = {at for splice in splices for at in range(splice.start, splice.end)}
+        group, own = read_group(change.anchor), {"", *change.old.split("\n")}
+        for entry in (each for each in state.entries if each.subject == change.subject and group in each.ends):
+            span = span_of(lines, entry, group)
+            if all(at in freed or lines[at] in own or not lines[at].strip() for at in span):
+                yield Splice(span.start, span.stop, [])
+
+
+def span_of(lines: Sequence[str], entry: StateEntry, group: Group) -> range:
+    """The lines of an entry, or of one group in it, with its heading and the space above that."""
+    inner = [end for each, end in entry.ends.items() if is_within(each, group)]
+    stop = max([*inner, *(item.end for item in entry.items if is_within(item.group, group))])
+    above = [end for end in entry.ends.values() if end < min(inner)]
+    return range(max(above, default=content_end(lines, 0, entry.start)), stop)
+
+
+def _entry_splices(lines: Sequence[str], state: State, changes: Sequence[Change]) -> Iterator[Splice]:
+    by_subject: dict[str, list[Change]] = defaultdict(list)
+    for change in _of_kind(changes, "item"):
+        by_subject[name_key(change.subject)].append(change)
+    stored: dict[str, list[StateEntry]] = defaultdict(list)
+    for entry in state.entries:
+        stored[name_key(entry.subject)].append(entry)
+    hashes = "#" * state.level
+    new_entries = []
+    for key, own in by_subject.items():
+        if entries := stored.get(key):
+            yield from _item_splices(lines, entries, own)
+        elif added := [(read_group(change.anchor), change.new) for change in own if change.new]:
+            new_entries += [f"{hashes} {entry_heading(own[0].subject)}", *(text for _, text in _by_group(added, ()))]
+
+    carried_up, file_end = state.carried_up, content_end(lines, 0, len(lines))
+    if new_entries:
+        is_last = carried_up and all(entry.start < carried_up.start for entry in state.entries)
+        at = content_end(lines, 0, carried_up.start) if carried_up and is_last else file_end
+        yield _appended(lines, at, new_entries)
+    if carried := _of_kind(changes, "carry-up"):
+        if carried_up:
+            yield from _item_splices(lines, [carried_up], carried)
+        else:
+            yield _appended(lines, file_end, [f"{hashes} {CARRIED_UP}", *(change.new for change in carried)])
+
+
+def _item_splices(lines: Sequence[str], entries: Sequence[StateEntry], changes: Sequence[Change]) -> Iterator[Splice]:
+    """Replace or remove items where they stand, and add the rest to their group, in the first entry that has it."""
+    stored: dict[str, list[StateItem]] = defaultdict(list)
+    for item in (item for entry in entries for item in entry.items):
+        stored["\n".join(lines[item.start : item.end])].append(item)
+    found = [_take(stored.get(change.old, []), read_group(change.anchor)) for change in changes]
+    staying = {(item.text, item.group) for items in stored.values() for item in items}
+    ends = {group: end for entry in reversed(entries) for group, end in entry.ends.items()}
+    borders = {end for entry in entries for end in entry.ends.values()}
+    added = []
+    for change, old in zip(changes, found, strict=True):
+        group = old.group if old else read_group(change.anchor)
+        new = change.new if (split_time(change.new)[0], group) not in staying else ""
+        if old and new and _shape(new) == _shape(change.old):
+            yield Splice(old.start, old.end, new.split("\n"))
+            continue
+        if old:
+            is_inside = old.end not in borders and old.end < len(lines)
+            stands_alone = not lines[old.start - 1].strip() and is_inside and not lines[old.end].strip()
+            yield Splice(old.start, old.end + stands_alone, [])
+        if new:
+            added.append((group, new))
+    places: dict[int, list[str]] = defaultdict(list)
+    for group, text in _by_group(added, ends):
+        places[_end_of(group, ends)].append(text)
+    yield from (_appended(lines, end, texts) for end, texts in places.items())
+
+
+def _take(items: list[StateItem], group: Group) -> StateItem | None:
+    """Of items with the same text, remove and return the one in this group, else the first."""
+    return items.pop(next((at for at, item in enumerate(items) if item.group == group), 0)) if items else None
+
+
+def _by_group(added: Sequence[tuple[Group, str]], known: Collection[Group]) -> list[tuple[Group, str]]:
+    """New items in the order of an outline. At each place, those of a group that is there come before any heading.
+
+    A quoted heading is one of the items. Any other that the entry lacks is added.
+    """
+    outer = (group[: depth + 1] for group, _ in added for depth in range(len(group)) if not group[depth].is_quoted)
+    added = [*((group, write_group(group[-1:])) for group in dict.fromkeys(outer) if group not in known), *added]
+    order: dict[Group, int] = {}
+    for group in (*known, *sorted((group for group, _ in added), key=lambda group: len(unquoted(group)))):
+        for depth in range(len(group)):
+            order.setdefault(group[: depth + 1], len(order))
+    return sorted(added, key=lambda new: [order[new[0][: depth + 1]] for depth in range(len(new[0]))])
+
+
+def _end_of(group: Group, ends: Mapping[Group, int]) -> int:
+    """Where an item of the group goes. A new group follows the quoted ones in the nearest group that is there."""
+    if group in ends:
+        return ends[group]
+    outer = next(group[:depth] for depth in reversed(range(len(group))) if group[:depth] in ends)
+    return max(end for each, end in ends.items() if is_within(each, outer) and unquoted(each) == unquoted(outer))
+
+
+def _shape(item: str) -> tuple[str, bool]:
+    """An item can take another's place only if it has the same shape; else it might fuse with a neighbour."""
+    return pieces([item.partition("\n")[0]])[0].kind, item[:1].isspace()
+
+
+def _index_splices(index: Index, changes: Sequence[Change]) -> Iterator[Splice]:
+    tables = {
+        "route": (index.routing_section, [*ROUTING_COLUMNS]),
+        "pointer": (POINTERS, ["Title", "ID", "Note"]),
+        "log": (LOG, ["Date", "Addenda", "Notes"]),
+    }
+    present = set(index.lines)
+    # Splices at one place keep their order, and a row for the file's last table must not end up in a new section.
+    for kind, (name, columns) in sorted(tables.items(), key=lambda table: not index.section(table[1][0])):
+        rows = list(dict.fromkeys(change.new for change in _of_kind(changes, kind) if change.new not in present))
+        if not rows:
+            continue
+        header = [table_row(columns), "|---" * len(columns) + "|"]
+        if table := index.table(name):
+            yield Splice(table.stop, table.stop, rows)
+        elif section := index.section(name):
+            yield paragraph_at(index.lines, content_end(index.lines, section[0].end, section[1]), header + rows)
+        else:
+            end = content_end(index.lines, 0, len(index.lines))
+            yield paragraph_at(index.lines, end, [f"## {name}", "", *header, *rows])
+        if kind == "log":
+            yield from (Splice(row.line, row.line + 1, []) for row in index.passes[: min(len(rows) - LOG_ROWS, -1)])
+    for name, added in _section_lines(index.lines, changes).items():
+        section = index.section(name)
+        end = content_end(index.lines, 0, section[1] if section else len(index.lines))
+        yield _appended(index.lines, end, added if section else [f"## {name}", *added])

@@ -1,1 +1,0 @@
-"""Bringing in the memory and the conversations that other tools have kept."""

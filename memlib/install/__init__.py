@@ -1,1 +1,0 @@
-"""Setting assistants up to use the library, and taking that back."""

@@ -1,1 +1,0 @@
-"""Judged passes: an editor proposes, and the audit decides."""

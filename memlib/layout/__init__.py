@@ -1,1 +1,0 @@
-"""Finding a library's files in a store: its root, its core files, its waiting notes and its archive."""

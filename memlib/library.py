@@ -1,0 +1,811 @@
+"""`Library`: everything that a command can do. Each use is imported when it is called, so that commands start fast."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from memlib.backends import open_store, scheme_of
+from memlib.backends.errors import NotFound, Unreachable
+from memlib.backends.store import Entry, Store
+from memlib.clock import Clock
+from memlib.config import Config, check_location, data_home
+from memlib.errors import BadInput, MemlibError, NoLibrary, TryLater
+from memlib.format.names import MEMORY
+from memlib.local import activity
+from memlib.view.root import Root, find_root
+
+if TYPE_CHECKING:
+    from memlib.commands.browse.contents import ShownEntry, SubjectState, Waiting
+    from memlib.commands.browse.files import IndexContents, Listed, Text
+    from memlib.commands.browse.log import Accounting, PastPass
+    from memlib.commands.carry.run import Carried, Carry
+    from memlib.commands.cleanup import Cleaned
+    from memlib.commands.context.text import Context
+    from memlib.commands.copy import Copied
+    from memlib.commands.correct import Corrected
+    from memlib.commands.distill.flush import Flush
+    from memlib.commands.distill.run import Distilled
+    from memlib.commands.doctor.findings import Finding
+    from memlib.commands.doctor.run import Report
+    from memlib.commands.editor.retire import Stale
+    from memlib.commands.editor.run import Editing, Overview
+    from memlib.commands.editor.submissions import Page
+    from memlib.commands.facts import FactList, History
+    from memlib.commands.file import Receipt
+    from memlib.commands.forget.report import Forgotten
+    from memlib.commands.importers.report import Imported
+    from memlib.commands.init import Built
+    from memlib.commands.install.outcome import Setup
+    from memlib.commands.probe import Probe
+    from memlib.commands.reflect import Reflection
+    from memlib.commands.restructure.alias import Aliased
+    from memlib.commands.restructure.split import Review, Split
+    from memlib.commands.schedule.installing import Schedule
+    from memlib.commands.schedule.running import Run
+    from memlib.commands.search.embeddings.setting import Embeddings
+    from memlib.commands.search.searcher import Hits, Searcher
+    from memlib.commands.status import Status
+    from memlib.commands.undo import Undone
+    from memlib.commands.upgrade.run import Upgraded
+    from memlib.format.index import LogRow
+    from memlib.passes.result import PassResult
+    from memlib.view.root import Root
+    from memlib.view.routing import Route
+
+T = TypeVar("T")
+Texts = str | Sequence[str] | None
+Location = str | os.PathLike[str] | None
+Day = date | str | None
+
+
+class Library:
+    """One memory library. It keeps nothing between calls: each call looks at the store again."""
+
+    def __init__(self, store: Store, config: Config, name: str | None = None, clock: Clock | None = None) -> None:
+        self._store, self._config, self._name, self._clock = store, config, name, clock or Clock()
+        self.notices: list[str] = []
+        """What the store had to say when the last call began, such as a repair or a delivery from the queue."""
+
+    @classmethod
+    def open(cls, location: Location = None, *, check: bool = True) -> Self:
+        """Open a configured name or a location; with neither, the library that the environment or configuration picks.
+
+        Raises `NoLibrary`, and never creates one. With `check` false the store is not asked until the first call.
+        """
+        config = Config()
+        name, where = config.choose(None if location is None else os.fspath(location))
+        try:
+            library = cls(open_store(where, data_home()), config, name)
+        except NotFound as error:
+            known = f" The configured libraries are: {', '.join(config.libraries)}." if config.libraries else ""
+            raise NoLibrary(f"There is no library at {where}. {error}{known} `memlib init` builds a new one.") from None
+        if check:
+            library._root()
+        return library
+
+    @property
+    def location(self) -> str:
+        return self._store.location
+
+    @property
+    def name(self) -> str:
+        """Its name in the configuration, else that of its folder."""
+        folders = [part for part in re.split(r"[/\\:#]", self.location) if part and part != MEMORY]
+        return self._name or self._config.name_of(self.location) or (folders or [MEMORY])[-1]
+
+    def _root(self) -> Root:
+        self.notices = [*self._store.refresh()]
+        root = find_root(self._store)
+        self._store = root.store
+        # Catching up empties the cache, and a listing puts back what reading offline starts from.
+        return Root(root.store) if self._catch_up(root) else root
+
+    def _catch_up(self, root: Root) -> bool:
+        """Clear what this machine has derived, if something was forgotten since it last did."""
+        if not root.forgotten or root.store.offline:
+            return False
+        if activity.kept("tombstones", root.store.location).get("seen") == root.forgotten_version:
+            return False
+        from memlib.commands.forget.machine import catch_up
+
+        catch_up(root, self._bare_searcher(root), self._clock.now())
+        return True
+
+    def _briefed(self, make_pass: Callable[[Root], T]) -> T:
+        """Make a pass, then refresh the briefing if there is one. That is derived, so its failure is only a notice."""
+        from memlib.commands.context.briefing import find_briefing
+
+        root = self._root()
+        result = make_pass(root)
+        if find_briefing(root):
+            try:
+                self._write_briefing(Root(root.store))
+            except MemlibError as error:
+                self.notices.append(f"The briefing was not refreshed; the next pass tries again. {error}")
+        return result
+
+    def _always_shown(self) -> dict[str, Any]:
+        return {name: self._config.get(f"context.{name}") for name in ("profile", "character")}
+
+    def _write_briefing(self, root: Root, *, create: bool = False) -> Entry | None:
+        from memlib.commands.context.briefing import write_briefing
+
+        budget = self._config.get("context.budget")
+        return write_briefing(root, self._clock.now(), self.name, budget, create=create, **self._always_shown())
+
+    def _searcher(self, root: Root) -> Searcher:
+        self._catch_up(root)
+        return self._bare_searcher(root)
+
+    def _bare_searcher(self, root: Root) -> Searcher:
+        from memlib.commands.search.searcher import Searcher
+
+        return Searcher(root, self.name, data_home(), self._clock.now(), self._config)
+
+    @classmethod
+    def init(
+        cls,
+        location: Location = None,
+        *,
+        name: str | None = None,
+        owner: str | None = None,
+        seed: str | None = None,
+        complete: bool = False,
+        register: bool = True,
+    ) -> Built:
+        """Build a library in the location's `Memory` folder, or adopt the one that is there, and register it.
+
+        `seed` is a text to sort into it. `complete` creates missing core files even where they may be still syncing.
+        """
+        from memlib.commands.init import init
+
+        return init(os.fspath(location) if location else None, name, owner, seed, complete=complete, register=register)
+
+    @classmethod
+    def probe(cls, location: Location = None) -> tuple[Probe, Receipt | None]:
+        """Find out by trying what the store can do. In a library the dated result is filed, hence the receipt."""
+        from memlib.commands.probe import CREATE, probe
+        from memlib.format.record import ARCHITECTURE
+
+        if not (location or Config().implied()):
+            raise NoLibrary("No library is set up, so say where to try: `memlib probe FOLDER`. Nothing was written.")
+        library = cls.open(location, check=False)
+        try:
+            library._root()
+        except NoLibrary:
+            return probe(library._store, library._clock), None
+        found = probe(library._store, library._clock)
+        if not found.can(CREATE):
+            return found, None
+        return found, library.file(ARCHITECTURE, title="Capability probe", long=found.lines())
+
+    @staticmethod
+    def login(
+        store: str,
+        *,
+        client_id: str | None = None,
+        client_secret: str | None = None,
+        tenant: str | None = None,
+        browser: bool = True,
+        show: Callable[[str], None] = print,
+        ask: Callable[[str], str] = input,
+    ) -> str:
+        """Log in to `gdrive`, `onedrive` or `dropbox`, talking to the user through `show` and `ask`."""
+        from memlib.backends.cloud.login import Talk
+        from memlib.commands.login import log_in
+
+        app = {"client_id": client_id, "client_secret": client_secret, "tenant": tenant}
+        return log_in(store, app, Talk(show, ask, browser))
+
+    @staticmethod
+    def logout(store: str) -> bool:
+        """Forget a store's tokens. Returns whether there were any."""
+        from memlib.commands.login import log_out
+
+        return log_out(store)
+
+    def install(
+        self, client: str, *, pin: bool = False, dry_run: bool = False, prove: bool = True, output: Location = None
+    ) -> Setup:
+        """Set a client, or `connector`, up. With `pin` it always uses this library; else its directory picks one."""
+        from memlib.commands.install import assistant, connector
+
+        root = self._root()
+        if client == connector.CONNECTOR:
+            start_briefing = partial(self._write_briefing, root, create=True)
+            return connector.install(root, self.name, start_briefing, dry_run=dry_run, output=output)
+        pinned = (self._name or self.location) if pin or not self._config.implied() else None
+        return assistant.install(client, pinned, dry_run=dry_run, prove=prove, output=output)
+
+    @classmethod
+    def uninstall(cls, client: str, location: Location = None, *, dry_run: bool = False) -> Setup:
+        """Take back what `install` did, even if the library is gone. Only `connector` needs the location."""
+        from memlib.commands.install import assistant, connector
+
+        if client != connector.CONNECTOR:
+            return assistant.uninstall(client, dry_run=dry_run)
+        try:
+            root = cls.open(location, check=False)._root()
+        except NoLibrary:
+            root = None
+        return connector.uninstall(root, dry_run=dry_run)
+
+    def schedule(self, *, dry_run: bool = False) -> Schedule:
+        """Have this machine's scheduler absorb daily, and sooner when the root fills. Safe to repeat."""
+        from memlib.commands.schedule.installing import install, job_at
+
+        return install(job_at(self._root().store.location), self._clock.now(), dry_run=dry_run)
+
+    @classmethod
+    def scheduled(cls, location: str | None = None) -> Schedule:
+        """What is scheduled for a library, and how it last went."""
+        from memlib.commands.schedule.installing import find_job, show
+
+        return show(find_job(location, cls.open), Clock().now())
+
+    @classmethod
+    def unschedule(cls, location: str | None = None, *, dry_run: bool = False) -> Schedule:
+        """Remove the schedule, even of a library that is gone."""
+        from memlib.commands.schedule.installing import find_job, remove
+
+        return remove(find_job(location, cls.open), Clock().now(), dry_run=dry_run)
+
+    @classmethod
+    def run_schedule(cls, location: str | None = None) -> Run:
+        """Absorb if that is due, and record the outcome. This is what the scheduler calls."""
+        from memlib.commands.schedule.running import run
+
+        return run(location, cls.open, Clock().now())
+
+    def file(
+        self,
+        subject: str,
+        *,
+        title: str | None = None,
+        writer: str | None = None,
+        long: Texts = None,
+        short: Texts = None,
+        drop: Texts = None,
+        pointers: Texts = None,
+    ) -> Receipt:
+        """File one addendum. Each line is one item's text, its tag included. Check `queued` on the receipt."""
+        from memlib.format.compose import compose_body
+
+        writer = writer or self._config.get("writer")
+        blocks = {"long": long, "short": short, "drop": drop, "pointers": pointers}
+        lines = {name: as_list(given) for name, given in blocks.items()}
+        body = compose_body(subject, title, writer or "", **lines)
+        return self._file(body, writer=writer)
+
+    def file_addendum(
+        self, addendum: str | bytes, *, subject: str | None = None, title: str | None = None, writer: str | None = None
+    ) -> Receipt:
+        """File a whole addendum, in any encoding. `subject` and `title` stand in where it has none."""
+        from memlib.format.compose import whole_body
+
+        body = whole_body(addendum)
+        return self._file(body, writer=writer, subject=subject, title=title)
+
+    def _file(self, body: str, **front_matter: str | None) -> Receipt:
+        from memlib.commands.file import file_note
+
+        try:
+            root = self._root()
+        except Unreachable:
+            # With no cache to show it, only a registered location is known to be a library's own folder.
+            if not self._config.name_of(self.location):
+                raise
+            root = Root(self._store, entries=())
+        receipt = file_note(root, self._clock, self.name, body, hints=True, **front_matter)
+        activity.note_filing(self._clock.now())
+        return receipt
+
+    def absorb(
+        self,
+        *,
+        dry_run: bool = False,
+        model: bool = True,
+        plan: str | bytes | None = None,
+        editor: str = "a plan file",
+        reader: str | None = None,
+        reject: Mapping[str, str] | None = None,
+    ) -> PassResult:
+        """Run a pass, first finishing any that was interrupted. Raises `TryLater` while another runs.
+
+        An edited `plan` is committed. Otherwise the configured model edits state, unless `model` is false or this is a
+        dry run. `reader` is `model`, `nobody`, or the name of one who read the packet and may `reject` subjects.
+        """
+        from memlib.commands.absorb import run
+
+        if plan is not None:
+            return self._edited(lambda editing: editing.commit_plan(plan, editor, reader, reject, dry_run), dry_run)
+        if dry_run:
+            return run.dry_run(self._root(), self._clock)
+        if reader or reject or (model and self._config.get("model.provider") != "off"):
+            return self._edited(lambda editing: editing.absorb(model, reader, reject))
+        return self._briefed(lambda root: run.absorb(root, self._clock))
+
+    def plan(self, subject: str | None = None) -> str:
+        """The next pass as a document to edit and give to `absorb`: every subject's sheet, or one."""
+        return self._editing(self._root()).plan(subject)
+
+    def packet(self, plan: str | bytes | None = None) -> str:
+        """What an independent reader needs to judge an edited plan, or else the rewrites that were submitted."""
+        return self._editing(self._root()).packet(plan)
+
+    def sheets(self) -> Overview:
+        """The subjects that the next pass gives an editor something to judge in."""
+        return self._editing(self._root()).overview()
+
+    def sheet(self, subject: str, page: int = 1) -> Page:
+        """One subject of the next pass, in pages that are small enough for a tool result."""
+        return self._editing(self._root()).page(subject, page)
+
+    def rewrite(self, base: str, steps: Texts, editor: str, *, agreed: bool = False) -> str:
+        """Audit the steps for a page and keep them for `absorb_rewrites`. Returns the subject.
+
+        Dropping most of a subject needs the user to have `agreed`.
+        """
+        return self._editing(self._root()).submit(base, as_list(steps), editor, agreed)
+
+    def absorb_rewrites(
+        self, *, dry_run: bool = False, reader: str | None = None, reject: Mapping[str, str] | None = None
+    ) -> PassResult:
+        """Run a pass with what `rewrite` has kept. One of more than five addenda needs a `reader`, if only `nobody`."""
+        return self._edited(lambda editing: editing.commit_submitted(reader, reject, dry_run), dry_run)
+
+    def stale(self, days: int | None = None, subject: str | None = None) -> Stale:
+        """The state items that nobody has confirmed for this many days, by default `tidy.days`."""
+        return self._editing(self._root()).stale(days, subject)
+
+    def retire(
+        self,
+        days: int | None = None,
+        subject: str | None = None,
+        *,
+        keep: Texts = (),
+        confirm: Texts = (),
+        promote: Texts = (),
+        drop: Texts = (),
+        model: bool = False,
+        dry_run: bool = False,
+    ) -> PassResult:
+        """Decide on stale items by ID, or on `all` the rest, or let the `model`; and drain what was carried up."""
+        given = {"keep": keep, "confirm": confirm, "promote": promote, "drop": drop}
+        decisions = {verb: as_list(ids) for verb, ids in given.items()}
+        return self._edited(lambda editing: editing.retire(days, subject, decisions, model, dry_run), dry_run)
+
+    def _edited(self, make_pass: Callable[[Editing], PassResult], dry_run: bool = False) -> PassResult:
+        """Make a pass that has an editor. A dry run leaves the briefing alone."""
+        if dry_run:
+            return make_pass(self._editing(self._root()))
+
+        def edit(root: Root) -> PassResult:
+            return make_pass(self._editing(root))
+
+        return self._briefed(edit)
+
+    def _editing(self, root: Root) -> Editing:
+        from memlib.commands.editor.run import Editing
+
+        return Editing(root, self._clock, self._config)
+
+    def context(
+        self, budget: int | None = None, *, full: bool = False, query: str | None = None, directory: Location = None
+    ) -> Context:
+        """What to read at the start of a conversation, in at most `budget` bytes; or with `full`, all of it.
+
+        With a `query`, the lines that bear on it are added near the top. The recent episodes are those of
+        `directory`, which by default is the working directory.
+        """
+        from memlib.commands.context.text import context
+        from memlib.commands.editor.tidy import TidyCheck
+
+        if budget is not None and budget < 1:
+            raise BadInput(f"A budget is a number of bytes above zero, not {budget}.")
+        limit = None if full else budget or self._config.get("context.budget")
+        root, now = self._root(), self._clock.now()
+        warnings = [*activity.schedule_warnings(self.location, now), *activity.flush_warnings(self.location)]
+        return context(
+            root,
+            now,
+            self.name,
+            limit,
+            warnings,
+            snapshot=self._snapshot(root, query) if query else "",
+            directory=os.fspath(directory or os.curdir),
+            tidying=TidyCheck.of(self.location, now, self._config),
+            **self._always_shown(),
+        )
+
+    def status(self) -> Status:
+        """What is waiting, the last pass, the size of the start-up read, and signs of ill health."""
+        from memlib.commands.status import status
+
+        return status(self._root(), self._clock.now(), self.name)
+
+    def index(self) -> IndexContents:
+        """The index's text, with its routing rows and pointers."""
+        from memlib.commands.browse.files import index_view
+
+        return index_view(self._root())
+
+    def route(self, subject: str) -> Route:
+        """The file that this subject's long blocks go to, and why."""
+        from memlib.commands.browse.files import readable_core
+        from memlib.format.addendum import clean_subject
+
+        if not clean_subject(subject):
+            raise BadInput("The subject is empty. Give one, such as 'garden'.")
+        return readable_core(self._root()).routing.route(clean_subject(subject))
+
+    def list(self, *, archived: bool = False, episodes: bool = False) -> Sequence[Listed]:
+        """The root's files and folders, core files first; if asked, those in `absorbed/` and `episodes/` too."""
+        from memlib.commands.browse.files import list_files
+
+        return list_files(self._root(), archived=archived, episodes=episodes)
+
+    def read(self, name: str) -> Text:
+        """A file of the library, by name, ID or number, or a pass's manifest by the pass's ID."""
+        from memlib.commands.browse.files import read_file
+
+        return read_file(self._root(), name)
+
+    def log(self) -> Sequence[LogRow]:
+        """The passes in the index's log, oldest first."""
+        from memlib.commands.browse.files import readable_core
+
+        return readable_core(self._root()).index.log
+
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        *,
+        subject: str | None = None,
+        since: Day = None,
+        until: Day = None,
+        stated: bool = False,
+        history: bool = False,
+    ) -> Hits:
+        """The best lines for any text, best first. `history` adds retired state and the archive."""
+        from memlib.commands.search.searcher import Hits, checked_filters
+
+        filters = checked_filters(limit, subject, since, until, stated, history)
+        searcher = self._searcher(self._root())
+        return Hits(searcher.search(query, limit, filters), searcher.notices)
+
+    @classmethod
+    def search_all(cls, query: str, limit: int = 10, **filters: Any) -> Hits:
+        """`search`, in each library that has not opted out. None is refreshed, since that may write to it."""
+        from memlib.commands.search.searcher import search_each
+
+        def searcher(name: str) -> Searcher:
+            library = cls.open(name, check=False)
+            return library._searcher(find_root(library._store))
+
+        return search_each(searcher, query, limit, **filters)
+
+    def reindex(self, progress: Callable[[int, int], None] | None = None) -> int:
+        """Build the search index anew. Returns the number of items."""
+        searcher = self._searcher(self._root())
+        items = searcher.reindex(progress)
+        self.notices += searcher.notices
+        return items
+
+    def recall(self, prompt: str) -> str:
+        """The few current lines that bear on a prompt, or nothing. A remote store's local copy is used, for speed."""
+        self._store.stay_local()
+        return self._snapshot(find_root(self._store), prompt)
+
+    def _snapshot(self, root: Root, prompt: str) -> str:
+        from memlib.commands.search.recall import snapshot
+
+        hits, characters = self._config.get("snapshot.hits"), self._config.get("snapshot.characters")
+        return snapshot(self._searcher(root), prompt, hits, characters)
+
+    def facts(self, subject: str | None = None) -> FactList:
+        """The current facts, waiting ones included, and the conflicts that the user has to settle."""
+        from memlib.commands.facts import review
+
+        return review(self._root(), self._clock.now(), subject)
+
+    def history(self, key: str, *, subject: str | None = None) -> History:
+        """Every value that a key has had, with what it replaced and where it came from."""
+        from memlib.commands.facts import history
+
+        return history(self._root(), self._clock.now(), key, subject)
+
+    def correct(self, key: str, value: str, *, subject: str | None = None, writer: str | None = None) -> Corrected:
+        """File the user's own correction, which only another correction overrules. Check `queued` on its receipt."""
+        from memlib.commands.correct import blind_draft, draft
+        from memlib.commands.facts import Beliefs
+        from memlib.format.times import write_time
+
+        now, writer = self._clock.now(), writer or self._config.get("writer")
+        try:
+            note = draft(Beliefs(self._root(), now), key, value, subject, now)
+        except Unreachable as error:
+            if not subject:
+                advice = "Nothing was filed, since the fact's subject is unknown. Give --subject to queue it."
+                raise TryLater(f"{error} {advice}") from error
+            note = blind_draft(key, value, subject, now)
+        said = write_time(note.said) if note.said else None
+        earlier = self.notices  # Filing looks at the store again, which replaces them.
+        receipt = self._file(note.body(writer or ""), writer=writer, said=said)
+        self.notices = list(dict.fromkeys([*earlier, *self.notices]))
+        return note.filed(receipt)
+
+    def forget(
+        self,
+        key: str | None = None,
+        *,
+        text: str | None = None,
+        subject: str | None = None,
+        agree: bool | Callable[[Forgotten], bool] = False,
+    ) -> Forgotten:
+        """Remove every copy of a key's values, or of a text, for good. Check `done` and `unreached` on the result.
+
+        Unless `agree` is, or says of the preview, true, nothing is written and the preview is returned.
+        """
+        from memlib.commands.forget.machine import clear_after_forgetting
+        from memlib.commands.forget.run import Forget
+
+        # A refresh would deliver the queue as it is, into the store's history.
+        root = find_root(self._store)
+        if root.store.offline or not root.store.queued():
+            root = self._root()
+        forget = Forget(root, self._clock, key, text, subject)
+        if not as_question(agree)(forget.preview):
+            return forget.preview
+        forget.redact_unsaved()
+        self._briefed(forget.run)
+        root = Root(self._store)
+        clear_after_forgetting(root, self._bare_searcher(root), self._clock.now())
+        return forget.erase_traces(root)
+
+    def distill(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dry_run: bool = False,
+        again: bool = False,
+        progress: Callable[[Distilled], object] = lambda so_far: None,
+    ) -> Distilled:
+        """File the facts and episodes of what is new in a transcript. Check `failed` on the result.
+
+        A dry run asks no model. With `again`, the transcript is read from its start.
+        """
+        from memlib.commands.distill.run import distill
+        from memlib.commands.distill.transcripts import read_here
+
+        return distill(
+            self._root(),
+            self._config,
+            self._clock,
+            read_here(Path(path)),
+            dry_run=dry_run,
+            again=again,
+            progress=progress,
+        )
+
+    def flush(self, on: bool | None = None, *, agree: bool | Callable[[Flush], bool] = True) -> Flush:
+        """Whether the hooks distil into this library. With `on`, switch that if `agree` is, or says, true."""
+        from memlib.commands.distill import flush
+
+        self._root()
+        if on is None:
+            return flush.state(self._config, self.name, self.location)
+        return flush.switch(self._config, self.name, self.location, on, as_question(agree))
+
+    def distill_unattended(self, path: str | os.PathLike[str]) -> Distilled:
+        """`distill` as the flush runs it: it waits longer for another run, and records its outcome for `flush`."""
+        from memlib.commands.distill import flush
+        from memlib.commands.distill.run import distill
+        from memlib.commands.distill.transcripts import read_here
+
+        root, clock = self._root(), self._clock
+        return flush.run(
+            self._config,
+            self.location,
+            clock.now(),
+            lambda: distill(root, self._config, clock, read_here(Path(path)), patience=flush.PATIENCE),
+        )
+
+    def reflect(self, *, days: int | None = None, dry_run: bool = False) -> Reflection:
+        """File what recurs in the newest episodes, or those of the last `days`, as `[inferred]`. Needs a model."""
+        from memlib.commands.reflect import reflect
+        from memlib.models.choosing import required_model
+
+        return reflect(self._root(), self._clock, required_model(self._config), self._file, days=days, dry_run=dry_run)
+
+    def cleanup(self, days: int, *, dry_run: bool = False) -> Cleaned:
+        """Archive the episodes that are over `days` days old. A search with `history` still finds them."""
+        from memlib.commands.cleanup import cleanup
+
+        return cleanup(self._root(), self._clock, days, dry_run=dry_run)
+
+    def import_path(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dry_run: bool = False,
+        progress: Callable[[str, int, int], object] = lambda step, done, total: None,
+    ) -> Imported:
+        """Add what is new in another tool's memory, export or transcripts. Check `skipped` and `failed` on the result.
+
+        A dry run writes nothing and needs no model.
+        """
+        from memlib.commands.importers.run import import_path
+
+        source = Path(os.path.expanduser(path))
+        return import_path(
+            self._root(), self._config, self._clock, self.name, source, dry_run=dry_run, progress=progress
+        )
+
+    def split(
+        self,
+        subject: str,
+        *,
+        add: Collection[int] = (),
+        leave: Collection[int] = (),
+        dry_run: bool = False,
+        review: Review | None = None,
+    ) -> Split:
+        """Move a subject's record to its own file. `add` and `leave` take numbers from a dry run's `entries`.
+
+        `review` sees the list first, and gives the numbers that are to move, or None to stop.
+        """
+        from memlib.commands.restructure import split
+
+        if dry_run:
+            return split.preview(self._root(), self._clock, subject, add, leave)
+        return self._briefed(lambda root: split.split(root, self._clock, subject, add, leave, review))
+
+    def alias(self, old: str, new: str, *, dry_run: bool = False) -> Aliased:
+        """Make `old` another name for `new`, so that they have one state entry and one route."""
+        from memlib.commands.restructure.alias import alias
+
+        if dry_run:
+            return alias(self._root(), self._clock, old, new, dry_run=True)
+        return self._briefed(lambda root: alias(root, self._clock, old, new))
+
+    def upgrade(self, *, agree: bool | Callable[[str], bool] = False, dry_run: bool = False) -> Upgraded:
+        """Bring a v1 library to v2. A hand-kept index gains memlib's filing section if `agree` is, or says, true."""
+        from memlib.commands.upgrade import run
+
+        if dry_run:
+            return run.dry_run(self._root(), self._clock)
+        return self._briefed(lambda root: run.upgrade(root, self._clock, self.name, as_question(agree)))
+
+    def carry(
+        self, id: str | None = None, *, agree: bool | Callable[[Carry], bool] = False, at: str | None = None
+    ) -> Carried:
+        """List the texts that wait for files outside the library, and add each for which `agree` is, or says, true.
+
+        `id` chooses one text, and `at` gives it another position than its note did.
+        """
+        from memlib.commands.carry.run import carry
+
+        if not agree:
+            return carry(self._root(), self._clock, data_home(), None, id, at)
+        return self._briefed(lambda root: carry(root, self._clock, data_home(), as_question(agree), id, at))
+
+    def doctor(
+        self,
+        *,
+        fix: bool = False,
+        agree: bool | Callable[[Sequence[Finding]], bool] = False,
+        accept: Texts = (),
+    ) -> Report:
+        """Check the library. `fix` repairs it, and restores text if `agree` is, or says, true. `accept` takes IDs."""
+        from memlib.commands.doctor import run
+
+        if accept:
+            run.accept(self._root(), self._clock, as_list(accept))
+        if not fix:
+            return run.doctor(self._root(), self._clock)
+        return self._briefed(lambda root: run.doctor(root, self._clock, fix=True, agree=as_question(agree)))
+
+    def undo(self) -> Undone:
+        """Take the last pass back. Refuses where that would destroy a later edit."""
+        from memlib.commands.undo import undo
+
+        return self._briefed(lambda root: undo(root, self._clock))
+
+    def copy(
+        self,
+        location: str | os.PathLike[str],
+        *,
+        switch: bool = False,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Copied:
+        """Copy the library to another store, verified. With `switch`, this library's name then leads to the copy."""
+        from memlib.commands.copy import copy_library, refuse_nesting
+
+        root, where = self._root(), os.fspath(location)
+        check_location(where)
+        if scheme_of(where) in (None, "git"):
+            refuse_nesting(self.location, os.path.abspath(os.path.expanduser(where.removeprefix("git:"))))
+        target = open_store(where, data_home(), create=True)
+        self.notices += target.refresh()
+        copied = copy_library(root, target, self._clock, progress or (lambda *_: None))
+        if switch:
+            self._switch_to(copied.location)
+        return copied
+
+    def _switch_to(self, location: str) -> None:
+        if name := self._name or self._config.name_of(self.location):
+            self._config.set(f"libraries.{name}.location", location)
+        elif (name := self._config.register(self.name, location)) != self._config.get("default"):
+            self.notices.append(f"The copy is named {name}, and is not the default library: give it with --library.")
+
+    def sync(self) -> None:
+        """Only catch up with the store, as every other call does first: fetch, repair, deliver the queue.
+
+        Raises `TryLater` if the store cannot be reached.
+        """
+        if offline := self._root().store.offline:
+            raise TryLater(f"{offline.cause} Queued notes stay queued. Try again once it can be reached.")
+
+    def state(self) -> Sequence[SubjectState]:
+        """State by subject, with the waiting addenda applied. An item unconfirmed for `tidy.days` is marked stale."""
+        from memlib.commands.browse.contents import state_by_subject
+
+        return state_by_subject(self._root(), self._clock.now(), self._config.get("tidy.days"))
+
+    def entries(self, number: int = 1) -> Sequence[ShownEntry]:
+        """The record file with this number: its undated sections, then its entries, newest first."""
+        from memlib.commands.browse.contents import entries_of
+        from memlib.commands.facts import Sources
+        from memlib.view.core import Core
+
+        core = Core(self._root())
+        return entries_of(core, number, Sources(core, ()).name_of)
+
+    def waiting(self) -> Waiting:
+        """The addenda in the root, and those that are held."""
+        from memlib.commands.browse.contents import waiting
+
+        return waiting(self._root(), self._clock.now())
+
+    def passes(self) -> Sequence[PastPass]:
+        """Every pass with its figures, oldest first."""
+        from memlib.commands.browse.files import readable_core
+        from memlib.commands.browse.log import every_pass
+
+        return every_pass(readable_core(self._root()))
+
+    def accounting(self, pass_id: str) -> Accounting:
+        """What a pass made of each line of its addenda, and what left state."""
+        from memlib.commands.browse.files import readable_core
+        from memlib.commands.browse.log import accounting
+
+        return accounting(readable_core(self._root()), pass_id)
+
+    def embeddings(self, provider: str | None = None) -> Embeddings:
+        """The embedding setting and its state. A `provider` is set first, and holds for every library."""
+        from memlib.commands.search.embeddings.setting import choose, embeddings
+
+        folder = self._searcher(self._root()).folder
+        if provider is not None:
+            choose(self._config, provider)
+        return embeddings(self._config, folder)
+
+
+def as_list(given: Texts) -> list[str]:
+    """One text is a list of one, not of its characters."""
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def as_question(agree: bool | Callable[[T], bool]) -> Callable[[T], bool]:
+    """A bool is the answer to whatever is asked."""
+    if callable(agree):
+        return agree
+    return lambda _: agree

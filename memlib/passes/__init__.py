@@ -1,0 +1,1 @@
+"""The frame of everything that edits core files: lease, plan, audit, commit."""

@@ -1,0 +1,115 @@
+"""Turning a manifest's changes into a core file's new bytes, audited."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from memlib.errors import AuditFailed, MemlibError
+from memlib.format.document import reversed_text
+from memlib.format.manifest import Change, FileEdit, Manifest
+from memlib.format.mark import Mark, mark_splice, pass_number
+from memlib.format.names import digest, stamp_of
+from memlib.format.record import Record, RecordEntry
+from memlib.format.splices import splices_for
+from memlib.format.times import LONG_AGO, read_time
+from memlib.passes.audit import audit_file
+from memlib.view.core import MAX_CORE_BYTES, CoreFile
+
+
+class Edit(NamedTuple):
+    base: CoreFile
+    data: bytes
+    record: FileEdit
+
+
+def edit_file(base: CoreFile, changes: Sequence[Change], manifest: Manifest) -> Edit:
+    """Make the changes on this version of the file. Raises `AuditFailed` unless the result is exactly those."""
+    document = base.document
+    undone = next((record for record in manifest.restores if record.number == base.number), None)
+    if undone and digest(document.text) == undone.after:
+        return _restored(base, undone)
+    changes = without_recorded(document.lines, changes)
+    splices = splices_for(base.number, document.lines, changes)
+    if undone and base.mark.pass_id == manifest.undoes:
+        splices.insert(0, mark_splice(document.lines, Mark(undone.previous)))
+    # A pass that is finished late must not make the file look older than a pass that has overtaken it.
+    elif not undone and base.number and pass_number(base.mark.pass_id) <= pass_number(manifest.pass_id):
+        mark = Mark.of_pass(manifest.pass_id, read_time(manifest.time) or LONG_AGO)
+        splices.insert(0, mark_splice(document.lines, mark))
+    text, reversals = document.spliced(splices)
+    data = document.encode(text)
+    if len(data) > MAX_CORE_BYTES:
+        raise MemlibError(
+            f"This pass would take {base.name} past the limit of {MAX_CORE_BYTES >> 20} MB for a core file, so it "
+            "was not written. Move a subject into a file of its own."
+        )
+    audit_file(base.name, base.data, data, changes, reversals)
+    before, after = digest(document.text), digest(text)
+    record = FileEdit(base.number, base.name, base.mark.value, before, after, document.encoding, tuple(reversals))
+    return Edit(base, data, record)
+
+
+def _restored(base: CoreFile, undone: FileEdit) -> Edit:
+    """The very bytes that the file had before a pass. Their digest, which that pass recorded, is the audit."""
+    text = reversed_text(base.document.text, undone.reversals)
+    if digest(text) != undone.before:
+        raise AuditFailed(f"The manifest does not give back {base.name} as it was, so it has been altered.")
+    record = FileEdit(base.number, base.name, base.mark.value, undone.after, undone.before, base.document.encoding, ())
+    return Edit(base, undone.encoding.encode(text), record)
+
+
+def in_writing_order(numbers: Iterable[int]) -> list[int]:
+    """Subject files, long-term, short-term. The index is written with the log, at the very end."""
+    return sorted(set(numbers) - {0}, key=lambda number: (number <= 2, number))
+
+
+class _Version(NamedTuple):
+    entry: RecordEntry
+    lines: Sequence[str]
+    """The text that the entry's line numbers refer to."""
+
+    @property
+    def filled(self) -> list[int]:
+        return [at for at in self.entry.body if self.lines[at].strip()]
+
+    def shared_with(self, other: "_Version") -> int:
+        """How many lines the two begin with, if they are versions of one note."""
+        stamp, their_stamp = stamp_of(self.entry.source), stamp_of(other.entry.source)
+        if not (stamp and their_stamp and stamp.key == their_stamp.key) or self.entry.digest == other.entry.digest:
+            return 0
+        own, theirs = ([each.lines[at] for at in each.filled] for each in (self, other))
+        shared = min(len(own), len(theirs))
+        # A name is used again after a pass, so the time has to agree too, unless it may be the store's.
+        earliest = min(self.entry.time, other.entry.time)
+        is_guessed = len(own) != len(theirs) and (not stamp.time or stamp.time - earliest > timedelta(days=1))
+        return shared if own[:shared] == theirs[:shared] and (self.entry.time == other.entry.time or is_guessed) else 0
+
+
+def without_recorded(lines: Sequence[str], changes: Sequence[Change]) -> list[Change]:
+    """The changes to a record, without the lines that it has from a shorter or longer version of the same note."""
+    if not any(change.kind == "entry" for change in changes):
+        return list(changes)
+    leaving = {change.note for change in changes if change.kind == "entry" and change.old}
+    versions = defaultdict[tuple[str | None, str], list[_Version]](list)
+    for version in (_Version(entry, lines) for entry in Record(lines).marked if entry.digest not in leaving):
+        versions[_opening(version)].append(version)
+    kept = []
+    for change in changes:
+        new = change.new.split("\n")
+        if change.kind == "entry" and not change.old and (marked := Record(new).marked):
+            version = _Version(marked[0], new)
+            peers, filled = versions[_opening(version)], version.filled
+            shared = max(map(version.shared_with, peers), default=0)
+            peers.append(version)
+            if shared and shared == len(filled):
+                continue
+            if shared:
+                change = change._replace(new="\n".join(new[: filled[0]] + new[filled[shared - 1] + 1 :]))
+        kept.append(change)
+    return kept
+
+
+def _opening(version: _Version) -> tuple[str | None, str]:
+    """The subject and the first line, which any two versions have in common."""
+    return version.entry.subject, next(filter(str.strip, (version.lines[at] for at in version.entry.body)), "")

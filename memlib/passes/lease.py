@@ -1,0 +1,249 @@
+"""The lease, `absorbing.md`: one pass at a time, and after a kill the record of what is left to do."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from typing import ClassVar, NamedTuple
+
+from memlib.backends.errors import Changed, Denied, NameTaken, NotFound, OutcomeUnknown, StoreError
+from memlib.backends.store import Entry, Store
+from memlib.clock import Clock
+from memlib.errors import MemlibError, TryLater
+from memlib.format.manifest import MAX_MANIFEST_BYTES, Manifest, Terms, read_manifest, write_manifest
+from memlib.format.names import LEASE, folded, manifest_name
+from memlib.format.times import LONG_AGO, read_time, write_time
+from memlib.local import platforms
+from memlib.view.archive import Archive
+from memlib.view.root import Root
+
+DURATION = timedelta(minutes=10)
+
+
+class Busy(TryLater):
+    """Another pass has the lease."""
+
+
+class Holder:
+    """This process, as a lease names it."""
+
+    running: ClassVar[set[str]] = set()
+    """The tokens of the leases that this process holds now."""
+
+    def identity(self) -> tuple[str, int]:
+        return platforms.machine_id(), os.getpid()
+
+    def knows_dead(self, terms: Terms) -> bool:
+        """Only a holder on this machine can be known to be dead."""
+        machine, process = self.identity()
+        if terms.machine != machine:
+            return False
+        return (
+            terms.token not in self.running if terms.process == process else not platforms.process_alive(terms.process)
+        )
+
+
+class Found(NamedTuple):
+    entry: Entry
+    terms: Terms | None
+    """None where the file is damaged or still being written."""
+    manifest: Manifest | None
+
+
+class Lease:
+    """Use `Lease.held`. After that, `manifest` is set if an earlier pass has to be finished first."""
+
+    entry: Entry
+
+    def __init__(self, store: Store, clock: Clock, holder: Holder) -> None:
+        self.store, self.clock, self._holder = store, clock, holder
+        now = clock.now()
+        times = write_time(now, "milliseconds"), write_time(now + DURATION)
+        self.terms = Terms(_token(clock), *holder.identity(), *times)
+        self.manifest: Manifest | None = None
+        self.begun = False
+        """Whether a file may have been changed, after which the pass can only be finished, not dropped."""
+        self.listing: Root | None = None
+        """The root as it was listed once the lease was held, where taking the lease needed a listing."""
+        self._open = False
+
+    @classmethod
+    @contextmanager
+    def held(cls, root: Root, clock: Clock, holder: Holder) -> Iterator["Lease"]:
+        """Hold the lease, or raise `Busy`. On leaving, an unfinished pass is left for anyone to take up at once."""
+        lease = cls(root.store, clock, holder)
+        holder.running.add(lease.terms.token)
+        try:
+            lease._acquire(root)
+            yield lease
+        except (Exception, KeyboardInterrupt):
+            with suppress(MemlibError):
+                lease._release()
+            raise
+        else:
+            lease._release()
+        finally:
+            holder.running.discard(lease.terms.token)
+
+    def _acquire(self, root: Root) -> None:
+        found = find_leases(root)
+        for other in found:
+            if is_live(other, self.clock.now(), self._holder):
+                until = f" until {other.terms.expires}" if other.terms else ""
+                raise Busy(f"Another pass holds {other.entry.name}{until}. Nothing was written. Try again shortly.")
+        try:
+            for other in found:
+                if not other.manifest:
+                    self._discard(other.entry)
+            if unfinished := [(other.manifest, other.entry) for other in found if other.manifest]:
+                self.manifest, entry = min(unfinished, key=lambda each: each[0].pass_id)
+                self.begun = True
+                self.entry = self._put(entry, write_manifest(self.terms, self.manifest))
+            else:
+                self.entry = self.store.create(self.store.root, LEASE, write_manifest(self.terms, None))
+        except (NameTaken, Changed, NotFound):
+            raise Busy("Another pass has just begun. Nothing was written. Try again shortly.") from None
+        self._open = True
+        if not self.store.traits.exclusive_create:
+            self._give_way()
+
+    def _give_way(self) -> None:
+        """Where a name cannot be refused, two leases can be made at once. The oldest wins."""
+        for _ in self.clock.attempts(self.store.traits.lag):
+            self.listing = Root(self.store)
+            live = [other for other in find_leases(self.listing) if is_live(other, self.clock.now(), self._holder)]
+            if any(other.entry.id == self.entry.id for other in live):
+                if min(live, key=lambda other: (other.entry.created, other.entry.id)).entry.id == self.entry.id:
+                    return
+                raise Busy("Another pass began first. Nothing was written. Try again shortly.")
+        raise TryLater(f"The store does not list {LEASE} yet, so it is lagging. Nothing was written. Try again later.")
+
+    def check(self) -> None:
+        """Raise `Busy` unless the lease is still this pass's. Call before each write."""
+        if self.clock.now() + DURATION / 2 > (read_time(self.terms.expires) or LONG_AGO):
+            self.write(self.manifest)
+        else:
+            self._confirm()
+
+    def write(self, manifest: Manifest | None) -> None:
+        """Renew the lease with this manifest in it, verified. Raises `Busy` if someone else has taken it."""
+        self.terms = self.terms._replace(expires=write_time(self.clock.now() + DURATION))
+        try:
+            self.entry = self._put(self.entry, write_manifest(self.terms, manifest))
+        except (Changed, NotFound):
+            raise self._lost() from None
+        self.manifest = manifest
+
+    def _put(self, entry: Entry, data: bytes) -> Entry:
+        """Replace this version of a lease, and wait until that shows."""
+        with suppress(OutcomeUnknown):
+            self.store.replace(entry, data)
+        for _ in self.clock.attempts(self.store.traits.lag):
+            with suppress(NotFound):
+                shown = self.store.stat(entry.id)
+                if shown.checksum and shown.checksum == self.store.checksum(data):
+                    return shown
+                shown, stored = self.store.read(shown, MAX_MANIFEST_BYTES)
+                if stored == data:
+                    return shown
+        raise TryLater(f"{entry.name} does not show what was written to it yet. Run `memlib absorb` again later.")
+
+    def _confirm(self) -> None:
+        for _ in self.clock.attempts(self.store.traits.lag):
+            with suppress(NotFound, ValueError):
+                entry = self.store.stat(self.entry.id)
+                if entry.version == self.entry.version:
+                    return
+                entry, data = self.store.read(entry, MAX_MANIFEST_BYTES)
+                if entry.version == self.entry.version or read_manifest(data)[0].token == self.terms.token:
+                    return
+        raise self._lost()
+
+    def _lost(self) -> Busy:
+        self._open = False
+        return Busy("Another run has taken this pass over and will finish it. Nothing is lost.")
+
+    def archive(self, folder: Entry, pass_id: str) -> None:
+        """End the pass by moving its manifest into the archive."""
+        name = manifest_name(pass_id)
+        self.check()
+        try:
+            self.store.move(self.entry, folder.id, name)
+        except NameTaken:
+            # A sync client brought back the lease of a pass that had ended, or another run has ended this one.
+            if any(other.id != self.entry.id for other in self.store.find(folder.id, name)):
+                self._give_up_name(folder, pass_id)
+        self._open = False
+
+    def _give_up_name(self, folder: Entry, pass_id: str) -> None:
+        """The lease's path may be another pass's by now, so it is moved only where the archive lacks this manifest."""
+        try:
+            if Archive(self.store, folder).manifests([pass_id]):
+                self._discard(self.entry)
+            else:
+                self.write(self.manifest)
+                self.store.move(self.entry, folder.id, manifest_name(f"{pass_id} ({self.terms.token})"))
+        except (Changed, NotFound):
+            raise self._lost() from None
+
+    def _release(self) -> None:
+        if self._open and self.begun:
+            self.store.replace(self.entry, self._expired(self.manifest))
+        elif self._open:
+            # If this fails the lease expires, and the next pass clears it away.
+            with suppress(StoreError, TryLater):
+                self._discard(self.entry)
+
+    def _expired(self, manifest: Manifest | None) -> bytes:
+        return write_manifest(self.terms._replace(expires=write_time(LONG_AGO)), manifest)
+
+    def _discard(self, entry: Entry) -> None:
+        """Remove this version of a lease, and never a later one, which could hold the only record of an open pass.
+
+        No store deletes conditionally, and a process can sleep between any check and its delete. So the lease is first
+        emptied, conditionally, and nobody takes over an empty one. Where an ID is a path, which a new lease could have
+        by now, the file also gets a name that is never used again, and is checked under that.
+        """
+        empty = self._expired(None)
+        # Someone who may not edit or move still has to clear the way for those who may.
+        with suppress(Denied):
+            entry = self._put(entry, empty)
+            if not self.store.traits.stable_ids:
+                entry = self.store.rename(entry, f"{LEASE.removesuffix('.md')} ({_token(self.clock)}).md")
+                if self.store.read(entry, MAX_MANIFEST_BYTES).data != empty:
+                    return
+        self.store.trash(entry)
+
+
+def _token(clock: Clock) -> str:
+    return clock.token() + clock.token()
+
+
+def is_live(other: Found, now: datetime, holder: Holder) -> bool:
+    expires = (read_time(other.terms.expires) or LONG_AGO) if other.terms else other.entry.modified + DURATION
+    if expires > now + 2 * DURATION:  # its holder's clock is ahead
+        expires = other.entry.modified + DURATION
+    return now < expires and not (other.terms and holder.knows_dead(other.terms))
+
+
+def find_leases(root: Root) -> list[Found]:
+    """Every lease in the root, under whatever name a sync client gave it."""
+    found = []
+    for entry, content in zip(root.leases, root.store.read_many(root.leases, MAX_MANIFEST_BYTES), strict=True):
+        if isinstance(content, NotFound):
+            continue
+        if isinstance(content, StoreError):
+            raise content
+        try:
+            found.append(Found(content.entry, *read_manifest(content.data)))
+        except ValueError:
+            # Anything else named like this is somebody's own file.
+            if folded(entry.name) == LEASE and (
+                not content.data.strip(b"\0") or content.data.startswith((b"# Pass", b"# A pass"))
+            ):
+                found.append(Found(content.entry, None, None))
+            elif folded(entry.name) == LEASE:
+                raise MemlibError(
+                    f"{LEASE} is not memlib's, but a pass needs that name. Nothing was written. Rename the file."
+                ) from None
+    return found

@@ -1,0 +1,172 @@
+"""Moving a pass's addenda into the archive. Only the very text that was absorbed may stay there."""
+
+from collections.abc import Mapping, Sequence
+
+from memlib.backends.errors import NameTaken, NotFound, StoreError, Unreachable
+from memlib.backends.store import Content, Entry, Move, Store
+from memlib.errors import TryLater
+from memlib.format.addendum import MAX_NOTE_BYTES
+from memlib.format.encoding import NotText, read_text
+from memlib.format.manifest import MAX_MANIFEST_BYTES, Absorbed, Manifest, Relocation
+from memlib.format.names import digest, last_resort
+from memlib.passes.lease import Lease
+from memlib.view.archive import Archive, holds_note
+from memlib.view.root import Root
+
+
+class Archiver:
+    """Notes are known by their place in the manifest. Each is looked for until it is settled one way or the other."""
+
+    def __init__(self, lease: Lease, manifest: Manifest, folder: Entry) -> None:
+        self._lease, self._store, self._manifest, self._folder = lease, lease.store, manifest, folder
+        self._notes = list(manifest.addenda)
+        self._archived: dict[int, bool] = {}
+        self._moved: dict[int, Entry] = {}
+
+    def run(self) -> Manifest:
+        """Returns the manifest with the outcome, which the lease then holds too.
+
+        A note that has changed stays in the root or goes back there, and is marked as not archived.
+        """
+        for _ in self._lease.clock.attempts(self._store.traits.lag + 0.1):
+            left_waiting = self._move()
+            self._check_arrivals()
+            self._record()
+            self._archived = dict.fromkeys(left_waiting, False) | self._archived
+            if len(self._archived) == len(self._notes):
+                break
+        if self._moved.keys() - self._archived.keys():
+            raise TryLater("The archive does not show the moved addenda yet, so the store is lagging.")
+        self._notes = [note._replace(archived=self._archived.get(at, False)) for at, note in enumerate(self._notes)]
+        self._record()
+        return self._manifest
+
+    def _unsettled(self) -> dict[int, Absorbed]:
+        return {place: note for place, note in enumerate(self._notes) if place not in self._archived}
+
+    def _move(self) -> list[int]:
+        """Move the notes that are as they were. Returns those whose file in the root now holds other text."""
+        listed = {entry.id: entry for entry in Root(self._store).addenda}
+        unmoved = {place: note for place, note in self._unsettled().items() if place not in self._moved}
+        waiting = {place: listed[note.id] for place, note in unmoved.items() if note.id in listed}
+        intact = self._compare(waiting, self._store.root)
+        moves = {at: Move(waiting[at], self._folder.id, unmoved[at].archive_name) for at in intact if intact[at]}
+        if moves:
+            self._lease.check()
+            for place, result in zip(moves, self._store.move_many(list(moves.values())), strict=True):
+                if isinstance(result, Entry):
+                    self._moved[place] = result
+                elif isinstance(result, NameTaken):
+                    name = last_resort(unmoved[place].archive_name, self._manifest.pass_id, place)
+                    self._notes[place] = unmoved[place]._replace(archive_name=name)
+                elif not isinstance(result, NotFound):
+                    raise result
+        return [place for place in intact if not intact[place]]
+
+    def _check_arrivals(self) -> None:
+        """An earlier run may have moved a note and been killed before it could check it, so look for those too."""
+        arrived = {place: entry for place, entry in self._moved.items() if place not in self._archived}
+        others = {place: note for place, note in self._unsettled().items() if place not in arrived}
+        found = Archive(self._store, self._folder).find(note.archive_name for note in others.values())
+        for place, note in others.items():
+            for entry in found.get(note.archive_name, ()):
+                if entry.id == note.id or not self._store.traits.stable_ids:
+                    arrived[place] = entry
+        for place, is_intact in self._compare(arrived, self._folder.id).items():
+            if not is_intact:
+                self._put_back(arrived[place], self._notes[place].name)
+            self._archived[place] = is_intact
+
+    def _compare(self, entries: Mapping[int, Entry], folder: str) -> dict[int, bool]:
+        """Whether each file holds the text that the manifest covers. One that is not in the folder is left out."""
+        intact = {}
+        for place, content in zip(entries, self._store.read_many(list(entries.values()), MAX_NOTE_BYTES), strict=True):
+            if isinstance(content, Unreachable):
+                raise content
+            if not isinstance(content, NotFound) and (
+                isinstance(content, StoreError) or content.entry.parent == folder
+            ):
+                intact[place] = holds_note(content, self._notes[place])
+        return intact
+
+    def _put_back(self, entry: Entry, name: str) -> None:
+        """This needs no lease: the root is always a safe place, and whoever took over cannot know of a late move."""
+        try:
+            entry = self._store.move(entry, self._store.root, name)
+        except NameTaken:
+            spare = f"{name.removesuffix('.md')} ({self._lease.terms.token}).md"
+            entry = self._store.move(entry, self._store.root, spare)
+        for _ in self._lease.clock.attempts(self._store.traits.lag):
+            if any(found.id == entry.id for found in self._store.find(self._store.root, entry.name)):
+                return
+        raise TryLater(f"{name} changed during the pass and does not show in the root again yet.")
+
+    def _record(self) -> None:
+        self._manifest = self._manifest._replace(addenda=tuple(self._notes))
+        if self._manifest != self._lease.manifest:
+            self._lease.write(self._manifest)
+
+
+def relocation(name: str, data: bytes, to_archive: bool, new_name: str) -> Relocation:
+    return Relocation(name, _digest(data), to_archive, new_name)
+
+
+def relocate(lease: Lease, manifest: Manifest, archive: Entry, *, to_archive: bool) -> None:
+    """Move each file that still has the text that was planned for, and wait until it shows in its new place.
+
+    One that this run has not moved is waited for in full, since a lagging store can show it where it used to be.
+    If it is in neither place then, it is left to `doctor`: somebody has removed it.
+    """
+    store = lease.store
+    source, target = (store.root, archive.id) if to_archive else (archive.id, store.root)
+    pending = [move for move in manifest.moves if move.to_archive == to_archive]
+    taken: set[Relocation] = set()
+    seen: set[Relocation] = set()
+
+    def spare(move: Relocation) -> str:
+        return f"{move.new_name.removesuffix('.md')} ({manifest.pass_id}).md"
+
+    for _ in lease.clock.attempts(store.traits.lag + 0.1) if pending else ():
+        found = locate(store, source, [(move, move.name) for move in pending])
+        if found:
+            lease.check()
+            lease.begun = True
+        seen.update(found)
+        moves = [Move(entry, target, spare(move) if move in taken else move.new_name) for move, entry in found.items()]
+        for move, result in zip(found, store.move_many(moves), strict=True):
+            if isinstance(result, NameTaken):
+                taken.add(move)
+            elif not isinstance(result, Entry | NotFound):
+                raise result
+        due = [(move, name) for move in pending if move in seen for name in (move.new_name, spare(move))]
+        arrived = locate(store, target, due)
+        if not (pending := [move for move in pending if move not in arrived]):
+            return
+    if late := [move.new_name for move in pending if move in seen]:
+        raise TryLater(f"{late[0]} does not show where it was moved to yet, so the store is lagging.")
+
+
+def locate(store: Store, folder: str, wanted: Sequence[tuple[Relocation, str]]) -> dict[Relocation, Entry]:
+    """Where the folder has a file of this name with the relocation's text."""
+    named = store.find_many(folder, list({name: None for _, name in wanted})) if wanted else {}
+    candidates = [(move, entry) for move, name in wanted for entry in named[name]]
+    found = {}
+    for (move, entry), content in zip(
+        candidates, store.read_many([e for _, e in candidates], MAX_MANIFEST_BYTES), strict=True
+    ):
+        if isinstance(content, Unreachable):
+            raise content
+        if _has(content, move):
+            found[move] = entry
+    return found
+
+
+def _has(content: Content | StoreError, move: Relocation) -> bool:
+    return isinstance(content, Content) and _digest(content.data) == move.digest
+
+
+def _digest(data: bytes) -> str:
+    try:
+        return digest(read_text(data))
+    except NotText:
+        return digest(data.hex())

@@ -1,0 +1,41 @@
+"""Writing a file anew without forgotten text, which every pass does to the notes that arrived late."""
+
+from contextlib import suppress
+
+from memlib.backends.errors import Changed, Denied, NotFound, OutcomeUnknown, StoreError
+from memlib.backends.store import Content, Entry
+from memlib.errors import TryLater
+from memlib.format import addendum, manifest
+from memlib.passes.lease import Lease
+from memlib.view.root import Root
+
+
+def rewrite(lease: Lease, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
+    """Redact this version of a file, and wait until that shows. Raises `Changed` if it is not that version."""
+    store = lease.store
+    lease.check()
+    with suppress(OutcomeUnknown):
+        entry = store.redact(entry, data, in_place=in_place)
+        if entry.checksum and entry.checksum == store.checksum(data):
+            return entry
+    for _ in lease.clock.attempts(store.traits.lag + 0.1):
+        with suppress(NotFound):
+            entry, stored = store.read(store.stat(entry.id), manifest.MAX_MANIFEST_BYTES)
+            if stored == data:
+                return entry
+    raise TryLater(f"{entry.name} does not show its redacted text yet: the store lags, or someone is editing it.")
+
+
+def redact_late_notes(lease: Lease, root: Root) -> None:
+    """One that this misses is absorbed without the text all the same, and is not archived until it is redacted."""
+    from memlib.view.tombstones import screened_note
+
+    written = []
+    for content in root.store.read_many(root.addenda, addendum.MAX_NOTE_BYTES):
+        if isinstance(content, Content):
+            screened = screened_note(content, root.tombstones, lease.clock.now())
+            with suppress(Changed, NotFound, Denied):
+                written += [rewrite(lease, *screened)] if screened != content else []
+    if written:
+        with suppress(StoreError):
+            root.store.erase_traces(written)

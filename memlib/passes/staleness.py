@@ -1,0 +1,75 @@
+"""Telling when the store shows an earlier state than a pass has already left (§8.5)."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+from memlib.errors import MemlibError, TryLater
+from memlib.format.index import Index, LogRow
+from memlib.format.manifest import Manifest
+from memlib.format.mark import Mark, pass_number
+from memlib.view.archive import Archive
+from memlib.view.core import Core, CoreFile
+
+PATIENCE = timedelta(hours=12)
+
+
+def check_fresh(core: Core, archive: Archive, now: datetime) -> None:
+    """Raise `TryLater` where a core file is behind, or `MemlibError` once it has been behind for twelve hours."""
+    for file in (file for file in core.files.values() if file.number):
+        if pass_number(file.mark.pass_id) > core.index.last_number:
+            what = f"{file.name} names pass {file.mark.pass_id}, which the log in {core.files[0].name} does not have"
+            raise stale(what, file.mark.time or now, now)
+        if missed := missed_pass(file, core.index, archive):
+            raise stale(f"{file.name} does not show what pass {missed.pass_id} wrote", missed.time, now)
+
+
+def missed_pass(file: CoreFile, index: Index, archive: Archive) -> LogRow | None:
+    """The last pass that wrote the file, if the file is from before it."""
+    mark = file.mark
+    if undoing := next((row for row in index.passes if row.undoes and row.undoes == mark.pass_id), None):
+        return undoing
+    writers = [row for row in index.standing_passes if file.number in row.wrote]
+    if not writers:
+        return None
+    if mark.pass_id:
+        is_logged = any(row.pass_id == mark.pass_id for row in writers)
+        if pass_number(mark.pass_id) < pass_number(writers[-1].pass_id) + (not is_logged):
+            return writers[-1]
+        return _missed_twin(file, index, writers, archive)
+    # A value that no pass found before means that someone has absorbed by hand since.
+    manifests = archive.manifests(row.pass_id or "" for row in writers)
+    earlier = {edit.previous for manifest in manifests for edit in manifest.files if edit.number == file.number}
+    return writers[-1] if mark.value in earlier or not manifests else None
+
+
+def _missed_twin(file: CoreFile, index: Index, writers: Sequence[LogRow], archive: Archive) -> LogRow | None:
+    """Two passes of one number did not see each other, so a later number no longer proves that the file has both."""
+    numbers = Counter(pass_number(row.pass_id) for row in index.passes)
+    repaired = max((pass_number(row.pass_id) for row in writers if row.kind == "repair"), default=0)
+    fork = min((number for number, count in numbers.items() if count > 1 and number > repaired), default=None)
+    since = {row.pass_id or "": row for row in writers if fork and pass_number(row.pass_id) >= fork}
+    manifests = archive.manifests(since) if len(since) > 1 else []
+    if len(manifests) < len(since):
+        return None
+    shown = lineage(manifests, file.number, file.mark)
+    return next((row for pass_id, row in since.items() if pass_id not in shown), None)
+
+
+def lineage(manifests: Iterable[Manifest], number: int, mark: Mark) -> set[str]:
+    """The passes that wrote this file, one upon another, until it bore this `Last absorbed` value."""
+    previous = {each.pass_id: edit.previous for each in manifests for edit in each.files if edit.number == number}
+    found = set()
+    while mark.pass_id in previous:
+        found.add(mark.pass_id)
+        mark = Mark(previous.pop(mark.pass_id))
+    return found
+
+
+def stale(what: str, since: datetime, now: datetime) -> MemlibError:
+    if now - since < PATIENCE:
+        return TryLater(f"{what}. The store is probably still catching up, so nothing was written. Try again later.")
+    return MemlibError(
+        f"{what}, and that was over twelve hours ago, so an older copy has taken its place. Nothing was written. "
+        "Run `memlib doctor --fix` to apply the pass again from its manifest."
+    )

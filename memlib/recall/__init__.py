@@ -1,1 +1,0 @@
-"""Reading a library: the context, its status, and its files."""

@@ -1,1 +1,0 @@
-"""Absorbing on a cadence (§6), by the scheduler that the machine already has."""

@@ -1,1 +1,0 @@
-"""Finding lines: a keyword index outside the library, which is brought up to date before every search."""

@@ -1,1 +1,0 @@
-"""Looking after a library: moving house, checking it, and taking a pass back."""

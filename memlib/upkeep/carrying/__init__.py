@@ -1,1 +1,0 @@
-"""Carrying text from state to a file outside the library (§4)."""

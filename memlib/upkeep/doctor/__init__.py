@@ -1,1 +1,0 @@
-"""Checking a library, and making the repairs that lose nothing."""

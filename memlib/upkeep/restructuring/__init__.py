@@ -1,1 +1,0 @@
-"""Splitting a subject off, and joining two names of one."""

@@ -1,1 +1,0 @@
-"""Bringing a library that was kept by hand up to date (§12)."""

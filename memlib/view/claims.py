@@ -1,0 +1,130 @@
+"""Which earlier line a waiting one supersedes by naming it. Every doubt ends in none, with a reason."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from memlib.english.words import content, own_text, read, stems
+from memlib.format.claims import Claim, claims_in
+from memlib.format.items import RANK, split_tag
+from memlib.format.keys import name_key
+from memlib.format.markdown import excerpt
+from memlib.format.names import Stamp, stamp_of
+from memlib.view.lines import Line
+from memlib.view.routing import Routing
+from memlib.view.state import label_of
+
+
+class Claims:
+    """The claims of the waiting lines. Once a pass has taken one, the note that it wrote has the effect instead."""
+
+    def __init__(self, lines: Sequence[Line], routing: Routing) -> None:
+        self._lines, self._routing = lines, routing
+        self.upheld: list[tuple[Line, Line]] = []
+        """Each earlier line, with the one that supersedes it."""
+        self.refused: list[tuple[Line, str]] = []
+        """Each line whose claim has no effect, with the reason."""
+        for line in (line for line in lines if line.waiting):
+            for claim in claims_in(line.text):
+                for stamp in claim.stamps or (None,):
+                    self._settle(line, claim, stamp)
+
+    def _settle(self, line: Line, claim: Claim, stamp: Stamp | None) -> None:
+        named = self._named(line, claim, stamp)
+        speakers = [(line, claim.own)]
+        if not claim.own:
+            speakers = [*((other, other.text) for other in self._block(line)), (line, claim.remark)]
+        is_sure = bool(stamp or claim.quotes) or all(self._shares_subject(old, line) for old in named)
+        pairs = _meant(named, speakers, is_sure)
+        if not pairs:
+            cause = "it is unclear which line that means; quote it" if named else "the record has no such line"
+            self.refused.append((line, f"nothing was marked as superseded for {excerpt(claim.target)}: {cause}"))
+        for old, new in pairs:
+            if not may_supersede(old, new):
+                needed = "[corrected]" if _rank(old) == RANK["corrected"] else "[stated] or [corrected]"
+                self.refused.append((line, f"{excerpt(old.text)} stands: only a {needed} line can supersede it"))
+            elif not old.noted and not any(done is old or (done, by) == (new, old) for done, by in self.upheld):
+                self.upheld.append((old, new))
+
+    def _block(self, line: Line) -> list[Line]:
+        """The lines that a claim in a bullet of its own speaks for, the nearest above it first."""
+        block = [other for other in self._lines if (other.digest, other.subject) == (line.digest, line.subject)]
+        at = block.index(line)
+        return [other for other in block[at::-1] + block[at:] if not claims_in(other.text) and other.text[0] != "#"]
+
+    def _named(self, line: Line, claim: Claim, stamp: Stamp | None) -> list[Line]:
+        """The lines that fit all that the claim says."""
+        found = [old for old in self._lines if old.digest != line.digest and not old.text.startswith("#")]
+        if stamp:
+            # A name is used again after a pass. And a clock may be wrong, so the named note may seem the later one.
+            found = [old for old in found if _is_from(old, stamp)]
+            found = _rather(found, lambda old: bool(old.digest) and old.digest in claim.target)
+            found = _rather(found, lambda old: old.time <= line.time)
+        else:
+            day = claim.day and claim.day.date()
+            found = [old for old in found if old.time <= line.time and day in (None, old.time.date())]
+        titles = {title for title in {old.title for old in found} if _holds(claim.target, title)}
+        keys = set(map(name_key, titles))
+        if quote := next((quote for quote in claim.quotes if name_key(quote) not in keys), None):
+            found = [old for old in found if _holds(_says(old), quote)]
+            found = _rather(found, lambda old: stems(own_text(_says(old))[0]) == stems(split_tag(quote)[1]))
+            found = _rather(found, lambda old: not old.noted)
+        elif stamp or claim.day:
+            found = _rather(found, lambda old: old.title in titles)
+        else:
+            whole = {name_key(text) for text in (claim.target, *claim.quotes)}
+            found = [old for old in found if old.title and name_key(old.title) in whole]
+        if claim.quotes and not quote:
+            found = _rather(found, lambda old: any(_holds(_says(old), each) for each in claim.quotes))
+        return _rather(found, lambda old: self._shares_subject(old, line))
+
+    def _shares_subject(self, old: Line, new: Line) -> bool:
+        return self._routing.same_subject(old.subject or old.standing or "", new.subject or "")
+
+
+def may_supersede(old: Line, new: Line) -> bool:
+    """Only the user's own words hide the user's own words, and only a correction hides a correction."""
+    return _rank(new) >= _rank(old)
+
+
+def _rank(line: Line) -> int:
+    return max(RANK[split_tag(text)[0] or "inferred"] for text in line.text.split("\n"))
+
+
+def _rather(lines: list[Line], fits: Callable[[Line], bool]) -> list[Line]:
+    return list(filter(fits, lines)) or lines
+
+
+def _meant(named: Sequence[Line], speakers: Sequence[tuple[Line, str]], is_sure: bool) -> list[tuple[Line, Line]]:
+    """For each new line, the only named one, or the one with its label, or with twice the words in common of any."""
+    closest: dict[Line, list[tuple[int, Line]]] = defaultdict(list)
+    for new, text in speakers if named else ():
+        about, label = _words(text) - _words(new.subject or ""), label_of(text)
+        scores = {old: len(about & _words(_says(old))) for old in named}
+        scores |= {old: len(about) * 2 + 2 for old in named if label and label_of(old.text) == label}
+        best, second = [*sorted(scores.values(), reverse=True), 0][:2]
+        # One word in common is chance, unless the line has few.
+        enough = max(2 * second, 1 if is_sure and len(about) <= 3 else 2)
+        if best >= enough or (is_sure and len(named) == 1):
+            closest[max(named, key=scores.__getitem__)].append((best, new))
+    return [(old, max(news, key=lambda scored: scored[0])[1]) for old, news in closest.items()]
+
+
+def _says(line: Line) -> str:
+    """Its text without any claim of its own, whose quotation is another line's."""
+    return next((claim.own for claim in claims_in(line.text)), line.text)
+
+
+def _words(text: str) -> set[str]:
+    return content(read(own_text(text)[0]))
+
+
+def _is_from(line: Line, stamp: Stamp) -> bool:
+    own = stamp_of(line.source)
+    return bool(own and (own.key == stamp.key or (len(stamp.key) == 8 and own.key.startswith(stamp.key))))
+
+
+def _holds(text: str, quote: str) -> bool:
+    """Whether the text has the quote's words in order, whatever their case and punctuation, around any ellipsis."""
+    parts = [stems(part) for part in split_tag(quote)[1].replace("...", "…").split("…")]
+    words = f" {' '.join(stems(text))} "
+    return any(parts) and all(f" {' '.join(part)} " in words for part in parts if part)

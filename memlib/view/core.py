@@ -1,0 +1,222 @@
+"""Finding and reading the core files: by the index's IDs, and by name where an ID does not resolve."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from memlib.backends.errors import NotFound, StoreError, Unreachable
+from memlib.backends.store import Content, Entry, Store, outcome
+from memlib.errors import MemlibError
+from memlib.format import manifest
+from memlib.format.document import Document
+from memlib.format.encoding import NotText
+from memlib.format.index import FORMAT, Index, Row
+from memlib.format.manifest import NewerFormat
+from memlib.format.mark import Mark, read_mark
+from memlib.format.names import ARCHIVE, INDEX, LONG_TERM, SHORT_TERM, folded
+from memlib.format.patterns import pattern
+from memlib.format.record import Record
+from memlib.format.state import State, read_state
+from memlib.view.lines import Line, record_lines
+from memlib.view.root import Root
+from memlib.view.routing import Routing
+
+MAX_CORE_BYTES = 50 * 1024 * 1024
+_STARTING_ROWS = (Row(0, INDEX, None, ""), Row(1, LONG_TERM, None, ""), Row(2, SHORT_TERM, None, ""))
+_EXTENSIONS = pattern(r"(\.md|\.txt|\.markdown|\.gdoc)*$")
+
+
+class CoreFileError(MemlibError):
+    """A core file is missing, unreadable or doubled."""
+
+
+class CoreFile(NamedTuple):
+    number: int
+    entry: Entry
+    data: bytes
+    document: Document
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    @property
+    def mark(self) -> Mark:
+        return read_mark(self.document.lines)
+
+
+class Core:
+    """The core files that could be read, and what is wrong with the others."""
+
+    def __init__(self, root: Root) -> None:
+        self.root = root
+        self.files: dict[int, CoreFile] = {}
+        self.problems: list[str] = []
+        self._read(_STARTING_ROWS[:1])
+        self.index = Index(self.lines(0))
+        if self.index.format > FORMAT:
+            raise NewerFormat("This library is in a newer format. Nothing was written. Upgrade memlib.")
+        self.rows = sorted(({row.number: row for row in (*_STARTING_ROWS, *self.index.rows)}).values())
+        self.rows = sorted([*self.rows, *self._coming_rows()])
+        self._read(self.rows[1:])
+        self.routing = Routing(self.rows, self.index.aliases)
+
+    def _coming_rows(self) -> Iterator[Row]:
+        """The row that an open split has yet to write. Until then, its file may be the only place of some text."""
+        leases = self.root.leases
+        routed, numbers = {folded(row.name) for row in self.rows}, {row.number for row in self.rows}
+        unrouted = {
+            e.name: e for e in self.root.files if leases and e.name[0].isdigit() and folded(e.name) not in routed
+        }
+        for content in self.root.store.read_many(leases, manifest.MAX_MANIFEST_BYTES) if unrouted else ():
+            with suppress(ValueError, NewerFormat):
+                open_pass = manifest.read_manifest(content.data)[1] if isinstance(content, Content) else None
+                for new in open_pass.creations if open_pass else ():
+                    if entry := unrouted.pop(new.name, None):
+                        yield Row(new.number + 1000 * (new.number in numbers), new.name, entry.id, new.read)
+
+    def lines(self, number: int) -> Sequence[str]:
+        return self.files[number].document.lines if number in self.files else []
+
+    @cached_property
+    def state(self) -> State:
+        return read_state(self.lines(2))
+
+    @cached_property
+    def records(self) -> dict[int, Record]:
+        return {number: Record(self.lines(number)) for number in self.files if number not in (0, 2)}
+
+    def record_lines(self) -> list[Line]:
+        return record_lines({number: (self.files[number].name, r.items) for number, r in self.records.items()})
+
+    @property
+    def archive(self) -> Entry | None:
+        return self.root.folder(ARCHIVE, self.index.folders.get(ARCHIVE))
+
+    @property
+    def holds_foreign_ids(self) -> bool:
+        """Whether this is a cloud library seen through a synced folder, so that its files' identity must be kept."""
+        ids = (row.id for row in self.rows if row.id)
+        return not self.root.store.traits.stable_ids and any(not _is_path(id) for id in ids)
+
+    @property
+    def start_up_bytes(self) -> int:
+        """The size of the core files that are read at every start."""
+        return sum(len(file.data) for number, file in self.files.items() if number <= 2)
+
+    def conflict_copies(self) -> Iterator[tuple[Entry, CoreFile]]:
+        """Each file named like a core file plus a suffix, which is how sync clients keep the losing side."""
+        known = {file.entry.id for file in self.files.values()}
+        routed = {folded(row.name) for row in self.rows}
+        for entry in self.root.files:
+            name = folded(entry.name)
+            if entry.id in known or not name[:1].isdigit() or not name.endswith(".md"):
+                continue
+            for file in self.files.values():
+                suffix = name.removeprefix(_stem(file.name))
+                if suffix != name and not suffix[0].isalnum() and name not in routed:
+                    yield entry, file
+                    break
+
+    def require_whole(self) -> None:
+        """Raise `CoreFileError` unless a pass can rely on these files."""
+        copies = [
+            f"{copy.name} looks like a sync client's conflict copy of {file.name}. `memlib doctor --fix` folds it in. "
+            "If it is a file of its own, add it to the routing table instead."
+            for copy, file in self.conflict_copies()
+        ]
+        if self.problems or copies:
+            raise CoreFileError("\n".join([*self.problems, *copies, "Nothing was written."]))
+
+    def _read(self, rows: Sequence[Row]) -> None:
+        found = {}
+        for row in rows:
+            try:
+                found[row.number] = _resolve(self.root, row)
+            except CoreFileError as error:
+                self.problems.append(str(error))
+        contents = self.root.store.read_many(list(found.values()), MAX_CORE_BYTES)
+        for (number, entry), content in zip(found.items(), contents, strict=True):
+            try:
+                self.files[number] = core_file(number, entry.name, content)
+            except CoreFileError as error:
+                self.problems.append(str(error))
+
+
+def core_file(number: int, name: str, content: Content | StoreError) -> CoreFile:
+    if isinstance(content, Unreachable):
+        raise content
+    if isinstance(content, StoreError):
+        raise CoreFileError(f"{name} is unreadable: {content}")
+    try:
+        document = Document.of(content.data)
+    except NotText as error:
+        raise CoreFileError(f"{name} is unreadable: it {error}. Restore it, or wait for it to sync.") from None
+    if number <= 2 and not document.text.strip():
+        raise CoreFileError(f"{name} is unreadable: it is empty. Restore it, or wait for it to sync.")
+    return CoreFile(number, content.entry, content.data, document)
+
+
+def read_again(store: Store, file: CoreFile) -> CoreFile:
+    """The file as the store has it now."""
+    return core_file(file.number, file.name, store.read(store.stat(file.entry.id), MAX_CORE_BYTES))
+
+
+def _resolve(root: Root, row: Row) -> Entry:
+    found = _by_id(root, row) or _by_name(root, row)
+    if not found:
+        raise CoreFileError(
+            f"{row.name} is missing from {root.store.location}. Wait for it to sync, or restore it. "
+            + (
+                "`memlib init --complete` starts an empty one."
+                if row.number <= 2
+                else "Or take its row out of the index."
+            )
+        )
+    if len(found) > 1:
+        raise CoreFileError(
+            f"There are {len(found)} files named {row.name} and no ID to tell which is meant. Keep one."
+        )
+    if found[0].kind == "document" or folded(found[0].name).endswith(".gdoc"):
+        raise CoreFileError(
+            f"{row.name} has been converted to a native document, which cannot be edited safely. Download it as "
+            f"Markdown, upload that as {row.name} with conversion off, and remove the document."
+        )
+    return found[0]
+
+
+def _by_id(root: Root, row: Row) -> list[Entry]:
+    stable_ids = root.store.traits.stable_ids
+    # Where IDs are paths, a row's name is one too, and it is the only way to a file in a subfolder.
+    id = row.name if not stable_ids and "/" in row.name else row.id
+    if not id or row.number == 0:
+        return []
+    if listed := [entry for entry in root.files if entry.id == id]:
+        return listed
+    if _is_path(id) == stable_ids:
+        return []
+    found = outcome(root.store.stat, id)
+    if isinstance(found, Unreachable):
+        raise found
+    if isinstance(found, StoreError) and not isinstance(found, NotFound) and id == row.name:
+        raise CoreFileError(f"The routing table names {row.name}, which cannot be used: {found}")
+    return [found] if isinstance(found, Entry) and found.kind != "folder" else []
+
+
+def _by_name(root: Root, row: Row) -> list[Entry]:
+    name = folded(row.name)
+    exact = [entry for entry in root.files if folded(entry.name) == name]
+    near = exact or [entry for entry in root.files if entry.name[:1] == name[:1] and _stem(entry.name) == _stem(name)]
+    if not near and row.number == 0:
+        near = [entry for entry in root.files if re.match(r"00\W.*index\.md$", folded(entry.name))]
+    return [entry for entry in near if entry.kind == "file"] or near
+
+
+def _stem(name: str) -> str:
+    return _EXTENSIONS.sub("", folded(name), count=1)
+
+
+def _is_path(id: str) -> bool:
+    return bool(re.search(r"(?i)\.(md|txt|markdown)$", id))
