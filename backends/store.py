@@ -10,7 +10,7 @@ from datetime import datetime
 from itertools import count
 from typing import Literal, NamedTuple, TypeVar
 
-from memlib.backends.errors import BadName, Changed, NotFound, StoreError, TooLarge
+from memlib.backends.errors import BadName, Changed, NotFound, StoreError, TooLarge, Unreachable
 from memlib.errors import TryLater
 
 T = TypeVar("T")
@@ -252,6 +252,20 @@ def or_raise(result: T | StoreError) -> T:
     if isinstance(result, StoreError):
         raise result
     return result
+
+
+def read_all(
+    store: Store, entries: Sequence[Entry], limit: int, *, partial: bool = False
+) -> Iterator[tuple[Entry, Content | StoreError]]:
+    """Read many files, and yield each entry with its content or with its own failure.
+
+    A store that cannot be reached is no one file's failure, so that raises. With `partial` it does not while the
+    store is offline, for a caller that makes do with what the local copy has.
+    """
+    for entry, content in zip(entries, store.read_many(entries, limit), strict=True):
+        if isinstance(content, Unreachable) and not (partial and store.offline):
+            raise content
+        yield entry, content
 
 
 def numbered(path: str) -> Iterator[str]:
