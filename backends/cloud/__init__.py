@@ -59,3 +59,11 @@ def emulator_url(scheme: str) -> str | None:
     if url and urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
         raise Denied(f"{variable} must be an address on this machine, such as http://127.0.0.1:8000. Unset it.")
     return url.rstrip("/") if url else None
+
+
+def rerouted(url: str, emulator: str | None) -> str:
+    """Return the address at the emulator that stands for an https URL. Without an emulator, return the URL."""
+    parts = urlsplit(url)
+    if not emulator or parts.scheme != "https":
+        return url
+    return emulator + parts._replace(scheme="", netloc="").geturl()

@@ -9,6 +9,7 @@ from memlib.backends import cloud
 from memlib.backends.cloud.login import Talk, Vault, require_extra
 from memlib.backends.cloud.retry import MOST_PARALLEL_READS
 from memlib.backends.drive.api import SCHEME, Api
+from memlib.backends.drive.grant import GoogleLogin
 from memlib.backends.drive.locations import folder_id
 from memlib.backends.drive.store import DriveStore
 
@@ -45,10 +46,8 @@ def login(vault: Vault, app: dict[str, str], talk: Talk) -> None:
 def logout(vault: Vault) -> None:
     """Revoke the grant at Google, if it can be reached."""
     _require_sdk()
-    from memlib.backends.drive.grant import Grant
-
-    Grant(vault).revoke()
+    GoogleLogin(vault).revoke()
 
 
 def _require_sdk() -> None:
-    require_extra("drive", "googleapiclient", "google_auth_oauthlib", "requests")
+    require_extra("drive", "googleapiclient", "google_auth_oauthlib")

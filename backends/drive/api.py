@@ -13,13 +13,14 @@ from memlib.backends.cloud.login import Vault
 from memlib.backends.cloud.retry import persist
 from memlib.backends.drive.entries import FIELDS, Description
 from memlib.backends.drive.failures import Broken, refusal, unanswered
+from memlib.backends.drive.grant import SCHEME as SCHEME
+from memlib.backends.drive.grant import GoogleLogin
 from memlib.backends.errors import Interrupted, NotFound, Unreachable
 from memlib.backends.store import outcome
 from memlib.clock import Clock
 
 T = TypeVar("T")
 
-SCHEME = "gdrive"
 ID = re.compile(r"[\w-]+", re.ASCII)
 BATCH = 100
 """Drive's limit. The SDK would let 1,000 through."""
@@ -45,7 +46,7 @@ class Api:
         self.resource_keys: dict[str, str] = {}
         """By ID. Some files that are shared by link are not found without theirs."""
         self._vault = vault
-        self._grant: object = None
+        self._login: GoogleLogin | None = None
         self._services: dict[str, _Service] = {}
         self._lock = threading.Lock()
 
@@ -121,14 +122,11 @@ class Api:
                 from googleapiclient.discovery import build_from_document
                 from googleapiclient.discovery_cache import get_static_doc
 
-                from memlib.backends.drive.grant import Grant
-                from memlib.backends.drive.transport import address
-
-                self._grant = self._grant or Grant(self._vault)
-                # The SDK's `api_endpoint` option does not reach uploads and batches. The document's root does.
-                root = address("www.googleapis.com", "")
-                document = json.loads(get_static_doc("drive", version)) | {"rootUrl": root, "mtlsRootUrl": root}
-                service = build_from_document(document, http=self._grant)
+                self._login = self._login or GoogleLogin(self._vault)
+                document = json.loads(get_static_doc("drive", version))
+                # Or a setting that is meant for other programs could pick the host that wants a client certificate.
+                document.pop("mtlsRootUrl", None)
+                service = build_from_document(document, http=self._login)
                 self._services[version] = _Service(service.files(), service.revisions(), service.new_batch_http_request)
             return self._services[version]
 

@@ -7,29 +7,25 @@ link elsewhere, and pastes the address that the browser ends up at.
 from __future__ import annotations
 
 import logging
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 from urllib.parse import parse_qsl
 
 from google_auth_oauthlib.flow import Flow
 from oauthlib.oauth2 import OAuth2Error
 
-from memlib.backends.cloud import emulator_url
+from memlib.backends.cloud import emulator_url, rerouted
 from memlib.backends.cloud.login import Talk
 from memlib.backends.cloud.redirect import Listener
 from memlib.backends.drive.api import SCHEME
 from memlib.backends.drive.failures import LOG_IN
-from memlib.backends.drive.grant import token_url
-from memlib.backends.drive.transport import TIMEOUT, address
+from memlib.backends.drive.grant import TOKEN_URL, new_session
 from memlib.errors import MemlibError
 
 SCOPE = "https://www.googleapis.com/auth/drive"
 """The narrower `drive.file` would silently hide the addenda that other apps write."""
 TIME_LIMIT = 300.0
 _NOWHERE = "http://127.0.0.1:8765/"
-_INSECURE = "OAUTHLIB_INSECURE_TRANSPORT"
+_CONSENT_URL = "https://accounts.google.com/o/oauth2/auth"
 
 
 def obtain_tokens(app: dict[str, str], talk: Talk) -> dict[str, Any]:
@@ -42,13 +38,16 @@ def obtain_tokens(app: dict[str, str], talk: Talk) -> dict[str, Any]:
     # Both write codes and tokens to their debug logs.
     for name in "oauthlib", "requests_oauthlib":
         logging.getLogger(name).setLevel(logging.INFO)
-    urls = {"auth_uri": address("accounts.google.com", "o/oauth2/auth"), "token_uri": token_url()}
+    urls = {"auth_uri": _CONSENT_URL, "token_uri": TOKEN_URL}
     flow = Flow.from_client_config({"installed": app | urls}, [SCOPE], autogenerate_code_verifier=True)
-    with _allowing_an_emulator(flow):
-        answer = _through_browser(flow, talk) if talk.browser else _through_pasting(flow, talk)
-        if "code" not in answer:
-            raise _failure("access was not granted")
-        tokens = _redeem(flow, answer["code"])
+    # The flow has a session of its own kind, so it borrows the settings of ours.
+    session = new_session()
+    flow.oauth2session.adapters = session.adapters
+    flow.oauth2session.trust_env = session.trust_env
+    answer = _through_browser(flow, talk) if talk.browser else _through_pasting(flow, talk)
+    if "code" not in answer:
+        raise _failure("access was not granted")
+    tokens = _redeem(flow, answer["code"])
     if not tokens.get("refresh_token"):
         raise _failure("Google granted no lasting access")
     return {name: tokens[name] for name in ("access_token", "refresh_token", "expires_at")}
@@ -58,7 +57,7 @@ def _link(flow: Flow, redirect: str) -> tuple[str, str]:
     flow.redirect_uri = redirect
     # Google gives a refresh token only when it has shown the consent screen.
     link, state = flow.authorization_url(prompt="consent")
-    return link, state
+    return rerouted(link, emulator_url(SCHEME)), state
 
 
 def _through_pasting(flow: Flow, talk: Talk) -> dict[str, str]:
@@ -87,7 +86,7 @@ def _through_browser(flow: Flow, talk: Talk) -> dict[str, str]:
 
 def _redeem(flow: Flow, code: str) -> dict[str, Any]:
     try:
-        return dict(flow.fetch_token(code=code, timeout=TIMEOUT))
+        return dict(flow.fetch_token(code=code))
     except Warning as changed:  # oauthlib's way of saying that the scopes granted are not those asked for.
         if SCOPE in getattr(changed, "new_scope", ()):
             return dict(vars(changed)["token"])
@@ -102,18 +101,3 @@ def _redeem(flow: Flow, code: str) -> dict[str, Any]:
 
 def _failure(cause: str) -> MemlibError:
     return MemlibError(f"The login failed: {cause}. Nothing was saved. {LOG_IN}")
-
-
-@contextmanager
-def _allowing_an_emulator(flow: Flow) -> Iterator[None]:
-    """oauthlib insists on https, even on loopback, unless the environment says otherwise."""
-    is_emulated = bool(emulator_url(SCHEME))
-    flow.oauth2session.trust_env = not is_emulated
-    is_needed = is_emulated and _INSECURE not in os.environ
-    if is_needed:
-        os.environ[_INSECURE] = "1"
-    try:
-        yield
-    finally:
-        if is_needed:
-            del os.environ[_INSECURE]

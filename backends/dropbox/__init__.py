@@ -10,6 +10,7 @@ from memlib.backends import cloud
 from memlib.backends.cloud.login import Talk, Vault, require_extra
 from memlib.backends.cloud.retry import MOST_PARALLEL_READS
 from memlib.backends.dropbox.account import Account
+from memlib.backends.dropbox.api import DropboxLogin
 from memlib.backends.dropbox.app import REGISTRATION, SCHEME
 from memlib.backends.dropbox.entries import ROOT
 from memlib.backends.dropbox.store import DropboxStore
@@ -50,6 +51,4 @@ def logout(vault: Vault) -> None:
     """Revoke the grant at Dropbox, if it can be reached."""
     with suppress(MemlibError):
         require_extra("dropbox", "dropbox")
-        from memlib.backends.dropbox.api import Api
-
-        Api(vault).call("the login", lambda client: client.auth_token_revoke())
+        DropboxLogin(vault).call("the login", lambda client: client.auth_token_revoke())

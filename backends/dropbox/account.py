@@ -2,41 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from threading import Lock
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from memlib.backends.cloud.cache_files import CacheFiles
 from memlib.backends.cloud.login import Vault
+from memlib.backends.dropbox.api import DropboxLogin
 from memlib.backends.dropbox.app import SCHEME
 from memlib.backends.dropbox.entries import ROOT, ROOT_ENTRY, Describer, child
 from memlib.backends.errors import BadName, NameTaken, NotFound
 from memlib.backends.store import Entry, check_name
-
-if TYPE_CHECKING:
-    from memlib.backends.dropbox.api import Api
-
-T = TypeVar("T")
 
 
 class Account:
     def __init__(self, home: Path) -> None:
         self.cache = CacheFiles(home / "cache" / SCHEME)
         self.describe = Describer().entry
-        self._vault = Vault(SCHEME, home)
-        self._api: Api | None = None
-        self._lock = Lock()
-
-    def call(self, subject: str, operation: Callable[[Any], T], *, write: bool = False) -> T:
-        """Give the SDK's client to an operation of one request. An error names `subject`."""
-        with self._lock:
-            if not self._api:
-                from memlib.backends.dropbox.api import Api
-
-                self._api = Api(self._vault)
-        return self._api.call(subject, operation, write=write)
+        self.call = DropboxLogin(Vault(SCHEME, home)).call
 
     def stat(self, id: str) -> Entry:
         return ROOT_ENTRY if id == ROOT else self.describe(self._metadata(id))

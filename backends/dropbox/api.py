@@ -2,69 +2,76 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from datetime import UTC
-from threading import Lock
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from memlib.backends.cloud.login import Vault
-from memlib.backends.dropbox.failures import TokenRejected, translated
-from memlib.backends.dropbox.transport import new_client, new_session
-from memlib.backends.errors import Interrupted
+from memlib.backends.cloud import emulator_url
+from memlib.backends.cloud.tokens import Tokens, TokenSource
+from memlib.backends.dropbox.app import SCHEME
+from memlib.backends.dropbox.failures import TokenRejected, check_status, translated
+from memlib.backends.errors import Interrupted, StoreError
+from memlib.backends.store import or_raise, outcome
+
+if TYPE_CHECKING:
+    import requests
 
 T = TypeVar("T")
 
-_MARGIN = 60
-"""Seconds before its expiry at which an access token is given up."""
+
+def new_session() -> requests.Session:
+    """Return a session that leads to Dropbox, or to its emulator."""
+    from memlib.backends.cloud.http import HttpSession
+
+    session = HttpSession(emulator_url(SCHEME))
+    session.hooks["response"].append(check_status)
+    return session
 
 
-class Api:
-    """The client never gets the refresh token, since it would refresh without saving the result."""
+def new_client(
+    session: requests.Session, access_token: str | None = None, namespace: str | None = None, **more: Any
+) -> Any:
+    """Return the SDK's client, with its own retries off.
 
-    def __init__(self, vault: Vault) -> None:
-        self._vault = vault
-        self._tokens = vault.tokens()
-        self._session = new_session()
-        self._lock = Lock()
+    With a team's `namespace`, paths start at the team's space, outside which its folders cannot be reached.
+    """
+    import dropbox
+
+    client = dropbox.Dropbox(
+        access_token, max_retries_on_error=0, max_retries_on_rate_limit=0, user_agent="memlib", session=session, **more
+    )
+    return client.with_path_root(dropbox.common.PathRoot.root(namespace)) if namespace else client
+
+
+class DropboxLogin(TokenSource):
+    """The saved login to Dropbox, under which the SDK's client makes its requests."""
+
+    expiry_key = "expires"
+
+    @cached_property
+    def _session(self) -> requests.Session:
+        return new_session()
 
     def call(self, subject: str, operation: Callable[[Any], T], *, write: bool = False) -> T:
-        """Make one request, and once more if it was turned away for its token. Raises only `StoreError`."""
+        """Give the SDK's client to an operation of one request. Raises only `StoreError`, which names `subject`."""
 
-        def send(tokens: dict[str, Any]) -> T:
+        def send(tokens: Tokens) -> T:
+            # The client does not get the refresh token, since it would refresh without saving the result.
             with translated(subject, write=write):
                 return operation(new_client(self._session, tokens["access_token"], tokens.get("namespace")))
 
-        tokens = self._tokens
-        if not _is_fresh(tokens):
-            return send(self._renewed(tokens))
-        try:
-            return send(tokens)
-        except TokenRejected:
-            return send(self._renewed(tokens))
+        result = self.authorized(lambda tokens: outcome(send, tokens), lambda result: isinstance(result, TokenRejected))
+        return or_raise(result)
 
-    def _renewed(self, stale: dict[str, Any]) -> dict[str, Any]:
-        """Another thread or process may have refreshed already."""
-        try:
-            with self._lock, self._vault.refreshing():
-                tokens = self._vault.tokens()
-                if tokens["access_token"] == stale["access_token"] or not _is_fresh(tokens):
-                    tokens |= self._refresh(tokens["refresh_token"])
-                    self._vault.save(tokens)
-                self._tokens = tokens
-                return tokens
-        except OSError as error:
-            raise Interrupted(f"The Dropbox login cannot be refreshed: {error.strerror}.") from None
-
-    def _refresh(self, refresh_token: str) -> dict[str, Any]:
-        app_key = self._vault.app().get("client_id")
+    def refresh(self, tokens: Tokens) -> Tokens:
+        app_key = self.vault.app().get("client_id")
         with translated("the login"):
-            client = new_client(self._session, oauth2_refresh_token=refresh_token, app_key=app_key)
+            client = new_client(self._session, oauth2_refresh_token=tokens["refresh_token"], app_key=app_key)
             client.refresh_access_token()
         # Not every supported version of the SDK has a public way to these.
         expiry = client._oauth2_access_token_expiration.replace(tzinfo=UTC)
-        return {"access_token": client._oauth2_access_token, "expires": expiry.timestamp()}
+        return tokens | {"access_token": client._oauth2_access_token, "expires": expiry.timestamp()}
 
-
-def _is_fresh(tokens: dict[str, Any]) -> bool:
-    return bool(time.time() < tokens["expires"] - _MARGIN)
+    def lock_failure(self, error: OSError) -> StoreError:
+        return Interrupted(f"The Dropbox login cannot be refreshed: {error.strerror}.")

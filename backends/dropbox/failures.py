@@ -4,12 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from ssl import SSLCertVerificationError
-from typing import Any
-
-from dropbox import exceptions, files
-from requests import Response
-from urllib3.exceptions import ConnectTimeoutError
+from typing import TYPE_CHECKING, Any
 
 from memlib.backends.errors import (
     BadName,
@@ -25,6 +20,9 @@ from memlib.backends.errors import (
     Unreachable,
     Unreadable,
 )
+
+if TYPE_CHECKING:
+    import requests
 
 _AGAIN = "Run `memlib login dropbox`."
 _FULL = NoSpace, "Dropbox has no room for {}. Free some space."
@@ -66,7 +64,7 @@ class TokenRejected(LoginRequired):
         super().__init__(f"Dropbox no longer accepts this login. {_AGAIN}")
 
 
-def check_status(response: Response, **_: object) -> None:
+def check_status(response: requests.Response, **_: object) -> None:
     """Take two statuses before the SDK sees them: it would resend after a 401, and misread a 403 as a route's error."""
     if response.status_code == 401:
         if b"missing_scope" in response.content:
@@ -90,6 +88,8 @@ def translated(subject: str, *, write: bool = False) -> Iterator[None]:
 
 def refusal(error: Any, subject: str) -> StoreError:
     """The error for a route's nested tags, of which the first that is known decides."""
+    from dropbox import files
+
     tags = []
     while hasattr(error := getattr(error, "reason", error), "_tag"):
         # What cannot be a path cannot be found. Only to a write is it a bad name.
@@ -103,6 +103,10 @@ def refusal(error: Any, subject: str) -> StoreError:
 
 
 def _failure(error: Exception, subject: str, write: bool) -> StoreError:
+    from dropbox import exceptions
+
+    from memlib.backends.cloud.http import connection_failure
+
     if isinstance(error, exceptions.ApiError):
         return refusal(error.error, subject)
     if isinstance(error, exceptions.RateLimitError):
@@ -113,15 +117,8 @@ def _failure(error: Exception, subject: str, write: bool) -> StoreError:
         return LoginRequired(f"This Dropbox account has joined or left a team since the login. {_AGAIN}")
     if isinstance(error, exceptions.BadInputError):
         return Denied(f"Dropbox rejected the request for {subject}. Check the app's key and permissions. {_AGAIN}")
-    if _never_connected(error):
+    if connection_failure(error):
         return Unreachable("Dropbox cannot be reached. Check the connection.")
     if write:
         return OutcomeUnknown(f"Dropbox did not confirm the write of {subject}.")
     return Interrupted(f"Dropbox failed to answer for {subject}. Try again later.")
-
-
-def _never_connected(error: object) -> bool:
-    """Each layer wraps the cause in its own way. A refusal and a failed look-up count as a `ConnectTimeoutError`."""
-    if isinstance(error, ConnectTimeoutError | SSLCertVerificationError):
-        return True
-    return isinstance(error, Exception) and any(map(_never_connected, (getattr(error, "reason", None), *error.args)))

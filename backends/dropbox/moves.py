@@ -9,6 +9,7 @@ from typing import Any
 from memlib.backends.cloud.retry import persist
 from memlib.backends.dropbox.account import Account
 from memlib.backends.dropbox.entries import child, name_key
+from memlib.backends.dropbox.failures import refusal
 from memlib.backends.errors import NameTaken, OutcomeUnknown, StoreError
 from memlib.backends.store import Entry, Move, check_name, for_each, outcome
 from memlib.clock import Clock
@@ -51,8 +52,6 @@ def move_many(account: Account, moves: Sequence[Move]) -> Sequence[Entry | Store
 
 def _move_batch(account: Account, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
     from dropbox.files import RelocationPath
-
-    from memlib.backends.dropbox.failures import refusal
 
     def launch(client: Any) -> Any:
         paths = [RelocationPath(move.entry.id, child(move.folder, move.name)) for move in moves]

@@ -11,13 +11,13 @@ from typing import Any
 from dropbox import DropboxOAuth2Flow, DropboxOAuth2FlowNoRedirect
 from requests import HTTPError
 
-from memlib.backends.cloud import emulator_url
+from memlib.backends.cloud import emulator_url, rerouted
 from memlib.backends.cloud.login import Talk
 from memlib.backends.cloud.redirect import Listener
 from memlib.backends.cloud.retry import persist
+from memlib.backends.dropbox.api import new_client, new_session
 from memlib.backends.dropbox.app import PORT, PORT_VARIABLE, SCHEME, SCOPES
 from memlib.backends.dropbox.failures import translated
-from memlib.backends.dropbox.transport import TIMEOUT, new_client, new_session, rerouted
 from memlib.clock import Clock
 from memlib.errors import BadInput, MemlibError
 
@@ -73,7 +73,7 @@ def _by_redirect(app_key: str, talk: Talk, listener: Listener) -> Any:
 
 
 def _start(kind: Any, *arguments: object) -> tuple[Any, str]:
-    flow = kind(*arguments, token_access_type="offline", scope=[*SCOPES], use_pkce=True, timeout=TIMEOUT)
+    flow = kind(*arguments, token_access_type="offline", scope=[*SCOPES], use_pkce=True)
     flow.requests_session = new_session()
     return flow, rerouted(flow.start(), emulator_url(SCHEME))
 

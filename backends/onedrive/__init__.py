@@ -1,7 +1,7 @@
 """OneDrive and SharePoint, through Microsoft Graph.
 
 `locations` turns what the user typed into a drive and an item. `store` speaks in `items` and `uploads` through
-`graph`, which adds the `tokens` and names the `failures`. Every request, MSAL's included, leaves through `transport`.
+`graph`, which adds the `tokens` and names the `failures`. Every request, MSAL's included, leaves through `http`.
 """
 
 from pathlib import Path
@@ -25,7 +25,7 @@ memlib signs in through an app of your own, which you register once:
 
 def connect(target: str, home: Path, *, create: bool) -> Store:
     """Open an ID without a request, or a path or SharePoint address by the ID that it first led to."""
-    require_extra("onedrive", "msal", "requests")
+    require_extra("onedrive", "msal")
     graph = Graph(Vault("onedrive", home))
     id = target
     if not is_id(target):
@@ -35,7 +35,7 @@ def connect(target: str, home: Path, *, create: bool) -> Store:
 
 def login(vault: Vault, app: dict[str, str], talk: Talk) -> None:
     """Sign in through the browser, or with a code typed on another device, and keep the tokens."""
-    require_extra("onedrive", "msal", "requests")
+    require_extra("onedrive", "msal")
     from memlib.backends.onedrive.signing_in import sign_in
 
     if app.get("client_secret"):

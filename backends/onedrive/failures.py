@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from io import BytesIO
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlsplit
 
+from memlib.backends.cloud import emulator_url
 from memlib.backends.errors import (
     Denied,
     Interrupted,
@@ -14,10 +22,36 @@ from memlib.backends.errors import (
     OutcomeUnknown,
     StoreError,
     TooLarge,
+    Unreachable,
 )
-from memlib.backends.onedrive.transport import Reply
+
+if TYPE_CHECKING:
+    import requests
+
+Json = dict[str, Any]
 
 LOG_IN = "Run `memlib login onedrive`."
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    """By lower-case name."""
+    body: Json
+    """Empty unless the body was a JSON object."""
+
+    @classmethod
+    def of(cls, status: int, headers: Mapping[str, str], body: object) -> Reply:
+        if isinstance(body, bytes):
+            with suppress(ValueError):
+                body = json.loads(body)
+        return cls(status, {name.lower(): headers[name] for name in headers}, body if isinstance(body, dict) else {})
+
+    @property
+    def retry_after(self) -> float | None:
+        with suppress(KeyError, ValueError):
+            return float(self.headers["retry-after"])
+        return None
 
 
 class Invalid(StoreError):
@@ -86,3 +120,57 @@ def garbled(what: str, *, writes: bool) -> StoreError:
 def without_links(message: str) -> str:
     """The first line of a message from the service, which may quote a URL that is a credential."""
     return re.sub(r"\S*(://|\?\S+=)\S*", "…", message.strip().partition("\n")[0]).strip()
+
+
+class MicrosoftHttp:
+    """Sends requests to Microsoft's hosts: over https alone, or with an emulator to its host alone.
+
+    Threads may share it. A failure names no URL, because a download or upload URL is a credential.
+    """
+
+    def __init__(self) -> None:
+        self.emulator = emulator_url("onedrive")
+
+    def send(self, method: str, url: str, headers: Mapping[str, str], data: bytes = b"", *, writes: bool) -> Reply:
+        """Send one request and read its reply. Redirects are not followed, so a token goes only where it was sent."""
+        # As a stream, because the timeout would otherwise limit the whole upload and not each pause in it.
+        body = BytesIO(data) if data else None
+        with self.open(method, url, writes=writes, headers=headers, data=body, allow_redirects=False) as response:
+            return Reply.of(response.status_code, response.headers, response.content)
+
+    @contextmanager
+    def open(self, method: str, url: str, *, writes: bool, **options: Any) -> Iterator[requests.Response]:
+        """Send one request, and yield its response unread. Raises `Unreachable`, `Interrupted` or `OutcomeUnknown`."""
+        from urllib3.exceptions import HTTPError
+
+        parts = urlsplit(url)
+        is_allowed = parts.hostname == urlsplit(self.emulator).hostname if self.emulator else parts.scheme == "https"
+        if not is_allowed:
+            raise Denied(f"OneDrive pointed to {parts.scheme}://{parts.hostname}, which memlib does not follow.")
+        try:
+            with self._session.request(method, url, stream=True, **options) as response:
+                yield response
+        except (OSError, HTTPError) as error:
+            raise _unanswered(error, writes) from None
+
+    @cached_property
+    def _session(self) -> requests.Session:
+        from memlib.backends.cloud.http import HttpSession
+
+        return HttpSession(self.emulator)
+
+
+def _unanswered(error: Exception, writes: bool) -> StoreError:
+    """Return the store error for a request that got no whole reply."""
+    from ssl import SSLCertVerificationError
+
+    from memlib.backends.cloud.http import connection_failure
+
+    cause = connection_failure(error)
+    if isinstance(cause, SSLCertVerificationError):
+        return Unreachable("OneDrive's certificate cannot be verified. Check the clock, and any proxy.")
+    if cause:
+        return Unreachable("OneDrive cannot be reached. Check the connection.")
+    if writes:
+        return OutcomeUnknown("The connection to OneDrive broke during a write, which may or may not have landed.")
+    return Interrupted("The connection to OneDrive broke. Try again.")

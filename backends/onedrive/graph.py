@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from memlib.backends.cloud.login import Vault
 from memlib.backends.cloud.retry import persist
+from memlib.backends.cloud.tokens import Tokens
 from memlib.backends.errors import Denied, Interrupted, StoreError
-from memlib.backends.onedrive.failures import checked, failure, garbled
-from memlib.backends.onedrive.tokens import Tokens
-from memlib.backends.onedrive.transport import Json, Reply, Transport
+from memlib.backends.onedrive.failures import Json, MicrosoftHttp, Reply, checked, failure, garbled
+from memlib.backends.onedrive.tokens import MicrosoftLogin
 from memlib.backends.store import check_size, outcome
 from memlib.clock import Clock
 
@@ -48,9 +48,9 @@ class Graph:
     """Safe to share between threads. Only the later pages of a listing are retried here."""
 
     def __init__(self, vault: Vault) -> None:
-        self.transport = Transport()
-        self._tokens = Tokens(vault, self.transport)
-        self._base = f"{self.transport.emulator or _GRAPH}/v1.0"
+        self.http = MicrosoftHttp()
+        self._login = MicrosoftLogin(vault, self.http)
+        self._base = f"{self.http.emulator or _GRAPH}/v1.0"
 
     def call(self, call: Call) -> Json:
         return self._send(call, writes=call.writes).body
@@ -81,7 +81,7 @@ class Graph:
         url = self._send(Call("GET", path, what), writes=False).headers.get("location")
         if not url:
             raise garbled(what, writes=False)
-        with self.transport.open("GET", url, writes=False) as response:
+        with self.http.open("GET", url, writes=False) as response:
             if response.status_code != 200:
                 reply = Reply.of(response.status_code, response.headers, None)
                 raise Interrupted(f"The download of {what} failed ({reply.status}). Try again.", reply.retry_after)
@@ -96,13 +96,11 @@ class Graph:
     def _send(self, call: Call, *, writes: bool) -> Reply:
         data = json.dumps(call.body).encode() if isinstance(call.body, dict) else call.body or b""
 
-        def send(token: str) -> Reply:
-            headers = {**call.headers, "Authorization": f"Bearer {token}"}
-            return self.transport.send(call.method, self._base + call.path, headers, data, writes=writes)
+        def send(tokens: Tokens) -> Reply:
+            headers = {**call.headers, "Authorization": f"Bearer {tokens['access_token']}"}
+            return self.http.send(call.method, self._base + call.path, headers, data, writes=writes)
 
-        reply = send(token := self._tokens.access())
-        if reply.status == 401:
-            reply = send(self._tokens.access(rejected=token))
+        reply = self._login.authorized(send, lambda reply: reply.status == 401)
         return checked(reply, call.what, writes=writes)
 
     def _page(self, path: str, what: str) -> Json:

@@ -12,9 +12,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from memlib.backends.errors import BadName, NotFound
-from memlib.backends.onedrive.failures import garbled
+from memlib.backends.onedrive.failures import Json, garbled
 from memlib.backends.onedrive.quickxor import quick_xor_hash
-from memlib.backends.onedrive.transport import Json
 from memlib.backends.store import Entry, check_name
 
 SELECT = "$select=id,name,size,cTag,eTag,createdDateTime,lastModifiedDateTime,parentReference,file,remoteItem,deleted"

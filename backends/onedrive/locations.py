@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 from memlib.backends.errors import BadName, Interrupted, NameTaken, NotFound
-from memlib.backends.onedrive.failures import Invalid, garbled
+from memlib.backends.onedrive.failures import Invalid, Json, garbled
 from memlib.backends.onedrive.graph import Call, Graph
 from memlib.backends.onedrive.items import ID, Address, holdable
 from memlib.backends.onedrive.store import OnedriveStore
-from memlib.backends.onedrive.transport import Json
 
 _FORMS = (
     "Give onedrive:/Notes, onedrive:<item ID>, onedrive:<drive ID>/<item ID>, or for SharePoint "

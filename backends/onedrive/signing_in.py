@@ -8,15 +8,15 @@ from typing import Any
 from memlib.backends.cloud.login import Talk
 from memlib.backends.cloud.redirect import Listener
 from memlib.backends.errors import LoginRequired
+from memlib.backends.onedrive.failures import Json, MicrosoftHttp
 from memlib.backends.onedrive.tokens import SCOPES, application, kept, reason
-from memlib.backends.onedrive.transport import Json, Transport
 
 TIME_LIMIT = 300.0
 
 
 def sign_in(app: Mapping[str, str], talk: Talk) -> Json:
     """The tokens for the vault. Raises `LoginRequired` with Microsoft's reason."""
-    client = application(app, Transport(), patient=True)
+    client = application(app, MicrosoftHttp(), patient=True)
     result = _in_browser(client, talk) if talk.browser else _on_another_device(client, talk)
     if "access_token" not in result:
         raise _failed(reason(result))

@@ -7,11 +7,10 @@ from contextlib import suppress
 
 from memlib.backends.errors import Changed, Denied, Interrupted, NotFound, StoreError, Unreadable
 from memlib.backends.onedrive import erasing
-from memlib.backends.onedrive.failures import Conflict, Invalid, UnsureConflict
+from memlib.backends.onedrive.failures import Conflict, Invalid, Json, UnsureConflict
 from memlib.backends.onedrive.graph import Call, Graph
 from memlib.backends.onedrive.items import SELECT, Address, can_hold, entry_of, holdable
 from memlib.backends.onedrive.quickxor import quick_xor_hash
-from memlib.backends.onedrive.transport import Json
 from memlib.backends.onedrive.uploads import CONFLICT, SIMPLE_LIMIT, Upload
 from memlib.backends.store import Content, Entry, Move, Remnant, Store, Traits, check_size, or_raise, outcome
 

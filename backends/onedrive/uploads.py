@@ -7,9 +7,8 @@ from contextlib import suppress
 from itertools import pairwise
 
 from memlib.backends.errors import Interrupted, StoreError
-from memlib.backends.onedrive.failures import checked, garbled
+from memlib.backends.onedrive.failures import Json, checked, garbled
 from memlib.backends.onedrive.graph import Call, Graph
-from memlib.backends.onedrive.transport import Json
 
 CONFLICT = "@microsoft.graph.conflictBehavior"
 SIMPLE_LIMIT = 4_000_000
@@ -23,7 +22,7 @@ class Upload:
 
     def __init__(self, graph: Graph, path: str, what: str, if_match: str | None = None) -> None:
         """Open a session that replaces the version `if_match`, or without one makes a new file."""
-        self._transport, self._what = graph.transport, what
+        self._http, self._what = graph.http, what
         body = {"item": {CONFLICT: "replace" if if_match else "fail"}}
         self._url = graph.call(Call("POST", f"{path}/createUploadSession", what, body, if_match)).get("uploadUrl", "")
         if not self._url:
@@ -45,11 +44,11 @@ class Upload:
     def cancel(self) -> None:
         """A session that is left open can hold the file's name until it expires."""
         with suppress(StoreError):
-            self._transport.send("DELETE", self._url, {}, writes=False)
+            self._http.send("DELETE", self._url, {}, writes=False)
 
     def _put(self, data: bytes, start: int, end: int) -> Json:
         headers, last = {"Content-Range": f"bytes {start}-{end - 1}/{len(data)}"}, end == len(data)
-        reply = self._transport.send("PUT", self._url, headers, data[start:end], writes=last)
+        reply = self._http.send("PUT", self._url, headers, data[start:end], writes=last)
         if reply.status in (401, 404, 416):
             raise Interrupted(f"OneDrive dropped the upload of {self._what} ({reply.status}). Try again.")
         return checked(reply, self._what, writes=last).body

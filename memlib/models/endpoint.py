@@ -1,21 +1,27 @@
 """The one HTTP call of every provider, for language models and embeddings alike."""
 
+from __future__ import annotations
+
 import ipaddress
 import json
 import os
 import re
 import subprocess
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from http.client import HTTPException
 from threading import Thread
-from typing import Any, Literal
-from urllib import request
-from urllib.error import HTTPError
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from memlib.config import Config
 from memlib.models.model import NoAnswer
+
+if TYPE_CHECKING:
+    import requests
 
 MAX_REPLY = 64 * 2**20
 MAX_PAUSE = 60
@@ -29,10 +35,21 @@ _NOT_UNDERSTOOD = {
 }
 
 
-class Refused(NoAnswer):
+class RequestRefused(NoAnswer):
+    """The server answered with this HTTP status instead of a result."""
+
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+class _ErrorStatus(Exception):
+    """One try got a status other than success. It may be tried again."""
+
+    def __init__(self, status: int, retry_after: str) -> None:
+        super().__init__(status)
+        self.status = status
+        self.retry_after = retry_after
 
 
 class Endpoint:
@@ -82,24 +99,24 @@ class Endpoint:
     def post(self, path: str, body: object, *, headers: dict[str, str], retries: int) -> Any:
         """The JSON reply. Each try ends within the time limit, and a redirect is never followed."""
         server, section = self.server, self._section
-        headers = {"Content-Type": "application/json", **headers}
-        message = request.Request(f"{self.url}/{path}", json.dumps(body).encode(), headers)
+        url, data = f"{self.url}/{path}", json.dumps(body).encode()
+        # The limit on a reply's size counts the bytes as they arrive, so they must not be compressed.
+        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity", **headers}
         pauses = [2**number for number in range(retries)]
         while True:
+            exchange = partial(_exchange, _new_session(self._seconds), url, data, headers)
             try:
-                return json.loads(_within(self._seconds, message))
-            except HTTPError as error:
-                # The body is not shown, because services quote the key in it.
-                error.close()
-                if error.code not in BUSY or not pauses:
-                    raise Refused(f"{server} answered {error.code}. {self._advice(error.code)}", error.code) from None
-                asked, pause = error.headers.get("Retry-After", ""), pauses.pop(0)
+                return json.loads(_within(self._seconds, exchange))
+            except _ErrorStatus as error:
+                if error.status not in BUSY or not pauses:
+                    message = f"{server} answered {error.status}. {self._advice(error.status)}"
+                    raise RequestRefused(message, error.status) from None
+                asked, pause = error.retry_after, pauses.pop(0)
                 time.sleep(min(float(asked), MAX_PAUSE) if asked.isdecimal() else pause)
             except TimeoutError:
                 raise NoAnswer(f"{server} did not answer in {self._seconds} s. Raise {section}.timeout.") from None
             except OSError as error:
-                cause = getattr(error, "reason", error)
-                raise NoAnswer(f"{server} cannot be reached ({cause}). Check that it runs at {section}.url.") from None
+                raise NoAnswer(f"{server} cannot be reached ({error}). Check that it runs at {section}.url.") from None
             except (HTTPException, ValueError, RecursionError):
                 raise NoAnswer(f"{server} did not answer in JSON. Check {section}.url.") from None
 
@@ -111,28 +128,59 @@ class Endpoint:
         return "Try again later." if status in BUSY else _NOT_UNDERSTOOD[self._section]
 
 
-def _within(seconds: float, message: request.Request) -> bytes:
-    """A socket's own limit covers neither the name look-up nor a reply that trickles, hence the thread."""
+def _within(seconds: float, exchange: Callable[[], bytes]) -> bytes:
+    """Return the exchange's reply or raise the first cause of its failure. After `seconds`, raise `TimeoutError`.
+
+    A socket's own limit covers neither the name look-up nor a reply that trickles, hence the thread.
+    """
     reply: Future[bytes] = Future()
-    # Built by hand to leave out redirects, and the proxy for text that is meant to stay on this machine.
-    opener = request.OpenerDirector()
-    for handler in (
-        request.ProxyHandler({} if _is_loopback(message.full_url) else None),
-        request.HTTPSHandler() if message.type == "https" else request.HTTPHandler(),
-        request.HTTPErrorProcessor(),
-        request.HTTPDefaultErrorHandler(),
-    ):
-        opener.add_handler(handler)
 
-    def exchange() -> None:
+    def run() -> None:
         try:
-            with opener.open(message, timeout=seconds) as response:
-                reply.set_result(response.read(MAX_REPLY))
+            reply.set_result(exchange())
         except Exception as error:
-            reply.set_exception(error)
+            reply.set_exception(_first_cause(error))
 
-    Thread(target=exchange, daemon=True).start()
+    Thread(target=run, daemon=True).start()
     return reply.result(seconds)
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """Return the system's own error from under those that requests and urllib3 wrap it in."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return error
+
+
+def _new_session(seconds: float) -> requests.Session:
+    """Return a session for one try. It takes nothing from the environment, since `_proxies` picks the proxy."""
+    from memlib.backends.cloud.http import HttpSession
+
+    # A server of the user's own may have a certificate that only this machine trusts.
+    session = HttpSession(timeout=(seconds, seconds), system_certificates=True)
+    session.trust_env = False
+    session.hooks["response"].append(_require_success)
+    return session
+
+
+def _exchange(session: requests.Session, url: str, data: bytes, headers: dict[str, str]) -> bytes:
+    """Post the data once, and return the reply's body up to `MAX_REPLY`. Raises `_ErrorStatus` unless it succeeded."""
+    with session, session.post(url, data, headers=headers, proxies=_proxies(url), stream=True) as response:
+        return response.raw.read(MAX_REPLY)
+
+
+def _require_success(response: requests.Response, **_: object) -> None:
+    """Stop at any other status, before requests follows a redirect or reads the body, which may quote the key."""
+    if not 200 <= response.status_code < 300:
+        response.close()
+        raise _ErrorStatus(response.status_code, response.headers.get("Retry-After", ""))
+
+
+def _proxies(url: str) -> dict[str, str]:
+    """Return the system's https proxy, unless the host is exempt or the text is meant to stay on this machine."""
+    if _is_loopback(url) or proxy_bypass(urlsplit(url).netloc):
+        return {}
+    return {scheme: proxy for scheme, proxy in getproxies().items() if scheme == "https"}
 
 
 def _is_loopback(url: str) -> bool:

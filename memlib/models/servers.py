@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from memlib.config import Config
-from memlib.models.endpoint import Endpoint, Refused
+from memlib.models.endpoint import Endpoint, RequestRefused
 from memlib.models.model import BadReply, ModelError, NoAnswer, R
 from memlib.models.replies import read_reply, schema_of, with_schema
 
@@ -58,7 +58,7 @@ class OpenAI(_Server):
         strict = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema, "strict": True}}
         try:
             answer = self._post("chat/completions", body | {"response_format": strict})
-        except Refused as refusal:
+        except RequestRefused as refusal:
             if refusal.status not in (400, 422):
                 raise
             # Not every server takes a schema. The prompt has it too.
