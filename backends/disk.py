@@ -44,6 +44,13 @@ def legible(name: str) -> str:
     return unicodedata.normalize("NFC", "".join("\ufffd" if "\ud800" <= c <= "\udfff" else c for c in name))
 
 
+def meaning_of(error: OSError, otherwise: type[errors.StoreError]) -> tuple[type[errors.StoreError], str]:
+    """Return the kind of store error that a system error is, and its remedy. An unknown one is of kind `otherwise`."""
+    if isinstance(error, TimeoutError):
+        return errors.Unreachable, "Try again later."
+    return _MEANINGS.get(error.errno, (otherwise, "Check the disk and its sync client."))
+
+
 @contextmanager
 def failures(action: str, path: str, otherwise: type[errors.StoreError] = errors.Denied) -> Iterator[None]:
     """Turn the system's errors into the store's. `action` completes "Cannot ... <path>"."""
@@ -52,9 +59,7 @@ def failures(action: str, path: str, otherwise: type[errors.StoreError] = errors
     except UnicodeEncodeError as error:
         raise errors.BadName(f"Cannot {action} {legible(path)}: the disk cannot hold that name.") from error
     except OSError as error:
-        kind, remedy = _MEANINGS.get(error.errno, (otherwise, "Check the disk and its sync client."))
-        if isinstance(error, TimeoutError):
-            kind, remedy = errors.Unreachable, "Try again later."
+        kind, remedy = meaning_of(error, otherwise)
         raise kind(f"Cannot {action} {legible(path)}: {_cause(error)}. {remedy}") from error
 
 

@@ -50,6 +50,7 @@ class CacheFiles:
     def put(self, key: str, entries: Sequence[Entry], data: bytes = b"", as_of: datetime | None = None) -> None:
         header = {"format": FORMAT, "sha256": hashlib.sha256(data).hexdigest(), "entries": entries}
         path = self._path(key)
+        # Not `write_durably`, which waits for the disk twice for each file. The hash shows one that a crash tore.
         temporary = path.with_suffix(f".{os.urandom(4).hex()}")
         with suppress(OSError):
             self._folder.mkdir(0o700, parents=True, exist_ok=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import re
 import subprocess
@@ -11,7 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from memlib.backends.errors import BadName, Denied, NoSpace, NotFound, StoreError, Unreachable
+from memlib.backends import disk
+from memlib.backends.errors import Denied, NameTaken, NoSpace, StoreError
 
 # A git hook that calls memlib hands these down. They describe the hook's repository and commit, not ours.
 _INHERITED = re.compile(
@@ -133,16 +133,10 @@ def store_errors() -> Iterator[None]:
     """Turn what the operating system raises into the store's family. Also a decorator."""
     try:
         yield
-    except TimeoutError as error:
-        raise Unreachable(f"{error.filename}: {error.strerror}. Nothing was changed; try again.") from error
     except OSError as error:
+        kind, remedy = disk.meaning_of(error, StoreError)
         message = f"{error.filename or 'The git repository'}: {error.strerror or error}."
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise NoSpace(f"{message} Free some space, then try again.") from error
-        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
-            raise Denied(f"{message} Check its permissions.") from error
-        if error.errno in (errno.ENOENT, errno.ENOTDIR):
-            raise NotFound(message) from error
-        if error.errno in (errno.ENAMETOOLONG, errno.EILSEQ, errno.ELOOP):
-            raise BadName(message) from error
-        raise StoreError(message) from error
+        if kind is NameTaken:
+            # The store checks the caller's names itself. This is a working file's, so another name would not help.
+            raise StoreError(message) from error
+        raise kind(f"{message} {remedy}") from error
