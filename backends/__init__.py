@@ -22,6 +22,11 @@ def scheme_of(location: str) -> str | None:
     return scheme if colon and scheme in SCHEMES else None
 
 
+def path_of(location: str) -> str | None:
+    """Return the location without its prefix, if that can be a path on this machine. None for a cloud."""
+    return location.removeprefix("git:") if scheme_of(location) in (None, "git") else None
+
+
 def open_store(location: str, home: Path, *, create: bool = False) -> Store:
     """Open a location. Its folder must exist unless `create` is set; else `NotFound` is raised.
 

@@ -59,6 +59,13 @@ class Offline(NamedTuple):
     as_of: datetime | None
 
 
+class UnsavedText(NamedTuple):
+    """A file that this machine holds and the store does not."""
+
+    name: str
+    data: bytes
+
+
 class Remnant(NamedTuple):
     """Somewhere that removed text may still be, beyond memlib's reach. Both parts are sentences for the user."""
 
@@ -90,6 +97,11 @@ class Store(ABC):
     """Text that opens this store at this root again, from any working directory."""
     traits: Traits
     offline: Offline | None = None
+    """Set while reads are served from a local copy."""
+    local_folder: str | None = None
+    """The root's absolute path, if the user keeps the files on this machine. None for a cloud, or memlib's clone."""
+    cloned_from: tuple[str, str] | None = None
+    """Where memlib works in a clone of its own: the repository's URL or path, and the root's path within it."""
 
     @abstractmethod
     def within(self, folder: Entry) -> Store:
@@ -191,11 +203,15 @@ class Store(ABC):
         """The names of the files that wait for delivery."""
         return ()
 
-    def revise_unsaved(self, revise: Revise) -> None:  # noqa: B027
-        """Show `revise` each text that this machine alone holds: a queued file, or one rescued from a torn write.
+    def unsaved(self) -> Sequence[UnsavedText]:
+        """Return the texts that this machine alone holds: queued files, and those rescued from a torn write.
 
-        This needs no network. Returning the bytes as they are changes nothing, which is how to read them.
+        This needs no network, and changes nothing.
         """
+        return ()
+
+    def revise_unsaved(self, revise: Revise) -> None:  # noqa: B027
+        """Replace each text that `unsaved` gives with what `revise` makes of it. This needs no network."""
 
     def redact(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
         """`replace`, for text that must not survive: no safety copy is made of it.

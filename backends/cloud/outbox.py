@@ -13,7 +13,7 @@ from typing import NamedTuple
 from memlib.backends import disk, traces
 from memlib.backends.cloud.wrapper import Wrapper
 from memlib.backends.errors import NameTaken, NoSpace, StoreError
-from memlib.backends.store import Content, Entry, Remnant, Revise, Store, numbered, outcome
+from memlib.backends.store import Content, Entry, Remnant, Revise, Store, UnsavedText, numbered, outcome
 from memlib.errors import TryLater
 from memlib.local import platforms
 
@@ -55,13 +55,16 @@ class WithOutbox(Wrapper):
         return True
 
     def queued(self) -> Sequence[str]:
-        return [parcel.name for parcel in self._parcels() if parcel.folder == self.root]
+        return [parcel.name for parcel in self._parcels(self.root)]
+
+    def unsaved(self) -> Sequence[UnsavedText]:
+        return [UnsavedText(parcel.name, parcel.data) for parcel in self._parcels(self.root)]
 
     def revise_unsaved(self, revise: Revise) -> None:
         if not self.queued():
             return
         with disk.failures("change the outbox", str(self._folder)), platforms.locked(self._folder):
-            for parcel in (parcel for parcel in self._parcels() if parcel.folder == self.root):
+            for parcel in self._parcels(self.root):
                 if (data := revise(parcel.name, parcel.data)) is None:
                     parcel.path.unlink()
                 elif data != parcel.data:
@@ -80,9 +83,9 @@ class WithOutbox(Wrapper):
     def list(self, folder: str) -> Sequence[Entry]:
         """While offline, what waits here is shown as if it had arrived, so that readers do not miss it."""
         entries = self.inner.list(folder)
-        return (
-            [*entries, *(each.entry for each in self._parcels() if each.folder == folder)] if self.offline else entries
-        )
+        if self.offline:
+            return [*entries, *(parcel.entry for parcel in self._parcels(folder))]
+        return entries
 
     def read(self, entry: Entry, limit: int) -> Content:
         if entry.id.startswith(_PREFIX) and (parcel := _open(self._folder / entry.id.removeprefix(_PREFIX))):
@@ -103,8 +106,12 @@ class WithOutbox(Wrapper):
                 pass  # Another process is delivering them.
         return notices
 
-    def _parcels(self) -> Iterator[Parcel]:
-        return filter(None, map(_open, sorted(self._folder.glob("*.queued"))))
+    def _parcels(self, folder: str) -> Iterator[Parcel]:
+        """Yield the readable files that wait for this folder of the store, oldest first."""
+        for path in sorted(self._folder.glob("*.queued")):
+            parcel = _open(path)
+            if parcel and parcel.folder == folder:
+                yield parcel
 
     def _deliver_all(self) -> Iterator[str]:
         for path in sorted(self._folder.glob("*.queued")):

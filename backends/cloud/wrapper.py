@@ -7,7 +7,7 @@ from copy import copy
 from typing import Self
 
 from memlib.backends.errors import StoreError
-from memlib.backends.store import Content, Entry, Move, Offline, Remnant, Revise, Store
+from memlib.backends.store import Content, Entry, Move, Offline, Remnant, Revise, Store, UnsavedText
 
 
 class Wrapper(Store):
@@ -73,6 +73,9 @@ class Wrapper(Store):
 
     def erase_traces(self, entries: Sequence[Entry]) -> Sequence[Remnant]:
         return self.inner.erase_traces(entries)
+
+    def unsaved(self) -> Sequence[UnsavedText]:
+        return self.inner.unsaved()
 
     def revise_unsaved(self, revise: Revise) -> None:
         self.inner.revise_unsaved(revise)

@@ -18,7 +18,7 @@ from typing import BinaryIO, NamedTuple
 
 from memlib.backends import disk, traces
 from memlib.backends.errors import StoreError, Unreadable
-from memlib.backends.store import Remnant, Revise
+from memlib.backends.store import Remnant, Revise, UnsavedText
 from memlib.local import platforms
 
 MARK = b"\0\nmemlib has not finished writing this file, and repairs it when it next runs. Journal: "
@@ -116,8 +116,16 @@ def recover(root: str, home: Path) -> Iterator[str]:
             yield str(error)
 
 
+def rescued_texts(home: Path) -> Iterator[UnsavedText]:
+    """Yield the texts that `recover` set aside. Nothing says which library each is from, so all are given."""
+    for file in _rescued(home):
+        with disk.failures("read", str(file)):
+            data = disk.read_whole(str(file))[1]
+        yield UnsavedText(file.name, data)
+
+
 def revise_rescued(home: Path, revise: Revise) -> None:
-    """The texts that `recover` set aside. Nothing says which library they are from, so these are every library's."""
+    """Replace each text that `rescued_texts` gives with what `revise` makes of it."""
     for file in _rescued(home):
         with disk.failures("change", str(file)):
             old = disk.read_whole(str(file))[1]

@@ -19,7 +19,19 @@ from memlib.backends.disk import failures, legible
 from memlib.backends.errors import BadName, Changed, NotFound, StoreError, TooLarge, Unreadable
 from memlib.backends.folder import journal
 from memlib.backends.folder.tree import Tree, child, is_stub, modified, parts_of, require_downloaded
-from memlib.backends.store import Content, Entry, Move, Remnant, Revise, Store, Traits, check_name, or_raise, outcome
+from memlib.backends.store import (
+    Content,
+    Entry,
+    Move,
+    Remnant,
+    Revise,
+    Store,
+    Traits,
+    UnsavedText,
+    check_name,
+    or_raise,
+    outcome,
+)
 from memlib.local import platforms
 
 _HEADROOM = 50_000_000
@@ -48,6 +60,7 @@ class FolderStore(Store):
 
     def __init__(self, location: str, home: Path) -> None:
         self.location = location
+        self.local_folder = location
         self._home = home
         self._tree = Tree(location)
 
@@ -177,6 +190,9 @@ class FolderStore(Store):
 
     def refresh(self) -> Sequence[str]:
         return list(journal.recover(self._tree.base, self._home))
+
+    def unsaved(self) -> Sequence[UnsavedText]:
+        return list(journal.rescued_texts(self._home))
 
     def revise_unsaved(self, revise: Revise) -> None:
         journal.revise_rescued(self._home, revise)

@@ -10,7 +10,7 @@ import os
 import posixpath
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import TypeVar
@@ -20,7 +20,7 @@ from memlib.backends.git.divergence import MERGE, QUEUE, Divergence
 from memlib.backends.git.draft import Draft
 from memlib.backends.git.landing import Landing, await_index, land, repair
 from memlib.backends.git.remote import Remote
-from memlib.backends.git.repository import Repository
+from memlib.backends.git.repository import Blob, Repository
 from memlib.backends.store import Revise, numbered
 
 T = TypeVar("T")
@@ -267,9 +267,9 @@ def checked_out(repository: Repository) -> str:
     return repository.git.attempt("symbolic-ref", "--quiet", "HEAD").text
 
 
-def waiting(repository: Repository) -> list[str]:
-    """The paths of the queued files, as of the last fetch or push."""
+def waiting(repository: Repository) -> Mapping[str, Blob]:
+    """Return the queued files by path, as of the last fetch or push."""
     repository.read_settings()
     ref = checked_out(repository)
     remote = Remote.of(repository, ref) if ref else None
-    return list(Divergence(repository, repository.resolve(ref), remote.tip).waiting) if remote else []
+    return Divergence(repository, repository.resolve(ref), remote.tip).waiting if remote else {}

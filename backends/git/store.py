@@ -16,7 +16,7 @@ from memlib.backends.git.command import store_errors
 from memlib.backends.git.draft import Draft
 from memlib.backends.git.opening import open_working_tree
 from memlib.backends.git.remote import last_fetched
-from memlib.backends.git.repository import Repository, ancestors
+from memlib.backends.git.repository import Blob, Repository, ancestors
 from memlib.backends.git.times import modified
 from memlib.backends.git.worktree import KEEP_FILE
 from memlib.backends.store import (
@@ -28,6 +28,7 @@ from memlib.backends.store import (
     Revise,
     Store,
     Traits,
+    UnsavedText,
     check_name,
     for_each,
     or_raise,
@@ -54,7 +55,12 @@ class GitStore(Store):
         self._folder = folder
         self._url = url
         self._place = repository.top / folder
-        self.location = f"git:{self._place}" if url is None else f"git:{url}#{folder}".removesuffix("#")
+        if url is None:
+            self.location = f"git:{self._place}"
+            self.local_folder = str(self._place)
+        else:
+            self.location = f"git:{url}#{folder}".removesuffix("#")
+            self.cloned_from = url, folder
 
     @store_errors()
     def within(self, folder: Entry) -> Store:
@@ -177,10 +183,16 @@ class GitStore(Store):
         return erasing.erase_traces(self._repository, self._folder, self._url)
 
     @store_errors()
+    def unsaved(self) -> Sequence[UnsavedText]:
+        blobs = self._waiting()
+        contents = self._repository.contents([blob.id for blob in blobs.values()])
+        return [UnsavedText(posixpath.basename(path), data) for path, data in zip(blobs, contents, strict=True)]
+
+    @store_errors()
     def revise_unsaved(self, revise: Revise) -> None:
         if self._waiting():
             with self._repository.writing():
-                Branch(self._repository, self._folder).revise_queue(self._waiting(), revise)
+                Branch(self._repository, self._folder).revise_queue([*self._waiting()], revise)
 
     def checksum(self, data: bytes) -> str:
         return self._repository.blob_id(data)
@@ -211,8 +223,11 @@ class GitStore(Store):
     def queued(self) -> Sequence[str]:
         return [posixpath.basename(path) for path in self._waiting()]
 
-    def _waiting(self) -> Sequence[str]:
-        return [path for path in waiting(self._repository) if self._folder in ("", *ancestors(path))]
+    def _waiting(self) -> Mapping[str, Blob]:
+        """Return the queued files below the root, by path."""
+        return {
+            path: blob for path, blob in waiting(self._repository).items() if self._folder in ("", *ancestors(path))
+        }
 
     @store_errors()
     def _write(self, plan: Callable[[Draft], T], doubtful: Callable[[T], bool] = lambda _: False) -> T:

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from memlib import TryLater
-from memlib.backends import open_store
+from memlib.backends import open_store, path_of
 from memlib.backends.errors import Changed, Denied
 from tests.emulators.services import download
 from tests.stores.contract import LIMIT
@@ -154,6 +154,8 @@ def test_offline_the_queue_is_revised_and_the_cache_is_emptied(cloud, folder, co
         half_written = home / "memlib" / "outbox" / cloud.scheme / ".0123456789ab.tmp"
         half_written.write_bytes(SECRET)
         os.utime(half_written, (0, 0))
+        assert sorted(store.unsaved()) == [("a.md", SECRET), ("b.md", SECRET), ("c.md", b"kept")]
+        assert (store.local_folder, store.cloned_from, path_of(store.location)) == (None, None, None)
         store.revise_unsaved(lambda name, data: {"a.md": b"clean", "b.md": None, "c.md": data}[name])
         store.stay_local()
         with pytest.raises(TryLater):

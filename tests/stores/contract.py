@@ -359,6 +359,7 @@ class StoreContract:
         store.erase(doomed)
         is_gone(store, doomed.id)
         assert isinstance(outcome(store.erase, doomed), NotFound)
+        assert not store.unsaved()
         store.revise_unsaved(lambda name, data: pytest.fail(f"{name} is saved"))
         assert all(what and remedy for what, remedy in store.erase_traces([redacted, doomed, other, folder]))
         lists(store, folder.id, "a.md", "c.md")

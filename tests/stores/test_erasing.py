@@ -41,6 +41,7 @@ class TestFolder:
         write(home, {"journal/.0123456789ab.tmp": SECRET})
         Journal(home / "journal" / "1.pending", str(root / "edited.md"), b"kept " + SECRET, SECRET).save()
         store.refresh()
+        assert store.unsaved() == [("1.after.md", SECRET), ("1.before.md", b"kept " + SECRET)]
         store.revise_unsaved(lambda name, data: data.replace(SECRET, b"") or None)
         store.redact(current(store, "a.md"), b"clean", in_place=True)
         Journal(home / "journal" / "2.pending", str(root / "a.md"), SECRET, b"clean").save()
@@ -100,7 +101,9 @@ class TestGit:
         store = connect(f"{remote}#Memory" if own_clone else top / "Memory")
         for name in "a.md", "b.md":
             store.queue(".", name, SECRET)
+        assert store.unsaved() == [("a.md", SECRET), ("b.md", SECRET)]
         store.revise_unsaved(lambda name, data: b"clean" if name == "a.md" else None)
+        assert store.unsaved() == [("a.md", b"clean")]
         store.refresh()
         assert (store.queued(), git(remote, "show", "main:Memory/a.md")) == ([], "clean")
         assert "Memory/b.md" not in files(remote) and SECRET.decode() not in git(remote, "log", "-p", "main")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from memlib.backends import open_store, path_of
 from tests.stores.contract import StoreContract
 from tests.stores.git_repositories import bare, connect
 
@@ -16,3 +17,11 @@ class TestThroughARemote(StoreContract):
     @pytest.fixture
     def store(self, tmp_path):
         return connect(f"{bare(tmp_path)}#deep/down", create=True)
+
+
+def test_a_store_says_where_its_files_are(tmp_path, home):
+    notes, remote = tmp_path.resolve() / "notes", bare(tmp_path.resolve())
+    for store in connect(notes, create=True), open_store(str(notes), home):
+        assert (store.local_folder, store.cloned_from, path_of(store.location)) == (str(notes), None, str(notes))
+    clone = connect(f"{remote}#deep/down", create=True)
+    assert (clone.local_folder, clone.cloned_from) == (None, (str(remote), "deep/down"))

@@ -15,6 +15,7 @@ class Watched(Store):
     def __init__(self, inner, watch):
         self.inner, self.watch = inner, watch
         self.root, self.location, self.traits = inner.root, inner.location, inner.traits
+        self.local_folder, self.cloned_from = inner.local_folder, inner.cloned_from
 
     def _do(self, operation, name, *arguments, **options):
         self.watch("before", operation, name)
@@ -62,6 +63,9 @@ class Watched(Store):
 
     def erase_traces(self, entries):
         return self._do("erase_traces", "", entries)
+
+    def unsaved(self):
+        return self._do("unsaved", "")
 
     def revise_unsaved(self, revise):
         return self._do("revise_unsaved", "", revise)
