@@ -43,6 +43,7 @@ def read_front_matter(lines: Sequence[str], start: int) -> FrontMatter | None:
     if all(plain) and lines[end - 1] == "---":
         return FrontMatter(end, {field[1].lower(): field[2] for field in plain if field})
     import yaml
+    from frontmatter.default_handlers import YAMLHandler
 
     # The base loader coerces nothing (`no` stays text), and only flat values are kept, so aliases cannot expand.
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -50,7 +51,9 @@ def read_front_matter(lines: Sequence[str], start: int) -> FrontMatter | None:
     # The C loader recurses without a limit, so deep nesting would crash the process.
     nesting = sum(map(source.count, ("[", "{", "- ", "? ")))
     try:
-        loaded = yaml.load(source, loader) if nesting < 2 * MAX_LINES else None
+        # Only python-frontmatter's handler is used. Its `loads` strips the body, changes line ends, and drops
+        # prose that stands between two rules.
+        loaded = YAMLHandler().load(source, Loader=loader) if nesting < 2 * MAX_LINES else None
     except (yaml.YAMLError, RecursionError, ValueError):
         loaded = None
     if not isinstance(loaded, dict):
