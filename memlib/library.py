@@ -621,7 +621,7 @@ class Library:
     def reflect(self, *, days: int | None = None, dry_run: bool = False) -> Reflection:
         """File what recurs in the newest episodes, or those of the last `days`, as `[inferred]`. Needs a model."""
         from memlib.commands.reflect import reflect
-        from memlib.models.choosing import required_model
+        from memlib.models import required_model
 
         return reflect(self._root(), self._clock, required_model(self._config), self._file, days=days, dry_run=dry_run)
 

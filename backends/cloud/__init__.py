@@ -1,30 +1,38 @@
-"""What the cloud stores share: retries, a cache, an outbox and a login. A backend only speaks its service's API."""
+"""What the cloud stores share: retries, a cache, an outbox and a login. A backend only speaks its service's API.
+
+`assemble` wraps a backend's bare store in `retry`, `cache` and `outbox`. `login` keeps the secrets, `tokens` renews
+them, and `listener` receives a browser's answer. Every request leaves through `http`.
+"""
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from memlib.backends.cloud.cache import Cached
-from memlib.backends.cloud.outbox import WithOutbox
-from memlib.backends.cloud.retry import PARALLEL_READS, Retrying, persist
-from memlib.backends.errors import Denied
+from memlib.backends.cloud.cache import CachedStore
+from memlib.backends.cloud.outbox import OutboxStore
+from memlib.backends.cloud.retry import PARALLEL_READS, RetryingStore, persist
+from memlib.backends.errors import Denied, LoginRequired, NotFound, StoreError
+from memlib.backends.store import Entry, Remnant, Store, outcome
 from memlib.clock import Clock
+from memlib.errors import TryLater
 from memlib.local import platforms
 
-if TYPE_CHECKING:
-    from memlib.backends.store import Store
+ListRevisions = Callable[[Entry], Sequence[str]]
+"""The IDs of a file's revisions, without the current one."""
+DeleteRevision = Callable[[Entry, str], object]
 
 
 def assemble(store: Store, scheme: str, home: Path, parallel_reads: int = PARALLEL_READS) -> Store:
     """A backend's bare store, made dependable."""
-    retrying = Retrying(store, Clock(), parallel_reads)
-    return WithOutbox(Cached(retrying, home / "cache" / scheme), home / "outbox" / scheme)
+    retrying = RetryingStore(store, Clock(), parallel_reads)
+    return OutboxStore(CachedStore(retrying, home / "cache" / scheme), home / "outbox" / scheme)
 
 
 def resolved_once(location: str, home: Path, resolve: Callable[[], str], *, again: bool) -> str:
@@ -67,3 +75,37 @@ def rerouted(url: str, emulator: str | None) -> str:
     if not emulator or parts.scheme != "https":
         return url
     return emulator + parts._replace(scheme="", netloc="").geturl()
+
+
+def erase_revisions(
+    entries: Sequence[Entry], old: ListRevisions, delete: DeleteRevision, remedy: str
+) -> Iterator[Remnant]:
+    """Yield the files whose revisions stay, and why. Raises only what another run or a login would mend."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    files = [entry for entry in entries if entry.kind != "folder"]
+    # Most files have no past, so it is finding that out that takes the time.
+    with ThreadPoolExecutor(PARALLEL_READS) as pool:
+        listed = [*pool.map(lambda entry: outcome(persist, Clock(), partial(old, entry)), files)]
+    refused = defaultdict(list)
+    for entry, ids in zip(files, listed, strict=True):
+        failure = ids if isinstance(ids, StoreError) else outcome(_erase_revisions_of, entry, ids, old, delete)
+        if isinstance(failure, TryLater | LoginRequired):
+            raise failure
+        if failure and not isinstance(failure, NotFound):
+            refused[str(failure)].append(entry.name)
+    for cause, names in refused.items():
+        yield Remnant(f"Earlier versions of {', '.join(names)} remain. {cause}", remedy)
+
+
+def _erase_revisions_of(entry: Entry, ids: Sequence[str], old: ListRevisions, delete: DeleteRevision) -> None:
+    """Only a listing shows that they are gone, and a long history may be listed a part at a time."""
+    deleted: set[str] = set()
+    while ids:
+        if deleted.issuperset(ids):
+            raise Denied("The service still lists them.")
+        for id in (id for id in ids if id not in deleted):
+            with suppress(NotFound):
+                persist(Clock(), partial(delete, entry, id))
+        deleted.update(ids)
+        ids = persist(Clock(), partial(old, entry))

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from memlib.backends import disk, traces
-from memlib.backends.cloud.wrapper import Wrapper
+from memlib.backends import disk
+from memlib.backends.cloud.wrapper import StoreWrapper
 from memlib.backends.errors import NameTaken, NoSpace, StoreError
 from memlib.backends.store import Content, Entry, Remnant, Revise, Store, UnsavedText, numbered, outcome
 from memlib.errors import TryLater
@@ -21,7 +21,7 @@ FORMAT = 1
 _PREFIX = "outbox:"
 
 
-class Parcel(NamedTuple):
+class QueuedFile(NamedTuple):
     """One file of the outbox: a line of JSON with `format`, `folder` and `name`, then the bytes as they are."""
 
     path: Path
@@ -39,7 +39,7 @@ class Parcel(NamedTuple):
         platforms.write_durably(self.path, header + b"\n" + self.data, private=True)
 
 
-class WithOutbox(Wrapper):
+class OutboxStore(StoreWrapper):
     def __init__(self, inner: Store, folder: Path) -> None:
         super().__init__(inner)
         self._folder = folder
@@ -47,7 +47,7 @@ class WithOutbox(Wrapper):
     def queue(self, folder: str, name: str, data: bytes) -> bool:
         path = self._folder / f"{time.time_ns()}-{os.urandom(4).hex()}.queued"
         try:
-            Parcel(path, folder, name, data).save()
+            QueuedFile(path, folder, name, data).save()
         except OSError as error:
             raise NoSpace(
                 f"The store cannot be reached and {self._folder} cannot be written: {error.strerror}."
@@ -55,28 +55,28 @@ class WithOutbox(Wrapper):
         return True
 
     def queued(self) -> Sequence[str]:
-        return [parcel.name for parcel in self._parcels(self.root)]
+        return [file.name for file in self._waiting_files(self.root)]
 
     def unsaved(self) -> Sequence[UnsavedText]:
-        return [UnsavedText(parcel.name, parcel.data) for parcel in self._parcels(self.root)]
+        return [UnsavedText(file.name, file.data) for file in self._waiting_files(self.root)]
 
     def revise_unsaved(self, revise: Revise) -> None:
         if not self.queued():
             return
         with disk.failures("change the outbox", str(self._folder)), platforms.locked(self._folder):
-            for parcel in self._parcels(self.root):
-                if (data := revise(parcel.name, parcel.data)) is None:
-                    parcel.path.unlink()
-                elif data != parcel.data:
-                    parcel._replace(data=data).save()
+            for file in self._waiting_files(self.root):
+                if (data := revise(file.name, file.data)) is None:
+                    file.path.unlink()
+                elif data != file.data:
+                    file._replace(data=data).save()
             platforms.sync_folder(self._folder)
 
     def erase_traces(self, entries: Sequence[Entry]) -> Sequence[Remnant]:
-        remnants = [*traces.delete_temporaries(self._folder.glob(".*.tmp"))]
+        remnants = [*disk.delete_temporaries(self._folder.glob(".*.tmp"))]
         remnants += (
             Remnant(f"The queued file {path} is damaged or from a newer memlib.", "Open it, and edit or delete it.")
             for path in sorted(self._folder.glob("*.queued"))
-            if not _open(path) and path.exists()
+            if not _load(path) and path.exists()
         )
         return [*self.inner.erase_traces(entries), *remnants]
 
@@ -84,12 +84,12 @@ class WithOutbox(Wrapper):
         """While offline, what waits here is shown as if it had arrived, so that readers do not miss it."""
         entries = self.inner.list(folder)
         if self.offline:
-            return [*entries, *(parcel.entry for parcel in self._parcels(folder))]
+            return [*entries, *(file.entry for file in self._waiting_files(folder))]
         return entries
 
     def read(self, entry: Entry, limit: int) -> Content:
-        if entry.id.startswith(_PREFIX) and (parcel := _open(self._folder / entry.id.removeprefix(_PREFIX))):
-            return Content(entry, parcel.data)
+        if entry.id.startswith(_PREFIX) and (file := _load(self._folder / entry.id.removeprefix(_PREFIX))):
+            return Content(entry, file.data)
         return self.inner.read(entry, limit)
 
     def read_many(self, entries: Sequence[Entry], limit: int) -> Sequence[Content | StoreError]:
@@ -106,41 +106,41 @@ class WithOutbox(Wrapper):
                 pass  # Another process is delivering them.
         return notices
 
-    def _parcels(self, folder: str) -> Iterator[Parcel]:
+    def _waiting_files(self, folder: str) -> Iterator[QueuedFile]:
         """Yield the readable files that wait for this folder of the store, oldest first."""
         for path in sorted(self._folder.glob("*.queued")):
-            parcel = _open(path)
-            if parcel and parcel.folder == folder:
-                yield parcel
+            file = _load(path)
+            if file and file.folder == folder:
+                yield file
 
     def _deliver_all(self) -> Iterator[str]:
         for path in sorted(self._folder.glob("*.queued")):
-            parcel = _open(path)
-            if not parcel:
+            file = _load(path)
+            if not file:
                 yield f"{path} is damaged or from a newer memlib, and was not delivered. Open it to see its text."
                 continue
             try:
-                name = self._deliver(parcel)
+                name = self._deliver(file)
             except TryLater:
                 return
             except StoreError as error:
-                yield f"The queued {parcel.name} cannot be delivered: {error} It is kept in {path}."
+                yield f"The queued {file.name} cannot be delivered: {error} It is kept in {path}."
             else:
                 path.unlink()
                 yield f"Delivered the queued {name}."
 
-    def _deliver(self, parcel: Parcel) -> str:
+    def _deliver(self, file: QueuedFile) -> str:
         """Look first: the attempt before it was queued, or a delivery that was killed, may have landed."""
-        checksum = self.checksum(parcel.data)
-        for name in numbered(parcel.name):
-            found = self.inner.find(parcel.folder, name)
+        checksum = self.checksum(file.data)
+        for name in numbered(file.name):
+            found = self.inner.find(file.folder, name)
             if not found:
-                created = outcome(self.inner.create, parcel.folder, name, parcel.data)
+                created = outcome(self.inner.create, file.folder, name, file.data)
                 if isinstance(created, StoreError) and not isinstance(created, NameTaken):
                     raise created
-                found = [created] if isinstance(created, Entry) else self.inner.find(parcel.folder, name)
+                found = [created] if isinstance(created, Entry) else self.inner.find(file.folder, name)
                 if isinstance(created, Entry) and created.checksum != checksum:
-                    if self.inner.read(created, len(parcel.data)).data != parcel.data:
+                    if self.inner.read(created, len(file.data)).data != file.data:
                         raise StoreError(f"{name} does not read back as it was sent.")
                     break
             if any(entry.checksum == checksum for entry in found):
@@ -148,10 +148,10 @@ class WithOutbox(Wrapper):
         return name
 
 
-def _open(path: Path) -> Parcel | None:
+def _load(path: Path) -> QueuedFile | None:
     try:
         line, _, data = path.read_bytes().partition(b"\n")
         header = json.loads(line)
-        return Parcel(path, header["folder"], header["name"], data) if header["format"] == FORMAT else None
+        return QueuedFile(path, header["folder"], header["name"], data) if header["format"] == FORMAT else None
     except (OSError, ValueError, KeyError, TypeError):
         return None

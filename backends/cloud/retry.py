@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar
 
-from memlib.backends.cloud.wrapper import Wrapper
+from memlib.backends.cloud.wrapper import StoreWrapper
 from memlib.backends.errors import Changed, Interrupted, NameTaken, NotFound, OutcomeUnknown, StoreError, Unreachable
 from memlib.backends.store import Content, Entry, Move, Store, for_each, or_raise, outcome
 from memlib.clock import Clock
@@ -63,7 +63,7 @@ def persist(clock: Clock, operation: Callable[[], T]) -> T:
     return Backoff(clock).persist(operation)
 
 
-class Retrying(Wrapper):
+class RetryingStore(StoreWrapper):
     def __init__(self, inner: Store, clock: Clock, parallel_reads: int = PARALLEL_READS) -> None:
         super().__init__(inner)
         self._parallel_reads = parallel_reads

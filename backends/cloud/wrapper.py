@@ -10,7 +10,7 @@ from memlib.backends.errors import StoreError
 from memlib.backends.store import Content, Entry, Move, Offline, Remnant, Revise, Store, UnsavedText
 
 
-class Wrapper(Store):
+class StoreWrapper(Store):
     """`redact` and `create_many` are not passed on: they are made of calls that each wrapper has to see."""
 
     def __init__(self, inner: Store) -> None:

@@ -1,23 +1,30 @@
-"""One account's way into Drive's API. It sends requests, singly or in batches, and raises only `StoreError`."""
+"""Talking to Drive's API: sending requests under the saved login, and turning replies into entries and store errors."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from memlib.backends import errors
+from memlib.backends.cloud import emulator_url
 from memlib.backends.cloud.login import Vault
 from memlib.backends.cloud.retry import persist
-from memlib.backends.drive.entries import FIELDS, Description
-from memlib.backends.drive.failures import Broken, refusal, unanswered
-from memlib.backends.drive.grant import SCHEME as SCHEME
-from memlib.backends.drive.grant import GoogleLogin
-from memlib.backends.errors import Interrupted, NotFound, Unreachable
-from memlib.backends.store import outcome
+from memlib.backends.cloud.tokens import Tokens, TokenSource
+from memlib.backends.errors import Denied, Interrupted, LoginRequired, NotFound, StoreError, Unreachable
+from memlib.backends.store import Entry, outcome
 from memlib.clock import Clock
+
+if TYPE_CHECKING:
+    import httplib2
+    import requests
 
 T = TypeVar("T")
 
@@ -26,8 +33,30 @@ BATCH = 100
 """Drive's limit. The SDK would let 1,000 through."""
 _AT_ONCE = 2
 
+SCHEME = "gdrive"
+TOKEN_URL = "https://oauth2.googleapis.com/token"
+_REVOKE_URL = "https://oauth2.googleapis.com/revoke"
+_TIMEOUT = (5.0, 60.0)
+"""Seconds to connect, and seconds of silence."""
+_RENEWAL_FAILED = "Google did not renew the login just now. Try again later."
 
-class Call(NamedTuple):
+Description = dict[str, Any]
+"""A file resource of version 3 of the API, with `FIELDS`."""
+
+NATIVE = "application/vnd.google-apps."
+FOLDER, DOCUMENT, SHORTCUT = f"{NATIVE}folder", f"{NATIVE}document", f"{NATIVE}shortcut"
+
+_COMMON = "id,mimeType,version,headRevisionId,md5Checksum,capabilities(canEdit,canAddChildren)"
+FIELDS = f"{_COMMON},name,parents,size,createdTime,modifiedTime,trashed,driveId,resourceKey,shortcutDetails"
+V2_FIELDS = f"{_COMMON},title,parents(id),fileSize,createdDate,modifiedDate,labels(trashed),etag"
+
+LOG_IN = "Run `memlib login gdrive`."
+_THROTTLED = {"rateLimitExceeded", "userRateLimitExceeded"}
+_FULL = {"storageQuotaExceeded", "teamDriveFileLimitExceeded", "numChildrenInNonRootLimitExceeded"}
+_WITHHELD = {"fileNotDownloadable", "cannotDownloadFile", "cannotDownloadAbusiveFile", "cannotExportFile"}
+
+
+class DriveCall(NamedTuple):
     request: Any
     what: str
     """What an error calls the file."""
@@ -35,19 +64,19 @@ class Call(NamedTuple):
     """The files that the request names, whose resource keys go with it."""
 
 
-class _Service(NamedTuple):
+class _DriveService(NamedTuple):
     files: Any
     revisions: Any
     new_batch: Callable[..., Any]
 
 
-class Api:
+class DriveApi:
     def __init__(self, vault: Vault) -> None:
         self.resource_keys: dict[str, str] = {}
         """By ID. Some files that are shared by link are not found without theirs."""
         self._vault = vault
         self._login: GoogleLogin | None = None
-        self._services: dict[str, _Service] = {}
+        self._services: dict[str, _DriveService] = {}
         self._lock = threading.Lock()
 
     def files(self, version: str = "v3") -> Any:
@@ -57,24 +86,24 @@ class Api:
     def revisions(self) -> Any:
         return self._service("v3").revisions
 
-    def send(self, call: Call, *, write: bool = False) -> Any:
+    def send(self, call: DriveCall, *, write: bool = False) -> Any:
         return self._execute(self._keyed(call), call.what, write)
 
-    def send_all(self, calls: Sequence[Call], *, write: bool = False) -> list[Any]:
+    def send_all(self, calls: Sequence[DriveCall], *, write: bool = False) -> list[Any]:
         """Each call's reply or `StoreError`, in order."""
         if len(calls) == 1:
             return [outcome(lambda: self.send(calls[0], write=write))]
         batches = [partial(self._batch, calls[at : at + BATCH], write) for at in range(0, len(calls), BATCH)]
-        return [reply for replies in together(*batches) for reply in replies]
+        return [reply for replies in in_parallel(*batches) for reply in replies]
 
     def describe(self, id: str, what: str | None = None) -> Description:
         """What has this ID, even in the trash."""
         if not ID.fullmatch(id):
             raise NotFound(f"{id!r} is not an ID in Google Drive.")
-        return self.noted(self.send(self.describing(id, what or f"the ID {id}")))
+        return self.noted(self.send(self.describe_call(id, what or f"the ID {id}")))
 
-    def describing(self, id: str, what: str) -> Call:
-        return Call(self.files().get(fileId=id, fields=FIELDS, supportsAllDrives=True), what, [id])
+    def describe_call(self, id: str, what: str) -> DriveCall:
+        return DriveCall(self.files().get(fileId=id, fields=FIELDS, supportsAllDrives=True), what, [id])
 
     def noted(self, file: Description) -> Description:
         """Keep the resource keys that a description gives."""
@@ -83,12 +112,12 @@ class Api:
         self.resource_keys.update({id: key for id, key in keys.items() if key})
         return file
 
-    def _keyed(self, call: Call) -> Any:
+    def _keyed(self, call: DriveCall) -> Any:
         if keys := [f"{id}/{self.resource_keys[id]}" for id in call.ids if id in self.resource_keys]:
             call.request.headers["X-Goog-Drive-Resource-Keys"] = ",".join(keys)
         return call.request
 
-    def _batch(self, calls: Sequence[Call], write: bool) -> list[Any]:
+    def _batch(self, calls: Sequence[DriveCall], write: bool) -> list[Any]:
         replies: list[Any] = [unanswered(call.what, "gave no answer", write=write) for call in calls]
 
         def receive(place: str, reply: Any, error: Any) -> None:
@@ -109,14 +138,14 @@ class Api:
         try:
             return request.execute()
         # The last three are how the SDK fails on a reply that is cut short, or is not Google's.
-        except (Broken, BatchError, ValueError, LookupError, AttributeError):
+        except (BrokenReply, BatchError, ValueError, LookupError, AttributeError):
             failure = unanswered(what, "gave no whole answer", write=write)
         except HttpError as error:
             failure = refusal(error.resp.status, error.resp, error.content, what, write=write)
         # Raised out here so that the SDK's error, which holds the URL, is not chained.
         raise failure
 
-    def _service(self, version: str) -> _Service:
+    def _service(self, version: str) -> _DriveService:
         with self._lock:
             if version not in self._services:
                 from googleapiclient.discovery import build_from_document
@@ -127,11 +156,13 @@ class Api:
                 # Or a setting that is meant for other programs could pick the host that wants a client certificate.
                 document.pop("mtlsRootUrl", None)
                 service = build_from_document(document, http=self._login)
-                self._services[version] = _Service(service.files(), service.revisions(), service.new_batch_http_request)
+                self._services[version] = _DriveService(
+                    service.files(), service.revisions(), service.new_batch_http_request
+                )
             return self._services[version]
 
 
-def patiently(step: Callable[[], T]) -> T:
+def read_patiently(step: Callable[[], T]) -> T:
     """Retry one read among the many of an operation, which would rarely get through if each failure restarted it.
 
     Once patience has run out the failure is `Unreachable`, so that the wait is not repeated at every outer attempt.
@@ -142,9 +173,202 @@ def patiently(step: Callable[[], T]) -> T:
         raise Unreachable(str(error)) from None
 
 
-def together(*steps: Callable[[], T]) -> list[T]:
+def in_parallel(*steps: Callable[[], T]) -> list[T]:
     """The results of steps that need not wait for each other, in order."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         return list(pool.map(lambda step: step(), steps))
+
+
+def new_session() -> requests.Session:
+    """Return a session that leads to Google, or to its emulator."""
+    from memlib.backends.cloud.http import HttpSession
+
+    return HttpSession(emulator_url(SCHEME), _TIMEOUT)
+
+
+class GoogleLogin(TokenSource):
+    """The saved login to Google. It sends the SDK's requests, in the place of httplib2, and signs each.
+
+    httplib2 silently sends a request again when the connection closes without a reply. A replace that landed would
+    then be refused as stale, and a failure to reconnect would pass for "nothing was sent". It also cannot be shared
+    between threads.
+    """
+
+    def __init__(self, vault: Vault) -> None:
+        super().__init__(vault)
+        self._session = new_session()
+
+    def request(
+        self, uri: str, method: str = "GET", body: Any = None, headers: Mapping[str, str] | None = None
+    ) -> tuple[httplib2.Response, bytes]:
+        """Send a request as `httplib2.Http.request` does, and a second time only if its token was turned away."""
+        import httplib2
+
+        data = body.read() if hasattr(body, "read") else body
+
+        def send(tokens: Tokens) -> requests.Response:
+            signed = {**(headers or {}), "Authorization": f"Bearer {tokens['access_token']}"}
+            return self._send(method, uri, data, signed)
+
+        reply = self.authorized(send, lambda reply: reply.status_code == 401)
+        return httplib2.Response({**reply.headers, "status": reply.status_code}), reply.content
+
+    def revoke(self) -> None:
+        """End the login at Google, if it can be reached."""
+        with suppress(StoreError, BrokenReply):
+            self._send("POST", _REVOKE_URL, {"token": self.vault.tokens()["refresh_token"]}, None)
+
+    def refresh(self, tokens: Tokens) -> Tokens:
+        from google.auth.exceptions import GoogleAuthError
+        from google.oauth2.credentials import Credentials
+
+        app = self.vault.app()
+        credentials = Credentials(
+            None,
+            refresh_token=tokens["refresh_token"],
+            token_uri=TOKEN_URL,
+            client_id=app.get("client_id"),
+            client_secret=app.get("client_secret"),
+        )
+        try:
+            credentials.refresh(self._ask_for_token)
+        except GoogleAuthError:
+            raise LoginRequired(f"The login to Google Drive has expired or was revoked. {LOG_IN}") from None
+        return {
+            "access_token": credentials.token,
+            "refresh_token": credentials.refresh_token,
+            "expires_at": credentials.expiry.replace(tzinfo=UTC).timestamp() if credentials.expiry else 0,
+        }
+
+    def lock_failure(self, error: OSError) -> StoreError:
+        if isinstance(error, TimeoutError):
+            return Interrupted(_RENEWAL_FAILED)
+        return Denied(f"The login cannot be locked for renewal: {error.strerror}.")
+
+    def _ask_for_token(self, url: str, method: str, body: bytes, headers: Mapping[str, str], **_: object) -> object:
+        """Send google-auth's request. Raising on a passing failure keeps it from retrying on its own."""
+        try:
+            reply = self._send(method, url, body, headers)
+        except BrokenReply:
+            raise Interrupted(_RENEWAL_FAILED) from None
+        is_verdict = reply.status_code < 500 and reply.status_code != 429
+        if not is_verdict or "json" not in reply.headers.get("Content-Type", ""):
+            raise Interrupted(_RENEWAL_FAILED, retry_after(reply.headers))
+        return SimpleNamespace(status=reply.status_code, headers=reply.headers, data=reply.content)
+
+    def _send(self, method: str, url: str, body: Any, headers: Mapping[str, str] | None) -> requests.Response:
+        """Send one request. Raises `Unreachable` where nothing went out, and otherwise `BrokenReply`."""
+        from memlib.backends.cloud.http import connection_failure
+
+        failure: Exception = BrokenReply()
+        try:
+            return self._session.request(method, url, data=body, headers=headers, allow_redirects=method == "GET")
+        except OSError as error:
+            if connection_failure(error):
+                failure = Unreachable(f"Google Drive cannot be reached ({type(error).__name__}). Check the connection.")
+        # Raised out here so that the original, which holds the URL, is not chained.
+        raise failure
+
+
+def from_v2(file: dict[str, Any]) -> Description:
+    return file | {
+        "name": file["title"],
+        "parents": [parent["id"] for parent in file.get("parents", ())],
+        "size": file.get("fileSize"),
+        "createdTime": file["createdDate"],
+        "modifiedTime": file["modifiedDate"],
+        "trashed": file["labels"]["trashed"],
+    }
+
+
+def entry_of(file: Description) -> Entry:
+    """Raises `NotFound` for what is in the trash, which Drive describes like anything else."""
+    if file["trashed"]:
+        raise NotFound(f"{file['name']} is in Google Drive's trash. Restore it there if it is still needed.")
+    type, checksum = file["mimeType"], file.get("md5Checksum")
+    # `version` also rises on changes that nobody can see, so it serves only where there is no revision. A shortcut's
+    # says nothing of its target, and a Doc's size is not that of its export.
+    version = f"{file.get('headRevisionId', '')}:{checksum}" if checksum else file["version"]
+    return Entry(
+        id=file["id"],
+        name=file["name"],
+        parent=next(iter(file.get("parents", ())), ""),
+        kind="folder" if type == FOLDER else "document" if type == DOCUMENT else "file",
+        size=int(file["size"]) if checksum else None,
+        modified=datetime.fromisoformat(file["modifiedTime"]),
+        created=datetime.fromisoformat(file["createdTime"]),
+        version=None if type == SHORTCUT else version,
+        checksum=checksum,
+        writable=file.get("capabilities", {}).get("canAddChildren" if type == FOLDER else "canEdit", True),
+    )
+
+
+def target_of(file: Description) -> tuple[str, str]:
+    """The ID and type of what a shortcut points to, or else of the file itself."""
+    details = file.get("shortcutDetails")
+    return (details["targetId"], details["targetMimeType"]) if details else (file["id"], file["mimeType"])
+
+
+def md5(data: bytes) -> str:
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()
+
+
+class BrokenReply(Exception):
+    """A request went out, and no whole reply came back. What that means depends on whether it was a write."""
+
+
+class IdTaken(errors.StoreError):
+    """A reserved ID has its file already."""
+
+
+class BadRequest(errors.StoreError):
+    """Drive did not accept the request's form, as with a page token that has expired."""
+
+
+class NoSuchRange(errors.StoreError):
+    """The file has none of the bytes that were asked for."""
+
+
+def unanswered(what: str, cause: str, *, write: bool, retry_after: float | None = None) -> errors.StoreError:
+    if write:
+        return errors.OutcomeUnknown(f"Google Drive {cause} while writing {what}, which may or may not have landed.")
+    return errors.Interrupted(f"Google Drive {cause} while reading {what}. Try again later.", retry_after)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    seconds = headers.get("retry-after", "")
+    return float(seconds) if seconds.replace(".", "", 1).isdecimal() else None
+
+
+def refusal(status: int, headers: Mapping[str, str], body: bytes, what: str, *, write: bool) -> errors.StoreError:
+    """The error for a reply. Of the reply it quotes only Google's one-word reason."""
+    reason = f"HTTP {status}"
+    with suppress(ValueError, LookupError, TypeError):
+        reason = str(json.loads(body)["error"]["errors"][0]["reason"])
+    if status == 429 or reason in _THROTTLED:
+        return errors.Interrupted("Google Drive is limiting requests. Try again later.", retry_after(headers))
+    if status >= 500 or status == 408:
+        return unanswered(what, f"failed (HTTP {status})", write=write, retry_after=retry_after(headers))
+    if status == 401 or reason == "insufficientPermissions":
+        return errors.LoginRequired(f"Google Drive does not accept this login. {LOG_IN}")
+    if reason == "dailyLimitExceeded":
+        return errors.Unreachable("Your app has used up its Google Drive requests for today. Try again tomorrow.")
+    if reason == "accessNotConfigured":
+        return errors.Denied("The Google Drive API is off in your app's project. Enable it in Google Cloud's console.")
+    if reason in _FULL:
+        return errors.NoSpace(f"Google Drive has no room for {what} ({reason}). Free some space there.")
+    if reason == "exportSizeLimitExceeded":
+        return errors.TooLarge(f"{what} is too large for Google Drive to export. Split it.")
+    if reason in _WITHHELD:
+        return errors.Unreadable(f"Google Drive will not hand out {what} ({reason}). Ask its owner for a copy.")
+    kind, message = {
+        400: (BadRequest, f"Google Drive did not accept a request about {what} ({reason})."),
+        403: (errors.Denied, f"Google Drive denies this for {what} ({reason}). Ask its owner for more access."),
+        404: (errors.NotFound, f"Google Drive does not have {what}, or does not share it with this account."),
+        409: (IdTaken, f"Google Drive already has {what}."),
+        412: (errors.Changed, f"{what} has changed since it was read."),
+        416: (NoSuchRange, f"{what} is empty."),
+    }.get(status, (errors.StoreError, f"Google Drive refused a request about {what} ({reason})."))
+    return kind(message)

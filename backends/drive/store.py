@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 
-from memlib.backends.drive import erasing, reading, writing
-from memlib.backends.drive.api import SCHEME, Api, Call
-from memlib.backends.drive.entries import entry_of, md5
-from memlib.backends.drive.moving import move_all
-from memlib.backends.drive.search import Search, all_named, named
+from memlib.backends.drive import reads, writes
+from memlib.backends.drive.api import SCHEME, DriveApi, DriveCall, entry_of, md5
+from memlib.backends.drive.reads import DriveSearch, all_named, named
+from memlib.backends.drive.writes import move_all
 from memlib.backends.errors import NotFound, StoreError
 from memlib.backends.store import Content, Entry, Move, Remnant, Store, Traits, or_raise
 
@@ -17,9 +16,9 @@ from memlib.backends.store import Content, Entry, Move, Remnant, Store, Traits, 
 class DriveStore(Store):
     traits = Traits(stable_ids=True, exclusive_create=False, lag=20)
 
-    def __init__(self, api: Api, root: str) -> None:
+    def __init__(self, api: DriveApi, root: str) -> None:
         self._api = api
-        self._creator = writing.Creator(api)
+        self._creator = writes.FileCreator(api)
         self._trashed: set[str] = set()
         self._open_at(root)
 
@@ -33,7 +32,7 @@ class DriveStore(Store):
         return other
 
     def list(self, folder: str) -> Sequence[Entry]:
-        files = Search(self._api, folder).results()
+        files = DriveSearch(self._api, folder).results()
         # A search cannot tell an empty folder from one that is gone, or from a file.
         if not files and (entry := self.stat(folder)).kind != "folder":
             raise NotFound(f"{entry.name} is not a folder. Give the link or ID of a folder.")
@@ -54,7 +53,7 @@ class DriveStore(Store):
 
         So a file that someone else has trashed since `entry` is still read. One that this store trashed is not.
         """
-        return reading.read(self._api, self.stat(entry.id) if entry.id in self._trashed else entry, limit)
+        return reads.read(self._api, self.stat(entry.id) if entry.id in self._trashed else entry, limit)
 
     def create(self, folder: str, name: str, data: bytes) -> Entry:
         return self._creator.create(folder, name, data)
@@ -63,11 +62,11 @@ class DriveStore(Store):
         return self._creator.create(folder, name, None)
 
     def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
-        return writing.replace(self._api, entry, data)
+        return writes.replace(self._api, entry, data)
 
     def enforces_versions(self, entry: Entry) -> bool:
         """Whether Drive itself refuses a stale write. This overwrites the file, which must be scratch."""
-        return writing.enforces_versions(self._api, entry)
+        return writes.enforces_versions(self._api, entry)
 
     def move(self, entry: Entry, folder: str, name: str) -> Entry:
         return or_raise(self.move_many([Move(entry, folder, name)])[0])
@@ -79,14 +78,14 @@ class DriveStore(Store):
         self.stat(entry.id)
         self._trashed.add(entry.id)
         request = self._api.files().update(fileId=entry.id, body={"trashed": True}, fields="id", supportsAllDrives=True)
-        self._api.send(Call(request, entry.name, [entry.id]), write=True)
+        self._api.send(DriveCall(request, entry.name, [entry.id]), write=True)
 
     def erase(self, entry: Entry) -> None:
-        if not erasing.delete_file(self._api, entry):
+        if not writes.delete_file(self._api, entry):
             self.trash(entry)
 
     def erase_traces(self, entries: Sequence[Entry]) -> Sequence[Remnant]:
-        return erasing.erase_traces(self._api, entries)
+        return writes.erase_traces(self._api, entries)
 
     def checksum(self, data: bytes) -> str:
         return md5(data)

@@ -9,22 +9,23 @@ from pathlib import Path
 from memlib.backends import cloud
 from memlib.backends.cloud.login import Talk, Vault, require_extra
 from memlib.backends.cloud.retry import MOST_PARALLEL_READS
-from memlib.backends.dropbox.account import Account
-from memlib.backends.dropbox.api import DropboxLogin
-from memlib.backends.dropbox.app import REGISTRATION, SCHEME
-from memlib.backends.dropbox.entries import ROOT
+from memlib.backends.dropbox.api import PORT, ROOT, SCHEME, SCOPES, DropboxAccount, DropboxLogin
 from memlib.backends.dropbox.store import DropboxStore
 from memlib.backends.errors import BadName
 from memlib.backends.store import Store
 from memlib.errors import MemlibError
 
-__all__ = ["REGISTRATION", "connect", "login", "logout"]
+REGISTRATION = f"""\
+1. Open https://www.dropbox.com/developers/apps and choose Create app, Scoped access, Full Dropbox.
+2. Under Permissions, tick {", ".join(SCOPES)}, and submit.
+3. Under Settings, add the redirect URI http://localhost:{PORT}/ and copy the App key.
+4. Run: memlib login dropbox --client-id APP_KEY"""
 
 
 def connect(target: str, home: Path, *, create: bool) -> Store:
     """Open `id:abc`, `abc` or `/a/path`. Only a path that is new to this machine costs a request."""
     require_extra("dropbox", "dropbox")
-    account = Account(home)
+    account = DropboxAccount(home)
     if target.startswith("/"):
         path = "/" + "/".join(filter(None, target.split("/")))
         root = ROOT

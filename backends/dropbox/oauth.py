@@ -12,12 +12,10 @@ from dropbox import DropboxOAuth2Flow, DropboxOAuth2FlowNoRedirect
 from requests import HTTPError
 
 from memlib.backends.cloud import emulator_url, rerouted
+from memlib.backends.cloud.listener import Listener
 from memlib.backends.cloud.login import Talk
-from memlib.backends.cloud.redirect import Listener
 from memlib.backends.cloud.retry import persist
-from memlib.backends.dropbox.api import new_client, new_session
-from memlib.backends.dropbox.app import PORT, PORT_VARIABLE, SCHEME, SCOPES
-from memlib.backends.dropbox.failures import translated
+from memlib.backends.dropbox.api import PORT, PORT_VARIABLE, SCHEME, SCOPES, new_client, new_session, translated
 from memlib.clock import Clock
 from memlib.errors import BadInput, MemlibError
 

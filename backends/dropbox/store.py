@@ -1,17 +1,29 @@
-"""The bare store. Dropbox would rather rename than refuse, so every write says that it must refuse."""
+"""Dropbox as a store, without the retries, cache and outbox that all cloud stores share.
+
+Dropbox would rather rename than refuse, so every write says that it must refuse. It gives a listing as a feed: first
+what is there, then from any cursor what has changed.
+"""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
-from contextlib import closing
-from typing import Any
+from contextlib import closing, suppress
+from functools import cache, partial
+from typing import Any, NamedTuple
 
-from memlib.backends.dropbox.account import Account
-from memlib.backends.dropbox.app import SCHEME
-from memlib.backends.dropbox.entries import child, content_hash, name_key
-from memlib.backends.dropbox.listing import kept_listing, list_folder
-from memlib.backends.dropbox.moves import move_many, move_one
-from memlib.backends.errors import Changed, Denied, Interrupted, NameTaken, StoreError, TooLarge
+from memlib.backends.cloud.retry import persist
+from memlib.backends.dropbox.api import ROOT, SCHEME, DropboxAccount, child, content_hash, name_key, refusal
+from memlib.backends.errors import (
+    Changed,
+    Denied,
+    Interrupted,
+    NameTaken,
+    NotFound,
+    OutcomeUnknown,
+    StoreError,
+    TooLarge,
+)
 from memlib.backends.store import (
     Content,
     Entry,
@@ -21,9 +33,11 @@ from memlib.backends.store import (
     Traits,
     check_name,
     check_size,
+    for_each,
     or_raise,
     outcome,
 )
+from memlib.clock import Clock
 
 FEW = 6
 """Up to this many names are looked up one by one. Dropbox has no batch for that."""
@@ -34,11 +48,17 @@ _KEPT = Remnant(
     "at dropbox.com choose Deleted files > Permanently delete.",
 )
 
+_PAGE = 2000
+
+BATCH = 1000
+_JOB_PATIENCE = 120.0
+_SUBJECT = "a batch of moves"
+
 
 class DropboxStore(Store):
     traits = Traits(stable_ids=True, exclusive_create=True, lag=20)
 
-    def __init__(self, account: Account, root: str) -> None:
+    def __init__(self, account: DropboxAccount, root: str) -> None:
         self._account, self.root, self.location = account, root, f"{SCHEME}:{root}"
 
     def within(self, folder: Entry) -> DropboxStore:
@@ -143,3 +163,120 @@ class DropboxStore(Store):
     def erase_traces(self, entries: Sequence[Entry]) -> Sequence[Remnant]:
         """No route deletes a revision, and only the apps of Business teams may delete a file for good."""
         return [_KEPT]
+
+
+class FolderListing(NamedTuple):
+    entries: Sequence[Entry]
+    cursor: str
+
+
+def list_folder(account: DropboxAccount, folder: str) -> FolderListing:
+    address = "" if folder == ROOT else folder
+    first = account.call(folder, lambda client: client.files_list_folder(address, limit=_PAGE))
+    try:
+        return _follow_feed(account, folder, [], first)
+    except Changed as error:
+        raise Interrupted(f"{error} Try again.") from None
+
+
+def kept_listing(account: DropboxAccount, folder: str) -> Sequence[Entry]:
+    """The whole folder, for the price of what has changed since this machine last asked."""
+    key, path, listing = f"feed {folder}", account.path_of(folder), None
+    if kept := account.cache.get(key):
+        kept_path, cursor = json.loads(kept.data)
+        # A cursor follows a path, which another folder may have taken since this one moved.
+        if kept_path == path:
+            with suppress(Changed, NotFound):
+                listing = _follow_feed(account, folder, kept.entries, _next_page(account, folder, cursor))
+    listing = listing or list_folder(account, folder)
+    account.cache.put(key, listing.entries, json.dumps([path, listing.cursor]).encode())
+    return listing.entries
+
+
+def _follow_feed(account: DropboxAccount, folder: str, known: Sequence[Entry], page: Any) -> FolderListing:
+    """Apply this page and all that follow. Raises `Changed` where Dropbox has dropped the cursor."""
+    entries = {name_key(entry.name): entry for entry in known}
+    while True:
+        for metadata in page.entries:
+            entries.pop(name_key(metadata.name), None)
+            if hasattr(metadata, "id"):  # A deletion has only a name.
+                entries[name_key(metadata.name)] = account.describe(metadata, folder)
+        if not page.has_more:
+            return FolderListing([*{entry.id: entry for entry in entries.values()}.values()], page.cursor)
+        page = persist(Clock(), partial(_next_page, account, folder, page.cursor))
+
+
+def _next_page(account: DropboxAccount, folder: str, cursor: str) -> Any:
+    return account.call(folder, lambda client: client.files_list_folder_continue(cursor))
+
+
+def move_one(account: DropboxAccount, move: Move) -> Entry:
+    check_name(move.name)
+    account.path_of(move.folder)
+    source, target = move.entry.id, child(move.folder, move.name)
+    try:
+        moved = account.call(
+            move.name, lambda client: client.files_move_v2(source, target, autorename=False), write=True
+        )
+    except StoreError as error:
+        return _unless_there(account, move, error)
+    return account.describe(moved.metadata, move.folder)
+
+
+def move_many(account: DropboxAccount, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
+    results: dict[int, Entry | StoreError] = {}
+    look_up = cache(lambda folder: outcome(account.path_of, folder))
+    # Dropbox may refuse both of two moves to one name in a batch, so the later ones go by themselves.
+    first: dict[tuple[str, str], int] = {}
+    for place, move in enumerate(moves):
+        if isinstance(failure := outcome(check_name, move.name) or look_up(move.folder), StoreError):
+            results[place] = failure
+        else:
+            first.setdefault((move.folder, name_key(move.name)), place)
+    batched = [*first.values()]
+    for start in range(0, len(batched), BATCH):
+        places = batched[start : start + BATCH]
+        done = outcome(_move_batch, account, [moves[place] for place in places])
+        results.update(zip(places, for_each(done, len(places)), strict=True))
+    return [results.get(place) or outcome(move_one, account, move) for place, move in enumerate(moves)]
+
+
+def _move_batch(account: DropboxAccount, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
+    from dropbox.files import RelocationPath
+
+    def launch(client: Any) -> Any:
+        paths = [RelocationPath(move.entry.id, child(move.folder, move.name)) for move in moves]
+        return client.files_move_batch_v2(paths, autorename=False)
+
+    job = account.call(_SUBJECT, launch, write=True)
+    parts = job.get_complete().entries if job.is_complete() else _await_job(account, job.get_async_job_id())
+    return [
+        account.describe(part.get_success(), move.folder)
+        if part.is_success()
+        else outcome(_unless_there, account, move, refusal(part, move.name))
+        for move, part in zip(moves, parts, strict=True)
+    ]
+
+
+def _await_job(account: DropboxAccount, job: str) -> Any:
+    """The job runs whether or not it can be watched, so any failure here leaves its outcome unknown."""
+
+    def check() -> Any:
+        return account.call(_SUBJECT, lambda client: client.files_move_batch_check_v2(job))
+
+    for _ in Clock().attempts(_JOB_PATIENCE):
+        status = outcome(persist, Clock(), check)
+        if isinstance(status, StoreError):
+            break
+        if status.is_complete():
+            return status.get_complete().entries
+    raise OutcomeUnknown(f"Dropbox did not confirm {_SUBJECT}.")
+
+
+def _unless_there(account: DropboxAccount, move: Move, error: StoreError) -> Entry:
+    """What holds the name may be this very file, put there by a job that outlived its reply."""
+    if isinstance(error, NameTaken):
+        for holder in account.find(move.folder, move.name):
+            if (holder.id, holder.name) == (move.entry.id, move.name):
+                return holder
+    raise error

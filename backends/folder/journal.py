@@ -16,7 +16,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from memlib.backends import disk, traces
+from memlib.backends import disk
 from memlib.backends.errors import StoreError, Unreadable
 from memlib.backends.store import Remnant, Revise, UnsavedText
 from memlib.local import platforms
@@ -140,7 +140,7 @@ def clear(root: str, home: Path) -> Iterator[Remnant]:
     known = _rescued(home)
     for _ in recover(root, home):
         pass
-    yield from traces.delete_temporaries((home / "journal").glob(".*.tmp"))
+    yield from disk.delete_temporaries((home / "journal").glob(".*.tmp"))
     left = [file for file in (home / "journal").glob("*.pending") if _may_concern(file, root)]
     for file in sorted({*left, *_rescued(home)}.difference(known)):
         yield Remnant(f"{file} holds the text of an interrupted write.", "Check the library, then delete that file.")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memlib.backends.errors import BadName, NotFound, Unreachable
 from memlib.backends.git.command import store_errors, without_password
-from memlib.backends.git.opening import open_clone, open_working_tree, remote_of
+from memlib.backends.git.repository import open_clone, open_working_tree, remote_of
 from memlib.backends.git.store import GitStore
 from memlib.backends.store import Store
 

@@ -9,18 +9,20 @@ from __future__ import annotations
 import os
 import posixpath
 import random
+import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import TypeVar
 
 from memlib.backends.errors import Changed, Denied, NameTaken, NotFound, OutcomeUnknown, StoreError, Unreachable
-from memlib.backends.git.divergence import MERGE, QUEUE, Divergence
-from memlib.backends.git.draft import Draft
-from memlib.backends.git.landing import Landing, await_index, land, repair
+from memlib.backends.git.draft import CommitDraft
 from memlib.backends.git.remote import Remote
-from memlib.backends.git.repository import Blob, Repository
+from memlib.backends.git.repository import SIGNATURE, SUBMODULE, Blob, Edits, GitCommit, Repository, ancestors
+from memlib.backends.git.update import BranchUpdate, FileUpdate, await_index, land, repair
+from memlib.backends.git.worktree import in_the_way, leaves, survey
 from memlib.backends.store import Revise, numbered
 
 T = TypeVar("T")
@@ -34,6 +36,9 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
+
+QUEUE, MERGE = "queue ", "merge "
+"""How the subjects start of the two kinds of commit that memlib makes but does not push."""
 
 
 class Branch:
@@ -66,7 +71,7 @@ class Branch:
         self._fetch()
         self._synchronise()
 
-    def write(self, plan: Callable[[Draft], T], doubtful: Callable[[T], bool]) -> T:
+    def write(self, plan: Callable[[CommitDraft], T], doubtful: Callable[[T], bool]) -> T:
         """Draft a change, commit it and push it, all again after each lost race. Returns what `plan` does.
 
         The first try saves a fetch by trusting the last one. A push proves that trust, but a refusal or an empty
@@ -80,10 +85,10 @@ class Branch:
             except Unreachable:
                 # If the file's own uncommitted edits are what is in the way, that refusal says more.
                 with suppress(NameTaken, NotFound, Changed):
-                    plan(Draft(self._repository, self._tip, self._root))
+                    plan(CommitDraft(self._repository, self._tip, self._root))
                 raise
             unproven = self._remote is not None and not self._fetched
-            draft = Draft(self._repository, self._tip, self._root)
+            draft = CommitDraft(self._repository, self._tip, self._root)
             try:
                 result = plan(draft)
             except (NameTaken, NotFound, Changed):
@@ -103,7 +108,7 @@ class Branch:
         if self._remote is None:
             return False
         for _ in self._tries():
-            draft = Draft(repository, self._tip, self._root)
+            draft = CommitDraft(repository, self._tip, self._root)
             for name in numbered(path):
                 if not os.path.lexists(repository.top / name):
                     break
@@ -124,7 +129,7 @@ class Branch:
                 [old] = repository.contents([blob.id])
                 if (new := revise(posixpath.basename(path), old)) == old:
                     break
-                draft = Draft(repository, self._tip, self._root)
+                draft = CommitDraft(repository, self._tip, self._root)
                 if new is None:
                     draft.trash(path)
                 else:
@@ -133,12 +138,12 @@ class Branch:
                 if self._land_queued(path, draft, self._remote):
                     break
 
-    def _land_queued(self, path: str, draft: Draft, remote: Remote) -> bool:
+    def _land_queued(self, path: str, draft: CommitDraft, remote: Remote) -> bool:
         draft.store_blobs()
         message = f"{QUEUE}{path}\n\nThis could not be pushed to {remote.label}. memlib delivers it later."
         return self._land(self._repository.commit([self._tip], draft.edits, message), draft)
 
-    def _commit(self, draft: Draft, foundation: str | None) -> bool:
+    def _commit(self, draft: CommitDraft, foundation: str | None) -> bool:
         """False if another writer came first."""
         repository, remote = self._repository, self._remote
         await_index(repository)
@@ -166,12 +171,12 @@ class Branch:
             ) from error
         return True
 
-    def _land(self, commit: str, draft: Draft) -> bool:
-        return self._move(Landing(self._ref, self._tip, commit, draft.steps, exact=True, root=self._root))
+    def _land(self, commit: str, draft: CommitDraft) -> bool:
+        return self._move(BranchUpdate(self._ref, self._tip, commit, draft.steps, exact=True, root=self._root))
 
-    def _move(self, landing: Landing) -> bool:
-        landed = land(self._repository, landing)
-        self._tip = landing.new if landed else self._repository.resolve(self._ref)
+    def _move(self, update: BranchUpdate) -> bool:
+        landed = land(self._repository, update)
+        self._tip = update.new if landed else self._repository.resolve(self._ref)
         return landed
 
     def _synchronise(self) -> str | None:
@@ -214,7 +219,7 @@ class Branch:
                 return divergence
             target = divergence.join(remote.label)
             steps = divergence.steps(target, remote.label)
-            if self._move(Landing(self._ref, self._tip, target, steps, exact=False, root=self._root)):
+            if self._move(BranchUpdate(self._ref, self._tip, target, steps, exact=False, root=self._root)):
                 return divergence
             divergence = None
         raise AssertionError("the tries end by raising")
@@ -273,3 +278,120 @@ def waiting(repository: Repository) -> Mapping[str, Blob]:
     ref = checked_out(repository)
     remote = Remote.of(repository, ref) if ref else None
     return Divergence(repository, repository.resolve(ref), remote.tip).waiting if remote else {}
+
+
+class Divergence:
+    """What each side has done since the last commit that they share."""
+
+    def __init__(self, repository: Repository, local: str | None, published: str | None) -> None:
+        self._repository = repository
+        self._local = local
+        self._published = published
+        self._base = repository.merge_base(local, published)
+        self._unpushed = repository.commits(self._base, local)
+        self._incoming = repository.commits(self._base, published)
+        self._ours = repository.difference(self._base, local)
+
+        self._history: dict[str, set[str | None]] = defaultdict(set)
+        for commit in self._incoming:
+            for path, blob in commit.edits.items():
+                self._history[path].add(_id(blob))
+        queued = {
+            path: blob
+            for commit in self._unpushed
+            for path, blob in commit.edits.items()
+            if blob and commit.message.startswith(f"{SIGNATURE}{QUEUE}{path}\n") and self._ours.get(path) == blob
+        }
+        self._delivered = {path for path, blob in queued.items() if self._has_arrived(path, blob)}
+        self.waiting = {path: blob for path, blob in queued.items() if path not in self._delivered}
+        # Whatever memlib's own clone has beyond the remote and the queue was erased there on purpose.
+        erased = repository.managed and self._ours != self.waiting
+        self.behind = published is not None and (self._base != published or erased)
+
+    @property
+    def foundation(self) -> str | None:
+        """The commit on which to build what is pushed. It leads to none of the user's unpushed commits."""
+        if self._published is None and (self._repository.managed or _all_start(self._unpushed, "")):
+            return self._local
+        return self._published
+
+    def join(self, label: str) -> str:
+        """A commit that has the remote's tip and every unpushed commit of the user's. Conflicts are `Unreachable`."""
+        repository, local, published = self._repository, self._local, self._published
+        assert published is not None
+        if repository.managed:
+            kept: Edits = self.waiting
+        else:
+            kept = {
+                path: blob
+                for path, blob in self._ours.items()
+                if path not in self._delivered and not self._was_published(path, blob)
+            }
+        disposable = repository.managed or _all_start(self._unpushed, QUEUE, MERGE)
+        if not kept and disposable:
+            return published
+        if self._base is None and not disposable and not _all_start(self._incoming, ""):
+            raise self._blocked(label, "the two have no commit in common", "Check that this is the right remote")
+        theirs = repository.difference(self._base, published)
+        if conflicts := _conflicts(kept, theirs):
+            raise self._blocked(label, f"both have changed {conflicts[0]}", "Run `git pull` there and settle it")
+        return repository.commit([local, published], {**repository.difference(local, published), **kept}, MERGE + label)
+
+    def steps(self, target: str, label: str) -> list[FileUpdate]:
+        """What takes the working tree to `target`. Uncommitted work in the way is `Unreachable`."""
+        repository = self._repository
+        edits = repository.difference(self._local, target)
+        # A run that was killed after its push can leave an untracked note that the remote has added and moved.
+        seen = survey(repository, self._local, edits.keys() | self._history.keys())
+        staged = repository.staged(seen)
+        steps = []
+        for path, file in seen.items():
+            after = edits.get(path, file.committed)
+            safe = {_id(file.committed), _id(after), *self._history.get(path, ())}
+            spare = file.on_disk is None or bool({_id(file.current), _id(file.on_disk)} & safe)
+            spare &= (staged[path].id if path in staged else None) in safe
+            if path in edits and not (spare and self._has_room(path, edits)):
+                raise self._blocked(
+                    label, f"that would overwrite uncommitted work at {path}", "Commit it and run `git pull` there"
+                )
+            if path in edits or (spare and file.on_disk and file.current != after):
+                steps.append(FileUpdate(path, _id(file.on_disk), after))
+        return steps
+
+    def _has_room(self, path: str, edits: Edits) -> bool:
+        """Whether nothing that stays stands where the path needs a folder, or inside where it needs a file."""
+        blob = edits[path]
+        if blob is None or blob.mode == SUBMODULE:
+            return True
+        obstacles = {in_the_way(self._repository, path), *leaves(self._repository, path)[0]} - {None, path}
+        return all(obstacle in edits and edits[obstacle] is None for obstacle in obstacles if obstacle)
+
+    def _was_published(self, path: str, blob: Blob | None) -> bool:
+        return _id(blob) in self._history.get(path, ())
+
+    def _has_arrived(self, path: str, blob: Blob) -> bool:
+        stem, suffix = posixpath.splitext(path)
+        spelling = re.compile(rf"{re.escape(stem)}( \(\d+\))?{re.escape(suffix)}")
+        return any(blob.id in ids and spelling.fullmatch(other) for other, ids in self._history.items())
+
+    def _blocked(self, label: str, cause: str, remedy: str) -> Unreachable:
+        return Unreachable(
+            f"Cannot bring {self._repository.top} up to date with {label}: {cause}. Nothing was changed. {remedy}."
+        )
+
+
+def _conflicts(ours: Edits, theirs: Edits) -> list[str]:
+    """The paths that the sides changed differently, or where one has made a file and the other a folder."""
+    conflicts = {path for path, blob in ours.items() if theirs.get(path, blob) != blob}
+    for one, other in ((ours, theirs), (theirs, ours)):
+        conflicts |= {folder for path, blob in one.items() if blob for folder in ancestors(path) if other.get(folder)}
+    return sorted(conflicts)
+
+
+def _all_start(commits: Iterable[GitCommit], *verbs: str) -> bool:
+    """Whether memlib made all these commits, each with a subject that starts with one of the verbs."""
+    return all(commit.message.startswith(tuple(SIGNATURE + verb for verb in verbs)) for commit in commits)
+
+
+def _id(blob: Blob | None) -> str | None:
+    return blob.id if blob else None

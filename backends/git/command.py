@@ -31,7 +31,7 @@ SILENT = -1000
 """The exit code of a command that was stopped because it took too long."""
 
 
-class Result(NamedTuple):
+class GitResult(NamedTuple):
     code: int
     output: bytes
     errors: str
@@ -62,7 +62,7 @@ class Git:
 
     def attempt(
         self, *arguments: str, stdin: bytes = b"", index: Path | None = None, timeout: float | None = None
-    ) -> Result:
+    ) -> GitResult:
         """Run a command, whatever its exit code. `index` stands in for the user's index."""
         environment = {name: value for name, value in os.environ.items() if not _INHERITED.fullmatch(name)}
         environment |= _UNATTENDED
@@ -91,19 +91,19 @@ class Git:
                 output, errors = process.communicate(stdin, timeout)
             except subprocess.TimeoutExpired as late:
                 said = (late.stderr or b"").decode(errors="replace")
-                return Result(SILENT, late.stdout or b"", f"no answer within {timeout:g} seconds\n{said}")
+                return GitResult(SILENT, late.stdout or b"", f"no answer within {timeout:g} seconds\n{said}")
             finally:
                 process.terminate()
-        return Result(process.returncode, output, errors.decode(errors="replace"))
+        return GitResult(process.returncode, output, errors.decode(errors="replace"))
 
-    def run(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> Result:
+    def run(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> GitResult:
         """Run a command that must succeed."""
         result = self.attempt(*arguments, stdin=stdin, index=index)
         if result.code:
             raise self.failure(arguments[0], result)
         return result
 
-    def failure(self, command: str, result: Result) -> StoreError:
+    def failure(self, command: str, result: GitResult) -> StoreError:
         message = f"git {command} failed in {self.folder}: {result.cause}."
         if re.search("No space left|quota exceeded|Out of diskspace", result.errors):
             return NoSpace(f"{message} Free some space, then try again.")

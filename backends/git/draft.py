@@ -1,27 +1,32 @@
-"""One change, checked against the working tree but not yet committed. After a lost race it is drafted again."""
+"""Drafting one commit: its edits are checked against the working tree before anything is committed.
+
+A plan is a function that fills a draft. `Branch.write` runs it again on a new draft after each lost race.
+"""
 
 from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from memlib.backends.errors import BadName, Changed, Denied, NameTaken, NotFound
-from memlib.backends.git.landing import Step
+from memlib.backends.errors import BadName, Changed, Denied, NameTaken, NotFound, StoreError
+from memlib.backends.git.command import store_errors
 from memlib.backends.git.repository import FILE, LINK, Blob, Edits, Repository, ancestors
-from memlib.backends.git.worktree import KEEP_FILE, Seen, filters, ignoring_rules, leaves, link_text, survey
+from memlib.backends.git.update import FileUpdate
+from memlib.backends.git.worktree import KEEP_FILE, PathState, filters, ignoring_rules, leaves, link_text, survey
+from memlib.backends.store import outcome
 from memlib.local.platforms import is_read_only
 
 
-class Draft:
+class CommitDraft:
     """Collects edits. An operation that raises leaves the draft as it was."""
 
     def __init__(self, repository: Repository, tip: str | None, root: str) -> None:
         self._repository = repository
         self._tip = tip
         self._root = root
-        self._seen: dict[str, Seen] = {}
+        self._seen: dict[str, PathState] = {}
         self._refusals: dict[str, str] = {}
         self._new_bytes: dict[str, bytes] = {}
         self._descriptions: list[str] = []
@@ -107,9 +112,9 @@ class Draft:
         return {path: self._seen[path].committed for path in self.edits}
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[FileUpdate]:
         on_disk = {path: self._seen[path].on_disk for path in self.edits}
-        return [Step(path, file.id if file else None, self.edits[path]) for path, file in on_disk.items()]
+        return [FileUpdate(path, file.id if file else None, self.edits[path]) for path, file in on_disk.items()]
 
     def store_blobs(self) -> None:
         """Put the new bytes into the repository, and those found that were never committed.
@@ -177,3 +182,36 @@ class Draft:
 def _require_writable(place: Path) -> None:
     if is_read_only(place.stat()) or not os.access(place, os.W_OK):
         raise Denied(f"{place} is read-only, so nothing was written. Check its permissions.")
+
+
+def plan_removal(path: str, draft: CommitDraft) -> None:
+    draft.trash(path)
+    draft.keep_folders([posixpath.dirname(path)])
+
+
+def plan_creations(files: Mapping[str, bytes], draft: CommitDraft) -> Sequence[StoreError | None]:
+    outcome(store_errors()(draft.inspect), files)
+    return [outcome(store_errors()(draft.create), path, data) for path, data in files.items()]
+
+
+def plan_moves(routes: Sequence[tuple[str, str]], draft: CommitDraft) -> Sequence[Blob | StoreError | None]:
+    # A file that cannot be read spoils this joint look, and then fails again in its own move alone.
+    outcome(store_errors()(draft.inspect), [path for route in routes for path in route])
+    results = [outcome(store_errors()(draft.move), *route) for route in routes]
+    moved = [source for (source, _), result in zip(routes, results, strict=True) if not isinstance(result, StoreError)]
+    draft.keep_folders(map(posixpath.dirname, moved))
+    return results
+
+
+def any_out_of_date(results: Sequence[object]) -> bool:
+    return any(isinstance(result, NameTaken | NotFound) for result in results)
+
+
+def keeping_nothing(plan: Callable[[CommitDraft], None]) -> Callable[[CommitDraft], None]:
+    """The plan, without the commit that would first publish the text that it replaces."""
+
+    def forgetful(draft: CommitDraft) -> None:
+        draft.keeps_found = False
+        plan(draft)
+
+    return forgetful

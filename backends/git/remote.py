@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from memlib.backends.errors import OutcomeUnknown, Unreachable
-from memlib.backends.git.command import SILENT, Result, without_password
+from memlib.backends.git.command import SILENT, GitResult, without_password
 from memlib.backends.git.repository import Repository, clear_stale_locks
 
 TIMEOUT = 25.0
@@ -71,7 +71,7 @@ class Remote:
         with suppress(FileNotFoundError):
             # A filer has just waited out a fetch. Making it wait again would only delay its turn to the queue.
             if 0 <= time.time() - self._silence.stat().st_mtime < TIMEOUT:
-                raise self._unreachable(Result(SILENT, b"", "it gave no answer a moment ago"))
+                raise self._unreachable(GitResult(SILENT, b"", "it gave no answer a moment ago"))
         base = self.tip
         plain = ("--porcelain", "--progress", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
         result = self._exchange("push", *plain, "--", self._name, f"{commit}:{self._branch}")
@@ -96,7 +96,7 @@ class Remote:
             raise self._unreachable(result)
         return self._settle(commit, result)
 
-    def _settle(self, commit: str, broken_off: Result) -> bool:
+    def _settle(self, commit: str, broken_off: GitResult) -> bool:
         """Find out what became of a push that was sent but not answered."""
         unknown = OutcomeUnknown(
             f"The push to {self._place} broke off ({broken_off.cause}), so it may or may not have arrived. "
@@ -114,7 +114,7 @@ class Remote:
         # A server that was only slow may still accept it.
         raise unknown if broken_off.code == SILENT else self._unreachable(broken_off)
 
-    def _exchange(self, *arguments: str) -> Result:
+    def _exchange(self, *arguments: str) -> GitResult:
         """Run a command that talks to the remote, after clearing up behind one that was killed."""
         repository = self._repository
         running = repository.own_dir / "exchanging"
@@ -143,7 +143,7 @@ class Remote:
     def _place(self) -> str:
         return without_password(self._url)
 
-    def _unreachable(self, result: Result) -> Unreachable:
+    def _unreachable(self, result: GitResult) -> Unreachable:
         return Unreachable(
             f"Cannot exchange commits with {self._place}: {result.cause}. Nothing was pushed. "
             "Check the connection, and that git can fetch and push there without asking for a password."

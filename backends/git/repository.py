@@ -1,10 +1,14 @@
-"""A repository's objects, refs and settings. Paths here start at the top of the working tree and use `/`."""
+"""A git repository: its objects, refs and settings, and finding or cloning the one that a location names.
+
+Paths here start at the top of the working tree and use `/`.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import posixpath
+import re
 import shutil
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -12,8 +16,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from typing import NamedTuple
 
-from memlib.backends.errors import BadName, Changed, Unreadable
-from memlib.backends.git.command import Git, quoted_lines, terminated
+from memlib.backends.errors import BadName, Changed, NotFound, Unreachable, Unreadable
+from memlib.backends.git.command import Git, quoted_lines, terminated, without_password
 from memlib.local.platforms import locked
 
 FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
@@ -23,6 +27,10 @@ STALE_LOCK_SECONDS = 10.0
 """Git holds a ref's lock for milliseconds, so one this old has lost its process."""
 _MOST_NAMED_PATHS = 40
 _WAITS_FOR_A_TURN = 4
+
+CLONE_TIMEOUT = 300.0
+# Git's own rule: a colon before any slash makes a URL. One letter before it is a Windows drive.
+_URL = re.compile(r"[^/\\:]{2,}:")
 
 
 class Blob(NamedTuple):
@@ -34,13 +42,13 @@ Edits = Mapping[str, Blob | None]
 """What each path holds after a change; None for nothing."""
 
 
-class Staged(NamedTuple):
+class StagedFile(NamedTuple):
     id: str
     sparse: bool
     """Whether git has been told to leave the path out of the working tree."""
 
 
-class Commit(NamedTuple):
+class GitCommit(NamedTuple):
     message: str
     edits: Edits
     """Against its parent. Empty for a merge."""
@@ -137,10 +145,10 @@ class Repository:
         listed = self._listing(("ls-tree", "-z", commit), paths) if commit else ()
         return {path: Blob(mode, id) for path, (mode, kind, id) in listed if kind != "tree"}
 
-    def staged(self, paths: Collection[str]) -> dict[str, Staged]:
+    def staged(self, paths: Collection[str]) -> dict[str, StagedFile]:
         """Those of the paths that the user's index holds."""
         listed = self._listing(("ls-files", "-z", "--stage", "-t"), paths)
-        return {path: Staged(id, sparse=tag == "S") for path, (tag, _, id, _) in listed}
+        return {path: StagedFile(id, sparse=tag == "S") for path, (tag, _, id, _) in listed}
 
     def _listing(self, command: Sequence[str], paths: Collection[str]) -> Iterator[tuple[str, list[str]]]:
         wanted = set(paths)
@@ -156,9 +164,9 @@ class Repository:
             return {}
         trees = (old or self._empty_tree, new or self._empty_tree)
         fields = self.git.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", *trees).fields
-        return {path: _outcome(raw) for raw, path in zip(fields[::2], fields[1::2], strict=True)}
+        return {path: _new_blob(raw) for raw, path in zip(fields[::2], fields[1::2], strict=True)}
 
-    def commits(self, since: str | None, until: str | None) -> list[Commit]:
+    def commits(self, since: str | None, until: str | None) -> list[GitCommit]:
         """The commits that `until` has and `since` lacks, oldest first."""
         if until is None or since == until:
             return []
@@ -169,8 +177,8 @@ class Repository:
             if field.startswith("\x01"):
                 found.append((field[1:], {}))
             elif field.lstrip().startswith(":"):
-                found[-1][1][next(fields)] = _outcome(field)
-        return [Commit(*commit) for commit in found]
+                found[-1][1][next(fields)] = _new_blob(field)
+        return [GitCommit(*commit) for commit in found]
 
     def log(self, *arguments: str) -> list[str]:
         """The fields of `git log`, whatever the user's settings for it."""
@@ -257,7 +265,7 @@ def clear_stale_locks(*locks: Path) -> None:
             lock.unlink()
 
 
-def _outcome(raw: str) -> Blob | None:
+def _new_blob(raw: str) -> Blob | None:
     """The new side of a line of git's raw diff format."""
     _, mode, _, id, status = raw.split()
     return None if status == "D" else Blob(mode, id)
@@ -268,3 +276,117 @@ def _size(header: bytes) -> int:
     if not size.isdigit():
         raise Unreadable(f"The repository has lost object {id}. Run `git fsck`, or clone it again.")
     return int(size)
+
+
+def remote_of(target: str, home: Path) -> tuple[str, str] | None:
+    """The URL or bare repository that a target names, and the folder after its `#`. None for a working tree."""
+    if _URL.match(target) and not os.path.exists(target):
+        url, _, folder = target.partition("#")
+        if url.startswith("-"):
+            raise BadName(f"{url!r} is not a URL: git would take it for an option.")
+        return url, _checked_folder(folder)
+    for end in [len(target), *(found.start() for found in re.finditer("#", target))]:
+        path = _absolute(target[:end])
+        # A bare repository on a disk that is not mounted now is offline, not missing.
+        if _is_bare(path) or (not path.exists() and _clone_folder(str(path), home).exists()):
+            return str(path), _checked_folder(target[end + 1 :])
+    return None
+
+
+def open_working_tree(target: str | Path, *, create: bool) -> tuple[Repository, str]:
+    """The repository around a folder, and the folder's path in it. `create` makes what is missing of either."""
+    place = _absolute(target)
+    if holder := next((folder for folder in (place, *place.parents) if _is_bare(folder)), None):
+        raise BadName(f"{place} is among git's own files. For a folder in a bare repository, use git:{holder}#folder.")
+    if place.exists() and not place.is_dir():
+        raise NotFound(f"{place} is a file, not a folder.")
+    if create:
+        place.mkdir(parents=True, exist_ok=True)
+    elif not place.is_dir():
+        raise NotFound(f"There is no folder {place}.")
+    repository = _discover(place, managed=False)
+    if repository is None and create:
+        with locked(place):
+            if _discover(place, managed=False) is None:
+                Git(place).run("init", "--quiet")
+        repository = _discover(place, managed=False)
+    if repository is None:
+        raise NotFound(f"{place} is not in a git repository. Run `git init` there, or leave out `git:`.")
+    return repository, "/".join(place.parts[len(repository.top.parts) :])
+
+
+def open_clone(url: str, home: Path) -> Repository:
+    """memlib's own clone of a remote, made on first use."""
+    place = _clone_folder(url, home)
+    if not place.exists():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        with locked(place.parent):
+            if not place.exists():
+                _clone(url, place)
+    if not (place / ".git").exists() or (repository := _discover(place, managed=True)) is None:
+        raise NotFound(f"memlib's clone in {place} is damaged. Move it away, and memlib clones again.")
+    return repository
+
+
+def clear_partial_clones(clone: Path) -> Path:
+    """Remove what a killed `_clone` left beside this clone. The caller holds the lock of the folder around both."""
+    partial_clones = clone.parent / "cloning"
+    shutil.rmtree(partial_clones, ignore_errors=True)
+    return partial_clones
+
+
+def _clone(url: str, place: Path) -> None:
+    """Clone under another name first, so that a kill leaves no half of a clone in use."""
+    partial_clones = clear_partial_clones(place)
+    template, clone = partial_clones / "template", partial_clones / os.urandom(4).hex()
+    (template / "info").mkdir(parents=True)
+    # This file outranks the repository's own attributes, so the clone's files are the blobs' exact bytes.
+    # `filter` must stay visible, since writes are refused under it. Git LFS is switched off by its settings instead.
+    (template / "info" / "attributes").write_bytes(b"* -text -ident -working-tree-encoding\n")
+    no_lfs = (f"--config=filter.lfs.{setting}" for setting in ("process=", "smudge=", "clean=", "required=false"))
+    options = ("--quiet", "--origin=origin", "--no-tags", f"--template={template}", *no_lfs)
+    try:
+        result = Git(partial_clones).attempt("clone", *options, "--", url, str(clone), timeout=CLONE_TIMEOUT)
+        if result.code:
+            missing = re.search("not found|does not exist|not appear to be a git repository", result.errors)
+            raise (NotFound if missing else Unreachable)(
+                f"Cannot clone {without_password(url)}: {result.cause}. "
+                "Check the address, and that `git clone` works without asking for a password."
+            )
+        clone.rename(place)
+    finally:
+        shutil.rmtree(partial_clones, ignore_errors=True)
+
+
+def _discover(place: Path, *, managed: bool) -> Repository | None:
+    git = Git(place)
+    result = git.attempt("rev-parse", "--show-object-format", "--show-toplevel", "--git-dir", "--git-common-dir")
+    if "not a git repository" in result.errors:
+        return None
+    if result.code:
+        raise git.failure("rev-parse", result)
+    hash_name, *folders = result.text.split("\n")
+    if len(folders) != 3:
+        raise BadName(f"The path of the repository around {str(place)!r} holds a line break. Rename that folder.")
+    top, git_dir, common_dir = ((place / folder).resolve() for folder in folders)
+    return Repository(top, git_dir, common_dir, hash_name, managed=managed)
+
+
+def _clone_folder(url: str, home: Path) -> Path:
+    name = re.sub(r"\W+", "-", re.split(r"[/\\:]", url.rstrip("/"))[-1].removesuffix(".git"))[:30]
+    return _absolute(home) / "git" / f"{name}-{hashlib.sha256(os.fsencode(url)).hexdigest()[:12]}"
+
+
+def _is_bare(path: Path) -> bool:
+    return os.path.isfile(path / "HEAD") and os.path.isdir(path / "objects") and os.path.isdir(path / "refs")
+
+
+def _absolute(path: str | Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def _checked_folder(folder: str) -> str:
+    parts = [part for part in folder.split("/") if part not in ("", ".")]
+    if "\\" in folder or any(part.lower() in ("..", ".git") for part in parts):
+        raise BadName(f"#{folder} leads out of the repository's files. Name a folder in it, such as #notes/Memory.")
+    return "/".join(parts)

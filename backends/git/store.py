@@ -1,4 +1,4 @@
-"""`Store` on a folder of a git working tree. IDs are paths from the root; versions are blob IDs."""
+"""A folder of a git working tree as a store. IDs are paths from the root; versions are blob IDs."""
 
 from __future__ import annotations
 
@@ -9,16 +9,23 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from memlib.backends.errors import BadName, Denied, NotFound, StoreError, Unreachable
-from memlib.backends.git import erasing, plans, reading
-from memlib.backends.git.branch import Branch, waiting
-from memlib.backends.git.command import store_errors
-from memlib.backends.git.draft import Draft
-from memlib.backends.git.opening import open_working_tree
-from memlib.backends.git.remote import last_fetched
-from memlib.backends.git.repository import Blob, Repository, ancestors
-from memlib.backends.git.times import modified
-from memlib.backends.git.worktree import KEEP_FILE
+from memlib.backends import disk
+from memlib.backends.errors import BadName, Changed, Denied, NotFound, StoreError, Unreachable
+from memlib.backends.folder import FolderStore
+from memlib.backends.git import worktree
+from memlib.backends.git.branch import Branch, checked_out, waiting
+from memlib.backends.git.command import store_errors, without_password
+from memlib.backends.git.draft import (
+    CommitDraft,
+    any_out_of_date,
+    keeping_nothing,
+    plan_creations,
+    plan_moves,
+    plan_removal,
+)
+from memlib.backends.git.remote import Remote, last_fetched
+from memlib.backends.git.repository import Blob, Repository, ancestors, clear_partial_clones, open_working_tree
+from memlib.backends.git.worktree import KEEP_FILE, FileDescription, modified
 from memlib.backends.store import (
     Content,
     Entry,
@@ -35,7 +42,7 @@ from memlib.backends.store import (
     outcome,
 )
 from memlib.clock import Clock
-from memlib.local.platforms import can_name
+from memlib.local.platforms import can_name, locked
 
 T = TypeVar("T")
 
@@ -90,7 +97,7 @@ class GitStore(Store):
     @store_errors()
     def stat(self, id: str) -> Entry:
         path = self._path(id)
-        if description := reading.describe(self._repository, [path]).get(path):
+        if description := worktree.describe(self._repository, [path]).get(path):
             return self._entry(id, description)
         raise NotFound(f"There is no {id} in {self.location}.")
 
@@ -100,7 +107,7 @@ class GitStore(Store):
     @store_errors()
     def read_many(self, entries: Sequence[Entry], limit: int) -> Sequence[Content | StoreError]:
         paths = [outcome(self._path, entry.id) for entry in entries]
-        files = reading.read(self._repository, {path for path in paths if isinstance(path, str)}, limit)
+        files = worktree.read(self._repository, {path for path in paths if isinstance(path, str)}, limit)
         results = [path if isinstance(path, StoreError) else files[path] for path in paths]
         return [
             result if isinstance(result, StoreError) else Content(self._entry(entry.id, result[0]), result[1])
@@ -116,7 +123,7 @@ class GitStore(Store):
     def create_many(self, folder: str, files: Mapping[str, bytes]) -> Sequence[Entry | StoreError]:
         paths = {name: outcome(self._new_path, folder, name) for name in files}
         sound = {path: files[name] for name, path in paths.items() if isinstance(path, str)}
-        done = outcome(self._write, partial(plans.creations, sound), plans.any_out_of_date) if sound else []
+        done = outcome(self._write, partial(plan_creations, sound), any_out_of_date) if sound else []
         refusals = dict(zip(sound, for_each(done, len(sound)), strict=True))
         return [
             path
@@ -143,7 +150,7 @@ class GitStore(Store):
     def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
         routes = [outcome(self._route, move) for move in moves]
         sound = [route for route in routes if not isinstance(route, StoreError)]
-        done = outcome(self._write, partial(plans.moves, sound), plans.any_out_of_date) if sound else []
+        done = outcome(self._write, partial(plan_moves, sound), any_out_of_date) if sound else []
         blobs = iter(for_each(done, len(sound)))
         results: list[Entry | StoreError] = []
         for move, route in zip(moves, routes, strict=True):
@@ -158,29 +165,29 @@ class GitStore(Store):
     @store_errors()
     def trash(self, entry: Entry) -> None:
         """Remove a file or folder. History is the bin: what was never committed is committed first."""
-        self._write(partial(plans.removal, self._own_path(entry)))
+        self._write(partial(plan_removal, self._own_path(entry)))
 
     @store_errors()
     def redact(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
         """Text that git has never seen stays out of it: an untracked file is changed on disk, and not committed."""
         path = self._ours(self._path(entry.id))
-        if erasing.is_untracked(self._repository, path):
-            erasing.rewrite_untracked(self._repository, path, entry.version, data)
+        if _is_untracked(self._repository, path):
+            _rewrite_untracked(self._repository, path, entry.version, data)
         else:
-            self._write(plans.keeping_nothing(lambda draft: draft.replace(path, entry.version, data)))
+            self._write(keeping_nothing(lambda draft: draft.replace(path, entry.version, data)))
         return self._arrived(entry.id, path, self.checksum(data))
 
     @store_errors()
     def erase(self, entry: Entry) -> None:
         path = self._own_path(entry)
-        if erasing.is_untracked(self._repository, path):
+        if _is_untracked(self._repository, path):
             (self._repository.top / path).unlink()
         else:
-            self._write(plans.keeping_nothing(partial(plans.removal, path)))
+            self._write(keeping_nothing(partial(plan_removal, path)))
 
     @store_errors()
     def erase_traces(self, entries: Sequence[Entry]) -> Sequence[Remnant]:
-        return erasing.erase_traces(self._repository, self._folder, self._url)
+        return _erase_traces(self._repository, self._folder, self._url)
 
     @store_errors()
     def unsaved(self) -> Sequence[UnsavedText]:
@@ -230,7 +237,7 @@ class GitStore(Store):
         }
 
     @store_errors()
-    def _write(self, plan: Callable[[Draft], T], doubtful: Callable[[T], bool] = lambda _: False) -> T:
+    def _write(self, plan: Callable[[CommitDraft], T], doubtful: Callable[[T], bool] = lambda _: False) -> T:
         with self._repository.writing():
             result = Branch(self._repository, self._folder).write(plan, doubtful)
         self.offline = None
@@ -283,7 +290,7 @@ class GitStore(Store):
         paths = {posixpath.join(path, name): name for name in names}
         return {
             paths[found]: self._entry(posixpath.join(folder, paths[found]), description)
-            for found, description in reading.describe(self._repository, paths).items()
+            for found, description in worktree.describe(self._repository, paths).items()
         }
 
     def _arrived(self, id: str, path: str, version: str | None) -> Entry:
@@ -293,9 +300,9 @@ class GitStore(Store):
             size, time = status.st_size, modified(status.st_mtime)
         except OSError:
             size, time = None, Clock().now()
-        return self._entry(id, reading.Description(not version, size if version else None, time, version))
+        return self._entry(id, FileDescription(not version, size if version else None, time, version))
 
-    def _entry(self, id: str, description: reading.Description) -> Entry:
+    def _entry(self, id: str, description: FileDescription) -> Entry:
         id = posixpath.normpath(id)
         return Entry(
             id=id,
@@ -308,3 +315,53 @@ class GitStore(Store):
             checksum=description.version,
             writable=description.writable,
         )
+
+
+def _is_untracked(repository: Repository, path: str) -> bool:
+    """Whether this is a file that is neither committed nor staged."""
+    is_known = repository.staged([path]) or repository.blobs_at(repository.resolve("HEAD"), [path])
+    return not is_known and (repository.top / path).is_file()
+
+
+def _rewrite_untracked(repository: Repository, path: str, version: str | None, data: bytes) -> None:
+    folder = FolderStore(str(repository.top), repository.own_dir)
+    entry = folder.stat(path)
+    content = folder.read(entry, entry.size or 0)
+    if repository.blob_id(content.data) != version:
+        raise Changed(f"{path} has changed since it was read. Nothing was written.")
+    folder.replace(content.entry, data)
+
+
+def _erase_traces(repository: Repository, folder: str, url: str | None) -> Sequence[Remnant]:
+    """Catching up finishes what a kill left in the working tree, and the end of the turn clears the scratch files."""
+    top, root = repository.top, repository.top / folder
+    with repository.writing():
+        Branch(repository, folder).refresh()
+        remote = Remote.of(repository, checked_out(repository))
+    remnants = [*disk.delete_temporaries(disk.drafts_below(root))]
+    if url:
+        with locked(top.parent):
+            clear_partial_clones(top)
+        return [
+            Remnant(
+                f"The git history of {without_password(url)}, and of every clone, keeps the earlier text.",
+                f"Work in a fresh clone. {disk.REWRITE_HISTORY} A host may keep old commits until you ask it not to.",
+            ),
+            Remnant(
+                f"memlib's own clone in {top} keeps it in its history, reflog and objects.",
+                "After the rewrite, and once `memlib status` shows nothing queued, delete that folder.",
+            ),
+            *remnants,
+        ]
+    remnants.append(
+        Remnant(f"The git history, reflog and objects of {top} keep the earlier text.", disk.REWRITE_HISTORY)
+    )
+    if remote:
+        remnants.append(
+            Remnant(
+                f"The git history of {remote.label}, and of every other clone, keeps the earlier text.",
+                "After the force-push, clone afresh on other machines. A host may keep old commits until you ask it "
+                "not to.",
+            )
+        )
+    return [*remnants, *disk.sync_client_remnants(root)]

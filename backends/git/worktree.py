@@ -1,22 +1,39 @@
-"""What a person sees in the working tree, and how it compares with what is committed."""
+"""Reading the working tree: what a person sees there, and how it compares with what is committed.
+
+Each function takes many files for a handful of git commands.
+"""
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
+import posixpath
+import re
 import stat
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from memlib.backends.git.command import quoted_lines, terminated
+from memlib.backends.errors import NotFound, StoreError, TooLarge, Unreadable
+from memlib.backends.git.command import quoted_lines, store_errors, terminated
 from memlib.backends.git.repository import EXECUTABLE, FILE, LINK, Blob, Repository, ancestors
+from memlib.backends.store import outcome
+from memlib.local.platforms import is_read_only
 
 KEEP_FILE = ".gitkeep"
 """Git stores no empty folder, so this file stands in one."""
 _CHUNK = 1 << 16
 
+_MOST_BYTES_HASHED = 8 << 20
+"""A listing leaves out the version of a larger file: the library may share its folder with videos."""
 
-class Seen(NamedTuple):
+_SAME_EVENT_SECONDS = 60
+
+
+class PathState(NamedTuple):
     """One path, in the working tree and in a commit."""
 
     on_disk: Blob | None
@@ -36,7 +53,7 @@ class Seen(NamedTuple):
         return None not in (self.on_disk, self.committed) and self.current != self.committed
 
 
-def survey(repository: Repository, tip: str | None, paths: Collection[str]) -> dict[str, Seen]:
+def survey(repository: Repository, tip: str | None, paths: Collection[str]) -> dict[str, PathState]:
     """Compare the paths with a commit. A file that cannot be read raises `OSError`."""
     on_disk = {path: disk_blob(repository, path) for path in paths}
     return compare(repository, on_disk, repository.blobs_at(tip, paths))
@@ -44,7 +61,7 @@ def survey(repository: Repository, tip: str | None, paths: Collection[str]) -> d
 
 def compare(
     repository: Repository, on_disk: Mapping[str, Blob | None], committed: Mapping[str, Blob]
-) -> dict[str, Seen]:
+) -> dict[str, PathState]:
     """Tell edits from conversions, by content: git's own verdict is blind to files marked `assume-unchanged`."""
     seen, doubtful = {}, []
     for path, file in on_disk.items():
@@ -55,7 +72,7 @@ def compare(
             elif file.mode != LINK:
                 file = file._replace(mode=EXECUTABLE if blob.mode == EXECUTABLE else FILE)
                 doubtful.append(path)
-        seen[path] = Seen(file, blob)
+        seen[path] = PathState(file, blob)
     if doubtful:
         filtered = repository.git.attempt("hash-object", "--stdin-paths", stdin=quoted_lines(doubtful)).text.split()
         cleaned = dict(zip(doubtful, filtered, strict=False))
@@ -135,3 +152,130 @@ def _id_with_plain_line_ends(repository: Repository, path: str) -> str | None:
     with (repository.top / path).open("rb") as stream:
         start = stream.read(_CHUNK)
         return repository.blob_id((start + stream.read()).replace(b"\r\n", b"\n")) if b"\r\n" in start else None
+
+
+class FileDescription(NamedTuple):
+    is_folder: bool
+    size: int | None
+    modified: datetime
+    version: str | None = None
+    writable: bool = True
+    converted: bool = False
+
+
+def describe(repository: Repository, paths: Collection[str]) -> dict[str, FileDescription]:
+    """Those of the paths that exist. A link is described as a file without a version."""
+    statuses, on_disk = {}, {}
+    with repository.steady():
+        for path in paths:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                status = statuses[path] = os.lstat(os.path.join(repository.top, path))
+                if stat.S_ISREG(status.st_mode) and status.st_size <= _MOST_BYTES_HASHED:
+                    with suppress(PermissionError):
+                        on_disk[path] = disk_blob(repository, path)
+        return _against_history(repository, statuses, on_disk)
+
+
+def read(
+    repository: Repository, paths: Collection[str], limit: int
+) -> dict[str, tuple[FileDescription, bytes] | StoreError]:
+    """Each file's bytes: as committed where the checkout has only converted them, else as they stand."""
+    with repository.steady():
+        loaded = {path: outcome(_load, repository, path, limit) for path in paths}
+        files = {path: file for path, file in loaded.items() if not isinstance(file, StoreError)}
+        descriptions = _against_history(
+            repository,
+            {path: status for path, (status, _) in files.items()},
+            {path: Blob(FILE, repository.blob_id(data)) for path, (_, data) in files.items()},
+        )
+    results: dict[str, tuple[FileDescription, bytes] | StoreError] = {}
+    converted = {}
+    for path, file in loaded.items():
+        if isinstance(file, StoreError):
+            results[path] = file
+        elif not descriptions[path].converted:
+            results[path] = descriptions[path]._replace(size=len(file[1])), file[1]
+        elif (descriptions[path].size or 0) > limit:
+            results[path] = _too_large(path, limit)
+        else:
+            converted[path] = descriptions[path].version or ""
+    for path, data in zip(converted, repository.contents(list(converted.values())), strict=True):
+        results[path] = descriptions[path], data
+    return results
+
+
+@store_errors()
+def _load(repository: Repository, path: str, limit: int) -> tuple[os.stat_result, bytes]:
+    file = repository.top / path
+    if not os.path.lexists(file):
+        raise NotFound(f"There is no file {path} in {repository.top}.")
+    status = file.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise Unreadable(f"{path or file} is not an ordinary file, so it cannot be read.")
+    if status.st_size > limit or len(data := file.read_bytes()) > limit:
+        raise _too_large(path, limit)
+    return status, data
+
+
+def _too_large(path: str, limit: int) -> TooLarge:
+    return TooLarge(f"{path} is over the limit of {limit:,} bytes, so it was not read.")
+
+
+def _against_history(
+    repository: Repository, statuses: Mapping[str, os.stat_result], on_disk: Mapping[str, Blob | None]
+) -> dict[str, FileDescription]:
+    tip = repository.resolve("HEAD") if on_disk else None
+    committed = repository.blobs_at(tip, on_disk)
+    seen = compare(repository, on_disk, committed)
+    converted = [path for path in seen if seen[path].converted]
+    sizes = dict(zip(converted, repository.sizes([committed[path].id for path in converted]), strict=True))
+    unedited = {path for path in committed if not seen[path].edited}
+    times: dict[str, int] = {}
+    for folder in {posixpath.dirname(path) for path in unedited}:
+        times |= commit_times(repository, tip or "HEAD", folder)
+
+    descriptions = {}
+    for path, status in statuses.items():
+        is_folder = stat.S_ISDIR(status.st_mode)
+        description = FileDescription(
+            is_folder,
+            None if is_folder else sizes.get(path, status.st_size),
+            modified(status.st_mtime, times.get(path) if path in unedited else None),
+            writable=not is_read_only(status) and (path in unedited or path not in committed),
+        )
+        if (file := seen.get(path)) and file.current:
+            description = description._replace(version=file.current.id, converted=file.converted)
+        descriptions[path] = description
+    return descriptions
+
+
+def modified(on_disk: float, committed: int | None = None) -> datetime:
+    """The file's own time, unless it is so much later than its commit that a checkout must have set it."""
+    checked_out = committed is not None and on_disk - committed > _SAME_EVENT_SECONDS
+    return datetime.fromtimestamp(committed if committed is not None and checked_out else on_disk, UTC)
+
+
+def commit_times(repository: Repository, tip: str, folder: str) -> dict[str, int]:
+    """When each file directly in the folder was last committed. A cache leaves only new commits to be read."""
+    cache = repository.own_dir / f"times-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}.json"
+    try:
+        known_tip, times = json.loads(cache.read_bytes())
+    except (OSError, ValueError):
+        known_tip, times = None, {}
+    if known_tip == tip:
+        return dict(times)
+    span = [tip, f"^{known_tip}"] if known_tip else [tip]
+    pattern = posixpath.join(re.sub(r"[*?\[\\]", r"\\\g<0>", folder), "*")
+    options = ("--reverse", "--name-status", "--format=%x01%at", "--ignore-missing")
+    fields, time = iter(repository.log(*options, *span, "--", f":(glob){pattern}")), 0
+    for field in fields:
+        if field.startswith("\x01"):
+            time = int(field[1:] or 0)
+        elif field.strip() == "D":
+            times.pop(next(fields), None)
+        else:
+            times[next(fields)] = time
+    with suppress(OSError):
+        repository.own_dir.mkdir(exist_ok=True)
+        cache.write_text(json.dumps([tip, times]), encoding="ascii")
+    return dict(times)

@@ -7,13 +7,13 @@ in the index. A shared folder that was added to it lies in another drive: it, an
 from __future__ import annotations
 
 import re
+from base64 import b64encode
 from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import quote
 
 from memlib.backends.errors import BadName, NotFound
-from memlib.backends.onedrive.failures import Json, garbled
-from memlib.backends.onedrive.quickxor import quick_xor_hash
+from memlib.backends.onedrive.api import Json, garbled
 from memlib.backends.store import Entry, check_name
 
 SELECT = "$select=id,name,size,cTag,eTag,createdDateTime,lastModifiedDateTime,parentReference,file,remoteItem,deleted"
@@ -22,14 +22,18 @@ ID = re.compile(r"(?:(?P<drive>\w[\w!.-]*)/)?(?P<item>\w[\w!.-]*)", re.ASCII)
 _FORBIDDEN = re.compile(r'["*:<>?|\x00-\x1f\ud800-\udfff]|^ |^~\$|[ .]$')
 _LONGEST_NAME = 255
 
+_WIDTH = 160
+_SHIFT = 11
+_BLOCK = _WIDTH * 256
 
-class Address(NamedTuple):
+
+class ItemAddress(NamedTuple):
     drive: str
     """Empty for the user's own."""
     item: str
 
     @classmethod
-    def of(cls, id: str, drive: str = "") -> Address:
+    def of(cls, id: str, drive: str = "") -> ItemAddress:
         """Where an ID leads, for a store in this drive."""
         if not (parts := ID.fullmatch(id)):
             raise NotFound(f"{id!r} is not a OneDrive ID.")
@@ -65,18 +69,18 @@ def entry_of(item: Json, reached_by: str, *, written: bool = False) -> Entry:
     """Describe an item. `reached_by` is the ID that was asked about, whose drive the item shares."""
     drive = reached_by.rpartition("/")[0]
     try:
-        id, parent = Address(drive, item["id"]), item.get("parentReference", {}).get("id")
+        id, parent = ItemAddress(drive, item["id"]), item.get("parentReference", {}).get("id")
         if "deleted" in item:
             raise NotFound(f"{item.get('name', id)} is in OneDrive's recycle bin.")
         if remote := item.get("remoteItem"):
-            id, item = Address(remote["parentReference"]["driveId"], remote["id"]), remote | item
+            id, item = ItemAddress(remote["parentReference"]["driveId"], remote["id"]), remote | item
         is_file = "file" in item
         size = item["size"] if is_file else None
         hashes = item["file"].get("hashes", {}) if is_file else {}
         return Entry(
             id=str(id),
             name=item["name"],
-            parent=str(Address(drive, parent) if parent else id),
+            parent=str(ItemAddress(drive, parent) if parent else id),
             kind="file" if is_file else "folder",
             size=size,
             modified=datetime.fromisoformat(item["lastModifiedDateTime"]),
@@ -87,3 +91,22 @@ def entry_of(item: Json, reached_by: str, *, written: bool = False) -> Entry:
         )
     except (KeyError, ValueError, TypeError, AttributeError):
         raise garbled(item.get("name", reached_by), writes=written) from None
+
+
+def quick_xor_hash(data: bytes) -> str:
+    """Byte number i is rotated left by 11·i bits within 160 and XORed in; the length goes in at bit 96."""
+    # Bytes that are 160 apart get the same rotation, so they are first XORed together, as large integers.
+    columns = _folded(_folded(data, _BLOCK), _WIDTH)
+    spread = 0
+    for place, byte in enumerate(columns):
+        spread ^= byte << (place * _SHIFT % _WIDTH)
+    digest = (spread % (1 << _WIDTH)) ^ (spread >> _WIDTH) ^ (len(data) << 96)
+    return b64encode(digest.to_bytes(_WIDTH // 8, "little")).decode()
+
+
+def _folded(data: bytes, size: int) -> bytes:
+    """The XOR of the data's pieces of this size."""
+    total = 0
+    for start in range(0, len(data), size):
+        total ^= int.from_bytes(data[start : start + size], "little")
+    return total.to_bytes(min(size, len(data)), "little")

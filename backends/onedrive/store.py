@@ -1,18 +1,42 @@
-"""`Store` on one drive. Graph overwrites a taken name by default, so every create and move tells it to fail."""
+"""One drive as a store, without the retries, cache and outbox that all cloud stores share.
+
+Graph overwrites a taken name by default, so every create and move tells it to fail.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import pairwise
+from urllib.parse import quote
 
+from memlib.backends.cloud import erase_revisions
 from memlib.backends.errors import Changed, Denied, Interrupted, NotFound, StoreError, Unreadable
-from memlib.backends.onedrive import erasing
-from memlib.backends.onedrive.failures import Conflict, Invalid, Json, UnsureConflict
-from memlib.backends.onedrive.graph import Call, Graph
-from memlib.backends.onedrive.items import SELECT, Address, can_hold, entry_of, holdable
-from memlib.backends.onedrive.quickxor import quick_xor_hash
-from memlib.backends.onedrive.uploads import CONFLICT, SIMPLE_LIMIT, Upload
+from memlib.backends.onedrive.api import (
+    EditConflict,
+    Graph,
+    GraphCall,
+    InvalidRequest,
+    Json,
+    UnsureEditConflict,
+    checked,
+    garbled,
+)
+from memlib.backends.onedrive.items import SELECT, ItemAddress, can_hold, entry_of, holdable, quick_xor_hash
 from memlib.backends.store import Content, Entry, Move, Remnant, Store, Traits, check_size, or_raise, outcome
+
+CONFLICT = "@microsoft.graph.conflictBehavior"
+SIMPLE_LIMIT = 4_000_000
+"""The lowest limit that Microsoft has documented for an upload without a session."""
+UNIT = 320 * 1024
+CHUNK = 100 * UNIT
+
+_BIN = Remnant(
+    "OneDrive's recycle bin keeps the library's removed files, and may keep deleted versions.",
+    "Delete them there, and on a work account in the second-stage bin too. A retention policy can keep copies that "
+    "only an administrator can remove.",
+)
+_BY_HAND = "On OneDrive's website, open each file's Version history and delete them."
 
 
 class OnedriveStore(Store):
@@ -21,7 +45,7 @@ class OnedriveStore(Store):
     def __init__(self, graph: Graph, id: str) -> None:
         """`id` is `<drive>/<item>`, or an item in the user's own drive."""
         self._graph = graph
-        self._drive, self.root = Address.of(id)
+        self._drive, self.root = ItemAddress.of(id)
         self.location = f"onedrive:{id}"
         self._throttled: Interrupted | None = None
 
@@ -31,7 +55,7 @@ class OnedriveStore(Store):
     def list(self, folder: str) -> Sequence[Entry]:
         try:
             items = self._graph.pages(f"{self._at(folder).path}/children?$top=1000&{SELECT}", f"the folder {folder}")
-        except Invalid:
+        except InvalidRequest:
             self._require_folder(folder)
             raise
         if not items and folder == self.root and not self._drive:
@@ -82,9 +106,9 @@ class OnedriveStore(Store):
     def create(self, folder: str, name: str, data: bytes) -> Entry:
         path = self._at(folder).child(holdable(name))
         if len(data) > SIMPLE_LIMIT:
-            item = Upload(self._graph, path, name).send(data)
+            item = UploadSession(self._graph, path, name).send(data)
         else:
-            item = self._graph.call(Call("PUT", f"{path}/content?{CONFLICT}=fail", name, data))
+            item = self._graph.call(GraphCall("PUT", f"{path}/content?{CONFLICT}=fail", name, data))
         return entry_of(item, folder, written=True)
 
     def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
@@ -98,8 +122,8 @@ class OnedriveStore(Store):
                 # A session cannot carry an empty file. It has served to compare the versions.
                 upload.cancel()
                 path = f"{self._at(entry.id).path}/content"
-                item = self._graph.call(Call("PUT", path, entry.name, data, entry.version))
-        except UnsureConflict as conflict:
+                item = self._graph.call(GraphCall("PUT", path, entry.name, data, entry.version))
+        except UnsureEditConflict as conflict:
             if _holds(now := self.stat(entry.id), data):
                 return now
             self._unchanged(entry)
@@ -108,38 +132,38 @@ class OnedriveStore(Store):
 
     def make_folder(self, folder: str, name: str) -> Entry:
         body = {"name": holdable(name), "folder": {}, CONFLICT: "fail"}
-        item = self._graph.call(Call("POST", f"{self._at(folder).path}/children", name, body))
+        item = self._graph.call(GraphCall("POST", f"{self._at(folder).path}/children", name, body))
         return entry_of(item, folder, written=True)
 
     def move(self, entry: Entry, folder: str, name: str) -> Entry:
-        return entry_of(self._graph.call(self._moving(Move(entry, folder, name))), entry.id, written=True)
+        return entry_of(self._graph.call(self._move_call(Move(entry, folder, name))), entry.id, written=True)
 
     def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
-        calls = [outcome(self._moving, move) for move in moves]
-        sent = iter(self._graph.batch([call for call in calls if isinstance(call, Call)]))
-        results = [next(sent) if isinstance(call, Call) else call for call in calls]
+        calls = [outcome(self._move_call, move) for move in moves]
+        sent = iter(self._graph.batch([call for call in calls if isinstance(call, GraphCall)]))
+        results = [next(sent) if isinstance(call, GraphCall) else call for call in calls]
         return [outcome(_moved, result, move) for move, result in zip(moves, results, strict=True)]
 
     def trash(self, entry: Entry) -> None:
-        self._graph.call(Call("DELETE", self._own(entry).path, entry.name))
+        self._graph.call(GraphCall("DELETE", self._own(entry).path, entry.name))
 
     def erase(self, entry: Entry) -> None:
         """Personal accounts have not always had `permanentDelete`, and a work account's policy can forbid it."""
         try:
-            self._graph.call(Call("POST", f"{self._own(entry).path}/permanentDelete", entry.name))
-        except (Denied, Invalid, NotFound):
+            self._graph.call(GraphCall("POST", f"{self._own(entry).path}/permanentDelete", entry.name))
+        except (Denied, InvalidRequest, NotFound):
             self.trash(entry)
 
     def erase_traces(self, entries: Sequence[Entry]) -> Sequence[Remnant]:
-        return erasing.erase_traces(self._graph, self._at, entries)
+        return _erase_versions(self._graph, self._at, entries)
 
     def checksum(self, data: bytes) -> str:
         return quick_xor_hash(data)
 
-    def _at(self, id: str) -> Address:
-        return Address.of(id, self._drive)
+    def _at(self, id: str) -> ItemAddress:
+        return ItemAddress.of(id, self._drive)
 
-    def _own(self, entry: Entry) -> Address:
+    def _own(self, entry: Entry) -> ItemAddress:
         """A shortcut's ID is that of the shared folder, which must not be moved or removed in its place."""
         address = self._at(entry.id)
         if address.drive != self._at(entry.parent).drive:
@@ -148,8 +172,8 @@ class OnedriveStore(Store):
 
     def _item(self, id: str) -> Json:
         try:
-            return self._graph.call(Call("GET", f"{self._at(id).path}?{SELECT}", f"the ID {id}"))
-        except Invalid as error:
+            return self._graph.call(GraphCall("GET", f"{self._at(id).path}?{SELECT}", f"the ID {id}"))
+        except InvalidRequest as error:
             raise NotFound(str(error)) from None
 
     def _require_folder(self, id: str) -> None:
@@ -160,24 +184,24 @@ class OnedriveStore(Store):
         if self._at(entry.id).drive != self._at(id).drive:
             raise NotFound(f"{id} is only a shortcut to the shared folder {entry.name}. Use onedrive:{entry.id}.")
 
-    def _lookup(self, folder: str, name: str) -> Call:
-        return Call("GET", f"{self._at(folder).child(name)}?{SELECT}", name)
+    def _lookup(self, folder: str, name: str) -> GraphCall:
+        return GraphCall("GET", f"{self._at(folder).child(name)}?{SELECT}", name)
 
-    def _moving(self, move: Move) -> Call:
+    def _move_call(self, move: Move) -> GraphCall:
         source, target = self._own(move.entry), self._at(move.folder)
         if source.drive != target.drive:
             raise Denied(f"{move.entry.name} cannot be moved into a folder that belongs to another drive.")
         body = {"name": holdable(move.name), "parentReference": {"id": target.item}}
-        return Call("PATCH", f"{source.path}?{CONFLICT}=fail", move.name, body)
+        return GraphCall("PATCH", f"{source.path}?{CONFLICT}=fail", move.name, body)
 
-    def _begin_replacing(self, entry: Entry) -> Upload:
+    def _begin_replacing(self, entry: Entry) -> UploadSession:
         """Graph at times refuses a tag that is current. A fresh look tells, and gives the other tag to try."""
         if not entry.version:
             raise Changed(f"{entry.name} must be read before it is replaced.")
         path = self._at(entry.id).path
-        with suppress(Conflict):
-            return Upload(self._graph, path, entry.name, entry.version)
-        return Upload(self._graph, path, entry.name, self._unchanged(entry)["eTag"])
+        with suppress(EditConflict):
+            return UploadSession(self._graph, path, entry.name, entry.version)
+        return UploadSession(self._graph, path, entry.name, self._unchanged(entry)["eTag"])
 
     def _unchanged(self, entry: Entry) -> Json:
         item = self._item(entry.id)
@@ -198,3 +222,56 @@ def _found(result: Json | StoreError, folder: str) -> Sequence[Entry]:
 
 def _moved(result: Json | StoreError, move: Move) -> Entry:
     return entry_of(or_raise(result), move.entry.id, written=True)
+
+
+class UploadSession:
+    """Nothing changes in the drive until the last byte arrives."""
+
+    def __init__(self, graph: Graph, path: str, what: str, if_match: str | None = None) -> None:
+        """Open a session that replaces the version `if_match`, or without one makes a new file."""
+        self._http, self._what = graph.http, what
+        body = {"item": {CONFLICT: "replace" if if_match else "fail"}}
+        self._url = graph.call(GraphCall("POST", f"{path}/createUploadSession", what, body, if_match)).get(
+            "uploadUrl", ""
+        )
+        if not self._url:
+            raise garbled(what, writes=False)
+
+    def send(self, data: bytes, before_the_end: Callable[[], object] = lambda: None) -> Json:
+        """Send at least one byte, and return the item. A long upload can be stopped by raising in `before_the_end`."""
+        tail = (len(data) - 1) // UNIT * UNIT
+        try:
+            for start, end in pairwise([*range(0, tail, CHUNK), tail]):
+                self._put(data, start, end)
+            if tail:
+                before_the_end()
+            return self._put(data, tail, len(data))
+        except StoreError:
+            self.cancel()
+            raise
+
+    def cancel(self) -> None:
+        """A session that is left open can hold the file's name until it expires."""
+        with suppress(StoreError):
+            self._http.send("DELETE", self._url, {}, writes=False)
+
+    def _put(self, data: bytes, start: int, end: int) -> Json:
+        headers, last = {"Content-Range": f"bytes {start}-{end - 1}/{len(data)}"}, end == len(data)
+        reply = self._http.send("PUT", self._url, headers, data[start:end], writes=last)
+        if reply.status in (401, 404, 416):
+            raise Interrupted(f"OneDrive dropped the upload of {self._what} ({reply.status}). Try again.")
+        return checked(reply, self._what, writes=last).body
+
+
+def _erase_versions(graph: Graph, at: Callable[[str], ItemAddress], entries: Sequence[Entry]) -> Sequence[Remnant]:
+    def old(entry: Entry) -> Sequence[str]:
+        """The current version comes first, and Graph does not delete it."""
+        return [version["id"] for version in graph.pages(f"{at(entry.id).path}/versions", entry.name)[1:]]
+
+    def delete(entry: Entry, id: str) -> None:
+        try:
+            graph.call(GraphCall("DELETE", f"{at(entry.id).path}/versions/{quote(id, safe='')}", entry.name))
+        except InvalidRequest:
+            raise Denied("OneDrive lets no program delete them, as is usual on a personal account.") from None
+
+    return [*erase_revisions(entries, old, delete, _BY_HAND), _BIN]

@@ -67,7 +67,7 @@ def _say_what_follows(config: "Config", key: str) -> None:
 
 def _disclose_flush(config: "Config", name: str) -> None:
     """Setting it here skips the question that `distill --flush on` puts, but not what that question tells."""
-    from memlib.models.choosing import configured_model
+    from memlib.models import configured_model
 
     destination = None
     with suppress(MemlibError):  # The model's settings may be only half made yet.

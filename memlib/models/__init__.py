@@ -1,1 +1,34 @@
-"""The language model that proposes rewrites and facts."""
+"""The language model that proposes rewrites and facts, as the settings name it."""
+
+from memlib.config import Config
+from memlib.models.model import Model, ModelError
+
+CHARACTERS_PER_TOKEN = 2
+"""Prose has about four. Half of the context is left for the schema, the reply, and text that is denser."""
+
+_HOW = """Set one of the three kinds:
+  memlib config set model.provider ollama    then model.name, such as llama3.2
+  memlib config set model.provider openai    then model.name, and model.url for any server but OpenAI's
+  memlib config set model.provider command   then model.command, such as "claude -p --output-format json\""""
+
+
+def configured_model(config: Config) -> Model | None:
+    """None where no model is set. Nothing is sent yet. Raises `ModelError` where the settings cannot be used."""
+    provider, room = config.get("model.provider"), config.get("model.context") * CHARACTERS_PER_TOKEN
+    if provider in ("off", ""):
+        return None
+    if provider == "command":
+        from memlib.models.command import CommandModel
+
+        return CommandModel(config, room)
+    if provider in ("openai", "ollama"):
+        from memlib.models.servers import OllamaModel, OpenAIModel
+
+        return (OpenAIModel if provider == "openai" else OllamaModel)(config, room)
+    raise ModelError(f"There is no model provider {provider!r}, so nothing was sent. {_HOW}")
+
+
+def required_model(config: Config) -> Model:
+    if model := configured_model(config):
+        return model
+    raise ModelError(f"This needs a language model, and none is configured. Nothing was written. {_HOW}")

@@ -20,7 +20,7 @@ MAX_OUTPUT = 16 * 2**20
 _PROGRAM = re.compile(r"""\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'$`\\])*\s+)*(?:"([^"]+)"|'([^']+)'|([^\s=]+)(?!\S))""")
 
 
-class Command:
+class CommandModel:
     def __init__(self, config: Config, room: int) -> None:
         self._line, self._seconds = config.get("model.command"), config.get("model.timeout")
         if not self._line.strip():

@@ -13,7 +13,7 @@ RETRIES = 2
 _CUT_OFF = "The model ran out of room before its reply ended. Raise model.context, or use a stronger model."
 
 
-class _Server(ABC):
+class _ServerModel(ABC):
     usual_url: str
     usual_variable = ""
 
@@ -50,7 +50,7 @@ class _Server(ABC):
         return self._endpoint.post(path, body, headers=self._headers, retries=RETRIES)
 
 
-class OpenAI(_Server):
+class OpenAIModel(_ServerModel):
     usual_url, usual_variable = "https://api.openai.com/v1", "OPENAI_API_KEY"
 
     def _chat(self, body: dict[str, Any], schema: dict[str, Any]) -> object:
@@ -71,7 +71,7 @@ class OpenAI(_Server):
         return choice["message"].get("content")
 
 
-class Ollama(_Server):
+class OllamaModel(_ServerModel):
     usual_url = "http://localhost:11434"
 
     def __init__(self, config: Config, room: int) -> None:

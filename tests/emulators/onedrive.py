@@ -7,7 +7,7 @@ import secrets
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from memlib.backends.cloud.login import Vault
-from memlib.backends.onedrive.tokens import SCOPES, kept
+from memlib.backends.onedrive.api import SCOPES, tokens_from
 from tests.emulators.onedrive_items import CONFLICT, Items, NamedFiles, Refused
 from tests.emulators.onedrive_login import CLIENT_ID, OPENID_SCOPES, Identity
 from tests.emulators.server import Emulator, Reply, Request
@@ -77,7 +77,9 @@ class OnedriveEmulator(Emulator):
         return f"onedrive:{self.items.drive_of(self.files.nodes[id])}/{id}"
 
     def log_in(self, home, scopes=SCOPES):
-        Vault(self.scheme, home).save(kept(self.identity.issue({*scopes, *OPENID_SCOPES})), {"client_id": CLIENT_ID})
+        Vault(self.scheme, home).save(
+            tokens_from(self.identity.issue({*scopes, *OPENID_SCOPES})), {"client_id": CLIENT_ID}
+        )
 
     def is_call(self, request):
         """The chunks of an upload count."""

@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from memlib.backends.onedrive.quickxor import quick_xor_hash
+from memlib.backends.onedrive.items import quick_xor_hash
 from tests.emulators.account import Files
 from tests.emulators.server import Reply
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from memlib import Config
 from memlib.local import platforms
-from memlib.models.choosing import configured_model, required_model
+from memlib.models import configured_model, required_model
 from memlib.models.model import BadReply, ModelError, NoAnswer
 from memlib.models.replies import read_reply, schema_of
 from tests.emulators.model import HANG, CutOff, ModelServer
@@ -45,7 +45,7 @@ def script(tmp_path, code):
 
 
 def test_without_a_model_nothing_heavy_is_imported_and_the_error_names_each_kind():
-    code = "import sys, memlib, memlib.models.choosing as c; print(c.configured_model(memlib.Config()), *sys.modules)"
+    code = "import sys, memlib, memlib.models as c; print(c.configured_model(memlib.Config()), *sys.modules)"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
     assert printed[0] == "None"
     assert not {"pydantic", "urllib.request"} & set(printed)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from memlib.backends.cloud.retry import Retrying
+from memlib.backends.cloud.retry import RetryingStore
 from memlib.backends.errors import Interrupted, NotFound, OutcomeUnknown, StoreError, Unreachable
 from memlib.backends.store import Store
 from memlib.passes.lease import DURATION
@@ -176,7 +176,7 @@ class Connection(Store):
             self._scheduler.log(self._process.name, operation.upper(), what, "lands late")
 
 
-class RetryingInTurn(Retrying):
+class RetryingInTurn(RetryingStore):
     """The real retries, without the threads that no seed could order."""
 
     read_many = Store.read_many

@@ -3,8 +3,8 @@
 import pytest
 
 from memlib.backends.cloud.login import Vault
-from memlib.backends.cloud.retry import Retrying
-from memlib.backends.drive.api import Api
+from memlib.backends.cloud.retry import RetryingStore
+from memlib.backends.drive.api import DriveApi
 from memlib.backends.drive.store import DriveStore
 from memlib.clock import Clock
 from tests.emulators.drive import DriveEmulator
@@ -22,12 +22,12 @@ def drive(home, monkeypatch):
 
 @pytest.fixture
 def bare(drive, home):
-    return DriveStore(Api(Vault("gdrive", home)), drive.files.add(drive.root, "scratch").id)
+    return DriveStore(DriveApi(Vault("gdrive", home)), drive.files.add(drive.root, "scratch").id)
 
 
 @pytest.fixture
 def store(bare):
-    return Retrying(bare, Clock())
+    return RetryingStore(bare, Clock())
 
 
 class TestDrive(StoreContract):

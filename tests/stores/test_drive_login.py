@@ -8,7 +8,7 @@ import pytest
 import requests
 
 from memlib.backends.cloud.login import Talk, Vault
-from memlib.backends.drive import connect, consent, login, logout
+from memlib.backends.drive import connect, login, logout, oauth
 from memlib.backends.errors import Interrupted, LoginRequired, StoreError
 from memlib.backends.store import outcome
 from memlib.errors import MemlibError
@@ -89,7 +89,7 @@ def test_a_failed_login_gives_its_cause_and_saves_nothing(drive, vault, monkeypa
             app = {"client_id": APP["client_id"]}
         case "in time":
             monkeypatch.setattr(webbrowser, "open", lambda _: False)
-            monkeypatch.setattr(consent, "TIME_LIMIT", 0)
+            monkeypatch.setattr(oauth, "TIME_LIMIT", 0)
         case "not the":
             how = talk(False, lambda address: address[:-1])
     with pytest.raises(MemlibError, match=cause) as raised:

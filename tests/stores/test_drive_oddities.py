@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from memlib.backends import errors, open_store
-from memlib.backends.cloud.retry import Retrying
+from memlib.backends.cloud.retry import RetryingStore
 from memlib.backends.drive import connect
-from memlib.backends.drive.export import unescaped
+from memlib.backends.drive.reads import unescaped
 from memlib.backends.store import Entry, Move, outcome
 from memlib.clock import Clock
 from memlib.commands.probe import CONDITIONAL, probe
@@ -181,7 +181,7 @@ def test_a_wait_that_drive_asks_for_is_kept(drive, bare):
     clock = FakeClock()
     start = clock.now()
     drive.faults.retry_after, drive.faults.script = 7, [(lambda _: True, "throttle")] * 4
-    assert Retrying(bare, clock).stat(bare.root).kind == "folder"
+    assert RetryingStore(bare, clock).stat(bare.root).kind == "folder"
     assert (clock.now() - start).total_seconds() == pytest.approx(28)
 
 

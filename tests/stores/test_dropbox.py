@@ -9,10 +9,9 @@ import pytest
 
 from memlib import Library
 from memlib.backends import open_store
-from memlib.backends.cloud.retry import Retrying
-from memlib.backends.dropbox import moves
+from memlib.backends.cloud.retry import RetryingStore
 from memlib.backends.dropbox import store as store_module
-from memlib.backends.dropbox.account import Account
+from memlib.backends.dropbox.api import DropboxAccount
 from memlib.backends.dropbox.store import DropboxStore
 from memlib.backends.errors import (
     BadName,
@@ -46,12 +45,12 @@ def emulator(home, monkeypatch):
 
 @pytest.fixture
 def bare(emulator, home):
-    return DropboxStore(Account(home / "memlib"), emulator.files.add(emulator.root, "Scratch").id)
+    return DropboxStore(DropboxAccount(home / "memlib"), emulator.files.add(emulator.root, "Scratch").id)
 
 
 @pytest.fixture
 def store(bare):
-    return Retrying(bare, Clock())
+    return RetryingStore(bare, Clock())
 
 
 @pytest.fixture
@@ -191,7 +190,7 @@ class TestListings:
         emulator.files.update(nodes[0].id, trashed=True)
         emulator.files.update(nodes[1].id, name="new.md")
         before = emulator.requests
-        found = DropboxStore(Account(home / "memlib"), bare.root).find_many(bare.root, names)
+        found = DropboxStore(DropboxAccount(home / "memlib"), bare.root).find_many(bare.root, names)
         assert emulator.requests - before <= 5
         expected = [[nodes[1].id], [], [], *([node.id] for node in nodes[2:20])]
         assert [[entry.id for entry in found[name]] for name in names] == expected
@@ -232,14 +231,14 @@ class TestFaults:
         with socket.socket() as unused:
             unused.bind(("127.0.0.1", 0))
             monkeypatch.setenv("MEMLIB_DROPBOX_EMULATOR", f"http://127.0.0.1:{unused.getsockname()[1]}")
-            offline = DropboxStore(Account(home / "memlib"), bare.root)
+            offline = DropboxStore(DropboxAccount(home / "memlib"), bare.root)
             assert type(outcome(offline.replace, entry, b"new")) is Unreachable
 
     def test_retry_after_is_waited_for(self, emulator, bare):
         clock = FakeClock()
         start, emulator.faults.retry_after = clock.now(), 7
         fail(emulator, "upload", *["throttle"] * 4)
-        Retrying(bare, clock).create(bare.root, "a.md", b"text")
+        RetryingStore(bare, clock).create(bare.root, "a.md", b"text")
         assert (clock.now() - start).total_seconds() == pytest.approx(28)
 
     def test_write_contention_inside_a_409_is_an_interruption(self, emulator, bare, monkeypatch):
@@ -278,7 +277,7 @@ class TestFaults:
         assert not emulator.faults.script
 
     def test_batches_are_split_and_a_failed_poll_is_repeated(self, emulator, bare, monkeypatch):
-        monkeypatch.setattr(moves, "BATCH", 3)
+        monkeypatch.setattr(store_module, "BATCH", 3)
         fill(emulator, bare.root, 5)
         entries = bare.list(bare.root)
         fail(emulator, "check_v2", "server error", "lost reply")

@@ -14,8 +14,7 @@ from memlib import MemlibError
 from memlib.backends import dropbox, open_store
 from memlib.backends.cloud.login import Talk, Vault
 from memlib.backends.dropbox import oauth
-from memlib.backends.dropbox.account import Account
-from memlib.backends.dropbox.app import PORT, SCOPES
+from memlib.backends.dropbox.api import PORT, SCOPES, DropboxAccount
 from memlib.backends.errors import Interrupted, LoginRequired
 from memlib.backends.store import outcome
 from tests.emulators.browser import visit
@@ -127,7 +126,9 @@ def test_a_refresh_that_fails_before_a_write_leaves_no_doubt(emulator, home, kin
     emulator.log_in(home)
     emulator.grants.expire()
     emulator.faults.script.append((lambda request: "oauth2" in request.path, kind))
-    result = outcome(lambda: Account(home).call("a", lambda client: client.files_create_folder_v2("/a"), write=True))
+    result = outcome(
+        lambda: DropboxAccount(home).call("a", lambda client: client.files_create_folder_v2("/a"), write=True)
+    )
     assert isinstance(result, Interrupted)
     assert not emulator.files.children(emulator.root)
 

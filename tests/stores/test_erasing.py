@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from memlib.backends import open_store, traces
+from memlib.backends import disk, open_store
 from memlib.backends.errors import Changed
 from memlib.backends.folder.journal import Journal
 from memlib.backends.store import outcome
@@ -36,7 +36,7 @@ class TestFolder:
         return open_store(str(root), home, create=True)
 
     def test_nothing_that_kills_left_holds_the_text(self, store, root, home, monkeypatch):
-        monkeypatch.setattr(traces, "GRACE", 0.05)
+        monkeypatch.setattr(disk, "GRACE", 0.05)
         write(root, {"a.md": SECRET, "edited.md": b"edited since", "absorbed/.memlib-elsewhere-1-00.tmp": SECRET})
         write(home, {"journal/.0123456789ab.tmp": SECRET})
         Journal(home / "journal" / "1.pending", str(root / "edited.md"), b"kept " + SECRET, SECRET).save()

@@ -7,7 +7,7 @@ import pytest
 
 from memlib.backends import open_store
 from memlib.backends.errors import BadName, Denied, NotFound, StoreError, TooLarge
-from memlib.backends.git import landing
+from memlib.backends.git import update
 from memlib.backends.git.command import Git
 from memlib.backends.store import Move, outcome
 from tests.stores.git_repositories import (
@@ -155,7 +155,7 @@ def test_nothing_is_written_while_detached_merging_or_rebasing(top, store):
 
 
 def test_the_users_own_index_lock_is_respected(top, store, monkeypatch):
-    monkeypatch.setattr(landing, "INDEX_PATIENCE", 0)
+    monkeypatch.setattr(update, "INDEX_PATIENCE", 0)
     (top / ".git/index.lock").touch()
     store.refresh()
     with pytest.raises(Denied, match="Another git command"):

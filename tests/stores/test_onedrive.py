@@ -3,8 +3,8 @@
 import pytest
 
 from memlib.backends.cloud.login import Vault
-from memlib.backends.cloud.retry import Retrying
-from memlib.backends.onedrive.graph import Graph
+from memlib.backends.cloud.retry import RetryingStore
+from memlib.backends.onedrive.api import Graph
 from memlib.backends.onedrive.store import OnedriveStore
 from memlib.clock import Clock
 from tests.emulators.onedrive import OnedriveEmulator
@@ -28,7 +28,7 @@ def bare(emulator, home):
 
 @pytest.fixture
 def store(bare):
-    return Retrying(bare, Clock())
+    return RetryingStore(bare, Clock())
 
 
 class TestOnedrive(StoreContract):

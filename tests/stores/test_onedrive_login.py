@@ -9,7 +9,7 @@ import pytest
 from memlib.backends import onedrive, open_store
 from memlib.backends.cloud.login import Talk, Vault
 from memlib.backends.errors import Interrupted, LoginRequired
-from memlib.backends.onedrive import signing_in
+from memlib.backends.onedrive import oauth
 from memlib.backends.store import outcome
 from tests.emulators import browser
 from tests.emulators.onedrive_login import CLIENT_ID
@@ -66,7 +66,7 @@ def test_declined_consent_saves_nothing(emulator, vault, in_browser):
 
 def test_the_browser_is_not_waited_for_for_ever(vault, monkeypatch):
     monkeypatch.setattr(webbrowser, "open", lambda url: False)
-    monkeypatch.setattr(signing_in, "TIME_LIMIT", 0.01)
+    monkeypatch.setattr(oauth, "TIME_LIMIT", 0.01)
     with pytest.raises(LoginRequired, match="no answer"):
         log_in(vault, True)
 

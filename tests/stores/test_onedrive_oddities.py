@@ -11,7 +11,7 @@ import pytest
 
 from memlib.backends import open_store
 from memlib.backends.cloud.login import Vault
-from memlib.backends.cloud.retry import Retrying
+from memlib.backends.cloud.retry import RetryingStore
 from memlib.backends.errors import (
     BadName,
     Changed,
@@ -24,10 +24,9 @@ from memlib.backends.errors import (
     TooLarge,
     Unreachable,
 )
-from memlib.backends.onedrive import uploads
-from memlib.backends.onedrive.graph import Call, Graph
-from memlib.backends.onedrive.items import Address
-from memlib.backends.onedrive.quickxor import quick_xor_hash
+from memlib.backends.onedrive import store as store_module
+from memlib.backends.onedrive.api import Graph, GraphCall
+from memlib.backends.onedrive.items import ItemAddress, quick_xor_hash
 from memlib.backends.store import Entry, Move, outcome
 from memlib.commands.probe import CONDITIONAL, probe
 from tests.emulators.onedrive import HOST, OnedriveEmulator
@@ -138,7 +137,9 @@ def test_a_shared_folder_is_reached_through_its_shortcut(emulator, home):
 
 def test_the_emulator_overwrites_unless_told_to_fail(emulator, bare, home):
     bare.create(bare.root, "a.md", b"first")
-    Graph(Vault("onedrive", home)).call(Call("PUT", f"{Address.of(bare.root).child('A.md')}/content", "a", b"second"))
+    Graph(Vault("onedrive", home)).call(
+        GraphCall("PUT", f"{ItemAddress.of(bare.root).child('A.md')}/content", "a", b"second")
+    )
     assert contents(emulator, bare.root) == [("a.md", b"second")]
 
 
@@ -156,7 +157,7 @@ def test_a_listing_is_one_call_and_survives_failing_pages(emulator, bare):
 
 
 def test_batches_hold_twenty_and_get_through_failing_parts(emulator, bare, clock):
-    store, archive = Retrying(bare, clock), bare.make_folder(bare.root, "archive")
+    store, archive = RetryingStore(bare, clock), bare.make_folder(bare.root, "archive")
     names = [emulator.files.add(bare.root, f"{number}.md", b"x").name for number in range(45)]
     emulator.calls.clear()
     found = store.find_many(bare.root, names)
@@ -214,7 +215,7 @@ def test_the_probe_reports_whether_the_service_compares_versions(emulator, store
 
 
 def test_a_large_file_goes_up_in_chunks_and_never_replaces(emulator, store, monkeypatch):
-    monkeypatch.setattr(uploads, "CHUNK", 6 * uploads.UNIT)
+    monkeypatch.setattr(store_module, "CHUNK", 6 * store_module.UNIT)
     data = random.Random(1).randbytes(5_000_000)
     fail_next(emulator, "PUT", "lost reply", second_host=True)
     entry = store.create(store.root, "big.md", data)
@@ -230,7 +231,7 @@ def test_an_edit_during_a_long_upload_is_kept(emulator, bare):
         return request.second_host and emulator.files.update(entry.id, data=b"theirs")
 
     emulator.faults.script.append((edit_meanwhile, None))
-    assert isinstance(outcome(bare.replace, entry, bytes(2 * uploads.UNIT)), Changed)
+    assert isinstance(outcome(bare.replace, entry, bytes(2 * store_module.UNIT)), Changed)
     assert (contents(emulator, bare.root), emulator.items.sessions) == ([("a.md", b"theirs")], {})
 
 
@@ -260,7 +261,7 @@ def test_a_write_of_unknown_outcome_is_settled_by_reading(emulator, store, write
 def test_retry_after_is_waited_for(emulator, bare, clock, part):
     emulator.faults.retry_after, start = 7, clock.now()
     fail_next(emulator, "GET" if part else "POST", "throttle")
-    assert Retrying(bare, clock).find_many(bare.root, ["a.md", "b.md"]) == {"a.md": [], "b.md": []}
+    assert RetryingStore(bare, clock).find_many(bare.root, ["a.md", "b.md"]) == {"a.md": [], "b.md": []}
     assert 7 <= (clock.now() - start).total_seconds() < 8
     assert len(emulator.calls) == 2
 

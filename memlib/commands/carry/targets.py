@@ -104,7 +104,7 @@ def _remote_of(store: Store, home: Path) -> tuple[str, str] | None:
     """For a library in memlib's own clone, the repository and the library's folder in it."""
     if scheme_of(store.location) != "git":
         return None
-    from memlib.backends.git.opening import remote_of
+    from memlib.backends.git.repository import remote_of
 
     return remote_of(store.location.removeprefix("git:"), home)
 

@@ -14,7 +14,7 @@ from memlib.config import Config
 from memlib.errors import BadInput, MemlibError
 from memlib.local import activity
 from memlib.local.invocation import memlib_command
-from memlib.models.choosing import configured_model, required_model
+from memlib.models import configured_model, required_model
 
 if TYPE_CHECKING:
     from memlib.commands.distill.run import Distilled

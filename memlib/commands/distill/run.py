@@ -31,7 +31,7 @@ from memlib.format.episode import Episode
 from memlib.format.markdown import bullet
 from memlib.format.times import write_time
 from memlib.format.tombstone import Tombstone
-from memlib.models.choosing import configured_model, required_model
+from memlib.models import configured_model, required_model
 from memlib.models.model import BadReply, Model
 from memlib.view.occurrences import GAP
 from memlib.view.redaction import without

@@ -20,7 +20,7 @@ from memlib.config import Config, data_home
 from memlib.errors import AuditFailed, BadInput, MemlibError
 from memlib.format.manifest import Judgement, Notice
 from memlib.format.names import SHORT_TERM
-from memlib.models.choosing import configured_model, required_model
+from memlib.models import configured_model, required_model
 from memlib.models.model import Model, ModelError
 from memlib.passes.result import PassResult
 from memlib.view.root import Root

@@ -23,7 +23,7 @@ from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.encoding import readable
 from memlib.format.names import digest
 from memlib.local import platforms
-from memlib.models.choosing import configured_model
+from memlib.models import configured_model
 from memlib.view.redaction import without
 from memlib.view.root import Root
 

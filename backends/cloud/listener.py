@@ -1,4 +1,4 @@
-"""The address on this machine to which a browser brings the answer to a login."""
+"""The server on this machine to which a browser brings the answer to a login."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Listener(ThreadingTCPServer):
 
     def __init__(self, port: int = 0) -> None:
         self.allow_reuse_address = bool(port)
-        super().__init__(("127.0.0.1", port), _Handler)
+        super().__init__(("127.0.0.1", port), _AnswerHandler)
         self.port = self.server_address[1]
         self.state = ""
         self.answers: SimpleQueue[dict[str, str]] = SimpleQueue()
@@ -45,7 +45,7 @@ class Listener(ThreadingTCPServer):
         """A stray request is no reason to print a traceback."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _AnswerHandler(BaseHTTPRequestHandler):
     server: Listener
 
     def do_GET(self) -> None:

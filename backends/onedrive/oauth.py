@@ -5,24 +5,30 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from memlib.backends.cloud.listener import Listener
 from memlib.backends.cloud.login import Talk
-from memlib.backends.cloud.redirect import Listener
 from memlib.backends.errors import LoginRequired
-from memlib.backends.onedrive.failures import Json, MicrosoftHttp
-from memlib.backends.onedrive.tokens import SCOPES, application, kept, reason
+from memlib.backends.onedrive.api import (
+    SCOPES,
+    Json,
+    MicrosoftHttp,
+    failure_reason,
+    msal_client,
+    tokens_from,
+)
 
 TIME_LIMIT = 300.0
 
 
 def sign_in(app: Mapping[str, str], talk: Talk) -> Json:
     """The tokens for the vault. Raises `LoginRequired` with Microsoft's reason."""
-    client = application(app, MicrosoftHttp(), patient=True)
+    client = msal_client(app, MicrosoftHttp(), patient=True)
     result = _in_browser(client, talk) if talk.browser else _on_another_device(client, talk)
     if "access_token" not in result:
-        raise _failed(reason(result))
+        raise _failed(failure_reason(result))
     if "refresh_token" not in result:
         raise _failed("Microsoft granted no lasting access, for which the app needs the offline_access permission")
-    return kept(result)
+    return tokens_from(result)
 
 
 def _failed(cause: str) -> LoginRequired:
@@ -32,7 +38,7 @@ def _failed(cause: str) -> LoginRequired:
 def _on_another_device(client: Any, talk: Talk) -> Json:
     flow: Json = client.initiate_device_flow([*SCOPES])
     if "user_code" not in flow:
-        raise _failed(f"{reason(flow)}. Signing in by code needs an app that allows public client flows")
+        raise _failed(f"{failure_reason(flow)}. Signing in by code needs an app that allows public client flows")
     talk.show(f"On any device, open {flow['verification_uri']} and enter the code {flow['user_code']}")
     return dict(client.acquire_token_by_device_flow(flow))
 

@@ -14,11 +14,9 @@ from google_auth_oauthlib.flow import Flow
 from oauthlib.oauth2 import OAuth2Error
 
 from memlib.backends.cloud import emulator_url, rerouted
+from memlib.backends.cloud.listener import Listener
 from memlib.backends.cloud.login import Talk
-from memlib.backends.cloud.redirect import Listener
-from memlib.backends.drive.api import SCHEME
-from memlib.backends.drive.failures import LOG_IN
-from memlib.backends.drive.grant import TOKEN_URL, new_session
+from memlib.backends.drive.api import LOG_IN, SCHEME, TOKEN_URL, new_session
 from memlib.errors import MemlibError
 
 SCOPE = "https://www.googleapis.com/auth/drive"

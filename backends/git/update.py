@@ -26,37 +26,37 @@ INDEX_PATIENCE = 5.0
 _OUR_LOCK = b"memlib holds this lock. If memlib was killed, its next run removes it.\n"
 
 
-class Step(NamedTuple):
+class FileUpdate(NamedTuple):
     path: str
     before: str | None
     """The ID of the exact bytes that may be overwritten. Any others are a person's newer edit, and stay."""
     after: Blob | None
 
 
-class Landing(NamedTuple):
+class BranchUpdate(NamedTuple):
     branch: str
     old: str | None
     new: str
-    steps: Sequence[Step]
+    steps: Sequence[FileUpdate]
     exact: bool
     """Write the blobs' own bytes, not what a checkout would make of them."""
     root: str
     """The folder that stays even when it is empty."""
 
 
-def land(repository: Repository, landing: Landing) -> bool:
-    """Carry out a landing. False, with nothing changed, if someone else has moved the branch."""
-    files = _prepare(repository, landing)
+def land(repository: Repository, update: BranchUpdate) -> bool:
+    """Carry out a update. False, with nothing changed, if someone else has moved the branch."""
+    files = _prepare(repository, update)
     with _index_locked(repository), repository.steady():
-        write_durably(_journal(repository), json.dumps(landing).encode())
+        write_durably(_journal(repository), json.dumps(update).encode())
         try:
-            moved = _move_branch(repository, landing)
+            moved = _move_branch(repository, update)
         except StoreError:
             _journal(repository).unlink()
             raise
         if moved:
             try:
-                _bring_in_step(repository, landing, files)
+                _bring_in_step(repository, update, files)
             except (OSError, StoreError) as error:
                 raise OutcomeUnknown(
                     f"The change is committed, but the files in {repository.top} do not show it yet: {error} "
@@ -67,24 +67,24 @@ def land(repository: Repository, landing: Landing) -> bool:
 
 
 def repair(repository: Repository, branch: str) -> bool:
-    """Finish the landing of a run that was killed. Returns whether there was one."""
+    """Finish the update of a run that was killed. Returns whether there was one."""
     if not _journal(repository).exists():
         if _index_lock_is_ours(repository):
             _index_lock(repository).unlink()
         return False
-    landing = Landing(*json.loads(_journal(repository).read_bytes()))
-    steps = [Step(path, before, after and Blob(*after)) for path, before, after in landing.steps]
-    clear_stale_locks(repository.git_dir / "HEAD.lock", repository.common_dir / f"{landing.branch}.lock")
+    update = BranchUpdate(*json.loads(_journal(repository).read_bytes()))
+    steps = [FileUpdate(path, before, after and Blob(*after)) for path, before, after in update.steps]
+    clear_stale_locks(repository.git_dir / "HEAD.lock", repository.common_dir / f"{update.branch}.lock")
     with _index_locked(repository), repository.steady():
         # Forward, never back: the killed run's own `git update-ref` may still be on its way.
-        if landing.branch == branch:
+        if update.branch == branch:
             with suppress(StoreError):
-                _move_branch(repository, landing)
+                _move_branch(repository, update)
         tip = repository.resolve("HEAD")
-        if repository.merge_base(tip, landing.new) == landing.new:
+        if repository.merge_base(tip, update.new) == update.new:
             committed = repository.blobs_at(tip, [step.path for step in steps])
-            landing = landing._replace(steps=[step for step in steps if committed.get(step.path) == step.after])
-            _bring_in_step(repository, landing, _prepare(repository, landing))
+            update = update._replace(steps=[step for step in steps if committed.get(step.path) == step.after])
+            _bring_in_step(repository, update, _prepare(repository, update))
         _journal(repository).unlink()
     return True
 
@@ -95,18 +95,18 @@ def await_index(repository: Repository) -> None:
         raise _index_busy(repository)
 
 
-def _move_branch(repository: Repository, landing: Landing) -> bool:
-    result = repository.git.attempt("update-ref", "-m", "memlib", landing.branch, landing.new, landing.old or "")
-    if result.code and repository.resolve(landing.branch) == landing.old:
+def _move_branch(repository: Repository, update: BranchUpdate) -> bool:
+    result = repository.git.attempt("update-ref", "-m", "memlib", update.branch, update.new, update.old or "")
+    if result.code and repository.resolve(update.branch) == update.old:
         raise repository.git.failure("update-ref", result)
     return not result.code
 
 
-def _prepare(repository: Repository, landing: Landing) -> dict[str, Path]:
+def _prepare(repository: Repository, update: BranchUpdate) -> dict[str, Path]:
     """Write the new files outside the working tree, so that each can appear there whole."""
     folder = repository.scratch()
-    blobs = {path: blob for path, _, blob in landing.steps if blob and blob.mode != SUBMODULE}
-    exact = {path: blob for path, blob in blobs.items() if landing.exact and blob.mode != LINK}
+    blobs = {path: blob for path, _, blob in update.steps if blob and blob.mode != SUBMODULE}
+    exact = {path: blob for path, blob in blobs.items() if update.exact and blob.mode != LINK}
     files = {path: folder / path for path in blobs}
     for path, data in zip(exact, repository.contents([blob.id for blob in exact.values()]), strict=True):
         files[path].parent.mkdir(parents=True, exist_ok=True)
@@ -119,7 +119,7 @@ def _prepare(repository: Repository, landing: Landing) -> dict[str, Path]:
     if converted := {path: blob for path, blob in blobs.items() if path not in exact}:
         # The whole tree is read, since its .gitattributes files say how to convert.
         index = repository.scratch() / "index"
-        repository.git.run("read-tree", landing.new, index=index)
+        repository.git.run("read-tree", update.new, index=index)
         names = terminated(converted)
         repository.git.run(
             "checkout-index", f"--prefix={folder.as_posix()}/", "-z", "--stdin", stdin=names, index=index
@@ -127,24 +127,24 @@ def _prepare(repository: Repository, landing: Landing) -> dict[str, Path]:
     return files
 
 
-def _bring_in_step(repository: Repository, landing: Landing, files: dict[str, Path]) -> None:
+def _bring_in_step(repository: Repository, update: BranchUpdate, files: dict[str, Path]) -> None:
     # Removals come first, since a file may be giving way to a folder of its name.
-    for step in sorted(landing.steps, key=lambda step: step.after is not None):
+    for step in sorted(update.steps, key=lambda step: step.after is not None):
         found = disk_blob(repository, step.path)
         if (found and found.id != step.before) or in_the_way(repository, step.path):
             continue
         target = repository.top / step.path
         if step.path in files:
-            _place(repository, files[step.path], step.path, keep_permissions=landing.exact)
+            _place(repository, files[step.path], step.path, keep_permissions=update.exact)
         elif found:
             target.unlink()
         if step.after and step.after.mode == SUBMODULE:
             target.mkdir(parents=True, exist_ok=True)
-    emptied = {folder for step in landing.steps if not step.after for folder in ancestors(step.path)}
-    for folder in sorted(emptied - {landing.root, *ancestors(landing.root)}, reverse=True):
+    emptied = {folder for step in update.steps if not step.after for folder in ancestors(step.path)}
+    for folder in sorted(emptied - {update.root, *ancestors(update.root)}, reverse=True):
         with suppress(OSError):
             (repository.top / folder).rmdir()
-    for place in {(repository.top / step.path).parent for step in landing.steps}:
+    for place in {(repository.top / step.path).parent for step in update.steps}:
         with suppress(FileNotFoundError, NotADirectoryError):
             sync_folder(place)
 
@@ -152,7 +152,7 @@ def _bring_in_step(repository: Repository, landing: Landing, files: dict[str, Pa
     with suppress(FileNotFoundError):
         # The copy keeps the index's time, by which git knows which of its entries it must not trust.
         shutil.copy2(index, copy)
-    repository.edit_index(copy, {step.path: step.after for step in landing.steps})
+    repository.edit_index(copy, {step.path: step.after for step in update.steps})
     if copy.exists():
         replace(copy, index)
 

@@ -1,0 +1,389 @@
+"""Talking to Microsoft Graph: single, paged and batched calls under the saved login, and its refusals as store errors.
+
+MSAL is imported only to sign in or to refresh, because importing it takes half a second.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from io import BytesIO
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlsplit
+
+from memlib.backends.cloud import emulator_url
+from memlib.backends.cloud.login import Vault
+from memlib.backends.cloud.retry import persist
+from memlib.backends.cloud.tokens import Tokens, TokenSource
+from memlib.backends.errors import (
+    Denied,
+    Interrupted,
+    LoginRequired,
+    NameTaken,
+    NoSpace,
+    NotFound,
+    OutcomeUnknown,
+    StoreError,
+    TooLarge,
+    Unreachable,
+)
+from memlib.backends.store import check_size, outcome
+from memlib.clock import Clock
+
+if TYPE_CHECKING:
+    import requests
+
+_GRAPH = "https://graph.microsoft.com"
+_BATCH = 20
+_PARALLEL_BATCHES = 4
+# Without this, a work account hides the shared folders that were added to it.
+_SHOW_SHORTCUTS = {"Prefer": "Include-Feature=AddToOneDrive"}
+
+SCOPES = ("Files.ReadWrite.All", "Sites.Read.All")
+"""`Files.ReadWrite` alone misses shared folders and SharePoint. The second finds a site by its address."""
+_AUTHORITY = "https://login.microsoftonline.com"
+
+Json = dict[str, Any]
+
+LOG_IN = "Run `memlib login onedrive`."
+
+
+class GraphCall(NamedTuple):
+    method: str
+    path: str
+    what: str
+    """Names the item in a message."""
+    body: Json | bytes | None = None
+    if_match: str | None = None
+
+    @property
+    def writes(self) -> bool:
+        """An upload session changes nothing until its last byte."""
+        return self.method != "GET" and not self.path.endswith("/createUploadSession")
+
+    @property
+    def headers(self) -> Mapping[str, str]:
+        headers = dict(_SHOW_SHORTCUTS)
+        if self.body is not None:
+            headers["Content-Type"] = "application/octet-stream" if isinstance(self.body, bytes) else "application/json"
+        return headers | ({"If-Match": self.if_match} if self.if_match else {})
+
+
+class Graph:
+    """Safe to share between threads. Only the later pages of a listing are retried here."""
+
+    def __init__(self, vault: Vault) -> None:
+        self.http = MicrosoftHttp()
+        self._login = MicrosoftLogin(vault, self.http)
+        self._base = f"{self.http.emulator or _GRAPH}/v1.0"
+
+    def call(self, call: GraphCall) -> Json:
+        return self._send(call, writes=call.writes).body
+
+    def pages(self, path: str, what: str) -> list[Json]:
+        """Every value of a collection. A page may be empty without being the last."""
+        page = self._page(path, what)
+        values = [*page["value"]]
+        while link := page.get("@odata.nextLink"):
+            if not link.startswith(f"{self._base}/"):
+                raise Denied(f"The listing of {what} continues outside Graph, where memlib sends no token.")
+            page = persist(Clock(), partial(self._page, link.removeprefix(self._base), what))
+            values += page["value"]
+        return values
+
+    def batch(self, calls: Sequence[GraphCall]) -> list[Json | StoreError]:
+        """One result per call, in order."""
+        groups = [calls[start : start + _BATCH] for start in range(0, len(calls), _BATCH)]
+        if len(groups) < 2:
+            return self._batch(calls) if calls else []
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(_PARALLEL_BATCHES) as pool:
+            return [result for results in pool.map(self._batch, groups) for result in results]
+
+    def download(self, path: str, what: str, limit: int) -> bytes:
+        """Follow the redirect to the download host, which refuses a request that has the token."""
+        url = self._send(GraphCall("GET", path, what), writes=False).headers.get("location")
+        if not url:
+            raise garbled(what, writes=False)
+        with self.http.open("GET", url, writes=False) as response:
+            if response.status_code != 200:
+                reply = GraphReply.of(response.status_code, response.headers, None)
+                raise Interrupted(f"The download of {what} failed ({reply.status}). Try again.", reply.retry_after)
+            announced = response.headers.get("Content-Length", "")
+            check_size(what, int(announced) if announced.isdecimal() else None, limit)
+            data = bytearray()
+            for piece in response.iter_content(1 << 16):
+                data += piece
+                check_size(what, len(data), limit)
+        return bytes(data)
+
+    def _send(self, call: GraphCall, *, writes: bool) -> GraphReply:
+        data = json.dumps(call.body).encode() if isinstance(call.body, dict) else call.body or b""
+
+        def send(tokens: Tokens) -> GraphReply:
+            headers = {**call.headers, "Authorization": f"Bearer {tokens['access_token']}"}
+            return self.http.send(call.method, self._base + call.path, headers, data, writes=writes)
+
+        reply = self._login.authorized(send, lambda reply: reply.status == 401)
+        return checked(reply, call.what, writes=writes)
+
+    def _page(self, path: str, what: str) -> Json:
+        page = self.call(GraphCall("GET", path, what))
+        if not isinstance(page.get("value"), list):
+            raise garbled(what, writes=False)
+        return page
+
+    def _batch(self, calls: Sequence[GraphCall]) -> list[Json | StoreError]:
+        parts = [
+            {"id": str(place), "method": call.method, "url": call.path, "headers": call.headers}
+            | ({"body": call.body} if call.body else {})
+            for place, call in enumerate(calls)
+        ]
+        whole = GraphCall("POST", "/$batch", "a batch of files", {"requests": parts})
+        reply = outcome(partial(self._send, whole, writes=any(call.writes for call in calls)))
+        if isinstance(reply, StoreError):
+            return [reply] * len(calls)
+        answers = {answer.get("id"): answer for answer in reply.body.get("responses", ())}
+        return [_part(call, answers.get(str(place))) for place, call in enumerate(calls)]
+
+
+def _part(call: GraphCall, answer: Json | None) -> Json | StoreError:
+    if not answer or "status" not in answer:
+        return garbled(call.what, writes=call.writes)
+    reply = GraphReply.of(answer["status"], answer.get("headers") or {}, answer.get("body"))
+    if reply.status == 401:
+        # The batch itself was let in, so the token has only just expired. The next request renews it.
+        return Interrupted("The OneDrive login expired during a batch. Try again.")
+    return failure(reply, call.what, writes=call.writes) or reply.body
+
+
+class MicrosoftLogin(TokenSource):
+    """The saved login to Microsoft."""
+
+    def __init__(self, vault: Vault, http: MicrosoftHttp) -> None:
+        super().__init__(vault)
+        self._http = http
+
+    def refresh(self, tokens: Tokens) -> Tokens:
+        client = msal_client(self.vault.app(), self._http, patient=False)
+        result = client.acquire_token_by_refresh_token(tokens["refresh_token"], tokens["scopes"])
+        if "access_token" in result:
+            return tokens_from({"refresh_token": tokens["refresh_token"], **result})
+        if result.get("error") in (None, "temporarily_unavailable", "server_error"):
+            raise Interrupted("Microsoft cannot renew the login at the moment. Try again later.")
+        raise LoginRequired(f"Microsoft no longer accepts this login ({failure_reason(result)}). {LOG_IN}")
+
+    def lock_failure(self, error: OSError) -> StoreError:
+        return Interrupted("The OneDrive login cannot be locked for renewal. Try again.")
+
+
+def tokens_from(result: Json) -> Json:
+    """What the vault keeps of a token reply. A personal account may be granted fewer scopes than were asked for."""
+    granted = str(result.get("scope", "")).lower()
+    return {
+        "access_token": result["access_token"],
+        "refresh_token": result["refresh_token"],
+        "expires_at": time.time() + int(result.get("expires_in", 3600)),
+        "scopes": [scope for scope in SCOPES if scope.lower() in granted] or [*SCOPES],
+    }
+
+
+def failure_reason(result: Json) -> str:
+    return without_links(str(result.get("error_description") or result.get("error"))).rstrip(".")
+
+
+def msal_client(app: Mapping[str, str], http: MicrosoftHttp, *, patient: bool) -> Any:
+    """MSAL's client for the registered app. With `patient`, its requests are retried."""
+    import msal
+
+    tenant = app.get("tenant") or "common"
+    unknown = LoginRequired(
+        f"Microsoft knows no tenant {tenant!r}. Run `memlib login onedrive` with its ID or domain as --tenant."
+    )
+    if not re.fullmatch(r"\w[\w.-]*", tenant, re.ASCII):
+        raise unknown
+    # MSAL refuses a plain HTTP authority. The session takes an https address to the emulator all the same.
+    authority = http.emulator.replace("http://", "https://", 1) if http.emulator else _AUTHORITY
+    try:
+        return msal.PublicClientApplication(
+            app.get("client_id"),
+            authority=f"{authority}/{tenant}",
+            http_client=_MsalHttp(http, patient),
+            instance_discovery=False,
+            azure_region=False,
+        )
+    except (ValueError, KeyError):
+        raise unknown from None
+
+
+class _MsalHttp:
+    """What MSAL sends through. Passing failures are raised here, or MSAL would replay them for a minute."""
+
+    def __init__(self, http: MicrosoftHttp, patient: bool) -> None:
+        self._http, self._patient = http, patient
+
+    def get(self, url: str, **options: Any) -> requests.Response:
+        return self._request("GET", url, options)
+
+    def post(self, url: str, **options: Any) -> requests.Response:
+        return self._request("POST", url, options)
+
+    def _request(self, method: str, url: str, options: Json) -> requests.Response:
+        def send() -> requests.Response:
+            with self._http.open(method, url, writes=False, allow_redirects=False, **options) as response:
+                reply = GraphReply.of(response.status_code, response.headers, response.content)
+            if reply.status == 429 or reply.status >= 500:
+                checked(reply, "the login", writes=False)
+            if not reply.body:
+                raise garbled("the login", writes=False)
+            return response
+
+        return persist(Clock(), send) if self._patient else send()
+
+
+class GraphReply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    """By lower-case name."""
+    body: Json
+    """Empty unless the body was a JSON object."""
+
+    @classmethod
+    def of(cls, status: int, headers: Mapping[str, str], body: object) -> GraphReply:
+        if isinstance(body, bytes):
+            with suppress(ValueError):
+                body = json.loads(body)
+        return cls(status, {name.lower(): headers[name] for name in headers}, body if isinstance(body, dict) else {})
+
+    @property
+    def retry_after(self) -> float | None:
+        with suppress(KeyError, ValueError):
+            return float(self.headers["retry-after"])
+        return None
+
+
+class InvalidRequest(StoreError):
+    """Graph makes no sense of the request. That is also its answer to an ID of the wrong shape."""
+
+
+class EditConflict(Interrupted):
+    """Graph says that the item has changed. It also says so when it has not, so only a fresh look can tell."""
+
+
+class UnsureEditConflict(OutcomeUnknown):
+    """The same in answer to a write, which may have clashed with nothing but its own effects."""
+
+
+class ThrottledWrite(OutcomeUnknown, Interrupted):
+    """A 5xx with `Retry-After`: the wait must be kept, but nothing promises that the write was not made."""
+
+
+def failure(reply: GraphReply, what: str, *, writes: bool) -> StoreError | None:
+    """The error that a reply stands for, if any. `what` names the item in the message."""
+    status, error = reply.status, reply.body.get("error")
+    if status < 400:
+        return None
+    code, message = (error.get("code"), error.get("message")) if isinstance(error, dict) else (None, None)
+    said = f"({status} {code}: {without_links(str(message))})" if code else f"({status})"
+    if status == 507 or code == "quotaLimitReached":
+        return NoSpace(f"The drive has no room for {what}. Free some space, or empty the recycle bin.")
+    if status in (429, 509) or code == "activityLimitReached":
+        return Interrupted("OneDrive is limiting requests. Try again later.", reply.retry_after)
+    if status >= 500 or status == 408:
+        if not writes:
+            return Interrupted(f"OneDrive failed on {what} {said}. Try again later.", reply.retry_after)
+        text = f"OneDrive failed while writing {what} {said}. The write may or may not have landed."
+        return ThrottledWrite(text, reply.retry_after) if reply.retry_after else OutcomeUnknown(text)
+    if code == "nameAlreadyExists":
+        return NameTaken(f"The folder on OneDrive already holds {what}, perhaps in another case.")
+    match status:
+        case 401:
+            return LoginRequired(f"OneDrive no longer accepts this login. {LOG_IN}")
+        case 403:
+            return Denied(f"OneDrive denies access to {what} {said}. Ask its owner for the right to edit it.")
+        case 404 | 410:
+            return NotFound(f"OneDrive cannot find {what}. Look in the recycle bin, and check the account.")
+        case 409 | 412:
+            text = f"OneDrive reports a clash with another change to {what} {said}. Try again."
+            return UnsureEditConflict(text) if writes else EditConflict(text)
+        case 413:
+            return TooLarge(f"{what} is larger than OneDrive accepts.")
+        case 423:
+            return Interrupted(f"{what} is locked on OneDrive. Close it or check it in, then try again.")
+    return InvalidRequest(f"OneDrive refused the request for {what} {said}.")
+
+
+def checked(reply: GraphReply, what: str, *, writes: bool) -> GraphReply:
+    if error := failure(reply, what, writes=writes):
+        raise error
+    return reply
+
+
+def garbled(what: str, *, writes: bool) -> StoreError:
+    """For a reply that is missing or lacks what it must have, as when a proxy answers in Graph's place."""
+    text = f"OneDrive gave no usable answer about {what}. Try again later."
+    return OutcomeUnknown(text) if writes else Interrupted(text)
+
+
+def without_links(message: str) -> str:
+    """The first line of a message from the service, which may quote a URL that is a credential."""
+    return re.sub(r"\S*(://|\?\S+=)\S*", "…", message.strip().partition("\n")[0]).strip()
+
+
+class MicrosoftHttp:
+    """Sends requests to Microsoft's hosts: over https alone, or with an emulator to its host alone.
+
+    Threads may share it. A failure names no URL, because a download or upload URL is a credential.
+    """
+
+    def __init__(self) -> None:
+        self.emulator = emulator_url("onedrive")
+
+    def send(self, method: str, url: str, headers: Mapping[str, str], data: bytes = b"", *, writes: bool) -> GraphReply:
+        """Send one request and read its reply. Redirects are not followed, so a token goes only where it was sent."""
+        # As a stream, because the timeout would otherwise limit the whole upload and not each pause in it.
+        body = BytesIO(data) if data else None
+        with self.open(method, url, writes=writes, headers=headers, data=body, allow_redirects=False) as response:
+            return GraphReply.of(response.status_code, response.headers, response.content)
+
+    @contextmanager
+    def open(self, method: str, url: str, *, writes: bool, **options: Any) -> Iterator[requests.Response]:
+        """Send one request, and yield its response unread. Raises `Unreachable`, `Interrupted` or `OutcomeUnknown`."""
+        from urllib3.exceptions import HTTPError
+
+        parts = urlsplit(url)
+        is_allowed = parts.hostname == urlsplit(self.emulator).hostname if self.emulator else parts.scheme == "https"
+        if not is_allowed:
+            raise Denied(f"OneDrive pointed to {parts.scheme}://{parts.hostname}, which memlib does not follow.")
+        try:
+            with self._session.request(method, url, stream=True, **options) as response:
+                yield response
+        except (OSError, HTTPError) as error:
+            raise _unanswered(error, writes) from None
+
+    @cached_property
+    def _session(self) -> requests.Session:
+        from memlib.backends.cloud.http import HttpSession
+
+        return HttpSession(self.emulator)
+
+
+def _unanswered(error: Exception, writes: bool) -> StoreError:
+    """Return the store error for a request that got no whole reply."""
+    from ssl import SSLCertVerificationError
+
+    from memlib.backends.cloud.http import connection_failure
+
+    cause = connection_failure(error)
+    if isinstance(cause, SSLCertVerificationError):
+        return Unreachable("OneDrive's certificate cannot be verified. Check the clock, and any proxy.")
+    if cause:
+        return Unreachable("OneDrive cannot be reached. Check the connection.")
+    if writes:
+        return OutcomeUnknown("The connection to OneDrive broke during a write, which may or may not have landed.")
+    return Interrupted("The connection to OneDrive broke. Try again.")
