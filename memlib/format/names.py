@@ -18,6 +18,14 @@ BRIEFING = "briefing.md"
 FORGOTTEN = "forgotten.md"
 LEASE = "absorbing.md"
 
+# A core file is known by the number that opens its name, since a person may change the rest.
+INDEX_FILE = 0
+LONG_TERM_FILE = 1
+SHORT_TERM_FILE = 2
+FIRST_SUBJECT_FILE = 3
+START_UP_FILES = (INDEX_FILE, LONG_TERM_FILE, SHORT_TERM_FILE)
+"""The core files that every library has, and that are read at the start of every conversation."""
+
 _ADDENDUM = pattern(
     r"mem[-_ –]?(?:(?P<year>\d{4})\D?(?P<month>\d\d?)\D?(?P<day>\d\d?)|\d\d?\D\d\d?\D\d{4})"
     r"(?:[T_ -]{0,2}(?P<hour>\d\d?)[^\dZ(]?(?P<minute>\d\d)(?:[^\dZ(+]?(?P<second>\d\d)(?!\d))?"

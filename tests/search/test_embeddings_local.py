@@ -13,7 +13,7 @@ from memlib.local import platforms
 
 FETCH = """
 import pathlib, sys
-from memlib.search.embeddings.local import local_model
+from memlib.commands.search.embeddings.local import local_model
 local_model("", pathlib.Path(sys.argv[1]), download=True)
 """
 LINES = [
