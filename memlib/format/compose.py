@@ -1,6 +1,6 @@
 """Writing an addendum. Text given as lines can never turn into a heading or a disposition."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from memlib.errors import BadInput
@@ -33,14 +33,23 @@ def compose_body(
         raise BadInput("There is nothing to file. Give at least one long, short, drop or pointer line.")
     if any(not line.strip() for lines in blocks.values() for line in lines):
         raise BadInput("One of the lines is empty, so nothing was filed. Give it text or leave it out.")
-    parts = [
-        f"# Addendum — {one_line(title or '') or subject}",
-        f"Session: {one_line(writer)}. Mode: connected. Subject: {subject}.",
+    written = [
+        write_block(disposition, subject, [bullet(readable(line)) for line in lines])
+        for disposition, lines in blocks.items()
+        if lines
     ]
-    for disposition, lines in blocks.items():
-        if lines:
-            parts += [f"## -> {disposition} | {subject}", "\n".join(bullet(readable(line)) for line in lines)]
-    return "\n\n".join(parts) + "\n"
+    return write_body(one_line(title or "") or subject, one_line(writer), subject, written)
+
+
+def write_body(title: str, writer: str, subject: str, blocks: Iterable[str]) -> str:
+    """Return an addendum's title and session line, followed by blocks from `write_block`. Checks nothing."""
+    opening = f"# Addendum — {title}\n\nSession: {writer}. Mode: connected. Subject: {subject}.\n"
+    return "\n".join([opening, *blocks])
+
+
+def write_block(disposition: str, subject: str, lines: Iterable[str]) -> str:
+    """Return one block of an addendum. The lines are written as they are, so pass any text through `bullet` first."""
+    return "\n".join([f"## -> {disposition} | {subject}", "", *lines, ""])
 
 
 def compose(

@@ -3,15 +3,20 @@
 import gzip
 import json
 import lzma
+import sys
 
 import pytest
-import zstandard
 
 from memlib.commands.distill import transcripts
 from memlib.commands.distill.own_words import MARK, own_words
 from memlib.commands.distill.transcripts import read_transcript
 from memlib.errors import BadInput
 from tests.facts.talk import START, exchanges, lines, record, saved
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 BOTH = [("user", "I live in Tromsø"), ("assistant", "Noted.")]
 
@@ -111,7 +116,7 @@ TEXTS = [
 def test_plain_transcripts_are_read_however_they_were_saved(tmp_path, text):
     path = tmp_path / "chat"
     forms = [text.replace("\n", "\r\n").encode(codec) for codec in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")]
-    for data in [*forms, *(pack(text.encode()) for pack in (bytes, gzip.compress, lzma.compress, zstandard.compress))]:
+    for data in [*forms, *(pack(text.encode()) for pack in (bytes, gzip.compress, lzma.compress, zstd.compress))]:
         path.write_bytes(data)
         assert turns(path) == BOTH
 
@@ -132,6 +137,36 @@ def test_damaged_lines_are_named_and_a_half_written_one_waits(tmp_path, monkeypa
     path.write_bytes(gzip.compress(good.encode())[:-6])
     assert turns(path) == BOTH
     assert "cut off" in read_transcript(path).damaged[0]
+
+
+def test_every_zstandard_frame_is_read_wherever_it_ends(tmp_path):
+    data, path = lines(exchanges("I live in Tromsø")).encode(), tmp_path / "session.jsonl.zst"
+    path.write_bytes(b"".join(map(zstd.compress, (data[:30], b"", data[30:-9], data[-9:]))))
+    assert (turns(path), read_transcript(path).damaged) == (BOTH, ())
+
+
+@pytest.mark.parametrize("lost", [1, 40])
+def test_a_half_written_zstandard_frame_waits(tmp_path, lost):
+    first, second = (zstd.compress(lines(exchanges(words)).encode()) for words in ("I live in Tromsø", "I keep bees"))
+    path = tmp_path / "session.jsonl.zst"
+    path.write_bytes(first + second[:-lost])
+    assert (turns(path), read_transcript(path).damaged) == (BOTH, ())
+
+
+def test_a_damaged_zstandard_frame_is_named(tmp_path):
+    path = tmp_path / "session.jsonl.zst"
+    path.write_bytes(zstd.compress(lines(exchanges("I live in Tromsø")).encode()) + b"this is no frame")
+    assert turns(path) == BOTH
+    assert read_transcript(path).damaged == ("the compressed file is cut off or damaged",)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lzma.compress, zstd.compress])
+def test_a_transcript_cannot_unpack_past_the_limit(tmp_path, monkeypatch, pack):
+    monkeypatch.setattr(transcripts, "MAX_UNPACKED", 100_000)
+    path = tmp_path / "session.jsonl"
+    path.write_bytes(pack(lines(exchanges("I live in Tromsø")).encode()) + pack(b" " * 200_000))
+    with pytest.raises(BadInput, match=r"over the limit.*Nothing was filed"):
+        read_transcript(path)
 
 
 @pytest.mark.parametrize(

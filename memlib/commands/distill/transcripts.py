@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -312,8 +313,26 @@ def _unpacked(file: io.BufferedReader) -> tuple[Any, tuple[type[Exception], ...]
 
         return lzma.LZMAFile(file), (EOFError, lzma.LZMAError)
     if magic.startswith(b"\x28\xb5\x2f\xfd"):
-        import zstandard
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
 
-        reader: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        return io.BufferedReader(reader), (zstandard.ZstdError,)
+        return io.BufferedReader(_OpenEndedStream(zstd.ZstdFile(file))), (zstd.ZstdError,)
     return file, ()
+
+
+class _OpenEndedStream(io.RawIOBase):
+    """A compressed file that ends quietly where its last frame breaks off, since that may still be being written."""
+
+    def __init__(self, file: io.BufferedIOBase) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return self._file.readinto1(buffer)
+        except EOFError:
+            return 0
