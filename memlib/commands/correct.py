@@ -12,10 +12,9 @@ from memlib.commands.file import Receipt
 from memlib.english.words import own_text
 from memlib.errors import BadInput
 from memlib.format.addendum import GENERAL, clean_subject
-from memlib.format.claims import claims_in
 from memlib.format.compose import compose_body
 from memlib.format.encoding import readable
-from memlib.format.items import split_label
+from memlib.format.items import claims_in, split_label
 from memlib.format.keys import name_key
 from memlib.format.markdown import bullet, one_line
 from memlib.format.record import quotation

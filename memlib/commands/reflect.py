@@ -14,9 +14,8 @@ from memlib.commands.file import Receipt
 from memlib.english.secrets import HIDDEN, secret_in, without_secrets
 from memlib.english.words import content, read, stems
 from memlib.errors import BadInput
-from memlib.format.claims import claims_in
 from memlib.format.episode import Episode, as_prose, cited_in, citing, directory_key
-from memlib.format.items import split_label
+from memlib.format.items import claims_in, split_label
 from memlib.format.markdown import bullet
 from memlib.format.names import digest
 from memlib.format.times import write_day, write_time

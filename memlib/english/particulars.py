@@ -15,7 +15,7 @@ from memlib.format.items import split_label, without_bullet
 from memlib.format.keys import IRREGULAR_FORMS, stem
 from memlib.format.markdown import unescape
 
-Kind = Literal["number", "date", "name", "link"]
+ParticularKind = Literal["number", "date", "name", "link"]
 
 TAG = re.compile(r"\\?\[\s*(stated|corrected|inferred)\s*\\?\](?![(\[])", re.IGNORECASE)
 _SPELT = "zero _ two three four five six seven eight nine ten eleven twelve"
@@ -62,20 +62,20 @@ _ORDINARY = frozenset(map(stem, {*EMPTY, *EVERYDAY, *COMMON, *PROGRAMMING, *FORE
 _NO_NAME = re.compile(r"...(?:ing|ed|ion|ment|ness|ity|able|ance|ence|ery|ive|ful|ally)s?$")
 _ACTS = re.compile(r" (?:will|has|wants|says|said|can|asked|needs)\b")
 """Before such a verb, a word's ending tells nothing: Ahmed and Marion are names."""
-_UNSPACED = "\u2e80"
+_FIRST_UNSPACED = "\u2e80"
 """From here on the scripts have no spaces, and one character says what a number counts."""
 _JOINS = word_set("and but while whereas then")
 
 
 class Token(NamedTuple):
-    kind: Kind | None
+    kind: ParticularKind | None
     key: str
     written: str
     opens_sentence: bool
 
 
 class Particular(NamedTuple):
-    kind: Kind
+    kind: ParticularKind
     key: str
     """The same however it is spaced, cased or inflected."""
     written: str
@@ -130,7 +130,7 @@ def particulars(item: str) -> list[Particular]:
                 near = {words[n].key: 1 / abs(at - n) for n in around if n != at}
                 near |= {word: weight + near.get(word, 0) for word, weight in label.items()}
                 following = next((w.key for w in words[at + 1 : at + 4] if w.written.casefold() not in FOREIGN), "")
-                following = following[:1] if following >= _UNSPACED else following
+                following = following[:1] if following >= _FIRST_UNSPACED else following
                 found.append(Particular(kind, key, written, near, following, opens_sentence))
     return found
 

@@ -22,12 +22,12 @@ class Tone(NamedTuple):
     """The worth of a programming word."""
 
 
-RECALLING = Tone(True, 0.65, 0.7)  # Which database do we use?
-INQUIRING = Tone(True, 0.85, 0.7)  # When is the release?
-ASKING = Tone(True, 0.95)  # Is the build green?
-LEARNING = Tone(True, 1.5)  # What is a closure?
-CONFIDING = Tone(False, 0.8)  # My knee hurts.
-TELLING = Tone(False, 0.95)  # Book the hotel.
+PERSONAL_QUESTION = Tone(True, 0.65, 0.7)  # Which database do we use?
+FACT_QUESTION = Tone(True, 0.85, 0.7)  # When is the release?
+OTHER_QUESTION = Tone(True, 0.95)  # Is the build green?
+GENERAL_QUESTION = Tone(True, 1.5)  # What is a closure?
+PERSONAL_STATEMENT = Tone(False, 0.8)  # My knee hurts.
+OTHER_STATEMENT = Tone(False, 0.95)  # Book the hotel.
 
 END = 6000
 """The characters that are read at either end of a long prompt, which is where a person writes."""
@@ -150,15 +150,23 @@ def _tone(text: str, words: list[str], english: bool) -> Tone:
     if not english:
         # With no list of this language's everyday words, only the share that a line holds can be trusted.
         is_own = not vocabulary.OWN.isdisjoint(words) or any(mark in text for mark in ("我的", "私の", "僕の", "내 "))
-        return RECALLING if is_own else INQUIRING
+        return PERSONAL_QUESTION if is_own else FACT_QUESTION
     if _GENERAL.search(plain) and vocabulary.OWN.isdisjoint(words):
-        return LEARNING
+        return GENERAL_QUESTION
     is_own, points = bool(_SELF.search(plain)), _POINTS.search(plain)
     clauses = (" ".join(words_of(clause)) for clause in text.split(",")[-2:])
     asks = any(map(_ASKS.search, (plain, *clauses))) or (text.endswith("?") and not _REQUEST.search(plain))
     if not asks:
-        return CONFIDING if is_own and not points else TELLING
-    return ASKING if points else RECALLING if is_own else INQUIRING if _FACT.search(plain) else ASKING
+        return PERSONAL_STATEMENT if is_own and not points else OTHER_STATEMENT
+    return (
+        OTHER_QUESTION
+        if points
+        else PERSONAL_QUESTION
+        if is_own
+        else FACT_QUESTION
+        if _FACT.search(plain)
+        else OTHER_QUESTION
+    )
 
 
 def _bases(word: str) -> set[str]:

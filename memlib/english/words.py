@@ -9,7 +9,9 @@ from memlib.format.items import split_tag, without_bullet
 from memlib.format.keys import IRREGULAR_FORMS, stem
 from memlib.format.patterns import pattern
 
-Kind = Literal["noun", "number", "verb", "determiner", "preposition", "auxiliary", "pronoun", "link", "adverb", "mark"]
+WordKind = Literal[
+    "noun", "number", "verb", "determiner", "preposition", "auxiliary", "pronoun", "link", "adverb", "mark"
+]
 
 
 class Word(NamedTuple):
@@ -17,7 +19,7 @@ class Word(NamedTuple):
 
     text: str
     stem: str
-    kind: Kind
+    kind: WordKind
     capital: bool = False
 
 
@@ -26,7 +28,7 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_CLASSES: dict[Kind, str] = {
+_CLASSES: dict[WordKind, str] = {
     "determiner": "the a an this that these those my our your his her its their some any all both each every no",
     "preposition": """about above across against along around as at behind below beside between by during for from in
         inside into near of on onto outside over per re regarding through to towards under via with within without""",
@@ -47,8 +49,8 @@ SENTENCE = pattern(r"(?:\b(?:Dr|Mr|Mrs|Ms|St)\.|[^.!?。！？\n]|\.(?=\w))+[.!?
 
 # The longer patterns stay strings until their first use, since compiling them would slow every start.
 # Python's \w leaves out combining marks, without which Indic and Thai words fall apart.
-_LETTERS = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e]+"
-_WORD = rf"{_LETTERS}(?:[./'’@]{_LETTERS}|(?<=\d)[,:]\d+)*[+#]*"
+_WORD_CHARACTERS = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e]+"
+_WORD = rf"{_WORD_CHARACTERS}(?:[./'’@]{_WORD_CHARACTERS}|(?<=\d)[,:]\d+)*[+#]*"
 _TOKENS = (
     rf"({_WORD})|([.!?](?![\w.])|[。！？])|([—]|(?<!\S)(?:[-–]+|[-=]>)(?!\S)|[→⇒])|([:;,()：；，、（）&])"
     r"""|(["“”„«»「」『』]|(?<!\w)['‘]|['’](?![\w ])|(?<!s)['’](?!\w))"""
@@ -119,7 +121,7 @@ def _word(written: str) -> Word:
     return Word(folded, stem(written), _kind(folded), written[0].isupper())
 
 
-def _kind(word: str) -> Kind:
+def _kind(word: str) -> WordKind:
     if word in _KINDS:
         return _KINDS[word]
     if word.endswith(("n't", "'ve", "'ll", "'re", "'m", "'d")) or word in ("it's", "that's", "there's"):

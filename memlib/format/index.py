@@ -34,7 +34,7 @@ _ALIAS = pattern(rf"(?:`([^`]+)`|([^`]+?)){_MEANS}(?:`([^`]+)`|([^`]+?)(?:[.:;](
 _OTHER_TITLES = {POINTERS: ("pointers", "externallinks"), LOG: ("log", "passlog", "absorblog", "absorptions")}
 
 
-class Row(NamedTuple):
+class RoutingRow(NamedTuple):
     """A row of the routing table."""
 
     number: int
@@ -131,7 +131,7 @@ class Index:
     def _rows(self, name: str) -> list[tuple[int, list[str]]]:
         return [(at, cells(self.lines[at])) for at in (self.table(name) or range(0))[2:]]
 
-    def _routing(self) -> Iterator[Row]:
+    def _routing(self) -> Iterator[RoutingRow]:
         """Rows of every table that has a File column or names numbered files, outside the pointers and the log."""
         seen: dict[int, str] = {}
         routing, others = (self.table("Routing"), self.table("Core Files")), (self.table(POINTERS), self.table(LOG))
@@ -157,7 +157,7 @@ class Index:
                 number = next(n for n in chain(numbers, count(numbers[0] + 1000, 1000)) if n not in seen)
                 seen[number] = name
                 self.row_cells[number] = at, id
-                yield Row(number, name, None if id is None else _id(row[id]), plain(row[read]))
+                yield RoutingRow(number, name, None if id is None else _id(row[id]), plain(row[read]))
 
     def _column_of_files(self, table: range, width: int) -> int | None:
         """The first column in which most rows name a numbered core file."""

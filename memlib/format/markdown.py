@@ -19,13 +19,13 @@ _WIKI_LINK = pattern(r"\[\[([^\[\]|#]+)[^\[\]]*\]\]")
 _CELL_BORDER = pattern(r"(?<!\\)\|")
 _MARKS = frozenset("#\\`~-*+•–—_=>→⇒⟶➜➔➡0123456789")
 
-Kind = Literal["heading", "bullet", "paragraph", "quotation", "fence", "rule"]
+PieceKind = Literal["heading", "bullet", "paragraph", "quotation", "fence", "rule"]
 
 
 class Piece(NamedTuple):
     """The lines `start` up to `end`. A bullet includes its children."""
 
-    kind: Kind
+    kind: PieceKind
     start: int
     end: int
     level: int = 0
@@ -99,7 +99,7 @@ def _without_closing_marks(title: str) -> str:
     return (bare if bare[-1:].isspace() and bare.strip() else title).strip()
 
 
-def _kind(line: str) -> Kind | None:
+def _kind(line: str) -> PieceKind | None:
     """What a line would start, where its first characters say so."""
     if line[:2] == "- ":
         return "bullet"

@@ -7,9 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from memlib.format.claims import without_claim
 from memlib.format.document import content_end
-from memlib.format.items import split_tag
+from memlib.format.items import split_tag, without_claim
 from memlib.format.keys import name_key
 from memlib.format.markdown import Piece, one_line, pieces, plain, unescape
 from memlib.format.names import stamp_of

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from memlib.english.words import content, own_text, read, stems
-from memlib.format.claims import Claim, claims_in
-from memlib.format.items import RANK, split_tag
+from memlib.format.items import RANK, Claim, claims_in, split_tag
 from memlib.format.keys import name_key
 from memlib.format.markdown import excerpt
 from memlib.format.names import Stamp, stamp_of

@@ -12,7 +12,7 @@ from memlib.errors import MemlibError
 from memlib.format import manifest
 from memlib.format.document import Document
 from memlib.format.encoding import NotText
-from memlib.format.index import FORMAT, Index, Row
+from memlib.format.index import FORMAT, Index, RoutingRow
 from memlib.format.manifest import NewerFormat
 from memlib.format.mark import Mark, read_mark
 from memlib.format.names import ARCHIVE, INDEX, LONG_TERM, SHORT_TERM, folded
@@ -24,7 +24,11 @@ from memlib.view.root import Root
 from memlib.view.routing import Routing
 
 MAX_CORE_BYTES = 50 * 1024 * 1024
-_STARTING_ROWS = (Row(0, INDEX, None, ""), Row(1, LONG_TERM, None, ""), Row(2, SHORT_TERM, None, ""))
+_STARTING_ROWS = (
+    RoutingRow(0, INDEX, None, ""),
+    RoutingRow(1, LONG_TERM, None, ""),
+    RoutingRow(2, SHORT_TERM, None, ""),
+)
 _EXTENSIONS = pattern(r"(\.md|\.txt|\.markdown|\.gdoc)*$")
 
 
@@ -63,7 +67,7 @@ class Core:
         self._read(self.rows[1:])
         self.routing = Routing(self.rows, self.index.aliases)
 
-    def _coming_rows(self) -> Iterator[Row]:
+    def _coming_rows(self) -> Iterator[RoutingRow]:
         """The row that an open split has yet to write. Until then, its file may be the only place of some text."""
         leases = self.root.leases
         routed, numbers = {folded(row.name) for row in self.rows}, {row.number for row in self.rows}
@@ -75,7 +79,7 @@ class Core:
                 open_pass = manifest.read_manifest(content.data)[1] if isinstance(content, Content) else None
                 for new in open_pass.creations if open_pass else ():
                     if entry := unrouted.pop(new.name, None):
-                        yield Row(new.number + 1000 * (new.number in numbers), new.name, entry.id, new.read)
+                        yield RoutingRow(new.number + 1000 * (new.number in numbers), new.name, entry.id, new.read)
 
     def lines(self, number: int) -> Sequence[str]:
         return self.files[number].document.lines if number in self.files else []
@@ -130,7 +134,7 @@ class Core:
         if self.problems or copies:
             raise CoreFileError("\n".join([*self.problems, *copies, "Nothing was written."]))
 
-    def _read(self, rows: Sequence[Row]) -> None:
+    def _read(self, rows: Sequence[RoutingRow]) -> None:
         found = {}
         for row in rows:
             try:
@@ -164,7 +168,7 @@ def read_again(store: Store, file: CoreFile) -> CoreFile:
     return core_file(file.number, file.name, store.read(store.stat(file.entry.id), MAX_CORE_BYTES))
 
 
-def _resolve(root: Root, row: Row) -> Entry:
+def _resolve(root: Root, row: RoutingRow) -> Entry:
     found = _by_id(root, row) or _by_name(root, row)
     if not found:
         raise CoreFileError(
@@ -187,7 +191,7 @@ def _resolve(root: Root, row: Row) -> Entry:
     return found[0]
 
 
-def _by_id(root: Root, row: Row) -> list[Entry]:
+def _by_id(root: Root, row: RoutingRow) -> list[Entry]:
     stable_ids = root.store.traits.stable_ids
     # Where IDs are paths, a row's name is one too, and it is the only way to a file in a subfolder.
     id = row.name if not stable_ids and "/" in row.name else row.id
@@ -205,7 +209,7 @@ def _by_id(root: Root, row: Row) -> list[Entry]:
     return [found] if isinstance(found, Entry) and found.kind != "folder" else []
 
 
-def _by_name(root: Root, row: Row) -> list[Entry]:
+def _by_name(root: Root, row: RoutingRow) -> list[Entry]:
     name = folded(row.name)
     exact = [entry for entry in root.files if folded(entry.name) == name]
     near = exact or [entry for entry in root.files if entry.name[:1] == name[:1] and _stem(entry.name) == _stem(name)]

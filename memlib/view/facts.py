@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from memlib.english.labels import is_specific
 from memlib.english.words import word_set
-from memlib.format.claims import without_claim
-from memlib.format.items import RANK, Origin, split_label, split_tag
+from memlib.format.items import RANK, Origin, split_label, split_tag, without_claim
 from memlib.format.keys import name_key, subject_key
 from memlib.format.markdown import one_line, unescape
 from memlib.format.patterns import pattern

@@ -11,10 +11,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from memlib.format.addendum import clean_subject
-from memlib.format.claims import without_claim
 from memlib.format.document import LINE
 from memlib.format.encoding import readable
-from memlib.format.items import split_label, split_tag, without_bullet
+from memlib.format.items import split_label, split_tag, without_bullet, without_claim
 from memlib.format.keys import name_key, stem, subject_key
 from memlib.format.patterns import pattern
 from memlib.format.record import CORRECTIONS_LOG, OPENING, read_subject

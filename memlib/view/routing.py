@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from memlib.format.index import Alias, Row
+from memlib.format.index import Alias, RoutingRow
 from memlib.format.keys import FILLER, subject_key
 from memlib.format.names import LONG_TERM
 from memlib.format.patterns import pattern
@@ -33,14 +33,14 @@ class Route(NamedTuple):
 
 
 class _Name(NamedTuple):
-    row: Row
+    row: RoutingRow
     group: int
     """Names of one thing share a group. Group 0 is the file's own name and number."""
     how: str
 
 
 class Routing:
-    def __init__(self, rows: Sequence[Row], aliases: Sequence[Alias] = ()) -> None:
+    def __init__(self, rows: Sequence[RoutingRow], aliases: Sequence[Alias] = ()) -> None:
         self._long_term = next((row.name for row in rows if row.number == 1), LONG_TERM)
         self._names: dict[str, list[_Name]] = defaultdict(list)
         self.subjects: list[str] = []
@@ -110,7 +110,7 @@ def file_subject(name: str) -> str:
     return re.sub(r"(?i)^(.*/)?\d+[-_ .]*|(\.md|\.txt|\.markdown)+$", "", name)
 
 
-def _names_of(row: Row) -> Iterator[tuple[str, _Name]]:
+def _names_of(row: RoutingRow) -> Iterator[tuple[str, _Name]]:
     subject = file_subject(row.name)
     for number in (str(row.number), f"{row.number:02d}"):
         yield number, _Name(row, 0, "has this number")

@@ -3,8 +3,8 @@
 import pytest
 
 from memlib.commands.absorb.corrections import superseding
-from memlib.format.claims import claims_in
 from memlib.format.document import Document
+from memlib.format.items import claims_in
 from memlib.format.record import Record
 from memlib.format.splices import splices_for
 from memlib.view.facts import Facts

@@ -14,8 +14,7 @@ from memlib.commands.importers.documents import ImportedDocument, items_in, subj
 from memlib.commands.importers.report import Skips
 from memlib.commands.importers.screening import screened
 from memlib.format.addendum import read_addendum
-from memlib.format.claims import claims_in
-from memlib.format.items import is_stated
+from memlib.format.items import claims_in, is_stated
 from memlib.format.times import LONG_AGO
 from tests.importers.sources import archive, damaged, database, entity, filed, json_lines, waiting, write
 from tests.support import text, tree

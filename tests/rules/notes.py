@@ -3,17 +3,17 @@
 from datetime import UTC, datetime
 
 from memlib.format.addendum import read_note
-from memlib.format.index import Row
+from memlib.format.index import RoutingRow
 from memlib.view.routing import Routing
 from tests.support import note
 
 NOW = datetime(2026, 11, 3, 9, 14, tzinfo=UTC)
 ROUTING = Routing(
     [
-        Row(3, "03-tide-app.md", None, "when the work touches the tide app (Slackwater)"),
-        Row(4, "04-method.md", None, "before building"),
-        Row(5, "05-house.md", None, "when the work touches the kitchen, the café or money"),
-        Row(6, "06-business.md", None, "money; C++"),
+        RoutingRow(3, "03-tide-app.md", None, "when the work touches the tide app (Slackwater)"),
+        RoutingRow(4, "04-method.md", None, "before building"),
+        RoutingRow(5, "05-house.md", None, "when the work touches the kitchen, the café or money"),
+        RoutingRow(6, "06-business.md", None, "money; C++"),
     ]
 )
 

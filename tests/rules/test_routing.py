@@ -2,7 +2,7 @@
 
 import pytest
 
-from memlib.format.index import Row
+from memlib.format.index import RoutingRow
 from memlib.view.routing import Routing
 from tests.rules.notes import ROUTING
 
@@ -33,7 +33,7 @@ def test_two_matching_rows_are_named_in_the_reason():
     ],
 )
 def test_every_wording_of_a_read_cell_gives_its_names(read):
-    assert Routing([Row(3, "03-boat.md", None, read)]).route("sloop").number == 3
+    assert Routing([RoutingRow(3, "03-boat.md", None, read)]).route("sloop").number == 3
 
 
 def test_aliases_are_one_subject_but_things_that_share_a_file_are_not():

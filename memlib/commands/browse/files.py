@@ -11,7 +11,7 @@ from memlib.backends.store import Content, Entry, outcome
 from memlib.errors import BadInput, MemlibError
 from memlib.format.encoding import NotText, read_text
 from memlib.format.episode import episode_label
-from memlib.format.index import Row
+from memlib.format.index import RoutingRow
 from memlib.format.names import ARCHIVE, EPISODES, folded, manifest_name, stamp_of
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core
@@ -39,7 +39,7 @@ class Text:
 @dataclass(frozen=True)
 class IndexContents:
     text: str
-    routing: Sequence[Row]
+    routing: Sequence[RoutingRow]
     pointers: Sequence[Sequence[str]]
 
 

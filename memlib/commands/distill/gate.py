@@ -9,11 +9,9 @@ from datetime import datetime
 from memlib.commands.distill.own_words import own_words, quotable
 from memlib.commands.distill.proposal import Proposal, ProposedFact
 from memlib.commands.distill.windows import Window
-from memlib.english.evidence import evidence, passage
+from memlib.english.evidence import MOMENTS, doubt, evidence, is_errand, is_momentary, is_small_talk, passage
 from memlib.english.secrets import HIDDEN, secret_in, without_secrets
-from memlib.english.small_talk import is_errand, is_small_talk
-from memlib.english.stance import MOMENTS, doubt, is_momentary
-from memlib.format.claims import claims_in
+from memlib.format.items import claims_in
 from memlib.format.keys import name_key
 from memlib.format.markdown import one_line
 from memlib.format.patterns import pattern

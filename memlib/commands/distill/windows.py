@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from memlib.commands.distill.conversation import Conversation, Speaker
 from memlib.commands.distill.own_words import PROMPT_MARK, own_words
+from memlib.english.evidence import is_small_talk
 from memlib.english.secrets import secrets_of, without_secrets
-from memlib.english.small_talk import is_small_talk
 
 MAX_TURNS = 80
 MAX_CHARACTERS = 24_000

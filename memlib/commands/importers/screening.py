@@ -7,8 +7,7 @@ from datetime import datetime
 from memlib.commands.importers.documents import ImportedDocument, ImportedItem
 from memlib.commands.importers.report import Skips
 from memlib.english.secrets import HIDDEN, secret_in, without_secrets
-from memlib.format.claims import VERB, claims_in
-from memlib.format.items import is_stated, split_tag
+from memlib.format.items import VERB, claims_in, is_stated, split_tag
 from memlib.format.markdown import bullet, one_line
 
 IsForgotten = Callable[[str, datetime | None], bool]

@@ -12,7 +12,7 @@ from memlib.clock import Clock
 from memlib.commands.restructure.checks import fact_changes, has_open_pass, refuse_open_pass, subject_name
 from memlib.errors import AuditFailed, BadInput, MemlibError
 from memlib.format.encoding import read_text
-from memlib.format.index import BY_LISTING, Index, Row
+from memlib.format.index import BY_LISTING, Index, RoutingRow
 from memlib.format.keys import spoken_name
 from memlib.format.manifest import Change, Creation, Manifest
 from memlib.format.movables import Movable, movables
@@ -247,7 +247,7 @@ def _creation(core: Core, subject: str) -> Creation:
     name = f"{number:02d}-{stem[:MAX_STEM].rstrip('-') or 'subject'}.md"
     # In a Read cell, "and" or a comma would make the one name several, and catch other subjects.
     read = f"when the work touches {subject}"
-    if stem and len(Routing([Row(number, "", None, read)]).subjects) != 1:
+    if stem and len(Routing([RoutingRow(number, "", None, read)]).subjects) != 1:
         read = f"when the work touches {stem}"
     title = subject.replace("<!--", "\\<!--")
     text = core.files[1].document.usual_line_end().join([f"# {title}", "", f"## {RECORD_SINCE}", ""])

@@ -6,9 +6,8 @@ from typing import Literal
 
 from memlib.commands.search.database import Database, IndexedItem
 from memlib.commands.search.ranking import Ranked
-from memlib.format.claims import VERBS, claims_in
 from memlib.format.index import pointer_row
-from memlib.format.items import split_tag
+from memlib.format.items import VERBS, claims_in, split_tag
 from memlib.format.record import SUPERSEDING, is_successor, is_superseding, item_key, note_key
 from memlib.view.claims import Claims
 from memlib.view.facts import Facts

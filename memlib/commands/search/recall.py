@@ -16,7 +16,7 @@ from memlib.commands.search.database import Database, IndexedItem
 from memlib.commands.search.ranking import Ranked, Term, look_up
 from memlib.commands.search.searcher import Hit, Searcher
 from memlib.english.labels import is_specific
-from memlib.english.prompts import CONFIDING, INQUIRING, RECALLING, Sentence, sentences
+from memlib.english.prompts import FACT_QUESTION, PERSONAL_QUESTION, PERSONAL_STATEMENT, Sentence, sentences
 from memlib.english.terms import MAX_TERMS, indexed, words_of
 from memlib.english.vocabulary import WELL_KNOWN
 from memlib.format.items import without_bullet
@@ -151,8 +151,8 @@ def _phrased(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], label
         if (stems := tuple(map(stem, pair))) in in_line
         and (
             labels == set(stems)
-            or sentence.tone == RECALLING
-            or (sentence.tone in (CONFIDING, INQUIRING) and set(pair) - sentence.general)
+            or sentence.tone == PERSONAL_QUESTION
+            or (sentence.tone in (PERSONAL_STATEMENT, FACT_QUESTION) and set(pair) - sentence.general)
         )
         for word in pair
     }
