@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from memlib.backends import SCHEMES, scheme_of
 from memlib.errors import BadInput, MemlibError, NoLibrary
 from memlib.format.names import MEMORY
-from memlib.local import platforms
+from memlib.local import folders, platforms
 
 FORMAT = 1
 Value = str | int | bool | list[str]
@@ -62,16 +62,6 @@ SETTINGS = {
 }
 
 
-def data_home() -> Path:
-    """Where clones, journals and caches go."""
-    return _memlib_home() or platforms.data_dir()
-
-
-def _memlib_home() -> Path | None:
-    home = os.environ.get("MEMLIB_HOME")
-    return Path(home).expanduser().absolute() if home else None
-
-
 def check_library_name(name: str) -> None:
     if not re.fullmatch(r"\w[^/\\:|`<>]{0,79}", name) or ".." in name or not name.isprintable():
         raise BadInput(
@@ -93,7 +83,7 @@ class Config:
     """The configuration as it stands on disk. A missing file is an empty one."""
 
     def __init__(self) -> None:
-        self.path = (_memlib_home() or platforms.config_dir()) / "config.toml"
+        self.path = folders.CONFIG.path(folders.chosen_home() or platforms.config_dir())
         self._load()
 
     def _load(self) -> str:

@@ -14,10 +14,11 @@ from memlib.backends import open_store, scheme_of
 from memlib.backends.errors import NotFound, Unreachable
 from memlib.backends.store import Entry, Store
 from memlib.clock import Clock
-from memlib.config import Config, check_location, data_home
+from memlib.config import Config, check_location
 from memlib.errors import BadInput, MemlibError, NoLibrary, TryLater
 from memlib.format.names import MEMORY
 from memlib.local import activity
+from memlib.local.folders import data_home
 from memlib.view.root import Root, find_root
 
 if TYPE_CHECKING:

@@ -63,12 +63,7 @@ def note(subject, **blocks):
 
 
 def patch_platforms(monkeypatch, name, value):
-    """Replace a name for the callers of `platforms` and within its own modules alike."""
-    modules = platforms, platforms.files, platforms.locks, platforms.places, platforms.processes, platforms.system
-    holders = [module for module in modules if hasattr(module, name)]
-    assert holders, name
-    for module in holders:
-        monkeypatch.setattr(module, name, value)
+    monkeypatch.setattr(platforms, name, value)
 
 
 class FakeClock(Clock):

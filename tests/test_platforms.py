@@ -160,7 +160,7 @@ def test_windows_asks_about_a_process_without_signalling_it(pretend, monkeypatch
 def test_windows_loads_its_kernel_library(monkeypatch):
     patch_platforms(monkeypatch, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(ctypes, "WinDLL", lambda name, use_last_error: (name, use_last_error), raising=False)
-    assert platforms.system.c_library.__wrapped__() == ("kernel32", True)
+    assert platforms.c_library.__wrapped__() == ("kernel32", True)
 
 
 @pytest.mark.parametrize("where", ["here", "windows", pytest.param("network mount", marks=posix)])

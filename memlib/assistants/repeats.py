@@ -14,7 +14,6 @@ from typing import NamedTuple
 from memlib.clock import Clock
 from memlib.commands.browse.files import Listed
 from memlib.commands.file import Receipt
-from memlib.config import data_home
 from memlib.errors import MemlibError, TryLater
 from memlib.format.addendum import Addendum, read_addendum
 from memlib.format.compose import compose, whole_body
@@ -23,7 +22,7 @@ from memlib.format.names import LONG_TERM, digest, stamp_of
 from memlib.format.record import STANDING, section_name
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.library import Library
-from memlib.local import platforms
+from memlib.local import folders, platforms
 from memlib.view.state import label_of, wording
 
 WINDOW = timedelta(minutes=10)
@@ -39,7 +38,7 @@ class _Recent(NamedTuple):
 
 def file_once(library: Library, text: str, writer: str, subject: str | None = None) -> Receipt:
     """File a whole addendum, unless it was just filed and nothing since has changed what it says."""
-    body, folder = whole_body(text), data_home() / "retries"
+    body, folder = whole_body(text), folders.RECENT_FILINGS.path()
     key = digest("\n".join([library.location, writer, subject or "", body]))
     with ExitStack() as stack:
         with suppress(OSError):

@@ -12,8 +12,9 @@ from memlib.backends import open_store, scheme_of
 from memlib.cli.options import chosen, command
 from memlib.cli.output import say
 from memlib.clock import Clock
-from memlib.config import Config, data_home
+from memlib.config import Config
 from memlib.errors import MemlibError
+from memlib.local.folders import data_home
 from memlib.view.root import Root, find_root
 from memlib.view.subjects import known_subjects
 

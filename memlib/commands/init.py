@@ -10,7 +10,7 @@ from memlib.backends.errors import NotFound
 from memlib.backends.store import Entry, Store
 from memlib.clock import Clock
 from memlib.commands.probe import CREATE, READ, Probe, probe
-from memlib.config import Config, check_library_name, check_location, data_home
+from memlib.config import Config, check_library_name, check_location
 from memlib.english.seed import Seed, sort_seed
 from memlib.errors import MemlibError, NoLibrary, TryLater
 from memlib.format.encoding import readable
@@ -22,6 +22,7 @@ from memlib.format.splices import joined
 from memlib.format.state import entry_heading, with_time
 from memlib.format.times import write_day
 from memlib.local import platforms
+from memlib.local.folders import data_home
 from memlib.templates import render
 from memlib.view.core import MAX_CORE_BYTES, Core
 from memlib.view.notes import read_notes

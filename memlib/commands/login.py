@@ -8,8 +8,8 @@ from types import ModuleType
 from memlib.backends import SCHEMES
 from memlib.backends.cloud import forget_locations
 from memlib.backends.cloud.login import Talk, Vault
-from memlib.config import data_home
 from memlib.errors import BadInput, MemlibError
+from memlib.local.folders import data_home
 
 STORES = ("gdrive", "onedrive", "dropbox")
 _OTHER_NAMES = {"drive": "gdrive", "google": "gdrive", "sharepoint": "onedrive"}

@@ -5,9 +5,9 @@ from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 from memlib.commands.search.searcher import Hits, Searcher, SettledSearcher, search_each
-from memlib.config import data_home
 from memlib.library import Library
 from memlib.local import activity
+from memlib.local.folders import data_home
 from memlib.view.core import Core
 from memlib.view.fingerprint import fingerprint
 from memlib.view.root import Root, find_root

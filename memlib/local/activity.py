@@ -4,15 +4,14 @@ These are hints for `status`, `context` and the hooks. Losing them loses no memo
 """
 
 import json
-import os
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memlib.config import data_home
 from memlib.format.names import digest
 from memlib.format.times import LONG_AGO, read_time, write_time
+from memlib.local import folders, platforms
 
 FORMAT = 1
 SILENCE = timedelta(hours=48)
@@ -27,7 +26,7 @@ class Fired(NamedTuple):
 
 
 def _folder(kind: str) -> Path:
-    return data_home() / "activity" / kind
+    return folders.ACTIVITY.path() / kind
 
 
 def _path(kind: str, key: str) -> Path:
@@ -41,10 +40,7 @@ def keep(kind: str, key: str, **fields: object) -> bool:
         if not fields:
             path.unlink()
             return True
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.urandom(4).hex()}")
-        draft.write_text(json.dumps({"format": FORMAT, **fields}), encoding="utf-8")
-        draft.replace(path)
+        platforms.write_disposable(path, json.dumps({"format": FORMAT, **fields}).encode())
         return True
     return False
 

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from memlib.config import data_home
+from memlib.local.folders import data_home
 
 
 def memlib_command(library: str | None) -> list[str]:

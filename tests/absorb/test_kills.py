@@ -75,7 +75,7 @@ SUICIDE = """
 import os, signal, sys
 from memlib import Config, Library
 from memlib.backends import open_store
-from memlib.config import data_home
+from memlib.local.folders import data_home
 from tests.stores.watched import Watched, once
 watch = once("after", sys.argv[2], sys.argv[3], lambda: os.kill(os.getpid(), signal.SIGKILL))
 Library(Watched(open_store(sys.argv[1], data_home()), watch), Config()).absorb()

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from memlib import Library
 from memlib.backends import open_store
-from memlib.config import Config, data_home
+from memlib.config import Config
 from memlib.format.document import Document
 from memlib.format.record import Record
 from memlib.format.state import read_state
+from memlib.local.folders import data_home
 from tests.support import SAMPLES, FakeClock
 
 INDEX, LONG, SHORT, TIDE = "00-index.md", "01-long-term.md", "02-short-term.md", "03-tide-app.md"

@@ -8,7 +8,7 @@ import os
 import pytest
 
 from memlib.backends import open_store
-from memlib.config import data_home
+from memlib.local.folders import data_home
 from tests.stores.contract import StoreContract, lists
 
 

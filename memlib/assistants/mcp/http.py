@@ -14,9 +14,8 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from memlib.config import data_home
 from memlib.errors import BadInput, MemlibError
-from memlib.local import platforms
+from memlib.local import folders, platforms
 
 HOST = "127.0.0.1"
 VARIABLE = "MEMLIB_MCP_TOKEN"
@@ -42,7 +41,7 @@ def _token() -> tuple[str, str]:
     if VARIABLE in os.environ:
         token, source = os.environ[VARIABLE].strip(), VARIABLE
     else:
-        path = data_home() / "mcp-token"
+        path = folders.MCP_TOKEN.path()
         token, source = _kept_token(path), str(path)
     if len(token) < SHORTEST or not all("!" <= character <= "~" for character in token):
         raise BadInput(

@@ -10,11 +10,9 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from memlib.commands.distill.gate import Verdict
-from memlib.config import data_home
 from memlib.errors import MemlibError, TryLater
 from memlib.format.episode import Episode
-from memlib.format.names import digest
-from memlib.local import platforms
+from memlib.local import folders, platforms
 
 FORMAT = 1
 # Without secure_delete, a finished window's text would stay in the file's free pages.
@@ -69,7 +67,7 @@ class Progress:
 
 
 def progress_path(location: str) -> Path:
-    return data_home() / "distilled" / f"{digest(location)}.sqlite"
+    return folders.DISTILLED.for_library(location).with_suffix(".sqlite")
 
 
 @contextmanager
@@ -92,14 +90,12 @@ def opened(location: str, *, create: bool = True) -> Iterator[Progress]:
 @contextmanager
 def exclusively(location: str, patience: float) -> Iterator[Progress]:
     """The record, for one run at a time. A kill releases it. Raises `TryLater` after `patience` seconds."""
-    from filelock import FileLock, Timeout
-
     path = progress_path(location)
     platforms.make_folders(path.parent.parent)
     path.parent.mkdir(0o700, exist_ok=True)
     try:
-        held = FileLock(path.with_suffix(".lock")).acquire(patience)
-    except Timeout:
+        held = platforms.lock_file(path.with_suffix(".lock"), patience)
+    except TimeoutError:
         raise TryLater("Another run is distilling into this library, so nothing was filed. Try again later.") from None
     with held, opened(location) as progress:
         yield progress

@@ -16,10 +16,11 @@ from memlib.commands.editor.sheet import Sheet, sheets_of
 from memlib.commands.editor.steps import Verb
 from memlib.commands.editor.submissions import Page, Submissions, page_of
 from memlib.commands.editor.tidy import TidyCheck
-from memlib.config import Config, data_home
+from memlib.config import Config
 from memlib.errors import AuditFailed, BadInput, MemlibError
 from memlib.format.manifest import Judgement, Notice
 from memlib.format.names import SHORT_TERM
+from memlib.local.folders import data_home
 from memlib.models import configured_model, required_model
 from memlib.models.model import Model, ModelError
 from memlib.passes.result import PassResult

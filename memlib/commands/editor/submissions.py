@@ -15,8 +15,7 @@ from memlib.commands.editor.rows import read_steps, submitted_rows
 from memlib.commands.editor.sheet import Sheet, sheet_named, sheets_of
 from memlib.commands.editor.steps import Rewrite
 from memlib.errors import AuditFailed, BadInput
-from memlib.format.names import digest
-from memlib.local import platforms
+from memlib.local import folders, platforms
 
 FORMAT = 1
 ROOM = 6500
@@ -51,7 +50,7 @@ class Submissions:
     """One file for each page, so that rewrites can be submitted in parallel."""
 
     def __init__(self, home: Path, location: str) -> None:
-        self._folder = home / "plans" / digest(location)
+        self._folder = folders.SUBMISSIONS.for_library(location, home)
 
     def submit(self, draft: Draft, base: str, lines: Sequence[str], editor: str, *, agreed: bool) -> Rewrite:
         """Audit a page's steps and keep them. Raises `BaseChanged` or `AuditFailed`."""

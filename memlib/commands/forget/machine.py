@@ -1,47 +1,80 @@
-"""Clearing what this machine has derived from a library. Each machine does so when it meets a new tombstone."""
+"""Clearing what this machine has derived from a library, by walking the registry in `local/folders.py`.
 
+The machine that forgets does so at once. Every other machine does so when it first meets the new tombstone.
+"""
+
+import shutil
+from collections.abc import Callable
 from datetime import datetime
 
 from memlib.commands.distill.progress import drop_unfinished
-from memlib.commands.editor.submissions import Submissions
 from memlib.commands.search.searcher import Searcher, empty_every_index
-from memlib.config import data_home
 from memlib.errors import MemlibError
-from memlib.local import activity
+from memlib.local import activity, folders
+from memlib.local.folders import ClearedByCommand, ClearedByStore, DataFolder, DeleteMatching, LeftAlone
 from memlib.passes.staleness import check_fresh
 from memlib.view.archive import Archive
 from memlib.view.core import Core
 from memlib.view.root import Root
 
+CLEARERS: dict[DataFolder, Callable[[str, Searcher], None]] = {
+    folders.ACTIVITY: lambda location, searcher: activity.drop_texts(),
+    folders.DISTILLED: lambda location, searcher: drop_unfinished(location),
+    folders.SEARCH_INDEX: lambda location, searcher: searcher.purge(),
+}
+"""The code for each folder that is `ClearedByCommand`. It is given the library's location and its searcher."""
+
 
 def clear_after_forgetting(root: Root, searcher: Searcher, now: datetime) -> None:
-    _clear(root, searcher, now)
-    empty_every_index(data_home())
-
-
-def _clear(root: Root, searcher: Searcher, now: datetime) -> None:
-    """Until the forget has reached every core file, this is due again, since the text can be read in again."""
-    location, home = root.store.location, data_home()
-    activity.drop_texts()
-    Submissions(home, location).clear()
-    drop_unfinished(location)
-    for marker in (home / "retries").glob("*.sent"):
-        marker.unlink(missing_ok=True)
-    searcher.purge()
-    if _is_settled(root, now):
-        activity.keep("tombstones", location, seen=root.forgotten_version)
+    """Clear the data folders of the machine that forgot. Its store's own folders are cleared with the traces."""
+    _clear_folders(root, searcher, now)
+    empty_every_index(folders.data_home())
 
 
 def catch_up(root: Root, searcher: Searcher, now: datetime) -> None:
-    """For a machine other than the one that forgot. A file of that name that holds no tombstone clears nothing."""
+    """Clear the data folders of a machine that has just met another machine's tombstone.
+
+    A file that is named like the tombstones' but holds none clears nothing.
+    """
     if root.tombstones:
         root.store.erase_traces([])
-        _clear(root, searcher, now)
+        _clear_folders(root, searcher, now)
     else:
-        activity.keep("tombstones", root.store.location, seen=root.forgotten_version)
+        _note_caught_up(root)
 
 
-def _is_settled(root: Root, now: datetime) -> bool:
+def _clear_folders(root: Root, searcher: Searcher, now: datetime) -> None:
+    """Do to each data folder what the registry says.
+
+    This stays due until the forget has reached every core file, since till then the text can be read in again.
+    """
+    location = root.store.location
+    for folder in folders.FOLDERS:
+        match folder.on_forget:
+            case DeleteMatching(pattern):
+                _delete_matching(folder, pattern.format(library=folder.for_library(location).name))
+            case ClearedByCommand():
+                CLEARERS[folder](location, searcher)
+            case ClearedByStore() | LeftAlone():
+                pass
+    if _has_reached_core_files(root, now):
+        _note_caught_up(root)
+
+
+def _delete_matching(folder: DataFolder, pattern: str) -> None:
+    for path in folder.path().glob(pattern):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _note_caught_up(root: Root) -> None:
+    activity.keep("tombstones", root.store.location, seen=root.forgotten_version)
+
+
+def _has_reached_core_files(root: Root, now: datetime) -> bool:
+    """Return whether the core files, as this machine sees them, are fresh and show the pass of every tombstone."""
     core = Core(root)
     try:
         check_fresh(core, Archive(root.store, core.archive), now)

@@ -18,11 +18,10 @@ from memlib.commands.importers.known import Known
 from memlib.commands.importers.memories import Sorted, documents_in, file_items, sort_out
 from memlib.commands.importers.recognising import FORMATS, Kind, recognise
 from memlib.commands.importers.report import Imported, Skips, Unimportable
-from memlib.config import Config, data_home
+from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.encoding import readable
-from memlib.format.names import digest
-from memlib.local import platforms
+from memlib.local import folders, platforms
 from memlib.models import configured_model
 from memlib.view.redaction import without
 from memlib.view.root import Root
@@ -62,7 +61,7 @@ def import_path(
 
 def _take_turn(stack: ExitStack, location: str) -> None:
     """Two imports at once would both find the same items new."""
-    folder = data_home() / "importing" / digest(location)
+    folder = folders.IMPORT_LOCKS.for_library(location)
     platforms.make_folders(folder)
     try:
         stack.enter_context(platforms.locked(folder))

@@ -13,9 +13,8 @@ from pathlib import Path
 
 from memlib.commands.install.json_settings import Origins
 from memlib.commands.install.outcome import Change
-from memlib.config import data_home
 from memlib.errors import MemlibError, TryLater
-from memlib.local import platforms
+from memlib.local import folders, platforms
 
 _FORMAT = 1
 _MADE = "made"
@@ -58,7 +57,7 @@ class File:
 class Draft:
     def __init__(self) -> None:
         self._files: dict[Path, File] = {}
-        self._ledger_path = data_home() / "installed.json"
+        self._ledger_path = folders.INSTALL_LEDGER.path()
         self._ledger: dict[str, Origins] = {}
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             kept = json.loads(self._ledger_path.read_bytes())

@@ -7,8 +7,8 @@ from zipfile import ZipFile, ZipInfo
 
 from memlib.commands.install.clients import NAME
 from memlib.commands.install.draft import Draft, File
-from memlib.config import data_home
 from memlib.errors import BadInput
+from memlib.local import folders
 from memlib.templates import render
 
 Output = str | os.PathLike[str] | None
@@ -24,7 +24,10 @@ def skill_path(skills: Path) -> Path:
 
 
 def zip_path(client: str, output: Output = None) -> Path:
-    return Path(output).expanduser().absolute() if output else data_home() / f"{NAME}-{client}.zip"
+    if output:
+        return Path(output).expanduser().absolute()
+    archives = folders.SKILL_ARCHIVES.path()
+    return archives.with_name(archives.name.replace("*", client))
 
 
 def put_skill(draft: Draft, path: Path, text: str | None) -> bool:

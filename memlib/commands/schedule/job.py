@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from memlib.backends import scheme_of
-from memlib.config import data_home
 from memlib.errors import BadInput, MemlibError
 from memlib.format.names import MEMORY, digest
+from memlib.local.folders import data_home
 from memlib.local.invocation import memlib_command
 
 DESCRIPTION = "Absorb a memlib library's waiting addenda when that is due"

@@ -13,8 +13,8 @@ from memlib.commands.search.update import Progress, Update
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, NoLibrary
 from memlib.format.items import Origin, is_stated, split_tag
-from memlib.format.names import digest
 from memlib.format.times import LONG_AGO, write_day, write_time
+from memlib.local import folders
 from memlib.view.core import Core
 from memlib.view.root import Root
 
@@ -55,8 +55,8 @@ class Searcher:
 
     def __init__(self, root: Root, name: str, home: Path, now: datetime, config: Config | None = None) -> None:
         self._root, self._name, self._now, self._config = root, name, now, config
-        self.folder = home / "index" / digest(root.store.location)
-        self._vectors, self._models = self.folder / "vectors", home / "models"
+        self.folder = folders.SEARCH_INDEX.for_library(root.store.location, home)
+        self._vectors, self._models = self.folder / "vectors", folders.MODELS.path(home)
         self.notices: list[str] = []
 
     def current(
@@ -161,7 +161,7 @@ class Searcher:
 
 def empty_every_index(home: Path) -> None:
     """A library that was moved, or opened by another location, has left an index under each."""
-    for database in home.glob("index/*/index.sqlite"):
+    for database in folders.SEARCH_INDEX.path(home).glob("*/index.sqlite"):
         empty_database(database.parent)
 
 
