@@ -30,6 +30,11 @@ class SheetItem(NamedTuple):
     block: str
     """The ID of the block that brings it in this pass, if one does."""
 
+    def __repr__(self) -> str:
+        # A sheet's `base` is a digest of this text. Plan files and submissions store it, so it must not change.
+        id, text, time, group, block = self
+        return f"Item({id=}, {text=}, {time=}, {group=}, {block=})"
+
 
 class SheetDrop(NamedTuple):
     """A drop line that the rules could not match."""
@@ -37,6 +42,11 @@ class SheetDrop(NamedTuple):
     id: str
     text: str
     note: str
+
+    def __repr__(self) -> str:
+        # Frozen for the same reason as `SheetItem.__repr__`.
+        id, text, note = self
+        return f"Drop({id=}, {text=}, {note=})"
 
 
 class Quoted(NamedTuple):
