@@ -2,11 +2,28 @@
 
 
 class MemlibError(Exception):
-    """Something failed or was refused."""
+    """Something failed or was refused.
+
+    The code that meets a failure often knows only its cause. A caller further up, which knows how far the work had
+    got, fills in or replaces `written` and `advice`, and `str()` gives all three in that order.
+    """
+
+    written = ""
+    """What was written before the failure, as a sentence. Empty where the cause says so itself."""
+    advice = ""
+    """What to do next, as a sentence. Empty where the cause says so itself."""
+
+    def __str__(self) -> str:
+        return _sentences(super().__str__(), self.written, self.advice)
+
+    def add(self, *, written: str = "", advice: str = "") -> None:
+        """Add to what the error says already of what was written, and of what to do next."""
+        self.written = _sentences(self.written, written)
+        self.advice = _sentences(self.advice, advice)
 
 
 class TryLater(MemlibError):
-    """Nothing is wrong for good: another pass is running, or the store lags or cannot be reached."""
+    """A passing failure, so that the same call may work later: another pass runs, or the store lags or is unreachable."""
 
 
 class NoLibrary(MemlibError):
@@ -19,3 +36,7 @@ class BadInput(MemlibError):
 
 class AuditFailed(MemlibError):
     """A plan would lose, double or reword a line, so it was not committed."""
+
+
+def _sentences(*sentences: str) -> str:
+    return " ".join(sentence for sentence in sentences if sentence)

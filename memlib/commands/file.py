@@ -59,7 +59,7 @@ def file_note(
             raise TryLater(f"{error} The note is not known to be saved, so keep it and file it again.") from error
         return Receipt(library, root.store.location, filing.name, None, True, pending - 1, [str(error), *notices])
     except StoreError as error:
-        error.args = (f"{error} Nothing was filed.",)
+        error.written = "Nothing was filed."
         raise
     return Receipt(library, root.store.location, entry.name, entry.id, False, pending, notices)
 

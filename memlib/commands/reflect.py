@@ -109,7 +109,7 @@ def reflect(
     try:
         proposals = model.ask(INSTRUCTIONS, material, ProposedInsights).findings
     except ModelError as error:
-        error.args = (f"{error} Nothing was filed.",)
+        error.written = "Nothing was filed."
         raise
     # Read again, since another run may have filed while the model worked.
     findings = list(_judged(proposals, sources, _Known(Root(root.store), clock.now())))

@@ -19,6 +19,8 @@ from memlib.view.archive import Archive
 from memlib.view.core import Core, CoreFile
 from memlib.view.root import Root
 
+NOTHING_CHANGED = "No core file was changed."
+_UNFINISHED = "The pass is unfinished and nothing is lost: the next `memlib absorb` completes it."
 _NEEDS_RIGHTS = (
     "A pass has to edit the core files and move addenda. Filing does not, and still works: the notes wait safely until "
     "`memlib absorb` runs somewhere that has those rights."
@@ -99,11 +101,12 @@ def _under_lease(root: Root, clock: Clock, holder: Holder) -> Iterator[Lease]:
         with Lease.held(root, clock, holder) as lease:
             yield lease
     except (StoreError, TryLater) as error:
-        begun = lease and lease.begun
-        if begun or isinstance(error, StoreError):
-            state = "The pass is unfinished and nothing is lost: the next `memlib absorb` completes it."
-            rights = f" {_NEEDS_RIGHTS}" if isinstance(error, Denied) else ""
-            error.args = (f"{error} {state if begun else 'No core file was changed.'}{rights}",)
+        if lease and lease.begun:
+            error.add(written=_UNFINISHED)
+        elif isinstance(error, StoreError):
+            error.add(written=NOTHING_CHANGED)
+        if isinstance(error, Denied):
+            error.add(advice=_NEEDS_RIGHTS)
         raise
 
 

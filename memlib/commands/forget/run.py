@@ -24,7 +24,7 @@ from memlib.format.tombstone import HEADER, write_tombstone
 from memlib.passes.edits import in_writing_order
 from memlib.passes.lease import Lease
 from memlib.passes.redaction import rewrite
-from memlib.passes.run import Committed, Planned, as_it_was, planned, run_pass
+from memlib.passes.run import NOTHING_CHANGED, Committed, Planned, as_it_was, planned, run_pass
 from memlib.passes.staleness import check_fresh
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core
@@ -95,7 +95,10 @@ class Forget:
             run_pass(root, self._clock, None, self._plan, resume, self._remove)
         except MemlibError as error:
             if self._tombstone.pass_id:
-                error.args = (f"{str(error).replace(' No core file was changed.', '')} {UNFINISHED}",)
+                if error.written == NOTHING_CHANGED:
+                    # The sweep edits core files before the pass itself begins.
+                    error.written = ""
+                error.add(advice=UNFINISHED)
             raise
 
     def _remove(self, lease: Lease, root: Root) -> None:
@@ -153,7 +156,7 @@ class Forget:
             due = {*self._written, *(each.id for each in root.files), *(f.entry.id for f in files.core.files.values())}
             remnants = self._store.erase_traces([e for _, e in files.entries if self._choice.is_repeat or e.id in due])
         except (StoreError, TryLater) as error:
-            error.args = (f"{error} The library's files are clean, but old versions may remain. {UNFINISHED}",)
+            error.add(written="The library's files are clean, but old versions may remain.", advice=UNFINISHED)
             raise
         folders = (
             Remnant(f"The name of the folder {path} holds the text.", "Rename it.")
