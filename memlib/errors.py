@@ -23,7 +23,7 @@ class MemlibError(Exception):
 
 
 class TryLater(MemlibError):
-    """A passing failure, so that the same call may work later: another pass runs, or the store lags or is unreachable."""
+    """The same call may work later: another pass is running, or the store lags or cannot be reached."""
 
 
 class NoLibrary(MemlibError):

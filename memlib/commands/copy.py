@@ -3,13 +3,13 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
 from memlib.backends.errors import BadName, NotFound, StoreError
 from memlib.backends.store import Content, Entry, Store, or_raise
+from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.errors import BadInput, TryLater
 from memlib.format.index import id_splices
@@ -214,10 +214,8 @@ class _Copy:
         else:
             entry = self.store.create(folder, name, data)
         self.written += 1
-        for _ in self._clock.attempts(self.store.traits.lag):
-            with suppress(NotFound):
-                if self._holds(entry, data):
-                    return entry
+        if Verified(self.store, self._clock).until(lambda: self._holds(entry, data), despite=(NotFound,)):
+            return entry
         raise StoreError(f"{name} does not read back as it was written, so the copy stopped. The source is unchanged.")
 
     def _holds(self, entry: Entry, data: bytes) -> bool:

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from itertools import count
 
 from memlib.backends.errors import NameTaken, NotFound, OutcomeUnknown, StoreError
-from memlib.backends.store import Content, Entry, outcome
+from memlib.backends.store import Entry
+from memlib.backends.verified import Verified, send
 from memlib.clock import Clock
 from memlib.english.secrets import secret_in
 from memlib.errors import MemlibError, TryLater
@@ -66,7 +67,8 @@ def file_note(
 
 class _Filing:
     def __init__(self, root: Root, clock: Clock, data: bytes) -> None:
-        self._root, self._store, self._clock, self._data = root, root.store, clock, data
+        self._root, self._store, self._data = root, root.store, data
+        self._verified = Verified(root.store, clock)
         self.name = ""
 
     def store(self, now: datetime) -> Entry:
@@ -75,24 +77,22 @@ class _Filing:
         for _ in range(MAX_TRIES):
             self.name = next(name for name in names if folded(name) not in taken)
             try:
-                created: Entry | None = self._store.create(self._store.root, self.name, self._data)
+                created = send(self._store.create, self._store.root, self.name, self._data)
             except NameTaken:
                 continue
-            except OutcomeUnknown:
-                created = None
             return self._prove(created)
         raise MemlibError("Other writers keep taking the next free name, so nothing was filed. Try again.")
 
     def _prove(self, created: Entry | None) -> Entry:
         """Wait until the note shows. It is never sent again, since it may have landed (§8.5)."""
-        if created and created.checksum and created.checksum == self._store.checksum(self._data):
+        if created and self._verified.has_checksum(created, self._data):
             return created
-        for _ in self._clock.attempts(self._store.traits.lag + 0.1):
-            for entry in self._candidates(created):
-                content = outcome(self._store.read, entry, MAX_NOTE_BYTES)
-                if isinstance(content, Content) and content.data == self._data:
-                    return content.entry._replace(name=self.name)
-        raise OutcomeUnknown(f"{self.name} was sent, but the store does not show it.")
+        shown = self._verified.read_back(
+            lambda: self._candidates(created), lambda stored: stored == self._data, MAX_NOTE_BYTES
+        )
+        if not shown:
+            raise OutcomeUnknown(f"{self.name} was sent, but the store does not show it.")
+        return shown._replace(name=self.name)
 
     def _candidates(self, created: Entry | None) -> Iterator[Entry]:
         """A pass may have archived the note already, and another writer may have reused its name."""

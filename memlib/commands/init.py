@@ -8,6 +8,7 @@ from pathlib import Path
 from memlib.backends import open_store
 from memlib.backends.errors import NotFound
 from memlib.backends.store import Entry, Store
+from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.commands.probe import CREATE, READ, Probe, probe
 from memlib.config import Config, check_library_name, check_location
@@ -202,7 +203,7 @@ class _Builder:
 
     def verified(self) -> Core:
         """The library as the store lists it, once every new file reads back as plain text with the same bytes."""
-        for _ in self._clock.attempts(self._store.traits.lag):
+        for _ in Verified(self._store, self._clock).attempts():
             root = Root(self._store)
             listed = {entry.id: entry for entry in root.files if entry.kind == "file"}
             try:

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from memlib.backends.errors import Changed, NameTaken, NoSpace, NotFound, StoreError
 from memlib.backends.store import Content, Entry, Store, outcome
+from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.errors import TryLater
 
@@ -243,7 +244,7 @@ class _Trial:
     def wait(self, what: str, observe: Callable[[], T | None]) -> T:
         """Poll until the write that was just made shows, and keep the time that it took (§8.5)."""
         start = self.clock.now()
-        for attempt in self.clock.attempts(self.store.traits.lag):
+        for attempt in Verified(self.store, self.clock).attempts():
             lag = (self.clock.now() - start).total_seconds() if attempt else 0.0
             try:
                 seen = observe()

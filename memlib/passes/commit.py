@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from memlib.backends.errors import Changed, NameTaken, NotFound, OutcomeUnknown, StoreError
+from memlib.backends.errors import Changed, NameTaken, NotFound, StoreError
 from memlib.backends.store import Entry
+from memlib.backends.verified import send
 from memlib.errors import TryLater
 from memlib.format.document import Document
 from memlib.format.encoding import Encoding
@@ -107,7 +108,7 @@ class Commit:
     def _replace(self, file: CoreFile, changes: Sequence[Change], record: FileEdit | None) -> None:
         """Write once and wait until it shows. Only a lost race leads to another write (§8.5)."""
         sent: Edit | None = None
-        for attempt in self._lease.clock.attempts(self._store.traits.lag + RACE_PATIENCE):
+        for attempt in self._lease.verified.attempts(RACE_PATIENCE):
             if attempt:
                 file = read_again(self._store, file)
             if sent is None and not self._shows(file, changes, record):
@@ -159,9 +160,7 @@ class Commit:
         self._lease.check()
         had_begun, self._lease.begun = self._lease.begun, True
         try:
-            self._store.replace(file.entry, edit.data, in_place=self._core.holds_foreign_ids)
-        except OutcomeUnknown:
-            pass
+            send(self._store.replace, file.entry, edit.data, in_place=self._core.holds_foreign_ids)
         except StoreError as error:
             self._lease.begun = had_begun
             if isinstance(error, Changed):
@@ -206,8 +205,8 @@ def create(lease: Lease, manifest: Manifest, creation: Creation, *, is_resumed: 
     lease.check()
     had_begun, lease.begun, entry = lease.begun, True, None
     try:
-        entry = store.create(store.root, creation.name, data)
-    except (NameTaken, OutcomeUnknown):
+        entry = send(store.create, store.root, creation.name, data)
+    except NameTaken:
         pass
     except StoreError:
         lease.begun = had_begun
@@ -219,11 +218,12 @@ def create(lease: Lease, manifest: Manifest, creation: Creation, *, is_resumed: 
 
 def _awaited(lease: Lease, creation: Creation, entry: Entry | None) -> CoreFile | None:
     store = lease.store
-    for _ in lease.clock.attempts(store.traits.lag):
-        with suppress(NotFound):
-            for found in [entry] if entry else store.find(store.root, creation.name):
-                return core_file(creation.number, creation.name, store.read(found, MAX_CORE_BYTES))
-    return None
+
+    def read() -> CoreFile | None:
+        found = [entry] if entry else store.find(store.root, creation.name)
+        return core_file(creation.number, creation.name, store.read(found[0], MAX_CORE_BYTES)) if found else None
+
+    return lease.verified.until(read, despite=(NotFound,))
 
 
 def with_id(manifest: Manifest, id: str) -> Manifest:

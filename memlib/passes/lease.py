@@ -6,8 +6,9 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
-from memlib.backends.errors import Changed, Denied, NameTaken, NotFound, OutcomeUnknown, StoreError
+from memlib.backends.errors import Changed, Denied, NameTaken, NotFound, StoreError
 from memlib.backends.store import Entry, Store
+from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.errors import MemlibError, TryLater
 from memlib.format.manifest import MAX_MANIFEST_BYTES, Manifest, Terms, read_manifest, write_manifest
@@ -57,6 +58,7 @@ class Lease:
 
     def __init__(self, store: Store, clock: Clock, holder: Holder) -> None:
         self.store, self.clock, self._holder = store, clock, holder
+        self.verified = Verified(store, clock)
         now = clock.now()
         times = write_time(now, "milliseconds"), write_time(now + DURATION)
         self.terms = Terms(_token(clock), *holder.identity(), *times)
@@ -109,21 +111,26 @@ class Lease:
 
     def _give_way(self) -> None:
         """Where a name cannot be refused, two leases can be made at once. The oldest wins."""
-        for _ in self.clock.attempts(self.store.traits.lag):
-            self.listing = Root(self.store)
-            live = [other for other in find_leases(self.listing) if is_live(other, self.clock.now(), self._holder)]
-            if any(other.entry.id == self.entry.id for other in live):
-                if min(live, key=lambda other: (other.entry.created, other.entry.id)).entry.id == self.entry.id:
-                    return
-                raise Busy("Another pass began first. Nothing was written. Try again shortly.")
-        raise TryLater(f"The store does not list {LEASE} yet, so it is lagging. Nothing was written. Try again later.")
+        live = self.verified.until(self._live_leases)
+        if not live:
+            raise TryLater(
+                f"The store does not list {LEASE} yet, so it is lagging. Nothing was written. Try again later."
+            )
+        if min(live, key=lambda entry: (entry.created, entry.id)).id != self.entry.id:
+            raise Busy("Another pass began first. Nothing was written. Try again shortly.")
+
+    def _live_leases(self) -> list[Entry] | None:
+        """List the root anew, and return its live leases, provided that this one is among them."""
+        self.listing = Root(self.store)
+        live = [other.entry for other in find_leases(self.listing) if is_live(other, self.clock.now(), self._holder)]
+        return live if any(entry.id == self.entry.id for entry in live) else None
 
     def check(self) -> None:
         """Raise `Busy` unless the lease is still this pass's. Call before each write."""
         if self.clock.now() + DURATION / 2 > (read_time(self.terms.expires) or LONG_AGO):
             self.write(self.manifest)
-        else:
-            self._confirm()
+        elif not self.verified.until(self._is_still_held, despite=(NotFound, ValueError)):
+            raise self._lost()
 
     def write(self, manifest: Manifest | None) -> None:
         """Renew the lease with this manifest in it, verified. Raises `Busy` if someone else has taken it."""
@@ -136,28 +143,16 @@ class Lease:
 
     def _put(self, entry: Entry, data: bytes) -> Entry:
         """Replace this version of a lease, and wait until that shows."""
-        with suppress(OutcomeUnknown):
-            self.store.replace(entry, data)
-        for _ in self.clock.attempts(self.store.traits.lag):
-            with suppress(NotFound):
-                shown = self.store.stat(entry.id)
-                if shown.checksum and shown.checksum == self.store.checksum(data):
-                    return shown
-                shown, stored = self.store.read(shown, MAX_MANIFEST_BYTES)
-                if stored == data:
-                    return shown
+        if shown := self.verified.replace(entry, data, MAX_MANIFEST_BYTES):
+            return shown
         raise TryLater(f"{entry.name} does not show what was written to it yet. Run `memlib absorb` again later.")
 
-    def _confirm(self) -> None:
-        for _ in self.clock.attempts(self.store.traits.lag):
-            with suppress(NotFound, ValueError):
-                entry = self.store.stat(self.entry.id)
-                if entry.version == self.entry.version:
-                    return
-                entry, data = self.store.read(entry, MAX_MANIFEST_BYTES)
-                if entry.version == self.entry.version or read_manifest(data)[0].token == self.terms.token:
-                    return
-        raise self._lost()
+    def _is_still_held(self) -> bool:
+        entry = self.store.stat(self.entry.id)
+        if entry.version == self.entry.version:
+            return True
+        entry, data = self.store.read(entry, MAX_MANIFEST_BYTES)
+        return entry.version == self.entry.version or read_manifest(data)[0].token == self.terms.token
 
     def _lost(self) -> Busy:
         self._open = False

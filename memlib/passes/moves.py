@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from memlib.backends.errors import NameTaken, NotFound, StoreError, Unreachable
 from memlib.backends.store import Content, Entry, Move, Store
+from memlib.backends.verified import GRACE
 from memlib.errors import TryLater
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.encoding import NotText, read_text
@@ -28,7 +29,7 @@ class Archiver:
 
         A note that has changed stays in the root or goes back there, and is marked as not archived.
         """
-        for _ in self._lease.clock.attempts(self._store.traits.lag + 0.1):
+        for _ in self._lease.verified.attempts(GRACE):
             left_waiting = self._move()
             self._check_arrivals()
             self._record()
@@ -96,10 +97,12 @@ class Archiver:
         except NameTaken:
             spare = f"{name.removesuffix('.md')} ({self._lease.terms.token}).md"
             entry = self._store.move(entry, self._store.root, spare)
-        for _ in self._lease.clock.attempts(self._store.traits.lag):
-            if any(found.id == entry.id for found in self._store.find(self._store.root, entry.name)):
-                return
-        raise TryLater(f"{name} changed during the pass and does not show in the root again yet.")
+
+        def is_back() -> bool:
+            return any(found.id == entry.id for found in self._store.find(self._store.root, entry.name))
+
+        if not self._lease.verified.until(is_back):
+            raise TryLater(f"{name} changed during the pass and does not show in the root again yet.")
 
     def _record(self) -> None:
         self._manifest = self._manifest._replace(addenda=tuple(self._notes))
@@ -126,7 +129,7 @@ def relocate(lease: Lease, manifest: Manifest, archive: Entry, *, to_archive: bo
     def spare(move: Relocation) -> str:
         return f"{move.new_name.removesuffix('.md')} ({manifest.pass_id}).md"
 
-    for _ in lease.clock.attempts(store.traits.lag + 0.1) if pending else ():
+    for _ in lease.verified.attempts(GRACE) if pending else ():
         found = locate(store, source, [(move, move.name) for move in pending])
         if found:
             lease.check()

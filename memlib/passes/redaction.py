@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from memlib.backends.errors import Changed, Denied, NotFound, OutcomeUnknown, StoreError
+from memlib.backends.errors import Changed, Denied, NotFound, StoreError
 from memlib.backends.store import Content, Entry
 from memlib.errors import TryLater
 from memlib.format import addendum, manifest
@@ -12,17 +12,9 @@ from memlib.view.root import Root
 
 def rewrite(lease: Lease, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
     """Redact this version of a file, and wait until that shows. Raises `Changed` if it is not that version."""
-    store = lease.store
     lease.check()
-    with suppress(OutcomeUnknown):
-        entry = store.redact(entry, data, in_place=in_place)
-        if entry.checksum and entry.checksum == store.checksum(data):
-            return entry
-    for _ in lease.clock.attempts(store.traits.lag + 0.1):
-        with suppress(NotFound):
-            entry, stored = store.read(store.stat(entry.id), manifest.MAX_MANIFEST_BYTES)
-            if stored == data:
-                return entry
+    if shown := lease.verified.redact(entry, data, manifest.MAX_MANIFEST_BYTES, in_place=in_place):
+        return shown
     raise TryLater(f"{entry.name} does not show its redacted text yet: the store lags, or someone is editing it.")
 
 

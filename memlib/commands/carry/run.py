@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from memlib.backends.errors import Changed, OutcomeUnknown, StoreError
+from memlib.backends.errors import Changed, StoreError
 from memlib.backends.store import Entry
+from memlib.backends.verified import GRACE, Verified, send
 from memlib.clock import Clock
 from memlib.commands.carry.markers import read_markers, write_marker
 from memlib.commands.carry.notes import CannotCarry, WaitingText, find_pointer, read_position, text_for, waiting_texts
@@ -194,7 +195,7 @@ class _Carrier:
     def _as_agreed(self, waiting: WaitingText, agreed: _Delivery) -> _Delivery:
         """The delivery on the file as it is now. A write that an earlier run sent may not show yet (§8.5)."""
         was_begun = any(marker.id == waiting.id for marker in self._markers)
-        for _ in self._clock.attempts(agreed.target.store.traits.lag if was_begun else 0):
+        for _ in Verified(agreed.target.store, self._clock).attempts() if was_begun else range(1):
             now = self._prepare(waiting)
             if isinstance(now, Carry):
                 raise CannotCarry(now.refusal)
@@ -212,9 +213,7 @@ class _Carrier:
         marker = write_marker(self.core, delivery.carry.id, delivery.entry.name, delivery.occurrences)
         try:
             new = delivery.after.encoding.encode(delivery.after.text)
-            target.store.replace(delivery.entry, new, in_place=self.core.holds_foreign_ids)
-        except OutcomeUnknown:
-            pass
+            send(target.store.replace, delivery.entry, new, in_place=self.core.holds_foreign_ids)
         except TryLater:
             raise
         except StoreError as error:
@@ -222,9 +221,9 @@ class _Carrier:
             raise CannotCarry(
                 f"{error} Run `memlib carry` again." if isinstance(error, Changed) else str(error)
             ) from None
-        for _ in self._clock.attempts(target.store.traits.lag + 0.1):
-            if _count(delivery.key, target.read()[1]) > delivery.occurrences:
-                return
+        verified = Verified(target.store, self._clock)
+        if verified.until(lambda: _count(delivery.key, target.read()[1]) > delivery.occurrences, grace=GRACE):
+            return
         raise TryLater(f"{target.shown} does not show the text yet, so it stays in state. Run `memlib carry` later.")
 
     def _clear_markers(self) -> None:

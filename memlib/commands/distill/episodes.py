@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memlib.backends.errors import NameTaken, OutcomeUnknown
-from memlib.backends.store import Content, Entry, Store, outcome
+from memlib.backends.store import Entry, Store
+from memlib.backends.verified import GRACE, Verified, send
 from memlib.clock import Clock
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.compose import encode
@@ -16,12 +17,17 @@ from memlib.view.root import Root
 
 def folder_in(store: Store, parent: str, name: str, clock: Clock) -> Entry:
     """The folder of this name, which is made if it is not there."""
-    if not (found := folders_named(store.find(parent, name), name)):
-        with suppress(NameTaken, OutcomeUnknown):
-            return store.make_folder(parent, name)
-    for _ in clock.attempts(store.traits.lag + 0.1):
-        if found := found or folders_named(store.find(parent, name), name):
-            return found[0]
+
+    def existing() -> Entry | None:
+        return next(iter(folders_named(store.find(parent, name), name)), None)
+
+    if folder := existing():
+        return folder
+    with suppress(NameTaken):
+        if folder := send(store.make_folder, parent, name):
+            return folder
+    if folder := Verified(store, clock).until(existing, grace=GRACE):
+        return folder
     raise OutcomeUnknown(f"The folder {name} cannot be made. If a file has that name, rename it.")
 
 
@@ -32,17 +38,19 @@ def file_episode(root: Root, episode: Episode, clock: Clock | None = None) -> En
     folder = root.folder(EPISODES) or folder_in(store, store.root, EPISODES, clock)
     if filed := next(_same(root, folder, name), None):
         return filed
+    verified = Verified(store, clock)
     created = None
-    with suppress(NameTaken, OutcomeUnknown):
-        created = store.create(folder.id, name, data)
-        if created.checksum and created.checksum == store.checksum(data):
-            return created
-    for _ in clock.attempts(store.traits.lag + 0.1):
-        for entry in [created] if created else _same(root, folder, name):
-            content = outcome(store.read, entry, MAX_NOTE_BYTES)
-            # Where it is not known who made the file, it may be another run's summary of the same conversation.
-            if isinstance(content, Content) and (content.data == data or (content.data and not created)):
-                return content.entry
+    with suppress(NameTaken):
+        created = send(store.create, folder.id, name, data)
+    if created and verified.has_checksum(created, data):
+        return created
+    if created:
+        shown = verified.read_back(lambda: [created], lambda stored: stored == data, MAX_NOTE_BYTES)
+    else:
+        # It is not known who made the file, so any text will do: it may be another run's summary of the conversation.
+        shown = verified.read_back(lambda: _same(root, folder, name), bool, MAX_NOTE_BYTES)
+    if shown:
+        return shown
     raise OutcomeUnknown(f"{EPISODES}/{name} was sent, but the store does not show it.")
 
 

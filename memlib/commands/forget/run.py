@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from memlib.backends.errors import NameTaken, OutcomeUnknown, StoreError
+from memlib.backends.errors import NameTaken, StoreError
 from memlib.backends.store import Content, Entry, Remnant
+from memlib.backends.verified import GRACE, send
 from memlib.clock import Clock
 from memlib.commands.browse.files import readable_core
 from memlib.commands.facts import Beliefs
@@ -131,12 +132,14 @@ class Forget:
                 return
         name = f"forgotten-{self._tombstone.pass_id}.md" if self._store.find(self._store.root, FORGOTTEN) else FORGOTTEN
         lease.check()
-        with suppress(OutcomeUnknown, NameTaken):
-            self._store.create(self._store.root, name, (HEADER + line).encode())
-        for _ in self._clock.attempts(self._store.traits.lag + 0.1):
-            if any(each.pass_id == self._tombstone.pass_id for each in Root(self._store).tombstones):
-                return
-        raise TryLater(f"{name} does not show yet, so the store is lagging.")
+        with suppress(NameTaken):
+            send(self._store.create, self._store.root, name, (HEADER + line).encode())
+
+        def is_shown() -> bool:
+            return any(each.pass_id == self._tombstone.pass_id for each in Root(self._store).tombstones)
+
+        if not lease.verified.until(is_shown, grace=GRACE):
+            raise TryLater(f"{name} does not show yet, so the store is lagging.")
 
     def _plan(self, root: Root, _: Sequence[Committed]) -> Planned:
         """The manifest only marks the files, so that an older copy of one is known for stale when it comes back."""

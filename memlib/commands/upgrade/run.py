@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.commands.absorb.run import absorb, settled_snapshot
 from memlib.commands.doctor.checklist import health_problems
@@ -156,8 +157,9 @@ def _mention(row: LogRow) -> str:
 def _record(root: Root, clock: Clock, name: str, made: Committed | None) -> None:
     """File the one addendum of step 8, with what else §9 wants in the record."""
     store = root.store
+    verified = Verified(store, clock)
     # An earlier run may have filed it a moment before it was killed, and the store may not list it yet (§8.5).
-    for _ in clock.attempts(0 if made else store.traits.lag):
+    for _ in range(1) if made else verified.attempts():
         core = Core(Root(store))
         if not (rows := _unrecorded(core, clock)):
             return
@@ -167,8 +169,7 @@ def _record(root: Root, clock: Clock, name: str, made: Committed | None) -> None
             lines.append(NO_TRIGGER)
         body = compose_body(ARCHITECTURE, _KINDS[rows[0].kind], "memlib", long=lines)
         receipt = file_note(Root(store), clock, name, body, writer="memlib")
-        listings = (Root(store).addenda for _ in clock.attempts(store.traits.lag))
-        if not receipt.queued and any(entry.id == receipt.id for listing in listings for entry in listing):
+        if not receipt.queued and verified.until(lambda: any(each.id == receipt.id for each in Root(store).addenda)):
             return
     raise TryLater("The library is upgraded, but the store does not show the record of it yet. Run this again later.")
 
