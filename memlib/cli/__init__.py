@@ -1,4 +1,8 @@
-"""The `memlib` command. A command parses, calls `Library`, and words the result."""
+"""The `memlib` command. A command parses its arguments, calls `Library`, and words the result.
+
+Each group of commands in `--help` has a module: "Set up" is in `setup`, "Write" in `write`, and so on. The command
+NAME is the function `NAME_command` there. Only the module of the command that runs is imported.
+"""
 
 import gc
 import os
@@ -22,25 +26,13 @@ GROUPS = {
     "Serve": ["mcp", "hook", "dashboard"],
 }
 """The commands, as `--help` lists them."""
-_ELSEWHERE = {
-    "accounts": ["login", "logout"],
-    "episodes": ["reflect", "cleanup"],
-    "facts": ["history", "correct"],
-    "importing": ["import"],
-    "install": ["uninstall"],
-    "read": ["context", "list", "status", "index", "route", "log"],
-    "restructure": ["split", "alias"],
-    "search": ["reindex"],
-    "setup": ["demo", "probe", "init"],
-    "upkeep": ["doctor", "undo", "copy"],
-    "write": ["file"],
-}
-"""The commands that are not in a module of their own name. Only the module of the one that runs is imported."""
-_MODULES = {name: name for names in GROUPS.values() for name in names}
-_MODULES |= {name: module for module, names in _ELSEWHERE.items() for name in names}
+_MODULES = {name: title.replace(" ", "").lower() for title, names in GROUPS.items() for name in names}
+"""The module of each command."""
 
 
 class _LazyGroup(click.Group):
+    """The group of all commands, which imports one only when it is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
@@ -63,6 +55,7 @@ def _load(name: str) -> click.Command:
 
 
 def _completing(command: click.Command, ctx: click.Context) -> click.Command:
+    """Return the command, with values to offer for its arguments if a shell is asking for completions."""
     if ctx.resilient_parsing:
         from memlib.cli.completion import offer_values
 
@@ -101,7 +94,9 @@ def main() -> None:
         # Wildcards in a note's text must stay as they are, on Windows too.
         memlib.main(arguments, prog_name="memlib", windows_expand_args=False)
     except MemlibError as error:
-        warn("\n".join([str(error), *getattr(error, "__notes__", ())]))
+        from memlib.messages import error_lines
+
+        warn("\n".join(error_lines(error)))
         sys.exit(ExitCode.TRY_LATER if isinstance(error, TryLater) else ExitCode.FAILED)
     except OSError as error:
         warn(f"{error.filename or 'The command failed'}: {error.strerror or error}.")
@@ -111,14 +106,17 @@ def main() -> None:
 
 
 def _is_hook(arguments: list[str]) -> bool:
-    """Whether the command is `hook`, even where the options before it are unknown or lack their values."""
+    """Tell whether the command is `hook`, even where the options before it are unknown or lack their values."""
     words = (word for before, word in pairwise(["", *arguments]) if before not in ("-L", "--library", "--home"))
     command = next((word for word in words if word in _MODULES), "hook")
     return command == "hook" and "hook" in arguments and arguments[0].startswith(("-", "hook"))
 
 
 def _run_hook(arguments: list[str]) -> NoReturn:
-    """Exit 0 whatever happens: clients take click's exit code for wrong usage as an order to block the prompt."""
+    """Run `hook`, and exit 0 whatever happens.
+
+    Clients take click's exit code for wrong usage as an order to block the prompt.
+    """
     try:
         memlib.main(arguments, prog_name="memlib", windows_expand_args=False, standalone_mode=False)
     except Exception as error:

@@ -1,4 +1,4 @@
-"""The daily loop on a small invented library, with nothing faked: real files, a real pass."""
+"""What `memlib demo` does: the daily loop on a small invented library, with real files and a real pass."""
 
 import tempfile
 from collections.abc import Sequence
@@ -21,6 +21,8 @@ _SEED = """\
 
 @dataclass(frozen=True)
 class Demo:
+    """Where the demo built its library, and what each step gave."""
+
     location: str
     filed: Sequence[Receipt]
     result: PassResult
@@ -28,7 +30,10 @@ class Demo:
 
 
 def run_demo(folder: Path | None) -> Demo:
-    """Build the library in a new or empty folder, by default a temporary one. It is not registered."""
+    """Build a library, file three notes, absorb them and read the context.
+
+    The folder must hold no library yet, and by default is a temporary one. The library is not registered.
+    """
     folder = folder or Path(tempfile.mkdtemp(prefix="memlib-demo-"))
     if (folder / "Memory").exists() or any(folder.glob("0[012]-*.md")):
         raise BadInput(

@@ -1,4 +1,4 @@
-"""What the commands have in common: the library that they work on, their shared flags, and reading a file."""
+"""What the commands have in common: their shared flags, the library that they work on, and reading an input file."""
 
 import sys
 from collections.abc import Callable
@@ -12,50 +12,59 @@ from memlib.errors import BadInput
 if TYPE_CHECKING:
     from memlib.library import Library
 
-
-def _keep_library(ctx: click.Context, _: click.Parameter, value: str | None) -> None:
-    if value:
-        ctx.meta["library"] = value
-
-
-def library_option(help: str = "The library to use.") -> click.Option:
-    """`--library`, which `chosen` gives back."""
-    return click.Option(
-        ["-L", "--library"], metavar="NAME|LOCATION", expose_value=False, callback=_keep_library, help=help
-    )
+yes_unneeded = click.option("--yes", is_flag=True, expose_value=False, help="Accepted for scripts. It never asks.")
+"""`--yes` for a command that never asks, so that a script can pass it to any command that writes."""
 
 
 def command(name: str, *, json: bool = True) -> Callable[[Callable[..., None]], click.Command]:
-    """A command with `--library`, and if it reports anything `--json`, which it gets as `as_json`."""
+    """Make a function a command that takes `--library`, and `--json` unless it has no result to report.
+
+    The function is given neither flag: `library` and `emit` look them up.
+    """
 
     def decorate(function: Callable[..., None]) -> click.Command:
         made = click.command(name)(function)
         made.params.append(library_option())
         if json:
-            made.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON."))
+            made.params.append(_json_option())
         return made
 
     return decorate
 
 
-yes_unneeded = click.option("--yes", is_flag=True, expose_value=False, help="Accepted for scripts. It never asks.")
+def library_option(help: str = "The library to use.") -> click.Option:
+    """Make the `--library` option, whose value `chosen_library` returns."""
+    return click.Option(["-L", "--library"], metavar="NAME|LOCATION", expose_value=False, callback=_keep, help=help)
 
 
-def chosen(ctx: click.Context | None = None) -> str | None:
-    """The value of `--library`, whether it came before the command's name or after it."""
+def _json_option() -> click.Option:
+    return click.Option(
+        ["--json", "as_json"], is_flag=True, expose_value=False, callback=_keep, help="Print the result as JSON."
+    )
+
+
+def _keep(ctx: click.Context, option: click.Parameter, value: object) -> None:
+    """Store a shared option's value under its name, where the group and its command both find it."""
+    if value:
+        ctx.meta[str(option.name)] = value
+
+
+def chosen_library(ctx: click.Context | None = None) -> str | None:
+    """Return the value of `--library`, whether it came before the command's name or after it."""
     return (ctx or click.get_current_context()).meta.get("library")
 
 
 def library() -> "Library":
+    """Open the library that the command works on. Its notices are printed when the command ends."""
     from memlib.library import Library
 
-    opened = Library.open(chosen(), check=False)
+    opened = Library.open(chosen_library(), check=False)
     click.get_current_context().call_on_close(lambda: warn(*opened.notices))
     return opened
 
 
 def read_input(path: str, limit: int) -> bytes:
-    """A file's bytes, or with `-` those of standard input. No more than the limit is ever read."""
+    """Read a file's bytes, or with `-` those of standard input. Raises `BadInput` as soon as they pass the limit."""
     try:
         if path == "-":
             data = sys.stdin.buffer.read(limit + 1)

@@ -1,13 +1,25 @@
 """The commands that only read."""
 
+from __future__ import annotations
+
 import sys
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import click
 
+from memlib import messages
 from memlib.cli.options import command, library
-from memlib.cli.output import ExitCode, say, say_json, table, warn
-from memlib.format.amounts import counted, duration, kilobytes
+from memlib.cli.output import ExitCode, emit, table, wants_json, warn
+from memlib.format.amounts import duration, kilobytes
+
+if TYPE_CHECKING:
+    from memlib.commands.browse.files import Listed
+    from memlib.commands.search.searcher import Hit
+    from memlib.commands.status import Status
+
+_DAY = click.DateTime(["%Y-%m-%d"])
 
 
 @command("context")
@@ -15,7 +27,7 @@ from memlib.format.amounts import counted, duration, kilobytes
 @click.option("--full", is_flag=True, help="Print the index, long-term, short-term and every waiting addendum whole.")
 @click.option("--query", metavar="TEXT", help="Add the few lines that bear on this, if any do.")
 @click.option("--directory", metavar="DIR", help="Show this directory's episodes. [default: the working directory]")
-def context_command(budget: int | None, full: bool, query: str | None, directory: str | None, as_json: bool) -> None:
+def context_command(budget: int | None, full: bool, query: str | None, directory: str | None) -> None:
     """Print what an assistant should know at the start.
 
     That is who the user is, current state with the waiting addenda applied, facts, routing and recent episodes,
@@ -24,38 +36,99 @@ def context_command(budget: int | None, full: bool, query: str | None, directory
     if full and budget:
         raise click.UsageError("Give either --budget or --full, not both.")
     context = library().context(budget, full=full, query=query, directory=directory)
-    if as_json:
-        say_json(context)
-    else:
-        say(context.text, end="")
+    emit(context, context.text, end="")
     warn(*context.problems)
     if context.problems:
         sys.exit(ExitCode.NEEDS_A_PERSON)
 
 
+@command("search")
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(min=1), default=10, metavar="N", help="The most hits. [default: 10]")
+@click.option("-s", "--subject", help="Only this subject, under any of its names.")
+@click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="Only lines from this day on.")
+@click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Only lines up to and including this day.")
+@click.option("--stated", is_flag=True, help="Only the user's own words and corrections.")
+@click.option("--history", is_flag=True, help="Include retired state and the archive.")
+@click.option("--all", "everywhere", is_flag=True, help="Search every configured library that has not opted out.")
+def search_command(
+    query: tuple[str, ...],
+    limit: int,
+    subject: str | None,
+    since: datetime | None,
+    until: datetime | None,
+    stated: bool,
+    history: bool,
+    everywhere: bool,
+) -> None:
+    """Find lines in the record, state, waiting addenda and episodes.
+
+    QUERY is plain text in any language: nothing in it is syntax. Put -- before one that starts with a dash.
+
+    \b
+      memlib search which tiles did she choose --subject kitchen
+    """
+    from memlib.library import Library
+
+    search = Library.search_all if everywhere else library().search
+    hits = search(" ".join(query), limit, subject=subject, since=since, until=until, stated=stated, history=history)
+    emit({"hits": list(hits)}, _hit_lines(hits, everywhere))
+    warn(*hits.notices)
+    if not (hits or wants_json()):
+        warn("Nothing was found." if history else "Nothing was found. Try --history.")
+
+
+def _hit_lines(hits: Iterable[Hit], everywhere: bool) -> Iterator[str]:
+    for hit in hits:
+        yield messages.hit_for_person(hit, with_library=everywhere)
+        yield f"  {hit.text}".replace("\n", "\n  ")
+
+
+@command("read")
+@click.argument("name", metavar="NAME|ID")
+def read_command(name: str) -> None:
+    """Print one of the library's files.
+
+    Give its name, its ID or its number in the routing table. A name that is not in the root is looked for in
+    absorbed/ and among the episodes, and a pass's ID gives its manifest.
+    """
+    found = library().read(name)
+    emit(found, found.text, end="")
+
+
+@command("list")
+@click.option("--archived", is_flag=True, help="List absorbed/ as well.")
+@click.option("--episodes", is_flag=True, help="List episodes/ as well.")
+def list_command(archived: bool, episodes: bool) -> None:
+    """List the library's files."""
+    files = library().list(archived=archived, episodes=episodes)
+    emit({"files": files}, table((file.name, file.role, _size(file)) for file in files))
+
+
+def _size(file: Listed) -> str:
+    return "" if file.size is None or file.role == "folder" else kilobytes(file.size)
+
+
 @command("status")
-def status_command(as_json: bool) -> None:
+def status_command() -> None:
     """Show what is waiting and how healthy the library is."""
     status = library().status()
-    if as_json:
-        say_json(status)
-        return
-    waiting = counted(status.pending, "addendum", "addenda")
-    rows = [
-        ("Library", f"{status.library} ({status.location})"),
-        ("Waiting", waiting + (f", the oldest for {_age(status.oldest)}" if status.oldest else "")),
-        *(("Held", notice) for notice in status.held),
-        *(("Queued", f"{name}, not yet saved in the store") for name in status.queued),
-        ("Last pass", " ".join(filter(None, (status.last_pass_date, status.last_pass))) or "none yet"),
-        (
-            "Start-up read",
-            f"{kilobytes(status.start_up_bytes)}, of which short-term is {kilobytes(status.short_term_bytes)}",
-        ),
-        ("Corrections", status.corrections),
-        *(("Hooks", f"{each.client}: {each.event} fired {_age(each.time)} ago") for each in status.hooks),
-        *(("Health", sign) for sign in status.signs or ["good"]),
-    ]
-    say(*table(rows))
+    emit(status, table(_status_rows(status)))
+
+
+def _status_rows(status: Status) -> Iterator[tuple[str, object]]:
+    oldest = f", the oldest for {_age(status.oldest)}" if status.oldest else ""
+    last_pass = " ".join(filter(None, (status.last_pass_date, status.last_pass)))
+    start_up = f"{kilobytes(status.start_up_bytes)}, of which short-term is {kilobytes(status.short_term_bytes)}"
+    yield "Library", f"{status.library} ({status.location})"
+    yield "Waiting", messages.addenda(status.pending) + oldest
+    yield from (("Held", notice) for notice in status.held)
+    yield from (("Queued", f"{name}, not yet saved in the store") for name in status.queued)
+    yield "Last pass", last_pass or "none yet"
+    yield "Start-up read", start_up
+    yield "Corrections", status.corrections
+    yield from (("Hooks", f"{each.client}: {each.event} fired {_age(each.time)} ago") for each in status.hooks)
+    yield from (("Health", sign) for sign in status.signs or ["good"])
 
 
 def _age(time: datetime) -> str:
@@ -63,65 +136,24 @@ def _age(time: datetime) -> str:
 
 
 @command("index")
-def index_command(as_json: bool) -> None:
+def index_command() -> None:
     """Print the index: routing, IDs, pointers and log."""
     index = library().index()
-    if as_json:
-        say_json(index)
-    else:
-        say(index.text)
+    emit(index, index.text)
 
 
 @command("route")
 @click.argument("subject", nargs=-1, required=True)
-def route_command(subject: tuple[str, ...], as_json: bool) -> None:
+def route_command(subject: tuple[str, ...]) -> None:
     """Say which file a subject's record is in, and why."""
     route = library().route(" ".join(subject))
-    if as_json:
-        say_json(route)
-    else:
-        say(f"{route.file}: {route.reason}")
-
-
-@command("list")
-@click.option("--archived", is_flag=True, help="List absorbed/ as well.")
-@click.option("--episodes", is_flag=True, help="List episodes/ as well.")
-def list_command(archived: bool, episodes: bool, as_json: bool) -> None:
-    """List the library's files."""
-    files = library().list(archived=archived, episodes=episodes)
-    rows = (
-        (file.name, file.role, "" if file.size is None or file.role == "folder" else kilobytes(file.size))
-        for file in files
-    )
-    if as_json:
-        say_json({"files": files})
-    else:
-        say(*table(rows))
-
-
-@command("read")
-@click.argument("name", metavar="NAME|ID")
-def read_command(name: str, as_json: bool) -> None:
-    """Print one of the library's files.
-
-    Give its name, its ID or its number in the routing table. A name that is not in the root is looked for in
-    absorbed/ and among the episodes, and a pass's ID gives its manifest.
-    """
-    found = library().read(name)
-    if as_json:
-        say_json(found)
-    else:
-        say(found.text, end="")
+    emit(route, f"{route.file}: {route.reason}")
 
 
 @command("log")
-def log_command(as_json: bool) -> None:
+def log_command() -> None:
     """List the latest passes."""
-    rows = library().log()
-    if as_json:
-        passes = [{"date": r.date, "addenda": r.addenda, "pass_id": r.pass_id, "notes": r.notes} for r in rows]
-        say_json({"passes": passes})
-    elif rows:
-        say(*table([("Date", "Addenda", "Notes"), *((row.date, row.addenda, row.notes) for row in rows)]))
-    else:
-        say("No pass yet.")
+    log = library().log()
+    passes = [{"date": row.date, "addenda": row.addenda, "pass_id": row.pass_id, "notes": row.notes} for row in log]
+    rows = [(row.date, row.addenda, row.notes) for row in log]
+    emit({"passes": passes}, table([("Date", "Addenda", "Notes"), *rows]) if log else "No pass yet.")

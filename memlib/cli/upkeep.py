@@ -1,85 +1,301 @@
-"""The commands that look after a library."""
+"""The commands that look after a library: checking, tidying, restructuring, upgrading and moving it."""
 
+from __future__ import annotations
+
+import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import click
 
-from memlib.cli import progress
-from memlib.cli.asking import confirmed, left_undone
+from memlib import messages
 from memlib.cli.options import command, library, yes_unneeded
-from memlib.cli.output import ExitCode, say, say_json, show, warn
-from memlib.format.amounts import counted
+from memlib.cli.output import ExitCode, emit, prompt, table, wants_json, warn
+from memlib.cli.terminal import ask, can_ask, confirmed, confirmed_step, give_up, is_yes, left_undone, show, show_count
+from memlib.cli.write import emit_pass, exit_if_held
+from memlib.errors import BadInput
+from memlib.format.amounts import counted, kilobytes
+from memlib.format.markdown import one_line, without_marks
+from memlib.format.times import write_day
 
 if TYPE_CHECKING:
+    from memlib.commands.carry.run import Carried, Carry
+    from memlib.commands.copy import Copied
     from memlib.commands.doctor.findings import Finding
+    from memlib.commands.doctor.run import Report
+    from memlib.commands.editor.retire import Stale, StaleItem
+    from memlib.commands.restructure.alias import Aliased
+    from memlib.commands.restructure.split import Split
+    from memlib.commands.upgrade.run import Upgraded
 
-
-@command("copy")
-@click.argument("location")
-@click.option("--switch", is_flag=True, help="Afterwards, use the copy under this library's name.")
-def copy_command(location: str, switch: bool, as_json: bool) -> None:
-    """Copy the library to another store.
-
-    Every file is verified, the index gets the new IDs, and the source is left as it is. If it stops, run it again.
-    Exits 3 if a file could not be read.
-
-    \b
-      memlib copy gdrive:/Notes --switch
-    """
-    copied = library().copy(location, switch=switch, progress=progress.count)
-    if as_json:
-        say_json(copied)
-    else:
-        say(f"Copied to {copied.location}, and verified {counted(copied.files, 'file')}. The source is unchanged.")
-        if switch:
-            say("memlib now uses the copy. Point your other machines and assistants at it too.")
-        else:
-            say(f"To use it: memlib init {shlex.quote(copied.location)} --name NAME")
-    warn(*copied.notices, *(f"{each.file} was not copied: {each.text}" for each in copied.left_behind))
-    if copied.left_behind:
-        sys.exit(ExitCode.NEEDS_A_PERSON)
+_RETIRE_ANSWERS = {answer: verb for verb in ("keep", "confirm", "promote", "drop") for answer in (verb, verb[0])}
+_SPLIT_QUESTION = "Type yes to go on, numbers to tick or untick (3 7-9), all to list everything, or no:"
+_NUMBERS = re.compile(r"(\d{1,6})(?:-(\d{1,6}))?")
 
 
 @command("doctor")
 @click.option("--fix", is_flag=True, help="Make the repairs that lose nothing. It asks before it restores text.")
 @click.option("--yes", is_flag=True, help="With --fix, restore text without asking.")
 @click.option("--accept", multiple=True, metavar="ID", help="Keep this finding quiet from now on.")
-def doctor_command(fix: bool, yes: bool, accept: tuple[str, ...], as_json: bool) -> None:
+def doctor_command(fix: bool, yes: bool, accept: tuple[str, ...]) -> None:
     """Check the library, and the record against the archive.
 
     Each finding has an ID and a remedy. A later edit by a person is only a notice. Exits 3 if there is a finding.
     """
 
-    def agree(findings: "Sequence[Finding]") -> bool:
-        if not yes:
-            show(["These repairs restore text:", *(f"  {each.file}: {each.text}" for each in findings)], as_json)
-        if confirmed("Make them?", yes):
-            return True
-        left_undone("Those repairs were not made.")
-        return False
+    def agree(findings: Sequence[Finding]) -> bool:
+        repairs = ["These repairs restore text:", *(f"  {each.file}: {each.text}" for each in findings)]
+        return confirmed_step(repairs, "Make them?", yes, if_declined="Those repairs were not made.")
 
     report = library().doctor(fix=fix, agree=agree, accept=accept)
-    if as_json:
-        say_json(report)
-    else:
-        say(*(f"Fixed: {finding.file}: {finding.text}." for finding in report.fixed))
-        say(*(f"[{each.id}] {each.file}: {each.text}.\n         {each.remedy}" for each in report.findings))
-        quiet = f" {len(report.accepted)} accepted earlier." if report.accepted else ""
-        if report.findings:
-            say(f"{counted(len(report.findings), 'finding')}. To leave one as it is: memlib doctor --accept ID.{quiet}")
-        else:
-            say(f"No findings.{quiet}")
+    emit(report, _doctor_lines(report))
     warn(*report.notices)
     if report.findings:
         sys.exit(ExitCode.NEEDS_A_PERSON)
 
 
+def _doctor_lines(report: Report) -> Iterator[str]:
+    yield from (f"Fixed: {each.file}: {each.text}." for each in report.fixed)
+    yield from (f"[{each.id}] {each.file}: {each.text}.\n         {each.remedy}" for each in report.findings)
+    quiet = f" {len(report.accepted)} accepted earlier." if report.accepted else ""
+    if report.findings:
+        yield f"{counted(len(report.findings), 'finding')}. To leave one as it is: memlib doctor --accept ID.{quiet}"
+    else:
+        yield f"No findings.{quiet}"
+
+
+@command("retire")
+@click.option("--days", type=click.IntRange(min=0), metavar="N", help="Unconfirmed for N days. [default: tidy.days]")
+@click.option("-s", "--subject", help="Only this subject's items.")
+@click.option("--keep", multiple=True, metavar="ID", help="It stays as it is, like any that you do not name.")
+@click.option("--confirm", multiple=True, metavar="ID", help="It is still true today.")
+@click.option("--promote", multiple=True, metavar="ID", help="It will stay true: move it to the record.")
+@click.option("--drop", multiple=True, metavar="ID", help="It is over. The pass's manifest keeps its text.")
+@click.option("--model", is_flag=True, help="Let the configured model decide, under the audit.")
+@click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and write nothing.")
+@click.option("--yes", is_flag=True, help="Ask nothing. `--drop all` needs this without a terminal.")
+def retire_command(
+    days: int | None,
+    subject: str | None,
+    model: bool,
+    dry_run: bool,
+    yes: bool,
+    **decisions: tuple[str, ...],
+) -> None:
+    """Review the state that nobody has confirmed lately.
+
+    On a terminal it asks about each item; otherwise it lists them with their IDs. An ID of `all` means every item that
+    is not named. The pass also moves "Carried up from state notes" into the record. `memlib undo` takes it back.
+
+    \b
+      memlib retire --days 14 --confirm 3f9c01aa --drop all --yes
+    """
+    opened = library()
+    is_decided = model or any(decisions.values())
+    may_ask = not (yes or dry_run)
+    if may_ask and not is_decided:
+        stale = opened.stale(days, subject)
+        if wants_json() or not can_ask():
+            emit(stale, _stale_lines(stale), asides=_retire_advice(stale))
+            return
+        decisions = _ask_about(stale)
+    elif may_ask and "all" in decisions["drop"]:
+        stale = opened.stale(days, subject)
+        show(_stale_lines(stale))
+        if stale.items and not confirmed("Drop all that you did not name?", yes=False):
+            give_up()
+    emit_pass(opened.retire(days, subject, model=model, dry_run=dry_run, **decisions))
+
+
+def _stale_lines(stale: Stale) -> Iterator[str]:
+    yield from table((item.id, *_stale_columns(item)) for item in stale.items)
+    yield _stale_count(stale)
+
+
+def _stale_columns(item: StaleItem) -> tuple[str, str, str]:
+    day = write_day(item.confirmed) if item.confirmed else "undated"
+    return day, item.subject, one_line(without_marks(item.text))
+
+
+def _stale_count(stale: Stale) -> str:
+    return f"{counted(len(stale.items), 'item')} unconfirmed for {counted(stale.days, 'day')}."
+
+
+def _retire_advice(stale: Stale) -> Iterator[str]:
+    if stale.items:
+        yield "Nothing was written. Decide with --confirm, --promote and --drop, each taking an ID or `all`."
+    if stale.carried_up:
+        yield f"{counted(len(stale.carried_up), 'carried-up line')} will move to the record: `memlib retire --yes`."
+
+
+def _ask_about(stale: Stale) -> dict[str, tuple[str, ...]]:
+    """Ask what is to become of each item, and return the IDs under each answer."""
+    warn(_stale_count(stale))
+    decisions: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    for item in {item.id: item for item in stale.items}.values():
+        decisions[_ask_about_item(item)] += (item.id,)
+    return decisions
+
+
+def _ask_about_item(item: StaleItem) -> str:
+    """Ask whether to keep, confirm, promote or drop an item. Raises `BadInput` at the end of input.
+
+    Only a letter or a whole word is an answer, so that "don't" drops nothing.
+    """
+    question = "".join(filter(str.isprintable, "  ".join(_stale_columns(item))))
+    while True:
+        prompt(f"{question}\n  [k]eep, [c]onfirm, [p]romote or [d]rop? [k] ")
+        line = sys.stdin.readline()
+        if not line:
+            raise BadInput("The review was broken off, so nothing was written. Run `memlib retire` to start again.")
+        if verb := _RETIRE_ANSWERS.get(line.strip().lower() or "keep"):
+            return verb
+
+
+def _numbers(text: str) -> set[int] | None:
+    """Read numbers and ranges, as in `3,7-9`. Returns None for any other text."""
+    numbers: set[int] = set()
+    for word in text.replace(",", " ").split():
+        found = _NUMBERS.fullmatch(word)
+        if not found:
+            return None
+        first, last = int(found[1]), int(found[2] or found[1])
+        if first > last:
+            return None
+        numbers.update(range(first, last + 1))
+    return numbers or None
+
+
+def _numbers_option(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> set[int]:
+    numbers = _numbers(" ".join(values)) if values else set()
+    if numbers is None:
+        raise click.BadParameter("Give numbers from the list, such as 3 or 3,7-9.")
+    return numbers
+
+
+@command("split")
+@click.argument("subject", nargs=-1, required=True)
+@click.option("--add", multiple=True, metavar="NUMBERS", callback=_numbers_option, help="Move these too: 3,7-9.")
+@click.option("--leave", multiple=True, metavar="NUMBERS", callback=_numbers_option, help="Leave these where they are.")
+@click.option("--all", "everything", is_flag=True, help="List every entry, even if nothing ties it to the subject.")
+@click.option("--dry-run", is_flag=True, help="Print the list and write nothing.")
+@click.option("--yes", is_flag=True, help="Move what is ticked without asking.")
+def split_command(
+    subject: tuple[str, ...], add: set[int], leave: set[int], everything: bool, dry_run: bool, yes: bool
+) -> None:
+    """Move a subject's record into a file of its own.
+
+    It lists the entries that it will move, and hand-written ones that may belong, and asks. The text moves word for
+    word, and the subject's state stays in short-term. With no entries it starts an empty file, and where the subject
+    has a file it gathers what is still elsewhere.
+
+    \b
+      memlib split garden --dry-run
+      memlib split garden --add 4 --leave 9 --yes
+    """
+    checklist = _Checklist(everything, yes)
+    only_lists = dry_run or not (yes or can_ask())
+    result = library().split(" ".join(subject), add=add, leave=leave, dry_run=only_lists, review=checklist.review)
+    emit(result, _split_plan_lines(result, everything) if only_lists else _split_outcome(result))
+    could_not_ask = only_lists and not dry_run
+    if checklist.declined or (could_not_ask and (result.is_new or result.moved)):
+        give_up()
+
+
+@dataclass
+class _Checklist:
+    """The list on which the user ticks the entries that a split moves."""
+
+    everything: bool
+    """Whether it shows the entries that nothing ties to the subject."""
+    yes: bool
+    declined: bool = False
+
+    def review(self, plan: Split) -> Collection[int] | None:
+        """Show the list and ask. Returns the numbers that are ticked then, or None if the user declines."""
+        ticked = {choice.number for choice in plan.entries if choice.moves}
+        if not (self.yes and wants_json()):
+            show(_split_plan_lines(plan, self.everything))
+        if self.yes or not (plan.is_new or plan.entries):
+            return ticked
+        while True:
+            answer = ask(_SPLIT_QUESTION).lower()
+            numbers = _numbers(answer) or set()
+            if answer == "all":
+                self.everything = True
+                show(_split_plan_lines(plan, self.everything))
+            elif is_yes(answer):
+                return ticked
+            elif answer in ("", "n", "no"):
+                self.declined = True
+                return None
+            elif listed := numbers & {choice.number for choice in plan.entries}:
+                return ticked ^ listed
+            elif numbers:
+                warn("The list has no such number.")
+
+
+def _split_plan_lines(plan: Split, everything: bool) -> Iterator[str]:
+    shown = [choice for choice in plan.entries if everything or choice.why or choice.moves]
+    yield from table(
+        ("[x]" if each.moves else "[ ]", each.number, each.title, kilobytes(each.bytes), each.why) for each in shown
+    )
+    if hidden := len(plan.entries) - len(shown):
+        yield f"{counted(hidden, 'other entry shows', 'other entries show')} no sign of {plan.subject} (see --all)."
+    yield from (f"Then {notice}" for notice in plan.notices)
+    if plan.moved:
+        file = f"a new file, {plan.file}" if plan.is_new else plan.file
+        yield f"To move to {file}: {_amount(plan)}."
+    elif plan.is_new:
+        yield f"To start, with no entries: {plan.file}."
+    else:
+        yield f"Nothing to move to {plan.file}."
+
+
+def _split_outcome(result: Split) -> Iterator[str]:
+    if result.pass_id:
+        what = f"Moved {_amount(result)} to {result.file}" if result.moved else f"Started {result.file}"
+        yield f"{what}. New long blocks for {result.subject} go there."
+
+
+def _amount(plan: Split) -> str:
+    return f"{counted(plan.moved, 'entry', 'entries')} ({kilobytes(plan.bytes)})"
+
+
+@command("alias")
+@click.argument("old")
+@click.argument("new")
+@click.option("--dry-run", is_flag=True, help="Say what would happen and write nothing.")
+@yes_unneeded
+def alias_command(old: str, new: str, dry_run: bool) -> None:
+    """Make two names one subject.
+
+    OLD's state items join NEW's entry, and notes filed under OLD, waiting or to come, go to NEW's entry and file.
+    If nothing is filed under NEW yet, this renames the subject. `memlib undo` takes it back.
+
+    \b
+      memlib alias "veg patch" garden
+    """
+    done = library().alias(old, new, dry_run=dry_run)
+    emit(done, _alias_line(done, dry_run))
+    warn(*done.notices)
+
+
+def _alias_line(done: Aliased, dry_run: bool) -> str:
+    verb, moved = ("would be", "would move") if dry_run else ("is now", "moved")
+    if not done.changes:
+        verb = "is already"
+    items = f" {counted(done.items, 'state item')} {moved}." if done.items else ""
+    return f"“{done.old}” {verb} another name for “{done.new}”, with its record in {done.file}.{items}"
+
+
 @command("undo")
 @yes_unneeded
-def undo_command(as_json: bool) -> None:
+def undo_command() -> None:
     """Take the last pass back.
 
     That may be an absorb, a retire, a split or an alias. Its addenda wait again, and the core files are as before. What
@@ -90,7 +306,154 @@ def undo_command(as_json: bool) -> None:
     restored = f" Restored {', '.join(undone.files)}." if undone.files else ""
     waiting = f" {counted(len(undone.waiting), 'addendum waits', 'addenda wait')} again." if undone.waiting else ""
     archived = "".join(f" The file that it started is now absorbed/{name}." for name in undone.archived)
-    if as_json:
-        say_json(undone)
+    emit(undone, f"Undid pass {undone.pass_id}.{restored}{waiting}{archived}")
+
+
+@command("carry")
+@click.argument("id", required=False)
+@click.option("--at", metavar="POSITION", help="With ID, another position: end, 'after \"LINE\"' or 'entry N'.")
+@click.option("--yes", is_flag=True, help="Add the texts without asking.")
+def carry_command(id: str | None, at: str | None, yes: bool) -> None:
+    """Add waiting text to a file outside the library.
+
+    It shows each text that a note left for a file in External Pointers, or the one with this ID, and asks. Without a
+    terminal or --yes it only lists them. If a text is refused it exits 3, or 1 where --yes carried nothing.
+    """
+    shown: set[str] = set()
+
+    def agree(text: Carry) -> bool:
+        shown.add(text.id)
+        show(_carry_description(text))
+        return confirmed("Take it out of state?" if text.is_there else "Add it to that file?", yes)
+
+    can_agree = yes or can_ask()
+    result = library().carry(id, agree=agree if can_agree else False, at=at)
+    emit(result, _carry_lines(result, shown))
+
+    outcomes = {text.outcome for text in result.texts}
+    for text in result.texts:
+        if text.outcome == "refused":
+            warn(f"[{text.id}] was refused and stays in state. {text.refusal}")
+    if "waiting" in outcomes and not can_agree:
+        left_undone("Nothing was written. To carry only one text, give its ID.")
+    if names := result.in_addenda:
+        warn(f"More waits in {messages.addenda(len(names))} ({', '.join(names)}). Run `memlib absorb`.")
+    if "refused" in outcomes:
+        sys.exit(ExitCode.FAILED if yes and "carried" not in outcomes else ExitCode.NEEDS_A_PERSON)
+
+
+def _carry_lines(result: Carried, shown: Collection[str]) -> Iterator[str]:
+    """Describe the texts that no question has shown, and then say which were carried."""
+    if not result.texts:
+        yield "No text waits in state to be carried."
+    for text in result.texts:
+        if text.id not in shown:
+            yield from _carry_description(text)
+    for text in result.texts:
+        if text.outcome == "carried":
+            yield f"[{text.id}] is in {text.target}, verified, and has left state."
+
+
+def _carry_description(text: Carry) -> list[str]:
+    fields = {"File": text.target, "Position": text.position}
+    if text.position and text.is_there:
+        fields["Position"] = f"{text.position}, where it stands already"
+    return [
+        f"[{text.id}] {text.subject or 'state'}: carry to {text.destination}",
+        *(f"  {name}: {value}" for name, value in fields.items() if value),
+        "",
+        *text.text.split("\n"),
+        "",
+    ]
+
+
+@command("upgrade")
+@click.option("--dry-run", is_flag=True, help="Show the steps and the diff, and write nothing.")
+@click.option("--yes", is_flag=True, help="Add memlib's filing section to the index without asking.")
+def upgrade_command(dry_run: bool, yes: bool) -> None:
+    """Bring a hand-kept library, v1 or v2, up to date.
+
+    It only adds text, and leaves old addenda as they are. It is safe to repeat, and finishes an interrupted run.
+    Exits 3 if an addendum is held.
+    """
+
+    def agree(section: str) -> bool:
+        offer = f"The index can tell every assistant how to file now that memlib absorbs:\n\n{section}\n\n"
+        return confirmed_step([offer], "Add this to the index?", yes, if_declined="That section was not added.")
+
+    result = library().upgrade(agree=agree, dry_run=dry_run)
+    emit(result, _upgrade_lines(result, dry_run))
+    warn(*result.notices)
+    exit_if_held(result.held)
+
+
+def _upgrade_lines(result: Upgraded, dry_run: bool) -> Iterator[str]:
+    if result.diff:
+        yield result.diff
+        yield ""
+    for step in result.steps:
+        detail = f" ({step.detail})" if step.detail else ""
+        next_step = f": {step.command}" if step.command else ""
+        yield f"{step.number}. {step.outcome:<11}  {step.title}{detail}{next_step}"
+    if not result.changed:
+        needs_yes = result.steps[-1].command
+        yield "Nothing was written." if needs_yes else "The library is up to date. Nothing to do."
+    elif dry_run:
+        yield "Nothing was written. `memlib absorb --dry-run` shows the changes of step 1."
+
+
+@command("copy")
+@click.argument("location")
+@click.option("--switch", is_flag=True, help="Afterwards, use the copy under this library's name.")
+def copy_command(location: str, switch: bool) -> None:
+    """Copy the library to another store.
+
+    Every file is verified, the index gets the new IDs, and the source is left as it is. If it stops, run it again.
+    Exits 3 if a file could not be read.
+
+    \b
+      memlib copy gdrive:/Notes --switch
+    """
+    copied = library().copy(location, switch=switch, progress=show_count)
+    emit(copied, _copy_lines(copied, switch))
+    warn(*copied.notices, *(f"{each.file} was not copied: {each.text}" for each in copied.left_behind))
+    if copied.left_behind:
+        sys.exit(ExitCode.NEEDS_A_PERSON)
+
+
+def _copy_lines(copied: Copied, switch: bool) -> Iterator[str]:
+    yield f"Copied to {copied.location}, and verified {counted(copied.files, 'file')}. The source is unchanged."
+    if switch:
+        yield "memlib now uses the copy. Point your other machines and assistants at it too."
     else:
-        say(f"Undid pass {undone.pass_id}.{restored}{waiting}{archived}")
+        yield f"To use it: memlib init {shlex.quote(copied.location)} --name NAME"
+
+
+@command("cleanup")
+@click.option("--days", type=click.IntRange(min=0), metavar="N", required=True, help="Keep those of the last N days.")
+@click.option("--dry-run", is_flag=True, help="List the episodes, but move none.")
+def cleanup_command(days: int, dry_run: bool) -> None:
+    """Archive old episodes.
+
+    They move to absorbed/episodes/, out of `context` and `reflect`. Nothing is deleted, and `search --history` still
+    finds them. Exits 3 if one could not be moved.
+    """
+    done = library().cleanup(days, dry_run=dry_run)
+    old = f"{counted(len(done.archived), 'episode')} older than {counted(days, 'day')}"
+    if dry_run:
+        emit(done, [*done.archived, f"Would archive {old}, and keep {done.kept}."])
+    else:
+        emit(done, f"Archived {old}, and kept {done.kept}.")
+    warn(*done.failed)
+    if done.failed:
+        sys.exit(ExitCode.NEEDS_A_PERSON)
+
+
+@command("reindex")
+def reindex_command() -> None:
+    """Build the search index anew, with embeddings if they are on.
+
+    A search keeps the keyword index up to date by itself, so this is needed only to embed many lines at once.
+    """
+    items = library().reindex(show_count)
+    emit({"items": items}, messages.indexed(items))

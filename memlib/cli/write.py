@@ -1,16 +1,25 @@
-"""`file`."""
+"""The commands of the daily loop that write: `file` and `absorb`."""
+
+from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from memlib import messages
 from memlib.cli.options import command, library, read_input
-from memlib.cli.output import ExitCode, say, say_json, warn
+from memlib.cli.output import ExitCode, emit, warn
+from memlib.errors import BadInput
 from memlib.format.addendum import MAX_NOTE_BYTES
 
 if TYPE_CHECKING:
-    from memlib.commands.file import Receipt
+    from memlib.format.manifest import Notice
+    from memlib.passes.result import PassResult
+
+MAX_PLAN_BYTES = 100 * 1024 * 1024
 
 
 @command("file")
@@ -27,7 +36,6 @@ def file_command(
     subject: str | None,
     title: str | None,
     writer: str | None,
-    as_json: bool,
     **lines: tuple[str, ...],
 ) -> None:
     """File a note as a new addendum.
@@ -46,17 +54,93 @@ def file_command(
         raise click.UsageError("Give --subject and at least one of --long, --short, --drop and --pointer; or a PATH.")
     else:
         receipt = library().file(subject, title=title, writer=writer, **lines)
-    if as_json:
-        say_json(receipt)
-    else:
-        say(receipt_line(receipt))
+    emit(receipt, messages.receipt_for_person(receipt))
     warn(*receipt.notices)
     if receipt.queued:
         sys.exit(ExitCode.TRY_LATER)
 
 
-def receipt_line(receipt: "Receipt") -> str:
-    place = f"{receipt.library} ({receipt.location})"
-    if receipt.queued:
-        return f"{receipt.file} is queued, not saved. It is safe on this machine, and goes to {place} at its next use."
-    return f"Filed {receipt.file} in {place}."
+@command("absorb")
+@click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and write nothing.")
+@click.option("--no-model", is_flag=True, help="Use the rules alone, although a model is configured.")
+@click.option("--plan-out", metavar="FILE", help="Write the plan as a document to edit (- for standard output).")
+@click.option("-s", "--subject", help="With --plan-out: only this subject is to be edited.")
+@click.option("--plan", metavar="FILE", help="Audit an edited plan and commit it (- for standard input).")
+@click.option("--editor", default="a plan file", metavar="NAME", help="With --plan: who edited it, for the manifest.")
+@click.option("--packet-out", metavar="FILE", help="With --plan: write what a second reader needs, and commit nothing.")
+@click.option("--reader", metavar="NAME", help="Who read the edits: a name, `model` to have it read them, or `nobody`.")
+@click.option("--reject", nargs=2, multiple=True, metavar="SUBJECT WHY", help="A rewrite that the reader turned down.")
+def absorb_command(
+    dry_run: bool,
+    no_model: bool,
+    plan_out: str | None,
+    subject: str | None,
+    plan: str | None,
+    editor: str,
+    packet_out: str | None,
+    reader: str | None,
+    reject: tuple[tuple[str, str], ...],
+) -> None:
+    """Merge the waiting addenda into the core files.
+
+    Long blocks are appended word for word, state is brought up to date, and the addenda move to absorbed/. A pass
+    that was interrupted is finished first. Exits 3 if an addendum is held, and 75 if another pass is running.
+
+    \b
+    To rewrite state with judgement, under an audit that lets no line be lost:
+      memlib absorb --plan-out plan.md
+      memlib absorb --plan plan.md
+    """
+    if (plan_out and plan) or (subject and not plan_out) or (packet_out and not plan):
+        raise click.UsageError("Give --plan-out, perhaps with --subject; or --plan, perhaps with --packet-out.")
+    text = read_input(plan, MAX_PLAN_BYTES) if plan else None
+    if plan_out:
+        _emit_document(library().plan(subject), plan_out, f"Edit it, then run `memlib absorb --plan {plan_out}`.")
+    elif packet_out:
+        then = "Once it is read, commit with --reader NAME, and --reject SUBJECT WHY for any that was turned down."
+        _emit_document(library().packet(text), packet_out, then)
+    else:
+        result = library().absorb(
+            dry_run=dry_run, model=not no_model, plan=text, editor=editor, reader=reader, reject=dict(reject)
+        )
+        emit_pass(result)
+
+
+def _emit_document(text: str, path: str, next_step: str) -> None:
+    """Save a plan or a packet at the path, or print it if the path is `-`."""
+    if path == "-":
+        emit({"text": text}, text)
+    else:
+        _save_document(text, path)
+        emit({"file": path}, f"Wrote {path}. The library is unchanged. {next_step}")
+
+
+def _save_document(text: str, path: str) -> None:
+    """Write a plan or a packet. It replaces only its own kind, so that a slip of the hand costs no other file."""
+    target = Path(path)
+    title = text.partition("\n")[0]
+    # Without its NUL bytes, a title that was saved as UTF-16 is found too.
+    old = target.read_bytes().replace(b"\0", b"") if target.is_file() else b""
+    if old.strip() and title[:30].encode() not in old[:200]:
+        raise BadInput(f"{path} is there already and is something else, so nothing was written. Give another name.")
+    try:
+        target.write_bytes(text.encode(errors="replace"))
+    except OSError as error:
+        raise BadInput(
+            f"{path} cannot be written: {error.strerror}. The library is unchanged. Check the path."
+        ) from None
+
+
+def emit_pass(result: PassResult) -> None:
+    """Print what a pass did, after its diff if it was a dry run. Exits 3 if an addendum is held."""
+    diff = [result.diff] if result.diff else []
+    emit(result, [*diff, *messages.pass_for_person(result)])
+    warn(*messages.pass_warnings(result))
+    exit_if_held(result.held)
+
+
+def exit_if_held(held: Sequence[Notice]) -> None:
+    """Name the addenda that a pass held, and exit 3, if there are any."""
+    if held:
+        warn(*(f"{each.file} is held and stays in the root: {each.text}" for each in held))
+        sys.exit(ExitCode.NEEDS_A_PERSON)

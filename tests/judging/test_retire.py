@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from memlib import BadInput, Config, Library
-from memlib.cli.retire import _ask_about
+from memlib.cli.upkeep import _ask_about
 from tests.absorb.test_kills import contents
 from tests.emulators.model import ModelServer
 from tests.judging.conftest import STATE

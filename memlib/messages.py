@@ -1,0 +1,191 @@
+"""The wording of each result that more than one front end reports.
+
+A person at a terminal, a model and the dashboard are told different things, so a result may have a wording for each.
+They stand side by side here, so that a change to a result reaches them all. Nothing here prints.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from memlib.format.amounts import counted
+from memlib.format.markdown import excerpt
+
+if TYPE_CHECKING:
+    from memlib.commands.file import Receipt
+    from memlib.commands.search.searcher import Hit
+    from memlib.format.manifest import Judgement, Notice
+    from memlib.passes.result import PassResult
+
+MOST_LISTED = 12
+"""The most lines of one list that a person is shown."""
+
+
+# Filing
+
+
+def receipt_for_person(receipt: Receipt) -> str:
+    """Say in one line where a note was filed, or that it is only queued."""
+    place = f"{receipt.library} ({receipt.location})"
+    if receipt.queued:
+        return f"{receipt.file} is queued, not saved. It is safe on this machine, and goes to {place} at its next use."
+    return f"Filed {receipt.file} in {place}."
+
+
+def receipt_for_model(receipt: Receipt) -> str:
+    """Say in one line what became of a note. It starts with "Saved" only if the store has the note."""
+    if receipt.queued:
+        return (
+            f"Queued only: the library {receipt.library} does not have this note yet. It is kept on this machine as "
+            f"{receipt.file}, and is delivered at the library's next use. Tell the user so, and do not file it again."
+        )
+    return f"Saved {receipt.file} in the library {receipt.library}."
+
+
+# Search
+
+
+def hit_for_person(hit: Hit, *, with_library: bool) -> str:
+    """Return the line that stands above a hit's text: its place, subject, date and source."""
+    library = f"[{hit.library}]" if with_library else None
+    source = hit.source if hit.source and not hit.file.endswith(hit.source) else None
+    mark = "SUPERSEDED" if hit.superseded else None
+    return " · ".join(filter(None, [library, f"{hit.file}:{hit.line}", hit.subject, hit.date, source, mark]))
+
+
+def hit_for_model(hit: Hit) -> str:
+    """Return the line that stands above a hit's text: its place, subject and date."""
+    mark = "superseded" if hit.superseded else None
+    return ", ".join(filter(None, [f"{hit.file} line {hit.line}", hit.subject, hit.date, mark])) + ":"
+
+
+def indexed(items: int) -> str:
+    """Say what rebuilding the search index did."""
+    return f"Indexed {counted(items, 'item')}."
+
+
+# Passes
+
+
+def addenda(count: int) -> str:
+    """Count addenda in words, as in "1 addendum" or "3 addenda"."""
+    return counted(count, "addendum", "addenda")
+
+
+def pass_for_person(result: PassResult, verb: str = "Absorbed") -> Iterator[str]:
+    """Say what a pass put where, what left state, and how much needs attention."""
+    for earlier in result.finished:
+        yield from pass_for_person(earlier, "Finished an earlier pass, which absorbed")
+    yield from _outcome(result, verb)
+    yield from _additions(result)
+
+    accepted = [each for each in result.judgements if each.outcome == "accepted"]
+    lists = {
+        "Edited": [f"{each.subject}: by {each.editor}, {_read_by(each)}" for each in accepted],
+        "Left state": [f"{each.subject}: {excerpt(each.text)}, {each.reason}" for each in result.removed],
+        "Carried up": [excerpt(text) for text in result.carried_up],
+        "Corrected": result.corrections,
+    }
+    for title, lines in lists.items():
+        yield from _short_list(title, lines, result.pass_id)
+
+    if result.held or result.notices:
+        yield f"Needs attention: {len(result.held)} held, {counted(len(result.notices), 'notice')}."
+
+
+def pass_warnings(result: PassResult) -> Iterator[str]:
+    """Give a person a pass's notices, and the reasons for each rewrite that was turned down."""
+    yield from map(str, _all_notices(result))
+    for each in result.judgements:
+        if each.outcome == "accepted":
+            continue
+        fate = f"rejected by {each.reader}" if each.outcome == "rejected" else "refused"
+        yield f"{each.subject}: the rewrite by {each.editor} was {fate}, so the rules alone were applied."
+        yield from (f"  {line}" for line in each.findings.splitlines()[:MOST_LISTED])
+
+
+def pass_for_model(result: PassResult) -> Iterator[str]:
+    """Say what a pass did. What matters most comes first, since a long result loses its end."""
+    if result.pass_id:
+        yield f"Addenda absorbed: {len(result.absorbed)}. For every change, memory_read the name {result.pass_id}."
+    elif _has_changes(result):
+        yield f"Dry run: nothing was written. Addenda to absorb: {len(result.absorbed)}."
+    else:
+        yield "Nothing to absorb."
+    yield from (f"The earlier pass {earlier.pass_id} came first." for earlier in result.finished)
+    yield from (f"Tell the user that {held.file} is held, and stays waiting: {held.text}" for held in result.held)
+    for each in result.judgements:
+        yield f"Rewrite of {each.subject}: {each.outcome}, {_read_by(each)}. {each.findings}".rstrip()
+    yield from (f"Notice: {notice}" for notice in _all_notices(result))
+    yield from (f"Corrected: {line}" for line in result.corrections)
+    yield from (f"Left state ({each.subject}, {each.reason}): {each.text}" for each in result.removed)
+    if result.diff:
+        yield result.diff
+
+
+def passes_for_dashboard(committed: Sequence[PassResult]) -> str:
+    """Say in one line what the passes that a button committed have absorbed."""
+    if not committed:
+        return "There was nothing to absorb."
+    count = sum(len(each.absorbed) for each in committed)
+    return f"Absorbed {addenda(count)}. `memlib undo` takes the last pass back."
+
+
+def _outcome(result: PassResult, verb: str) -> Iterator[str]:
+    """Yield a pass's opening line. A run that only finished earlier passes has none."""
+    absorbed = addenda(len(result.absorbed))
+    if result.pass_id and result.kind != "absorb":
+        yield f"Finished the {result.kind} (pass {result.pass_id})."
+    elif result.pass_id:
+        yield f"{verb} {absorbed} (pass {result.pass_id})."
+    elif _has_changes(result):
+        yield f"Would absorb {absorbed}. Nothing was written." if result.kind == "absorb" else "Nothing was written."
+    elif not result.finished:
+        yield f"Nothing to {result.kind}."
+
+
+def _additions(result: PassResult) -> Iterator[str]:
+    """Count what a pass added to each file."""
+    for file, count in result.entries.items():
+        yield f"  {file}: {counted(count, 'new entry', 'new entries')}"
+    if result.items:
+        yield "  State: " + ", ".join(f"{subject} ({count})" for subject, count in result.items.items())
+    if result.pointers:
+        yield f"  Index: {counted(result.pointers, 'new pointer')}"
+
+
+def _short_list(title: str, lines: Sequence[str], pass_id: str | None) -> Iterator[str]:
+    """List the first lines under a title, and say where the rest can be read."""
+    if lines:
+        yield f"{title}:"
+        yield from (f"  {line}" for line in lines[:MOST_LISTED])
+    if len(lines) > MOST_LISTED:
+        where = f": see `memlib read {pass_id}`" if pass_id else ""
+        yield f"  and {len(lines) - MOST_LISTED} more{where}"
+
+
+def _has_changes(result: PassResult) -> bool:
+    return bool(result.absorbed or result.removed or result.items)
+
+
+def _all_notices(result: PassResult) -> list[Notice]:
+    """Return the notices of the earlier passes that were finished first, and then the pass's own."""
+    return [notice for each in (*result.finished, result) for notice in each.notices]
+
+
+def _read_by(judgement: Judgement) -> str:
+    return f"read by {judgement.reader or 'nobody'}"
+
+
+# Failures
+
+
+def error_lines(error: Exception) -> list[str]:
+    """Return an error's message, and then the notes that were added to it."""
+    return [str(error), *getattr(error, "__notes__", ())]
+
+
+def port_unusable(port: int, error: OSError) -> str:
+    """Say why a server cannot listen on a port."""
+    return f"Port {port} cannot be used ({error.strerror}). Choose another with --port."
