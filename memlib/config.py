@@ -18,6 +18,8 @@ Value = str | int | bool | list[str]
 
 
 class Setting(NamedTuple):
+    """One setting's default, which also gives its type, and what it means."""
+
     default: Value
     meaning: str
 
@@ -63,6 +65,7 @@ SETTINGS = {
 
 
 def check_library_name(name: str) -> None:
+    """Refuse a name that a library cannot have."""
     if not re.fullmatch(r"\w[^/\\:|`<>]{0,79}", name) or ".." in name or not name.isprintable():
         raise BadInput(
             f"{name!r} cannot be a library's name, so nothing was written. Start with a letter or digit, keep to 80 "
@@ -87,6 +90,7 @@ class Config:
         self._load()
 
     def _load(self) -> str:
+        """Read the file again, and return its text."""
         try:
             text = self.path.read_text(encoding="utf-8-sig") if self.path.exists() else ""
             self._values: dict[str, Any] = tomllib.loads(text)
@@ -99,7 +103,7 @@ class Config:
         return text
 
     def get(self, key: str) -> Any:
-        """A setting's value, or its default."""
+        """Return a setting's value, or its default."""
         path, setting = _look_up(key)
         value: Any = self._values
         for part in path:
@@ -138,7 +142,7 @@ class Config:
         self._load()
 
     def everything(self) -> dict[str, Value]:
-        """Every setting with its value, and those of a library once for each."""
+        """Return every setting with its value. Those of a library are given once for each library."""
         keys = [key for key in SETTINGS if "NAME" not in key]
         keys += [key.replace("NAME", name) for key in SETTINGS if "NAME" in key for name in self.libraries]
         return {key: self.get(key) for key in keys}
@@ -147,11 +151,13 @@ class Config:
     def libraries(self) -> dict[str, str]:
         """Each library's location, by name."""
         names = self._values.get("libraries")
-        found = {name: self.get(f"libraries.{name}.location") for name in names} if isinstance(names, dict) else {}
+        if not isinstance(names, dict):
+            return {}
+        found = {name: self.get(f"libraries.{name}.location") for name in names}
         return {name: location for name, location in found.items() if location}
 
     def choose(self, wanted: str | None = None, directory: Path | None = None) -> tuple[str | None, str]:
-        """The name, if it has one, and the location of the library to use.
+        """Return the name, if it has one, and the location of the library to use.
 
         That is `wanted`, else `MEMLIB_LIBRARY`, else the one tied to the working directory, else the default.
         """
@@ -162,11 +168,14 @@ class Config:
         return (wanted, self.libraries[wanted]) if wanted in self.libraries else (None, wanted)
 
     def implied(self, directory: Path | None = None) -> str | None:
-        """The name or location that is meant when a command gives none."""
+        """Return the name or location that is meant when a command gives none."""
         return os.environ.get("MEMLIB_LIBRARY") or self._tied(directory) or self.get("default") or None
 
     def name_of(self, location: str) -> str | None:
-        """A library that was entered by hand may be known by the folder above its `Memory`."""
+        """Return the name of the library at this location, if it has one.
+
+        A library that was entered by hand may be known by the folder above its `Memory`.
+        """
         names = {known: name for name, known in reversed(self.libraries.items())}
         return names.get(location) or names.get(re.sub(rf"[/\\]{MEMORY}$", "", location))
 
@@ -180,7 +189,7 @@ class Config:
         return name
 
     def _tied(self, directory: Path | None) -> str | None:
-        """The library whose `directories` hold this one. The nearest wins."""
+        """Return the library whose `directories` hold this one. The nearest wins."""
         ties = [
             (Path(folder).expanduser().resolve(), name)
             for name in self.libraries
@@ -197,7 +206,7 @@ class Config:
 
 
 def hooks_run_in(config: Config, directories: list[Path]) -> bool:
-    """Whether the hooks are on, and none of these working directories is excluded."""
+    """Return whether the hooks are on, and none of these working directories is excluded."""
     if not config.get("hooks.enabled"):
         return False
     excluded = [Path(each).expanduser().resolve() for each in config.get("hooks.exclude")]
@@ -205,7 +214,7 @@ def hooks_run_in(config: Config, directories: list[Path]) -> bool:
 
 
 def _look_up(key: str, *, whole_library: bool = False) -> tuple[list[str], Setting]:
-    """The key's path through the file's tables, and its setting. A library's name may have dots in it."""
+    """Return the key's path through the file's tables, and its setting. A library's name may have dots in it."""
     if key in SETTINGS:
         return key.split("."), SETTINGS[key]
     table, _, rest = key.partition(".")
@@ -218,10 +227,10 @@ def _look_up(key: str, *, whole_library: bool = False) -> tuple[list[str], Setti
 
 
 def _convert(key: str, value: Value, setting: Setting) -> Value:
-    """The value in the setting's type. The command line gives words."""
+    """Return the value in the setting's type, since the command line gives only words."""
     if isinstance(setting.default, list):
-        folders = value if isinstance(value, list) else [str(value)]
-        return [str(Path(folder).expanduser().absolute()) for folder in folders]
+        paths = value if isinstance(value, list) else [str(value)]
+        return [str(Path(path).expanduser().absolute()) for path in paths]
     text = " ".join(value) if isinstance(value, list) else str(value)
     if isinstance(setting.default, str):
         return text
@@ -234,7 +243,7 @@ def _convert(key: str, value: Value, setting: Setting) -> Value:
 
 
 def _anchored(location: str) -> str:
-    """The location as it can be used from any working directory."""
+    """Return the location as it can be used from any working directory."""
     check_location(location)
     return location if scheme_of(location) else os.path.abspath(os.path.expanduser(location))
 

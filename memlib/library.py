@@ -42,13 +42,13 @@ if TYPE_CHECKING:
     from memlib.commands.forget.report import Forgotten
     from memlib.commands.importers.report import Imported
     from memlib.commands.init import Built
-    from memlib.commands.install.outcome import Setup
+    from memlib.commands.install.files import Setup
     from memlib.commands.probe import Probe
     from memlib.commands.reflect import Reflection
     from memlib.commands.restructure.alias import Aliased
     from memlib.commands.restructure.split import Review, Split
-    from memlib.commands.schedule.installing import Schedule
-    from memlib.commands.schedule.running import Run
+    from memlib.commands.schedule.installation import Schedule
+    from memlib.commands.schedule.run import Run
     from memlib.commands.search.embeddings.setting import Embeddings
     from memlib.commands.search.searcher import Hits, Searcher
     from memlib.commands.status import Status
@@ -239,28 +239,28 @@ class Library:
 
     def schedule(self, *, dry_run: bool = False) -> Schedule:
         """Have this machine's scheduler absorb daily, and sooner when the root fills. Safe to repeat."""
-        from memlib.commands.schedule.installing import install, job_at
+        from memlib.commands.schedule.installation import install, job_at
 
         return install(job_at(self._root().store.location), self._clock.now(), dry_run=dry_run)
 
     @classmethod
     def scheduled(cls, location: str | None = None) -> Schedule:
         """What is scheduled for a library, and how it last went."""
-        from memlib.commands.schedule.installing import find_job, show
+        from memlib.commands.schedule.installation import find_job, show
 
         return show(find_job(location, cls.open), Clock().now())
 
     @classmethod
     def unschedule(cls, location: str | None = None, *, dry_run: bool = False) -> Schedule:
         """Remove the schedule, even of a library that is gone."""
-        from memlib.commands.schedule.installing import find_job, remove
+        from memlib.commands.schedule.installation import find_job, remove
 
         return remove(find_job(location, cls.open), Clock().now(), dry_run=dry_run)
 
     @classmethod
     def run_schedule(cls, location: str | None = None) -> Run:
         """Absorb if that is due, and record the outcome. This is what the scheduler calls."""
-        from memlib.commands.schedule.running import run
+        from memlib.commands.schedule.run import run
 
         return run(location, cls.open, Clock().now())
 

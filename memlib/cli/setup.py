@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from memlib.cli.demo import Demo
     from memlib.commands.file import Receipt
     from memlib.commands.init import Built
-    from memlib.commands.install.outcome import Setup
+    from memlib.commands.install.files import Setup
     from memlib.commands.probe import Probe
-    from memlib.commands.schedule.installing import Schedule
-    from memlib.commands.schedule.running import Run
+    from memlib.commands.schedule.installation import Schedule
+    from memlib.commands.schedule.run import Run
     from memlib.config import Config
 
 MAX_SEED_BYTES = 10 * 1024 * 1024

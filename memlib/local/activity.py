@@ -7,7 +7,7 @@ import json
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memlib.format.names import digest
 from memlib.format.times import LONG_AGO, read_time, write_time
@@ -15,25 +15,45 @@ from memlib.local import folders, platforms
 
 FORMAT = 1
 SILENCE = timedelta(hours=48)
-"""A schedule that has not run for this long has stopped."""
+"""How long a schedule may go without a run before it counts as stopped."""
 SHELF_LIFE = timedelta(days=30)
+"""How long `sweep` leaves a record that does not change."""
+
+RecordKind = Literal[
+    # These may hold a library's text, so `drop_texts` must deal with each.
+    "contexts",  # The last context that a hook gave for a library.
+    "flush",  # A library's last flush, with the wording of its failure.
+    "schedule",  # A library's last scheduled run, with the wording of its failure.
+    # These hold only times, counts, digests and the like.
+    "consents",  # Where the user agreed to have a library's transcripts sent.
+    "filing",  # When this machine last filed a note.
+    "hooks",  # Each client's latest hook.
+    "responses",  # A conversation's responses since its last flush.
+    "sessions",  # A conversation's responses since it last filed.
+    "swept",  # The files that `doctor` has searched for forgotten text.
+    "tidied",  # When a subject was last tidied.
+    "tombstones",  # The tombstones for which this machine has cleared its data folders.
+]
+"""The kinds of record, each of which has a subfolder."""
 
 
 class Fired(NamedTuple):
+    """A hook that ran: for which client, on which event, and when."""
+
     client: str
     event: str
     time: datetime
 
 
-def _folder(kind: str) -> Path:
+def _folder(kind: RecordKind) -> Path:
     return folders.ACTIVITY.path() / kind
 
 
-def _path(kind: str, key: str) -> Path:
+def _path(kind: RecordKind, key: str) -> Path:
     return _folder(kind) / f"{digest(key)}.json"
 
 
-def keep(kind: str, key: str, **fields: object) -> bool:
+def keep(kind: RecordKind, key: str, **fields: object) -> bool:
     """Replace one small record, or with no fields remove it. Returns whether that worked."""
     path = _path(kind, key)
     with suppress(OSError):
@@ -45,7 +65,7 @@ def keep(kind: str, key: str, **fields: object) -> bool:
     return False
 
 
-def sweep(kind: str, now: datetime) -> None:
+def sweep(kind: RecordKind, now: datetime) -> None:
     """Remove the records of this kind that have not changed within `SHELF_LIFE`."""
     for path in _folder(kind).glob("*"):
         with suppress(OSError):
@@ -53,8 +73,8 @@ def sweep(kind: str, now: datetime) -> None:
                 path.unlink()
 
 
-def kept(kind: str, key: str) -> dict[str, Any]:
-    """The record's fields. One that is missing, damaged or of another format has none."""
+def kept(kind: RecordKind, key: str) -> dict[str, Any]:
+    """Return a record's fields. One that is missing, damaged or of another format has none."""
     return _load(_path(kind, key))
 
 
@@ -70,22 +90,23 @@ def _time(fields: dict[str, Any]) -> datetime:
 
 
 def note_hook(client: str, event: str, now: datetime) -> None:
+    """Record that a client's hook ran."""
     keep("hooks", client, client=client, event=event, time=write_time(now))
 
 
 def hooks_fired() -> list[Fired]:
-    """Each client's latest hook."""
+    """Return each client's latest hook."""
     records = filter(None, map(_load, _folder("hooks").glob("*.json")))
     return sorted(Fired(str(each.get("client")), str(each.get("event")), _time(each)) for each in records)
 
 
 def note_context(location: str, text: str, now: datetime) -> None:
-    """The one kind of record that holds a library's text."""
+    """Keep the context that a hook gave, to stand in when the next one cannot be made in time."""
     keep("contexts", location, text=text, time=write_time(now))
 
 
 def last_context(location: str) -> tuple[str, datetime]:
-    """What the `start` hook last gave for this library, which may be nothing, and when."""
+    """Return what the `start` hook last gave for this library, which may be nothing, and when."""
     fields = kept("contexts", location)
     return str(fields.get("text", "")), _time(fields)
 
@@ -100,28 +121,32 @@ def drop_texts() -> None:
         if fields.get("failure"):
             fields["failure"] = "The cause was erased when something was forgotten. Run it by hand to see it."
             with suppress(OSError):
+                # In place, which erases the old wording even on a disk too full for a second file.
                 path.write_text(json.dumps({"format": FORMAT, **fields}), encoding="utf-8")
 
 
 def note_filing(now: datetime) -> None:
+    """Record that this machine filed a note."""
     keep("filing", "", time=write_time(now, "microseconds"))
 
 
 def last_filing() -> datetime:
-    """When this machine last filed a note, in any library."""
+    """Return when this machine last filed a note, in any library."""
     return _time(kept("filing", ""))
 
 
 def note_scheduled_run(location: str, now: datetime, failure: str | None = None, **progress: object) -> None:
-    """Installing a schedule counts as a run, so that one which never fires is noticed too."""
+    """Record a scheduled run. Installing counts as one, so that a schedule which never fires is noticed too."""
     keep("schedule", location, time=write_time(now), failure=failure, **progress)
 
 
 def forget_schedule(location: str) -> None:
+    """Remove the record of a library's scheduled runs."""
     keep("schedule", location)
 
 
 def schedule_warnings(location: str, now: datetime) -> list[str]:
+    """Return a warning if the library's schedule has stopped, or its last run failed."""
     run = kept("schedule", location)
     when = write_time(_time(run), "minutes")
     if run and now - _time(run) > SILENCE:
@@ -130,10 +155,12 @@ def schedule_warnings(location: str, now: datetime) -> list[str]:
 
 
 def note_flush(location: str, now: datetime, failure: str | None, **outcome: object) -> None:
+    """Record how a flush went."""
     keep("flush", location, time=write_time(now), failure=failure, **outcome)
 
 
 def flush_warnings(location: str) -> list[str]:
+    """Return a warning if the library's last flush failed."""
     return _failure_warnings("The flush", kept("flush", location))
 
 

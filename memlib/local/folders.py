@@ -142,9 +142,7 @@ CLONES = _declare(
     "git",
     holds="memlib's own clones of remote repositories, with the commits that wait to be pushed.",
     has_text=True,
-    on_forget=ClearedByStore(
-        "Waiting commits are redacted. History stays, and the user is told how to rewrite it."
-    ),
+    on_forget=ClearedByStore("Waiting commits are redacted. History stays, and the user is told how to rewrite it."),
 )
 
 # What holds nothing of a library.

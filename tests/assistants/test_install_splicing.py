@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memlib.commands.install import toml_settings
-from memlib.commands.install.json_settings import JsonSettings
+from memlib.commands.install.settings import JsonSettings, with_toml_server, without_toml_server
 
 GAPS = st.sampled_from(["", " ", "\n", "\r\n\t", "\n    ", ' // a, "b" }\n', "/* ] , */", "/*\n*/ "])
 
@@ -63,13 +62,13 @@ def test_removing_a_member_after_a_comment_does_not_comment_out_the_rest():
 )
 def test_toml_comes_back_as_it_was(before):
     entry = {"command": "C:\\it's\\python", "args": ["-P", 'a "b"']}
-    installed = toml_settings.with_server(toml_settings.with_server(before, entry | {"command": "old"}), entry)
+    installed = with_toml_server(with_toml_server(before, entry | {"command": "old"}), entry)
     assert tomllib.loads(installed)["mcp_servers"]["memlib"] == entry
-    assert toml_settings.without_server(installed) == before
+    assert without_toml_server(installed) == before
 
 
 def test_a_toml_entry_that_the_user_extended_goes_whole_and_their_comments_stay():
-    installed = toml_settings.with_server("a = 1\n", {"command": "x"})
+    installed = with_toml_server("a = 1\n", {"command": "x"})
     extended = installed + "enabled = false\n[mcp_servers.memlib.env]\nA = 'b'\n\n# about z\n[z]\nb = 2\n"
-    removed = toml_settings.without_server(extended)
+    removed = without_toml_server(extended)
     assert tomllib.loads(removed) == {"a": 1, "z": {"b": 2}} and "# about z\n[z]" in removed

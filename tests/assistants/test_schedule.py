@@ -15,7 +15,9 @@ from xml.etree import ElementTree
 import pytest
 
 from memlib import BadInput, Library, MemlibError, TryLater
-from memlib.commands.schedule import installing, running
+from memlib.commands.schedule import installation
+from memlib.commands.schedule.run import Run
+from memlib.commands.schedule.run import run as run_if_due
 from tests.support import note, run, tree
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="The stand-ins are shell scripts.")
@@ -44,7 +46,7 @@ def provide(tmp_path, monkeypatch):
 
 @pytest.fixture
 def job(library):
-    return installing.job_at(library.location)
+    return installation.job_at(library.location)
 
 
 def from_cron(home):
@@ -86,14 +88,14 @@ def test_the_scheduled_command_line_absorbs_from_a_bare_environment(tmp_path, ho
     library = Library.open(Library.init(project, register=False).location)
     library.file("garden", long="[stated] no pesticides")
     assert run("schedule", "-L", project).returncode == 0
-    job = installing.job_at(library.location)
-    installing.install(job, clock.now())
+    job = installation.job_at(library.location)
+    installation.install(job, clock.now())
     subprocess.run(READERS[program](home), env={"HOME": str(home)}, cwd="/", check=True, capture_output=True)
-    assert library.status().pending == 0 and installing.show(job, clock.now()).last_pass
+    assert library.status().pending == 0 and installation.show(job, clock.now()).last_pass
 
     shutil.rmtree(project)
-    assert installing.remove(installing.find_job(str(project), Library.open), clock.now()).scheduler
-    assert not installing.show(job, clock.now()).installed
+    assert installation.remove(installation.find_job(str(project), Library.open), clock.now()).scheduler
+    assert not installation.show(job, clock.now()).installed
     assert not any(b"--run" in data.replace(b"\0", b"") for data in tree(home).values())
 
 
@@ -102,46 +104,46 @@ def test_cron_keeps_the_other_lines_and_each_library_has_its_own(tmp_path, home,
     provide("systemctl", "echo 'Failed to connect to bus' >&2; exit 1")
     theirs = b"MAILTO=ana\n\n# caf\xe9\r\n0 3 * * * backup 50\\%\n"
     (home / "table").write_bytes(theirs)
-    other = installing.job_at(Library.init(tmp_path / "other").location)
+    other = installation.job_at(Library.init(tmp_path / "other").location)
     for each in job, other, job:
-        assert installing.install(each, clock.now()).scheduler == "cron"
+        assert installation.install(each, clock.now()).scheduler == "cron"
     assert (home / "table").read_bytes().count(b"--run") == 2
-    installing.remove(job, clock.now())
-    assert installing.show(other, clock.now()).installed
-    installing.remove(other, clock.now())
+    installation.remove(job, clock.now())
+    assert installation.show(other, clock.now()).installed
+    installation.remove(other, clock.now())
     assert (home / "table").read_bytes() == theirs
 
 
 def test_a_crontab_that_cannot_be_read_is_not_replaced(home, provide, job, clock):
     provide("crontab", "if [ $1 = - ]; then cat >~/table; else echo 'Permission denied' >&2; exit 1; fi")
     with pytest.raises(MemlibError, match="Permission denied"):
-        installing.install(job, clock.now())
+        installation.install(job, clock.now())
     assert not (home / "table").exists()
 
 
 def test_a_job_moves_to_the_better_scheduler_and_a_refused_one_leaves_nothing(home, provide, job, clock):
     provide("crontab")
-    installing.install(job, clock.now())
+    installation.install(job, clock.now())
     provide("systemctl", '[ "$2" != enable ]')
     with pytest.raises(MemlibError, match="enable"):
-        installing.install(job, clock.now())
-    assert installing.show(job, clock.now()).scheduler == "cron"
+        installation.install(job, clock.now())
+    assert installation.show(job, clock.now()).scheduler == "cron"
     provide("systemctl")
-    installing.install(job, clock.now())
-    assert installing.show(job, clock.now()).scheduler == "systemd"
+    installation.install(job, clock.now())
+    assert installation.show(job, clock.now()).scheduler == "systemd"
 
 
 def test_a_line_break_in_a_path_is_refused(provide, clock):
     provide("crontab")
     with pytest.raises(BadInput, match="nothing was scheduled"):
-        installing.install(installing.job_at("/notes\n/Memory"), clock.now())
+        installation.install(installation.job_at("/notes\n/Memory"), clock.now())
 
 
 def test_windows_runs_the_python_that_has_no_console(tmp_path, provide, job, clock, monkeypatch):
     provide("schtasks")
     (tmp_path / "pythonw.exe").touch()
     monkeypatch.setattr(sys, "executable", str(tmp_path / "python.exe"))
-    assert "pythonw.exe" in installing.install(job, clock.now(), dry_run=True).entry[job.name]
+    assert "pythonw.exe" in installation.install(job, clock.now(), dry_run=True).entry[job.name]
 
 
 def test_a_run_needs_no_standard_streams(memory):
@@ -167,7 +169,7 @@ def test_the_command_previews_installs_shows_and_removes(memory, home, provide):
 def run_after(watched, clock):
     def run_after(hours, open_library=lambda _: watched()):
         clock.time += timedelta(hours=hours)
-        return running.run(None, open_library, clock.now())
+        return run_if_due(None, open_library, clock.now())
 
     return run_after
 
@@ -179,11 +181,11 @@ def test_a_run_absorbs_daily_after_sleep_and_above_fifteen(memory, run_after):
 
     assert run_after(0).result
     add(*range(15))
-    assert run_after(1) == running.Run()
+    assert run_after(1) == Run()
     add(15)
     assert len(run_after(1).result.absorbed) == 16
     add(16)
-    assert run_after(23) == running.Run()
+    assert run_after(23) == Run()
     assert run_after(70).result.absorbed
     assert run_after(-500).result
 
@@ -211,8 +213,8 @@ def test_a_run_that_failed_or_stopped_shows_in_status_and_context(memory, watche
     assert run_after(1).result and not watched().status().signs
 
     provide("crontab")
-    installing.install(job, clock.now())
+    installation.install(job, clock.now())
     clock.time += timedelta(days=3)
     assert "has not run since" in watched().status().signs[0]
-    installing.remove(job, clock.now())
+    installation.remove(job, clock.now())
     assert not watched().status().signs

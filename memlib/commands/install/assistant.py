@@ -1,40 +1,57 @@
 """Installing for a client on this machine: its server entry, its hooks and its skill."""
 
+import json
 import os
-from collections.abc import Callable, Sequence
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Timer
+from typing import IO, Any
 
 from memlib.commands.install import entries
 from memlib.commands.install.clients import NAME, Client, clients
-from memlib.commands.install.draft import ChangedMeanwhile, Draft
-from memlib.commands.install.outcome import Change, Setup
-from memlib.commands.install.proof import prove_hook, prove_server
-from memlib.commands.install.skill import Output, put_skill, put_zip, skill, skill_path, zip_path
+from memlib.commands.install.files import (
+    ChangedMeanwhile,
+    Output,
+    PendingFiles,
+    Setup,
+    SetupChange,
+    put_skill,
+    put_zip,
+    skill_path,
+    skill_text,
+    zip_path,
+)
 from memlib.config import Config, hooks_run_in
 from memlib.errors import BadInput, MemlibError
 from memlib.local import platforms
 from memlib.local.invocation import memlib_command
 from memlib.templates import render
 
-Plan = Callable[[Draft], Sequence[str]]
-"""Drafts the changes, and returns notices."""
+Planner = Callable[[PendingFiles], Sequence[str]]
+"""A function that prepares the changes, and returns notices."""
 
 
 def install(name: str, library: str | None, *, dry_run: bool, prove: bool, output: Output) -> Setup:
-    """Nothing is changed until every file is understood and the commands have worked. `library` pins one."""
+    """Set a client up with memlib's server, hooks and skill. `library` ties them to that library.
+
+    Nothing is changed until every file is understood and the commands have worked.
+    """
     client, memlib = _client(name), memlib_command(library)
     if output and client.skills:
         raise BadInput(f"{name} takes its skill as a folder, so there is no ZIP for --output. Nothing was changed.")
     archive = zip_path(name, output)
 
-    def plan(draft: Draft) -> list[str]:
-        entries.add_server(draft, client, memlib)
-        entries.add_hooks(draft, name, client, memlib)
+    def plan(pending: PendingFiles) -> list[str]:
+        entries.add_server(pending, client, memlib)
+        entries.add_hooks(pending, name, client, memlib)
         if not client.skills:
-            put_zip(draft, archive, NAME, render("skill-tools.md"))
+            put_zip(pending, archive, NAME, render("skill-tools.md"))
             return []
         path = skill_path(client.skills)
-        if not put_skill(draft, path, _skill(name, client, library)):
+        if not put_skill(pending, path, _skill_for(name, client, library)):
             return [f"{path} is your own skill, so it stays, and memlib's was not installed."]
         return []
 
@@ -51,15 +68,15 @@ def install(name: str, library: str | None, *, dry_run: bool, prove: bool, outpu
 
 
 def uninstall(name: str, *, dry_run: bool) -> Setup:
-    """Remove memlib's entries and no others. It needs no library."""
+    """Remove memlib's entries from a client, and no others. This needs no library."""
     client = _client(name)
 
-    def plan(draft: Draft) -> list[str]:
-        entries.remove_hooks(draft, client)
-        entries.remove_server(draft, client)
+    def plan(pending: PendingFiles) -> list[str]:
+        entries.remove_hooks(pending, client)
+        entries.remove_server(pending, client)
         if client.skills and (sharers := _sharers(name, client)):
             return [f"The skill in {client.skills} stays for {' and '.join(sharers)}."]
-        put_skill(draft, skill_path(client.skills) if client.skills else zip_path(name), None)
+        put_skill(pending, skill_path(client.skills) if client.skills else zip_path(name), None)
         return []
 
     changes, notices = _carry_out(plan, dry_run=dry_run, removing=True)
@@ -74,17 +91,20 @@ def _client(name: str) -> Client:
     return known[name]
 
 
-def _carry_out(plan: Plan, *, dry_run: bool, removing: bool = False) -> tuple[list[Change], Sequence[str]]:
-    """Draft and commit. Clients rewrite their settings as they run, so a lost race is drafted again."""
-    changes: dict[str, Change] = {}
+def _carry_out(plan: Planner, *, dry_run: bool, removing: bool = False) -> tuple[list[SetupChange], Sequence[str]]:
+    """Prepare the changes and, unless this is a dry run, commit them. Returns them, and the notices.
+
+    Clients rewrite their settings as they run, so after a lost race the changes are prepared again.
+    """
+    changes: dict[str, SetupChange] = {}
     tries = 3
     while True:
-        draft = Draft()
-        notices = plan(draft)
-        changes |= {change.path: change for change in draft.changes()}
+        pending = PendingFiles()
+        notices = plan(pending)
+        changes |= {change.path: change for change in pending.changes()}
         try:
             if not dry_run:
-                draft.commit(removing=removing)
+                pending.commit(removing=removing)
             return list(changes.values()), notices
         except ChangedMeanwhile:
             tries -= 1
@@ -93,14 +113,15 @@ def _carry_out(plan: Plan, *, dry_run: bool, removing: bool = False) -> tuple[li
 
 
 def _sharers(name: str, client: Client) -> dict[str, str | None]:
-    """The other installed clients that read the same skill folder, with the library that each is pinned to."""
+    """Return the other installed clients that read the same skill folder, each with the library that it is tied to."""
     found: dict[str, str | None] = {}
     for other_name, other in clients().items():
-        shares = other.skills and client.skills and os.path.realpath(other.skills) == os.path.realpath(client.skills)
-        if other_name == name or not shares:
+        if other_name == name or not (other.skills and client.skills):
+            continue
+        if os.path.realpath(other.skills) != os.path.realpath(client.skills):
             continue
         try:
-            arguments = entries.installed_arguments(Draft(), other)
+            arguments = entries.installed_arguments(PendingFiles(), other)
         except MemlibError:
             arguments = ["mcp"]  # Its settings cannot be read, so it may well be installed.
         if arguments:
@@ -108,18 +129,100 @@ def _sharers(name: str, client: Client) -> dict[str, str | None]:
     return found
 
 
-def _skill(name: str, client: Client, library: str | None) -> str:
-    """A shared skill names no library that only some of its clients use: a note would land in the wrong one."""
+def _skill_for(name: str, client: Client, library: str | None) -> str:
+    """Return the text of the client's skill.
+
+    A shared skill names no library that only some of its clients use: a note would land in the wrong one.
+    """
     agreed = all(pinned == library for pinned in _sharers(name, client).values())
     command = platforms.shell_line(memlib_command(library if agreed else "LIBRARY"), powershell=client.powershell)
     which = "" if agreed else " Ask the user which library's name to put for LIBRARY."
-    return skill(NAME, render("skill-tools.md") + "\n" + render("skill-shell.md", memlib=command, which=which))
+    return skill_text(NAME, render("skill-tools.md") + "\n" + render("skill-shell.md", memlib=command, which=which))
 
 
 def _prove(name: str, client: Client, memlib: Sequence[str]) -> list[str]:
+    """Run the server and the start hook, and return a sentence on each. Raises `MemlibError` if one fails."""
     proofs = [prove_server(entries.server_command(memlib))]
     if not client.hooks:
         return proofs
     if not hooks_run_in(Config(), [Path.cwd()]):
         return [*proofs, "The start hook was not run: your settings switch the hooks off here."]
     return [*proofs, prove_hook(entries.hook_command(memlib, "start", name), client.events["start"])]
+
+
+# The proofs: running the commands that a client will run, the way it will, to see that they work.
+
+PATIENCE = 60.0
+"""Seconds after which a command counts as hung."""
+
+_HOOK_FAILED = b"hook failed."
+_HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "memlib-install", "version": "1"}}
+
+
+def prove_server(command: Sequence[str]) -> str:
+    """Complete an MCP handshake and list the tools, or raise `MemlibError`."""
+    with _running("server", command) as (send, receive):
+
+        def tell(method: str, **fields: object) -> None:
+            send.write(json.dumps({"jsonrpc": "2.0", "method": method, **fields}).encode() + b"\n")
+            send.flush()
+
+        def ask(id: int, method: str, params: object) -> Any:
+            tell(method, id=id, params=params)
+            reply: dict[str, Any] = next((reply for reply in map(json.loads, receive) if reply.get("id") == id), {})
+            if "result" not in reply:
+                raise ValueError(reply.get("error", f"no answer to {method}"))
+            return reply["result"]
+
+        ask(1, "initialize", _HELLO)
+        tell("notifications/initialized")
+        tools = [tool["name"] for tool in ask(2, "tools/list", {})["tools"]]
+        if "memory_file" not in tools:
+            raise ValueError("it offers no memory_file tool")
+    return f"The server started and offered {len(tools)} tools."
+
+
+def prove_hook(command: Sequence[str], event: str) -> str:
+    """Run the start hook. A hook exits 0 whatever happens, so the proof is an answer and no complaint."""
+    given = {"hook_event_name": event, "source": "startup", "cwd": os.getcwd()}
+    with _running("start hook", command) as (send, receive):
+        send.write(json.dumps(given).encode())
+        send.close()
+        answer = json.loads(receive.read())
+        context = answer.get("additional_context") or answer["hookSpecificOutput"]["additionalContext"]
+    return f"The start hook ran and gave {len(context.encode()):,} bytes of context."
+
+
+@contextmanager
+def _running(what: str, command: Sequence[str]) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """Start the command and give its input and output. Any failure in the block becomes a `MemlibError`.
+
+    A client has none of this shell's MEMLIB_ variables, so the command gets none.
+    """
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MEMLIB_")}
+    # A hook that met its own deadline would answer with a stand-in, which proves nothing.
+    environment |= {"MEMLIB_PROVING": "1", "MEMLIB_HOOK_SECONDS": str(2 * PATIENCE)}
+    with tempfile.TemporaryFile() as errors:
+        try:
+            pipe = subprocess.PIPE
+            with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, env=environment) as process:
+                assert process.stdin and process.stdout
+                watchdog = Timer(PATIENCE, process.kill)
+                watchdog.start()
+                try:
+                    yield process.stdin, process.stdout
+                finally:
+                    with suppress(OSError):
+                        process.stdin.close()
+                    process.wait()
+                    watchdog.cancel()
+            errors.seek(0)
+            if _HOOK_FAILED in errors.read():
+                raise ValueError
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            errors.seek(0)
+            said = errors.read().decode(errors="replace").strip().splitlines()
+            raise MemlibError(
+                f"The {what} did not work ({said[-1] if said else error}), so nothing was changed. To see more, run: "
+                + subprocess.list2cmdline(command)
+            ) from None

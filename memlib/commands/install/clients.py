@@ -1,4 +1,4 @@
-"""Where each client keeps its settings, and how it words them."""
+"""The clients that `install` knows: where each keeps its settings, and how it words them."""
 
 import os
 from collections.abc import Mapping
@@ -15,26 +15,32 @@ _EVENTS = {"start": "SessionStart", "prompt": "UserPromptSubmit", "stop": "Stop"
 
 @dataclass(frozen=True)
 class Client:
+    """An assistant program on this machine, such as Claude Code or Cursor."""
+
     servers: Path
+    """The settings file that lists its MCP servers."""
     step: str
     """What the user does for the client to notice."""
     server_fields: Mapping[str, str | int] = field(default_factory=dict)
+    """What a new server entry needs besides its command."""
     skills: Path | None = None
-    """None where a skill is uploaded as a ZIP."""
+    """Its skill folder, or None where a skill is uploaded as a ZIP."""
     hooks: Path | None = None
+    """The settings file that lists its hooks, or None if it has no hooks."""
     events: Mapping[str, str] = field(default_factory=dict)
     """The client's name for each of memlib's events."""
     ticks_per_second: int = 1
+    """How many of the units of its hooks' timeouts make a second."""
     flat_hooks: bool = False
-    """An event lists its hooks directly, not in groups, and the file states its version."""
+    """Whether an event lists its hooks directly, not in groups, and the file states its version."""
     comments: bool = False
-    """Its JSON may have comments and trailing commas."""
+    """Whether its JSON may have comments and trailing commas."""
     powershell: bool = True
-    """On Windows its commands run in PowerShell, not in Git Bash."""
+    """Whether its commands run in PowerShell on Windows, not in Git Bash."""
 
 
 def clients() -> dict[str, Client]:
-    """Each client as the environment places it now."""
+    """Return every client by name, with its files where the environment puts them."""
     home = Path.home()
     claude = _folder("CLAUDE_CONFIG_DIR", home / ".claude")
     codex = _folder("CODEX_HOME", home / ".codex")

@@ -1,13 +1,15 @@
-"""memlib's entries in a client's settings. They are known by the command that they run, wherever Python is."""
+"""Adding and removing memlib's server and hooks in a client's settings.
+
+An entry is known for memlib's by the command that it runs, wherever Python is.
+"""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from memlib.commands.install import toml_settings
 from memlib.commands.install.clients import NAME, Client
-from memlib.commands.install.draft import Draft, File
-from memlib.commands.install.json_settings import JsonSettings, Keys
+from memlib.commands.install.files import PendingFile, PendingFiles
+from memlib.commands.install.settings import JsonSettings, Keys, toml_server, with_toml_server, without_toml_server
 from memlib.errors import MemlibError
 from memlib.local import platforms
 
@@ -20,27 +22,30 @@ _SECONDS = {"start": 30, "prompt": 10, "stop": 10, "end": 3}
 
 
 def server_command(memlib: Sequence[str]) -> list[str]:
+    """Return the command that starts the MCP server, given the one that runs memlib."""
     return [*memlib, "mcp"]
 
 
 def hook_command(memlib: Sequence[str], event: str, client: str) -> list[str]:
+    """Return the command that runs one hook, given the one that runs memlib."""
     return [*memlib, "hook", event, "--client", client]
 
 
-def installed_arguments(draft: Draft, client: Client) -> list[str] | None:
-    """The arguments of the server entry, if there is one and `install` wrote it."""
-    with draft.editing(client.servers) as file:
+def installed_arguments(pending: PendingFiles, client: Client) -> list[str] | None:
+    """Return the arguments of the server entry, if there is one and `install` wrote it."""
+    with pending.editing(client.servers) as file:
         entry = _server(file, client)
     arguments = entry.get("args") if isinstance(entry, dict) else None
     return arguments if isinstance(arguments, list) and arguments[:3] == _MODULE and "mcp" in arguments else None
 
 
-def add_server(draft: Draft, client: Client, memlib: Sequence[str]) -> None:
+def add_server(pending: PendingFiles, client: Client, memlib: Sequence[str]) -> None:
+    """Add the server entry, or update its command. Refuses an entry of that name that `install` did not write."""
     command = server_command(memlib)
     fields = {"command": command[0], "args": command[1:]}
-    with draft.editing(client.servers) as file:
+    with pending.editing(client.servers) as file:
         is_new = _server(file, client) is None
-        if not is_new and not installed_arguments(draft, client):
+        if not is_new and not installed_arguments(pending, client):
             raise MemlibError(
                 f"{file.path} has a server named {NAME} that `memlib install` did not write, so nothing was changed. "
                 "Rename or remove that entry, then run this again."
@@ -48,7 +53,7 @@ def add_server(draft: Draft, client: Client, memlib: Sequence[str]) -> None:
         entry = {**fields, **client.server_fields} if is_new else fields
         part = f"server {NAME}: {platforms.shell_line(command, powershell=client.powershell)}"
         if _is_toml(client):
-            file.write(toml_settings.with_server(file.text, entry), part)
+            file.write(with_toml_server(file.text, entry), part)
             return
         settings = _json(file, client)
         if is_new:
@@ -58,23 +63,27 @@ def add_server(draft: Draft, client: Client, memlib: Sequence[str]) -> None:
         file.write(settings.text, part)
 
 
-def remove_server(draft: Draft, client: Client) -> None:
-    if not installed_arguments(draft, client):
+def remove_server(pending: PendingFiles, client: Client) -> None:
+    """Remove the server entry, if `install` wrote it."""
+    if not installed_arguments(pending, client):
         return
-    with draft.editing(client.servers) as file:
+    with pending.editing(client.servers) as file:
         if _is_toml(client):
-            file.write(toml_settings.without_server(file.text), f"server {NAME}")
+            file.write(without_toml_server(file.text), f"server {NAME}")
             return
         settings = _json(file, client)
         settings.remove(_SERVER)
         file.write(settings.text, f"server {NAME}")
 
 
-def add_hooks(draft: Draft, name: str, client: Client, memlib: Sequence[str]) -> None:
-    """No hook has a matcher, so `start` also runs after compaction where the client announces that."""
+def add_hooks(pending: PendingFiles, name: str, client: Client, memlib: Sequence[str]) -> None:
+    """Add a hook for each event, or update its command.
+
+    No hook has a matcher, so `start` also runs after compaction where the client announces that.
+    """
     if not client.hooks:
         return
-    with draft.editing(client.hooks) as file:
+    with pending.editing(client.hooks) as file:
         settings = _json(file, client)
         if client.flat_hooks and settings.get(("version",)) is None:
             settings.set(("version",), 1)
@@ -93,10 +102,11 @@ def add_hooks(draft: Draft, name: str, client: Client, memlib: Sequence[str]) ->
             file.write(settings.text, f"hook {theirs}: {line}")
 
 
-def remove_hooks(draft: Draft, client: Client) -> None:
+def remove_hooks(pending: PendingFiles, client: Client) -> None:
+    """Remove memlib's hooks, and the file's version if `install` added it and nothing else relies on it."""
     if not client.hooks:
         return
-    with draft.editing(client.hooks) as file:
+    with pending.editing(client.hooks) as file:
         settings = _json(file, client)
         for theirs in reversed(list(client.events.values())):
             for keys in reversed(_hooks(settings, client, theirs)):
@@ -115,7 +125,7 @@ def _has_hooks(settings: JsonSettings) -> bool:
 
 
 def _hooks(settings: JsonSettings, client: Client, event: str) -> list[Keys]:
-    """Where memlib's hooks for this event are."""
+    """Return the keys of memlib's hooks for this event."""
 
     def items(keys: Keys) -> list[Keys]:
         return [(*keys, at) for at, each in enumerate(settings.get(keys, list) or ()) if isinstance(each, dict)]
@@ -125,13 +135,13 @@ def _hooks(settings: JsonSettings, client: Client, event: str) -> list[Keys]:
     return [keys for keys in hooks if _HOOK.search(str(settings.get((*keys, "command"))))]
 
 
-def _server(file: File, client: Client) -> Any:
-    return toml_settings.server(file.text) if _is_toml(client) else _json(file, client).get(_SERVER)
+def _server(file: PendingFile, client: Client) -> Any:
+    return toml_server(file.text) if _is_toml(client) else _json(file, client).get(_SERVER)
 
 
 def _is_toml(client: Client) -> bool:
     return client.servers.suffix == ".toml"
 
 
-def _json(file: File, client: Client) -> JsonSettings:
+def _json(file: PendingFile, client: Client) -> JsonSettings:
     return JsonSettings(file.text, file.origins, comments=client.comments)

@@ -1,4 +1,4 @@
-"""What the scheduler calls every hour. It decides for itself whether a pass is due, so a missed hour costs nothing."""
+"""The run that the scheduler starts every hour. It decides whether a pass is due, so a missed hour costs nothing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,23 +14,25 @@ from memlib.passes.result import PassResult
 from memlib.view.root import ALARM
 
 DAILY = timedelta(hours=23, minutes=30)
-"""Under a day, or a run that came a second early would put the pass off by an hour every day."""
+"""The time between passes. A whole day would put the pass off by an hour whenever a run came a second early."""
 PATIENCE = timedelta(hours=12)
 """How long runs may be put off in a row before that counts as a failure."""
 TRIES = 6
-"""And how many, so that a laptop which wakes twice before its network does raises no alarm."""
+"""How many runs must be put off as well, so that a laptop which wakes twice before its network raises no alarm."""
 
 
 @dataclass(frozen=True)
 class Run:
+    """What one scheduled run did."""
+
     result: PassResult | None = None
-    """None where no pass was due, or it was put off."""
+    """The pass, or None where none was due, or it was put off."""
     put_off: str | None = None
     """Why the pass waits for the next run."""
 
 
 class Absorbable(Protocol):
-    """What a schedule needs of `Library`, which is a layer above."""
+    """The part of `Library` that a schedule needs. `Library` itself is a layer above."""
 
     @property
     def location(self) -> str: ...
@@ -66,12 +68,14 @@ def run(wanted: str | None, open_library: Callable[[str | None], Absorbable], no
 
 
 def _is_due(before: dict[str, Any], now: datetime) -> bool:
+    """Return whether a pass is due, given the record of the last run."""
     age = now - (read_time(before.get("absorbed") or "") or LONG_AGO)
     # A time ahead of the clock must not stop the passes until it comes.
     return bool(before.get("failure") or before.get("tries")) or not timedelta() <= age < DAILY
 
 
 def _put_off(location: str, now: datetime, error: TryLater) -> Run:
+    """Record that the pass has to wait. Raises `MemlibError` once it has waited too long and too often."""
     before = activity.kept("schedule", location)
     since, tries = before.get("since") or write_time(now), before.get("tries", 0) + 1
     persists = tries >= TRIES and now - (read_time(since) or now) >= PATIENCE

@@ -1,12 +1,20 @@
-"""A JSON settings file, edited by splicing: whatever is not added or removed keeps its bytes."""
+"""Editing a client's JSON or TOML settings by splicing, so that whatever is not added or removed keeps its bytes."""
 
 import json
 import re
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+import tomlkit
+
+from memlib.commands.install.clients import NAME
+
 Keys = tuple[str | int, ...]
+"""The path to a value: a name for each object, and a position for each list."""
 Origins = dict[str, str | None]
-"""By keys joined with `/`: how an empty object or list was written before it was filled, or None if it was absent."""
+"""How each empty object or list was written before memlib filled it, or None if it was absent, by its keys' path."""
 
 _STRING = r'("[^"\\]*(?:\\.[^"\\]*)*")'
 _COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
@@ -16,6 +24,8 @@ _DECODER = json.JSONDecoder()
 
 
 class _Member(NamedTuple):
+    """One member of an object or list, with the offsets of its key, its value and its end."""
+
     key: str | int
     start: int
     value: int
@@ -23,7 +33,10 @@ class _Member(NamedTuple):
 
 
 class JsonSettings:
-    """Raises `ValueError` for text that does not parse, and for a value of the wrong shape."""
+    """The text of a JSON settings file, with methods that edit it.
+
+    They raise `ValueError` for text that does not parse, and for a value of the wrong shape.
+    """
 
     def __init__(self, text: str, origins: Origins, *, comments: bool) -> None:
         self._origins, self._comments = origins, comments
@@ -44,12 +57,13 @@ class JsonSettings:
 
     @property
     def text(self) -> str:
+        """The text as edited. A file that was blank is blank again once nothing is left in it."""
         blank = self._origins.get("blank") or self._blank or ""
         was_blank = self._blank is not None or "blank" in self._origins
         return blank if was_blank and re.fullmatch(r"\{\s*\}\s*", self._text) else self._text
 
     def get(self, keys: Keys, kind: type = object) -> Any:
-        """The value there, which must be of this kind, or None if there is none."""
+        """Return the value at these keys, which must be of this kind, or None if there is none."""
         if not keys:
             value = self._data
         elif isinstance(keys[-1], int):
@@ -82,7 +96,7 @@ class JsonSettings:
             self._add(keys, "", value)
 
     def remove(self, keys: Keys) -> None:
-        """The exact inverse of adding: what was made to hold the value goes with it, once that is empty."""
+        """Remove a value, exactly undoing its addition. What was made to hold it goes too, once that is empty."""
         gone, siblings = self._find(keys), self._members(self._find(keys[:-1]))
         start = len(self._text[: gone.start].rstrip())
         comments = _COMMENT.finditer(self._text) if self._comments else ()
@@ -98,6 +112,7 @@ class JsonSettings:
         self._restore(keys[:-1])
 
     def _restore(self, keys: Keys) -> None:
+        """Put an object or list that has become empty back as it was before memlib filled it."""
         holder = self._find(keys)
         if self._text[holder.value + 1 : holder.end - 1].strip() or _name(keys) not in self._origins:
             return
@@ -112,6 +127,7 @@ class JsonSettings:
         self.set(keys, value)
 
     def _add(self, keys: Keys, label: str, value: object) -> None:
+        """Add a last member to an object or list, laid out like those before it. `label` is its key and colon."""
         holder = self._find(keys)
         members, closer = self._members(holder), holder.end - 1
         at = len(self._text[:closer].rstrip())
@@ -142,6 +158,7 @@ class JsonSettings:
         return json.dumps(value, indent=self._indent).replace("\n", self._newline + margin)
 
     def _margin(self, at: int) -> str:
+        """Return the indentation of the line that holds this offset."""
         line = self._text[self._text.rfind("\n", 0, at) + 1 : at]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
@@ -156,6 +173,7 @@ class JsonSettings:
         return comma if comma > 0 else None
 
     def _skip(self, at: int) -> int:
+        """Return the offset of the next key, value or closing bracket."""
         between = _BETWEEN.match(self._plain, at)
         return between.end() if between else at
 
@@ -180,3 +198,80 @@ class JsonSettings:
 
 def _name(keys: Keys) -> str:
     return "/".join(map(str, keys))
+
+
+# TOML. These functions raise `ValueError` for text that does not parse or has another shape.
+
+_SERVERS = "mcp_servers"
+_LINES = rf"\[{_SERVERS}\.{NAME}[.\]][^\r\n]*(?:\r?\n[ \t]*[^\s#\[][^\r\n]*)*"
+_TABLE = re.compile(rf"\A{_LINES}(?:\r?\n)?|(?:\r?\n){{1,2}}{_LINES}")
+"""Matches the entry's table or one below it, with the line ends that came with it, but not a comment after it."""
+
+
+def toml_server(text: str) -> Any:
+    """Return memlib's server entry, or None."""
+    servers = tomllib.loads(text).get(_SERVERS, {})
+    if not isinstance(servers, dict):
+        raise ValueError(f"{_SERVERS} is not a table")
+    return servers.get(NAME)
+
+
+def with_toml_server(text: str, fields: Mapping[str, object]) -> str:
+    """Return the text with these fields in memlib's server entry. Fields that the user added to it stay."""
+    old, newline, body = toml_server(text), _newline(text), text.rstrip("\r\n")
+    entry, table = {**(old or {}), **fields}, _table(fields, newline)
+    if old is not None:
+        spliced = text.replace(_table({key: old[key] for key in fields if key in old}, newline), table, 1)
+    elif text:
+        spliced = body + newline * 2 + table + text[len(body) :]
+    else:
+        spliced = table + newline
+    with suppress(ValueError):
+        return _checked(text, spliced, entry)
+    document = _document(text)
+    if old is None:  # The servers are an inline table, which cannot be extended from outside.
+        document[_SERVERS][NAME] = tomlkit.inline_table()
+    for key, value in fields.items():
+        if (old or {}).get(key) != value:
+            document[_SERVERS][NAME][key] = value
+    return _checked(text, tomlkit.dumps(document), entry)
+
+
+def without_toml_server(text: str) -> str:
+    """Return the text without memlib's server entry."""
+    with suppress(ValueError):
+        return _checked(text, _TABLE.sub("", text), None)
+    document = _document(text)
+    del document[_SERVERS][NAME]
+    return _checked(text, tomlkit.dumps(document), None)
+
+
+def _document(text: str) -> Any:
+    """Parse the text with tomlkit, for an entry that cannot be spliced.
+
+    tomlkit regroups scattered tables, so a text that it would not give back unchanged is refused.
+    """
+    document = tomlkit.parse(text)
+    if tomlkit.dumps(document) != text:
+        raise ValueError(f"{_SERVERS}.{NAME} cannot be edited without moving other settings")
+    return document
+
+
+def _checked(before: str, after: str, entry: object) -> str:
+    """Return `after` if it has this entry and every other setting as `before` has it, else raise `ValueError`."""
+    if toml_server(after) != entry or _others(before) != _others(after):
+        raise ValueError(f"{_SERVERS}.{NAME} cannot be edited without changing other settings")
+    return after
+
+
+def _others(text: str) -> object:
+    settings = tomllib.loads(text, parse_float=str)
+    return settings | {_SERVERS: {name: each for name, each in settings.get(_SERVERS, {}).items() if name != NAME}}
+
+
+def _table(fields: Mapping[str, object], newline: str) -> str:
+    return tomlkit.dumps({_SERVERS: {NAME: fields}}).strip().replace("\n", newline)
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"

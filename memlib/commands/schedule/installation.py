@@ -7,23 +7,18 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from memlib.backends import scheme_of
-from memlib.commands.schedule.cron import Cron
-from memlib.commands.schedule.job import Job, Scheduler
-from memlib.commands.schedule.launchd import Launchd
-from memlib.commands.schedule.running import Absorbable
-from memlib.commands.schedule.systemd import Systemd
-from memlib.commands.schedule.task_scheduler import TaskScheduler
+from memlib.commands.schedule.run import Absorbable
+from memlib.commands.schedule.schedulers import SCHEDULERS, Job, Scheduler
 from memlib.config import Config
 from memlib.errors import MemlibError
 from memlib.format.times import read_time
 from memlib.local import activity
 
-SCHEDULERS: Sequence[Scheduler] = (Launchd(), TaskScheduler(), Systemd(), Cron())
-"""The first that works is used."""
-
 
 @dataclass(frozen=True)
 class Schedule:
+    """What is scheduled for a library, and how it last went."""
+
     library: str
     installed: bool
     """Whether the job is scheduled, now that the call is over."""
@@ -36,12 +31,12 @@ class Schedule:
 
 
 def job_at(location: str) -> Job:
-    """The job of the library whose `Memory` folder this is."""
+    """Return the job of the library whose `Memory` folder this is."""
     return Job(Config().name_of(location) or location, location)
 
 
 def find_job(wanted: str | None, open_library: Callable[[str | None], Absorbable]) -> Job:
-    """The job of a library that may be gone, since that is a reason to remove it."""
+    """Return the job of a library, even of one that is gone, since that is a reason to remove it."""
     with suppress(MemlibError):
         return job_at(open_library(wanted).location)
     name, location = Config().choose(wanted)
@@ -51,7 +46,7 @@ def find_job(wanted: str | None, open_library: Callable[[str | None], Absorbable
 
 
 def install(job: Job, now: datetime, *, dry_run: bool = False) -> Schedule:
-    """Leave the job in exactly one scheduler. Where a first installation fails, nothing of it stays."""
+    """Schedule the job in exactly one scheduler. Where a first installation fails, nothing of it stays."""
     scheduler = _preferred()
     if scheduler is None:
         raise MemlibError(
@@ -76,6 +71,7 @@ def install(job: Job, now: datetime, *, dry_run: bool = False) -> Schedule:
 
 
 def show(job: Job, now: datetime) -> Schedule:
+    """Return what every scheduler holds of the job, and how its runs went."""
     holders = _holders(job)
     return Schedule(
         job.library,
@@ -88,7 +84,7 @@ def show(job: Job, now: datetime) -> Schedule:
 
 
 def remove(job: Job, now: datetime, *, dry_run: bool = False) -> Schedule:
-    """Returns what was there. Removing a job that is not scheduled is no error."""
+    """Remove the job, and return what was there. Removing a job that is not scheduled is no error."""
     found = show(job, now)
     if not dry_run:
         for scheduler in _holders(job):
@@ -102,7 +98,10 @@ def _preferred() -> Scheduler | None:
 
 
 def _holders(job: Job) -> dict[Scheduler, dict[str, str]]:
-    """Every scheduler is asked, since the one that works may have changed. One that is not in use may refuse."""
+    """Return the schedulers that hold the job, each with its texts.
+
+    All are asked, since the one that works may have changed. A refusal counts only from the one that is in use.
+    """
     found = {}
     for scheduler in SCHEDULERS:
         try:
