@@ -15,7 +15,7 @@ _DRIVE_LINK = "https://drive.google.com/"
 
 
 def scheme_of(location: str) -> str | None:
-    """The location's prefix where it names a backend. Anything else is a folder's path."""
+    """Return the location's prefix if it names a backend, or None for a folder's path."""
     if location.startswith(_DRIVE_LINK):
         return "gdrive"
     scheme, colon, _ = location.partition(":")

@@ -55,7 +55,7 @@ _SYNC_MARKS = {
 
 
 def legible(name: str) -> str:
-    """A name or path from the disk as NFC text, with U+FFFD for each byte that is not UTF-8."""
+    """Return a name or path from the disk as NFC text, with U+FFFD for each byte that is not UTF-8."""
     if name.isascii():
         return name
     return unicodedata.normalize("NFC", "".join("\ufffd" if "\ud800" <= c <= "\udfff" else c for c in name))
@@ -82,7 +82,7 @@ def failures(action: str, path: str, otherwise: type[errors.StoreError] = errors
 
 @contextmanager
 def published(path: str) -> Iterator[None]:
-    """Guard the steps that follow the instant at which a change to `path` became visible."""
+    """Turn a system error into `OutcomeUnknown`, for the steps after a change to `path` became visible."""
     try:
         yield
     except OSError as error:
@@ -97,11 +97,15 @@ def _cause(error: OSError) -> str:
 
 
 def is_writable(path: str, status: os.stat_result) -> bool:
-    """The mode counts for root too: whoever made a library read-only meant it."""
+    """Tell whether the file or folder may be written.
+
+    The mode counts for root too: whoever made a library read-only meant it.
+    """
     return not platforms.is_read_only(status) and os.access(path, os.W_OK)
 
 
 def require_writable(*paths: str) -> None:
+    """Raise `Denied` if any of the paths is read-only."""
     for path in paths:
         if not is_writable(path, os.stat(path)):
             raise errors.Denied(
@@ -110,11 +114,12 @@ def require_writable(*paths: str) -> None:
 
 
 def not_downloaded(path: str) -> errors.Unreadable:
+    """Return the error for a placeholder that its sync client has not filled."""
     return errors.Unreadable(f"Cannot read {legible(path)}: {_NOT_DOWNLOADED}")
 
 
 def read_whole(path: str, limit: float = float("inf")) -> tuple[os.stat_result, bytes]:
-    """A regular file's status and all of its bytes. Reading a placeholder asks its sync client to fill it."""
+    """Return a regular file's status and all of its bytes. Reading a placeholder asks its sync client to fill it."""
     for _ in range(5):
         before = os.stat(path)
         if not stat.S_ISREG(before.st_mode):
@@ -142,7 +147,10 @@ def read_whole(path: str, limit: float = float("inf")) -> tuple[os.stat_result, 
 
 @contextmanager
 def draft(folder: str, data: bytes, like: os.stat_result | None = None) -> Iterator[str]:
-    """The path of a durable hidden file with these bytes. Its name says whose it is, in case a kill leaves it."""
+    """Yield the path of a durable hidden file with these bytes, and delete it afterwards.
+
+    Its name says whose it is, in case a kill leaves it.
+    """
     name = f"{DRAFT_PREFIX}{platforms.machine_id()}-{os.getpid()}-{os.urandom(4).hex()}{DRAFT_SUFFIX}"
     path = os.path.join(folder, name)
     platforms.write_new(path, data, like=like)
@@ -154,6 +162,7 @@ def draft(folder: str, data: bytes, like: os.stat_result | None = None) -> Itera
 
 
 def is_draft(name: str) -> bool:
+    """Tell whether a file of this name was made by `draft`."""
     return name.startswith(DRAFT_PREFIX) and name.endswith(DRAFT_SUFFIX)
 
 
@@ -196,7 +205,10 @@ def delete_files(paths: Iterable[Path]) -> Iterator[Remnant]:
 
 
 def delete_temporaries(paths: Iterable[Path]) -> Iterator[Remnant]:
-    """A writer that is still not done after `GRACE` fails, with nothing written."""
+    """Delete temporary files, once any that are fresh have had `GRACE`, and yield those that stay.
+
+    A writer that is still not done by then fails, with nothing written.
+    """
     found, deadline = [*paths], time.monotonic() + GRACE
     while any(map(_is_fresh, found)) and time.monotonic() < deadline:
         time.sleep(0.02)
@@ -211,13 +223,14 @@ def _is_fresh(path: Path) -> bool:
 
 
 def drafts_below(root: Path) -> Iterator[Path]:
-    """Every draft below the folder, whichever process or machine began it."""
+    """Yield every draft below the folder, whichever process or machine began it."""
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if name != ".git"]
         yield from (Path(folder, name) for name in names if is_draft(name))
 
 
 def repository_remnants(root: Path) -> Iterator[Remnant]:
+    """Yield a remnant for each git repository that the folder lies in."""
     for folder in root, *root.parents:
         if os.path.exists(folder / ".git"):
             yield Remnant(
@@ -228,6 +241,7 @@ def repository_remnants(root: Path) -> Iterator[Remnant]:
 
 
 def sync_client_remnants(root: Path) -> Iterator[Remnant]:
+    """Yield a remnant for each sync client that syncs the folder."""
     synced = platforms.synced_folders()
     clients = {client for client, folder in synced if root.is_relative_to(os.path.realpath(folder))}
     for folder in root, *root.parents:

@@ -15,7 +15,7 @@ from memlib.errors import TryLater
 
 T = TypeVar("T")
 Revise = Callable[[str, bytes], bytes | None]
-"""From a file's name and bytes to the bytes that it is to hold, or None if it is to go."""
+"""A function from a file's name and bytes to the bytes that it is to hold, or None if it is to go."""
 
 _LONGEST_EXPORT = 50_000_000
 
@@ -27,12 +27,12 @@ class Entry(NamedTuple):
     name: str
     parent: str
     kind: Literal["file", "folder", "document"]
-    """A document is in the store's native format: reading exports it, and it cannot be replaced."""
+    """What it is. A document is in the store's native format: reading exports it, and it cannot be replaced."""
     size: int | None
     modified: datetime
     created: datetime | None = None
     version: str | None = None
-    """Changes whenever the content does. Always set by `read`, `create` and `replace`; a listing may leave it out."""
+    """A tag that changes whenever the content does. `read`, `create` and `replace` set it; a listing may not."""
     checksum: str | None = None
     """The store's own hash of the bytes that it holds, comparable with `Store.checksum`."""
     writable: bool = True
@@ -47,6 +47,8 @@ class Content(NamedTuple):
 
 
 class Move(NamedTuple):
+    """A request to put an entry in a folder under a name."""
+
     entry: Entry
     folder: str
     name: str
@@ -105,15 +107,15 @@ class Store(ABC):
 
     @abstractmethod
     def within(self, folder: Entry) -> Store:
-        """The same store with `folder` as its root. Paths that serve as IDs start there."""
+        """Return the same store with `folder` as its root. Paths that serve as IDs start there."""
 
     @abstractmethod
     def list(self, folder: str) -> Sequence[Entry]:
-        """Everything directly in the folder, in no promised order, without the store's own working files."""
+        """Return everything directly in the folder, in no promised order, without the store's own working files."""
 
     @abstractmethod
     def find(self, folder: str, name: str) -> Sequence[Entry]:
-        """The entries that hold this name, at a cost that does not grow with the folder."""
+        """Return the entries that hold this name, at a cost that does not grow with the folder."""
 
     @abstractmethod
     def stat(self, id: str) -> Entry:
@@ -121,7 +123,10 @@ class Store(ABC):
 
     @abstractmethod
     def read(self, entry: Entry, limit: int) -> Content:
-        """The file's bytes, no older than `entry`. Past `limit` bytes, raise `TooLarge` without fetching them."""
+        """Return the file's bytes, no older than `entry`.
+
+        Past `limit` bytes, raise `TooLarge` without fetching them.
+        """
 
     @abstractmethod
     def create(self, folder: str, name: str, data: bytes) -> Entry:
@@ -151,33 +156,34 @@ class Store(ABC):
         return self.move(entry, entry.parent, name)
 
     def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
+        """Return, for each name, the entries that `find` gives."""
         return {name: self.find(folder, name) for name in names}
 
     def read_many(self, entries: Sequence[Entry], limit: int) -> Sequence[Content | StoreError]:
-        """One result per entry, in order. A failure stops no other read."""
+        """Read several files. Returns one result per entry, in order; a failure stops no other read."""
         return [outcome(self.read, entry, limit) for entry in entries]
 
     def create_many(self, folder: str, files: Mapping[str, bytes]) -> Sequence[Entry | StoreError]:
-        """One result per name, in order. A name's refusal stops no other file."""
+        """Create several files. Returns one result per name, in order; a name's refusal stops no other file."""
         return [outcome(self.create, folder, name, data) for name, data in files.items()]
 
     def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
-        """One result per move, in order. A failure stops no other move."""
+        """Make several moves. Returns one result per move, in order; a failure stops no other move."""
         return [outcome(self.move, *move) for move in moves]
 
     def checksum(self, data: bytes) -> str | None:
-        """What `Entry.checksum` would be for these bytes, or None where the store keeps no hash."""
+        """Return what `Entry.checksum` would be for these bytes, or None where the store keeps no hash."""
         return None
 
     def enforces_versions(self, entry: Entry) -> bool:
-        """Whether the service itself refuses a stale write, where `replace` hides that by comparing versions first.
+        """Tell whether the service itself refuses a stale write, which `replace` may hide by comparing first.
 
         This may overwrite the file, so it is for the probe's scratch alone.
         """
         return True
 
     def peek(self, entry: Entry, limit: int) -> bytes | None:
-        """The file's bytes if they can be had without a request to another machine."""
+        """Return the file's bytes if they can be had without a request to another machine."""
         content = outcome(self.read, entry, limit)
         return None if isinstance(content, StoreError) else content.data
 
@@ -190,7 +196,7 @@ class Store(ABC):
         return ()
 
     def stay_local(self) -> None:  # noqa: B027
-        """Until the next `refresh`, serve reads from the local copy, for a caller that cannot wait for a network."""
+        """Serve reads from the local copy until the next `refresh`, for a caller that cannot wait for a network."""
 
     def queue(self, folder: str, name: str, data: bytes) -> bool:
         """Keep a file durably, after `create` failed with `TryLater`, for `refresh` to deliver exactly once.
@@ -200,7 +206,7 @@ class Store(ABC):
         return False
 
     def queued(self) -> Sequence[str]:
-        """The names of the files that wait for delivery."""
+        """Return the names of the files that wait for delivery."""
         return ()
 
     def unsaved(self) -> Sequence[UnsavedText]:
@@ -214,10 +220,10 @@ class Store(ABC):
         """Replace each text that `unsaved` gives with what `revise` makes of it. This needs no network."""
 
     def redact(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
-        """`replace`, for text that must not survive: no safety copy is made of it.
+        """Replace a file whose old text must not survive: as `replace`, but no safety copy is made of it.
 
-        A document gives way to a Markdown file beside it, with another ID. After a kill both may be there, and the
-        same call finishes the work.
+        A document gives way to a Markdown file beside it, with another ID. After a kill both may be there, and the same
+        call finishes the work.
         """
         if entry.kind != "document":
             return self.replace(entry, data, in_place=in_place)
@@ -251,7 +257,7 @@ class Store(ABC):
 
 
 def outcome(operation: Callable[..., T], *arguments: object) -> T | StoreError:
-    """The operation's result, or its failure as a value."""
+    """Run the operation, and return its result, or its `StoreError` as a value."""
     try:
         return operation(*arguments)
     except StoreError as error:
@@ -259,12 +265,12 @@ def outcome(operation: Callable[..., T], *arguments: object) -> T | StoreError:
 
 
 def for_each(results: Sequence[T] | StoreError, count: int) -> Sequence[T | StoreError]:
-    """The outcome of a batch, where a failure of the whole is that of each member."""
+    """Return one result for each member of a batch, where a failure of the whole is that of each member."""
     return [results] * count if isinstance(results, StoreError) else results
 
 
 def or_raise(result: T | StoreError) -> T:
-    """The way back from `outcome`, and from a batch's result to that of a single call."""
+    """Return a result of `outcome` or of a batch, or raise it if it is an error."""
     if isinstance(result, StoreError):
         raise result
     return result
@@ -285,7 +291,7 @@ def read_all(
 
 
 def numbered(path: str) -> Iterator[str]:
-    """The name or path, then `name (1).md`, `name (2).md` and so on."""
+    """Yield the name or path, then `name (1).md`, `name (2).md` and so on."""
     stem, suffix = posixpath.splitext(path)
     yield path
     for number in count(1):
@@ -293,11 +299,12 @@ def numbered(path: str) -> Iterator[str]:
 
 
 def check_size(name: str, size: int | None, limit: int) -> None:
+    """Raise `TooLarge` if the size is known and over the limit."""
     if (size or 0) > limit:
         raise TooLarge(f"{name} is over the limit of {limit:,} bytes.")
 
 
 def check_name(name: str) -> None:
-    """Refuse what is a path rather than a name."""
+    """Raise `BadName` for what is a path rather than a name."""
     if name in ("", ".", "..") or any(character in name for character in "/\\\0"):
         raise BadName(f"{name!r} is not a file name: it must not be empty or '..', or hold a slash.")

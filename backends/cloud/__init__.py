@@ -25,18 +25,18 @@ from memlib.errors import TryLater
 from memlib.local import platforms
 
 ListRevisions = Callable[[Entry], Sequence[str]]
-"""The IDs of a file's revisions, without the current one."""
+"""Returns the IDs of a file's revisions, without the current one."""
 DeleteRevision = Callable[[Entry, str], object]
 
 
 def assemble(store: Store, scheme: str, home: Path, parallel_reads: int = PARALLEL_READS) -> Store:
-    """A backend's bare store, made dependable."""
+    """Wrap a backend's bare store in retries, a cache and an outbox."""
     retrying = RetryingStore(store, Clock(), parallel_reads)
     return OutboxStore(CachedStore(retrying, home / "cache" / scheme), home / "outbox" / scheme)
 
 
 def resolved_once(location: str, home: Path, resolve: Callable[[], str], *, again: bool) -> str:
-    """The ID that a path led to when it was first used, so that it outlasts renames and works offline.
+    """Return the ID that a path led to when it was first used, so that it outlasts renames and works offline.
 
     `resolve` is retried like a read. With `again` it is asked even if there is an earlier answer.
     """
@@ -51,7 +51,10 @@ def resolved_once(location: str, home: Path, resolve: Callable[[], str], *, agai
 
 
 def forget_locations(scheme: str, home: Path) -> None:
-    """A new login may be another account's, in which the same path is another folder."""
+    """Forget which IDs the paths led to.
+
+    A new login may be another account's, in which the same path is another folder.
+    """
     with suppress(OSError):
         _locations(scheme, home).unlink()
 
@@ -61,7 +64,10 @@ def _locations(scheme: str, home: Path) -> Path:
 
 
 def emulator_url(scheme: str) -> str | None:
-    """Where an emulator stands in for the service. It must be on this machine, since it is sent the tokens."""
+    """Return the address of the emulator that stands in for the service, if one is set.
+
+    Raises `Denied` unless it is on this machine, since it is sent the tokens.
+    """
     variable = f"MEMLIB_{scheme.upper()}_EMULATOR"
     url = os.environ.get(variable)
     if url and urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
@@ -80,7 +86,10 @@ def rerouted(url: str, emulator: str | None) -> str:
 def erase_revisions(
     entries: Sequence[Entry], old: ListRevisions, delete: DeleteRevision, remedy: str
 ) -> Iterator[Remnant]:
-    """Yield the files whose revisions stay, and why. Raises only what another run or a login would mend."""
+    """Delete the files' old revisions, at a service that lists them and deletes them one by one.
+
+    Yields the files whose revisions stay, and why. Raises only what another run or a login would mend.
+    """
     from concurrent.futures import ThreadPoolExecutor
 
     files = [entry for entry in entries if entry.kind != "folder"]
@@ -99,7 +108,10 @@ def erase_revisions(
 
 
 def _erase_revisions_of(entry: Entry, ids: Sequence[str], old: ListRevisions, delete: DeleteRevision) -> None:
-    """Only a listing shows that they are gone, and a long history may be listed a part at a time."""
+    """Delete one file's old revisions until none is listed.
+
+    Only a listing shows that they are gone, and a long history may be listed a part at a time.
+    """
     deleted: set[str] = set()
     while ids:
         if deleted.issuperset(ids):

@@ -25,12 +25,17 @@ _SWEPT_EVERY = 24 * 3600
 
 @dataclass
 class _Connection:
+    """Whether the store has answered in this use, or is taken for offline. All views of an account share it."""
+
     answered: bool = False
     offline: Offline | None = None
 
 
 class CachedStore(StoreWrapper):
-    """A use goes offline only at its first request. Later, old answers would be mixed with new ones."""
+    """A store that keeps what it reads, and serves that while the service cannot be reached.
+
+    A use goes offline only at its first request. Later, old answers would be mixed with new ones.
+    """
 
     def __init__(self, inner: Store, folder: Path) -> None:
         super().__init__(inner)
@@ -55,6 +60,7 @@ class CachedStore(StoreWrapper):
         return self._described(f"stat {id}", lambda: [self.inner.stat(id)])[0]
 
     def _described(self, key: str, ask: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
+        """Ask the store for entries and keep them under `key`, or while offline return the kept ones."""
         if not self.offline:
             try:
                 entries = ask()
@@ -71,7 +77,10 @@ class CachedStore(StoreWrapper):
         return self._kept_offline(key).entries
 
     def _kept_offline(self, key: str) -> CacheRecord:
-        """The age that is reported is that of the oldest thing served."""
+        """Return what is kept under the key, or raise `Unreachable`.
+
+        The age that is reported is that of the oldest thing served.
+        """
         offline, kept = self.offline, self._files.get(key)
         assert offline
         if not kept:
@@ -96,7 +105,7 @@ class CachedStore(StoreWrapper):
         return [results[place] for place in range(len(entries))]
 
     def _hit(self, entry: Entry, limit: int) -> Content | None:
-        """The kept bytes if they are this version, or while offline whatever version was kept."""
+        """Return the kept bytes if they are this version, or while offline whatever version was kept."""
         key = f"file {entry.id}"
         kept = self._files.get(key)
         if kept and entry.version and kept.entries[0].version == entry.version:
@@ -149,7 +158,10 @@ class CachedStore(StoreWrapper):
         self._remove(self.inner.erase, entry)
 
     def erase_traces(self, entries: Sequence[Entry]) -> Sequence[Remnant]:
-        """The whole account's cache goes, since nothing says which library a file of it once belonged to."""
+        """Empty the cache, and erase the store's traces.
+
+        The whole account's cache goes, since nothing says which library a file of it once belonged to.
+        """
         remnants = self._files.clear()
         self._require_online()
         return [*self.inner.erase_traces(entries), *remnants]
@@ -165,14 +177,14 @@ class CachedStore(StoreWrapper):
             raise Unreachable(self.offline.cause)
 
     def _written(self, entry: Entry, data: bytes) -> Entry:
-        """What was sent counts as the stored bytes only where the store's hash says so."""
+        """Note a write in the cache. What was sent counts as the stored bytes only where the store's hash says so."""
         if entry.checksum and entry.checksum == self.checksum(data):
             self._files.put(f"file {entry.id}", [entry], data)
         self._amend_listings([entry], [entry])
         return entry
 
     def _follow(self, moves: Sequence[tuple[Entry, Entry]]) -> None:
-        """A move may give a file a new version without changing its bytes."""
+        """Note moves in the cache. A move may give a file a new version without changing its bytes."""
         for _, new in moves:
             kept = self._files.get(f"file {new.id}")
             if kept and new.checksum and (kept.entries[0].checksum, kept.entries[0].size) == (new.checksum, new.size):
@@ -180,7 +192,7 @@ class CachedStore(StoreWrapper):
         self._amend_listings([old for old, _ in moves], [new for _, new in moves])
 
     def _amend_listings(self, gone: Sequence[Entry], new: Sequence[Entry]) -> None:
-        """Keep this machine's own writes in view, should it go offline before it lists again."""
+        """Put this machine's own writes into the kept listings, in case it goes offline before it lists again."""
         ids = {entry.id for entry in gone}
         for folder in {entry.parent for entry in (*gone, *new)}:
             if kept := self._files.get(f"list {folder}"):
@@ -189,6 +201,8 @@ class CachedStore(StoreWrapper):
 
 
 class CacheRecord(NamedTuple):
+    """What the cache holds under one key: entries, and for a file its bytes."""
+
     entries: Sequence[Entry]
     data: bytes
     time: datetime
@@ -196,7 +210,10 @@ class CacheRecord(NamedTuple):
 
 
 class CacheFiles:
-    """One file a key: a line of JSON that describes entries, then any content as it is."""
+    """The cache's folder, with one file for each key: a line of JSON that describes entries, then any content as it is.
+
+    Any file may be missing or damaged, which only costs a download.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -205,6 +222,7 @@ class CacheFiles:
         return self._folder / hashlib.sha256(key.encode()).hexdigest()[:32]
 
     def get(self, key: str) -> CacheRecord | None:
+        """Return the record under the key, or None if it is missing or damaged."""
         try:
             path = self._path(key)
             line, _, data = path.read_bytes().partition(b"\n")
@@ -218,6 +236,7 @@ class CacheFiles:
             return None
 
     def put(self, key: str, entries: Sequence[Entry], data: bytes = b"", as_of: datetime | None = None) -> None:
+        """Keep a record, as current at `as_of` or else now. A failure is ignored."""
         header = {"format": FORMAT, "sha256": hashlib.sha256(data).hexdigest(), "entries": entries}
         path = self._path(key)
         # Not `write_durably`, which waits for the disk twice for each file. The hash shows one that a crash tore.
@@ -230,6 +249,7 @@ class CacheFiles:
             temporary.replace(path)
 
     def confirm(self, key: str) -> None:
+        """Mark the record as current now."""
         with suppress(OSError):
             os.utime(self._path(key))
 
@@ -238,10 +258,11 @@ class CacheFiles:
             self._path(key).unlink()
 
     def clear(self) -> Sequence[Remnant]:
+        """Delete every file, and return those that stay."""
         return [*disk.delete_files(self._folder.glob("*"))]
 
     def sweep(self) -> None:
-        """Once a day, delete what has not been used for a month, such as notes that are now in the archive."""
+        """Delete what has not been used for a month, such as notes that are now in the archive. Acts once a day."""
         marker, now = self._folder / "swept", time.time()
         with suppress(OSError):
             if not marker.exists() or marker.stat().st_mtime < now - _SWEPT_EVERY:

@@ -12,7 +12,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 
 class Listener(ThreadingTCPServer):
-    """Listens on loopback alone, by default on a free port. Raises `OSError` if it cannot."""
+    """A server that waits for a login's answer, on loopback alone and by default on a free port.
+
+    Making one raises `OSError` if it cannot listen.
+    """
 
     daemon_threads = True
 
@@ -42,7 +45,7 @@ class Listener(ThreadingTCPServer):
             self.shutdown()
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """A stray request is no reason to print a traceback."""
+        """Print nothing: a stray request is no reason for a traceback."""
 
 
 class _AnswerHandler(BaseHTTPRequestHandler):
@@ -55,7 +58,10 @@ class _AnswerHandler(BaseHTTPRequestHandler):
         self._take(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode())
 
     def _take(self, fields: str) -> None:
-        """Any page in the browser can call here, so only an answer with this login's state counts."""
+        """Hand the answer to the listener.
+
+        Any page in the browser can call here, so only an answer with this login's state counts.
+        """
         answer = dict(parse_qsl(fields))
         if answer.get("state") != self.server.state:
             self.send_error(404, "This is not the login that memlib is waiting for")
@@ -69,4 +75,4 @@ class _AnswerHandler(BaseHTTPRequestHandler):
             self.server.answers.put(answer)
 
     def log_message(self, format: str, *arguments: object) -> None:
-        """The request's line holds the code."""
+        """Log nothing, since the request's line holds the login's code."""

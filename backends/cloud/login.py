@@ -1,4 +1,4 @@
-"""What the logins have in common: where their secrets are kept, and how they talk to the user."""
+"""What the clouds' logins have in common: where their secrets are kept, and how they talk to the user."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _KEYCHAIN = "memlib"
 
 
 class Talk(NamedTuple):
-    """How a login reaches the user."""
+    """The means by which a login shows text to the user and asks for some."""
 
     show: Callable[[str], None]
     ask: Callable[[str], str]
@@ -39,11 +39,11 @@ class Vault:
         self._path = home / "logins" / f"{scheme}.json"
 
     def app(self) -> dict[str, str]:
-        """The registered app's `client_id` and the like. Empty until a login has given them."""
+        """Return the registered app's `client_id` and the like. Empty until a login has given them."""
         return dict(self._read().get("app", {}))
 
     def tokens(self) -> dict[str, Any]:
-        """Raises `LoginRequired` where there are none."""
+        """Return the saved tokens, or raise `LoginRequired` where there are none."""
         stored = self._read()
         if stored.get("in_keychain"):
             with suppress(Exception):  # Each keychain has failures of its own.
@@ -56,13 +56,14 @@ class Vault:
         return dict(stored["tokens"])
 
     def save(self, tokens: Mapping[str, Any], app: Mapping[str, str] | None = None) -> None:
+        """Keep the tokens, and the app if one is given. Raises `Denied` if they cannot be written."""
         kept = {"in_keychain": True} if self._to_keychain(json.dumps(tokens)) else {"tokens": tokens}
         if "tokens" in kept:
             self._clear_keychain()
         self._write({"app": app or self.app(), **kept})
 
     def forget_tokens(self) -> bool:
-        """Returns whether there were any. The app is kept for the next login."""
+        """Delete the tokens, and return whether there were any. The app is kept for the next login."""
         stored = self._read()
         self._clear_keychain()
         if stored:
@@ -71,7 +72,7 @@ class Vault:
 
     @contextmanager
     def refreshing(self) -> Iterator[None]:
-        """Hold this to read, refresh and save tokens, so that two processes do not spend one refresh token."""
+        """Lock the vault to read, refresh and save tokens, so that two processes do not spend one refresh token."""
         platforms.make_folders(self._path.parent)
         with platforms.locked(self._path.parent):
             yield
@@ -110,7 +111,7 @@ class Vault:
 
 
 def require_extra(extra: str, *modules: str) -> None:
-    """Answer a missing client library with the command that installs it, without importing anything."""
+    """Raise an error with the command that installs the extra, if one of its modules is missing. Imports nothing."""
     if missing := [module for module in modules if not find_spec(module)]:
         raise MemlibError(
             f"This store needs memlib's `{extra}` extra ({', '.join(missing)} is missing). Nothing was written. "

@@ -1,4 +1,4 @@
-"""Files that could not be delivered, kept durably until they can. Unlike the cache, this must not be deleted."""
+"""The outbox: files that wait, durably, until they can be delivered. Unlike the cache, it must not be deleted."""
 
 from __future__ import annotations
 
@@ -40,6 +40,8 @@ class QueuedFile(NamedTuple):
 
 
 class OutboxStore(StoreWrapper):
+    """A store that queues files on this machine, and delivers each of them once at a later `refresh`."""
+
     def __init__(self, inner: Store, folder: Path) -> None:
         super().__init__(inner)
         self._folder = folder
@@ -81,7 +83,7 @@ class OutboxStore(StoreWrapper):
         return [*self.inner.erase_traces(entries), *remnants]
 
     def list(self, folder: str) -> Sequence[Entry]:
-        """While offline, what waits here is shown as if it had arrived, so that readers do not miss it."""
+        """List the folder. While offline, what waits here is shown too, so that readers do not miss it."""
         entries = self.inner.list(folder)
         if self.offline:
             return [*entries, *(file.entry for file in self._waiting_files(folder))]
@@ -114,6 +116,7 @@ class OutboxStore(StoreWrapper):
                 yield file
 
     def _deliver_all(self) -> Iterator[str]:
+        """Deliver the files oldest first, until the store cannot be reached. Yields notices."""
         for path in sorted(self._folder.glob("*.queued")):
             file = _load(path)
             if not file:
@@ -130,7 +133,10 @@ class OutboxStore(StoreWrapper):
                 yield f"Delivered the queued {name}."
 
     def _deliver(self, file: QueuedFile) -> str:
-        """Look first: the attempt before it was queued, or a delivery that was killed, may have landed."""
+        """Create the file under the first of its names that is free, and return that name.
+
+        It looks first, since the attempt before it was queued, or a delivery that was killed, may have landed.
+        """
         checksum = self.checksum(file.data)
         for name in numbered(file.name):
             found = self.inner.find(file.folder, name)
@@ -149,6 +155,7 @@ class OutboxStore(StoreWrapper):
 
 
 def _load(path: Path) -> QueuedFile | None:
+    """Read a file of the outbox. None if it is gone, damaged or of another format."""
     try:
         line, _, data = path.read_bytes().partition(b"\n")
         header = json.loads(line)

@@ -21,19 +21,21 @@ T = TypeVar("T")
 PATIENCE = 30.0
 """Seconds of back-off, and the longest `Retry-After` that is waited for."""
 SETTLING = 0.05
+"""Seconds for which a write of unknown outcome is looked for before it is sent again."""
 PARALLEL_READS = 16
 MOST_PARALLEL_READS = 32
-"""For a service that allows it. Connection pools have this size."""
+"""The number of parallel reads for a service that allows more. Connection pools have this size."""
 
 
 class Backoff:
-    """When the next request may go. All threads share it, because a service throttles the account."""
+    """The schedule of retries. All threads share it, because a service throttles the account."""
 
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self._not_before = clock.now()
 
     def turns(self) -> Iterator[int]:
+        """Yield the number of each attempt when its time has come, until patience runs out."""
         deadline = self.clock.now() + timedelta(seconds=2 * PATIENCE)
         for attempt in self.clock.attempts(PATIENCE):
             while (wait := (self._not_before - self.clock.now()).total_seconds()) > 0:
@@ -43,7 +45,10 @@ class Backoff:
                 return
 
     def allows_another(self, error: StoreError, attempt: int) -> bool:
-        """A service that cannot be connected to gets one more try only, so that being offline is found out at once."""
+        """Tell whether this failure is worth another attempt, and note any wait that the service asked for.
+
+        A service that cannot be connected to gets one more try only, so that being offline is found out at once.
+        """
         if not isinstance(error, Interrupted):
             return isinstance(error, OutcomeUnknown) or (isinstance(error, Unreachable) and not attempt)
         if error.retry_after and error.retry_after <= PATIENCE:
@@ -51,6 +56,7 @@ class Backoff:
         return (error.retry_after or 0) <= PATIENCE
 
     def persist(self, operation: Callable[[], T]) -> T:
+        """Run an operation that is safe to repeat until it succeeds, or raise its last failure."""
         for attempt in self.turns():
             result = outcome(operation)
             if not (isinstance(result, StoreError) and self.allows_another(result, attempt)):
@@ -64,6 +70,8 @@ def persist(clock: Clock, operation: Callable[[], T]) -> T:
 
 
 class RetryingStore(StoreWrapper):
+    """A store that retries what fails for a passing reason, and reads many files in parallel."""
+
     def __init__(self, inner: Store, clock: Clock, parallel_reads: int = PARALLEL_READS) -> None:
         super().__init__(inner)
         self._parallel_reads = parallel_reads
@@ -76,7 +84,10 @@ class RetryingStore(StoreWrapper):
         return self._backoff.persist(lambda: self.inner.find(folder, name))
 
     def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
-        """A backend may leave out the names whose part of a batch failed. Only those are asked for again."""
+        """Find the names, in as many batches as it takes.
+
+        A backend may leave out the names whose part of a batch failed. Only those are asked for again.
+        """
         found: dict[str, Sequence[Entry]] = {}
 
         def ask() -> dict[str, Sequence[Entry]]:
@@ -157,6 +168,7 @@ class RetryingStore(StoreWrapper):
         self._write(send, lambda: entry if isinstance(outcome(self.stat, entry.id), NotFound) else None)
 
     def _write(self, send: Callable[[], Entry], landed: Callable[[], Entry | None]) -> Entry:
+        """Send a write until it succeeds or is refused. After a lost reply, `landed` looks whether it was made."""
         unsure = False
         for attempt in self._backoff.turns():
             result = outcome(send)
@@ -182,6 +194,7 @@ class RetryingStore(StoreWrapper):
         return now if (now.parent, now.name) == (move.folder, move.name) else None
 
     def _arrivals(self, moves: dict[int, Move]) -> dict[int, Entry]:
+        """Return those of the moves that were made after all, by their place in the batch."""
         arrived: dict[int, Entry] = {}
         for folder in {move.folder for move in moves.values()}:
             own = {place: move for place, move in moves.items() if move.folder == folder}

@@ -1,4 +1,4 @@
-"""A store that passes every call on, for others to add one thing to."""
+"""The base of the stores that wrap another to add one thing: retries, the cache or the outbox."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from memlib.backends.store import Content, Entry, Move, Offline, Remnant, Revise
 
 
 class StoreWrapper(Store):
-    """`redact` and `create_many` are not passed on: they are made of calls that each wrapper has to see."""
+    """A store that passes every call on to `inner`. A subclass overrides those that it adds to.
+
+    `redact` and `create_many` are not passed on: they are made of calls that each wrapper has to see.
+    """
 
     def __init__(self, inner: Store) -> None:
         self._wrap(inner)
@@ -20,7 +23,10 @@ class StoreWrapper(Store):
         self.inner, self.root, self.location, self.traits = inner, inner.root, inner.location, inner.traits
 
     def within(self, folder: Entry) -> Self:
-        """The copy shares the wrapper's mutable state, since it is the same account."""
+        """Return a copy of the wrapper around the store at that folder.
+
+        The copy shares the wrapper's mutable state, since it is the same account.
+        """
         other = copy(self)
         other._wrap(self.inner.within(folder))
         return other

@@ -66,7 +66,7 @@ def _require_sdk() -> None:
 
 
 def folder_id(target: str, api: DriveApi, home: Path, *, create: bool) -> str:
-    """The ID, whose resource key `api` then knows. Raises `BadName` for what is no location."""
+    """Return the ID that a location names, and tell `api` its resource key. Raises `BadName` for no location."""
     if target.startswith("/"):
         return _resolve([name for name in target.split("/") if name], api, home, create)
     id, key = _parse(target.strip())
@@ -78,6 +78,7 @@ def folder_id(target: str, api: DriveApi, home: Path, *, create: bool) -> str:
 
 
 def _parse(target: str) -> tuple[str, str]:
+    """Return the ID and the resource key in a link, or in an ID with its query."""
     address, _, query = target.partition("#")[0].partition("?")
     id, parameters = address, dict(parse_qsl(query))
     if address.startswith("https://drive.google.com/"):
@@ -96,6 +97,7 @@ def _parse(target: str) -> tuple[str, str]:
 
 
 def _resolve(names: Sequence[str], api: DriveApi, home: Path, create: bool) -> str:
+    """Return the ID of the folder at this path from My Drive. With `create`, missing folders are made."""
     location = f"{SCHEME}:/{'/'.join(names)}"
 
     def walk() -> str:
@@ -115,7 +117,10 @@ def _resolve(names: Sequence[str], api: DriveApi, home: Path, create: bool) -> s
 
 
 def _child_folder(api: DriveApi, parent: str, name: str) -> str | None:
-    """A shortcut counts as its folder, since that is how a shared folder gets a place in My Drive."""
+    """Return the ID of the folder of this name, if there is one.
+
+    A shortcut counts as its folder, since that is how a shared folder gets a place in My Drive.
+    """
     targets = map(target_of, named(api, parent, name))
     ids = sorted({id for id, type in targets if type == FOLDER})
     if len(ids) > 1:
@@ -125,7 +130,10 @@ def _child_folder(api: DriveApi, parent: str, name: str) -> str | None:
 
 
 def _make_folder(parent: DriveStore, name: str, home: Path) -> str:
-    """A search may not show yet what the last command made, so the ID is kept and looked at before another is made."""
+    """Make a folder, and return its ID.
+
+    A search may not show yet what the last command made, so the ID is kept and looked at before another is made.
+    """
     made = partial(
         resolved_once, f"{SCHEME}:{parent.root}/{name}", home, lambda: parent.make_folder(parent.root, name).id
     )

@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from memlib.backends import errors
 from memlib.backends.cloud import emulator_url
@@ -28,12 +28,12 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+SCHEME = "gdrive"
 ID = re.compile(r"[\w-]+", re.ASCII)
 BATCH = 100
-"""Drive's limit. The SDK would let 1,000 through."""
+"""The most calls that Drive takes in one batch. The SDK would let 1,000 through."""
 _AT_ONCE = 2
 
-SCHEME = "gdrive"
 TOKEN_URL = "https://oauth2.googleapis.com/token"
 _REVOKE_URL = "https://oauth2.googleapis.com/revoke"
 _TIMEOUT = (5.0, 60.0)
@@ -45,6 +45,7 @@ Description = dict[str, Any]
 
 NATIVE = "application/vnd.google-apps."
 FOLDER, DOCUMENT, SHORTCUT = f"{NATIVE}folder", f"{NATIVE}document", f"{NATIVE}shortcut"
+_KINDS: dict[str, Literal["file", "folder", "document"]] = {FOLDER: "folder", DOCUMENT: "document"}
 
 _COMMON = "id,mimeType,version,headRevisionId,md5Checksum,capabilities(canEdit,canAddChildren)"
 FIELDS = f"{_COMMON},name,parents,size,createdTime,modifiedTime,trashed,driveId,resourceKey,shortcutDetails"
@@ -57,6 +58,8 @@ _WITHHELD = {"fileNotDownloadable", "cannotDownloadFile", "cannotDownloadAbusive
 
 
 class DriveCall(NamedTuple):
+    """A request that the SDK has built, ready to be sent."""
+
     request: Any
     what: str
     """What an error calls the file."""
@@ -71,33 +74,36 @@ class _DriveService(NamedTuple):
 
 
 class DriveApi:
+    """One account's way into Drive's API. It sends requests, singly or in batches, and raises only `StoreError`."""
+
     def __init__(self, vault: Vault) -> None:
         self.resource_keys: dict[str, str] = {}
-        """By ID. Some files that are shared by link are not found without theirs."""
+        """The key of each ID that has one. Some files that are shared by link are not found without theirs."""
         self._vault = vault
         self._login: GoogleLogin | None = None
         self._services: dict[str, _DriveService] = {}
         self._lock = threading.Lock()
 
     def files(self, version: str = "v3") -> Any:
-        """The SDK's builder of requests about files."""
+        """Return the SDK's builder of requests about files."""
         return self._service(version).files
 
     def revisions(self) -> Any:
         return self._service("v3").revisions
 
     def send(self, call: DriveCall, *, write: bool = False) -> Any:
+        """Send one call and return its reply. With `write`, a lost reply is `OutcomeUnknown`."""
         return self._execute(self._keyed(call), call.what, write)
 
     def send_all(self, calls: Sequence[DriveCall], *, write: bool = False) -> list[Any]:
-        """Each call's reply or `StoreError`, in order."""
+        """Send the calls in batches, and return each one's reply or `StoreError`, in order."""
         if len(calls) == 1:
             return [outcome(lambda: self.send(calls[0], write=write))]
         batches = [partial(self._batch, calls[at : at + BATCH], write) for at in range(0, len(calls), BATCH)]
         return [reply for replies in in_parallel(*batches) for reply in replies]
 
     def describe(self, id: str, what: str | None = None) -> Description:
-        """What has this ID, even in the trash."""
+        """Return the description of what has this ID, even in the trash."""
         if not ID.fullmatch(id):
             raise NotFound(f"{id!r} is not an ID in Google Drive.")
         return self.noted(self.send(self.describe_call(id, what or f"the ID {id}")))
@@ -106,7 +112,7 @@ class DriveApi:
         return DriveCall(self.files().get(fileId=id, fields=FIELDS, supportsAllDrives=True), what, [id])
 
     def noted(self, file: Description) -> Description:
-        """Keep the resource keys that a description gives."""
+        """Keep the resource keys that a description gives, and return it."""
         details = file.get("shortcutDetails", {})
         keys = {file["id"]: file.get("resourceKey"), details.get("targetId"): details.get("targetResourceKey")}
         self.resource_keys.update({id: key for id, key in keys.items() if key})
@@ -174,7 +180,7 @@ def read_patiently(step: Callable[[], T]) -> T:
 
 
 def in_parallel(*steps: Callable[[], T]) -> list[T]:
-    """The results of steps that need not wait for each other, in order."""
+    """Run steps that need not wait for each other, and return their results in order."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -273,6 +279,7 @@ class GoogleLogin(TokenSource):
 
 
 def from_v2(file: dict[str, Any]) -> Description:
+    """Translate a file resource of version 2 of the API to version 3's field names."""
     return file | {
         "name": file["title"],
         "parents": [parent["id"] for parent in file.get("parents", ())],
@@ -284,7 +291,10 @@ def from_v2(file: dict[str, Any]) -> Description:
 
 
 def entry_of(file: Description) -> Entry:
-    """Raises `NotFound` for what is in the trash, which Drive describes like anything else."""
+    """Turn a description into an entry.
+
+    Raises `NotFound` for what is in the trash, which Drive describes like anything else.
+    """
     if file["trashed"]:
         raise NotFound(f"{file['name']} is in Google Drive's trash. Restore it there if it is still needed.")
     type, checksum = file["mimeType"], file.get("md5Checksum")
@@ -295,7 +305,7 @@ def entry_of(file: Description) -> Entry:
         id=file["id"],
         name=file["name"],
         parent=next(iter(file.get("parents", ())), ""),
-        kind="folder" if type == FOLDER else "document" if type == DOCUMENT else "file",
+        kind=_KINDS.get(type, "file"),
         size=int(file["size"]) if checksum else None,
         modified=datetime.fromisoformat(file["modifiedTime"]),
         created=datetime.fromisoformat(file["createdTime"]),
@@ -306,7 +316,7 @@ def entry_of(file: Description) -> Entry:
 
 
 def target_of(file: Description) -> tuple[str, str]:
-    """The ID and type of what a shortcut points to, or else of the file itself."""
+    """Return the ID and type of what a shortcut points to, or else of the file itself."""
     details = file.get("shortcutDetails")
     return (details["targetId"], details["targetMimeType"]) if details else (file["id"], file["mimeType"])
 
@@ -332,18 +342,20 @@ class NoSuchRange(errors.StoreError):
 
 
 def unanswered(what: str, cause: str, *, write: bool, retry_after: float | None = None) -> errors.StoreError:
+    """Return the error for a request without a usable reply: `OutcomeUnknown` for a write, else `Interrupted`."""
     if write:
         return errors.OutcomeUnknown(f"Google Drive {cause} while writing {what}, which may or may not have landed.")
     return errors.Interrupted(f"Google Drive {cause} while reading {what}. Try again later.", retry_after)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds for which a reply asks to wait, if it does."""
     seconds = headers.get("retry-after", "")
     return float(seconds) if seconds.replace(".", "", 1).isdecimal() else None
 
 
 def refusal(status: int, headers: Mapping[str, str], body: bytes, what: str, *, write: bool) -> errors.StoreError:
-    """The error for a reply. Of the reply it quotes only Google's one-word reason."""
+    """Return the store error for a reply that refuses. Of the reply it quotes only Google's one-word reason."""
     reason = f"HTTP {status}"
     with suppress(ValueError, LookupError, TypeError):
         reason = str(json.loads(body)["error"]["errors"][0]["reason"])

@@ -20,14 +20,14 @@ from memlib.backends.drive.api import LOG_IN, SCHEME, TOKEN_URL, new_session
 from memlib.errors import MemlibError
 
 SCOPE = "https://www.googleapis.com/auth/drive"
-"""The narrower `drive.file` would silently hide the addenda that other apps write."""
+"""The access that memlib asks for. The narrower `drive.file` would silently hide the addenda that other apps write."""
 TIME_LIMIT = 300.0
 _NOWHERE = "http://127.0.0.1:8765/"
 _CONSENT_URL = "https://accounts.google.com/o/oauth2/auth"
 
 
 def obtain_tokens(app: dict[str, str], talk: Talk) -> dict[str, Any]:
-    """Raises `MemlibError` unless the user grants lasting access to Drive."""
+    """Ask the user for lasting access to Drive, and return the tokens. Raises `MemlibError` unless it is granted."""
     if not app.get("client_secret"):
         raise MemlibError(
             "Google needs the app's secret as well as its ID. "
@@ -69,7 +69,10 @@ def _through_pasting(flow: Flow, talk: Talk) -> dict[str, str]:
 
 
 def _through_browser(flow: Flow, talk: Talk) -> dict[str, str]:
-    """The SDK's own listener prints to standard output, and takes any first request for the answer."""
+    """Open the consent page, and return the fields that the browser brings back.
+
+    The SDK's own listener prints to standard output, and takes any first request for the answer.
+    """
     try:
         listener = Listener()
     except OSError as error:
@@ -83,6 +86,7 @@ def _through_browser(flow: Flow, talk: Talk) -> dict[str, str]:
 
 
 def _redeem(flow: Flow, code: str) -> dict[str, Any]:
+    """Exchange the code for tokens."""
     try:
         return dict(flow.fetch_token(code=code))
     except Warning as changed:  # oauthlib's way of saying that the scopes granted are not those asked for.

@@ -25,7 +25,7 @@ from memlib.backends.errors import Interrupted, NotFound, StoreError, Unreadable
 from memlib.backends.store import Content, Entry, check_size
 
 NAMES_PER_QUERY = 50
-"""Drive refuses a query that is too complex, without saying what that is."""
+"""The most names in one search. Drive refuses a query that is too complex, without saying what that is."""
 
 _TRIES = 3
 
@@ -35,7 +35,10 @@ _PADDING = re.compile(rb"(?:^&nbsp; *|  )(?=[\r\n]*$)")
 
 
 class DriveSearch:
-    """What is in a folder and not in the trash, or only what Drive takes to have one of some names."""
+    """A search for what is in a folder and not in the trash, or only for what Drive takes to have one of some names.
+
+    To Drive, listing a folder and finding a name in it are both searches.
+    """
 
     def __init__(self, api: DriveApi, folder: str, names: Sequence[str] = ()) -> None:
         self._api, self._folder = api, folder
@@ -45,6 +48,7 @@ class DriveSearch:
         self._corpus = {"corpora": "allDrives"}
 
     def call(self, token: str | None = None) -> DriveCall:
+        """Build the request for the first page, or for the page that the token names."""
         request = self._api.files().list(
             q=self._query,
             pageSize=1000,
@@ -57,7 +61,7 @@ class DriveSearch:
         return DriveCall(request, f"the folder {self._folder}", [self._folder])
 
     def results(self, first_page: dict[str, Any] | None = None) -> list[Description]:
-        """Every match, once. A search that Drive calls incomplete is never passed off as the folder."""
+        """Return every match, once. A search that Drive calls incomplete is never passed off as the folder."""
         files = self._follow(first_page or self._api.send(self.call()))
         if files is None:
             # Searching all drives spares asking which one holds the folder, but Drive may give up on it.
@@ -69,6 +73,7 @@ class DriveSearch:
         return files
 
     def _follow(self, page: dict[str, Any]) -> list[Description] | None:
+        """Return the files of this page and all that follow, or None if Drive calls the search incomplete."""
         files = {}
         while not page.get("incompleteSearch"):
             files.update({file["id"]: self._api.noted(file) for file in page.get("files", ())})
@@ -85,12 +90,15 @@ class DriveSearch:
 
 
 def named(api: DriveApi, folder: str, name: str) -> list[Description]:
-    """Drive's own comparison may ignore case, so names are compared again here."""
+    """Return the folder's files of this name.
+
+    Drive's own comparison may ignore case, so names are compared again here.
+    """
     return [file for file in DriveSearch(api, folder, [name]).results() if file["name"] == name]
 
 
 def all_named(api: DriveApi, folder: str, names: Sequence[str]) -> dict[str, list[Description]]:
-    """The same for many names, in one batch. Those whose part was turned away for now are left out."""
+    """Return the files of each name, in one batch. Names whose part was turned away for now are left out."""
     groups = [names[at : at + NAMES_PER_QUERY] for at in range(0, len(names), NAMES_PER_QUERY)]
     searches = [DriveSearch(api, folder, group) for group in groups]
     pages = api.send_all([search.call() for search in searches])
@@ -105,11 +113,13 @@ def all_named(api: DriveApi, folder: str, names: Sequence[str]) -> dict[str, lis
 
 
 def _literal(text: str) -> str:
+    """Quote text for a query."""
     escaped = text.replace("\\", "\\\\").replace("'", "\\'")
     return f"'{escaped}'"
 
 
 def read(api: DriveApi, entry: Entry, limit: int) -> Content:
+    """Return the bytes of a file, a Google Doc or a shortcut's target, with the version that they belong to."""
     if entry.kind == "document":
         return _export(api, entry, limit)
     if entry.checksum:
@@ -151,7 +161,10 @@ def _download(api: DriveApi, entry: Entry, limit: int) -> Content:
 
 
 def _export(api: DriveApi, entry: Entry, limit: int) -> Content:
-    """A Doc has no hash, so an export belongs to a version only if the Doc had it both before and after."""
+    """Read a Google Doc as Markdown.
+
+    A Doc has no hash, so an export belongs to a version only if the Doc had it both before and after.
+    """
     for _ in range(_TRIES):
         request = api.files().export_media(fileId=entry.id, mimeType="text/markdown")
         export = api.send(DriveCall(request, entry.name, [entry.id]))
@@ -168,6 +181,12 @@ def _changed_meanwhile(entry: Entry) -> Interrupted:
 
 
 def unescaped(export: bytes) -> bytes:
+    """Undo what the Markdown export of a Google Doc adds to its text.
+
+    The export puts a backslash before whatever could be taken for markup, two spaces at a line break, and `&nbsp;` in
+    an empty paragraph. It does none of this in what the Doc formats as code. Backticks that were mere text arrive
+    escaped, and so does what is between them; only bare backticks mark code whose backslashes are the writer's own.
+    """
     lines, fence = [], b""
     for line in export.splitlines(keepends=True):
         marks = _FENCE.match(line)

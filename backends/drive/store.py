@@ -14,6 +14,8 @@ from memlib.backends.store import Content, Entry, Move, Remnant, Store, Traits, 
 
 
 class DriveStore(Store):
+    """A folder in Google Drive, and everything below it."""
+
     traits = Traits(stable_ids=True, exclusive_create=False, lag=20)
 
     def __init__(self, api: DriveApi, root: str) -> None:
@@ -49,9 +51,10 @@ class DriveStore(Store):
         return entry_of(self._api.describe(id))
 
     def read(self, entry: Entry, limit: int) -> Content:
-        """A download does not say whether the file is in the trash, and asking would double the cost of every read.
+        """Read a file.
 
-        So a file that someone else has trashed since `entry` is still read. One that this store trashed is not.
+        One that someone else has trashed since `entry` is still read; one that this store trashed is not. A download
+        does not say whether the file is in the trash, and asking would double the cost of every read.
         """
         return reads.read(self._api, self.stat(entry.id) if entry.id in self._trashed else entry, limit)
 
@@ -65,7 +68,7 @@ class DriveStore(Store):
         return writes.replace(self._api, entry, data)
 
     def enforces_versions(self, entry: Entry) -> bool:
-        """Whether Drive itself refuses a stale write. This overwrites the file, which must be scratch."""
+        """Tell whether Drive itself refuses a stale write. This overwrites the file, which must be scratch."""
         return writes.enforces_versions(self._api, entry)
 
     def move(self, entry: Entry, folder: str, name: str) -> Entry:

@@ -33,7 +33,7 @@ from memlib.backends.store import Entry, Move, Remnant, check_name, or_raise, ou
 from memlib.clock import Clock
 
 ONE_REQUEST = 5_000_000
-"""Drive asks for a resumable upload above this many bytes."""
+"""The most bytes that are uploaded in one request. Above it, Drive asks for a resumable upload."""
 _TRIES = 3
 
 _TRASH = Remnant(
@@ -47,7 +47,10 @@ _BY_HAND = (
 
 
 class FileCreator:
-    """Drive refuses no name, but it does refuse an ID that is in use. So each create reserves one, and keeps it."""
+    """Creates files and folders so that a repeated create never makes a second one.
+
+    Drive refuses no name, but it does refuse an ID that is in use. So each create reserves one, and keeps it.
+    """
 
     def __init__(self, api: DriveApi) -> None:
         self._api = api
@@ -55,15 +58,20 @@ class FileCreator:
         """The ID of each create that failed and may have landed, by its folder, name and hash."""
 
     def create(self, folder: str, name: str, data: bytes | None) -> Entry:
-        """A file, or without data a folder. Repeating a create that failed gives its file, wherever that is by now."""
+        """Create a file, or without data a folder.
+
+        Repeating a create that failed gives its file, wherever that is by now.
+        """
         check_name(name)
         key = folder, name, None if data is None else md5(data)
         reserved = self._unsettled.get(key)
         if reserved and (file := self._landed(reserved)):
             del self._unsettled[key]
             # A note may be archived before its filer hears of it. A folder is wanted for its place.
-            if not file["trashed"] and (data is not None or entry_of(file)[1:3] == (name, folder)):
-                return entry_of(file)
+            if not file["trashed"]:
+                entry = entry_of(file)
+                if data is not None or (entry.parent, entry.name) == (folder, name):
+                    return entry
             reserved = None
         # Drive would put the file into a folder in the trash without complaint.
         _, id = in_parallel(
@@ -89,7 +97,8 @@ class FileCreator:
         return None
 
     def _send(self, id: str, folder: str, name: str, data: bytes | None) -> Description:
-        type = FOLDER if data is None else "text/markdown" if name.endswith(".md") else "application/octet-stream"
+        file_type = "text/markdown" if name.endswith(".md") else "application/octet-stream"
+        type = FOLDER if data is None else file_type
         request = self._api.files().create(
             body={"id": id, "name": name, "parents": [folder], "mimeType": type},
             media_body=None if data is None else _media(data, type),
@@ -104,7 +113,10 @@ class FileCreator:
 
 
 def replace(api: DriveApi, entry: Entry, data: bytes) -> Entry:
-    """Only version 2 of the API has a precondition. Its etag also moves on a rename, so versions are compared here."""
+    """Give the file new bytes if it is still `entry.version`; else raise `Changed`.
+
+    Only version 2 of the API has a precondition. Its etag also moves on a rename, so versions are compared here.
+    """
     for _ in range(_TRIES):
         file = _describe_v2(api, entry)
         now = entry_of(file)
@@ -126,7 +138,10 @@ def replace(api: DriveApi, entry: Entry, data: bytes) -> Entry:
 
 
 def enforces_versions(api: DriveApi, scratch: Entry) -> bool:
-    """Outdate the scratch file's etag with one write, and see whether a second that carries it is refused."""
+    """Tell whether Drive refuses a stale write.
+
+    Outdate the scratch file's etag with one write, and see whether a second that carries it is refused.
+    """
     file = _describe_v2(api, scratch)
     _upload(api, file, f"after version {file['version']}".encode(), None)
     try:
@@ -161,7 +176,11 @@ def _media(data: bytes, type: str) -> Any:
 
 
 def move_all(api: DriveApi, moves: Sequence[Move]) -> list[Entry | StoreError]:
-    """One result per move, in order."""
+    """Move and rename in batches. Returns one result per move, in order.
+
+    Everything is looked at first, because Drive would move a file out of the trash or into it without complaint, and
+    must be told which folder a file is leaving.
+    """
     folders = {move.folder: f"the folder for {move.name}" for move in moves if move.folder != move.entry.parent}
     now = _look_at(api, folders | {move.entry.id: move.entry.name for move in moves})
     calls = [outcome(_move_call, api, move, now) for move in moves]
@@ -170,6 +189,7 @@ def move_all(api: DriveApi, moves: Sequence[Move]) -> list[Entry | StoreError]:
 
 
 def _look_at(api: DriveApi, names: Mapping[str, str]) -> dict[str, Entry | StoreError]:
+    """Describe these IDs as they are now. `names` gives what an error calls each."""
     now: dict[str, Entry | StoreError] = {}
 
     def ask() -> None:
@@ -199,7 +219,10 @@ def _entry(reply: object) -> Entry | StoreError:
 
 
 def delete_file(api: DriveApi, entry: Entry) -> bool:
-    """False where this account may not: that takes the owner, or in a shared drive a manager."""
+    """Delete a file for good.
+
+    Returns False if this account may not: that takes the owner, or a shared drive's manager.
+    """
     file = api.describe(entry.id, entry.name)
     entry_of(file)
     if file["mimeType"] == SHORTCUT:
@@ -213,11 +236,15 @@ def delete_file(api: DriveApi, entry: Entry) -> bool:
 
 
 def erase_traces(api: DriveApi, entries: Sequence[Entry]) -> Sequence[Remnant]:
+    """Delete the files' old revisions, and return what stays."""
     return [*erase_revisions(entries, partial(_old_revisions, api), partial(_delete_revision, api), _BY_HAND), _TRASH]
 
 
 def _old_revisions(api: DriveApi, entry: Entry) -> Sequence[str]:
-    """Drive would delete the current revision too, and so undo an edit. Two answers must agree on which that is."""
+    """Return the IDs of a file's revisions, without the current one.
+
+    Drive would delete the current revision too, and so undo an edit. Two answers must agree on which that is.
+    """
     if entry.kind == "document":
         raise Denied("Google Drive cannot delete the versions of a Doc.")
     ids, token = list[str](), None
@@ -236,7 +263,10 @@ def _old_revisions(api: DriveApi, entry: Entry) -> Sequence[str]:
 
 
 def _delete_revision(api: DriveApi, entry: Entry, id: str) -> None:
-    """Google describes deleting only for pinned revisions. A pin is for ever, so only an owner's last resort."""
+    """Delete one revision, pinning it first if Drive insists.
+
+    Google describes deleting only for pinned revisions. A pin is for ever, so only an owner's last resort.
+    """
     names = {"fileId": entry.id, "revisionId": id}
 
     def send(request: object) -> None:

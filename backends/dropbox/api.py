@@ -41,15 +41,15 @@ if TYPE_CHECKING:
 SCHEME = "dropbox"
 SCOPES = ("account_info.read", "files.metadata.read", "files.content.read", "files.content.write")
 PORT = 28417
-"""Dropbox redirects only to an address that was registered in full, so the port cannot be picked at random."""
+"""The port for a login's answer. It is fixed, as Dropbox redirects only to an address that was registered in full."""
 PORT_VARIABLE = "MEMLIB_DROPBOX_PORT"
 
 T = TypeVar("T")
 
 ROOT = "/"
-"""Dropbox gives the top folder no ID, so its path serves as one."""
+"""The top folder's ID. Dropbox gives it none, so its path serves as one."""
 _NO_TIME = datetime.fromtimestamp(0, UTC)
-"""Dropbox keeps no time for a folder."""
+"""A folder's modification time, since Dropbox keeps none."""
 ROOT_ENTRY = Entry(ROOT, "Dropbox", ROOT, "folder", None, _NO_TIME)
 _BLOCK = 4 * 1024 * 1024
 
@@ -87,6 +87,8 @@ _REFUSALS: dict[str, tuple[type[StoreError], str]] = {
 
 
 class DropboxAccount:
+    """What every store on one Dropbox account shares: the login, the folders seen so far and the cache."""
+
     def __init__(self, home: Path) -> None:
         self.cache = CacheFiles(home / "cache" / SCHEME)
         self.describe = EntryDescriber().entry
@@ -103,14 +105,17 @@ class DropboxAccount:
             return []
 
     def path_of(self, folder: str) -> str:
-        """Where the folder is now, or `NotFound`.
+        """Return the path at which the folder is now, or raise `NotFound`.
 
         Ask before every write into it: Dropbox makes missing parents, and so might bring a deleted folder back.
         """
         return ROOT if folder == ROOT else str(self._folder(folder).path_lower)
 
     def folder_at(self, path: str, *, create: bool) -> str:
-        """The ID of the folder at this path. With `create`, it and its parents are made where they are missing."""
+        """Return the ID of the folder at this path.
+
+        With `create`, it and its parents are made where they are missing.
+        """
         try:
             return str(self._folder(path).id)
         except NotFound:
@@ -192,16 +197,17 @@ class DropboxLogin(TokenSource):
 
 
 class EntryDescriber:
-    """Metadata names no parent, only a path. So the folders seen so far are remembered by their paths.
+    """Turns Dropbox's metadata into entries.
 
-    A folder that has not been seen is given by its path, which every call takes in place of an ID.
+    Metadata names no parent, only a path. So the folders seen so far are remembered by their paths. A folder that has
+    not been seen is given by its path, which every call takes in place of an ID.
     """
 
     def __init__(self) -> None:
         self._folders: dict[str, str] = {}
 
     def entry(self, metadata: Any, parent: str | None = None) -> Entry:
-        """`parent` is the folder that the request named, if it named one."""
+        """Return the entry for a file's or folder's metadata. `parent` is the folder that the request named, if any."""
         # A file in a shared folder that is not mounted has no path.
         above = posixpath.dirname(metadata.path_lower or "")
         if parent:
@@ -220,29 +226,33 @@ class EntryDescriber:
 
 
 def child(folder: str, name: str) -> str:
-    """The address of a name in a folder, be that an ID or a path."""
+    """Return the address of a name in a folder, be that an ID or a path."""
     return f"{folder.rstrip('/')}/{name}"
 
 
 def name_key(name: str) -> str:
-    """Names with one key are one name to Dropbox."""
+    """Return a key that is equal for the names that Dropbox takes to be the same."""
     return unicodedata.normalize("NFC", name).lower()
 
 
 def content_hash(data: bytes) -> str:
+    """Return Dropbox's hash of the bytes: SHA-256 over the SHA-256 of each block."""
     blocks = (hashlib.sha256(data[start : start + _BLOCK]).digest() for start in range(0, len(data), _BLOCK))
     return hashlib.sha256(b"".join(blocks)).hexdigest()
 
 
 class TokenRejected(LoginRequired):
-    """A fresh access token may be accepted."""
+    """Dropbox turned the access token away. A fresh one may be accepted."""
 
     def __init__(self) -> None:
         super().__init__(f"Dropbox no longer accepts this login. {_AGAIN}")
 
 
 def check_status(response: requests.Response, **_: object) -> None:
-    """Take two statuses before the SDK sees them: it would resend after a 401, and misread a 403 as a route's error."""
+    """Raise for a 401 or a 403 before the SDK sees it.
+
+    The SDK would resend after a 401, and misread a 403 as a route's error.
+    """
     if response.status_code == 401:
         if b"missing_scope" in response.content:
             raise LoginRequired(f"The Dropbox app lacks a permission. Tick it in the App Console. {_AGAIN}")
@@ -254,7 +264,7 @@ def check_status(response: requests.Response, **_: object) -> None:
 
 @contextmanager
 def translated(subject: str, *, write: bool = False) -> Iterator[None]:
-    """Let only `StoreError` out of one request."""
+    """Turn whatever one request raises into a `StoreError` that names `subject`."""
     try:
         yield
     except StoreError:
@@ -264,7 +274,7 @@ def translated(subject: str, *, write: bool = False) -> Iterator[None]:
 
 
 def refusal(error: Any, subject: str) -> StoreError:
-    """The error for a route's nested tags, of which the first that is known decides."""
+    """Return the error for a route's nested tags, of which the first that is known decides."""
     from dropbox import files
 
     tags = []

@@ -25,7 +25,7 @@ _AGAIN = "Nothing was saved. Run `memlib login dropbox` again."
 
 
 def authorize(app_key: str, talk: Talk) -> dict[str, Any]:
-    """The tokens to keep, with the team's namespace where the account has one."""
+    """Ask the user for access, and return the tokens to keep, with the team's namespace where the account has one."""
     listener = _listen(talk) if talk.browser else None
     grant = _by_redirect(app_key, talk, listener) if listener else _by_pasting(app_key, talk)
     if missing := [scope for scope in SCOPES if grant.scope and scope not in grant.scope.split()]:
@@ -77,7 +77,7 @@ def _start(kind: Any, *arguments: object) -> tuple[Any, str]:
 
 
 def _redeem(finish: Callable[[], Any]) -> Any:
-    """A code is good once, so this is not retried."""
+    """Exchange the code for tokens. A code is good once, so this is not retried."""
     with translated("the login"):
         try:
             return finish()

@@ -40,9 +40,9 @@ from memlib.backends.store import (
 from memlib.clock import Clock
 
 FEW = 6
-"""Up to this many names are looked up one by one. Dropbox has no batch for that."""
+"""The most names that are looked up one by one, and not in a listing. Dropbox has no batch for that."""
 MAX_UPLOAD = 150 * 1024 * 1024
-_KEPT = Remnant(
+_REMNANT = Remnant(
     "Dropbox keeps earlier versions and deleted files for 30 days, or longer on some plans.",
     "To be rid of them sooner, `memlib copy` the library to a new folder with `--switch`, delete the old folder, and "
     "at dropbox.com choose Deleted files > Permanently delete.",
@@ -56,6 +56,8 @@ _SUBJECT = "a batch of moves"
 
 
 class DropboxStore(Store):
+    """A folder in Dropbox, and everything below it."""
+
     traits = Traits(stable_ids=True, exclusive_create=True, lag=20)
 
     def __init__(self, account: DropboxAccount, root: str) -> None:
@@ -129,7 +131,10 @@ class DropboxStore(Store):
         return self._account.describe(or_raise(result))
 
     def _upload(self, address: str, name: str, data: bytes, rev: str | None) -> Any:
-        """Without `strict_conflict`, equal bytes pass for a create, and a stale rev revives a deleted file."""
+        """Upload a new file, or with `rev` replace that revision.
+
+        Without `strict_conflict`, equal bytes pass for a create, and a stale rev revives a deleted file.
+        """
         if len(data) > MAX_UPLOAD:
             raise TooLarge(f"{name} is over the {MAX_UPLOAD:,} bytes that memlib can upload. Put it there by hand.")
 
@@ -161,16 +166,22 @@ class DropboxStore(Store):
         self._account.call(entry.name, lambda client: client.files_delete_v2(entry.id), write=True)
 
     def erase_traces(self, entries: Sequence[Entry]) -> Sequence[Remnant]:
-        """No route deletes a revision, and only the apps of Business teams may delete a file for good."""
-        return [_KEPT]
+        """Say what Dropbox keeps, since none of it can be erased from here.
+
+        No route deletes a revision, and only the apps of Business teams may delete a file for good.
+        """
+        return [_REMNANT]
 
 
 class FolderListing(NamedTuple):
+    """A folder's entries, and the cursor from which its feed of changes goes on."""
+
     entries: Sequence[Entry]
     cursor: str
 
 
 def list_folder(account: DropboxAccount, folder: str) -> FolderListing:
+    """List a folder from the start of its feed."""
     address = "" if folder == ROOT else folder
     first = account.call(folder, lambda client: client.files_list_folder(address, limit=_PAGE))
     try:
@@ -180,7 +191,7 @@ def list_folder(account: DropboxAccount, folder: str) -> FolderListing:
 
 
 def kept_listing(account: DropboxAccount, folder: str) -> Sequence[Entry]:
-    """The whole folder, for the price of what has changed since this machine last asked."""
+    """List a folder by fetching only what has changed since this machine last asked."""
     key, path, listing = f"feed {folder}", account.path_of(folder), None
     if kept := account.cache.get(key):
         kept_path, cursor = json.loads(kept.data)
@@ -224,6 +235,10 @@ def move_one(account: DropboxAccount, move: Move) -> Entry:
 
 
 def move_many(account: DropboxAccount, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
+    """Make the moves as batch jobs. Returns one result per move, in order.
+
+    Dropbox locks the account for each write, so moves in parallel would fail.
+    """
     results: dict[int, Entry | StoreError] = {}
     look_up = cache(lambda folder: outcome(account.path_of, folder))
     # Dropbox may refuse both of two moves to one name in a batch, so the later ones go by themselves.
@@ -259,7 +274,10 @@ def _move_batch(account: DropboxAccount, moves: Sequence[Move]) -> Sequence[Entr
 
 
 def _await_job(account: DropboxAccount, job: str) -> Any:
-    """The job runs whether or not it can be watched, so any failure here leaves its outcome unknown."""
+    """Wait for a batch job, and return the result of each move.
+
+    The job runs whether or not it can be watched, so any failure here leaves its outcome unknown.
+    """
 
     def check() -> Any:
         return account.call(_SUBJECT, lambda client: client.files_move_batch_check_v2(job))
@@ -274,7 +292,10 @@ def _await_job(account: DropboxAccount, job: str) -> Any:
 
 
 def _unless_there(account: DropboxAccount, move: Move, error: StoreError) -> Entry:
-    """What holds the name may be this very file, put there by a job that outlived its reply."""
+    """Return the moved entry if it is at its target after all; else raise the error.
+
+    What holds the name may be this very file, put there by a job that outlived its reply.
+    """
     if isinstance(error, NameTaken):
         for holder in account.find(move.folder, move.name):
             if (holder.id, holder.name) == (move.entry.id, move.name):

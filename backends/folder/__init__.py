@@ -1,4 +1,4 @@
-"""The folder store. `store` reads and writes the paths that `tree` gives it, in place through `journal`."""
+"""The folder store. `store` reads and writes the files, and `journal` makes a write in place safe against a kill."""
 
 from memlib.backends.folder.store import FolderStore, connect
 

@@ -25,6 +25,8 @@ MARK = b"\0\nmemlib has not finished writing this file, and repairs it when it n
 
 
 class Journal(NamedTuple):
+    """The record of one write in place: its own file, the target's path, and the old and the new bytes."""
+
     file: Path
     target: str
     old: bytes
@@ -49,7 +51,7 @@ class Journal(NamedTuple):
         return MARK + os.fsencode(self.file) + b"\n"
 
     def tore(self, data: bytes) -> bool:
-        """Whether this write alone can have left these bytes. A power cut keeps any of its blocks, or zeros."""
+        """Tell whether this write alone can have left these bytes. A power cut keeps any of its blocks, or zeros."""
         written = self.new.ljust(self.span, b"\0") + self.trailer
         return self.span < len(data) <= len(written) and all(
             byte in (old, new, 0, None) for byte, old, new in zip_longest(data, self.old, written)
@@ -80,6 +82,7 @@ def rewrite(path: str, old: bytes, new: bytes, home: Path, check: Callable[[], o
 
 
 def is_torn(data: bytes) -> bool:
+    """Tell whether a file's bytes carry the trailer of an unfinished write."""
     return MARK in data
 
 
@@ -151,7 +154,10 @@ def _rescued(home: Path) -> list[Path]:
 
 
 def _may_concern(file: Path, root: str) -> bool:
-    """A journal whose file is gone may be this library's, from before it was moved."""
+    """Tell whether a journal may belong to the library at `root`.
+
+    A journal whose file is gone may be this library's, from before it was moved.
+    """
     try:
         target = Path(Journal.load(file).target)
         return target.is_relative_to(root) or not target.exists()
@@ -160,6 +166,10 @@ def _may_concern(file: Path, root: str) -> bool:
 
 
 def _settle(journal: Journal) -> str | None:
+    """Finish or drop one interrupted write, or set its texts aside if the file has changed since.
+
+    Returns any notice.
+    """
     data = disk.read_whole(journal.target)[1] if os.path.exists(journal.target) else None
     name = disk.legible(journal.target)
     if data in (journal.old, journal.new):

@@ -36,7 +36,7 @@ from memlib.backends.store import (
 from memlib.local import platforms
 
 _HEADROOM = 50_000_000
-"""A file that has grown by more than this has changed, and need not be read. One that is torn may have grown less."""
+"""The growth in bytes beyond which a file has changed, and need not be read. One that is torn may have grown less."""
 
 
 def connect(target: str, home: Path, *, create: bool) -> Store:
@@ -54,7 +54,10 @@ def connect(target: str, home: Path, *, create: bool) -> Store:
 
 
 class FolderStore(Store):
-    """Nothing outside the root is read or written: a symbolic link that leads there is listed as a file, no more."""
+    """A folder on this machine, and everything below it.
+
+    Nothing outside the root is read or written: a symbolic link that leads there is listed as a file, no more.
+    """
 
     root = "."
     traits = Traits(stable_ids=False, exclusive_create=True, lag=2.0)
@@ -66,11 +69,14 @@ class FolderStore(Store):
         self._tree = FolderTree(location)
 
     def within(self, folder: Entry) -> Store:
-        """A symbolic link is followed here, wherever it leads: the user chose it as the root."""
+        """Open the store at that folder.
+
+        A symbolic link is followed here, wherever it leads: the user chose it as the root.
+        """
         return connect(os.path.join(self.location, *parts_of(folder.id)), self._home, create=False)
 
     def list(self, folder: str) -> Sequence[Entry]:
-        """Also deletes the drafts that killed processes left in the folder."""
+        """List the folder, and delete the drafts that killed processes left in it."""
         entries: dict[str, Entry] = {}
         with failures("list", self._tree.shown(folder), Unreadable):
             path = self._tree.follow(folder)
@@ -124,7 +130,10 @@ class FolderStore(Store):
             return _holding(id, disk.publish(self._tree.vacancy(folder, name), data), data)
 
     def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
-        """The file keeps its owner and mode, and with `in_place` its inode."""
+        """Give the file new bytes if it is still `entry.version`; else raise `Changed`.
+
+        The file keeps its owner and mode, and with `in_place` its inode.
+        """
         with failures("write", self._tree.shown(entry.id)):
             path = self._tree.follow(entry.id)
             folder = os.path.dirname(path)
@@ -172,7 +181,7 @@ class FolderStore(Store):
         return results
 
     def trash(self, entry: Entry) -> None:
-        """Deletes for good: a plain folder has no bin. Of a symbolic link, only the link goes."""
+        """Delete for good, as a plain folder has no bin. Of a symbolic link, only the link goes."""
         with failures("delete", self._tree.shown(entry.id)):
             folder, path = self._tree.place(entry.id)
             with platforms.locked(folder):
@@ -209,7 +218,7 @@ class FolderStore(Store):
             ]
 
     def _move(self, move: Move, touched: dict[str, None]) -> Entry:
-        """One rename, so that a file which another writer puts at the old path is never the one removed."""
+        """Move with one rename, so that a file which another writer puts at the old path is never the one removed."""
         entry, folder, name = move
         with failures(f"move {legible(entry.id)} to", self._tree.shown(child(folder, name))):
             origin, source = self._tree.place(entry.id)
@@ -227,7 +236,10 @@ class FolderStore(Store):
 
 
 def _read(path: str, limit: float = float("inf")) -> tuple[os.stat_result, bytes]:
-    """Under the lock no write is in progress, so a file that is torn was left by a kill."""
+    """Read a file whole, repairing it first if it is torn.
+
+    Under the lock no write is in progress, so a file that is torn was left by a kill.
+    """
     require_downloaded(path)
     status, data = disk.read_whole(path, limit)
     if journal.is_torn(data):
@@ -241,24 +253,30 @@ def _version(data: bytes) -> str:
 
 
 def _holding(id: str, status: os.stat_result, data: bytes) -> Entry:
-    """The entry of a file that is known to hold these bytes."""
+    """Return the entry of a file that is known to hold these bytes."""
     parent, _, name = id.rpartition("/")
     return Entry(id, legible(name), parent or ".", "file", len(data), modified(status), version=_version(data))
 
 
 class FolderTree:
+    """Turns IDs into the paths and entries of a folder on disk, without ever leaving it.
+
+    An ID is the path from the root.
+    """
+
     def __init__(self, location: str) -> None:
         self.location = location
         self.base = os.path.realpath(location)
 
     def shown(self, id: str) -> str:
+        """Return the path by which a message names this ID."""
         return self.location if id == "." else os.path.join(self.location, id)
 
     def _contains(self, path: str) -> bool:
         return path == self.base or path.startswith(os.path.join(self.base, ""))
 
     def follow(self, id: str) -> str:
-        """The real path that an ID leads to, which is inside the root."""
+        """Return the real path that an ID leads to, which is inside the root."""
         path = self.base
         if parts := parts_of(id):
             path = os.path.join(path, *parts)
@@ -273,7 +291,7 @@ class FolderTree:
         return path
 
     def place(self, id: str) -> tuple[str, str]:
-        """The real folder that holds an entry, and the entry's own path, even if it is a link."""
+        """Return the real folder that holds an entry, and the entry's own path, even if it is a link."""
         if not (parts := parts_of(id)):
             raise Denied(f"{legible(self.location)} is the store's root, which cannot be moved or deleted.")
         folder = self.follow("/".join(parts[:-1]) or ".")
@@ -282,7 +300,7 @@ class FolderTree:
         return folder, path
 
     def vacancy(self, folder: str, name: str) -> str:
-        """The path for a new entry, if the folder takes one and no spelling of the name is in use."""
+        """Return the path for a new entry, if the folder takes one and no spelling of the name is in use."""
         check_name(name)
         if disk.is_draft(name) or is_stub(name) or not platforms.can_name(name):
             raise BadName(f"A file in this folder cannot be named {name!r}. Choose another name.")
@@ -293,6 +311,7 @@ class FolderTree:
         return os.path.join(path, name)
 
     def find(self, folder: str, path: str, name: str) -> Sequence[Entry]:
+        """Return the entries that hold the name in any Unicode spelling. `path` is where `folder` leads."""
         writable = disk.is_writable(path, os.stat(path))
         spellings = dict.fromkeys([name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)])
         # Keyed by inode, because macOS answers to every spelling with the same file.
@@ -309,6 +328,7 @@ class FolderTree:
         return list(found.values())
 
     def describe(self, folder: str, name: str, path: str, in_writable_folder: bool) -> Entry:
+        """Return the entry for the name in `folder`, whose real path is `path`."""
         status = os.lstat(path)
         if stat.S_ISLNK(status.st_mode) and self._contains(os.path.realpath(path)):
             with suppress(OSError):
@@ -328,6 +348,7 @@ class FolderTree:
 
 
 def parts_of(id: str) -> list[str]:
+    """Split an ID into its names. Raises `BadName` if it leads out of the root."""
     parts = [part for part in id.split("/") if part not in ("", ".")]
     steps = id.replace("\\", "/").split("/")
     if not steps[0] or ".." in steps or "\0" in id or any(os.path.splitdrive(part)[0] for part in parts):
@@ -336,11 +357,12 @@ def parts_of(id: str) -> list[str]:
 
 
 def child(folder: str, name: str) -> str:
+    """Return the ID of a name in a folder."""
     return name if folder == "." else f"{folder}/{name}"
 
 
 def _stub(name: str) -> str:
-    """What older versions of iCloud leave in place of a file that they evict."""
+    """Return the name that older versions of iCloud leave in place of a file that they evict."""
     return f".{name}.icloud"
 
 
@@ -349,11 +371,13 @@ def is_stub(name: str) -> bool:
 
 
 def require_downloaded(path: str) -> None:
+    """Raise `Unreadable` if iCloud has left only a stub in the file's place."""
     folder, name = os.path.split(path)
     if not os.path.lexists(path) and os.path.lexists(os.path.join(folder, _stub(name))):
         raise disk.not_downloaded(path)
 
 
 def modified(status: os.stat_result) -> datetime:
+    """Return the file's modification time, within the range that every platform can convert."""
     # Sync clients and archives leave times that no calendar holds, and Windows converts none after the year 3000.
     return datetime.fromtimestamp(min(max(status.st_mtime, 0), 32e9), UTC)

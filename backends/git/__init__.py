@@ -1,8 +1,8 @@
 """The git store: a folder in a working tree of the user's, or in memlib's own clone of a URL or bare repository.
 
-`store` turns IDs into paths; `reading` serves them from the working tree. A write is a `draft`, which `branch`
-commits and pushes through `remote`, and `landing` then shows in the working tree. `divergence` works out the queue
-and how to catch up. `plans` are the drafts of several steps, and `erasing` is what forgetting needs besides.
+`store` turns IDs into paths, and `worktree` reads them. A write is a `draft`, which `branch` commits and pushes
+through `remote`, and `update` then shows in the working tree. `repository` holds the objects and refs, and runs git
+through `command`.
 """
 
 from pathlib import Path

@@ -74,8 +74,8 @@ class Branch:
     def write(self, plan: Callable[[CommitDraft], T], doubtful: Callable[[T], bool]) -> T:
         """Draft a change, commit it and push it, all again after each lost race. Returns what `plan` does.
 
-        The first try saves a fetch by trusting the last one. A push proves that trust, but a refusal or an empty
-        draft does not, and neither does a result that is `doubtful`: those are checked against a fresh fetch.
+        The first try saves a fetch by trusting the last one. A push proves that trust, but a refusal or an empty draft
+        does not, and neither does a result that is `doubtful`: those are checked against a fresh fetch.
         """
         if self._remote and self._remote.tip is None:
             self._fetch()
@@ -121,7 +121,10 @@ class Branch:
         return True
 
     def revise_queue(self, paths: Sequence[str], revise: Revise) -> None:
-        """Only a file's last text is delivered, so the earlier one stays in this repository's history alone."""
+        """Commit what `revise` makes of each queued file.
+
+        Only a file's last text is delivered, so the earlier one stays in this repository's history alone.
+        """
         repository = self._repository
         for path in paths:
             for _ in self._tries():
@@ -144,7 +147,7 @@ class Branch:
         return self._land(self._repository.commit([self._tip], draft.edits, message), draft)
 
     def _commit(self, draft: CommitDraft, foundation: str | None) -> bool:
-        """False if another writer came first."""
+        """Commit the draft on `foundation`, push it, and show it here. Returns False if another writer came first."""
         repository, remote = self._repository, self._remote
         await_index(repository)
         draft.store_blobs()
@@ -245,7 +248,10 @@ class Branch:
         self._leave_unpublished_branch_local()
 
     def _leave_unpublished_branch_local(self) -> None:
-        """A branch that the user has not put on a remote that has others is not ours to publish."""
+        """Stop using the remote if it lacks this branch.
+
+        A branch that the user has not put on a remote that has others is not ours to publish.
+        """
         remote = self._remote
         if remote and self._tip and not remote.tip and remote.branches and not self._repository.managed:
             self._remote = None
@@ -255,7 +261,7 @@ class Branch:
             )
 
     def _tries(self) -> Iterator[None]:
-        """Go on until `RACE_PATIENCE` runs out. Random pauses keep rivals from colliding in step."""
+        """Yield once for each try, until `RACE_PATIENCE` runs out. Random pauses keep rivals from colliding in step."""
         deadline = time.monotonic() + RACE_PATIENCE
         for lost in count():
             yield
@@ -268,7 +274,7 @@ class Branch:
 
 
 def checked_out(repository: Repository) -> str:
-    """The full name of the checked-out branch, born or not; empty on a detached HEAD."""
+    """Return the full name of the checked-out branch, born or not; empty on a detached HEAD."""
     return repository.git.attempt("symbolic-ref", "--quiet", "HEAD").text
 
 
@@ -281,7 +287,12 @@ def waiting(repository: Repository) -> Mapping[str, Blob]:
 
 
 class Divergence:
-    """What each side has done since the last commit that they share."""
+    """What a local branch and its remote have each done since their last shared commit, and how to join them.
+
+    No file's text is ever merged. The queue has no record of its own: a queued file is one that a local `queue` commit
+    added and that the remote's history has never held. So it is delivered once, whoever pushes it and wherever a kill
+    falls.
+    """
 
     def __init__(self, repository: Repository, local: str | None, published: str | None) -> None:
         self._repository = repository
@@ -316,7 +327,10 @@ class Divergence:
         return self._published
 
     def join(self, label: str) -> str:
-        """A commit that has the remote's tip and every unpushed commit of the user's. Conflicts are `Unreachable`."""
+        """Return a commit that has the remote's tip and every unpushed commit of the user's.
+
+        Conflicts are `Unreachable`.
+        """
         repository, local, published = self._repository, self._local, self._published
         assert published is not None
         if repository.managed:
@@ -338,7 +352,7 @@ class Divergence:
         return repository.commit([local, published], {**repository.difference(local, published), **kept}, MERGE + label)
 
     def steps(self, target: str, label: str) -> list[FileUpdate]:
-        """What takes the working tree to `target`. Uncommitted work in the way is `Unreachable`."""
+        """Return the updates that take the working tree to `target`. Uncommitted work in the way is `Unreachable`."""
         repository = self._repository
         edits = repository.difference(self._local, target)
         # A run that was killed after its push can leave an untracked note that the remote has added and moved.
@@ -359,7 +373,7 @@ class Divergence:
         return steps
 
     def _has_room(self, path: str, edits: Edits) -> bool:
-        """Whether nothing that stays stands where the path needs a folder, or inside where it needs a file."""
+        """Tell whether nothing that stays stands where the path needs a folder, or inside where it needs a file."""
         blob = edits[path]
         if blob is None or blob.mode == SUBMODULE:
             return True
@@ -381,7 +395,7 @@ class Divergence:
 
 
 def _conflicts(ours: Edits, theirs: Edits) -> list[str]:
-    """The paths that the sides changed differently, or where one has made a file and the other a folder."""
+    """Return the paths that the sides changed differently, or where one has made a file and the other a folder."""
     conflicts = {path for path, blob in ours.items() if theirs.get(path, blob) != blob}
     for one, other in ((ours, theirs), (theirs, ours)):
         conflicts |= {folder for path, blob in one.items() if blob for folder in ancestors(path) if other.get(folder)}
@@ -389,7 +403,7 @@ def _conflicts(ours: Edits, theirs: Edits) -> list[str]:
 
 
 def _all_start(commits: Iterable[GitCommit], *verbs: str) -> bool:
-    """Whether memlib made all these commits, each with a subject that starts with one of the verbs."""
+    """Tell whether memlib made all these commits, each with a subject that starts with one of the verbs."""
     return all(commit.message.startswith(tuple(SIGNATURE + verb for verb in verbs)) for commit in commits)
 
 

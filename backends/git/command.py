@@ -32,6 +32,8 @@ SILENT = -1000
 
 
 class GitResult(NamedTuple):
+    """How a git command ended, and what it printed."""
+
     code: int
     output: bytes
     errors: str
@@ -104,6 +106,7 @@ class Git:
         return result
 
     def failure(self, command: str, result: GitResult) -> StoreError:
+        """Return the store error for a command that failed."""
         message = f"git {command} failed in {self.folder}: {result.cause}."
         if re.search("No space left|quota exceeded|Out of diskspace", result.errors):
             return NoSpace(f"{message} Free some space, then try again.")
@@ -113,18 +116,18 @@ class Git:
 
 
 def terminated(fields: Iterable[str]) -> bytes:
-    """Input for a command that was given `-z`."""
+    """Encode the fields as input for a command that was given `-z`."""
     return b"".join(os.fsencode(field) + b"\0" for field in fields)
 
 
 def quoted_lines(paths: Iterable[str | Path]) -> bytes:
-    """Input for `--stdin-paths`, which has no `-z` but takes C-style quoting."""
+    """Encode the paths as input for `--stdin-paths`, which has no `-z` but takes C-style quoting."""
     escaped = (re.sub(rb'[\0-\x1f"\\]', lambda found: b"\\%03o" % found[0][0], os.fsencode(path)) for path in paths)
     return b"".join(b'"%s"\n' % path for path in escaped)
 
 
 def without_password(text: str) -> str:
-    """The text with credentials taken out of its URLs."""
+    """Return the text with credentials taken out of its URLs."""
     return re.sub(r"(?<=://)[^/@\s]+@", "", text)
 
 

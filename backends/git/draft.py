@@ -20,7 +20,7 @@ from memlib.local.platforms import is_read_only
 
 
 class CommitDraft:
-    """Collects edits. An operation that raises leaves the draft as it was."""
+    """The edits of one commit that is not made yet. An operation that raises leaves the draft as it was."""
 
     def __init__(self, repository: Repository, tip: str | None, root: str) -> None:
         self._repository = repository
@@ -61,7 +61,7 @@ class CommitDraft:
             self._record({path: blob}, f"update {path}")
 
     def move(self, source: str, destination: str) -> Blob | None:
-        """Returns what arrives, or None for a folder."""
+        """Move a file or folder. Returns the blob that arrives, or None for a folder."""
         files = self._files(source)
         self._claim(destination)
         if source in ancestors(destination):
@@ -135,7 +135,10 @@ class CommitDraft:
         self._repository.add_blobs({**sources, **self._new_bytes})
 
     def _files(self, path: str) -> dict[str, Blob]:
-        """The file at a path, or all below it, as the draft has left them. An empty folder counts as its keep file."""
+        """Return the file at a path, or all below it, as the draft has left them.
+
+        An empty folder counts as its keep file.
+        """
         if self.edits.get(path):
             paths, empty = [path], list[str]()
         else:
@@ -185,16 +188,19 @@ def _require_writable(place: Path) -> None:
 
 
 def plan_removal(path: str, draft: CommitDraft) -> None:
+    """Draft the removal of a file or folder, keeping the folder that held it."""
     draft.trash(path)
     draft.keep_folders([posixpath.dirname(path)])
 
 
 def plan_creations(files: Mapping[str, bytes], draft: CommitDraft) -> Sequence[StoreError | None]:
+    """Draft new files. Returns each one's refusal, or None, in order."""
     outcome(store_errors()(draft.inspect), files)
     return [outcome(store_errors()(draft.create), path, data) for path, data in files.items()]
 
 
 def plan_moves(routes: Sequence[tuple[str, str]], draft: CommitDraft) -> Sequence[Blob | StoreError | None]:
+    """Draft moves from source to destination. Returns what `CommitDraft.move` gives for each, or its refusal."""
     # A file that cannot be read spoils this joint look, and then fails again in its own move alone.
     outcome(store_errors()(draft.inspect), [path for route in routes for path in route])
     results = [outcome(store_errors()(draft.move), *route) for route in routes]
@@ -204,11 +210,12 @@ def plan_moves(routes: Sequence[tuple[str, str]], draft: CommitDraft) -> Sequenc
 
 
 def any_out_of_date(results: Sequence[object]) -> bool:
+    """Tell whether any result is a refusal that a fresh fetch might change."""
     return any(isinstance(result, NameTaken | NotFound) for result in results)
 
 
 def keeping_nothing(plan: Callable[[CommitDraft], None]) -> Callable[[CommitDraft], None]:
-    """The plan, without the commit that would first publish the text that it replaces."""
+    """Return the plan, without the commit that would first publish the text that it replaces."""
 
     def forgetful(draft: CommitDraft) -> None:
         draft.keeps_found = False

@@ -34,7 +34,7 @@ class Remote:
 
     @classmethod
     def of(cls, repository: Repository, branch: str) -> Remote | None:
-        """The branch's upstream; else the branch of the same name on `origin`, or on the only remote."""
+        """Return the branch's upstream; else the branch of the same name on `origin`, or on the only remote."""
         settings, section = repository.settings, f"branch.{branch.removeprefix(_HEADS)}"
         names = [found[1] for key in settings if (found := re.fullmatch(r"remote\.(.+)\.url", key))]
         name = settings.get(f"{section}.remote", names[0] if len(names) == 1 else "origin")
@@ -151,5 +151,6 @@ class Remote:
 
 
 def last_fetched(repository: Repository) -> datetime | None:
+    """Return the time of the last fetch that succeeded, if any did."""
     marker = repository.own_dir / "fetched"
     return datetime.fromtimestamp(marker.stat().st_mtime, UTC) if marker.exists() else None

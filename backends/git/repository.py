@@ -22,9 +22,9 @@ from memlib.local.platforms import locked
 
 FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 SIGNATURE = "memlib: "
-"""Starts the subject of every commit that memlib makes."""
+"""The start of the subject of every commit that memlib makes."""
 STALE_LOCK_SECONDS = 10.0
-"""Git holds a ref's lock for milliseconds, so one this old has lost its process."""
+"""The age at which a ref's lock has lost its process. Git holds one for milliseconds."""
 _MOST_NAMED_PATHS = 40
 _WAITS_FOR_A_TURN = 4
 
@@ -34,6 +34,8 @@ _URL = re.compile(r"[^/\\:]{2,}:")
 
 
 class Blob(NamedTuple):
+    """A file as git records it: its mode, and the ID of its bytes."""
+
     mode: str
     id: str
 
@@ -43,15 +45,19 @@ Edits = Mapping[str, Blob | None]
 
 
 class StagedFile(NamedTuple):
+    """A path's entry in the user's index."""
+
     id: str
     sparse: bool
     """Whether git has been told to leave the path out of the working tree."""
 
 
 class GitCommit(NamedTuple):
+    """A commit's message, and what it changed."""
+
     message: str
     edits: Edits
-    """Against its parent. Empty for a merge."""
+    """The changes against its parent. Empty for a merge."""
 
 
 class Repository:
@@ -85,16 +91,20 @@ class Repository:
             yield
 
     def steady(self) -> AbstractContextManager[object]:
-        """Keep readers apart from the moment in which branch and working tree differ. Never held over the network."""
+        """Return a lock that keeps readers from the moment in which branch and working tree differ.
+
+        It is never held over the network.
+        """
         return locked(self.git_dir)
 
     def scratch(self) -> Path:
-        """A new folder that lasts until the end of `writing`."""
+        """Make a folder that lasts until the end of `writing`."""
         folder = self.own_dir / "scratch" / os.urandom(6).hex()
         folder.mkdir(parents=True)
         return folder
 
     def read_settings(self) -> None:
+        """Read git's configuration, and choose the settings with which memlib overrides it."""
         self.git.overrides = {}
         listed = (field.partition("\n") for field in self.git.run("config", "--list", "-z").fields)
         self.settings = {name: value if newline else "true" for name, newline, value in listed}
@@ -107,7 +117,7 @@ class Repository:
                 self.git.overrides[name] = fallback
 
     def hook_notices(self) -> list[str]:
-        """Say that the user's checks are being skipped, until they have chosen."""
+        """Return a notice that the user's git hooks are being skipped, until they have chosen."""
         folder = self.top / os.path.expanduser(self.settings.get("core.hookspath", self.common_dir / "hooks"))
         hooks = [name for name in ("pre-commit", "pre-push") if (folder / name).is_file()]
         if not hooks or "memlib.hooks" in self.settings:
@@ -118,6 +128,7 @@ class Repository:
         ]
 
     def blob_id(self, data: bytes) -> str:
+        """Return the ID that git gives these bytes."""
         return self.blob_id_of(len(data), [data])
 
     def blob_id_of(self, size: int, chunks: Iterable[bytes]) -> str:
@@ -127,7 +138,7 @@ class Repository:
         return digest.hexdigest()
 
     def resolve(self, ref: str) -> str | None:
-        """The commit that a ref names, or None if it is unborn."""
+        """Return the commit that a ref names, or None if it is unborn."""
         result = self.git.attempt("rev-parse", "--quiet", "--verify", ref)
         if result.code > 1:
             raise self.git.failure("rev-parse", result)
@@ -141,12 +152,12 @@ class Repository:
         return self.git.attempt("merge-base", one, other).text or None
 
     def blobs_at(self, commit: str | None, paths: Collection[str]) -> dict[str, Blob]:
-        """Those of the paths that are files in the commit."""
+        """Return those of the paths that are files in the commit."""
         listed = self._listing(("ls-tree", "-z", commit), paths) if commit else ()
         return {path: Blob(mode, id) for path, (mode, kind, id) in listed if kind != "tree"}
 
     def staged(self, paths: Collection[str]) -> dict[str, StagedFile]:
-        """Those of the paths that the user's index holds."""
+        """Return those of the paths that the user's index holds."""
         listed = self._listing(("ls-files", "-z", "--stage", "-t"), paths)
         return {path: StagedFile(id, sparse=tag == "S") for path, (tag, _, id, _) in listed}
 
@@ -159,7 +170,7 @@ class Repository:
                     yield path, description.split()
 
     def difference(self, old: str | None, new: str | None) -> Edits:
-        """The edits that turn one commit's files into another's."""
+        """Return the edits that turn one commit's files into another's."""
         if old == new:
             return {}
         trees = (old or self._empty_tree, new or self._empty_tree)
@@ -167,7 +178,7 @@ class Repository:
         return {path: _new_blob(raw) for raw, path in zip(fields[::2], fields[1::2], strict=True)}
 
     def commits(self, since: str | None, until: str | None) -> list[GitCommit]:
-        """The commits that `until` has and `since` lacks, oldest first."""
+        """Return the commits that `until` has and `since` lacks, oldest first."""
         if until is None or since == until:
             return []
         span = [until, f"^{since}"] if since else [until]
@@ -181,7 +192,7 @@ class Repository:
         return [GitCommit(*commit) for commit in found]
 
     def log(self, *arguments: str) -> list[str]:
-        """The fields of `git log`, whatever the user's settings for it."""
+        """Return the fields of `git log`, whatever the user's settings for it."""
         plain = ("-z", "--root", "--no-renames", "--no-follow", "--no-color", "--no-show-signature", "--encoding=UTF-8")
         return self.git.run("log", *plain, *arguments).fields
 
@@ -192,7 +203,7 @@ class Repository:
         return [_size(line) for line in lines]
 
     def contents(self, ids: Sequence[str]) -> list[bytes]:
-        """The blobs' exact bytes."""
+        """Return the blobs' exact bytes."""
         if not ids:
             return []
         output = self.git.run("cat-file", "--batch", stdin="\n".join(ids).encode()).output
@@ -219,6 +230,7 @@ class Repository:
                 raise Changed(f"{file} was edited while memlib read it. Nothing was committed; try again.")
 
     def edit_index(self, index: Path, edits: Edits) -> None:
+        """Apply the edits to an index file. Raises `BadName` for a path that git cannot hold."""
         lines = (
             f"{blob.mode} {blob.id}\t{path}" if blob else f"0 {self._no_id}\t{path}" for path, blob in edits.items()
         )
@@ -239,7 +251,7 @@ class Repository:
 
 
 def _pathspecs(paths: Collection[str]) -> list[list[str]]:
-    """Pathspecs that cover the paths, in batches that fit a command line on Windows.
+    """Return pathspecs that cover the paths, in batches that fit a command line on Windows.
 
     Many paths are named by their folders, so the answer may hold more than was asked.
     """
@@ -250,7 +262,7 @@ def _pathspecs(paths: Collection[str]) -> list[list[str]]:
 
 
 def ancestors(path: str) -> Iterator[str]:
-    """The folders that hold a path, innermost first, without the top."""
+    """Yield the folders that hold a path, innermost first, without the top."""
     while path := posixpath.dirname(path):
         yield path
 
@@ -266,7 +278,7 @@ def clear_stale_locks(*locks: Path) -> None:
 
 
 def _new_blob(raw: str) -> Blob | None:
-    """The new side of a line of git's raw diff format."""
+    """Return the new side of a line of git's raw diff format."""
     _, mode, _, id, status = raw.split()
     return None if status == "D" else Blob(mode, id)
 
@@ -279,7 +291,7 @@ def _size(header: bytes) -> int:
 
 
 def remote_of(target: str, home: Path) -> tuple[str, str] | None:
-    """The URL or bare repository that a target names, and the folder after its `#`. None for a working tree."""
+    """Return the URL or bare repository that a target names, and the folder after its `#`. None for a working tree."""
     if _URL.match(target) and not os.path.exists(target):
         url, _, folder = target.partition("#")
         if url.startswith("-"):
@@ -294,7 +306,7 @@ def remote_of(target: str, home: Path) -> tuple[str, str] | None:
 
 
 def open_working_tree(target: str | Path, *, create: bool) -> tuple[Repository, str]:
-    """The repository around a folder, and the folder's path in it. `create` makes what is missing of either."""
+    """Return the repository around a folder, and the folder's path in it. `create` makes what is missing of either."""
     place = _absolute(target)
     if holder := next((folder for folder in (place, *place.parents) if _is_bare(folder)), None):
         raise BadName(f"{place} is among git's own files. For a folder in a bare repository, use git:{holder}#folder.")
@@ -316,7 +328,7 @@ def open_working_tree(target: str | Path, *, create: bool) -> tuple[Repository, 
 
 
 def open_clone(url: str, home: Path) -> Repository:
-    """memlib's own clone of a remote, made on first use."""
+    """Return memlib's own clone of a remote, made on first use."""
     place = _clone_folder(url, home)
     if not place.exists():
         place.parent.mkdir(parents=True, exist_ok=True)
@@ -359,6 +371,7 @@ def _clone(url: str, place: Path) -> None:
 
 
 def _discover(place: Path, *, managed: bool) -> Repository | None:
+    """Return the repository around a folder, if there is one."""
     git = Git(place)
     result = git.attempt("rev-parse", "--show-object-format", "--show-toplevel", "--git-dir", "--git-common-dir")
     if "not a git repository" in result.errors:

@@ -51,13 +51,16 @@ _LONGEST_NAME = 255
 
 
 class GitStore(Store):
-    """Reads show the working tree. Each write is one commit, pushed before it returns where there is a remote."""
+    """A folder in a git repository, and everything below it.
+
+    Reads show the working tree. Each write is one commit, pushed before it returns where there is a remote.
+    """
 
     root = "."
     traits = Traits(stable_ids=False, exclusive_create=True, lag=0)
 
     def __init__(self, repository: Repository, folder: str, url: str | None) -> None:
-        """`folder` is the root's path from the top of the working tree; `url` is what memlib cloned, if it did."""
+        """Open the store at `folder`, a path from the working tree's top. `url` is what memlib cloned, if it did."""
         self._repository = repository
         self._folder = folder
         self._url = url
@@ -125,12 +128,15 @@ class GitStore(Store):
         sound = {path: files[name] for name, path in paths.items() if isinstance(path, str)}
         done = outcome(self._write, partial(plan_creations, sound), any_out_of_date) if sound else []
         refusals = dict(zip(sound, for_each(done, len(sound)), strict=True))
-        return [
-            path
-            if isinstance(path, StoreError)
-            else refusals[path] or self._arrived(posixpath.join(folder, name), path, self.checksum(files[name]))
-            for name, path in paths.items()
-        ]
+        results: list[Entry | StoreError] = []
+        for name, path in paths.items():
+            if isinstance(path, StoreError):
+                results.append(path)
+            elif refusal := refusals[path]:
+                results.append(refusal)
+            else:
+                results.append(self._arrived(posixpath.join(folder, name), path, self.checksum(files[name])))
+        return results
 
     @store_errors()
     def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
@@ -169,7 +175,10 @@ class GitStore(Store):
 
     @store_errors()
     def redact(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
-        """Text that git has never seen stays out of it: an untracked file is changed on disk, and not committed."""
+        """Replace a file's text without committing the old text first.
+
+        Text that git has never seen stays out of it: an untracked file is changed on disk, and not committed.
+        """
         path = self._ours(self._path(entry.id))
         if _is_untracked(self._repository, path):
             _rewrite_untracked(self._repository, path, entry.version, data)
@@ -245,7 +254,7 @@ class GitStore(Store):
 
     @store_errors()
     def _path(self, id: str) -> str:
-        """Where an ID leads, from the top of the working tree, with links followed."""
+        """Return the path that an ID leads to, from the top of the working tree, with links followed."""
         if posixpath.isabs(id) or ".." in id.replace("\\", "/").split("/") or "\0" in id:
             raise BadName(f"{id!r} leads out of {self.location}.")
         place = Path(os.path.realpath(self._place / id))
@@ -271,7 +280,7 @@ class GitStore(Store):
         return self._ours(posixpath.join(self._path(folder), name))
 
     def _own_path(self, entry: Entry) -> str:
-        """The path of the entry itself, even if it is a link."""
+        """Return the path of the entry itself, even if it is a link."""
         if self._path(entry.id) == self._folder:
             raise BadName(f"The root of {self.location} cannot be moved or removed.")
         folder, name = posixpath.split(posixpath.normpath(entry.id))
@@ -281,6 +290,7 @@ class GitStore(Store):
         return self._own_path(move.entry), self._new_path(move.folder, move.name)
 
     def _ours(self, path: str) -> str:
+        """Return the path, or raise `Denied` if it lies in a repository of its own."""
         for folder in ancestors(path):
             if os.path.lexists(os.path.join(self._repository.top, folder, ".git")):
                 raise Denied(f"{folder} is a repository of its own. Open it as git:{self._repository.top / folder}.")
@@ -318,12 +328,13 @@ class GitStore(Store):
 
 
 def _is_untracked(repository: Repository, path: str) -> bool:
-    """Whether this is a file that is neither committed nor staged."""
+    """Tell whether this is a file that is neither committed nor staged."""
     is_known = repository.staged([path]) or repository.blobs_at(repository.resolve("HEAD"), [path])
     return not is_known and (repository.top / path).is_file()
 
 
 def _rewrite_untracked(repository: Repository, path: str, version: str | None, data: bytes) -> None:
+    """Replace a file on disk alone, so that git gets no copy of its text."""
     folder = FolderStore(str(repository.top), repository.own_dir)
     entry = folder.stat(path)
     content = folder.read(entry, entry.size or 0)
@@ -333,7 +344,10 @@ def _rewrite_untracked(repository: Repository, path: str, version: str | None, d
 
 
 def _erase_traces(repository: Repository, folder: str, url: str | None) -> Sequence[Remnant]:
-    """Catching up finishes what a kill left in the working tree, and the end of the turn clears the scratch files."""
+    """Erase this machine's temporary files, and return what git's history keeps.
+
+    Catching up finishes what a kill left in the working tree, and the end of the turn clears the scratch files.
+    """
     top, root = repository.top, repository.top / folder
     with repository.writing():
         Branch(repository, folder).refresh()

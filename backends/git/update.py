@@ -27,6 +27,8 @@ _OUR_LOCK = b"memlib holds this lock. If memlib was killed, its next run removes
 
 
 class FileUpdate(NamedTuple):
+    """What one path in the working tree is to become."""
+
     path: str
     before: str | None
     """The ID of the exact bytes that may be overwritten. Any others are a person's newer edit, and stay."""
@@ -34,18 +36,20 @@ class FileUpdate(NamedTuple):
 
 
 class BranchUpdate(NamedTuple):
+    """A move of a branch from one commit to another, with the changes to the working tree that go with it."""
+
     branch: str
     old: str | None
     new: str
     steps: Sequence[FileUpdate]
     exact: bool
-    """Write the blobs' own bytes, not what a checkout would make of them."""
+    """Whether to write the blobs' own bytes, not what a checkout would make of them."""
     root: str
     """The folder that stays even when it is empty."""
 
 
 def land(repository: Repository, update: BranchUpdate) -> bool:
-    """Carry out a update. False, with nothing changed, if someone else has moved the branch."""
+    """Carry out an update. Returns False, with nothing changed, if someone else has moved the branch."""
     files = _prepare(repository, update)
     with _index_locked(repository), repository.steady():
         write_durably(_journal(repository), json.dumps(update).encode())
@@ -90,7 +94,7 @@ def repair(repository: Repository, branch: str) -> bool:
 
 
 def await_index(repository: Repository) -> None:
-    """Return once no git command holds the user's index; else raise `Denied`."""
+    """Wait until no git command holds the user's index; else raise `Denied`."""
     if all(_index_lock(repository).exists() for _ in Clock().attempts(INDEX_PATIENCE)):
         raise _index_busy(repository)
 
@@ -128,6 +132,7 @@ def _prepare(repository: Repository, update: BranchUpdate) -> dict[str, Path]:
 
 
 def _bring_in_step(repository: Repository, update: BranchUpdate, files: dict[str, Path]) -> None:
+    """Change the working tree and the user's index as the update says, sparing any newer edit."""
     # Removals come first, since a file may be giving way to a folder of its name.
     for step in sorted(update.steps, key=lambda step: step.after is not None):
         found = disk_blob(repository, step.path)

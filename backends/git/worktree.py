@@ -24,23 +24,23 @@ from memlib.backends.store import outcome
 from memlib.local.platforms import is_read_only
 
 KEEP_FILE = ".gitkeep"
-"""Git stores no empty folder, so this file stands in one."""
+"""The file that stands in an empty folder, since git stores none."""
 _CHUNK = 1 << 16
 
 _MOST_BYTES_HASHED = 8 << 20
-"""A listing leaves out the version of a larger file: the library may share its folder with videos."""
+"""The largest file for which a listing gives a version: the library may share its folder with videos."""
 
 _SAME_EVENT_SECONDS = 60
 
 
 class PathState(NamedTuple):
-    """One path, in the working tree and in a commit."""
+    """What one path holds in the working tree, and what in a commit."""
 
     on_disk: Blob | None
     """The file's exact bytes, where there is a file."""
     committed: Blob | None
     converted: bool = False
-    """The two differ only by what a checkout does: line ends and filters."""
+    """Whether the two differ only by what a checkout does: line ends and filters."""
 
     @property
     def current(self) -> Blob | None:
@@ -84,7 +84,7 @@ def compare(
 
 
 def disk_blob(repository: Repository, path: str) -> Blob | None:
-    """The exact bytes of the file or link at a path; None for nothing, a folder, or a path through a link."""
+    """Return the exact bytes of the file or link at a path; None for nothing, a folder, or a path through a link."""
     file = repository.top / path
     try:
         status = file.lstat()
@@ -101,11 +101,12 @@ def disk_blob(repository: Repository, path: str) -> Blob | None:
 
 
 def link_text(link: Path) -> bytes:
+    """Return a symbolic link's target, as the bytes that git stores."""
     return os.fsencode(os.readlink(link))
 
 
 def in_the_way(repository: Repository, path: str) -> str | None:
-    """The file or link that stands where the path needs a folder."""
+    """Return the file or link that stands where the path needs a folder."""
     for folder in ancestors(path):
         place = os.path.join(repository.top, folder)
         if os.path.islink(place) or os.path.isfile(place):
@@ -114,7 +115,7 @@ def in_the_way(repository: Repository, path: str) -> str | None:
 
 
 def leaves(repository: Repository, path: str) -> tuple[list[str], list[str]]:
-    """The files and links, and the empty folders, at or below a path."""
+    """Return the files and links, and the empty folders, at or below a path."""
     place = repository.top / path
     if place.is_symlink() or not place.is_dir():
         return [path] if os.path.lexists(place) else [], []
@@ -125,7 +126,10 @@ def leaves(repository: Repository, path: str) -> tuple[list[str], list[str]]:
 
 
 def ignoring_rules(repository: Repository, paths: Collection[str]) -> dict[str, str]:
-    """For each path that git is told to ignore, the rule and where it stands. A keep file goes by its folder."""
+    """Return the rule, and where it stands, for each path that git is told to ignore.
+
+    A keep file goes by its folder.
+    """
     if not paths:
         return {}
     # The leading dot keeps a name that starts with a colon from being read as pathspec magic.
@@ -142,7 +146,7 @@ def ignoring_rules(repository: Repository, paths: Collection[str]) -> dict[str, 
 
 
 def filters(repository: Repository, paths: Collection[str]) -> dict[str, str]:
-    """For each path that git would pass through a filter, the filter's name."""
+    """Return the filter's name for each path that git would pass through one."""
     fields = repository.git.run("check-attr", "-z", "--stdin", "filter", stdin=terminated(paths)).fields
     found = zip(fields[::3], fields[2::3], strict=True)
     return {path: name for path, name in found if name not in ("unspecified", "unset")}
@@ -155,6 +159,8 @@ def _id_with_plain_line_ends(repository: Repository, path: str) -> str | None:
 
 
 class FileDescription(NamedTuple):
+    """What the working tree and history say of one path, from which the store makes an entry."""
+
     is_folder: bool
     size: int | None
     modified: datetime
@@ -164,7 +170,7 @@ class FileDescription(NamedTuple):
 
 
 def describe(repository: Repository, paths: Collection[str]) -> dict[str, FileDescription]:
-    """Those of the paths that exist. A link is described as a file without a version."""
+    """Describe those of the paths that exist. A link is described as a file without a version."""
     statuses, on_disk = {}, {}
     with repository.steady():
         for path in paths:
@@ -179,7 +185,7 @@ def describe(repository: Repository, paths: Collection[str]) -> dict[str, FileDe
 def read(
     repository: Repository, paths: Collection[str], limit: int
 ) -> dict[str, tuple[FileDescription, bytes] | StoreError]:
-    """Each file's bytes: as committed where the checkout has only converted them, else as they stand."""
+    """Return each file's bytes: as committed where the checkout has only converted them, else as they stand."""
     with repository.steady():
         loaded = {path: outcome(_load, repository, path, limit) for path in paths}
         files = {path: file for path, file in loaded.items() if not isinstance(file, StoreError)}
@@ -250,13 +256,16 @@ def _against_history(
 
 
 def modified(on_disk: float, committed: int | None = None) -> datetime:
-    """The file's own time, unless it is so much later than its commit that a checkout must have set it."""
+    """Return the file's own time, unless it is so much later than its commit that a checkout must have set it."""
     checked_out = committed is not None and on_disk - committed > _SAME_EVENT_SECONDS
     return datetime.fromtimestamp(committed if committed is not None and checked_out else on_disk, UTC)
 
 
 def commit_times(repository: Repository, tip: str, folder: str) -> dict[str, int]:
-    """When each file directly in the folder was last committed. A cache leaves only new commits to be read."""
+    """Return when each file directly in the folder was last committed. A cache leaves only new commits to be read.
+
+    A checkout stamps each file with its own time, so history has to be asked.
+    """
     cache = repository.own_dir / f"times-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}.json"
     try:
         known_tip, times = json.loads(cache.read_bytes())

@@ -56,16 +56,19 @@ def login(vault: Vault, app: dict[str, str], talk: Talk) -> None:
 
 
 def logout(vault: Vault) -> None:
-    """Microsoft cannot revoke one token: its only call signs the user out of every app on every device."""
+    """Do nothing. Microsoft cannot revoke one token: its only call signs the user out of every app and device."""
 
 
 def is_id(target: str) -> bool:
-    """`root` is only an alias: Graph never reports it as a parent, and takes no move to it."""
+    """Tell whether the target is an item's ID, and so needs no request to resolve.
+
+    `root` is only an alias: Graph never reports it as a parent, and takes no move to it.
+    """
     return bool(ID.fullmatch(target)) and ItemAddress.of(target).item != "root"
 
 
 def resolve(graph: Graph, target: str, create: bool) -> str:
-    """The `<drive>/<item>` of a folder, through any shortcuts. With `create`, missing folders are made."""
+    """Return the `<drive>/<item>` of a folder, through any shortcuts. With `create`, missing folders are made."""
     if target.startswith("https://"):
         drive, names = _document_library(graph, target)
     elif target.startswith("/"):
@@ -84,6 +87,7 @@ def resolve(graph: Graph, target: str, create: bool) -> str:
 
 
 def _folder(store: OnedriveStore, name: str, target: str, create: bool) -> str:
+    """Return the `<drive>/<item>` of the folder of this name in the store's root, making it with `create`."""
     found = store.find(store.root, name)
     if not found and not create:
         raise NotFound(f"There is no folder {name} on the way to onedrive:{target}. Check the path and the account.")
@@ -97,7 +101,7 @@ def _folder(store: OnedriveStore, name: str, target: str, create: bool) -> str:
 
 
 def _document_library(graph: Graph, address: str) -> tuple[str, Sequence[str]]:
-    """The drive of the document library that a web address leads into, and the folders below it."""
+    """Return the drive of the document library that a web address leads into, and the folders below it."""
     if not re.match(r"https://[a-zA-Z\d.-]+\.sharepoint\.com/(?!:)", address):
         raise BadName(f"That is a sharing link, or not the address of a SharePoint library. {_FORMS}")
     url = urlsplit(address)

@@ -44,7 +44,10 @@ _PARALLEL_BATCHES = 4
 _SHOW_SHORTCUTS = {"Prefer": "Include-Feature=AddToOneDrive"}
 
 SCOPES = ("Files.ReadWrite.All", "Sites.Read.All")
-"""`Files.ReadWrite` alone misses shared folders and SharePoint. The second finds a site by its address."""
+"""The access that memlib asks for.
+
+`Files.ReadWrite` alone misses shared folders and SharePoint. The second scope finds a site by its address.
+"""
 _AUTHORITY = "https://login.microsoftonline.com"
 
 Json = dict[str, Any]
@@ -53,6 +56,8 @@ LOG_IN = "Run `memlib login onedrive`."
 
 
 class GraphCall(NamedTuple):
+    """One request to Graph."""
+
     method: str
     path: str
     what: str
@@ -62,7 +67,7 @@ class GraphCall(NamedTuple):
 
     @property
     def writes(self) -> bool:
-        """An upload session changes nothing until its last byte."""
+        """Whether the call can change the drive. An upload session changes nothing until its last byte."""
         return self.method != "GET" and not self.path.endswith("/createUploadSession")
 
     @property
@@ -74,7 +79,7 @@ class GraphCall(NamedTuple):
 
 
 class Graph:
-    """Safe to share between threads. Only the later pages of a listing are retried here."""
+    """One account's way into Microsoft Graph. Threads may share it. Only a listing's later pages are retried here."""
 
     def __init__(self, vault: Vault) -> None:
         self.http = MicrosoftHttp()
@@ -82,10 +87,11 @@ class Graph:
         self._base = f"{self.http.emulator or _GRAPH}/v1.0"
 
     def call(self, call: GraphCall) -> Json:
+        """Send one call, and return the body of its reply. Raises only `StoreError`."""
         return self._send(call, writes=call.writes).body
 
     def pages(self, path: str, what: str) -> list[Json]:
-        """Every value of a collection. A page may be empty without being the last."""
+        """Return every value of a collection. A page may be empty without being the last."""
         page = self._page(path, what)
         values = [*page["value"]]
         while link := page.get("@odata.nextLink"):
@@ -96,7 +102,7 @@ class Graph:
         return values
 
     def batch(self, calls: Sequence[GraphCall]) -> list[Json | StoreError]:
-        """One result per call, in order."""
+        """Send the calls in batches. Returns one result per call, in order."""
         groups = [calls[start : start + _BATCH] for start in range(0, len(calls), _BATCH)]
         if len(groups) < 2:
             return self._batch(calls) if calls else []
@@ -106,7 +112,7 @@ class Graph:
             return [result for results in pool.map(self._batch, groups) for result in results]
 
     def download(self, path: str, what: str, limit: int) -> bytes:
-        """Follow the redirect to the download host, which refuses a request that has the token."""
+        """Return a file's bytes. The download host is asked without the token, since it refuses a request with one."""
         url = self._send(GraphCall("GET", path, what), writes=False).headers.get("location")
         if not url:
             raise garbled(what, writes=False)
@@ -153,6 +159,7 @@ class Graph:
 
 
 def _part(call: GraphCall, answer: Json | None) -> Json | StoreError:
+    """Return one call's result from its part of a batch's reply."""
     if not answer or "status" not in answer:
         return garbled(call.what, writes=call.writes)
     reply = GraphReply.of(answer["status"], answer.get("headers") or {}, answer.get("body"))
@@ -183,7 +190,10 @@ class MicrosoftLogin(TokenSource):
 
 
 def tokens_from(result: Json) -> Json:
-    """What the vault keeps of a token reply. A personal account may be granted fewer scopes than were asked for."""
+    """Return what the vault keeps of a token reply.
+
+    A personal account may be granted fewer scopes than were asked for.
+    """
     granted = str(result.get("scope", "")).lower()
     return {
         "access_token": result["access_token"],
@@ -194,11 +204,12 @@ def tokens_from(result: Json) -> Json:
 
 
 def failure_reason(result: Json) -> str:
+    """Return Microsoft's reason for a failed login, without any link."""
     return without_links(str(result.get("error_description") or result.get("error"))).rstrip(".")
 
 
 def msal_client(app: Mapping[str, str], http: MicrosoftHttp, *, patient: bool) -> Any:
-    """MSAL's client for the registered app. With `patient`, its requests are retried."""
+    """Return MSAL's client for the registered app. With `patient`, its requests are retried."""
     import msal
 
     tenant = app.get("tenant") or "common"
@@ -222,7 +233,7 @@ def msal_client(app: Mapping[str, str], http: MicrosoftHttp, *, patient: bool) -
 
 
 class _MsalHttp:
-    """What MSAL sends through. Passing failures are raised here, or MSAL would replay them for a minute."""
+    """The HTTP client that MSAL is given. It raises on a passing failure, which MSAL would replay for a minute."""
 
     def __init__(self, http: MicrosoftHttp, patient: bool) -> None:
         self._http, self._patient = http, patient
@@ -247,14 +258,17 @@ class _MsalHttp:
 
 
 class GraphReply(NamedTuple):
+    """A reply from Graph, or one part of a batch's."""
+
     status: int
     headers: Mapping[str, str]
-    """By lower-case name."""
+    """The headers, by lower-case name."""
     body: Json
-    """Empty unless the body was a JSON object."""
+    """The parsed body. Empty unless it was a JSON object."""
 
     @classmethod
     def of(cls, status: int, headers: Mapping[str, str], body: object) -> GraphReply:
+        """Build a reply from a body that is bytes, or JSON that is already parsed."""
         if isinstance(body, bytes):
             with suppress(ValueError):
                 body = json.loads(body)
@@ -276,7 +290,7 @@ class EditConflict(Interrupted):
 
 
 class UnsureEditConflict(OutcomeUnknown):
-    """The same in answer to a write, which may have clashed with nothing but its own effects."""
+    """An `EditConflict` in answer to a write, which may have clashed with nothing but its own effects."""
 
 
 class ThrottledWrite(OutcomeUnknown, Interrupted):
@@ -284,7 +298,7 @@ class ThrottledWrite(OutcomeUnknown, Interrupted):
 
 
 def failure(reply: GraphReply, what: str, *, writes: bool) -> StoreError | None:
-    """The error that a reply stands for, if any. `what` names the item in the message."""
+    """Return the error that a reply stands for, if any. `what` names the item in the message."""
     status, error = reply.status, reply.body.get("error")
     if status < 400:
         return None
@@ -319,19 +333,20 @@ def failure(reply: GraphReply, what: str, *, writes: bool) -> StoreError | None:
 
 
 def checked(reply: GraphReply, what: str, *, writes: bool) -> GraphReply:
+    """Return the reply, or raise the error that it stands for."""
     if error := failure(reply, what, writes=writes):
         raise error
     return reply
 
 
 def garbled(what: str, *, writes: bool) -> StoreError:
-    """For a reply that is missing or lacks what it must have, as when a proxy answers in Graph's place."""
+    """Return the error for a reply that is missing or incomplete, as when a proxy answers in Graph's place."""
     text = f"OneDrive gave no usable answer about {what}. Try again later."
     return OutcomeUnknown(text) if writes else Interrupted(text)
 
 
 def without_links(message: str) -> str:
-    """The first line of a message from the service, which may quote a URL that is a credential."""
+    """Return the first line of the service's message without its URLs, any of which may be a credential."""
     return re.sub(r"\S*(://|\?\S+=)\S*", "…", message.strip().partition("\n")[0]).strip()
 
 

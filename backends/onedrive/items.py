@@ -28,13 +28,15 @@ _BLOCK = _WIDTH * 256
 
 
 class ItemAddress(NamedTuple):
+    """Where Graph finds an item: its drive, and its ID there."""
+
     drive: str
-    """Empty for the user's own."""
+    """The drive's ID. Empty for the user's own."""
     item: str
 
     @classmethod
     def of(cls, id: str, drive: str = "") -> ItemAddress:
-        """Where an ID leads, for a store in this drive."""
+        """Return the address that an ID stands for, in a store on this drive."""
         if not (parts := ID.fullmatch(id)):
             raise NotFound(f"{id!r} is not a OneDrive ID.")
         return cls(parts["drive"] or drive, parts["item"])
@@ -47,16 +49,18 @@ class ItemAddress(NamedTuple):
         return f"/drives/{self.drive}/items/{self.item}" if self.drive else f"/me/drive/items/{self.item}"
 
     def child(self, name: str) -> str:
+        """Return the path by which Graph finds a name in this folder."""
         return f"{self.path}:/{quote(name, safe='')}:"
 
 
 def can_hold(name: str) -> bool:
-    """Raises `BadName` for what is a path rather than a name."""
+    """Tell whether OneDrive allows this name. Raises `BadName` for what is a path rather than a name."""
     check_name(name)
     return len(name) <= _LONGEST_NAME and not _FORBIDDEN.search(name)
 
 
 def holdable(name: str) -> str:
+    """Return the name, or raise `BadName` if OneDrive does not allow it."""
     if not can_hold(name):
         raise BadName(
             f'OneDrive cannot hold the name {name!r}. Choose one of up to {_LONGEST_NAME} characters without " * : < > '
@@ -94,7 +98,10 @@ def entry_of(item: Json, reached_by: str, *, written: bool = False) -> Entry:
 
 
 def quick_xor_hash(data: bytes) -> str:
-    """Byte number i is rotated left by 11·i bits within 160 and XORed in; the length goes in at bit 96."""
+    """Return quickXorHash, the one content hash that every kind of drive reports.
+
+    Byte number i is rotated left by 11·i bits within 160 and XORed in; the length goes in at bit 96.
+    """
     # Bytes that are 160 apart get the same rotation, so they are first XORed together, as large integers.
     columns = _folded(_folded(data, _BLOCK), _WIDTH)
     spread = 0
@@ -105,7 +112,7 @@ def quick_xor_hash(data: bytes) -> str:
 
 
 def _folded(data: bytes, size: int) -> bytes:
-    """The XOR of the data's pieces of this size."""
+    """Return the XOR of the data's pieces of this size."""
     total = 0
     for start in range(0, len(data), size):
         total ^= int.from_bytes(data[start : start + size], "little")

@@ -21,7 +21,7 @@ TIME_LIMIT = 300.0
 
 
 def sign_in(app: Mapping[str, str], talk: Talk) -> Json:
-    """The tokens for the vault. Raises `LoginRequired` with Microsoft's reason."""
+    """Have the user sign in, and return the tokens for the vault. Raises `LoginRequired` with Microsoft's reason."""
     client = msal_client(app, MicrosoftHttp(), patient=True)
     result = _in_browser(client, talk) if talk.browser else _on_another_device(client, talk)
     if "access_token" not in result:

@@ -40,10 +40,12 @@ _BY_HAND = "On OneDrive's website, open each file's Version history and delete t
 
 
 class OnedriveStore(Store):
+    """A folder in OneDrive or SharePoint, and everything below it."""
+
     traits = Traits(stable_ids=True, exclusive_create=True, lag=20)
 
     def __init__(self, graph: Graph, id: str) -> None:
-        """`id` is `<drive>/<item>`, or an item in the user's own drive."""
+        """Open the store at `id`, which is `<drive>/<item>`, or an item in the user's own drive."""
         self._graph = graph
         self._drive, self.root = ItemAddress.of(id)
         self.location = f"onedrive:{id}"
@@ -67,7 +69,10 @@ class OnedriveStore(Store):
         return _found(outcome(self._graph.call, self._lookup(folder, name)), folder) if can_hold(name) else []
 
     def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
-        """Leaves out the names whose part failed. A wait that one asked for is raised when they are asked again."""
+        """Find the names in one batch, leaving out those whose part failed.
+
+        A wait that such a part asked for is raised when they are asked again.
+        """
         throttled, self._throttled = self._throttled, None
         if throttled:
             raise throttled
@@ -112,7 +117,10 @@ class OnedriveStore(Store):
         return entry_of(item, folder, written=True)
 
     def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
-        """It is the service that compares the versions, so a probe sees whether it does."""
+        """Give the file new bytes if it is still `entry.version`; else raise `Changed`.
+
+        It is the service that compares the versions, so a probe sees whether it does.
+        """
         upload = self._begin_replacing(entry)
         try:
             if data:
@@ -148,7 +156,10 @@ class OnedriveStore(Store):
         self._graph.call(GraphCall("DELETE", self._own(entry).path, entry.name))
 
     def erase(self, entry: Entry) -> None:
-        """Personal accounts have not always had `permanentDelete`, and a work account's policy can forbid it."""
+        """Delete a file for good, or else trash it.
+
+        Personal accounts have not always had `permanentDelete`, and a work account's policy can forbid it.
+        """
         try:
             self._graph.call(GraphCall("POST", f"{self._own(entry).path}/permanentDelete", entry.name))
         except (Denied, InvalidRequest, NotFound):
@@ -164,7 +175,10 @@ class OnedriveStore(Store):
         return ItemAddress.of(id, self._drive)
 
     def _own(self, entry: Entry) -> ItemAddress:
-        """A shortcut's ID is that of the shared folder, which must not be moved or removed in its place."""
+        """Return the address of an entry that is to be moved or removed, or raise `Denied` for a shortcut.
+
+        A shortcut's ID is that of the shared folder, which must not be moved or removed in its place.
+        """
         address = self._at(entry.id)
         if address.drive != self._at(entry.parent).drive:
             raise Denied(f"{entry.name} is a shortcut to something shared. Move or remove it in OneDrive itself.")
@@ -177,7 +191,7 @@ class OnedriveStore(Store):
             raise NotFound(str(error)) from None
 
     def _require_folder(self, id: str) -> None:
-        """Graph lists a shortcut as empty, or refuses to."""
+        """Raise `NotFound` if the ID is a file's or a shortcut's. Graph lists a shortcut as empty, or refuses to."""
         entry = self.stat(id)
         if entry.kind != "folder":
             raise NotFound(f"{entry.name} is a file. Give the ID of a folder.")
@@ -195,7 +209,10 @@ class OnedriveStore(Store):
         return GraphCall("PATCH", f"{source.path}?{CONFLICT}=fail", move.name, body)
 
     def _begin_replacing(self, entry: Entry) -> UploadSession:
-        """Graph at times refuses a tag that is current. A fresh look tells, and gives the other tag to try."""
+        """Open an upload session that replaces `entry.version`, or raise `Changed`.
+
+        Graph at times refuses a tag that is current. A fresh look tells, and gives the other tag to try.
+        """
         if not entry.version:
             raise Changed(f"{entry.name} must be read before it is replaced.")
         path = self._at(entry.id).path
@@ -204,6 +221,7 @@ class OnedriveStore(Store):
         return UploadSession(self._graph, path, entry.name, self._unchanged(entry)["eTag"])
 
     def _unchanged(self, entry: Entry) -> Json:
+        """Return the item as it is now, or raise `Changed` if it is no longer `entry.version`."""
         item = self._item(entry.id)
         if entry_of(item, entry.id).version != entry.version:
             raise Changed(f"{entry.name} has changed on OneDrive since it was read.")
@@ -225,7 +243,10 @@ def _moved(result: Json | StoreError, move: Move) -> Entry:
 
 
 class UploadSession:
-    """Nothing changes in the drive until the last byte arrives."""
+    """The way to send a large file, and the only write of content for which Graph documents `If-Match`.
+
+    Nothing changes in the drive until the last byte arrives.
+    """
 
     def __init__(self, graph: Graph, path: str, what: str, if_match: str | None = None) -> None:
         """Open a session that replaces the version `if_match`, or without one makes a new file."""
@@ -251,7 +272,7 @@ class UploadSession:
             raise
 
     def cancel(self) -> None:
-        """A session that is left open can hold the file's name until it expires."""
+        """Close the session without a file. A session that is left open can hold the file's name until it expires."""
         with suppress(StoreError):
             self._http.send("DELETE", self._url, {}, writes=False)
 
@@ -264,8 +285,10 @@ class UploadSession:
 
 
 def _erase_versions(graph: Graph, at: Callable[[str], ItemAddress], entries: Sequence[Entry]) -> Sequence[Remnant]:
+    """Delete the files' old versions, and return what stays. Graph does that for work and school accounts only."""
+
     def old(entry: Entry) -> Sequence[str]:
-        """The current version comes first, and Graph does not delete it."""
+        """Return the old versions' IDs. The current one comes first, and Graph does not delete it."""
         return [version["id"] for version in graph.pages(f"{at(entry.id).path}/versions", entry.name)[1:]]
 
     def delete(entry: Entry, id: str) -> None:

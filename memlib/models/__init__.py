@@ -4,7 +4,10 @@ from memlib.config import Config
 from memlib.models.model import Model, ModelError
 
 CHARACTERS_PER_TOKEN = 2
-"""Prose has about four. Half of the context is left for the schema, the reply, and text that is denser."""
+"""The characters that are sent for each token of a model's context.
+
+Prose has about four. Half of the context is left for the schema, the reply, and text that is denser.
+"""
 
 _HOW = """Set one of the three kinds:
   memlib config set model.provider ollama    then model.name, such as llama3.2
@@ -13,7 +16,10 @@ _HOW = """Set one of the three kinds:
 
 
 def configured_model(config: Config) -> Model | None:
-    """None where no model is set. Nothing is sent yet. Raises `ModelError` where the settings cannot be used."""
+    """Return the model that the settings name, or None if they name none. Nothing is sent yet.
+
+    Raises `ModelError` where the settings cannot be used.
+    """
     provider, room = config.get("model.provider"), config.get("model.context") * CHARACTERS_PER_TOKEN
     if provider in ("off", ""):
         return None
@@ -29,6 +35,7 @@ def configured_model(config: Config) -> Model | None:
 
 
 def required_model(config: Config) -> Model:
+    """Return the model that the settings name, or raise a `ModelError` that says how to set one."""
     if model := configured_model(config):
         return model
     raise ModelError(f"This needs a language model, and none is configured. Nothing was written. {_HOW}")

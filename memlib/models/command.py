@@ -21,6 +21,8 @@ _PROGRAM = re.compile(r"""\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'$`\\])*\s+)*(?:"([^
 
 
 class CommandModel:
+    """The model behind `model.command`, which is run in the shell for each question."""
+
     def __init__(self, config: Config, room: int) -> None:
         self._line, self._seconds = config.get("model.command"), config.get("model.timeout")
         if not self._line.strip():
@@ -52,6 +54,7 @@ class CommandModel:
             raise BadReply(f"What model.command printed {cause}. It must print JSON.") from None
 
     def _run(self, given: IO[bytes], printed: IO[bytes]) -> int:
+        """Run the command and return its exit code. Past the limit on time or output, end it and raise."""
         process = subprocess.Popen(
             self._line,
             shell=True,
@@ -78,6 +81,7 @@ class CommandModel:
 
 
 def _end_tree(leader: int) -> None:
+    """Kill a process and everything that it started."""
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
         return
@@ -91,6 +95,7 @@ def _end_tree(leader: int) -> None:
 
 
 def _parents() -> dict[int, int]:
+    """Return the parent of every process, by ID."""
     parents: dict[int, int] = {}
     if sys.platform == "linux":
         for pid in filter(str.isdecimal, os.listdir("/proc")):

@@ -81,7 +81,7 @@ class Endpoint:
             )
 
     def credentials(self, header: tuple[str, str] = BEARER) -> dict[str, str]:
-        """The header that carries the key, if the settings name one."""
+        """Return the header that carries the key, if the settings name one."""
         section = self._section
         if command := self._config.get(f"{section}.key_command"):
             source = f"{section}.key_command"
@@ -97,7 +97,10 @@ class Endpoint:
         return {header[0]: header[1].format(key)}
 
     def post(self, path: str, body: object, *, headers: dict[str, str], retries: int) -> Any:
-        """The JSON reply. Each try ends within the time limit, and a redirect is never followed."""
+        """Post JSON, and return the JSON reply. Each try ends within the time limit, and a redirect is never followed.
+
+        A server that is busy is asked again, up to `retries` times.
+        """
         server, section = self.server, self._section
         url, data = f"{self.url}/{path}", json.dumps(body).encode()
         # The limit on a reply's size counts the bytes as they arrive, so they must not be compressed.
@@ -192,6 +195,7 @@ def _is_loopback(url: str) -> bool:
 
 
 def _printed_by(command: str, seconds: float, setting: str) -> str:
+    """Run a key command, and return what it prints."""
     try:
         done = subprocess.run(
             command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=True

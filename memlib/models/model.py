@@ -17,20 +17,22 @@ class ModelError(MemlibError):
 
 
 class NoAnswer(ModelError):
-    """It is unreachable, took too long or refused, so asking again now is pointless."""
+    """The model is unreachable, took too long or refused, so asking again now is pointless."""
 
 
 class BadReply(ModelError):
-    """Its reply is not JSON, was cut off, or does not fit the schema."""
+    """The model's reply is not JSON, was cut off, or does not fit the schema."""
 
 
 class Model(Protocol):
+    """A language model that answers in JSON."""
+
     name: str
-    """Such as `ollama:llama3.2`. It never holds a key, so it can be stored."""
+    """The provider and model, such as `ollama:llama3.2`. It never holds a key, so it can be stored."""
     destination: str
     """Where text goes, in words for a user."""
     room: int
     """About how many characters of instructions and material fit."""
 
     def ask(self, instructions: str, material: str, reply: type[R]) -> R:
-        """The model's answer, validated against the schema of `reply`. Raises `NoAnswer` or `BadReply`."""
+        """Return the model's answer, validated against the schema of `reply`. Raises `NoAnswer` or `BadReply`."""

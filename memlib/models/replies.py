@@ -16,7 +16,7 @@ _ADVICE = "Try again, or use a stronger model."
 
 
 def schema_of(reply: type[BaseModel]) -> dict[str, Any]:
-    """The schema as strict servers want it: every key required, no others allowed, and no defaults."""
+    """Return the schema as strict servers want it: every key required, no others allowed, and no defaults."""
     return _strict(reply.model_json_schema())
 
 
@@ -38,13 +38,19 @@ def _strict(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_schema(instructions: str, reply: type[BaseModel]) -> str:
-    """Some servers ignore a schema, and others enforce it without showing it to the model."""
+    """Return the instructions with the reply's schema appended.
+
+    Some servers ignore a schema, and others enforce it without showing it to the model.
+    """
     schema = json.dumps(schema_of(reply), ensure_ascii=False, separators=(",", ":"))
     return f"{instructions}\n\nReply with one JSON object and nothing else. It must fit this JSON schema:\n{schema}"
 
 
 def read_reply(text: str, reply: type[R]) -> R:
-    """The last object that has one of the reply's keys, since an echo of the prompt or a draft comes earlier."""
+    """Find the reply in a model's output, and validate it. Raises `BadReply`.
+
+    It is the last object that has one of the reply's keys, since an echo of the prompt or a draft comes earlier.
+    """
     keys = {field.alias or name for name, field in reply.model_fields.items()}
     try:
         found = [{}] if text.strip() == "{}" else list(_objects(text, keys))
@@ -59,7 +65,7 @@ def read_reply(text: str, reply: type[R]) -> R:
 
 
 def _objects(text: str, keys: Collection[str]) -> Iterator[object]:
-    """The outermost objects with one of these keys. None stands for one that breaks off."""
+    """Yield the outermost objects with one of these keys. None stands for one that breaks off."""
     decoder, at, false_starts = json.JSONDecoder(strict=False), 0, 0
     while start := _OBJECT.search(text, at):
         try:
@@ -75,7 +81,7 @@ def _objects(text: str, keys: Collection[str]) -> Iterator[object]:
 
 
 def _enclosed(envelope: dict[str, Any], keys: Collection[str]) -> Iterator[object]:
-    """Assistants' command lines wrap the reply in a report of the run."""
+    """Yield the objects inside an envelope. Assistants' command lines wrap the reply in a report of the run."""
     if envelope.get("is_error") is True:
         raise NoAnswer("model.command reported an error. Run it yourself to see why: it may need you to log in.")
     for inner in filter(None, map(envelope.get, _ENVELOPE_KEYS)):

@@ -14,6 +14,8 @@ _CUT_OFF = "The model ran out of room before its reply ended. Raise model.contex
 
 
 class _ServerModel(ABC):
+    """A model that is asked over HTTP. A subclass speaks one protocol."""
+
     usual_url: str
     usual_variable = ""
 
@@ -39,11 +41,14 @@ class _ServerModel(ABC):
 
     @abstractmethod
     def _chat(self, body: dict[str, Any], schema: dict[str, Any]) -> object:
-        """The content of the model's message."""
+        """Send the question, and return the content of the model's message."""
 
     @cached_property
     def _headers(self) -> dict[str, str]:
-        """Not before the first question, since a key command may ask the user to unlock something."""
+        """The header with the key.
+
+        It is fetched at the first question, since a key command may ask to unlock something.
+        """
         return self._endpoint.credentials()
 
     def _post(self, path: str, body: object) -> Any:
@@ -51,6 +56,8 @@ class _ServerModel(ABC):
 
 
 class OpenAIModel(_ServerModel):
+    """A model on any server that speaks OpenAI's chat protocol."""
+
     usual_url, usual_variable = "https://api.openai.com/v1", "OPENAI_API_KEY"
 
     def _chat(self, body: dict[str, Any], schema: dict[str, Any]) -> object:
@@ -72,6 +79,8 @@ class OpenAIModel(_ServerModel):
 
 
 class OllamaModel(_ServerModel):
+    """A model that Ollama serves, asked on Ollama's own route."""
+
     usual_url = "http://localhost:11434"
 
     def __init__(self, config: Config, room: int) -> None:
