@@ -10,7 +10,6 @@ import pytest
 from memlib import BadInput, Config, Library, MemlibError
 from memlib.commands.importers import files, records, report
 from memlib.commands.importers.chats import conversations_in
-from memlib.commands.importers.recognising import recognise
 from memlib.commands.importers.report import Skips
 from tests.emulators.model import ModelServer
 from tests.importers.sources import archive, chatgpt, claude, damaged, filed, json_lines, node, write
@@ -31,7 +30,7 @@ def read(path):
     """Each conversation's words, and the places that are damaged."""
     skips = Skips()
     with files.files_at(path, skips) as found:
-        conversations = [*conversations_in(recognise(found, skips), skips, lambda _: None)]
+        conversations = [*conversations_in(files.recognise(found, skips), skips, lambda _: None)]
     return [[turn.text for turn in each.turns] for each in conversations], [s.place for s in skips.all() if s.damaged]
 
 

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from memlib import BadInput
 from memlib.commands.importers.addenda import NewItem, pack
-from memlib.commands.importers.documents import ImportedDocument, items_in, subject_from
+from memlib.commands.importers.items import ImportedDocument, items_in, screen_items, subject_from
 from memlib.commands.importers.report import Skips
-from memlib.commands.importers.screening import screened
 from memlib.format.addendum import read_addendum
 from memlib.format.items import claims_in, is_stated
 from memlib.format.times import LONG_AGO
@@ -236,7 +235,7 @@ def test_no_text_becomes_structure_or_the_users_words(first, name, second):
     new = [
         NewItem(subject, LONG_AGO, item)
         for subject, words in texts.items()
-        for item in screened(
+        for item in screen_items(
             ImportedDocument(subject, [*items_in(f"start\n\n{words}", "")], LONG_AGO), lambda *_: False, Skips()
         )
     ]
@@ -260,7 +259,7 @@ def test_passwords_and_keys_stay_out(library, memory, tmp_path):
 
 def test_what_was_forgotten_is_left_out():
     skips, document = Skips(), ImportedDocument("home", [*items_in("- Elm Row 3\n- Has a porch", "home.md")], LONG_AGO)
-    assert [item.text for item in screened(document, lambda words, _: "Elm" in words, skips)] == ["- Has a porch"]
+    assert [item.text for item in screen_items(document, lambda words, _: "Elm" in words, skips)] == ["- Has a porch"]
     assert skips.all() == [("home.md, line 1", "it was forgotten", False, 1)]
 
 

@@ -3,10 +3,12 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from memlib.format.times import read_time
 
+Fields = dict[str, Any]
+"""A JSON object or database row from another program, in which any field may be missing or of any type."""
 Speaker = Literal["user", "assistant"]
 SPEAKERS: dict[str, Speaker] = {"user": "user", "human": "user", "assistant": "assistant", "model": "assistant"}
 """By the role that a source gives."""
@@ -36,6 +38,11 @@ class Conversation:
     """The working directory, which its episodes are tied to."""
     damaged: tuple[str, ...] = ()
     """Each record that could not be read, such as "line 7 is not JSON"."""
+
+
+def as_object(value: object) -> Fields:
+    """Return a JSON value if it is an object, and an empty object otherwise."""
+    return value if isinstance(value, dict) else {}
 
 
 def time_of(value: object) -> datetime | None:

@@ -1,5 +1,9 @@
-"""The conversations of chat exports and transcripts, as distilling takes them."""
+"""Reading the conversations in transcripts and in the data exports of ChatGPT and claude.ai, ready for distilling.
 
+Neither export is a stable format, so no field is relied on.
+"""
+
+import json
 import os
 import re
 from collections import defaultdict
@@ -7,67 +11,177 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
-from memlib.commands.distill.conversation import Conversation
+from memlib.commands.distill.conversation import SPEAKERS, Conversation, Fields, Turn, as_object, time_of
 from memlib.commands.distill.transcripts import read_transcript
-from memlib.commands.importers.exports import CONVERSATION_KEYS, read_conversations
-from memlib.commands.importers.files import SourceFile
-from memlib.commands.importers.recognising import Kind
-from memlib.commands.importers.records import records
+from memlib.commands.importers.files import FileFormat, FoundFile, SourceFile
+from memlib.commands.importers.items import clean
+from memlib.commands.importers.records import JsonRecord, read_records
 from memlib.commands.importers.report import Skips
 from memlib.errors import BadInput
+from memlib.format.markdown import one_line
+from memlib.format.names import digest
+from memlib.format.times import LONG_AGO
 from memlib.view.episodes import archived_episodes, live_episodes, read_episodes
 from memlib.view.root import Root
 
-_WINDOW = re.compile(r"(.+), turn (\d{1,6})(?: from character \d+)?(?: to (\d{1,6}))?")
+_CONVERSATION_KEYS = ("mapping", "chat_messages")
+_EPISODE_SOURCE = re.compile(
+    r"(?P<conversation>.+), turn (?P<first>\d{1,6})(?: from character \d+)?(?: to (?P<last>\d{1,6}))?"
+)
 
 
 def conversations_in(
-    files: Sequence[tuple[Kind, SourceFile]], skips: Skips, on_read: Callable[[int], None]
+    files: Sequence[FoundFile], skips: Skips, on_read: Callable[[int], None]
 ) -> Iterator[Conversation]:
-    for kind, file in files:
-        if kind is Kind.EXPORT:
-            yield from read_conversations(records(file, CONVERSATION_KEYS, skips, on_read), file, skips)
+    """Read the conversations one at a time. `on_read` is told the size of each piece that has been read."""
+    for format, file in files:
+        if format is FileFormat.EXPORT:
+            for record in read_records(file, _CONVERSATION_KEYS, skips, on_read):
+                if conversation := _exported_conversation(record, file, skips):
+                    yield conversation
         else:
-            yield from _transcript(file, skips)
+            if conversation := _transcribed_conversation(file, skips):
+                yield conversation
             on_read(file.size)
 
 
-def _transcript(file: SourceFile, skips: Skips) -> Iterator[Conversation]:
+def not_summarised(conversations: Iterable[Conversation], root: Root) -> Iterator[Conversation]:
+    """Leave out the conversations whose every turn the library's episodes cover, as after an import elsewhere."""
+    spans: defaultdict[str, list[tuple[range, datetime]]] = defaultdict(list)
+    for _, episode in read_episodes(root, [*live_episodes(root), *archived_episodes(root)]):
+        if source := _EPISODE_SOURCE.fullmatch(episode.source):
+            turns = range(int(source["first"]), int(source["last"] or source["first"]) + 1)
+            spans[source["conversation"]].append((turns, episode.time))
+    for conversation in conversations:
+        if not _is_covered(conversation, spans.get(conversation.source, ())):
+            yield conversation
+
+
+def _is_covered(conversation: Conversation, spans: Sequence[tuple[range, datetime]]) -> bool:
+    """Return whether episodes, each given by its turns and its time, cover the whole conversation as it stands."""
+    ended = conversation.turns[-1].time
+    # After an edit, a conversation can have as many turns as before, but they are later ones.
+    if not (ended and any(abs(time - ended) < timedelta(seconds=1) for _, time in spans)):
+        return False
+    covered = {number for turns, _ in spans for number in turns}
+    return covered.issuperset(range(1, len(conversation.turns) + 1))
+
+
+def _transcribed_conversation(file: SourceFile, skips: Skips) -> Conversation | None:
+    """Return the conversation in a transcript, or record why there is none."""
     name = str(file.name)
     if not file.path:
         skips.damaged(name, "a transcript cannot be read inside an archive: unpack it and import the folder")
-        return
+        return None
     try:
         conversation = read_transcript(file.path)
     except BadInput:
         skips.leave_out(name, "no turn of the user's can be read in it; `memlib distill` on it says more")
-        return
+        return None
     for cause in conversation.damaged:
         skips.damaged(name, cause)
     if _is_cut_off(file):
         skips.damaged(name, "its last line is cut off")
     # A session's file has a name of its own, which a copy keeps, unlike its path.
-    yield replace(conversation, id=file.name.name, source=file.name.name, damaged=())
+    return replace(conversation, id=file.name.name, source=file.name.name, damaged=())
 
 
 def _is_cut_off(file: SourceFile) -> bool:
+    """Return whether a file of JSON lines ends in the middle of one."""
     with suppress(OSError), file.open() as stream:
         stream.seek(-min(file.size, 64), os.SEEK_END)
         return file.name.suffix == ".jsonl" and not stream.read().rstrip(b" \t\0").endswith((b"}", b"\n"))
     return False
 
 
-def not_summarised(conversations: Iterable[Conversation], root: Root) -> Iterator[Conversation]:
-    """Leave out those whose every turn the library's episodes cover, as after an import on another machine."""
-    spans: defaultdict[str, list[tuple[range, datetime]]] = defaultdict(list)
-    for _, episode in read_episodes(root, [*live_episodes(root), *archived_episodes(root)]):
-        if window := _WINDOW.fullmatch(episode.source):
-            spans[window[1]].append((range(int(window[2]), int(window[3] or window[2]) + 1), episode.time))
-    for conversation in conversations:
-        found, last = spans.get(conversation.source, ()), conversation.turns[-1].time
-        covered = {number for turns, _ in found for number in turns}
-        # After an edit, a conversation can have as many turns as before, but they are later ones.
-        is_the_same = last and any(abs(time - last) < timedelta(seconds=1) for _, time in found)
-        if not (is_the_same and covered.issuperset(range(1, len(conversation.turns) + 1))):
-            yield conversation
+def _exported_conversation(record: JsonRecord, file: SourceFile, skips: Skips) -> Conversation | None:
+    """Return the conversation in one record of an export, or record why there is none."""
+    place, fields = record
+    if isinstance(fields.get("mapping"), dict):
+        maker, read_turn = "ChatGPT", _chatgpt_turn
+        messages = _last_branch(fields, place, skips)
+        total = sum(bool(as_object(node).get("message")) for node in fields["mapping"].values())
+        abandoned = total - len(messages)
+        skips.leave_out(str(file.name), "a message that was edited or retried, or that follows one", abandoned)
+    elif isinstance(fields.get("chat_messages"), list):
+        maker, read_turn = "claude.ai", _claude_turn
+        messages = fields["chat_messages"]
+    else:
+        skips.damaged(place, "its messages are missing")
+        return None
+
+    if not all(isinstance(message, dict) for message in messages):
+        skips.damaged(place, "one of its messages is not an object")
+    turns = tuple(turn for message in messages if (turn := read_turn(as_object(message))))
+    unspoken = len(messages) - len(turns)
+    skips.leave_out(str(file.name), "a message that is hidden, a tool's or without text", unspoken)
+    if not turns:
+        skips.leave_out(place, "the conversation has no turns")
+        return None
+
+    began = fields.get("create_time") or fields.get("created_at")
+    given_id = fields.get("conversation_id") or fields.get("id") or fields.get("uuid")
+    id = one_line(clean(str(given_id)))[:80] if given_id else digest(json.dumps([began, turns[0].text]))
+    return Conversation(f"{maker} {id}", f"{maker} conversation {id}", turns, time_of(began) or file.modified)
+
+
+def _last_branch(conversation: Fields, place: str, skips: Skips) -> list[Any]:
+    """Return ChatGPT's messages from the first to the current one. The other branches are edits and retries."""
+    unvisited = {id: as_object(node) for id, node in conversation["mapping"].items()}
+    at = conversation.get("current_node")
+    if unvisited and str(at) not in unvisited:
+        if at:
+            skips.damaged(place, "its last message is missing, so its newest branch was taken")
+        at = _newest_leaf(unvisited)
+    branch = []
+    while (node := unvisited.pop(str(at), None)) is not None:
+        branch.append(node)
+        at = node.get("parent")
+    # A missing parent is harmless where every message was reached. One that was visited already closes a loop.
+    is_parent_lost = at and (unvisited or str(at) in conversation["mapping"])
+    if branch and (not branch[-1] or is_parent_lost):
+        skips.damaged(place, "its chain of messages is broken, so earlier ones may be missing")
+    return [node["message"] for node in reversed(branch) if node.get("message")]
+
+
+def _newest_leaf(nodes: dict[str, Fields]) -> str:
+    """Return the ID of the newest message that nothing follows."""
+
+    def written(id: str) -> datetime:
+        return time_of(as_object(nodes[id].get("message")).get("create_time")) or LONG_AGO
+
+    parents = {str(node.get("parent")) for node in nodes.values()}
+    leaves = [id for id in nodes if id not in parents] or list(nodes)
+    return max(reversed(leaves), key=written)
+
+
+def _chatgpt_turn(message: Fields) -> Turn | None:
+    content, metadata = as_object(message.get("content")), as_object(message.get("metadata"))
+    is_hidden = metadata.get("is_visually_hidden_from_conversation") or metadata.get("is_user_system_message")
+    is_spoken = content.get("content_type", "text") in ("text", "multimodal_text")
+    if is_hidden or not is_spoken or message.get("recipient") not in (None, "all"):
+        return None
+    parts = (
+        part.get("text") if as_object(part).get("content_type") == "audio_transcription" else part
+        for part in _as_list(content.get("parts"))
+    )
+    return _turn(as_object(message.get("author")).get("role"), parts, message.get("create_time"))
+
+
+def _claude_turn(message: Fields) -> Turn | None:
+    # `text` also holds the thinking and tool blocks, so it serves only where there are no blocks.
+    blocks = [as_object(block) for block in _as_list(message.get("content"))]
+    texts = [block.get("text") for block in blocks if block.get("type", "text") == "text"]
+    return _turn(message.get("sender"), texts if blocks else [message.get("text")], message.get("created_at"))
+
+
+def _turn(role: object, parts: Iterable[object], time: object) -> Turn | None:
+    speaker = SPEAKERS.get(str(role))
+    text = "\n".join(part for part in parts if isinstance(part, str)).strip() if speaker else ""
+    return Turn(speaker, clean(text), time_of(time)) if speaker and text else None
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []

@@ -1,12 +1,18 @@
-"""The files at a path: one file, a folder or a ZIP archive. Nothing is unpacked to disk, and no link is followed."""
+"""Finding the files to import: those in a folder or ZIP archive, or one alone, and the format of each.
 
+Nothing is unpacked to disk, and no link is followed.
+"""
+
+import json
 import os
+import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from enum import Enum
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -21,20 +27,81 @@ from memlib.local.platforms import open_without_waiting
 MAX_UNPACKED = 4 << 30
 MAX_FILES = 200_000
 READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
-_NOT_NOTES = ("node_modules", "__MACOSX", "__pycache__")
+SUPPORTED_FORMATS = (
+    "memlib imports ChatGPT and claude.ai exports (ZIP, folder or JSON), Claude Code and Codex transcripts, Claude "
+    "Code memory folders, OpenClaw, basic-memory, the reference MCP server's JSONL, a structured memory folder, a "
+    "SQLite facts table, and Markdown files and folders. For any other transcript, use `memlib distill`."
+)
+
+_PROGRAM_FOLDERS = ("node_modules", "__MACOSX", "__pycache__")
+_HIDDEN = "it is hidden, or a program's own"
+_LINK = "it is a link, and links are not followed"
+_HEAD_BYTES = 256 * 1024
+_MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown")
+_DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3")
+_EXPORT = re.compile(r"conversations(?:\W.*)?\.json")
+_PACKED_TRANSCRIPT = re.compile(r".*\.jsonl\.(?:gz|xz|zst)")
+_OPENCLAW_FILES = {
+    "AGENTS.md",
+    "SOUL.md",
+    "USER.md",
+    "IDENTITY.md",
+    "TOOLS.md",
+    "HEARTBEAT.md",
+    "BOOTSTRAP.md",
+    "DREAMS.md",
+}
+_BESIDE_AN_EXPORT = ("chat.html", "user.json", "users.json")
+_DAILY_NOTE = re.compile(r"(?:.*/)?memory/\d{4}-\d\d-\d\d[^/]*\.md")
 
 
 class SourceFile(NamedTuple):
+    """One file of the input, on disk or inside an archive."""
+
     name: PurePosixPath
-    """From the folder or archive that was given."""
+    """Its path from the folder or archive that was given."""
     size: int
     modified: datetime
     open: Callable[[], IO[bytes]]
     path: Path | None = None
-    """None inside an archive."""
+    """Where it is on disk. None inside an archive."""
+
+
+class FileFormat(Enum):
+    """A format that can be imported. Its value is the name that a report gives it."""
+
+    MARKDOWN = "Markdown"
+    GRAPH = "MCP memory server"
+    FACTS_TABLE = "SQLite facts table"
+    MEMORIES = "claude.ai memories"
+    EXPORT = "chat export"
+    TRANSCRIPT = "transcript"
+
+
+class FoundFile(NamedTuple):
+    """A file to import, with its format."""
+
+    format: FileFormat
+    file: SourceFile
+
+
+# What only a file of each JSON format has.
+_SIGNS = {
+    FileFormat.MEMORIES: r'"(?:conversations_memory|project_memories)"\s*:',
+    FileFormat.TRANSCRIPT: (
+        r'"(?:sessionId|parentUuid)"\s*:'
+        r'|"type"\s*:\s*"(?:session_meta|event_msg|response_item|user)"'
+    ),
+    FileFormat.GRAPH: r'"(?:entityType|relationType)"\s*:|"type"\s*:\s*"(?:entity|relation)"',
+    FileFormat.EXPORT: (
+        r'"(?:chat_messages|current_node)"\s*:'
+        r'|"mapping"\s*:\s*\{\s*"[^"]*"\s*:\s*\{\s*"(?:id|parent)"'
+    ),
+}
 
 
 def cause_of(error: Exception) -> str:
+    """Word one of the `READ_ERRORS` as the cause of a skip."""
     if isinstance(error, OSError) and error.strerror:
         return f"it cannot be read: {error.strerror}"
     return "its bytes are not what the archive's header says, so the archive is damaged"
@@ -42,15 +109,18 @@ def cause_of(error: Exception) -> str:
 
 @contextmanager
 def files_at(path: Path, skips: Skips) -> Iterator[list[SourceFile]]:
-    """Raises `OSError` where the path itself cannot be read."""
+    """List the files at a path, sorted by name. Those of an archive can be opened until the block ends.
+
+    Raises `OSError` where the path itself cannot be read, and `Unimportable` past a limit or for a damaged archive.
+    """
     if path.is_dir():
         os.scandir(path).close()
-        yield _at_most(_in_folder(path, skips))
+        yield _sorted_within_limit(_in_folder(path, skips))
         return
     if not path.is_file():
         path.stat()
         raise Unimportable(f"{path} is neither a file nor a folder. Save its content to a file, and import that.")
-    file = _file(path.resolve(), path.name)
+    file = _disk_file(path.resolve(), path.name)
     with file.open() as stream:
         if stream.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
             yield [file]
@@ -65,17 +135,17 @@ def files_at(path: Path, skips: Skips) -> Iterator[list[SourceFile]]:
                 f"{path} unpacks to over the limit of {MAX_UNPACKED >> 30} GB. If you trust it, unpack it and import "
                 "the folder."
             )
-        yield _at_most(_in_archive(archive, skips))
+        yield _sorted_within_limit(_in_archive(archive, skips))
 
 
-def _at_most(files: Iterator[SourceFile]) -> list[SourceFile]:
+def _sorted_within_limit(files: Iterator[SourceFile]) -> list[SourceFile]:
     found = list(islice(files, MAX_FILES + 1))
     if len(found) > MAX_FILES:
         raise Unimportable(f"The input has over the limit of {MAX_FILES:,} files. Import a part of it at a time.")
     return sorted(found, key=lambda file: file.name)
 
 
-def _file(path: Path, name: str) -> SourceFile:
+def _disk_file(path: Path, name: str) -> SourceFile:
     status = path.stat()
     opener = partial(open, path, "rb", opener=open_without_waiting)
     modified = datetime.fromtimestamp(max(status.st_mtime, 0), UTC)
@@ -99,13 +169,13 @@ def _in_folder(top: Path, skips: Skips) -> Iterator[SourceFile]:
             name = readable(path.relative_to(top).as_posix())
             try:
                 if _is_hidden(path.name):
-                    skips.leave_out(name, "it is hidden, or a program's own")
+                    skips.leave_out(name, _HIDDEN)
                 elif path.is_symlink() or (path.is_dir() and path.resolve() != path):
-                    skips.leave_out(name, "it is a link, and links are not followed")
+                    skips.leave_out(name, _LINK)
                 elif path.is_dir():
                     folders.append(path)
                 elif path.is_file():
-                    yield _file(path, name)
+                    yield _disk_file(path, name)
                 else:
                     skips.leave_out(name, "it is not a regular file")
             except OSError as error:
@@ -113,12 +183,14 @@ def _in_folder(top: Path, skips: Skips) -> Iterator[SourceFile]:
 
 
 def _in_archive(archive: zipfile.ZipFile, skips: Skips) -> Iterator[SourceFile]:
-    for member in (member for member in archive.infolist() if not member.filename.endswith("/")):
+    for member in archive.infolist():
+        if member.filename.endswith("/"):
+            continue
         name = PurePosixPath(member.filename.replace("\\", "/"))
-        if _is_hidden(name.name) or any(part in _NOT_NOTES or part == ".trash" for part in name.parts):
-            skips.leave_out(str(name), "it is hidden, or a program's own")
+        if _is_hidden(name.name) or any(part in _PROGRAM_FOLDERS or part == ".trash" for part in name.parts):
+            skips.leave_out(str(name), _HIDDEN)
         elif stat.S_ISLNK(member.external_attr >> 16):
-            skips.leave_out(str(name), "it is a link, and links are not followed")
+            skips.leave_out(str(name), _LINK)
         # Other methods are unpacked without a bound on memory.
         elif member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             skips.damaged(str(name), "it is encrypted, or not packed with deflate: unpack it and import the folder")
@@ -130,4 +202,119 @@ def _in_archive(archive: zipfile.ZipFile, skips: Skips) -> Iterator[SourceFile]:
 
 
 def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in _NOT_NOTES
+    return name.startswith(".") or name in _PROGRAM_FOLDERS
+
+
+def recognise(files: Sequence[SourceFile], skips: Skips) -> list[FoundFile]:
+    """Return the files that hold memory or conversations, judged by their first bytes and by the files beside them."""
+    found = []
+    for file in files:
+        try:
+            if format := _format_of(file, is_alone=len(files) == 1):
+                found.append(FoundFile(format, file))
+            else:
+                skips.leave_out(str(file.name), "it is in no format that memlib imports")
+        except READ_ERRORS as error:
+            skips.damaged(str(file.name), cause_of(error))
+    folders = _ToolFolders(files, found)
+    wanted = []
+    for each in found:
+        if cause := folders.cause_to_leave_out(each):
+            skips.leave_out(str(each.file.name), cause)
+        else:
+            wanted.append(each)
+    return wanted
+
+
+def _format_of(file: SourceFile, *, is_alone: bool) -> FileFormat | None:
+    """Return a file's format by its name, or else by its first bytes. A file that was given alone may have any name."""
+    name = file.name.name.lower()
+    if name.removesuffix(".txt").endswith(_MARKDOWN_SUFFIXES):
+        return FileFormat.MARKDOWN
+    if _EXPORT.fullmatch(name):
+        return FileFormat.EXPORT
+    if _PACKED_TRANSCRIPT.fullmatch(name):
+        return FileFormat.TRANSCRIPT
+    if not (is_alone or name.endswith(_DATA_SUFFIXES)):
+        return None
+    with file.open() as stream:
+        head = stream.read(_HEAD_BYTES)
+    if head.startswith(b"SQLite format 3\0"):
+        return FileFormat.FACTS_TABLE
+    text = head.decode(json.detect_encoding(head), "replace").lstrip()
+    opens_like_json = text.startswith(("{", "["))
+    if not (opens_like_json or name.endswith(_DATA_SUFFIXES)):
+        return None
+    if format := _format_by_sign(text, may_be_transcript=is_alone or not name.endswith(".json")):
+        return format
+    return FileFormat.EXPORT if is_alone and opens_like_json else None
+
+
+def _format_by_sign(text: str, *, may_be_transcript: bool) -> FileFormat | None:
+    """Return the format whose sign comes first in some JSON, since a conversation can quote any format later on."""
+    starts = {format: sign.start() for format, source in _SIGNS.items() if (sign := re.search(source, text))}
+    if not may_be_transcript:
+        starts.pop(FileFormat.TRANSCRIPT, None)
+    return min(starts, key=lambda format: starts[format], default=None)
+
+
+class _ToolFolders:
+    """The folders of the input that belong to a known tool, whose settings, logs and attachments are not memory."""
+
+    def __init__(self, files: Sequence[SourceFile], found: Sequence[FoundFile]) -> None:
+        names = {file.name for _, file in found}
+        self._structured = _structured_folders(names)
+        self._workspaces = _openclaw_workspaces(names)
+        self._indexed = {name.parent for name in names if name.name == "MEMORY.md"}
+        self._chats = _chat_folders(files, found)
+
+    def cause_to_leave_out(self, found: FoundFile) -> str | None:
+        name = found.file.name
+        if (
+            found.format is FileFormat.MARKDOWN
+            and not self._is_in_memory(name)
+            and not self._chats.isdisjoint(name.parents)
+        ):
+            return "it may be a chat's attachment or a client's setting: import it by its own path to keep it"
+        for folder in name.parents:
+            first = name.parts[len(folder.parts)]
+            if folder in self._structured and first in ("sessions", "index.sqlite"):
+                return "it is the tool's own log or search index"
+            if folder in self._workspaces and first.lower() not in ("memory", "memory.md", "user.md"):
+                return "it is in OpenClaw's workspace but is not memory: import it by its own path to keep it"
+        return None
+
+    def _is_in_memory(self, name: PurePosixPath) -> bool:
+        homes = (self._indexed, self._structured, self._workspaces)
+        return "memory" in name.parts or any(not folders.isdisjoint(name.parents) for folders in homes)
+
+
+def _structured_folders(names: set[PurePosixPath]) -> set[PurePosixPath]:
+    """Return the folders that have `shared/soul.md`, `episodes/live`, or both `shared` and `profile.md`."""
+    folders = set()
+    for name in names:
+        for folder in name.parents:
+            below = name.parts[len(folder.parts) :]
+            has_profile = below[0] == "shared" and folder / "profile.md" in names
+            if has_profile or below[:2] in (("shared", "soul.md"), ("episodes", "live")):
+                folders.add(folder)
+    return folders
+
+
+def _openclaw_workspaces(names: set[PurePosixPath]) -> set[PurePosixPath]:
+    """Return the folders that have `SOUL.md`, or another of OpenClaw's files beside its daily notes."""
+    with_own_file = {name.parent for name in names if name.name in _OPENCLAW_FILES}
+    with_daily_notes = {name.parent.parent for name in names if _DAILY_NOTE.fullmatch(str(name))}
+    with_soul = {name.parent for name in names if name.name == "SOUL.md"}
+    return with_own_file & (with_daily_notes | with_soul)
+
+
+def _chat_folders(files: Sequence[SourceFile], found: Sequence[FoundFile]) -> set[PurePosixPath]:
+    """Return the folders that are a whole chat export, or the home of a client that keeps its transcripts there."""
+    with_export = {file.name.parent for format, file in found if format is FileFormat.EXPORT}
+    with_extras = {file.name.parent for file in files if file.name.name in _BESIDE_AN_EXPORT}
+    transcripts = [file.name for format, file in found if format is FileFormat.TRANSCRIPT]
+    homes = {
+        folder.parent for name in transcripts for folder in name.parents if folder.name in ("projects", "sessions")
+    }
+    return (with_export & with_extras) | homes

@@ -9,57 +9,65 @@ MAX_SKIPPED = 200_000
 
 
 class Unimportable(Exception):
-    """The input is past a limit. The message gives the cause and the next step."""
+    """The input is refused as a whole, as when it is past a limit. The message gives the cause and the next step."""
 
 
 class Skipped(NamedTuple):
+    """A part of the input that was not imported, and why."""
+
     place: str
     cause: str
     damaged: bool
-    """It could not be read, as against being left out on purpose."""
+    """Whether it could not be read, as against being left out on purpose."""
     times: int
 
 
 class Skips:
+    """Collects the parts of the input that are not imported. Raises `Unimportable` once there are too many."""
+
     def __init__(self) -> None:
         self._seen: Counter[tuple[str, str, bool]] = Counter()
 
     def leave_out(self, place: str, cause: str, times: int = 1) -> None:
+        """Record something that is left out on purpose."""
         if times:
-            self._add((place, cause, False), times)
+            self._add(place, cause, False, times)
 
     def damaged(self, place: str, cause: str) -> None:
-        self._add((place, cause, True), 1)
+        """Record something that cannot be read."""
+        self._add(place, cause, True, 1)
 
-    def _add(self, what: tuple[str, str, bool], times: int) -> None:
-        self._seen[what] += times
+    def _add(self, place: str, cause: str, damaged: bool, times: int) -> None:
+        self._seen[place, cause, damaged] += times
         if len(self._seen) > MAX_SKIPPED:
-            raise Unimportable(f"Over {MAX_SKIPPED:,} parts of the input cannot be used, such as {what[0]}: {what[1]}.")
+            raise Unimportable(f"Over {MAX_SKIPPED:,} parts of the input cannot be used, such as {place}: {cause}.")
 
     def all(self) -> list[Skipped]:
-        """The damaged come first."""
-        return sorted((Skipped(*what, times) for what, times in self._seen.items()), key=lambda one: not one.damaged)
+        """Return all that was recorded, the damaged parts first."""
+        skipped = [Skipped(place, cause, damaged, times) for (place, cause, damaged), times in self._seen.items()]
+        return sorted(skipped, key=lambda each: not each.damaged)
 
 
 @dataclass(frozen=True)
 class Imported:
-    """In a dry run, the figures are those of what would be done."""
+    """What an import did. In a dry run, the figures are those of what would be done."""
 
     library: str
     dry_run: bool
     formats: Sequence[str]
     added: int
-    """The items of existing memory that were new to the library."""
+    """The number of items of existing memory that were new to the library."""
     known: int
-    """Those that it had already."""
+    """The number of items that it had already."""
     subjects: dict[str, int]
+    """The number of new items under each subject, the largest first."""
     conversations: int
     turns: int
-    """Those that were new."""
+    """The number of turns that were new."""
     windows: int
-    """The calls to the model."""
+    """The number of calls to the model."""
     facts: int
-    """What distilling kept of the conversations."""
+    """The number of facts that distilling kept of the conversations."""
     episodes: int
     addenda: Sequence[str]
     skipped: Sequence[Skipped]

@@ -1,4 +1,4 @@
-"""An import: `recognise → read everything → file the memory → distil the conversations`.
+"""Running an import: `recognise → read everything → file the memory → distil the conversations`.
 
 Nothing is written until the whole input has been read, so an input that is refused leaves the library as it was.
 """
@@ -12,11 +12,10 @@ from pathlib import Path
 from memlib.clock import Clock
 from memlib.commands.distill.conversation import Conversation
 from memlib.commands.distill.run import Distilled, distill
+from memlib.commands.importers.addenda import Comparison, Inventory, NewItem, compare, file_items
 from memlib.commands.importers.chats import conversations_in, not_summarised
-from memlib.commands.importers.files import SourceFile, files_at
-from memlib.commands.importers.known import Known
-from memlib.commands.importers.memories import Sorted, documents_in, file_items, sort_out
-from memlib.commands.importers.recognising import FORMATS, Kind, recognise
+from memlib.commands.importers.files import SUPPORTED_FORMATS, FileFormat, FoundFile, files_at, recognise
+from memlib.commands.importers.memories import documents_in
 from memlib.commands.importers.report import Imported, Skips, Unimportable
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, TryLater
@@ -26,13 +25,19 @@ from memlib.models import configured_model
 from memlib.view.redaction import without
 from memlib.view.root import Root
 
-Progress = Callable[[str, int, int], object]
-_CHATS = (Kind.EXPORT, Kind.TRANSCRIPT)
+OnProgress = Callable[[str, int, int], object]
+"""Is told the name of the step, how much of it is done, and its total."""
+_CHAT_FORMATS = (FileFormat.EXPORT, FileFormat.TRANSCRIPT)
 
 
 def import_path(
-    root: Root, config: Config, clock: Clock, library: str, path: Path, *, dry_run: bool, progress: Progress
+    root: Root, config: Config, clock: Clock, library: str, path: Path, *, dry_run: bool, progress: OnProgress
 ) -> Imported:
+    """Add to the library what is new in the file, folder or archive at `path`.
+
+    Raises `BadInput` where the input cannot be read, is past a limit or holds nothing, and `TryLater` where the store
+    cannot be reached or another import is running. What was filed before an error stays, and a rerun goes on there.
+    """
     if root.store.offline:
         raise TryLater(
             "The store cannot be reached, so what it has is not known. Nothing was imported. Try again later."
@@ -40,7 +45,7 @@ def import_path(
     run = _Import(root, config, clock, dry_run, progress)
     with ExitStack() as stack:
         if not dry_run:
-            _take_turn(stack, root.store.location)
+            _lock_library(stack, root.store.location)
         try:
             files = stack.enter_context(files_at(path, run.skips))
             found = recognise(files, run.skips)
@@ -56,11 +61,12 @@ def import_path(
         except MemlibError as error:
             error.add_note(f"Addenda of memory filed before that: {len(run.addenda)}. Import again to go on.")
             raise
-    return run.report(library, [*dict.fromkeys(kind.value for kind, _ in found)])
+    formats = list(dict.fromkeys(each.format.value for each in found))
+    return run.report(library, formats)
 
 
-def _take_turn(stack: ExitStack, location: str) -> None:
-    """Two imports at once would both find the same items new."""
+def _lock_library(stack: ExitStack, location: str) -> None:
+    """Hold this library's import lock until the stack closes. Two imports at once would find the same items new."""
     folder = folders.IMPORT_LOCKS.for_library(location)
     platforms.make_folders(folder)
     try:
@@ -71,41 +77,49 @@ def _take_turn(stack: ExitStack, location: str) -> None:
 
 def _nothing_in(path: Path, skips: Skips) -> BadInput:
     causes = [f"{skipped.place}: {skipped.cause}." for skipped in skips.all()[:5]]
-    return BadInput("\n".join([f"No memory and no turns were found in {path}. Nothing was written.", *causes, FORMATS]))
+    opening = f"No memory and no turns were found in {path}. Nothing was written."
+    return BadInput("\n".join([opening, *causes, SUPPORTED_FORMATS]))
 
 
 class _Import:
-    def __init__(self, root: Root, config: Config, clock: Clock, dry_run: bool, progress: Progress) -> None:
+    """One import, in its three steps: `read`, `write` and `report`."""
+
+    def __init__(self, root: Root, config: Config, clock: Clock, dry_run: bool, progress: OnProgress) -> None:
         self._store, self._config, self._clock, self._dry_run = root.store, config, clock, dry_run
         self._progress, self._tombstones = progress, root.tombstones
-        self._chats: list[tuple[Kind, SourceFile]] = []
+        self._chats: list[FoundFile] = []
         self._distilled = Distilled()
-        self.skips, self.memory, self.conversations = Skips(), Sorted(), 0
+        self.skips = Skips()
+        self.memory = Comparison()
+        self.conversations = 0
         self.addenda: list[str] = []
 
-    def read(self, found: Sequence[tuple[Kind, SourceFile]], *, alone: bool) -> None:
-        self._chats = [(kind, file) for kind, file in found if kind in _CHATS]
-        if memories := [(kind, file) for kind, file in found if kind not in _CHATS]:
+    def read(self, found: Sequence[FoundFile], *, alone: bool) -> None:
+        """Read the whole input, to find the new items and count the conversations. Writes nothing."""
+        self._chats = [each for each in found if each.format in _CHAT_FORMATS]
+        if memories := [each for each in found if each.format not in _CHAT_FORMATS]:
             now = self._clock.now()
-            documents = documents_in(memories, self.skips, self._meter("Reading memory", memories))
-            known = Known(Root(self._store), now)
-            self.memory = sort_out(documents, known, self._is_forgotten, now, self.skips, alone=alone)
+            documents = documents_in(memories, self.skips, self._byte_counter("Reading memory", memories))
+            inventory = Inventory(Root(self._store), now)
+            self.memory = compare(documents, inventory, self._is_forgotten, now, self.skips, alone=alone)
         if self._chats and self._dry_run:
-            self._distill(self._counted())
+            self._distill(self._count_conversations())
         elif self._chats:
-            for _ in self._counted():
+            for _ in self._count_conversations():
                 pass
 
     def _is_forgotten(self, text: str, said: datetime | None) -> bool:
         return without(text, [each for each in self._tombstones if each.covers(said)]) != text
 
-    def _counted(self) -> Iterator[Conversation]:
-        on_read = self._meter("Reading conversations", self._chats)
+    def _count_conversations(self) -> Iterator[Conversation]:
+        """Yield the conversations for the first time, counting them and recording what is skipped."""
+        on_read = self._byte_counter("Reading conversations", self._chats)
         for conversation in conversations_in(self._chats, self.skips, on_read):
             self.conversations += 1
             yield conversation
 
-    def _meter(self, step: str, files: Sequence[tuple[Kind, SourceFile]]) -> Callable[[int], None]:
+    def _byte_counter(self, step: str, files: Sequence[FoundFile]) -> Callable[[int], None]:
+        """Return a callback that adds up the bytes read of these files, and reports them as a step's progress."""
         done, total = 0, sum(file.size for _, file in files)
 
         def on_read(size: int) -> None:
@@ -116,14 +130,11 @@ class _Import:
         return on_read
 
     def write(self, source: str) -> None:
+        """File the new items, and then distil the conversations. Does nothing in a dry run."""
         if self._dry_run:
             return
-        # An addendum has the earliest of its items' times, so none may have items from both sides of a tombstone.
-        eras = defaultdict(list)
-        for item in self.memory.new:
-            eras[sum(not each.covers(item.time) for each in self._tombstones)].append(item)
-        for era in sorted(eras):
-            for name in file_items(self._store, self._clock, eras[era], without(source, self._tombstones)):
+        for items in self._between_tombstones():
+            for name in file_items(self._store, self._clock, items, without(source, self._tombstones)):
                 self.addenda.append(name)
         if self.conversations and self.memory.read and not configured_model(self._config):
             self._distilled.failed.append(
@@ -131,9 +142,21 @@ class _Import:
                 "`memlib config`, and import again."
             )
         elif self.conversations:
-            self._distill(self._in_turn())
+            self._distill(self._reread_conversations())
 
-    def _in_turn(self) -> Iterator[Conversation]:
+    def _between_tombstones(self) -> list[list[NewItem]]:
+        """Group the new items by how many tombstones they were said after, oldest first.
+
+        An addendum has the earliest of its items' times, so none may have items from both sides of a tombstone.
+        """
+        groups = defaultdict(list)
+        for item in self.memory.new:
+            earlier = sum(not tombstone.covers(item.time) for tombstone in self._tombstones)
+            groups[earlier].append(item)
+        return [groups[earlier] for earlier in sorted(groups)]
+
+    def _reread_conversations(self) -> Iterator[Conversation]:
+        """Yield the conversations again, since they may be too many to keep. Their skips are recorded already."""
         for done, conversation in enumerate(conversations_in(self._chats, Skips(), lambda _: None)):
             self._progress("Distilling", done, self.conversations)
             yield conversation
@@ -147,6 +170,7 @@ class _Import:
             raise TryLater("The store cannot be reached. What was kept is queued, and goes there at its next use.")
 
     def report(self, library: str, formats: Sequence[str]) -> Imported:
+        """Return what was done. The facts that distilling refused count as skipped."""
         distilled = self._distilled
         for verdict in distilled.refused:
             self.skips.leave_out(f"{verdict.source}, turn {verdict.turn}, {verdict.key}", verdict.reason or "")
