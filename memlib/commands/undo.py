@@ -14,7 +14,11 @@ from memlib.format.names import digest, folded, manifest_name
 from memlib.format.record import Record
 from memlib.passes.lease import Holder
 from memlib.passes.moves import relocation
-from memlib.passes.run import Committed, Planned, fresh_core, next_pass, planned, run_pass
+from memlib.passes.run import (
+    Pass,
+    PassPlan,
+    run_pass,
+)
 from memlib.view.archive import Archive, holds_note
 from memlib.view.core import Core, CoreFile
 from memlib.view.root import Root
@@ -40,36 +44,40 @@ class CannotUndo(MemlibError):
 
 def undo(root: Root, clock: Clock, holder: Holder | None = None) -> Undone:
     """Reverse the last pass that still stands. If an undo was interrupted, finishing it is all that is done."""
-
-    def plan(root: Root, finished: Sequence[Committed]) -> Planned | None:
-        return None if any(each.manifest.undoes for each in finished) else _plan(fresh_core(root, clock), clock)
-
-    done, finished = run_pass(root, clock, holder, plan)
-    manifest = next(each.manifest for each in (done, *finished) if each and each.manifest.undoes)
+    outcome = run_pass(UndoPass(clock), root, holder)
+    manifest = next(each for each in outcome.manifests if each.undoes)
     waiting = [move.new_name for move in manifest.moves if not move.to_archive]
     archived = [move.new_name for move in manifest.moves if move.to_archive]
     return Undone(manifest.undoes, [file.name for file in manifest.files], waiting, archived)
 
 
-def _plan(core: Core, clock: Clock) -> Planned:
-    archive = Archive(core.root.store, core.archive)
-    last = _last_pass(core, archive)
-    for record in last.files:
-        if record.number not in core.files:
-            raise CannotUndo(f"Pass {last.pass_id} wrote to {record.name}, which the routing table no longer has.")
-        if digest(core.files[record.number].document.text) != record.after:
-            _refuse_later_edits(core.files[record.number], last)
-    started = {new.number for new in last.creations}
-    records = [record for record in last.files if record.number not in started]
-    manifest = next_pass(core, clock, "undo")._replace(
-        changes=tuple(_reversed_changes(core, last, started)),
-        moves=(*_way_back(core, archive, last), *(_put_away(core.files[number], last) for number in started)),
-        undoes=last.pass_id,
-        restores=tuple(records),
-    )
-    # Text has to return before it leaves. An absorption's returns first in any case, with its addenda.
-    in_order = records if last.kind == "absorb" else reversed(records)
-    return planned(core, manifest, [core.files[record.number] for record in in_order])
+class UndoPass(Pass):
+    """Reverse the last pass that still stands, or raise `CannotUndo`."""
+
+    kind = "undo"
+
+    def is_done_by(self, finished: Manifest) -> bool:
+        return bool(finished.undoes)
+
+    def plan(self, core: Core) -> PassPlan:
+        archive = Archive(core.root.store, core.archive)
+        last = _last_pass(core, archive)
+        for record in last.files:
+            if record.number not in core.files:
+                raise CannotUndo(f"Pass {last.pass_id} wrote to {record.name}, which the routing table no longer has.")
+            if digest(core.files[record.number].document.text) != record.after:
+                _refuse_later_edits(core.files[record.number], last)
+        started = {new.number for new in last.creations}
+        records = [record for record in last.files if record.number not in started]
+        manifest = self.new_manifest(core)._replace(
+            changes=tuple(_reversed_changes(core, last, started)),
+            moves=(*_way_back(core, archive, last), *(_put_away(core.files[number], last) for number in started)),
+            undoes=last.pass_id,
+            restores=tuple(records),
+        )
+        # Text has to return before it leaves. An absorption's returns first in any case, with its addenda.
+        in_order = records if last.kind == "absorb" else reversed(records)
+        return PassPlan.of(core, manifest, [core.files[record.number] for record in in_order])
 
 
 def _reversed_changes(core: Core, last: Manifest, started: Collection[int]) -> Iterator[Change]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memlib.errors import AuditFailed, MemlibError
 from memlib.format.document import reversed_text
+from memlib.format.encoding import decode, readable
 from memlib.format.manifest import Change, FileEdit, Manifest
 from memlib.format.mark import Mark, mark_splice, pass_number
 from memlib.format.names import digest, stamp_of
@@ -57,6 +58,23 @@ def _restored(base: CoreFile, undone: FileEdit) -> Edit:
         raise AuditFailed(f"The manifest does not give back {base.name} as it was, so it has been altered.")
     record = FileEdit(base.number, base.name, base.mark.value, undone.after, undone.before, base.document.encoding, ())
     return Edit(base, undone.encoding.encode(text), record)
+
+
+def diff_of(edit: Edit) -> str:
+    """A unified diff without context, taken from the splices themselves, since comparing texts can be quadratic."""
+    text, name = decode(edit.data)[0], edit.base.name
+    lines = [f"--- a/{name}", f"+++ b/{name}"] if edit.record.reversals else []
+    done = line = growth = 0
+    for offset, length, old in edit.record.reversals:
+        line += readable(text[done:offset]).count("\n")
+        removed, added = (
+            readable(each).removesuffix("\n").split("\n") if each else []
+            for each in (old, text[offset : offset + length])
+        )
+        lines.append(f"@@ -{line - growth + bool(removed)},{len(removed)} +{line + bool(added)},{len(added)} @@")
+        lines += [*(f"-{each}" for each in removed), *(f"+{each}" for each in added)]
+        done, growth = offset, growth + len(added) - len(removed)
+    return "".join(f"{each}\n" for each in lines)
 
 
 def in_writing_order(numbers: Iterable[int]) -> list[int]:

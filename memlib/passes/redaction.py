@@ -18,8 +18,13 @@ def rewrite(lease: Lease, entry: Entry, data: bytes, *, in_place: bool = False) 
     raise TryLater(f"{entry.name} does not show its redacted text yet: the store lags, or someone is editing it.")
 
 
-def redact_late_notes(lease: Lease, root: Root) -> None:
-    """One that this misses is absorbed without the text all the same, and is not archived until it is redacted."""
+def redact_late_notes(lease: Lease, root: Root) -> Root:
+    """Remove forgotten text from the waiting notes, and return a listing that shows them as they are then.
+
+    A note that this misses is absorbed without the text all the same, and is not archived until it is redacted.
+    """
+    if not root.tombstones:
+        return root
     from memlib.view.tombstones import screened_note
 
     written = []
@@ -31,3 +36,4 @@ def redact_late_notes(lease: Lease, root: Root) -> None:
     if written:
         with suppress(StoreError):
             root.store.erase_traces(written)
+    return Root(root.store)

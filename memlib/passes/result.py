@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from memlib.format.encoding import decode, readable
 from memlib.format.manifest import Departure, Judgement, Manifest, Notice
 from memlib.format.state import split_time
-from memlib.passes.edits import Edit
 
 
 @dataclass(frozen=True)
@@ -65,20 +63,3 @@ def result_of(manifest: Manifest, pending: int) -> PassResult:
         judgements=manifest.judgements,
         kind=manifest.kind,
     )
-
-
-def diff_of(edit: Edit) -> str:
-    """A unified diff without context, taken from the splices themselves, since comparing texts can be quadratic."""
-    text, name = decode(edit.data)[0], edit.base.name
-    lines = [f"--- a/{name}", f"+++ b/{name}"] if edit.record.reversals else []
-    done = line = growth = 0
-    for offset, length, old in edit.record.reversals:
-        line += readable(text[done:offset]).count("\n")
-        removed, added = (
-            readable(each).removesuffix("\n").split("\n") if each else []
-            for each in (old, text[offset : offset + length])
-        )
-        lines.append(f"@@ -{line - growth + bool(removed)},{len(removed)} +{line + bool(added)},{len(added)} @@")
-        lines += [*(f"-{each}" for each in removed), *(f"+{each}" for each in added)]
-        done, growth = offset, growth + len(added) - len(removed)
-    return "".join(f"{each}\n" for each in lines)

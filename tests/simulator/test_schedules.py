@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from memlib.commands.absorb import snapshot
 from memlib.passes import commit, moves
 from memlib.view.archive import holds_note
 from tests.simulator import actors, oracle
@@ -49,7 +48,7 @@ def no_conditional_replace(monkeypatch):
 
 
 def no_stale_check(monkeypatch):
-    monkeypatch.setattr(snapshot, "check_fresh", lambda *_: None)
+    monkeypatch.setattr("memlib.passes.run.check_fresh", lambda *_: None)
     return FOLDER, FOLDER
 
 

@@ -13,11 +13,9 @@ from memlib.format.manifest import ABSORBED_BEFORE, Absorbed, Manifest, Notice, 
 from memlib.format.mark import pass_number
 from memlib.format.names import digest, folded, spare_name, stamp_key, stamp_of
 from memlib.passes.moves import relocation
-from memlib.passes.staleness import check_fresh
 from memlib.view.archive import Archive, digest_of
 from memlib.view.core import Core
 from memlib.view.notes import read_notes, read_waiting
-from memlib.view.root import Root
 
 
 class Snapshot(NamedTuple):
@@ -36,13 +34,10 @@ class Snapshot(NamedTuple):
     """The moves that bring back notes which are in the archive although they should wait."""
 
 
-def take_snapshot(root: Root, now: datetime) -> Snapshot:
-    """Raises `CoreFileError` or `Stale` where a pass cannot be built on what the store shows."""
-    store = root.store
-    core = Core(root)
-    core.require_whole()
+def take_snapshot(core: Core, now: datetime) -> Snapshot:
+    """Read the waiting notes, and what the archive knows of them. The core files must be whole and up to date."""
+    root, store = core.root, core.root.store
     archive = Archive(store, core.archive)
-    check_fresh(core, archive, now)
     notes, held = read_waiting(root, now)
     last = archive.manifests([row.pass_id or "" for row in core.index.standing_passes if row.kind == "absorb"][-1:])
     previous = last[0] if last else None

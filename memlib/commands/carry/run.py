@@ -1,6 +1,6 @@
 """Carrying text from state to a file outside the library (§4), exactly once.
 
-The text is added while the pass that removes it from state is being planned. So it is in no manifest as a thing to do,
+The text is added just before the pass that removes it from state commits. So it is in no manifest as a thing to do,
 and whoever finishes an interrupted pass writes nothing outside the library. A marker, made first, holds how often the
 file had the text: after a kill, a higher count proves that it was added.
 """
@@ -24,7 +24,13 @@ from memlib.format.document import Document
 from memlib.format.encoding import decode
 from memlib.format.manifest import Departure
 from memlib.passes.lease import find_leases
-from memlib.passes.run import Planned, fresh_core, next_pass, planned, require_online, run_pass
+from memlib.passes.run import (
+    Pass,
+    PassPlan,
+    finish_open_passes,
+    require_online,
+    run_pass,
+)
 from memlib.view.archive import Archive
 from memlib.view.core import Core
 from memlib.view.notes import read_waiting
@@ -112,7 +118,7 @@ class _Carrier:
 
     def finish_interrupted(self) -> None:
         if any(lease.manifest and lease.manifest.kind == KIND for lease in find_leases(self.core.root)):
-            run_pass(self.core.root, self._clock, None, lambda *_: None)
+            finish_open_passes(self.core.root, self._clock)
             self._look()
         self._clear_markers()
 
@@ -125,7 +131,7 @@ class _Carrier:
         if not (agree and agree(shown.carry)):
             return shown.carry
         try:
-            run_pass(Root(self._store), self._clock, None, lambda root, _: self._plan(root, shown))
+            run_pass(CarryPass(self._clock, self, shown), Root(self._store))
             result = replace(shown.carry, outcome="carried")
         except CannotCarry as refusal:
             result = replace(shown.carry, outcome="refused", refusal=str(refusal))
@@ -175,22 +181,13 @@ class _Carrier:
         manifests = Archive(self._store, self.core.archive).manifests(earlier)
         return any(departure.text == waiting.item for manifest in manifests for departure in manifest.departures)
 
-    def _plan(self, root: Root, agreed: _Delivery) -> Planned:
-        """Add the text, and plan its removal from state."""
-        self._look(fresh_core(root, self._clock))
-        core = self.core
-        current = next((each for each in waiting_texts(core) if each.id == agreed.carry.id), None)
-        if not current:
+    def confirm(self, core: Core, agreed: _Delivery) -> tuple[WaitingText, _Delivery]:
+        """Return the text and its delivery as they are under the lease, or raise `CannotCarry` if either changed."""
+        self._look(core)
+        waiting = next((each for each in waiting_texts(core) if each.id == agreed.carry.id), None)
+        if not waiting:
             raise CannotCarry("It has left state since it was shown, so this run did not add it.")
-        delivery = self._as_agreed(current, agreed)
-        verb = "found in" if delivery.carry.is_there else "carried to"
-        reason = f"{verb} {delivery.carry.target}, {delivery.carry.position}"
-        departure = Departure(current.removal.subject, current.item, reason)
-        manifest = next_pass(core, self._clock, KIND)._replace(changes=(current.removal,), departures=(departure,))
-        plan = planned(core, manifest, [core.files[2]])
-        if not delivery.carry.is_there:
-            self._deliver(delivery)
-        return plan
+        return waiting, self._as_agreed(waiting, agreed)
 
     def _as_agreed(self, waiting: WaitingText, agreed: _Delivery) -> _Delivery:
         """The delivery on the file as it is now. A write that an earlier run sent may not show yet (§8.5)."""
@@ -205,7 +202,7 @@ class _Carrier:
             raise CannotCarry("Its pointer or its file has changed since it was shown. Run `memlib carry` again.")
         return now
 
-    def _deliver(self, delivery: _Delivery) -> None:
+    def deliver(self, delivery: _Delivery) -> None:
         """Write once, and wait until the text reads back."""
         store, target = self._store, delivery.target
         for old in (marker for marker in self._markers if marker.id == delivery.carry.id):
@@ -234,6 +231,29 @@ class _Carrier:
             self._store.trash(marker.entry)
         if spent:
             self._look()
+
+
+class CarryPass(Pass):
+    """Add one text to its file, as it was shown to the user, and take it out of state."""
+
+    kind = KIND
+
+    def __init__(self, clock: Clock, carrier: _Carrier, agreed: _Delivery) -> None:
+        super().__init__(clock)
+        self._carrier = carrier
+        self._delivery = agreed
+
+    def plan(self, core: Core) -> PassPlan:
+        waiting, self._delivery = self._carrier.confirm(core, self._delivery)
+        carry = self._delivery.carry
+        verb = "found in" if carry.is_there else "carried to"
+        departure = Departure(waiting.removal.subject, waiting.item, f"{verb} {carry.target}, {carry.position}")
+        manifest = self.new_manifest(core)._replace(changes=(waiting.removal,), departures=(departure,))
+        return PassPlan.of(core, manifest, [core.files[2]])
+
+    def before_commit(self) -> None:
+        if not self._delivery.carry.is_there:
+            self._carrier.deliver(self._delivery)
 
 
 def _count(key: str, document: Document) -> int:

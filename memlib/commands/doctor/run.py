@@ -15,12 +15,16 @@ from memlib.commands.doctor.revived import remove_revived, revived_problems, unf
 from memlib.commands.doctor.stale import caught_up, stale_files
 from memlib.errors import BadInput, TryLater
 from memlib.format.manifest import Manifest, Notice
-from memlib.format.mark import new_pass_id, pass_number
+from memlib.format.mark import pass_number
 from memlib.format.markdown import one_line
-from memlib.format.times import write_day, write_time
+from memlib.format.times import write_day
 from memlib.passes.edits import in_writing_order
-from memlib.passes.lease import Holder, find_leases, is_live
-from memlib.passes.run import Committed, Planned, planned, run_pass
+from memlib.passes.lease import Holder, Lease, find_leases, is_live
+from memlib.passes.run import (
+    Pass,
+    PassPlan,
+    run_pass,
+)
 from memlib.view.archive import Archive
 from memlib.view.core import Core
 from memlib.view.notes import read_waiting
@@ -42,11 +46,9 @@ class Report:
 class Examination:
     """One look at a library. While a pass is open, its files are between two states and are not judged."""
 
-    def __init__(self, root: Root, clock: Clock, holder: Holder, *, under_lease: bool = False) -> None:
-        if offline := root.store.offline:
-            raise TryLater(f"{offline.cause} The store itself has to be checked, so try again later.")
-        self.core = Core(root)
-        self.archive = Archive(root.store, self.core.archive)
+    def __init__(self, core: Core, clock: Clock, holder: Holder, *, under_lease: bool = False) -> None:
+        self.core = core
+        self.archive = Archive(core.root.store, core.archive)
         self._listing = self.archive.everything()
         self.history = PassHistory(self.archive, self.core)
         self.notices: list[Notice] = []
@@ -97,7 +99,7 @@ def doctor(
 ) -> Report:
     """With `fix`, repair what can be repaired. Text is restored only where `agree` says so of those findings."""
     holder = holder or Holder()
-    seen = Examination(root, clock, holder)
+    seen = Examination(_read_online(root), clock, holder)
     answers: dict[str, bool] = {}
     tried: dict[str, Finding] = {}
     # One repair can bring another matter into view: a finished pass a stale file, and that a vanished entry.
@@ -108,19 +110,39 @@ def doctor(
         if due.keys() <= tried.keys():
             break
         tried |= due
-        _repair(seen, clock, holder, set(due))
-        seen = Examination(Root(root.store), clock, holder)
+        run_pass(RepairPass(clock, holder, seen, set(due)), seen.core.root, holder)
+        seen = Examination(_read_online(Root(root.store)), clock, holder)
     findings = [each.finding for each in seen.problems]
     fixed = [finding for id, finding in tried.items() if all(id != other.id for other in findings)]
     return Report(findings, seen.notices, seen.accepted, fixed)
 
 
-def _repair(seen: Examination, clock: Clock, holder: Holder, ids: set[str]) -> None:
-    """Repairs are a pass like any other. They are planned again under the lease, for the findings that were agreed."""
+class RepairPass(Pass):
+    """Repair the findings with these IDs, as far as a second examination under the lease still finds them."""
 
-    def plan(root: Root, _: Sequence[Committed]) -> Planned | None:
-        again = Examination(root, clock, holder, under_lease=True)
-        core, due = again.core, [each for each in again.problems if each.finding.id in ids]
+    kind = "repair"
+
+    def __init__(self, clock: Clock, holder: Holder, seen: Examination, ids: set[str]) -> None:
+        super().__init__(clock)
+        self._holder, self._seen, self._ids = holder, seen, ids
+
+    def resume(self, core: Core, manifest: Manifest) -> Manifest:
+        return caught_up(core, manifest, self._seen.history)
+
+    def prepare(self, lease: Lease, root: Root) -> Root:
+        """Remove forgotten text from every file first, so that no repair can spread it."""
+        if not self._seen.core.root.tombstones:
+            return super().prepare(lease, root)
+        remove_revived(lease, root)
+        return Root(root.store)
+
+    def read(self, root: Root) -> Core:
+        """Read the core files as they are: stale or doubled ones are what this pass is for."""
+        return _read_online(root)
+
+    def plan(self, core: Core) -> PassPlan | None:
+        again = Examination(core, self.clock, self._holder, under_lease=True)
+        due = [each for each in again.problems if each.finding.id in self._ids]
         changes = net(change for each in due for change in each.changes)
         numbers = {*(change.file for change in changes), *(number for each in due for number in each.marks)}
         # A new mark on a file that stays stale would hide that it is.
@@ -128,24 +150,25 @@ def _repair(seen: Examination, clock: Clock, holder: Holder, ids: set[str]) -> N
         left_stale = {number for each in stale for number in each.marks or core.files}
         if not due or numbers & left_stale:
             return None
+        # The log may be an older copy, so the archive and the other files can know of later passes.
         known = [*(each.pass_id for each in again.history.passes), *(file.mark.pass_id for file in core.files.values())]
-        number = max(core.index.last_number, *map(pass_number, known)) + 1
-        moves = tuple(move for each in due for move in each.moves)
-        notices = tuple(Notice(each.finding.file, f"repaired: {each.finding.text}") for each in due)
-        pass_id, time = new_pass_id(number, clock.token()), write_time(clock.now())
-        manifest = Manifest(pass_id, "repair", time, changes=tuple(changes), notices=notices, moves=moves)
-        return planned(core, manifest, [core.files[number] for number in in_writing_order(numbers)])
+        manifest = self.new_manifest(core, after=max(map(pass_number, known), default=0))._replace(
+            changes=tuple(changes),
+            notices=tuple(Notice(each.finding.file, f"repaired: {each.finding.text}") for each in due),
+            moves=tuple(move for each in due for move in each.moves),
+        )
+        return PassPlan.of(core, manifest, [core.files[number] for number in in_writing_order(numbers)])
 
-    def resume(core: Core, manifest: Manifest) -> Manifest:
-        return caught_up(core, manifest, seen.history)
 
-    # Forgotten text goes first, so that no repair can spread it.
-    run_pass(seen.core.root, clock, holder, plan, resume, remove_revived if seen.core.root.tombstones else None)
+def _read_online(root: Root) -> Core:
+    if offline := root.store.offline:
+        raise TryLater(f"{offline.cause} The store itself has to be checked, so try again later.")
+    return Core(root)
 
 
 def accept(root: Root, clock: Clock, ids: Sequence[str]) -> None:
     """Keep these findings quiet from now on, on every machine. Each is a small file in the archive."""
-    seen = Examination(root, clock, Holder())
+    seen = Examination(_read_online(root), clock, Holder())
     known = {finding.id: finding for finding in [*(each.finding for each in seen.problems), *seen.accepted]}
     if unknown := [id for id in ids if id not in known]:
         raise BadInput(f"No finding has the ID {unknown[0]!r}, so nothing was accepted. `memlib doctor` lists them.")

@@ -1,6 +1,6 @@
 """A forget: `preview → queue → lease → tombstone → sweep → log → traces`. Any step can be run twice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,14 +18,13 @@ from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.document import Document, Splice
 from memlib.format.encoding import NotText
 from memlib.format.manifest import Manifest
-from memlib.format.mark import new_pass_id
 from memlib.format.names import FORGOTTEN, folded, stamp_of
 from memlib.format.times import write_time
 from memlib.format.tombstone import HEADER, write_tombstone
 from memlib.passes.edits import in_writing_order
 from memlib.passes.lease import Lease
 from memlib.passes.redaction import rewrite
-from memlib.passes.run import NOTHING_CHANGED, Committed, Planned, as_it_was, planned, run_pass
+from memlib.passes.run import NOTHING_CHANGED, Pass, PassPlan, run_pass
 from memlib.passes.staleness import check_fresh
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core
@@ -37,15 +36,18 @@ ROUNDS = 5
 UNFINISHED = "Forgetting is not complete: run the same `memlib forget` again."
 
 
-class Forget:
+class Forget(Pass):
     """Making one only reads."""
+
+    kind = KIND
 
     def __init__(self, root: Root, clock: Clock, key: str | None, text: str | None, subject: str | None) -> None:
         if bool(key and key.strip()) == (text is not None) or (subject and not key):
             raise BadInput("Give either a key, with a subject if need be, or a text. Nothing was forgotten.")
         if offline := root.store.offline:
             raise TryLater(f"{offline.cause} Forgetting needs the store itself. Nothing was written. Try again later.")
-        self._store, self._clock = root.store, clock
+        super().__init__(clock)
+        self._store = root.store
         beliefs, files, unsaved = Beliefs(root, clock.now()), LibraryFiles(readable_core(root)), self._unsaved()
         if text is None:
             everything = (file for each in (files, unsaved) for file in each)
@@ -68,7 +70,7 @@ class Forget:
         files = []
 
         def collect(name: str, data: bytes) -> bytes:
-            entry = Entry("", name, "", "file", len(data), self._clock.now())
+            entry = Entry("", name, "", "file", len(data), self.clock.now())
             files.append(
                 LibraryFile(f"{name} (on this machine)", "note" if stamp_of(name) else "other", Content(entry, data))
             )
@@ -79,7 +81,7 @@ class Forget:
 
     def _sweep(self, files: LibraryFiles) -> Sweep:
         """The user has seen what goes, so when it was said does not count."""
-        return Sweep(files, lambda _: [(self._tombstone, None)], self._clock.now())
+        return Sweep(files, lambda _: [(self._tombstone, None)], self.clock.now())
 
     def redact_unsaved(self) -> None:
         """Do this before the queue is delivered, so that the store's history never gets the text."""
@@ -88,12 +90,9 @@ class Forget:
         )
 
     def run(self, root: Root) -> None:
-        def resume(core: Core, manifest: Manifest) -> Manifest:
-            return manifest if manifest.kind == KIND else as_it_was(core, manifest)
-
         self._store = root.store
         try:
-            run_pass(root, self._clock, None, self._plan, resume, self._remove)
+            run_pass(self, root)
         except MemlibError as error:
             if self._tombstone.pass_id:
                 if error.written == NOTHING_CHANGED:
@@ -102,11 +101,19 @@ class Forget:
                 error.add(advice=UNFINISHED)
             raise
 
-    def _remove(self, lease: Lease, root: Root) -> None:
+    def resume(self, core: Core, manifest: Manifest) -> Manifest:
+        return manifest if manifest.kind == KIND else super().resume(core, manifest)
+
+    def read(self, root: Root) -> Core:
+        """Read the core files, of which only the index has to be there."""
+        return readable_core(root)
+
+    def prepare(self, lease: Lease, root: Root) -> Root:
+        """Write the tombstone, and then remove the text from every file."""
         core = readable_core(root)
-        check_fresh(core, Archive(root.store, core.archive), self._clock.now())
-        pass_id = new_pass_id(core.index.last_number + 1, self._clock.token())
-        self._tombstone = self._tombstone._replace(time=self._clock.now(), pass_id=pass_id)
+        check_fresh(core, Archive(root.store, core.archive), self.clock.now())
+        pass_id = self.new_id(core)
+        self._tombstone = self._tombstone._replace(time=self.clock.now(), pass_id=pass_id)
         self._bury(lease, root)
         places: list[Place] = []
         for _ in range(ROUNDS):
@@ -118,7 +125,7 @@ class Forget:
                 missing = (Remnant(text, "Then forget again.") for text in sweep.files.core.problems)
                 places = [*dict.fromkeys([*places, *self._queued])]
                 self._result = replace(self.preview, places=places, unreached=[*sweep.unreached, *missing])
-                return
+                return Root(self._store)
         raise TryLater("Files keep changing while they are redacted.")
 
     def _bury(self, lease: Lease, root: Root) -> None:
@@ -141,16 +148,15 @@ class Forget:
         if not lease.verified.until(is_shown, grace=GRACE):
             raise TryLater(f"{name} does not show yet, so the store is lagging.")
 
-    def _plan(self, root: Root, _: Sequence[Committed]) -> Planned:
+    def plan(self, core: Core) -> PassPlan:
         """The manifest only marks the files, so that an older copy of one is known for stale when it comes back."""
-        core = readable_core(root)
         manifest = Manifest(self._tombstone.pass_id, KIND, write_time(self._tombstone.time))
         changed = (
             number
             for number, file in core.files.items()
             if file.entry.writable and (self._choice.is_repeat or file.entry.id in self._written)
         )
-        return planned(core, manifest, [core.files[number] for number in in_writing_order(changed)])
+        return PassPlan.of(core, manifest, [core.files[number] for number in in_writing_order(changed)])
 
     def erase_traces(self, root: Root) -> Forgotten:
         """A killed run has not said which files it wrote, so after one they all count."""

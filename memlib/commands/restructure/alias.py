@@ -7,7 +7,7 @@ from itertools import combinations
 from shlex import quote
 
 from memlib.clock import Clock
-from memlib.commands.restructure.checks import fact_changes, has_open_pass, refuse_open_pass, subject_name
+from memlib.commands.restructure.checks import fact_changes, subject_name
 from memlib.errors import BadInput
 from memlib.format.addendum import GENERAL
 from memlib.format.index import ALIASES, Alias, alias_line
@@ -16,8 +16,9 @@ from memlib.format.manifest import Change
 from memlib.format.markdown import bare_name, excerpt, is_hint, pieces
 from memlib.format.splices import LIST_END, span_of
 from memlib.format.state import Group, StateEntry, StateItem, SubHeading, is_within, split_time, with_time, write_group
+from memlib.passes import run as passes
 from memlib.passes.lease import Holder
-from memlib.passes.run import Committed, Planned, fresh_core, next_pass, planned, run_pass
+from memlib.passes.run import Pass, PassPlan, has_open_pass, run_pass
 from memlib.view.core import Core
 from memlib.view.notes import read_waiting
 from memlib.view.root import Root
@@ -132,42 +133,51 @@ def alias(
         )
     if subject_key(old) == GENERAL:
         raise BadInput(f"“{old}” stands for notes that name no subject, so it cannot be an alias. Nothing was written.")
-    results: list[Aliased] = []
-
-    def plan(root: Root, _: Sequence[Committed] = ()) -> Planned | None:
-        result, made = _plan(fresh_core(root, clock), clock, old, new)
-        results.append(result)
-        return made if result.changes else None
-
+    job = AliasPass(clock, old, new)
     if dry_run:
-        refuse_open_pass(root)
-    if not has_open_pass(root):
-        plan(root)
-        if dry_run or not results[-1].changes:
-            return results[-1]
-    done, finished = run_pass(root, clock, holder, plan)
-    last = next((each.manifest for each in (done, *finished) if each and each.manifest.kind == "alias"), None)
-    if last and not done:
+        passes.dry_run(job, root)
+        return job.result
+    # With nothing to do, not even a lease is written.
+    if not has_open_pass(root) and not job.plan(job.read(root)):
+        return job.result
+    outcome = run_pass(job, root, holder)
+    last = next((each for each in outcome.manifests if each.kind == job.kind), None)
+    if last and not outcome.own:
+        # An interrupted run has done the work, so its manifest is what there is to report.
         items = sum(change.kind == "item" and not change.new for change in last.changes)
-        return replace(results[-1], items=items, changes=True, pass_id=last.pass_id)
-    return replace(results[-1], pass_id=last.pass_id if last else None)
+        return replace(job.result, items=items, changes=True, pass_id=last.pass_id)
+    return replace(job.result, pass_id=last.pass_id if last else None)
 
 
-def _plan(core: Core, clock: Clock, old: str, new: str) -> tuple[Aliased, Planned]:
-    notices = list(_check_names(core, clock, old, new))
-    gone, added = _aliases(core, old, new)
-    routing = Routing(core.rows, [*(each for each in core.index.aliases if each not in gone), *added])
-    name = routing.name(new)
-    joining = Joining(core, routing, old, name)
-    changes = [
-        *joining.changes,
-        *(Change("line", 0, "", each.line, ALIASES) for each in gone),
-        *(Change("line", 0, each.line, "", ALIASES) for each in added),
-    ]
-    manifest = next_pass(core, clock, "alias")._replace(changes=tuple(changes))
-    notices += [*joining.notices, *fact_changes(core, {}, routing), *_stragglers(core, routing, old, name)]
-    result = Aliased(old, name, routing.route(name).file, joining.items, notices, bool(changes))
-    return result, planned(core, manifest, [core.files[2]] if joining.changes else [])
+class AliasPass(Pass):
+    """Add the alias to the index, and join the two names' entries in short-term."""
+
+    kind = "alias"
+    result: Aliased
+    """What the last plan does, without a pass ID."""
+
+    def __init__(self, clock: Clock, old: str, new: str) -> None:
+        super().__init__(clock)
+        self._old, self._new = old, new
+
+    def plan(self, core: Core) -> PassPlan | None:
+        old, new = self._old, self._new
+        notices = list(_check_names(core, self.clock, old, new))
+        gone, added = _aliases(core, old, new)
+        routing = Routing(core.rows, [*(each for each in core.index.aliases if each not in gone), *added])
+        name = routing.name(new)
+        joining = Joining(core, routing, old, name)
+        changes = [
+            *joining.changes,
+            *(Change("line", 0, "", each.line, ALIASES) for each in gone),
+            *(Change("line", 0, each.line, "", ALIASES) for each in added),
+        ]
+        manifest = self.new_manifest(core)._replace(changes=tuple(changes))
+        notices += [*joining.notices, *fact_changes(core, {}, routing), *_stragglers(core, routing, old, name)]
+        self.result = Aliased(old, name, routing.route(name).file, joining.items, notices, bool(changes))
+        if not changes:
+            return None
+        return PassPlan.of(core, manifest, [core.files[2]] if joining.changes else [])
 
 
 def _check_names(core: Core, clock: Clock, old: str, new: str) -> Iterator[str]:

@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 
-from memlib.errors import BadInput, TryLater
+from memlib.errors import BadInput
 from memlib.format.addendum import clean_subject
 from memlib.format.compose import MAX_NAME
 from memlib.format.document import Document
 from memlib.format.movables import FIXED
 from memlib.format.record import Record, section_name
 from memlib.passes.edits import Edit
-from memlib.passes.lease import find_leases
-from memlib.passes.run import require_online
 from memlib.view.core import Core
 from memlib.view.facts import Facts
 from memlib.view.lines import record_lines
-from memlib.view.root import Root
 from memlib.view.routing import Routing
 
 
@@ -29,16 +26,6 @@ def subject_name(text: str) -> str:
             "it is. Nothing was written. Choose a subject."
         )
     return name
-
-
-def has_open_pass(root: Root) -> bool:
-    require_online(root)
-    return any(found.manifest for found in find_leases(root))
-
-
-def refuse_open_pass(root: Root) -> None:
-    if has_open_pass(root):
-        raise TryLater("A pass is running or was interrupted, so nothing was planned. `memlib absorb` finishes it.")
 
 
 def fact_changes(core: Core, edits: Mapping[int, Edit], routing: Routing) -> Iterator[str]:

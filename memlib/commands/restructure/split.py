@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memlib.clock import Clock
-from memlib.commands.restructure.checks import fact_changes, has_open_pass, refuse_open_pass, subject_name
+from memlib.commands.restructure.checks import fact_changes, subject_name
 from memlib.errors import AuditFailed, BadInput, MemlibError
 from memlib.format.encoding import read_text
 from memlib.format.index import BY_LISTING, Index, RoutingRow
@@ -22,7 +22,7 @@ from memlib.format.times import LONG_AGO
 from memlib.passes.commit import unwritten
 from memlib.passes.edits import Edit, edit_file
 from memlib.passes.lease import Holder
-from memlib.passes.run import Committed, Planned, fresh_core, next_pass, planned, run_pass
+from memlib.passes.run import Committed, Pass, PassPlan, finish_open_passes, has_open_pass, refuse_open_pass, run_pass
 from memlib.view.archive import Archive
 from memlib.view.core import Core
 from memlib.view.notes import read_notes
@@ -134,7 +134,8 @@ Review = Callable[[Split], Collection[int] | None]
 def preview(root: Root, clock: Clock, subject: str, add: Collection[int], leave: Collection[int]) -> Split:
     subject = subject_name(subject)
     refuse_open_pass(root)
-    return _Splitting(root, clock, subject).plan(add, leave)[0]
+    job = SplitPass(clock, subject)
+    return job.planner(job.read(root)).plan(add, leave)[0]
 
 
 def split(
@@ -149,37 +150,59 @@ def split(
     """If a split of this subject was interrupted, finishing it is all that is done."""
     subject = subject_name(subject)
     if has_open_pass(root):
-        finished = run_pass(root, clock, holder, lambda *_: None)[1]
+        finished = finish_open_passes(root, clock, holder)
         root = Root(root.store)
         if result := _already_done(Core(root), subject, finished):
             return result
     # The user is asked outside the lease, which would expire while they think.
-    splitting = _Splitting(root, clock, subject)
+    job = SplitPass(clock, subject)
+    planner = job.planner(job.read(root))
     while True:
-        result, agreed = splitting.plan(add, leave)
+        result, plan = planner.plan(add, leave)
         listed = {choice.number for choice in result.entries if choice.moves}
         numbers = {choice.number for choice in result.entries}
         answer = review(result) if review else listed
         if answer is None or numbers & {*answer} == listed:
             break
         add, leave = numbers & {*answer}, numbers - {*answer}
-    if answer is None or not agreed.manifest.files:
+    if answer is None or not plan.manifest.files:
         return result
-
-    def plan(root: Root, _: Sequence[Committed]) -> Planned:
-        again = _Splitting(root, clock, subject).plan(add, leave)[1]
-        if again.manifest.changes != agreed.manifest.changes:
-            raise MemlibError("The record has changed since it was listed, so nothing was written. Split it again.")
-        return again
-
-    done = run_pass(root, clock, holder, plan)[0]
+    done = run_pass(SplitPass(clock, subject, add, leave, agreed=plan.manifest.changes), root, holder).own
     return replace(result, pass_id=done.manifest.pass_id if done else None)
+
+
+class SplitPass(Pass):
+    """Move the chosen entries to the subject's file, provided that this still makes the `agreed` changes."""
+
+    kind = "split"
+
+    def __init__(
+        self,
+        clock: Clock,
+        subject: str,
+        add: Collection[int] = (),
+        leave: Collection[int] = (),
+        agreed: Sequence[Change] = (),
+    ) -> None:
+        super().__init__(clock)
+        self._subject, self._add, self._leave = subject, add, leave
+        self._agreed = agreed
+
+    def planner(self, core: Core) -> "_SplitPlanner":
+        """Return a planner that can try several choices on this one reading of the library."""
+        return _SplitPlanner(core, self._subject, self.new_manifest(core), self.clock.now())
+
+    def plan(self, core: Core) -> PassPlan:
+        _, plan = self.planner(core).plan(self._add, self._leave)
+        if plan.manifest.changes != self._agreed:
+            raise MemlibError("The record has changed since it was listed, so nothing was written. Split it again.")
+        return plan
 
 
 def _already_done(core: Core, subject: str, finished: Sequence[Committed]) -> Split | None:
     route = core.routing.route(subject)
     for manifest, _ in finished:
-        if manifest.kind == "split" and manifest.files[0].number == route.number:
+        if manifest.kind == SplitPass.kind and manifest.files[0].number == route.number:
             return replace(_result(subject, route.file, manifest), pass_id=manifest.pass_id)
     return None
 
@@ -189,13 +212,13 @@ def _result(subject: str, file: str, manifest: Manifest) -> Split:
     return Split(subject, file, bool(manifest.creations), len(moved), sum(len(text.encode()) for text in moved))
 
 
-class _Splitting:
+class _SplitPlanner:
     """Plans for one subject, on one reading of the library."""
 
-    def __init__(self, root: Root, clock: Clock, subject: str) -> None:
-        self._core = core = fresh_core(root, clock)
+    def __init__(self, core: Core, subject: str, manifest: Manifest, now: datetime) -> None:
+        self._core = core
         self._subject = subject = core.routing.name(subject)
-        self._pass = next_pass(core, clock, "split")
+        self._pass = manifest
         self._routing, route = core.routing, core.routing.route(subject)
         if route.number > 1:
             self._target = core.files[route.number]
@@ -211,15 +234,15 @@ class _Splitting:
                     f"A new row would not lead “{subject}” to {new.name}: {route.reason}. Nothing was written. "
                     f"Mend the routing table in {core.files[0].name}, or give the subject a name with `memlib alias`."
                 )
-        self._candidates = SplitEntries(core, subject, self._target.number, clock.now())
+        self._candidates = SplitEntries(core, subject, self._target.number, now)
 
-    def plan(self, add: Collection[int], leave: Collection[int]) -> tuple[Split, Planned]:
+    def plan(self, add: Collection[int], leave: Collection[int]) -> tuple[Split, PassPlan]:
         core, target, chosen = self._core, self._target, self._candidates.chosen(add, leave)
         moves = (move for each in chosen for move in (each.part.arriving(target.number), each.part.leaving(each.file)))
         manifest = self._pass._replace(changes=(*moves, *self._pass.changes))
         # The target is written first: the text arrives before it leaves.
         sources = [core.files[number] for number in sorted({each.file for each in chosen})]
-        plan = planned(core, manifest, [target, *sources] if manifest.changes else [])
+        plan = PassPlan.of(core, manifest, [target, *sources] if manifest.changes else [])
         _audit(chosen, target.number, plan.edits)
         result = replace(
             _result(self._subject, target.name, manifest),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from memlib.backends.store import Store
 from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.commands.absorb.run import absorb, settled_snapshot
@@ -33,10 +34,9 @@ from memlib.format.mark import pass_number
 from memlib.format.record import ARCHITECTURE
 from memlib.format.times import write_day
 from memlib.local.activity import hooks_fired
-from memlib.passes.edits import edit_file, in_writing_order
+from memlib.passes.edits import in_writing_order
 from memlib.passes.lease import find_leases
-from memlib.passes.result import diff_of
-from memlib.passes.run import Committed, Planned, fresh_core, next_pass, planned, require_online, run_pass
+from memlib.passes.run import Committed, Pass, PassPlan, between_passes, require_online, run_pass
 from memlib.view.archive import Archive
 from memlib.view.core import Core
 from memlib.view.notes import Notes, read_notes
@@ -77,17 +77,12 @@ def upgrade(root: Root, clock: Clock, name: str, agree: Callable[[str], bool]) -
     missing = gaps(core, adopt=adopt)
     if not (missing or _is_unfinished(core, clock)):
         return Upgraded(list(_steps(core, missing)), changed=False)
-
-    def plan(root: Root, _: Sequence[Committed]) -> Planned | None:
-        core = fresh_core(root, clock)
-        due = gaps(core, adopt=adopt)
-        return _plan(core, due, clock) if due else None
-
     first = absorb(root, clock)
-    made = run_pass(Root(store), clock, None, plan)[0] if missing else None
+    made = run_pass(UpgradePass(clock, adopt=adopt), Root(store)).own if missing else None
     if _unrecorded(Core(Root(store)), clock):
         # Under the lease, so that two runs cannot both file it.
-        run_pass(Root(store), clock, None, lambda root, _: _record(root, clock, name, made))
+        with between_passes(Root(store), clock):
+            _record(store, clock, name, made)
     last = absorb(Root(store), clock)
     absorbed = sum(len(each.absorbed) for each in (*first.finished, first))
     steps = _steps(Core(Root(store)), missing, "done", absorbed)
@@ -101,24 +96,36 @@ def dry_run(root: Root, clock: Clock) -> Upgraded:
     missing = gaps(core, adopt=True)
     if not (missing or _is_unfinished(core, clock)):
         return Upgraded(list(_steps(core, missing)), changed=False, diff="")
-    _, manifest, edits = _plan(core, missing, clock)
-    index = edit_file(core.files[0], manifest.changes_to(0), manifest)
-    diff = "".join(map(diff_of, [index, *edits.values()]))
+    plan = UpgradePass(clock, adopt=True).plan(core)
+    diff = plan.diff() if plan else ""
     return Upgraded(list(_steps(core, missing, "to do", len(snapshot.notes))), True, held=snapshot.held, diff=diff)
 
 
-def _plan(core: Core, missing: Sequence[Gap], clock: Clock) -> Planned:
-    changes = changes_for(core, missing)
-    index = core.files[0]
-    if not keeps_its_tables(index.document, [change for change in changes if not change.file]):
-        raise MemlibError(
-            f"New text would hide a table of {index.name}, probably because a code fence in it is never closed. It "
-            "was not upgraded. Close the fence and run `memlib upgrade` again."
-        )
-    kind = "adoption" if all(gap.step == ADOPTION for gap in missing) else "upgrade"
-    notices = tuple(Notice(core.files[gap.file].name, f"gained {gap.what}") for gap in missing)
-    manifest = next_pass(core, clock, kind)._replace(changes=tuple(changes), notices=notices)
-    return planned(core, manifest, [core.files[n] for n in in_writing_order(change.file for change in changes)])
+class UpgradePass(Pass):
+    """Add to the core files what they lack. The pass is logged as an adoption where that is all that it does."""
+
+    kind = "upgrade"
+
+    def __init__(self, clock: Clock, *, adopt: bool) -> None:
+        super().__init__(clock)
+        self._adopt = adopt
+
+    def plan(self, core: Core) -> PassPlan | None:
+        missing = gaps(core, adopt=self._adopt)
+        if not missing:
+            return None
+        changes = changes_for(core, missing)
+        index = core.files[0]
+        if not keeps_its_tables(index.document, [change for change in changes if change.file == 0]):
+            raise MemlibError(
+                f"New text would hide a table of {index.name}, probably because a code fence in it is never closed. It "
+                "was not upgraded. Close the fence and run `memlib upgrade` again."
+            )
+        kind = "adoption" if all(gap.step == ADOPTION for gap in missing) else self.kind
+        notices = tuple(Notice(core.files[gap.file].name, f"gained {gap.what}") for gap in missing)
+        manifest = self.new_manifest(core)._replace(kind=kind, changes=tuple(changes), notices=notices)
+        numbers = in_writing_order(change.file for change in changes)
+        return PassPlan.of(core, manifest, [core.files[number] for number in numbers])
 
 
 def _is_unfinished(core: Core, clock: Clock) -> bool:
@@ -154,9 +161,8 @@ def _mention(row: LogRow) -> str:
     return f"by pass {row.pass_id}"
 
 
-def _record(root: Root, clock: Clock, name: str, made: Committed | None) -> None:
+def _record(store: Store, clock: Clock, name: str, made: Committed | None) -> None:
     """File the one addendum of step 8, with what else §9 wants in the record."""
-    store = root.store
     verified = Verified(store, clock)
     # An earlier run may have filed it a moment before it was killed, and the store may not list it yet (§8.5).
     for _ in range(1) if made else verified.attempts():
