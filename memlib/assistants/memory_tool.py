@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
-from memlib.assistants.mcp import pages
-from memlib.assistants.mcp.notes import receipt_text
+from memlib import messages
+from memlib.assistants import pages
 from memlib.assistants.repeats import file_once
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.addendum import clean_subject
@@ -22,7 +22,7 @@ except ImportError as error:
 ROOT = "/memories"
 CONTEXT = "context.md"
 CONTEXT_BUDGET = 7000
-"""Bytes. It leaves room on one page for the line numbers."""
+"""The bytes of the context. This leaves room on one page for the line numbers."""
 HOW_TO_WRITE = f"""\
 Files here are never edited, moved or deleted. To remember or change something, create {ROOT}/SUBJECT.md, as often as
 you like. It is filed as a new note, and shows in {ROOT}/{CONTEXT}. Use the blocks that you need:
@@ -44,18 +44,25 @@ _ARGUMENTS = {
     "delete": [],
     "rename": [],
 }
-"""The text that each command cannot do without. The SDK checks none of it."""
+"""The text arguments that each command cannot do without. The SDK checks none of them."""
 
 
 class MemoryTool(BetaAbstractMemoryTool):
-    """Pass this in `tools` to the SDK's tool runner. Every failure reaches the agent as a `ToolError` with advice."""
+    """Anthropic's memory tool, backed by a library. Pass it in `tools` to the SDK's tool runner.
+
+    Every failure reaches the agent as a `ToolError` with advice.
+    """
 
     def __init__(self, library: Location = None, *, writer: str = "anthropic-memory-tool", **options: Any) -> None:
-        """`library` is as for `Library.open`. The `options`, such as `cache_control`, are the SDK's."""
+        """Make the tool for a library, given as for `Library.open`.
+
+        The `options`, such as `cache_control`, are the SDK's.
+        """
         super().__init__(**options)
         self._location, self._writer = library, writer
 
     def call(self, input: object) -> str:
+        """Check one of the agent's commands and run it. Returns a result that is short enough for any client."""
         given = input if isinstance(input, dict) else {}
         try:
             needed = _ARGUMENTS.get(str(given.get("command")))
@@ -68,8 +75,10 @@ class MemoryTool(BetaAbstractMemoryTool):
             raise ToolError(pages.fitted(str(error))) from error
 
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
+        """Show one page of the context, of a file or of the list of files."""
         path, _, number = command.path.partition(pages.QUERY)
-        name, library = _name(path), self._open()
+        name = _name(path)
+        library = self._open()
         if not name:
             files = "".join(f"{ROOT}/{each.name}\n" for each in library.list() if each.role != "folder")
             text = f"View {ROOT}/{CONTEXT} first: it has what you need to know.\n\n{HOW_TO_WRITE}\n\n{files}"
@@ -97,8 +106,13 @@ class MemoryTool(BetaAbstractMemoryTool):
         return Library.open(self._location, check=False)
 
     def _file(self, path: str, text: str) -> str:
-        """The path only suggests a subject. One that names a file of the library's own is an attempt to edit it."""
-        name, library = PurePosixPath(_name(path)), self._open()
+        """File the text as a new note.
+
+        The path only suggests a subject. One that names a file of the library's own is an attempt to edit it, and is
+        refused.
+        """
+        name = PurePosixPath(_name(path))
+        library = self._open()
         own = {INDEX, LONG_TERM, SHORT_TERM, CONTEXT}
         with suppress(TryLater):  # Offline the note is still queued, and it can replace nothing.
             own |= {folded(each.name) for each in library.list() if each.role in ("core", "other")}
@@ -106,7 +120,8 @@ class MemoryTool(BetaAbstractMemoryTool):
             raise _refusal()
         subject = None if stamp_of(name.name) else clean_subject(name.stem.replace("_", " "))
         receipt = file_once(library, text, self._writer, subject or None)
-        return f"{receipt_text(receipt)}\nNo file is kept at {path}: the note shows in {ROOT}/{CONTEXT}."
+        where = f"No file is kept at {path}: the note shows in {ROOT}/{CONTEXT}."
+        return "\n".join([messages.receipt_for_model(receipt), *receipt.notices, where])
 
 
 def _refusal() -> BadInput:
@@ -114,7 +129,7 @@ def _refusal() -> BadInput:
 
 
 def _name(path: str) -> str:
-    """The path within the library."""
+    """Turn the agent's path into a path within the library. Raises `BadInput` if it leads outside."""
     parts = PurePosixPath(path.replace("\\", "/")).parts
     if parts[:2] != PurePosixPath(ROOT).parts or ".." in parts:
         raise BadInput(f"Nothing was done. Give a path inside {ROOT}, without '..'.")
@@ -122,6 +137,7 @@ def _name(path: str) -> str:
 
 
 def _numbered(text: str, wanted: object) -> str:
+    """Number a text's lines, and keep those in the agent's `view_range`. Raises `BadInput` for a bad range."""
     lines = [f"{number:6}\t{line}\n" for number, line in enumerate(text.removesuffix("\n").split("\n"), 1)]
     match wanted or [1, -1]:
         case [int(first), int(last)] if 1 <= first <= len(lines) and (last == -1 or last >= first):

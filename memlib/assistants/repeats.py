@@ -26,11 +26,13 @@ from memlib.local import folders, platforms
 from memlib.view.state import label_of, wording
 
 WINDOW = timedelta(minutes=10)
-"""After this long, the same note is meant anew."""
+"""How long the same note counts as a repeat. After that it is meant anew."""
 REPEAT = "This same note came a moment ago, so no second copy was made."
 
 
-class _Recent(NamedTuple):
+class _RecentNote(NamedTuple):
+    """A note that was filed lately."""
+
     file: Listed
     text: str
     addendum: Addendum
@@ -38,7 +40,8 @@ class _Recent(NamedTuple):
 
 def file_once(library: Library, text: str, writer: str, subject: str | None = None) -> Receipt:
     """File a whole addendum, unless it was just filed and nothing since has changed what it says."""
-    body, folder = whole_body(text), folders.RECENT_FILINGS.path()
+    body = whole_body(text)
+    folder = folders.RECENT_FILINGS.path()
     key = digest("\n".join([library.location, writer, subject or "", body]))
     with ExitStack() as stack:
         with suppress(OSError):
@@ -46,31 +49,33 @@ def file_once(library: Library, text: str, writer: str, subject: str | None = No
             lock = folder / "locks" / key[:2]
             platforms.make_folders(lock)
             stack.enter_context(platforms.locked(lock))
-            now, marker = Clock().now(), folder / f"{key}.sent"
+            now = Clock().now()
+            marker = folder / f"{key}.sent"
             sent = _sent_at(marker)
             with suppress(MemlibError):
-                if now - sent < WINDOW and (receipt := _standing(library, body, subject, sent)):
+                if now - sent < WINDOW and (receipt := _earlier_receipt(library, body, subject, sent)):
                     return receipt
             marker.write_text(write_time(now, "milliseconds"), encoding="ascii")
-            _clear(folder, before=now - WINDOW)
+            _clear_markers(folder, before=now - WINDOW)
         return library.file_addendum(body, subject=subject, writer=writer)
 
 
 def _sent_at(marker: Path) -> datetime:
+    """Read when the note of a marker was sent. A missing or damaged marker gives a time long ago."""
     with suppress(OSError, ValueError):
         return read_time(marker.read_text(encoding="ascii")) or LONG_AGO
     return LONG_AGO
 
 
-def _clear(folder: Path, before: datetime) -> None:
+def _clear_markers(folder: Path, before: datetime) -> None:
     for marker in folder.glob("*.sent"):
         with suppress(OSError):
             if marker.stat().st_mtime < before.timestamp():
                 marker.unlink()
 
 
-def _standing(library: Library, body: str, subject: str | None, sent: datetime) -> Receipt | None:
-    """A receipt for the note that was sent then, if it is there and no later note overrides it."""
+def _earlier_receipt(library: Library, body: str, subject: str | None, sent: datetime) -> Receipt | None:
+    """Return a receipt for the note that was sent then, if it is there and no later note overrides it."""
     recent = list(_filed_since(library, sent))
     subjects = [block.subject for block in read_addendum(compose(body, sent, subject=subject)).blocks]
     copies = (note for note in recent if note.text.endswith(body))
@@ -79,14 +84,18 @@ def _standing(library: Library, body: str, subject: str | None, sent: datetime) 
         return None
     if any(_overrides(library, note.addendum, ours.addendum) for note in recent if note.text != ours.text):
         return None
-    status, name = library.status(), ours.file.name.rpartition("/")[2]
+    status = library.status()
+    name = ours.file.name.rpartition("/")[2]
     queued = name in status.queued
     id = None if queued else ours.file.id
     return Receipt(library.name, library.location, name, id, queued, status.pending, [REPEAT])
 
 
-def _filed_since(library: Library, time: datetime) -> Iterator[_Recent]:
-    """Every writer's notes, waiting or archived. One that gives only its minute counts if that is the same."""
+def _filed_since(library: Library, time: datetime) -> Iterator[_RecentNote]:
+    """Yield every writer's notes from this time on, waiting or archived.
+
+    A note that gives only its minute counts if that is the same minute.
+    """
     minute = time.replace(second=0, microsecond=0)
     try:
         files = library.list(archived=True)
@@ -99,14 +108,15 @@ def _filed_since(library: Library, time: datetime) -> Iterator[_Recent]:
             text = library.read(file.name).text
             addendum = read_addendum(text)
             if (addendum.time or time) >= time:
-                yield _Recent(file, text, addendum)
+                yield _RecentNote(file, text, addendum)
 
 
 def _overrides(library: Library, later: Addendum, earlier: Addendum) -> bool:
-    """Whether one note gives a label of the other a new value, or either drops state that the other may have set."""
+    """Tell whether one note gives the other's label a new value, or either drops state that the other may have set."""
     for new, old in product(later.blocks, earlier.blocks):
         values = _labelled(earlier.text_of(old.numbers))
-        changes = any(values.get(label, text) != text for label, text in _labelled(later.text_of(new.numbers)).items())
+        new_values = _labelled(later.text_of(new.numbers))
+        changes = any(values.get(label, text) != text for label, text in new_values.items())
         drops = {new.disposition, old.disposition} == {"short", "drop"}
         if (changes or drops) and _related(library, new.subject, old.subject):
             return True
@@ -114,11 +124,12 @@ def _overrides(library: Library, later: Addendum, earlier: Addendum) -> bool:
 
 
 def _labelled(lines: Sequence[str]) -> dict[str, str]:
+    """Map each label among the lines to its line's wording."""
     return {label: wording(line) for line in lines if (label := label_of(line))}
 
 
 def _related(library: Library, one: str, other: str) -> bool:
-    """Whether the subjects share labels: they are one, or aliases, or one is a standing section."""
+    """Tell whether two subjects share labels: they are one, or aliases, or one is a standing section."""
     if subject_key(one) == subject_key(other) or {section_name(one), section_name(other)} & {*STANDING}:
         return True
     file = library.route(one).file

@@ -10,8 +10,7 @@ import sys
 import click
 
 from memlib.assistants.hooks.clients import CLIENTS
-from memlib.assistants.hooks.events import EVENTS
-from memlib.assistants.hooks.firing import fire
+from memlib.assistants.hooks.events import EVENTS, fire
 from memlib.cli.options import chosen_library, command
 from memlib.cli.output import emit, warn
 

@@ -13,8 +13,7 @@ from memlib.commands.browse.files import Listed
 from memlib.commands.facts import History
 from memlib.commands.forget.report import Forgotten
 from memlib.dashboard.cache import CachedLibrary, LibraryCache
-from memlib.dashboard.paging import ROWS, Query, Row, paged, rows_of, whole_number
-from memlib.dashboard.plots import plot
+from memlib.dashboard.layout import ROWS, Query, TextRow, paged, plot, rows_of, whole_number
 from memlib.errors import MemlibError
 from memlib.format.names import digest
 from memlib.passes.result import PassResult
@@ -22,20 +21,25 @@ from memlib.view.root import ALARM
 
 T = TypeVar("T")
 Values = dict[str, Any]
+"""What a page hands to its template."""
 PLOTTED = ("addenda", "short_term_bytes", "start_up_bytes", "corrections")
+"""The figures of a pass that the health page plots."""
 MOST_HITS = 100
 
 
 class Visit(NamedTuple):
+    """One request for a page: the library as it is now, the cache of all libraries, and the parameters."""
+
     view: CachedLibrary
     views: LibraryCache
     query: Query
 
     def read(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        """Return `read(library, *arguments)`, which is worked out once for as long as the library stays the same."""
         return self.view.remembered(read, *arguments)
 
     def attempt(self, read: Callable[..., T]) -> tuple[T | None, MemlibError | None]:
-        """For a part of a page whose failure leaves the rest worth showing."""
+        """Read a part of a page whose failure leaves the rest worth showing. Returns the result or the error."""
         try:
             return self.read(read), None
         except MemlibError as error:
@@ -43,16 +47,19 @@ class Visit(NamedTuple):
 
 
 def frame(visit: Visit) -> Values:
-    """What every page gets."""
-    return {"shortcomings": visit.read(CachedLibrary.shortcomings), "names": visit.attempt(_names)[0] or ()}
+    """Return the values that every page gets."""
+    shortcomings = visit.read(CachedLibrary.shortcomings)
+    names, _ = visit.attempt(_names)
+    return {"shortcomings": shortcomings, "names": names or ()}
 
 
 def _names(view: CachedLibrary) -> set[str]:
-    """A source is a link only if its file is there."""
+    """Return the names of all files, since a source is shown as a link only if its file is there."""
     return {each.name.rpartition("/")[2] for each in view.remembered(_files, True)}
 
 
 def health(visit: Visit) -> Values:
+    """Show the status, the plots of past passes, and the doctor's findings."""
     report, trouble = visit.attempt(CachedLibrary.doctor)
     passes, unplotted = visit.attempt(CachedLibrary.passes)
     return {
@@ -68,6 +75,7 @@ def health(visit: Visit) -> Values:
 
 
 def library(visit: Visit) -> Values:
+    """Show the routing table, the pointers and the files."""
     index, _ = visit.attempt(CachedLibrary.index)
     archived = "archived" in visit.query
     return {
@@ -84,6 +92,7 @@ def _files(view: CachedLibrary, archived: bool) -> list[Listed]:
 
 
 def state(visit: Visit) -> Values:
+    """Show the state items, perhaps only one subject's or only the stale ones."""
     items = visit.read(_items, visit.query.get("subject", ""), "stale" in visit.query)
     return {"subjects": visit.read(CachedLibrary.state), "items": paged(items, visit.query)}
 
@@ -94,6 +103,7 @@ def _items(view: CachedLibrary, name: str, only_stale: bool) -> list[tuple[str, 
 
 
 def record(visit: Visit) -> Values:
+    """Show the entries of one record file."""
     number = whole_number(visit.query, "file")
     return {
         "number": number,
@@ -103,17 +113,19 @@ def record(visit: Visit) -> Values:
 
 
 def file(visit: Visit) -> Values:
+    """Show a file's text, from the page that holds the line asked for."""
     name, rows = visit.read(_file, visit.query.get("name", ""))
     showing = bisect_left(rows, whole_number(visit.query, "line"), key=attrgetter("number"))
     return {"name": name, "rows": paged(rows, visit.query, ROWS, showing=showing)}
 
 
-def _file(view: CachedLibrary, name: str) -> tuple[str, list[Row]]:
+def _file(view: CachedLibrary, name: str) -> tuple[str, list[TextRow]]:
     found = view.read(name)
     return found.name, rows_of(found.text)
 
 
 def waiting(visit: Visit) -> Values:
+    """Show the waiting and held addenda, and the diff that absorbing them would make."""
     found = visit.read(CachedLibrary.waiting)
     preview, trouble = visit.attempt(_preview)
     return {
@@ -131,21 +143,24 @@ def _preview(view: CachedLibrary) -> PassResult:
     return view.absorb(dry_run=True)
 
 
-def _diff(view: CachedLibrary) -> list[Row]:
+def _diff(view: CachedLibrary) -> list[TextRow]:
     return rows_of(view.remembered(_preview).diff or "")
 
 
 def passes(visit: Visit) -> Values:
+    """Show the past passes, newest first."""
     return {"passes": paged(visit.read(CachedLibrary.passes)[::-1], visit.query, 30)}
 
 
 def accounting(visit: Visit) -> Values:
+    """Show where one pass put each line."""
     found = visit.read(CachedLibrary.accounting, visit.query.get("id", ""))
     parts = ("addenda", "departures", "judgements", "notices")
     return {"made": found, **{name: paged(getattr(found, name), visit.query, 20, name) for name in parts}}
 
 
 def facts(visit: Visit) -> Values:
+    """Show the current facts and their conflicts."""
     review = visit.read(CachedLibrary.facts, visit.query.get("subject"))
     return {
         "subjects": visit.read(_fact_subjects),
@@ -156,12 +171,12 @@ def facts(visit: Visit) -> Values:
 
 
 def _fact_subjects(view: CachedLibrary) -> list[str]:
-    return sorted(
-        {fact.subject for fact in view.remembered(CachedLibrary.facts, None).facts if fact.subject}, key=str.casefold
-    )
+    review = view.remembered(CachedLibrary.facts, None)
+    return sorted({fact.subject for fact in review.facts if fact.subject}, key=str.casefold)
 
 
 def fact(visit: Visit) -> Values:
+    """Show one fact's values, newest first."""
     history = visit.read(_history, visit.query.get("key", ""), visit.query.get("subject"))
     return {"history": history, "values": paged(history.values[::-1], visit.query, 20)}
 
@@ -171,23 +186,25 @@ def _history(view: CachedLibrary, key: str, subject: str | None) -> History:
 
 
 def forgetting(visit: Visit) -> Values:
-    """This page is asked for with a form, so that the text stays out of every address."""
+    """Show what forgetting would remove. The page is asked for with a form, to keep the text out of every address."""
     preview, shown = visit.read(_forgetting, *(visit.query.get(name) for name in ("key", "text", "subject")))
     return {"preview": preview, "shown": shown, "places": paged(preview.places, visit.query)}
 
 
 def _forgetting(view: CachedLibrary, key: str | None, text: str | None, subject: str | None) -> tuple[Forgotten, str]:
     preview = view.forget(key, text=text, subject=subject)
-    return preview, what_goes(preview)
+    return preview, preview_digest(preview)
 
 
-def what_goes(preview: Forgotten) -> str:
-    """The confirmation carries this, so that nothing goes that was not shown."""
+def preview_digest(preview: Forgotten) -> str:
+    """Digest the lines that would go. The confirmation carries this, so that nothing goes that was not shown."""
     return digest(repr(sorted(preview.places)))
 
 
 def search(visit: Visit) -> Values:
-    words, hits = visit.query.get("q", "").strip(), None
+    """Show the hits for the words asked for, and the setting for embeddings."""
+    words = visit.query.get("q", "").strip()
+    hits = None
     if words:
         find = visit.views.search_all if "all" in visit.query else visit.view.search
         hits = find(words, MOST_HITS, stated="stated" in visit.query, history="history" in visit.query)

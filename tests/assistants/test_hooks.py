@@ -12,8 +12,8 @@ import pytest
 
 from memlib import Config, Library
 from memlib.assistants.hooks.clients import CLIENTS, read_call
-from memlib.assistants.hooks.words import has_filing_words
 from memlib.commands.distill.own_words import MARK
+from memlib.english.filing_words import has_filing_words
 from memlib.local import activity
 from tests.support import MEMLIB, note, run, tree
 
@@ -184,8 +184,13 @@ def test_filing_words_are_told_from_their_look_alikes():
         "for the record, no",
     ]
     filing += ["update the memory", "please document it", "commit this", "consolidate", "don’t forget", "Absorb."]
-    other = ["open the file", "my profile", "see src/record.py", "undo the last commit", "denote x", f"{MARK} file it"]
+    other = ["open the file", "my profile", "see src/record.py", "undo the last commit", "denote x"]
     assert [each for each in filing + other if has_filing_words(each)] == filing
+
+
+def test_a_hooks_own_words_are_no_wish_to_file(memory):
+    assert "Library first?" in hook("prompt", prompt="file it").stdout
+    assert hook("prompt", prompt=f"{MARK} file it").stdout == ""
 
 
 def test_a_prompt_with_nothing_to_file_or_recall_loads_no_store(memory):

@@ -6,8 +6,7 @@ from datetime import timedelta
 import pytest
 
 from memlib import BadInput
-from memlib.assistants.mcp.fact_tools import Correct, History
-from memlib.assistants.mcp.tool import Caller
+from memlib.assistants.mcp.tools import Caller, CorrectTool, HistoryTool
 from memlib.format.names import addendum_name
 from tests.support import note, run, text, tree
 
@@ -105,8 +104,7 @@ def test_the_command_and_the_tools(library):
     library.file("boat", long="[stated] berth: 4")
     assert "It was “4”" in run("correct", "berth", "--", "-9", "north").stdout
     caller = Caller("a client", library)
-    assert Correct.parse({"key": "berth", "value": 12}).run(caller).startswith("Saved")
-    assert "“12”  (current, corrected, boat)\n  replaced: “-9 north”" in History.parse({"key": "Berth"}).run(caller)
-    assert (
-        sum(len(tool.tool + tool.description() + json.dumps(tool.input_schema())) for tool in (Correct, History)) <= 900
-    )
+    assert CorrectTool.parse({"key": "berth", "value": 12}).run(caller).startswith("Saved")
+    assert "“12”  (current, corrected, boat)\n  replaced: “-9 north”" in HistoryTool.parse({"key": "Berth"}).run(caller)
+    tools = CorrectTool, HistoryTool
+    assert sum(len(tool.tool + tool.description() + json.dumps(tool.input_schema())) for tool in tools) <= 900

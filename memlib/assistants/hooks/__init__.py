@@ -1,1 +1,1 @@
-"""The hooks that a client runs when a conversation starts, at each prompt, and after each response (§5)."""
+"""The hooks that a client runs when a conversation starts, at each prompt, after each response, and at the end."""

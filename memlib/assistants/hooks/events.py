@@ -1,16 +1,24 @@
-"""What each hook does. A hook yields ever better answers, and the last one before the deadline is given."""
+"""What each hook does and says, and `fire`, which runs one so that it neither keeps the user waiting nor fails.
+
+A hook yields ever better answers, and the last one before the deadline is given. Clients distrust injected commands,
+so what a hook adds to the conversation is worded as fact.
+"""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
+from threading import Thread
+from typing import TYPE_CHECKING, NamedTuple
 
-from memlib.assistants.hooks import words
-from memlib.assistants.hooks.clients import CLAUDE_CODE, Call, reply
+from memlib.assistants.hooks.clients import CLAUDE_CODE, HookCall, read_call, read_standard_input, reply
+from memlib.clock import Clock
 from memlib.commands.distill.own_words import MARK
-from memlib.config import Config
+from memlib.config import Config, hooks_run_in
+from memlib.errors import MemlibError, TryLater
 from memlib.format.amounts import duration
 from memlib.format.times import write_time
 from memlib.local import activity
@@ -18,27 +26,44 @@ from memlib.local import activity
 if TYPE_CHECKING:
     from memlib.library import Library, Location
 
+DEADLINE = 4.0
+"""Seconds for a hook's work, unless `MEMLIB_HOOK_SECONDS` gives another number."""
 ROOM = 8600
-"""The bytes of a reply that holds only the context. What stands before that must keep it under 9,000."""
+"""The most bytes in a reply that holds only the context. With what stands before that, it must stay under 9,000."""
 USUAL_ESCAPES = 500
 """The bytes that a context usually gains as JSON."""
+
+_HOW = "with the memory_file tool or `memlib file`"
+_PREFACE = f"{MARK} This is the user's memory library. What should outlast the conversation is filed in it {_HOW}."
+
+
+class Answer(NamedTuple):
+    """What a hook gives its client."""
+
+    output: bytes = b""
+    """The reply, for standard output."""
+    failure: str | None = None
+    """What went wrong, in one line for standard error."""
 
 
 @dataclass(frozen=True)
 class Hook:
-    call: Call
+    """One run of a hook: the client's call, and what is needed to answer it."""
+
+    call: HookCall
     config: Config
     wanted: str | None
     """The library that the command line names."""
     now: datetime
     records: bool
-    """False while `install` tries the hook, which must leave no trace."""
+    """Whether it may write this machine's records. It may not while `install` tries it, which must leave no trace."""
 
     def choose(self) -> tuple[str | None, str]:
+        """Return the library's name, if it was chosen by one, and its location."""
         return self.config.choose(self.wanted, self.call.directories[0])
 
     def open(self) -> Library:
-        """Raises `NoLibrary` for a folder that is gone, and asks nothing of a remote store."""
+        """Open the library, asking nothing of a remote store. Raises `NoLibrary` for a folder that is gone."""
         from memlib.library import Library
 
         name, location = self.choose()
@@ -46,11 +71,75 @@ class Hook:
 
     @property
     def session(self) -> str:
+        """The name under which this machine keeps its records of the conversation."""
         return f"{self.call.client} {self.call.session}"
 
 
+def fire(event: str, client: str | None, library: str | None) -> Answer:
+    """Answer the call on standard input by the deadline. Threads may be left stuck, so leave by `os._exit`."""
+    if _is_set("MEMLIB_NO_HOOKS"):
+        return Answer()
+    data = read_standard_input()
+    best = Answer(failure=f"The {event} hook ran out of time.")
+
+    def work() -> None:
+        nonlocal best
+        for answer in _answers(event, client, library, data):
+            best = answer
+
+    worker = Thread(target=work, daemon=True)
+    worker.start()
+    worker.join(_deadline())
+    return best
+
+
+def _answers(event: str, client: str | None, library: str | None, data: bytes) -> Iterator[Answer]:
+    """Run the hook, and yield each of its answers in the client's form. A failure is an answer too."""
+    sender = client or CLAUDE_CODE
+    output = b""
+    try:
+        call = read_call(data, client)
+        sender = call.client
+        hook = Hook(call, Config(), library, Clock().now(), records=not _is_set("MEMLIB_PROVING"))
+        if not call.borrowed and hooks_run_in(hook.config, call.directories):
+            if hook.records:
+                activity.note_hook(sender, event, hook.now)
+            for text in EVENTS[event](hook):
+                output = reply(sender, event, text)
+                yield Answer(output)
+        if not output:
+            yield Answer()
+    except Exception as error:
+        failure = _failure_line(event, error)
+        if isinstance(error, TryLater) and output:
+            yield Answer(output, failure)
+        elif event == "start":
+            # An assistant that starts without its memory must know.
+            yield Answer(reply(sender, event, f"{MARK} {failure}"), failure)
+        else:
+            # At `stop`, any output would prolong the turn.
+            yield Answer(failure=failure)
+
+
+def _failure_line(event: str, error: Exception) -> str:
+    cause = str(error) if isinstance(error, MemlibError) else f"{type(error).__name__}: {error}"
+    return f"The {event} hook failed. {' '.join(cause.split())[:600]}"
+
+
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "") not in ("", "0")
+
+
+def _deadline() -> float:
+    with suppress(KeyError, ValueError):
+        seconds = float(os.environ["MEMLIB_HOOK_SECONDS"])
+        if 0 < seconds <= 600:
+            return seconds
+    return DEADLINE
+
+
 def start(hook: Hook) -> Iterator[str]:
-    """The context; failing that in time, the last one that was given."""
+    """Give the context, or if that does not come in time, the last one that was given."""
     _, location = hook.choose()
     if hook.records:
         for kind in "sessions", "responses", "contexts":
@@ -59,11 +148,14 @@ def start(hook: Hook) -> Iterator[str]:
     text = _fitted_context(hook.open(), hook.config.get("context.budget"), hook.call.directories[0])
     if hook.records:
         activity.note_context(location, text, hook.now)
-    yield f"{words.PREFACE}\n\n{text}"
+    yield f"{_PREFACE}\n\n{text}"
 
 
 def _fitted_context(library: Library, budget: int, directory: Location) -> str:
-    """A smaller budget rather than a cut, which would take away the line that says what was left out."""
+    """Read the context with a budget that lets its reply fit.
+
+    Cutting the text instead would take away the line that says what was left out.
+    """
     budget = min(budget, ROOM - USUAL_ESCAPES)
     while True:
         text = library.context(budget, directory=directory).text
@@ -74,6 +166,7 @@ def _fitted_context(library: Library, budget: int, directory: Location) -> str:
 
 
 def _stand_in(location: str, now: datetime) -> str:
+    """Word the answer for a library that is too slow: the last context that was given, with its age."""
     slow = f"{MARK} The user's memory library did not answer in time"
     fetch = "The memory_context tool or `memlib context` fetches the current text."
     text, time = activity.last_context(location)
@@ -84,13 +177,16 @@ def _stand_in(location: str, now: datetime) -> str:
 
 
 def prompt(hook: Hook) -> Iterator[str]:
-    """One line of reminder if the prompt has filing words, and then the lines that bear on it, if any do."""
+    """Give one line of reminder if the prompt has filing words, and then the lines that bear on it, if any do."""
+    from memlib.english.filing_words import has_filing_words
     from memlib.english.prompts import sentences
 
     asked = hook.call.prompt
-    reminder = [words.reminder(hook.open().name)] if words.has_filing_words(asked) else []
+    if MARK in asked:  # A client is replaying a hook's own words.
+        return
+    reminder = [_reminder(hook.open().name)] if has_filing_words(asked) else []
     yield from reminder
-    if MARK in asked or not sentences(asked):
+    if not sentences(asked):
         return
     # Whole lines are given up where the snapshot's settings, or its script, would take it past a client's limit.
     recalled = hook.open().recall(asked).splitlines()
@@ -102,8 +198,15 @@ def prompt(hook: Hook) -> Iterator[str]:
         recalled.pop()
 
 
+def _reminder(library: str) -> str:
+    return (
+        f"{MARK} Library first? What is to be remembered belongs in the library “{library}”, filed {_HOW}; "
+        "built-in memory and project documents are only copies."
+    )
+
+
 def stop(hook: Hook) -> Iterator[str]:
-    """A request to file, once for each run of responses in which nothing was filed. And the flush, when it is due."""
+    """Ask for a note, once for each run of responses in which nothing was filed. Start the flush if it is due."""
     if hook.call.prolonged or not hook.records:
         return
     filing = activity.last_filing().isoformat()
@@ -116,8 +219,16 @@ def stop(hook: Hook) -> Iterator[str]:
     recorded = activity.keep("sessions", hook.session, filing=filing, responses=responses, asked=due)
     # A request that cannot be recorded would be made again after every response.
     if recorded and due and not asked:
-        yield words.request(hook.open().name, responses)
+        yield _request(hook.open().name, responses)
     _flush(hook, at_once=False)
+
+
+def _request(library: str, responses: int) -> str:
+    return (
+        f"{MARK} Responses since anything was filed in the library “{library}”: {responses}. If this conversation "
+        f"holds decisions, facts or changes of state that a later one needs, file them now {_HOW}. Tag as [stated] "
+        "only what the user said, which this message is not. If there is nothing to file, say so in a few words."
+    )
 
 
 def end(hook: Hook) -> Iterator[str]:
@@ -129,7 +240,7 @@ def end(hook: Hook) -> Iterator[str]:
 
 
 def _flush(hook: Hook, *, at_once: bool) -> None:
-    """Where no library has opted in, this only reads the settings."""
+    """Start distilling the transcript if that is due. Where no library has opted in, this only reads the settings."""
     flushed = [name for name in hook.config.libraries if hook.config.get(f"libraries.{name}.flush")]
     if not (flushed and hook.call.transcript):
         return
@@ -143,7 +254,10 @@ def _flush(hook: Hook, *, at_once: bool) -> None:
 
 
 def _configured_name(hook: Hook) -> str:
-    """A library that was given by a location is opened to find its name, since that may be its project folder."""
+    """Return the library's name in the settings, or "" if it has none.
+
+    One that was given by a location is opened to find its name, since the location may be its project folder.
+    """
     name, location = hook.choose()
     if name:
         return name
@@ -153,3 +267,4 @@ def _configured_name(hook: Hook) -> str:
 
 
 EVENTS: dict[str, Callable[[Hook], Iterator[str]]] = {"start": start, "prompt": prompt, "stop": stop, "end": end}
+"""The hook for each event that `memlib hook` takes."""

@@ -1,4 +1,4 @@
-"""Streamable HTTP, on loopback only and always behind a bearer token. The SDK checks Host and Origin."""
+"""The MCP server over streamable HTTP, on loopback only and behind a bearer token. The SDK checks Host and Origin."""
 
 import hmac
 import os
@@ -14,12 +14,13 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from memlib import messages
 from memlib.errors import BadInput, MemlibError
 from memlib.local import folders, platforms
 
 HOST = "127.0.0.1"
-VARIABLE = "MEMLIB_MCP_TOKEN"
-SHORTEST = 16
+TOKEN_VARIABLE = "MEMLIB_MCP_TOKEN"
+SHORTEST_TOKEN = 16
 
 
 def serve_http(server: Server[Any], port: int, announce: Callable[[str], None]) -> None:
@@ -28,7 +29,7 @@ def serve_http(server: Server[Any], port: int, announce: Callable[[str], None]) 
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:
-        raise MemlibError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
+        raise MemlibError(messages.port_unusable(port, error)) from None
     app = _guarded(server.streamable_http_app(host=HOST), token)
     announce(f"Serving http://{HOST}:{listener.getsockname()[1]}/mcp with the bearer token in {source}")
     # A client's open event stream would otherwise hold up the exit for ever.
@@ -37,21 +38,22 @@ def serve_http(server: Server[Any], port: int, announce: Callable[[str], None]) 
 
 
 def _token() -> tuple[str, str]:
-    """The token and where it is kept."""
-    if VARIABLE in os.environ:
-        token, source = os.environ[VARIABLE].strip(), VARIABLE
+    """Return the token and where it is kept. Raises `BadInput` if it is too weak."""
+    if TOKEN_VARIABLE in os.environ:
+        token, source = os.environ[TOKEN_VARIABLE].strip(), TOKEN_VARIABLE
     else:
         path = folders.MCP_TOKEN.path()
         token, source = _kept_token(path), str(path)
-    if len(token) < SHORTEST or not all("!" <= character <= "~" for character in token):
+    if len(token) < SHORTEST_TOKEN or not all("!" <= character <= "~" for character in token):
         raise BadInput(
-            f"The token in {source} must be at least {SHORTEST} ASCII characters without spaces, so the server did "
-            "not start. Change it, or remove it to have one made."
+            f"The token in {source} must be at least {SHORTEST_TOKEN} ASCII characters without spaces, so the "
+            "server did not start. Change it, or remove it to have one made."
         )
     return token, source
 
 
 def _kept_token(path: Path) -> str:
+    """Read the token from a file that only the user can read, making both the first time."""
     platforms.make_folders(path.parent)
     with platforms.locked(path.parent):
         if not path.exists():
@@ -61,7 +63,10 @@ def _kept_token(path: Path) -> str:
 
 
 def _guarded(app: ASGIApp, token: str) -> ASGIApp:
-    """The SDK's own check would send clients to look for an OAuth server, and there is none."""
+    """Wrap the app so that it refuses any request without the token.
+
+    The SDK's own check would send clients to look for an OAuth server, and there is none.
+    """
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":

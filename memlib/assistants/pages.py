@@ -1,4 +1,4 @@
-"""Keeping results small enough that no client cuts them. Clients count bytes, so this does too."""
+"""Results in pages that are small enough for no client to cut them. Clients count bytes, so this does too."""
 
 from memlib.errors import BadInput
 
@@ -12,10 +12,13 @@ _CUT = "\n[…] The rest is left out, to keep this result short."
 
 
 def split(text: str, size: int = LIMIT - _HEADING) -> list[str]:
-    """Pieces of at most `size` bytes that join to the text. Each ends with a line, unless that wastes half of it."""
-    data, start, pieces = text.encode(errors="replace"), 0, []
+    """Split a text into pieces of at most `size` bytes. Each ends with a line, unless that wastes half of it."""
+    data = text.encode(errors="replace")
+    pieces = []
+    start = 0
     while len(data) - start > size:
-        end = data.rfind(b"\n", start + size // 2, start + size) + 1 or start + size
+        line_feed = data.rfind(b"\n", start + size // 2, start + size)
+        end = line_feed + 1 if line_feed >= 0 else start + size
         while data[end] & 0xC0 == 0x80:  # Inside a character.
             end -= 1
         pieces.append(data[start:end].decode())
@@ -24,7 +27,10 @@ def split(text: str, size: int = LIMIT - _HEADING) -> list[str]:
 
 
 def page(name: str, text: str, number: int, how: str) -> str:
-    """One line of heading, then the page exactly as it stands. `how`, then a number, asks for another page."""
+    """Return one page of a text exactly as it stands, under one line of heading. Raises `BadInput`.
+
+    `how` is the words that, followed by a number, tell the reader how to ask for the next page.
+    """
     pieces = split(text)
     if not 1 <= number <= len(pieces):
         raise BadInput(f"{name} has no such page. Ask for one from 1 to {len(pieces)}.")
@@ -34,14 +40,14 @@ def page(name: str, text: str, number: int, how: str) -> str:
 
 
 def number(text: str) -> int:
-    """The page that an address asks for. What is not a number is a page that no file has."""
+    """Read the number of the page that an address asks for. What is not a number gives 0, which no file has."""
     if not text:
         return 1
     return int(text) if text.isdecimal() and len(text) < 10 else 0
 
 
 def fitted(text: str) -> str:
-    """The text, or as much of its start as fits, saying so."""
+    """Cut a text down to one result if it is longer, and say that it was cut."""
     whole, *rest = split(text, LIMIT)
     if not rest:
         return whole
