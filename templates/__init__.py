@@ -1,4 +1,4 @@
-"""The text of a new library."""
+"""The templates: the text of a new library's files, and the instructions for assistants."""
 
 from functools import cache
 from importlib.resources import files
@@ -12,7 +12,7 @@ def render(template: str, /, **values: str) -> str:
 
 @cache
 def lines_of(template: str) -> tuple[str, ...]:
-    """With its `$names` unfilled."""
+    """Return a template's lines, with its `$names` unfilled."""
     return tuple(_text(template).replace("$$", "$").splitlines())
 
 

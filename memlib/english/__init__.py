@@ -1,1 +1,1 @@
-"""Every guess about language: word lists, grammar and patterns, mostly for English. Pure functions of text."""
+"""The language heuristics: word lists, grammar and patterns, mostly for English. All are pure functions of text."""

@@ -1,4 +1,4 @@
-"""Which state item a `-> drop-from-short` line clearly means.
+"""The matching of a `-> drop-from-short` line to the state item that it clearly means.
 
 A line means the item that it restates, else the one with its label, else the one whose thing its topic names. Every
 doubt ends in no match: a wrong removal is a fault, and an item that stays too long is not.
@@ -36,16 +36,19 @@ _OPENING_QUOTATION = pattern(r"^((?:[\w ]{1,20}:? )?[\"“„«'‘])(.*)")
 
 
 class DropIndex:
-    """One subject's state items, as raw Markdown under the caller's keys. Little is parsed until a match needs it."""
+    """An index of one subject's state items, in which a drop line finds its item.
+
+    Items are raw Markdown, under the caller's keys. Little is parsed until a match needs it.
+    """
 
     def __init__(self) -> None:
         self._texts: dict[int, str] = {}
         self._holders: defaultdict[str, set[int]] = defaultdict(set)
-        """By label and by whole wording."""
+        """The keys of the items that have each label and each whole wording."""
         self._names: defaultdict[int, list[str]] = defaultdict(list)
         self._stems: dict[int, set[str]] = {}
         self._unread: defaultdict[str, list[tuple[int, str, str]]] = defaultdict(list)
-        """By their first word, the items whose other words no line has needed yet."""
+        """The items whose words no line has needed yet, by their first word."""
 
     def add(self, key: int, text: str) -> None:
         """Make an item matchable, in place of any that has its key."""
@@ -69,13 +72,14 @@ class DropIndex:
         self._holders[name].add(key)
 
     def _read(self, first: str) -> None:
+        """Index by their wording the unread items that start with this word."""
         for key, text, own in self._unread.pop(first, ()):
             if self._texts.get(key) == text and (found := stems(own)):
                 self._name(key, _wording(found))
                 self._stems[key] = set(found).union(*(parts(term) for term in found if "_" in term))
 
     def match(self, line: str, *, by_topic: bool = True) -> int | None:
-        """The key of the one item that a raw drop line clearly means, else None. Removes nothing.
+        """Return the key of the one item that a raw drop line clearly means, else None. Removes nothing.
 
         A topic is clear only against all of a subject's items, so an index of some of them must not go `by_topic`.
         """
@@ -95,7 +99,7 @@ class DropIndex:
         return self._by_topic(words, lead) if by_topic and len(words) <= MAX_WORDS else None
 
     def _named(self, text: str, words: list[Word], lead: int) -> Iterator[tuple[set[int], list[Word]]]:
-        """The items that the line restates or labels, best first, each with what the line goes on to say."""
+        """Yield the items that the line restates or labels, best first, each with what the line goes on to say."""
         for start in dict.fromkeys((lead, 0)):
             self._read(next((word.stem for word in words[start:] if word.stem), ""))
             ends = [end for end in range(start + 1, min(len(words), MAX_WORDS)) if _ends_restatement(words, end)]
@@ -110,6 +114,7 @@ class DropIndex:
                 yield keys, outcome
 
     def _by_topic(self, words: list[Word], lead: int) -> int | None:
+        """Return the key of the one item whose thing the line's topic names, else None."""
         drop = read_drop(words[lead:])
         topic = {word.stem for word in drop.topic if word.kind in ("noun", "number", "verb")}
         for first in list(self._unread):
@@ -207,7 +212,7 @@ def _other_number(topic: list[Word], outcome: list[Word], item: ParsedItem) -> b
 
 
 def _numbers(words: list[Word]) -> dict[str, str]:
-    """The first number that directly follows each noun."""
+    """Return the first number that directly follows each noun."""
     pairs = reversed(list(pairwise(words)))
     return {word.stem: number.stem for word, number in pairs if word.kind == "noun" and number.kind == "number"}
 
@@ -224,7 +229,7 @@ def _other_party(topic: list[Word], clause: list[Word], item: ParsedItem) -> boo
 
 
 def _objects(words: list[Word]) -> defaultdict[str, set[str]]:
-    """The nouns that each preposition governs, dates aside."""
+    """Return the nouns that each preposition governs, dates aside."""
     objects: defaultdict[str, set[str]] = defaultdict(set)
     preposition = ""
     for word in words:

@@ -1,4 +1,9 @@
-"""Whether the user's words bear a candidate out: finding its quote in a turn, and its value in the quote."""
+"""The checks that a fact drawn from a conversation is something that the user really said.
+
+`passage` finds the quote in a turn, and `evidence` finds the value in the quote. `doubt` and `is_momentary` then ask
+whether the user asserted it, for "I don't live in Leeds" has every word of `Leeds`. `is_small_talk` picks out words
+that leave nothing to remember.
+"""
 
 import re
 import unicodedata
@@ -35,8 +40,10 @@ YES_OR_NO = word_set("yes no true false none never")
 
 
 class Evidence(NamedTuple):
+    """The user's words that bear a value out."""
+
     quote: str
-    """As the user wrote it."""
+    """The quote, as the user wrote it."""
     sentence: str
     """The whole sentence that the value is in, which a quote may have cropped."""
     clause: str
@@ -46,7 +53,7 @@ class Evidence(NamedTuple):
 
 
 def passage(quote: str, words: str) -> tuple[int, int] | None:
-    """Where the quote stands, word for word. Case, spacing and punctuation may differ."""
+    """Find where the quote stands in the words, word for word. Case, spacing and punctuation may differ."""
     wanted = [piece.casefold() for piece in _PIECE.findall(unicodedata.normalize("NFC", quote))]
     if not wanted:
         return None
@@ -59,7 +66,7 @@ def passage(quote: str, words: str) -> tuple[int, int] | None:
 
 
 def evidence(key: str, value: str, words: str, span: tuple[int, int]) -> Evidence | None:
-    """The passage, or a short part of it, if that bears the value out."""
+    """Return the passage at `span`, or a short part of it, if that bears the value out."""
     start, end = span
     quote = next((each for each in _short(words[start:end]) if _bears_out(each, key, value)), None)
     if quote is None:
@@ -74,10 +81,12 @@ def evidence(key: str, value: str, words: str, span: tuple[int, int]) -> Evidenc
 
 
 def is_negative(text: str) -> bool:
+    """Whether the text has a word of denial or dislike."""
     return bool(_NEGATION.search(text))
 
 
 def stems(text: str) -> set[str]:
+    """Return the stems of a text's words, with small numbers in digits."""
     return set(map(_stem, _PIECE.findall(text)))
 
 
@@ -87,7 +96,7 @@ def _stem(word: str) -> str:
 
 
 def _short(passage: str) -> Iterator[str]:
-    """The passage, or else each sentence and each stretch of it that is short enough to be a quote."""
+    """Yield the passage, or else each sentence and each stretch of it that is short enough to be a quote."""
     if len(whole := one_line(passage)) <= MAX_QUOTE:
         yield whole
         return
@@ -101,7 +110,7 @@ def _short(passage: str) -> Iterator[str]:
 
 
 def _bears_out(quote: str, key: str, value: str) -> bool:
-    """Each telling word of the value is in the quote. For a bare yes or no, it is those of the key."""
+    """Whether each telling word of the value is in the quote. For a bare yes or no, those of the key must be."""
     denies = is_negative(value) or value.casefold() == "false"
     if denies and not is_negative(quote):
         return False
@@ -117,7 +126,7 @@ def _bears_out(quote: str, key: str, value: str) -> bool:
 
 
 def _claimed(key: str, value: str) -> set[str]:
-    """What the value adds to its key: `sesame allergy` under `allergy` claims only the sesame."""
+    """Return what the value adds to its key: `sesame allergy` under `allergy` claims only the sesame."""
     telling = _telling(value)
     return (telling - _telling(key.replace("_", " "))) or telling
 
@@ -132,6 +141,7 @@ MOMENTS = (
     r"|this (?:morning|afternoon|evening|week(?:end)?)|next week(?:end)?|last night"
     r"|heute|aujourd['’]hui|vandaag|hoy|hoje|oggi|сегодня"
 )
+"""The source of a pattern for the words that tie a statement to the moment."""
 _MOMENT = pattern(rf"(?i)\b(?:{MOMENTS})\b")
 _LASTS = pattern(
     rf"(?i)\b(?:(?:from|starting|as of) (?:{MOMENTS})|(?:i|we)(?:['’]ve| have| just)* "
@@ -175,13 +185,16 @@ _OTHERS = frozenset(map(stem, f"{_PEOPLE}|pet|dog|cat|contact|kin".split("|")))
 
 
 def is_momentary(found: Evidence) -> bool:
-    """As in "I am sleepy today", and not in "I am a nurse, so I sleep late tomorrow"."""
+    """Whether the statement holds only for the moment.
+
+    "I am sleepy today" does, and "I am a nurse, so I sleep late tomorrow" does not.
+    """
     has_moment = _MOMENT.search(found.clause) or _MOMENT.match(found.sentence)
     return bool(has_moment) and not _LASTS.search(found.sentence)
 
 
 def doubt(key: str, value: str, found: Evidence, words: str) -> str | None:
-    """Why the value is not something that the user asserted. `words` is the whole turn."""
+    """Return why the value is not something that the user asserted, or None if it is. `words` is the whole turn."""
     if _is_asked(found):
         return "the user asked it, and did not say it"
     if _MAKE_BELIEVE.search(found.sentence) or _UNSURE.search(found.lead):
@@ -202,7 +215,10 @@ def _is_asked(found: Evidence) -> bool:
 
 
 def _is_denied(key: str, value: str, lead: str) -> bool:
-    """An allergy is borne out by "I can't eat walnuts" and denied by "I'm not allergic to walnuts"."""
+    """Whether the words before the value deny it.
+
+    An allergy is borne out by "I can't eat walnuts" and denied by "I'm not allergic to walnuts".
+    """
     if value.casefold() in YES_OR_NO:
         return False
     reach = " ".join(_END_OF_REACH.split(lead)[-1].split(" ")[-_REACH:])
@@ -236,10 +252,12 @@ _CLAUSES = pattern(r"[.!?;,\n]+| (?:and|but|because|since) (?=(?:[Ii]|my|we|our)
 
 
 def is_errand(sentence: str) -> bool:
+    """Whether a sentence asks for something of the moment, such as a timer, or asks about the memory itself."""
     return bool(_ERRAND.search(sentence))
 
 
 def is_small_talk(words: str) -> bool:
+    """Whether the words are nothing but greetings, thanks and errands."""
     return all(
         is_errand(clause.strip()) or _PLEASANTRIES.issuperset(re.findall(r"\w+", clause.casefold()))
         for clause in _CLAUSES.split(words)

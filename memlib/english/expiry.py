@@ -1,4 +1,4 @@
-"""When an item's own `until <date>` makes it spent. In doubt there is no date, and the item stays."""
+"""The reading of an item's own `until <date>`, after which it is spent. In doubt there is no date, and it stays."""
 
 import re
 from datetime import date, timedelta
@@ -41,7 +41,7 @@ _AFTER_THE_DATE = word_set("for in on with during")
 
 
 def expiry(text: str, confirmed: date) -> date | None:
-    """The last day on which an item holds, or None unless it has one `until <date>` that covers all that it says.
+    """Return the last day on which an item holds, or None unless it has one `until <date>` that covers all it says.
 
     `text` is the raw item, and `confirmed` the day it was last confirmed, which supplies a missing year.
     """
@@ -82,7 +82,7 @@ def _covers_all(before: str, after: str) -> bool:
 
 
 def _day(fields: dict[str, str | None], confirmed: date) -> date | None:
-    """The day that the fields name: the later of two readings, and None where it is impossible."""
+    """Return the day that the fields name: the later of two readings, and None where it is impossible."""
     day, month, either, year = (fields.get(name) or "" for name in ("day", "month", "either", "year"))
     if either:
         readings = [_date(int(year), int(either), int(day)), _date(int(year), int(day), int(either))]
@@ -98,7 +98,7 @@ def _day(fields: dict[str, str | None], confirmed: date) -> date | None:
 
 
 def _date(year: int, month: int, day: int | None) -> date | None:
-    """That day, or without one the month's last. None if the calendar has no such day."""
+    """Return that day, or without one the month's last. Return None if the calendar has no such day."""
     try:
         if day is None:
             return date(year + month // 12, month % 12 + 1, 1) - timedelta(days=1)

@@ -1,4 +1,4 @@
-"""Telling a label that names one thing (`Tile order`) from one that names a kind of item (`Open question`)."""
+"""The rule that tells a label which names one thing (`Tile order`) from one which names a kind (`Open question`)."""
 
 from functools import lru_cache
 
@@ -57,7 +57,7 @@ def is_specific(label: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def topic_words(label: str) -> tuple[str, ...]:
-    """The words of a label that tell something of its item: `gift` in `Gift idea`, and none in `Open question`."""
+    """Return a label's words that tell something of its item: `gift` in `Gift idea`, and none in `Open question`."""
     words = _WORD.findall(label.partition("(")[0].casefold())
     if words and words[-1] in ("said", "says", "asked", "asks", "wrote", "wants", "noted", "added", "replied"):
         return ()

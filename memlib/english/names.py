@@ -1,4 +1,7 @@
-"""What an English name says about its bearer: a speaker in a transcript, or a file of notes. All are in lower case."""
+"""The English names that tell what their bearer is: a speaker in a transcript, or a file of notes.
+
+All are lower case.
+"""
 
 from memlib.english.words import word_set
 

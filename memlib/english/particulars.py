@@ -1,4 +1,4 @@
-"""The numbers, dates, names and links in an item, and the words that say what each belongs to."""
+"""The particulars of an item: its numbers, dates, names and links, with the words that say what each belongs to."""
 
 import re
 from collections import defaultdict
@@ -10,14 +10,14 @@ from typing import Literal, NamedTuple
 from memlib.english.labels import KIND_WORDS
 from memlib.english.terms import sought
 from memlib.english.vocabulary import COMMON, EMPTY, EVERYDAY, FOREIGN, PROGRAMMING
-from memlib.english.words import MONTHS, WEEKDAYS, word_set
+from memlib.english.words import IRREGULAR_FORMS, MONTHS, WEEKDAYS, word_set
 from memlib.format.items import split_label, without_bullet
-from memlib.format.keys import IRREGULAR_FORMS, stem
-from memlib.format.markdown import unescape
+from memlib.format.keys import stem
+from memlib.format.markdown import TAG_NAMES, unescape
 
 ParticularKind = Literal["number", "date", "name", "link"]
 
-TAG = re.compile(r"\\?\[\s*(stated|corrected|inferred)\s*\\?\](?![(\[])", re.IGNORECASE)
+TAG = re.compile(rf"\\?\[\s*({TAG_NAMES})\s*\\?\](?![(\[])", re.IGNORECASE)
 _SPELT = "zero _ two three four five six seven eight nine ten eleven twelve"
 _VALUES = {word: str(value) for value, word in enumerate(_SPELT.split()) if word != "_"}
 _MORE = (
@@ -25,7 +25,7 @@ _MORE = (
     "ninety hundred thousand million billion dozen half twice"
 )
 _ORDINALS = "third fourth fifth sixth seventh eighth ninth tenth"
-"""`first` and `second` too often count nothing."""
+"""The ordinals that count as numbers. `first` and `second` too often count nothing."""
 _VALUES |= {word: str(value) for value, word in enumerate(_ORDINALS.split(), 3)}
 _UNITS = (
     "%|[€£$¥]|°[cf]?|(?:[mck]?m|[mk]?g|m?l|[kmgt]b|kwh?|k|[ap]m|ft|lbs?|oz|eur|usd|gbp|euro|dollar|pound"
@@ -61,13 +61,15 @@ _TOKEN = re.compile(
 _ORDINARY = frozenset(map(stem, {*EMPTY, *EVERYDAY, *COMMON, *PROGRAMMING, *FOREIGN, *KIND_WORDS, *IRREGULAR_FORMS}))
 _NO_NAME = re.compile(r"...(?:ing|ed|ion|ment|ness|ity|able|ance|ence|ery|ive|ful|ally)s?$")
 _ACTS = re.compile(r" (?:will|has|wants|says|said|can|asked|needs)\b")
-"""Before such a verb, a word's ending tells nothing: Ahmed and Marion are names."""
+"""Matches a verb before which a word's ending tells nothing: Ahmed and Marion are names."""
 _FIRST_UNSPACED = "\u2e80"
-"""From here on the scripts have no spaces, and one character says what a number counts."""
+"""The character from which on scripts have no spaces, so that one character says what a number counts."""
 _JOINS = word_set("and but while whereas then")
 
 
 class Token(NamedTuple):
+    """One word or particular of an item. An ordinary word has no kind."""
+
     kind: ParticularKind | None
     key: str
     written: str
@@ -75,9 +77,11 @@ class Token(NamedTuple):
 
 
 class Particular(NamedTuple):
+    """A number, date, name or link, with its surroundings."""
+
     kind: ParticularKind
     key: str
-    """The same however it is spaced, cased or inflected."""
+    """Its form for comparing, which is the same however it is spaced, cased or inflected."""
     written: str
     near: dict[str, float]
     """The stems in its clause and its item's label, each weighted by how close it stands."""
@@ -87,21 +91,23 @@ class Particular(NamedTuple):
 
 
 def plain_text(item: str) -> str:
-    """An item without its bullets, quoting, escapes and tags."""
+    """Return an item without its bullets, quoting, escapes and tags."""
     return "\n".join(without_bullet(line) for line in unescape(TAG.sub("", item)).split("\n")).strip()
 
 
 def tags(text: str) -> set[str]:
+    """Return the provenance tags that stand anywhere in a text."""
     return {tag.lower() for tag in TAG.findall(text)}
 
 
 @lru_cache(maxsize=65536)
 def meaning(item: str) -> frozenset[str]:
-    """The stems of the words that say something, in any script."""
+    """Return the stems of an item's words that say something, in any script."""
     return frozenset(word for clause in clauses(item) for word in meaning_of(clause))
 
 
 def meaning_of(clause: Iterable[Token]) -> list[str]:
+    """Return the stems of the tokens that say something."""
     return [word for token in clause for word in ([token.key] if token.kind else _telling(token.written))]
 
 
@@ -111,6 +117,7 @@ def _telling(written: str) -> list[str]:
 
 
 def spelt(clause: Iterable[Token]) -> str:
+    """Return a clause as it was written, without its punctuation."""
     return " ".join(token.written for token in clause)
 
 
@@ -137,7 +144,7 @@ def particulars(item: str) -> list[Particular]:
 
 @lru_cache(maxsize=4096)
 def clauses(item: str) -> list[list[Token]]:
-    """A colon starts a sentence, but leaves a label with its value."""
+    """Split an item into clauses of tokens. A colon starts a sentence, but leaves a label with its value."""
     found: list[list[Token]] = [[]]
     opens_sentence = True
     for match in _TOKEN.finditer(plain_text(item)):
@@ -165,7 +172,10 @@ def _token(group: str, written: str, opens_sentence: bool, acts: bool) -> Token:
 
 
 def _is_name(word: str, opens_sentence: bool, acts: bool) -> bool:
-    """At the start of a sentence a capital tells nothing, so there any word that is not a common one counts."""
+    """Whether a word is a name.
+
+    At the start of a sentence a capital tells nothing, so there any uncommon word counts.
+    """
     if word.casefold() == word or word.replace("’", "'").partition("'")[0].casefold() in EMPTY:
         return False
     is_common = stem(word) in _ORDINARY or (_NO_NAME.search(word) and not acts)
@@ -185,14 +195,14 @@ def _number_key(written: str) -> str:
 
 
 _Origins = Mapping[str, Sequence[Particular]]
-"""By its key, the places where a particular stood in the sources."""
+"""The places where each particular stood in the sources, by its key."""
 _MARGIN = 0.25
 _CLOSE = 0.5
 """The weight of a word that stands within two places, or in the label."""
 
 
 def swaps(old: Iterable[str], new: Iterable[str]) -> Iterator[tuple[str, Particular, Particular]]:
-    """The pairs that have changed places, each after the new text that has the first of them."""
+    """Yield each pair of particulars that have changed places, after the new text that has the first of them."""
     origins = defaultdict(list)
     for each in (each for text in old for each in particulars(text)):
         origins[each.key].append(each)
@@ -207,7 +217,7 @@ def swaps(old: Iterable[str], new: Iterable[str]) -> Iterator[tuple[str, Particu
 
 
 def _is_reversed(one: Particular, other: Particular, origins: _Origins) -> bool:
-    """As in "from 14 to 16", where only the order says which is which."""
+    """Whether the two stand in the opposite order, as in "from 14 to 16", where only the order says which is which."""
     return _runs_on([one], other) and _runs_on(origins[other.key], one) and not _runs_on(origins[one.key], other)
 
 
@@ -222,7 +232,7 @@ def _is_crossed(one: Particular, other: Particular, origins: _Origins) -> bool:
 
 
 def _has_traded(one: Particular, other: Particular, origins: _Origins) -> bool:
-    """As in "12 bags of tiles and 40 boxes of grout": each keeps a word of its own, but has taken the other's."""
+    """Whether each keeps a word of its own but has taken the other's: "12 bags of tiles and 40 boxes of grout"."""
 
     def has_taken(taker: Particular, giver: Particular) -> bool:
         was_near = {word for each in origins[taker.key] for word in each.near}
@@ -240,6 +250,6 @@ def _runs_on(places: Sequence[Particular], to: Particular) -> bool:
 
 
 def _fit(place: Particular, origins: Sequence[Particular], pair: frozenset[str]) -> float:
-    """How much the words around a place in a new item are those that stood around a particular in the sources."""
+    """Score how far the words around a place in a new item are those that stood around a particular in the sources."""
     near = [(word, weight) for word, weight in place.near.items() if word not in pair]
     return max((sum(weight * each.near.get(word, 0) for word, weight in near) for each in origins), default=0)

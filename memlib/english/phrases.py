@@ -1,4 +1,4 @@
-"""Enough grammar to find the thing that an item is about, and a drop line's topic and outcome."""
+"""The grammar behind drop matching: it finds the thing that an item is about, and a drop line's topic and outcome."""
 
 import re
 from functools import lru_cache
@@ -54,21 +54,21 @@ class ParsedItem(NamedTuple):
 
 
 class ParsedDrop(NamedTuple):
-    """What a drop line is about, and what it says of that."""
+    """A drop line, divided into what it is about and what it says of that."""
 
     topic: list[Word]
     outcome: list[Word]
 
 
 def unlabelled(text: str) -> str:
-    """A text without a label like `Open:`, which names only a kind of item."""
+    """Return a text without a label like `Open:`, which names only a kind of item."""
     label, rest = split_label(text) if ":" in text else (None, text)
     return rest if label and not topic_words(label) and not any(map(str.isdigit, label)) else text
 
 
 @lru_cache(maxsize=256)
 def read_item(text: str) -> ParsedItem:
-    """Read a raw state item."""
+    """Parse a raw state item."""
     own, children = own_text(text)
     label, value = split_label(unlabelled(own))
     naming, body = read(label or ""), [word for word in read(value) if word.text != '"']
@@ -88,7 +88,7 @@ def read_item(text: str) -> ParsedItem:
 
 
 def _names(words: list[Word], may_be_sentence: bool) -> list[list[Word]]:
-    """The noun phrases before the first circumstance: `at the flat`, `when it rains`, `, seen twice`."""
+    """Return the noun phrases before the first circumstance, such as `at the flat`, `when it rains`, `, seen twice`."""
     words = words[:MAX_WORDS]
     names: list[list[Word]] = [[]]
     finite = not may_be_sentence or any(word.kind == "auxiliary" for word in first_clause(words))
@@ -125,7 +125,10 @@ def _is_present_verb(word: Word, following: Word) -> bool:
 
 
 def _statements(words: list[Word]) -> list[set[str]]:
-    """What each sentence, or each side of an `and`, says. One that only goes on about the one before joins it."""
+    """Return what each sentence, or each side of an `and`, says.
+
+    One that only goes on about the one before joins it.
+    """
     joined = word_set("between both") & {word.text for word in words}
     statements: list[set[str]] = []
     for run in split(words, _STOPS if joined else _STOPS | {"and"}):
@@ -138,7 +141,7 @@ def _statements(words: list[Word]) -> list[set[str]]:
 
 
 def lead_in(words: list[Word]) -> int:
-    """How many words come before the topic, as in `Resolved: …`, `Open: …` and `Drop the item "…"`."""
+    """Count the words that come before the topic, as in `Resolved: …`, `Open: …` and `Drop the item "…"`."""
     lead = 0
     for index, word in enumerate(words[:12]):
         if word.text in (":", "—", '"'):
@@ -183,7 +186,7 @@ def _without_asides(words: list[Word]) -> list[Word]:
 
 
 def _divide(head: list[Word], is_label: bool) -> tuple[list[Word], list[Word]]:
-    """A clause's subject and object, and the rest of it."""
+    """Divide a clause into its subject and object, and the rest of it."""
     verb = next((index for index in range(len(head)) if _starts_outcome(head, index, is_label)), len(head))
     subject, start = head[:verb], verb
     while start < len(head) and (start == verb or head[start].kind in ("auxiliary", "verb", "adverb")):
@@ -198,6 +201,7 @@ def _divide(head: list[Word], is_label: bool) -> tuple[list[Word], list[Word]]:
 
 
 def _starts_outcome(head: list[Word], index: int, is_label: bool) -> bool:
+    """Whether the word at this index begins what a drop line says of its topic."""
     word, later = head[index], head[index + 1 :]
     before = head[index - 1] if index else None
     if word.kind == "verb":
@@ -218,7 +222,7 @@ def _starts_outcome(head: list[Word], index: int, is_label: bool) -> bool:
 
 
 def _untimed(words: list[Word]) -> list[Word]:
-    """A phrase without the time that closes it: `the invoice on 3 May`, `the van last week`."""
+    """Return a phrase without the time that closes it: `the invoice on 3 May`, `the van last week`."""
     for index, word in enumerate(words):
         if word.text in _TIMES and all(each.text in _TIMES or each.kind != "noun" for each in words[index:]):
             dated = index and words[index - 1].kind == "number" and word.text not in WEEKDAYS and word.text != "last"
@@ -227,7 +231,7 @@ def _untimed(words: list[Word]) -> list[Word]:
 
 
 def first_clause(words: list[Word]) -> list[Word]:
-    """The words before any reason or afterthought."""
+    """Return the words before any reason or afterthought."""
     start = next((index for index, word in enumerate(words) if word.kind != "mark"), len(words))
     end = next((index for index in range(start, len(words)) if words[index].text in _CLAUSE_ENDS), len(words))
     return words[start:end]

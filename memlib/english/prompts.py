@@ -1,4 +1,4 @@
-"""What a prompt is about: its sentences, without whatever was pasted among them, and the worth of their words."""
+"""The reading of a prompt for recall: its sentences, without whatever was pasted, and the worth of their words."""
 
 import re
 from collections.abc import Iterator, Mapping, Set
@@ -6,14 +6,13 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from memlib.english import vocabulary
-from memlib.english.terms import sought, words_of
-from memlib.english.words import SENTENCE
-from memlib.format.keys import IRREGULAR_FORMS
+from memlib.english.terms import UNSPACED_SCRIPTS, sought, words_of
+from memlib.english.words import IRREGULAR_FORMS, SENTENCE
 from memlib.format.patterns import pattern
 
 
 class Tone(NamedTuple):
-    """What a sentence does, which decides how readily it is answered from memory."""
+    """The kind of a sentence, which decides how readily it is answered from memory."""
 
     is_question: bool
     enough: float
@@ -29,11 +28,11 @@ GENERAL_QUESTION = Tone(True, 1.5)  # What is a closure?
 PERSONAL_STATEMENT = Tone(False, 0.8)  # My knee hurts.
 OTHER_STATEMENT = Tone(False, 0.95)  # Book the hotel.
 
-END = 6000
+END_CHARACTERS = 6000
 """The characters that are read at either end of a long prompt, which is where a person writes."""
 MAX_SENTENCES = 20
 MAX_WORDS = 120
-EVERYDAY = 0.25
+EVERYDAY_WORTH = 0.25
 
 _FENCED = pattern(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
 _PASTED_LINE = pattern(
@@ -64,7 +63,7 @@ _GENERAL = pattern(
     r"|\bdifference between\b|\bhow (?:do i|can i|to) \w+ (?:up )?an? "
     r"|^(?:what|how) (?:is|are) (?!the )\w+(?: \w+)?$"
 )
-_UNSPACED = pattern("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_UNSPACED = pattern(f"[{UNSPACED_SCRIPTS}]")
 _UNSPACED_EMPTY = pattern(vocabulary.UNSPACED_EMPTY, re.VERBOSE)
 _PIECES = pattern("[\u30a0-\u30ff]+|[^\u30a0-\u30ff ]+")
 _ENDINGS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ied", "y"), ("ed", ""), ("ed", "e"), ("ing", ""),
@@ -72,8 +71,10 @@ _ENDINGS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ied", "y"), ("ed", 
 
 
 class Sentence(NamedTuple):
+    """One sentence of a prompt, as the terms to search by."""
+
     worth: Mapping[str, float]
-    """Each term, and how much it says: 1 for an ordinary telling word."""
+    """How much each term says: 1 for an ordinary telling word."""
     tone: Tone
     general: Set[str]
     """The terms that are everyday or programming words."""
@@ -89,60 +90,84 @@ class Sentence(NamedTuple):
 
 
 def sentences(prompt: str) -> list[Sentence]:
-    """The sentences that could be about something in a library. Those at the prompt's two ends come first."""
+    """Return the sentences that could be about something in a library. Those at the prompt's two ends come first."""
     found = SENTENCE.findall(_prose(prompt))
     from_the_ends = dict.fromkeys(chain.from_iterable(zip(reversed(found), found, strict=True)))
     read = (_read(text) for text in list(from_the_ends)[: 2 * MAX_SENTENCES])
-    return [sentence for sentence in read if _tells(sentence)][:MAX_SENTENCES]
+    return [sentence for sentence in read if _is_telling(sentence)][:MAX_SENTENCES]
 
 
 def _prose(prompt: str) -> str:
+    """Return what the person wrote, without code, logs and the middle of a very long prompt."""
     prompt = _FENCED.sub("\n", prompt)
-    if len(prompt) > 2 * END:
+    if len(prompt) > 2 * END_CHARACTERS:
         # Half a line of code would no longer look like code.
-        head, tail = prompt[:END], prompt[-END:]
+        head, tail = prompt[:END_CHARACTERS], prompt[-END_CHARACTERS:]
         prompt = "\n".join((head.rpartition("\n")[0] or head, tail.rstrip().partition("\n")[2] or tail))
     written = prompt.splitlines() if "\n" in prompt.strip() else [prompt.strip()]
     lines = (line for line in written if not _PASTED_LINE.match(line))
     return "\n".join(_PASTED_WORDS.sub(" ", re.sub(r"[!-~]{80,}", " ", line)) for line in lines)
 
 
-def _tells(sentence: Sentence) -> bool:
+def _is_telling(sentence: Sentence) -> bool:
+    """Whether a sentence says enough to search by."""
     if sentence.worth.keys() - sentence.general:
         return True
-    return sentence.tone.is_question and sum(sentence.worth.values()) > 2 * EVERYDAY
+    return sentence.tone.is_question and sum(sentence.worth.values()) > 2 * EVERYDAY_WORTH
 
 
 def _read(text: str) -> Sentence:
     words = words_of(text)[:MAX_WORDS]
-    foreign = sum(word in vocabulary.FOREIGN or not word.isascii() for word in words)
-    english = foreign <= sum(word in vocabulary.EMPTY for word in words)
+    english = _is_english(words)
     tone = _tone(text, words, english)
     worth: dict[str, float] = {}
-    general, uncommon, owned, owning = set(), set(), set(), 0
+    general, uncommon, owned = set(), set(), set()
+    reach = 0  # Above 0 for the two words after `my` or `our`.
     for word in words:
-        term, owning = IRREGULAR_FORMS.get(word, word), 3 if word in vocabulary.OWN else owning - 1
+        is_possessive = word in vocabulary.OWN
+        reach = 3 if is_possessive else reach - 1
         if _UNSPACED.match(word):
             worth.update(_unspaced(word))
             continue
+        term = IRREGULAR_FORMS.get(word, word)
         bases = _bases(term)
-        if bases & vocabulary.EMPTY or (not english and (word in vocabulary.FOREIGN or word in vocabulary.OWN)):
-            owning *= word in vocabulary.OWN or word == "s"
+        if _is_empty(word, bases, english):
+            # Any empty word ends the reach, except the `s` of `my sister's`.
+            if not is_possessive and word != "s":
+                reach = 0
             continue
-        if bases & vocabulary.EVERYDAY or len(word) == 1 or (word.isdigit() and len(word) < 4):
-            worth[term] = EVERYDAY
-        else:
-            worth[term] = tone.programming if bases & vocabulary.PROGRAMMING else 1.0
+        worth[term] = _worth(word, bases, tone)
         if worth[term] < 1:
             general.add(term)
-        elif english and not (bases & vocabulary.COMMON or word in vocabulary.WELL_KNOWN or word.isdigit()):
+        elif english and _is_uncommon(word, bases):
             uncommon.add(term)
-        if owning > 0:
+        if reach > 0:
             owned.add(term)
     adjacent = list(pairwise(IRREGULAR_FORMS.get(word, word) for word in words))
     definite = {term for before, term in adjacent if before == "the"}
     pairs = {pair for pair in adjacent if worth.keys() >= set(pair)}
     return Sentence(worth, tone, general, uncommon, owned, definite, pairs, english)
+
+
+def _is_english(words: list[str]) -> bool:
+    foreign = sum(word in vocabulary.FOREIGN or not word.isascii() for word in words)
+    return foreign <= sum(word in vocabulary.EMPTY for word in words)
+
+
+def _is_empty(word: str, bases: set[str], english: bool) -> bool:
+    if bases & vocabulary.EMPTY:
+        return True
+    return not english and (word in vocabulary.FOREIGN or word in vocabulary.OWN)
+
+
+def _worth(word: str, bases: set[str], tone: Tone) -> float:
+    if bases & vocabulary.EVERYDAY or len(word) == 1 or (word.isdigit() and len(word) < 4):
+        return EVERYDAY_WORTH
+    return tone.programming if bases & vocabulary.PROGRAMMING else 1.0
+
+
+def _is_uncommon(word: str, bases: set[str]) -> bool:
+    return not (bases & vocabulary.COMMON or word in vocabulary.WELL_KNOWN or word.isdigit())
 
 
 def _tone(text: str, words: list[str], english: bool) -> Tone:
@@ -153,31 +178,34 @@ def _tone(text: str, words: list[str], english: bool) -> Tone:
         return PERSONAL_QUESTION if is_own else FACT_QUESTION
     if _GENERAL.search(plain) and vocabulary.OWN.isdisjoint(words):
         return GENERAL_QUESTION
-    is_own, points = bool(_SELF.search(plain)), _POINTS.search(plain)
+    is_question = _is_question(text, plain)
+    if _POINTS.search(plain):
+        return OTHER_QUESTION if is_question else OTHER_STATEMENT
+    if _SELF.search(plain):
+        return PERSONAL_QUESTION if is_question else PERSONAL_STATEMENT
+    if not is_question:
+        return OTHER_STATEMENT
+    return FACT_QUESTION if _FACT.search(plain) else OTHER_QUESTION
+
+
+def _is_question(text: str, plain: str) -> bool:
+    """Whether a sentence asks something. A request such as "Can you fix it?" does not."""
     clauses = (" ".join(words_of(clause)) for clause in text.split(",")[-2:])
-    asks = any(map(_ASKS.search, (plain, *clauses))) or (text.endswith("?") and not _REQUEST.search(plain))
-    if not asks:
-        return PERSONAL_STATEMENT if is_own and not points else OTHER_STATEMENT
-    return (
-        OTHER_QUESTION
-        if points
-        else PERSONAL_QUESTION
-        if is_own
-        else FACT_QUESTION
-        if _FACT.search(plain)
-        else OTHER_QUESTION
-    )
+    return any(map(_ASKS.search, (plain, *clauses))) or (text.endswith("?") and not _REQUEST.search(plain))
 
 
 def _bases(word: str) -> set[str]:
-    """What the word could be an inflection of. A stemmer would take `car` for `care`."""
+    """Return the words that this one could be an inflection of. A stemmer would take `car` for `care`."""
     bases = {word.removesuffix(ending) + back for ending, back in _ENDINGS if word.endswith(ending)}
     bases |= {base[:-1] for base in bases - {word} if base[-2:-1] == base[-1:]}
     return {base for base in bases if len(base) > 2 or base in (word, "go")}
 
 
 def _unspaced(run: str) -> Iterator[tuple[str, float]]:
-    """A word is about two Han or Hangul characters, and five of the other scripts. Its pairs share its worth."""
+    """Yield the pairs of characters in text without spaces, each with its share of the worth of its word.
+
+    A word is about two Han or Hangul characters, and five of the other scripts.
+    """
     for piece in _PIECES.findall(_UNSPACED_EMPTY.sub(" ", run)):
         pairs = sought(piece)
         words = len(piece) / 2 if piece[0] >= "\u3400" else max(1, len(piece) / 5)

@@ -1,4 +1,4 @@
-"""Passwords and keys in text. A false alarm costs a fact, so talk about a password is not taken for one."""
+"""The detection of passwords and keys in text. A false alarm costs a fact, so talk about a password is not one."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,10 @@ _TOKEN_PREFIXES = (
 
 
 def _prefixed(kind: str, prefixes: Iterable[str]) -> Iterator[tuple[str, str, re.Pattern[str]]]:
-    """After the prefix comes a run of letters and digits that no name has, so `hf_hub_download_timeout` is no key."""
+    """Yield the shape of a key with each prefix.
+
+    After the prefix comes a run of letters and digits that no name has, so `hf_hub_download_timeout` is no key.
+    """
     for prefix in prefixes:
         noise = r"(?=[\w.-]{0,80}(?:[^\W_]{20}|[a-z]\d+[A-Z]|[A-Z]\d+[a-z]))[\w.-]{15,}[\w-]"
         yield kind, prefix.lower(), pattern(rf"(?a)(?<![\w-]){re.escape(prefix)}{noise}")
@@ -92,17 +95,17 @@ _REMARK = pattern(
 
 
 def secret_in(text: str) -> str | None:
-    """The kind of password or key that the text holds, such as "an API key"."""
+    """Return the kind of password or key that the text holds, such as "an API key", or None."""
     return next((kind for kind, _, _ in _found(text)), None)
 
 
 def secrets_of(text: str) -> list[str]:
-    """The passwords and keys themselves, so that they can be recognised where nothing names them."""
+    """Return the passwords and keys themselves, so that they can be recognised where nothing names them."""
     return [text[start:end] for _, start, end in _found(text)]
 
 
 def without_secrets(text: str, known: Iterable[str] = ()) -> str:
-    """The text with `HIDDEN` in place of each password and key, and of those that are `known` from elsewhere."""
+    """Return the text with `HIDDEN` in place of each password and key, and of those that are `known` from elsewhere."""
     parts, done = [], 0
     for start, end in sorted((start, end) for _, start, end in _found(text)):
         if start >= done:
@@ -115,7 +118,7 @@ def without_secrets(text: str, known: Iterable[str] = ()) -> str:
 
 
 def _found(text: str) -> Iterator[tuple[str, int, int]]:
-    """The kind and the span of each. Spans may overlap."""
+    """Yield the kind and the span of each secret. Spans may overlap."""
     lowered = text.lower()
     for kind, cue, shape in _SHAPES:
         if cue in lowered:
@@ -133,7 +136,7 @@ def _found(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _named_secret(found: re.Match[str]) -> tuple[str, str] | None:
-    """The kind and the text of what follows a name such as "password", if that is a secret."""
+    """Return the kind and the text of what follows a name such as "password", if that is a secret."""
     value = found["secret"].rstrip(_PUNCTUATION)
     if not value or _STANDS_IN.match(value):
         return None
@@ -143,6 +146,10 @@ def _named_secret(found: re.Match[str]) -> tuple[str, str] | None:
         return (_KEY, value) if _NOISE.match(value) else None
     if not found["password"]:
         return (_KEY, value) if len(value) >= 12 and " " not in value and _is_random(value) else None
+    return _password(found, value)
+
+
+def _password(found: re.Match[str], value: str) -> tuple[str, str] | None:
     if found["bare"] is not None:
         is_marked = _is_random(value) or (found["quote"] and found["bare"])
         return (_PASSWORD, value) if len(value) >= 6 and is_marked else None
@@ -162,6 +169,6 @@ def _is_plain_password(clause: str) -> bool:
 
 
 def _is_random(value: str) -> bool:
-    """Whether it mixes letters with digits or signs, as no word does."""
+    """Whether a value mixes letters with digits or signs, as no word does."""
     inner = value.rstrip("!?")
     return any(each.isalpha() for each in inner) and any(each.isdigit() or each in "!@#$%^&*+" for each in inner)

@@ -1,4 +1,7 @@
-"""Sorting a document that seeds a library by volatility (§2). When unsure, it is short-term."""
+"""The sorting of a document that seeds a new library into lasting and passing items.
+
+An item in doubt is short-term, since state can be promoted or dropped later, while the record is only added to.
+"""
 
 import re
 from collections import defaultdict
@@ -33,14 +36,19 @@ _LASTING = {
 
 
 class Seed(NamedTuple):
+    """A seed document's items, sorted."""
+
     lasting: dict[str, list[str]]
-    """Items by section of the long-term file."""
+    """The items for the long-term file, by section."""
     passing: dict[str, list[str]]
-    """Items by subject."""
+    """The items for state, by subject."""
 
 
 def sort_seed(text: str) -> Seed:
-    """Every line is kept in its own words, and none gains a tag. A heading lives on as a subject or a subheading."""
+    """Sort a document's items by how long they will hold.
+
+    Every line is kept in its own words, and none gains a tag. A heading lives on as a subject or a subheading.
+    """
     seed = Seed(defaultdict(list), defaultdict(list))
     lines = text.split("\n")
     above: list[tuple[int, str]] = []
@@ -68,7 +76,10 @@ def sort_seed(text: str) -> Seed:
 
 
 def _section(item: str, headings: list[str]) -> str | None:
-    """What the item says about time counts first, then the nearest heading that tells, then the item's wording."""
+    """Return the long-term section that an item belongs in, or None if it is state.
+
+    What the item says about time counts first, then the nearest heading that tells, then the item's wording.
+    """
     if _PASSING.search(item) and not _any_of("always|never").search(item):
         return None
     for heading in reversed(headings):

@@ -1,11 +1,13 @@
-"""Text and queries as plain words, treated alike before SQLite sees them, so that any text is a valid query."""
+"""The terms that search indexes and looks for.
+
+Text and queries become plain words in the same way before SQLite sees them, so that any text is a valid query.
+"""
 
 import re
 import unicodedata
 from datetime import datetime
 
-from memlib.english.words import MONTHS, word_set
-from memlib.format.keys import IRREGULAR_FORMS
+from memlib.english.words import IRREGULAR_FORMS, MONTHS, word_set
 from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO
 
@@ -15,10 +17,10 @@ _LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe
 _ACCENTS = pattern("[\u0300-\u036f]")
 _LANGUAGES = pattern(r"\b([cf])(\+\+|#)")
 _ASCII_WORD = pattern("[a-z0-9]+")
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which a space does not end every word.
-_UNSPACED = pattern(
-    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+)"
-)
+UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+"""The ranges of Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which a space does not end every word."""
+_RARE_HAN = "\U00020000-\U0003ffff"
+_UNSPACED = pattern(f"([{UNSPACED_SCRIPTS}{_RARE_HAN}]+)")
 _STOP_WORDS = word_set(
     """a about after all also am an and any are as at be been before being both but by can could d did didn do does
     doesn doing don done during each for from had has have having he her here hers him his how i if in into is isn it
@@ -40,7 +42,7 @@ _SPACING = _Spacing()
 
 
 def words_of(text: str) -> list[str]:
-    """The words without case and accents. A run of an unspaced script is one word."""
+    """Return a text's words without case and accents. A run of an unspaced script is one word."""
     if not text.isascii():
         bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
         text = unicodedata.normalize("NFC", bare).translate(_LETTERS)
@@ -51,7 +53,7 @@ def words_of(text: str) -> list[str]:
 
 
 def indexed(text: str) -> list[str]:
-    """What a text can be found by."""
+    """Return the terms that a text can be found by."""
     words = words_of(text)
     if not text.isascii():
         words = [part for word in words for part in ([*_pairs(word), *word] if _is_run(word) else [word])]
@@ -59,7 +61,7 @@ def indexed(text: str) -> list[str]:
 
 
 def sought(query: str) -> list[str]:
-    """What a query looks for. Its common words count only where it has no others."""
+    """Return the terms that a query looks for. Its common words count only where it has no others."""
     words = words_of(query)
     telling = [word for word in words if word not in _STOP_WORDS] or words
     parts = (part for word in telling for part in (_pairs(word) if _is_run(word) else [word]))
@@ -67,6 +69,7 @@ def sought(query: str) -> list[str]:
 
 
 def date_words(time: datetime) -> str:
+    """Write a day as the words that it can be found by, such as `6 october 2026`."""
     return f"{time.day} {MONTHS[time.month - 1]} {time.year}" if time > LONG_AGO else ""
 
 

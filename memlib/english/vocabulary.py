@@ -21,7 +21,7 @@ EMPTY = word_set(
     whether which while who whom whose why will with within without wonder would wouldn wow yeah yep yes yet you your
     yours yourself"""
 )
-"""These say nothing about what a prompt is about."""
+"""Words that say nothing about what a prompt is about."""
 
 EVERYDAY = word_set(
     """accept add advice afternoon agree allow alternative amount answer appear apply approach area ask assume
@@ -46,7 +46,7 @@ EVERYDAY = word_set(
     topic total translate true try turn twice two type understand undo update use useful usual wait watch way week
     weekend weird whole wish word work world worry worse worth write wrong year yesterday"""
 ).union(MONTHS, WEEKDAYS)
-"""These occur in talk about anything."""
+"""Words that occur in talk about anything."""
 
 PROGRAMMING = word_set(
     """abstract abstraction access accessibility algorithm alias anchor angular api app application architecture arg
@@ -88,7 +88,7 @@ PROGRAMMING = word_set(
     validation validator value var variable vector verbose version view vim virtual vite vscode vue warning web webpack
     website whitespace widget window worker workflow wrap wrapper xml yaml yarn"""
 )
-"""These occur in any programmer's prompts, so they tell only in a question about the user's own work."""
+"""Words that occur in any programmer's prompts, and so tell only in a question about the user's own work."""
 
 COMMON = word_set(
     """act action active activity actor adult age air animal anniversary apartment arm army arrive art article artist
@@ -119,7 +119,7 @@ COMMON = word_set(
     visit voice wake walk wall war warm wash water wave wear weather weight west wet wheel white wide wife wild win
     wind wine winter woman wood writer yellow young"""
 )
-"""These name a topic, but so broadly that two texts often share one by chance."""
+"""Words that name a topic, but so broadly that two texts often share one by chance."""
 
 WELL_KNOWN = word_set(
     """africa amazon america american android apple asia australia brazil britain british canada china chinese
@@ -148,6 +148,7 @@ OWN = word_set(
     """my our mein meine meinem meinen meiner unser unsere mon ma mes notre nos mi mis nuestra nuestro meu minha nosso
     mio mia mijn onze moj moja мои моя мое моего моеи меня наш наша"""
 )
+"""`My` and `our`, in several languages."""
 
 UNSPACED_EMPTY = """[\u3040-\u309f]+|什么时候|为什么|怎么样|什么|怎么|哪里
     |哪个|多少|时候|可以|一下|一个|这个|那个|我们|谢谢|你好|告诉|现在|继续|问题|代码

@@ -1,4 +1,4 @@
-"""Enough English to read an item's words: their stems and their kinds."""
+"""The splitting of an item into words, each with its stem and a rough part of speech."""
 
 import re
 from functools import lru_cache
@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from memlib.format.items import split_tag, without_bullet
-from memlib.format.keys import IRREGULAR_FORMS, stem
+from memlib.format.keys import FROZEN_VERB_FORMS, stem
 from memlib.format.patterns import pattern
 
 WordKind = Literal[
@@ -24,7 +24,7 @@ class Word(NamedTuple):
 
 
 def word_set(words: str) -> frozenset[str]:
-    """The words of a list written with spaces."""
+    """Return the words of a list that is written with spaces."""
     return frozenset(words.split())
 
 
@@ -45,6 +45,8 @@ _KINDS = {word: kind for kind, words in _CLASSES.items() for word in words.split
 _NAMES = word_set("A IT US May Will")
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+IRREGULAR_FORMS = dict(FROZEN_VERB_FORMS)
+"""The verb that each irregular form belongs to. Add forms here: the table that this starts from is frozen."""
 SENTENCE = pattern(r"(?:\b(?:Dr|Mr|Mrs|Ms|St)\.|[^.!?。！？\n]|\.(?=\w))+[.!?。！？]*")
 
 # The longer patterns stay strings until their first use, since compiling them would slow every start.
@@ -63,7 +65,7 @@ _ID_NUMBER = pattern(r"-\d")
 
 
 def own_text(item: str) -> tuple[str, str]:
-    """An item's own text on one line, without bullet, tag and escapes, and then the text of its children."""
+    """Split an item into its own text and that of its children, each on one line without bullets, tags and escapes."""
     item = item.strip("\n")
     if "\n" not in item:
         text = without_bullet(item).strip()
@@ -76,7 +78,7 @@ def own_text(item: str) -> tuple[str, str]:
 
 
 def stems(text: str) -> list[str]:
-    """The stem of every word, in order. Much cheaper than `read`."""
+    """Return the stem of every word, in order. This is much cheaper than `read`."""
     return list(chain.from_iterable(map(_unspaced_stems, _LINK_TARGET.sub("", text).split())))
 
 
@@ -86,12 +88,12 @@ def _unspaced_stems(text: str) -> tuple[str, ...]:
 
 
 def parts(identifier: str) -> set[str]:
-    """The stems that make up `test_login_timeout`."""
+    """Return the stems that make up an identifier such as `test_login_timeout`."""
     return {stem(part) for part in identifier.split("_")}
 
 
 def read(text: str) -> list[Word]:
-    """The words and marks of a text. A mark is one of `. ? : ; , ( ) — "`, whichever way it was written."""
+    """Return the words and marks of a text. A mark is one of `. ? : ; , ( ) — "`, whichever way it was written."""
     text = _ABBREVIATION.sub(r"\1", _LINK_TARGET.sub("", text))
     words: list[Word] = []
     for token in re.finditer(_TOKENS, text):
@@ -135,13 +137,13 @@ def _kind(word: str) -> WordKind:
 
 
 def content(words: list[Word]) -> set[str]:
-    """The stems of the words that carry meaning, and the parts of identifiers among them."""
+    """Return the stems of the words that carry meaning, and the parts of identifiers among them."""
     found = {word.stem for word in words if word.kind in ("noun", "number", "verb")}
     return found.union(*(parts(name) for name in found if "_" in name))
 
 
 def split(words: list[Word], at: frozenset[str]) -> list[list[Word]]:
-    """The runs of words between the given marks and words."""
+    """Split words into the runs between the given marks and words."""
     runs: list[list[Word]] = [[]]
     for word in words:
         if word.text in at:

@@ -1,1 +1,1 @@
-"""Bytes to frozen values and back. No I/O and no clock."""
+"""The formats of a library's files: parsers and writers that work on bytes and text, with no I/O and no clock."""

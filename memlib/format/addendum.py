@@ -1,4 +1,4 @@
-"""Reading an addendum as its writer meant it. Every line ends up in a block, or is skipped with a reason."""
+"""The parser of addenda. It accepts loose spellings, and puts every line in a block or skips it with a reason."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -9,12 +9,13 @@ from typing import Literal, NamedTuple
 from memlib.format.encoding import NotText, read_text
 from memlib.format.front_matter import read_front_matter
 from memlib.format.keys import name_key
-from memlib.format.markdown import Piece, bare_name, closes, fence_of, pieces, plain, unescape, without_marks
+from memlib.format.markdown import Piece, bare_name, closes, fence_of, one_line, pieces, plain, unescape, without_marks
 from memlib.format.names import Stamp, note_digest, stamp_of
 from memlib.format.patterns import pattern
 from memlib.format.times import read_time
 
 Disposition = Literal["long", "short", "index", "drop", "carry"]
+"""Where a block's text is to go, as its heading says: `## -> long | garden`."""
 
 _ARROW = r"(?:[-‐‑–—−=]++ ?(?:[>＞›]++|&gt;)|&rarr;|[→⇒⟶⟹➜➔➝➞➡➤⮕⇨↦▶►»>]\ufe0f?)"
 _TERM = r"(?:[-‐‑–_ ]?term(?: memory)?)?"
@@ -36,20 +37,26 @@ _USUAL: dict[str, Disposition] = {"-> drop-from-short": "drop", **{f"-> {name}":
 
 
 class BlockHeading(NamedTuple):
+    """A heading that starts a block, on the lines `start` up to `end`."""
+
     start: int
     end: int
     disposition: Disposition | None
-    """None for a heading of the right form that does not name exactly one disposition."""
+    """Where the block goes. None for a heading of the right form that does not name exactly one disposition."""
     subject: str
     certain: bool
+    """Whether it is marked as a heading and has an arrow or a pipe, so that it can mean nothing else."""
+
+
+_NO_HEADING = BlockHeading(0, 0, None, "", False)
 
 
 def block_headings(lines: Sequence[str], parts: Sequence[Piece]) -> list[BlockHeading]:
-    """The headings that start blocks.
+    """Return the headings that start blocks.
 
-    A loose spelling (`## Long-term`, or an arrow with no heading mark) counts only in a note that has no certain
-    one. Beside certain ones it is more likely a heading of the writer's own. An unmarked
-    `-> long | subject` at the margin counts in any note.
+    A loose spelling (`## Long-term`, or an arrow with no heading mark) counts only in a note that has no certain one.
+    Beside certain ones it is more likely a heading of the writer's own. An unmarked `-> long | subject` at the margin
+    counts in any note.
     """
     found = [heading for part in parts if part.kind != "bullet" and (heading := _block_heading(lines, part))]
     if not any(heading.certain for heading in found):
@@ -58,38 +65,55 @@ def block_headings(lines: Sequence[str], parts: Sequence[Piece]) -> list[BlockHe
 
 
 def _block_heading(lines: Sequence[str], part: Piece) -> BlockHeading | None:
+    """Read a heading, or the first line of a paragraph, as a block's heading. Return None if it is none."""
+    first = lines[part.start]
     if part.kind == "heading":
         text, end, marked = plain(part.title), part.end, True
-    elif part.kind == "paragraph" and len(lines[part.start]) < 200 and not lines[part.start].startswith("    "):
-        text, end, marked = plain(lines[part.start]), part.start + 1, lines[part.start].startswith(("**", "__"))
+    elif part.kind == "paragraph" and len(first) < 200 and not first.startswith("    "):
+        text, end, marked = plain(first), part.start + 1, first.startswith(("**", "__"))
     else:
         return None
     # The usual spellings are told at once, so that most runs never compile the pattern for all the others.
-    word, pipe, subject = text.partition(" | ")
+    word, _, subject = text.partition(" | ")
     if word in _USUAL and marked:
         return BlockHeading(part.start, end, _USUAL[word], clean_subject(subject), True)
     if text.startswith("Addendum"):
         return None
-    found = _HEADING.fullmatch(text)
-    if not found:
-        unknown = _UNKNOWN.fullmatch(text) if part.kind == "heading" else None
-        return BlockHeading(part.start, end, None, clean_subject(unknown["subject"]), True) if unknown else None
-    piped = found["separator"] == "|"
-    if not (found["arrow"] or marked) or (found["bare"] and not (found["arrow"] and marked)):
+    if found := _HEADING.fullmatch(text):
+        return _loose_heading(found, part.start, end, marked)
+    if part.kind == "heading" and (unknown := _UNKNOWN.fullmatch(text)):
+        return BlockHeading(part.start, end, None, clean_subject(unknown["subject"]), True)
+    return None
+
+
+def _loose_heading(found: re.Match[str], start: int, end: int, marked: bool) -> BlockHeading | None:
+    """Read an unusual spelling of a heading. `marked` says whether it is a Markdown heading or is set in bold."""
+    has_arrow = bool(found["arrow"])
+    # With no separator before the subject, as in `Long walks`, it takes both signs to tell a heading from prose.
+    is_heading = (has_arrow and marked) if found["bare"] else (has_arrow or marked)
+    if not is_heading:
         return None
-    subject = found["subject"] or found["bare"] or ""
-    disposition: Disposition | None = next(name for name in _DISPOSITIONS if found[name])
+    disposition, subject = _disposition_and_subject(found)
+    certain = marked and (has_arrow or found["separator"] == "|")
+    return BlockHeading(start, end, disposition, clean_subject(subject), certain)
+
+
+def _disposition_and_subject(found: re.Match[str]) -> tuple[Disposition | None, str]:
+    """Return what a heading names. One that names two dispositions, as `-> long and short | boat` does, has none."""
+    disposition = next(name for name in _DISPOSITIONS if found[name])
+    separator, subject = found["separator"], found["subject"] or found["bare"] or ""
     remark, pipe, rest = subject.partition("|")
-    second = _SECOND_WORD.fullmatch(remark) if pipe and not piped else None
-    if second or (pipe and "[[" not in remark and found["separator"] in (None, "(")):
-        subject, disposition = rest, None if second else disposition
-    elif found["separator"] in ("(", "["):
-        subject = subject.rstrip(":. ").removesuffix(")").removesuffix("]")
-    return BlockHeading(part.start, end, disposition, clean_subject(subject), marked and bool(found["arrow"] or piped))
+    if pipe and separator != "|" and _SECOND_WORD.fullmatch(remark):
+        return None, rest
+    if pipe and "[[" not in remark and separator in (None, "("):
+        return disposition, rest
+    if separator in ("(", "["):
+        return disposition, subject.rstrip(":. ").removesuffix(")").removesuffix("]")
+    return disposition, subject
 
 
 def clean_subject(text: str) -> str:
-    """A subject's name without the marks and punctuation that stand around it."""
+    """Return a subject's name without the marks and punctuation that stand around it."""
     text = re.sub(r"^subject ?: ?", "", bare_name(plain(text)), flags=re.IGNORECASE).rstrip(" .:;,|·").lstrip("| ")
     if text[:1] + text[-1:] in ("<>", "[]", '""', "“”") and len(text) > 2:
         return text[1:-1].strip()
@@ -97,6 +121,7 @@ def clean_subject(text: str) -> str:
 
 
 GENERAL = "general"
+"""The subject of text that names none."""
 _LIBRARY_WIDE = frozenset(("librarywide", "library", "wholelibrary", "global", "all", "index"))
 
 _FIELDS = "session|mode|subject|writer|written by|author|date|filed|continues"
@@ -110,12 +135,14 @@ _CONTINUES = pattern(r"\b(?:continu\w+|follows?(?: on| up)?)\b[^.\n]{0,40}?\b(me
 
 
 class Block(NamedTuple):
+    """The text under one disposition heading."""
+
     disposition: Disposition
     subject: str
     numbers: tuple[int, ...]
     """The block's lines, by their place in the addendum, counted from 0."""
     target: str = ""
-    """For a carry block, the file that its text is meant for."""
+    """The file that a carry block's text is meant for."""
 
     @property
     def is_library_wide(self) -> bool:
@@ -125,25 +152,29 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Addendum:
+    """The parsed text of an addendum."""
+
     lines: tuple[str, ...]
     title: str
     writer: str | None
     time: datetime | None
     """When its content was said, else when it was filed, if its front matter tells."""
     continues: tuple[str, ...]
+    """The names of the earlier addenda that it says it follows on from."""
     blocks: tuple[Block, ...]
     skipped: dict[int, str]
+    """The reason why each line that is in no block was left out, by line number."""
     notices: tuple[str, ...]
 
     def text_of(self, numbers: Sequence[int]) -> list[str]:
         return [self.lines[number] for number in numbers]
 
     def only(self, places: Collection[int]) -> "Addendum":
-        """The same addendum with just these of its blocks."""
+        """Return the same addendum with just the blocks at these places."""
         return replace(self, blocks=tuple(block for place, block in enumerate(self.blocks) if place in places))
 
     def without(self, taken: Collection[int], reason: str) -> "Addendum":
-        """The same addendum with some of its blocks' lines skipped."""
+        """Return the same addendum with some of its blocks' lines skipped, for this reason."""
         gone = {number: reason for block in self.blocks for number in block.numbers if number in taken}
         rest = (
             block._replace(numbers=_trimmed(self.lines, [n for n in block.numbers if n not in gone]))
@@ -155,61 +186,96 @@ class Addendum:
 def read_addendum(text: str) -> Addendum:
     """Parse any text with LF line ends. This never fails: what is not understood becomes state, with a notice."""
     lines = tuple(text.split("\n"))
+    # Each step adds to these two.
     skipped: dict[int, str] = {}
     notices: list[str] = []
-    fields = _skip_wrapping(lines, skipped, notices)
+
+    front_matter = _skip_wrapping(lines, skipped, notices)
     visible = ["" if number in skipped else line for number, line in enumerate(lines)]
     parts = pieces(visible)
     headings = block_headings(visible, parts)
     first = headings[0].start if headings else len(lines)
     header = _skip_header(visible, [part for part in parts if part.start < first], skipped)
-    fields = fields | header | {key: fields[key] for key in ("writer", "filed") if key in fields}
-    subject = clean_subject(_NEXT_SENTENCE.split(fields.get("subject", ""))[0]) or GENERAL
+    # The header outranks the front matter, except on who filed the note and when.
+    fields = front_matter | header | {key: front_matter[key] for key in ("writer", "filed") if key in front_matter}
 
-    blocks = []
-    ends = [heading.start for heading in headings] + [len(lines)]
-    for heading, end in zip([BlockHeading(0, 0, None, "", False), *headings], ends, strict=True):
-        skipped.update(dict.fromkeys(range(heading.start, heading.end), "disposition heading"))
-        numbers = _trimmed(lines, [number for number in range(heading.end, end) if number not in skipped])
-        if not numbers:
-            continue
-        # memlib writes a line that it is given as a bullet, and that is text whatever it says.
-        is_given = "memlib" in fields and lines[numbers[0]].startswith("- ")
-        if heading.end and len(numbers) == 1 and not is_given and _NOTHING.fullmatch(lines[numbers[0]]):
-            skipped[numbers[0]] = "placeholder for an empty block"
-            continue
-        if heading.disposition == "carry":
-            blocks.append(Block("carry", subject, numbers, heading.subject or "a file that it does not name"))
-        else:
-            named = _without_remark(heading.subject, subject, lines[:first])
-            blocks.append(Block(heading.disposition or "short", named or subject, numbers))
-        if heading.disposition is None:
-            notices.append(f"the text from line {numbers[0] + 1} has no disposition, so it is kept as state")
+    blocks = _read_blocks(lines, headings, fields, skipped, notices)
     if parts and parts[-1].closer:
         notices.append(f"the code fence at line {parts[-1].start + 1} is never closed, so the note may be cut off")
-    prose = [part for part in parts if part.kind != "fence"] if "mem-" in text.lower().replace("\\", "") else []
-    outside_fences = "\n".join(line for part in prose for line in lines[part.start : part.end])
-    mentioned = _CONTINUES.findall(unescape(f"continues {fields.get('continues', '')}\n{outside_fences}"))
     return Addendum(
         lines=lines,
-        title=" ".join(fields.get("title", "").split()),
+        title=one_line(fields.get("title", "")),
         writer=fields.get("writer") or fields.get("written by") or fields.get("author"),
         time=read_time(fields.get("said", "")) or read_time(fields.get("filed", "")),
-        continues=tuple(dict.fromkeys(name for name in mentioned if stamp_of(name))),
+        continues=_continued_notes(text, lines, parts, fields.get("continues", "")),
         blocks=tuple(blocks),
         skipped=skipped,
         notices=tuple(notices),
     )
 
 
+def _read_blocks(
+    lines: Sequence[str],
+    headings: Sequence[BlockHeading],
+    fields: dict[str, str],
+    skipped: dict[int, str],
+    notices: list[str],
+) -> list[Block]:
+    """Cut the lines into blocks at the headings. Text above the first heading is a block with no disposition."""
+    subject = clean_subject(_NEXT_SENTENCE.split(fields.get("subject", ""))[0]) or GENERAL
+    ends = [heading.start for heading in headings] + [len(lines)]
+    header = lines[: ends[0]]
+    blocks = []
+    for heading, end in zip([_NO_HEADING, *headings], ends, strict=True):
+        skipped.update(dict.fromkeys(range(heading.start, heading.end), "disposition heading"))
+        numbers = _trimmed(lines, [number for number in range(heading.end, end) if number not in skipped])
+        if not numbers:
+            continue
+        if heading is not _NO_HEADING and len(numbers) == 1 and _is_placeholder(lines[numbers[0]], fields):
+            skipped[numbers[0]] = "placeholder for an empty block"
+            continue
+        if heading.disposition is None:
+            notices.append(f"the text from line {numbers[0] + 1} has no disposition, so it is kept as state")
+        blocks.append(_block(heading, numbers, subject, header))
+    return blocks
+
+
+def _block(heading: BlockHeading, numbers: tuple[int, ...], subject: str, header: Sequence[str]) -> Block:
+    """Make the block under a heading. `subject` is the note's, which stands in where the heading names none."""
+    if heading.disposition == "carry":
+        return Block("carry", subject, numbers, heading.subject or "a file that it does not name")
+    named = _without_remark(heading.subject, subject, header)
+    return Block(heading.disposition or "short", named or subject, numbers)
+
+
+def _is_placeholder(line: str, fields: dict[str, str]) -> bool:
+    """Whether a block's only line just says that the block is empty, as `(none)` does."""
+    # memlib writes a line that it is given as a bullet, and that is text whatever it says.
+    is_given = "memlib" in fields and line.startswith("- ")
+    return not is_given and bool(_NOTHING.fullmatch(line))
+
+
+def _continued_notes(text: str, lines: Sequence[str], parts: Sequence[Piece], field: str) -> tuple[str, ...]:
+    """Return the addenda that the note says it continues, in its `continues` field or anywhere outside a fence."""
+    prose = ""
+    if "mem-" in text.lower().replace("\\", ""):
+        prose = "\n".join(line for part in parts if part.kind != "fence" for line in lines[part.start : part.end])
+    mentioned = _CONTINUES.findall(unescape(f"continues {field}\n{prose}"))
+    return tuple(dict.fromkeys(name for name in mentioned if stamp_of(name)))
+
+
 def _without_remark(named: str, subject: str, header: Sequence[str]) -> str:
-    """`boat — replaces the last entry` is `boat` where that, and not the whole, is the header's subject."""
+    """Return a heading's subject without a remark after a dash.
+
+    `boat — replaces the last entry` is `boat` where that, and not the whole, is the header's subject.
+    """
     start = _REMARK.sub("", named)
     is_remark = start != named and name_key(clean_subject(start)) == name_key(subject)
     return subject if is_remark and not any(f"Subject: {named}" in line for line in header) else named
 
 
 def _trimmed(lines: Sequence[str], numbers: Sequence[int]) -> tuple[int, ...]:
+    """Return these line numbers without the empty lines at either end, or none if all are blank."""
     if not any(lines[number].strip() for number in numbers):
         return ()
     filled = [place for place, number in enumerate(numbers) if lines[number]]
@@ -217,7 +283,7 @@ def _trimmed(lines: Sequence[str], numbers: Sequence[int]) -> tuple[int, ...]:
 
 
 def _skip_wrapping(lines: Sequence[str], skipped: dict[int, str], notices: list[str]) -> dict[str, str]:
-    """Skip the front matter, and a fence around the whole note, in whichever order they come."""
+    """Skip the front matter and a fence around the whole note, in either order. Return the front matter's fields."""
     fields: dict[str, str] = {}
     at = 0
     while at < len(lines):
@@ -237,20 +303,38 @@ def _skip_wrapping(lines: Sequence[str], skipped: dict[int, str], notices: list[
 
 
 def _fence_around(lines: Sequence[str], start: int) -> list[int]:
-    """The lines of a fence that holds the whole note, as when it was copied from a chat."""
-    opener = next((n for n in range(start, min(start + 4, len(lines))) if fence_of(lines[n])), None)
-    if opener is None or any(line.lstrip().startswith(("#", "- ", "**")) for line in lines[start:opener]):
+    """Return the opening and closing lines of a fence around the whole note, as when it was copied from a chat."""
+    opener = _early_fence(lines, start)
+    if opener is None:
         return []
     fence = fence_of(lines[opener]) or ""
     closer = next((n for n in range(len(lines) - 1, opener, -1) if closes(lines[n], fence)), len(lines))
+    if not _holds_the_note(lines, start, opener, closer):
+        return []
+    return [opener, closer] if closer < len(lines) else [opener]
+
+
+def _early_fence(lines: Sequence[str], start: int) -> int | None:
+    """Find a fence that opens within the first lines, after nothing but plain prose."""
+    for at in range(start, min(start + 4, len(lines))):
+        if fence_of(lines[at]):
+            return at
+        if lines[at].lstrip().startswith(("#", "- ", "**")):
+            break
+    return None
+
+
+def _holds_the_note(lines: Sequence[str], start: int, opener: int, closer: int) -> bool:
+    """Whether the fence holds the note itself, and not a piece of code in it."""
     inside = pieces(lines, opener + 1, closer)
     if not inside or (inside[-1].closer and not pieces(lines, opener)[-1].closer):
-        return []
+        return False
+    if block_headings(lines, pieces(lines, closer + 1)):
+        return False
+    if any(_TITLE.match(plain(part.title)) for part in inside):
+        return True
     has_chatter = opener > start or any(line.strip() for line in lines[closer + 1 :])
-    is_titled = any(_TITLE.match(plain(part.title)) for part in inside)
-    is_note = is_titled or (not has_chatter and block_headings(lines, inside))
-    has_own_blocks = block_headings(lines, pieces(lines, closer + 1))
-    return [number for number in (opener, closer) if number < len(lines)] if is_note and not has_own_blocks else []
+    return not has_chatter and bool(block_headings(lines, inside))
 
 
 def _skip_header(lines: Sequence[str], parts: Sequence[Piece], skipped: dict[int, str]) -> dict[str, str]:
@@ -258,26 +342,41 @@ def _skip_header(lines: Sequence[str], parts: Sequence[Piece], skipped: dict[int
     fields: dict[str, str] = {}
     in_header = True
     for part in parts:
-        first = plain(part.title or lines[part.start])
-        is_title = _TITLE.match(first) or (part.kind == "heading" and in_header and not _HEADER.match(first))
         if part.kind == "rule":
             skipped[part.start] = "separator"
-        elif is_title and "title" not in fields and part.kind in ("heading", "paragraph"):
-            fields["title"] = _TITLE.sub("", first, count=1) if _TITLE.match(first) else first
+        elif part.kind == "fence":
+            in_header = False
+        elif "title" not in fields and (title := _title(lines, part, in_header)) is not None:
+            fields["title"] = title
             skipped.update(dict.fromkeys(range(part.start, part.end if part.title else part.start + 1), "title"))
             in_header = True
-        if part.kind == "fence":
-            in_header = False
-        for number in range(part.start, part.end):
-            if number in skipped or not in_header:
-                continue
-            line = plain(without_marks(lines[number]))
-            if _HEADER.match(line):
-                fields |= {key.lower(): value.rstrip(". ") for key, value in _FIELD.findall(line)}
-                skipped[number] = "header line"
-            elif not re.match(r"[\w ]{1,20}:", line):
-                in_header = False
+        if in_header:
+            in_header = _skip_fields(lines, part, fields, skipped)
     return fields
+
+
+def _title(lines: Sequence[str], part: Piece, in_header: bool) -> str | None:
+    """Return the note's title if this piece is one: a line that opens with `Addendum`, or a heading in the header."""
+    if part.kind not in ("heading", "paragraph"):
+        return None
+    first = plain(part.title or lines[part.start])
+    if opening := _TITLE.match(first):
+        return first[opening.end() :]
+    return first if part.kind == "heading" and in_header and not _HEADER.match(first) else None
+
+
+def _skip_fields(lines: Sequence[str], part: Piece, fields: dict[str, str], skipped: dict[int, str]) -> bool:
+    """Skip a piece's header lines and add what they say to `fields`. Return whether the header goes on after it."""
+    for number in range(part.start, part.end):
+        if number in skipped:
+            continue
+        line = plain(without_marks(lines[number]))
+        if _HEADER.match(line):
+            fields.update((key.lower(), value.rstrip(". ")) for key, value in _FIELD.findall(line))
+            skipped[number] = "header line"
+        elif not re.match(r"[\w ]{1,20}:", line):
+            return False
+    return True
 
 
 MAX_NOTE_BYTES = 1024 * 1024
@@ -285,13 +384,15 @@ _POINTERS = (".gdoc", ".gsheet", ".gslides", ".paper", ".url", ".webloc", ".desk
 
 
 class Note(NamedTuple):
+    """An addendum as a file in a store: its parsed text, with its name, identity and time."""
+
     name: str
     id: str
     stamp: Stamp
     digest: str
     time: datetime
     guessed: bool
-    """Its writer's date cannot be right, so `time` is the store's."""
+    """Whether `time` is the store's, because the writer's date cannot be right."""
     addendum: Addendum
 
     @property
@@ -300,7 +401,7 @@ class Note(NamedTuple):
 
 
 def read_note(name: str, id: str, data: bytes, modified: datetime, now: datetime, *, exported: bool = False) -> Note:
-    """Parse a file whose name is an addendum's. Raises `NotText` with the cause where it must be held."""
+    """Parse a file whose name is an addendum's. Raises `NotText` with the cause where it must be left waiting."""
     stamp = stamp_of(name) or Stamp(name, None)
     if name.lower().endswith(_POINTERS) and not exported:
         raise NotText("is only a pointer to a cloud document: download that as Markdown and put it here instead")
@@ -315,5 +416,5 @@ def read_note(name: str, id: str, data: bytes, modified: datetime, now: datetime
 
 
 def in_order(note: Note) -> tuple[datetime, str, int, str]:
-    """Oldest first. Of two notes of one minute, the one that got a suffix came second."""
+    """Return the key that sorts notes oldest first. Of two notes of one minute, the one with a suffix came second."""
     return note.time, note.stamp.key, len(note.name), note.name + note.digest

@@ -1,10 +1,10 @@
-"""Numbers, sizes and spans of time, as a person reads them."""
+"""Counts, sizes and spans of time, worded for a person to read."""
 
 from datetime import timedelta
 
 
 def counted(number: int, one: str, many: str = "") -> str:
-    """`many` is needed only where the plural is not made with an s."""
+    """Word a count, as in `3 notes`. `many` is needed only where the plural is not made with an s."""
     if number == 1:
         return f"1 {one}"
     return f"{number} {many or one + 's'}"
@@ -15,7 +15,7 @@ def kilobytes(size: int) -> str:
 
 
 def duration(span: timedelta) -> str:
-    """In the largest unit of which there are at least two."""
+    """Word a span of time in the largest unit of which there are at least two."""
     for unit in "days", "hours", "minutes":
         number = span // timedelta(**{unit: 1})
         if number >= 2:

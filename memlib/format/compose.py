@@ -1,4 +1,4 @@
-"""Writing an addendum. Text given as lines can never turn into a heading or a disposition."""
+"""The writer of addenda. Text given as lines can never turn into a heading or a disposition."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -24,7 +24,7 @@ def compose_body(
     drop: Sequence[str] = (),
     pointers: Sequence[str] = (),
 ) -> str:
-    """The text of an addendum below its front matter. Raises `BadInput` where there is nothing to file."""
+    """Write the text of an addendum below its front matter. Raises `BadInput` where there is nothing to file."""
     subject = clean_subject(subject)
     if not subject or len(subject) > MAX_NAME:
         raise BadInput(f"A note needs a subject of 1 to {MAX_NAME} characters, such as 'garden'. Nothing was filed.")
@@ -61,7 +61,7 @@ def compose(
     source: str | None = None,
     said: str | None = None,
 ) -> str:
-    """The body under memlib's front matter. The subject and title stand in where the body names none.
+    """Put memlib's front matter above a body. The subject and title stand in where the body names none.
 
     Distilled and imported text has a `source`, and in `said` that source's time.
     """
@@ -78,7 +78,7 @@ def compose(
 
 
 def whole_body(addendum: str | bytes) -> str:
-    """The text of an addendum that was written elsewhere. Raises `BadInput` where a pass would hold it."""
+    """Return the text of an addendum that was written elsewhere. Raises `BadInput` where a pass could not take it."""
     if len(addendum) > MAX_NOTE_BYTES:
         raise too_large()
     try:
@@ -91,7 +91,7 @@ def whole_body(addendum: str | bytes) -> str:
 
 
 def encode(text: str) -> bytes:
-    """Raises `BadInput` where the text cannot be stored as an addendum."""
+    """Return the bytes to store for an addendum. Raises `BadInput` where the text cannot be stored as an addendum."""
     try:
         data = text.encode()
     except UnicodeEncodeError as error:
@@ -105,6 +105,7 @@ def encode(text: str) -> bytes:
 
 
 def too_large() -> BadInput:
+    """Return the error for a note that is over the size limit."""
     return BadInput(
         f"The note is over the limit of {MAX_NOTE_BYTES >> 20} MB, so nothing was filed. Split it into several."
     )

@@ -9,11 +9,11 @@ from memlib.format.encoding import Encoding, decode, readable
 from memlib.format.patterns import pattern
 
 LINE = pattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-"""One line, with whichever end it has."""
+"""Matches one line, with whichever line end it has."""
 
 
 class Splice(NamedTuple):
-    """Put `lines` in the place of the lines `start` up to `end`."""
+    """An edit that puts `lines` in the place of the lines `start` up to `end`."""
 
     start: int
     end: int
@@ -21,7 +21,7 @@ class Splice(NamedTuple):
 
 
 class Reversal(NamedTuple):
-    """To undo one splice, put `old` in the place of `length` characters at `offset` of the spliced text."""
+    """The undoing of one splice: it puts `old` in the place of `length` characters at `offset` of the spliced text."""
 
     offset: int
     length: int
@@ -29,7 +29,10 @@ class Reversal(NamedTuple):
 
 
 class Document:
-    """`text` is exactly what the file holds. `lines` is the same for parsing: readable, and without line ends."""
+    """A file's text with its encoding.
+
+    `text` is exactly what the file holds. `lines` is the same for parsing: readable, and without line ends.
+    """
 
     def __init__(self, text: str, encoding: Encoding) -> None:
         self.text = text
@@ -40,16 +43,19 @@ class Document:
         return self.split()
 
     def split(self) -> list[str]:
-        """The lines, without keeping them."""
+        """Return the lines without caching them."""
         return readable(self.text).removesuffix("\n").split("\n") if self.text else []
 
     @classmethod
     def of(cls, data: bytes) -> "Document":
-        """Raises `NotText`."""
+        """Decode a file's bytes. Raises `NotText`."""
         return cls(*decode(data))
 
     def spliced(self, splices: Iterable[Splice]) -> tuple[str, list[Reversal]]:
-        """The new text, with the file's own line end on new lines. Splices at one place keep their order."""
+        """Return the text with the splices made, and the reversals that undo them.
+
+        New lines get the file's own line end. Splices at one place keep their order.
+        """
         old = LINE.findall(self.text)
         usual = self.usual_line_end()
         parts: list[str] = []
@@ -72,12 +78,13 @@ class Document:
         return "".join(parts + old[done:]), reversals
 
     def usual_line_end(self) -> str:
+        """Return the line end that most of the file's lines have."""
         both = self.text.count("\r\n")
         counts = Counter({"\n": self.text.count("\n") - both, "\r\n": both})
         return "\r" if "\r" in self.text and "\n" not in self.text else counts.most_common(1)[0][0]
 
     def encode(self, text: str) -> bytes:
-        """New text in the file's own encoding, or in UTF-8 where Windows-1252 cannot hold it unmistakably."""
+        """Encode new text as the file is encoded, or as UTF-8 where Windows-1252 cannot hold it unmistakably."""
         try:
             data = self.encoding.encode(text)
             if self.encoding.codec != "cp1252" or decode(data)[0] == text:
@@ -88,7 +95,7 @@ class Document:
 
 
 def reversed_text(text: str, reversals: Sequence[Reversal]) -> str:
-    """The text as it was before the splices that gave these reversals."""
+    """Return the text as it was before the splices that gave these reversals."""
     parts, done = [], 0
     for offset, length, old in reversals:
         parts += [text[done:offset], old]
@@ -97,14 +104,14 @@ def reversed_text(text: str, reversals: Sequence[Reversal]) -> str:
 
 
 def paragraph_at(lines: Sequence[str], at: int, new: Sequence[str]) -> Splice:
-    """Insert lines with a blank line on either side."""
+    """Return a splice that inserts lines with a blank line on either side."""
     before = [""] if at and lines[at - 1].strip() else []
     after = [""] if at < len(lines) and lines[at].strip() else []
     return Splice(at, at, [*before, *new, *after])
 
 
 def content_end(lines: Sequence[str], start: int, end: int) -> int:
-    """Where a section's text ends, before the blank lines and the rule that part it from the next."""
+    """Find where a section's text ends, before the blank lines and the rule that part it from the next."""
     while end > start and (not lines[end - 1].strip() or (lines[end - 1] == "---" and not lines[end - 2].strip())):
         end -= 1
     return end

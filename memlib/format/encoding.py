@@ -1,4 +1,9 @@
-"""Bytes to text, however the file was saved, and back to exactly the same bytes."""
+"""Decoding of a file however it was saved, and encoding back to exactly the same bytes.
+
+A general detector (charset-normalizer 3.5) misreads ordinary notes: Windows-1252 `São Paulo` becomes `S緌 Paulo`, and
+UTF-8 with an emoji becomes Cyrillic. It also gives text for a file that was cut off inside a character, which must be
+left waiting. So the rules here are fixed, and choose only between Unicode and Windows-1252.
+"""
 
 import re
 from typing import NamedTuple
@@ -24,16 +29,21 @@ class NotText(ValueError):
 
 
 class Encoding(NamedTuple):
+    """How a file is encoded: its codec, and whether it opens with a byte-order mark."""
+
     codec: str = "utf-8"
     bom: bool = False
 
     def encode(self, text: str) -> bytes:
-        """The inverse of `decode`. Raises `UnicodeEncodeError` where the codec lacks a character."""
+        """Turn text back into bytes, the inverse of `decode`. Raises `UnicodeEncodeError` for a character it lacks."""
         return (_BOM + text if self.bom else text).encode(self.codec, "surrogateescape")
 
 
 def decode(data: bytes) -> tuple[str, Encoding]:
-    """The text with its own line ends, and how to write it back. Stray bytes are kept as lone surrogates."""
+    """Return a file's text with its own line ends, and how to write it back. Raises `NotText`.
+
+    Stray bytes are kept as lone surrogates.
+    """
     marked = next((codec for codec, mark in _MARKS.items() if data.startswith(mark)), None)
     body = data[len(_MARKS[marked]) :] if marked else data
     codec = marked or _unmarked_utf16(body) or "utf-8"
@@ -52,6 +62,7 @@ def decode(data: bytes) -> tuple[str, Encoding]:
 
 
 def _decode_legacy(body: bytes, marked: bool, error: UnicodeDecodeError) -> tuple[str, Encoding]:
+    """Decode what is not valid UTF-8: as Windows-1252, or as UTF-8 with stray bytes."""
     if _CONTROL.search(body):
         raise NotText("is binary, not text")
     if error.reason == "unexpected end of data":
@@ -68,6 +79,7 @@ def _decode_legacy(body: bytes, marked: bool, error: UnicodeDecodeError) -> tupl
 
 
 def _unmarked_utf16(body: bytes) -> str | None:
+    """Return the codec of UTF-16 that has no byte-order mark, which shows in every second byte being zero."""
     even, odd = body[0:400:2], body[1:400:2]
     for codec, high, low in (("utf-16-le", odd, even), ("utf-16-be", even, odd)):
         if len(high) > 1 and high.count(0) * 2 > len(high) and low.count(0) * 10 < len(low):
@@ -80,7 +92,7 @@ def _cut_off(codec: str) -> str:
 
 
 def readable(text: str) -> str:
-    """Decoded text with LF line ends, and stray bytes read as Windows-1252."""
+    """Return decoded text with LF line ends, and with stray bytes read as Windows-1252."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text if text.isascii() else _STRAY.sub(_as_windows_1252, text)
 
@@ -91,5 +103,5 @@ def _as_windows_1252(stray: re.Match[str]) -> str:
 
 
 def read_text(data: bytes) -> str:
-    """A file's text as its writer meant it. Raises `NotText`."""
+    """Decode a file for reading, with LF line ends. Raises `NotText`."""
     return readable(decode(data)[0])

@@ -1,4 +1,4 @@
-"""An episode: a dated summary of part of a conversation, tied to the directory that it took place in."""
+"""The format of an episode: a dated summary of part of a conversation, tied to the directory that it took place in."""
 
 import posixpath
 import re
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memlib.format.encoding import readable
 from memlib.format.front_matter import read_front_matter, write_front_matter
-from memlib.format.markdown import one_line
+from memlib.format.markdown import TAG_NAMES, one_line
 from memlib.format.names import digest, folded
 from memlib.format.patterns import pattern
 from memlib.format.times import day_in, read_time, write_time
@@ -17,14 +17,16 @@ FORMAT = 1
 _NAME = pattern(r"(\d{4}-\d\d-\d\dT\d{6}Z)-([0-9a-f]{12})-[0-9a-f]{6}(?![0-9a-f])")
 _TITLE = "# Episode — "
 _SOURCES = "Seen in episodes: "
-_TAG_OR_COMMENT = pattern(r"\\?\[\s{0,3}(?:stated|corrected|inferred)\s{0,3}\\?\]|<!--|-->", re.IGNORECASE)
+_TAG_OR_COMMENT = pattern(rf"\\?\[\s{{0,3}}(?:{TAG_NAMES})\s{{0,3}}\\?\]|<!--|-->", re.IGNORECASE)
 _CONTROL = pattern("[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
 
 
 class Episode(NamedTuple):
+    """A summary of part of a conversation."""
+
     time: datetime
     directory: str | None
-    """None for a conversation that had no working directory."""
+    """The conversation's working directory, or None if it had none."""
     source: str
     """What it summarises. With the time, this is its identity."""
     summary: str
@@ -38,29 +40,31 @@ class Label(NamedTuple):
 
 
 def episode_name(episode: Episode) -> str:
+    """Return an episode's file name, made of its time, its identity and a digest of its directory."""
     stamp = write_time(episode.time).replace(":", "")
     identity = digest(f"{write_time(episode.time, 'milliseconds')}\n{one_line(episode.source)}")
     return f"{stamp}-{identity}-{place_of(episode.directory)}.md"
 
 
 def episode_label(name: str) -> Label | None:
-    """None for a name that memlib did not give."""
+    """Read an episode's file name. Return None for a name that memlib did not give."""
     found = _NAME.match(name)
     time = found and read_time(found[1])
     return Label(time, found[2]) if found and time else None
 
 
 def place_of(directory: str | None) -> str:
+    """Return the short digest that stands for a directory in an episode's name."""
     return digest(directory_key(directory))[:6]
 
 
 def directory_key(directory: str | None) -> str:
-    """The same for the usual spellings of one path, on whichever system it was written."""
+    """Return a key that is the same for the usual spellings of one path, on whichever system it was written."""
     return posixpath.normpath(folded(directory).replace("\\", "/")) if directory else ""
 
 
 def time_by_name(name: str, modified: datetime) -> datetime:
-    """When an episode took place, as far as a listing shows."""
+    """Return when an episode took place, as far as a listing shows."""
     label = episode_label(name)
     return label.time if label else day_in(name) or modified.astimezone(UTC)
 
@@ -77,7 +81,10 @@ def write_episode(episode: Episode) -> str:
 
 
 def read_episode(text: str, name: str, modified: datetime) -> tuple[Episode, int]:
-    """The episode, and the index of its summary's first line. Any text is one, with or without a header."""
+    """Parse an episode, and return it with the index of its summary's first line.
+
+    Any text is an episode, with or without a header.
+    """
     lines = text.split("\n")
     start = next((at for at, line in enumerate(lines) if line.strip()), 0)
     header = read_front_matter(lines, start)
@@ -89,7 +96,7 @@ def read_episode(text: str, name: str, modified: datetime) -> tuple[Episode, int
 
 
 def as_prose(text: str) -> str:
-    """A model's text as one line that has no provenance tag and opens no comment."""
+    """Return a model's text as one line that has no provenance tag and opens no comment."""
     text, count = _CONTROL.sub(" ", text), 1
     while count:
         text, count = _TAG_OR_COMMENT.subn(" ", one_line(text))
@@ -97,11 +104,11 @@ def as_prose(text: str) -> str:
 
 
 def citing(text: str, names: Sequence[str]) -> str:
-    """An item's text, with the episodes that it was drawn from on a line of their own."""
+    """Add to an item's text a line that names the episodes that it was drawn from."""
     return f"{text}\n{_SOURCES}{', '.join(names)}"
 
 
 def cited_in(item: str) -> tuple[str, str]:
-    """An item without the line that `citing` added, and the names on that line."""
+    """Split an item into its text without the line that `citing` added, and the names on that line."""
     text, _, names = item.partition(f"\n  {_SOURCES}")
     return (item, "") if "\n" in names else (text, names)

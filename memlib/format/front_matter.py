@@ -1,4 +1,4 @@
-"""The flat YAML header of an addendum."""
+"""The reader and writer of front matter: the flat YAML header of an addendum or an episode."""
 
 import json
 import re
@@ -16,13 +16,15 @@ _UNPRINTABLE = pattern("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 class FrontMatter(NamedTuple):
+    """A header's fields, and the index of the line after it."""
+
     end: int
     fields: dict[str, str] | None
-    """None where the lines look like a header but are not YAML."""
+    """The fields that hold text, with keys in lower case. None where the lines look like a header but are not YAML."""
 
 
 def front_matter_end(lines: Sequence[str], start: int) -> int | None:
-    """Where front matter that opens at `start` ends. Prose between two rules is not front matter."""
+    """Find where front matter that opens at `start` ends, if any does. Prose between two rules is not front matter."""
     if start + 1 >= len(lines) or lines[start].strip() != "---" or not _KEY.match(lines[start + 1]):
         return None
     for at in range(start + 1, min(len(lines), start + MAX_LINES)):
@@ -35,6 +37,7 @@ def front_matter_end(lines: Sequence[str], start: int) -> int | None:
 
 
 def read_front_matter(lines: Sequence[str], start: int) -> FrontMatter | None:
+    """Read the front matter that opens at `start`, if any does."""
     end = front_matter_end(lines, start)
     if end is None:
         return None
@@ -42,27 +45,33 @@ def read_front_matter(lines: Sequence[str], start: int) -> FrontMatter | None:
     plain = [_PLAIN_FIELD.fullmatch(line) for line in lines[start + 1 : end - 1]]
     if all(plain) and lines[end - 1] == "---":
         return FrontMatter(end, {field[1].lower(): field[2] for field in plain if field})
+    source = "\n".join(line for line in lines[start + 1 : end] if line.strip() not in ("---", "..."))
+    return FrontMatter(end, _yaml_fields(source))
+
+
+def _yaml_fields(source: str) -> dict[str, str] | None:
+    """Load the fields of a YAML mapping whose values are text. Return None if the source is no such mapping."""
+    # Of python-frontmatter only the handler is used. Its `loads` strips the body, changes line ends, and drops prose
+    # that stands between two rules.
     import yaml
     from frontmatter.default_handlers import YAMLHandler
 
+    # The C loader recurses without a limit, so deep nesting would crash the process.
+    if sum(map(source.count, ("[", "{", "- ", "? "))) >= 2 * MAX_LINES:
+        return None
     # The base loader coerces nothing (`no` stays text), and only flat values are kept, so aliases cannot expand.
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    source = "\n".join(line for line in lines[start + 1 : end] if line.strip() not in ("---", "..."))
-    # The C loader recurses without a limit, so deep nesting would crash the process.
-    nesting = sum(map(source.count, ("[", "{", "- ", "? ")))
     try:
-        # Only python-frontmatter's handler is used. Its `loads` strips the body, changes line ends, and drops
-        # prose that stands between two rules.
-        loaded = YAMLHandler().load(source, Loader=loader) if nesting < 2 * MAX_LINES else None
+        loaded = YAMLHandler().load(source, Loader=loader)
     except (yaml.YAMLError, RecursionError, ValueError):
-        loaded = None
+        return None
     if not isinstance(loaded, dict):
-        return FrontMatter(end, None)
-    return FrontMatter(end, {key.lower(): value for key, value in loaded.items() if isinstance(value, str)})
+        return None
+    return {key.lower(): value for key, value in loaded.items() if isinstance(value, str)}
 
 
 def write_front_matter(fields: Mapping[str, str | None]) -> str:
-    """One line a field, quoted wherever YAML could read the value as anything but itself."""
+    """Write a header with one line a field, quoted wherever YAML could read the value as anything but itself."""
     return "---\n" + "".join(f"{key}: {_scalar(value)}\n" for key, value in fields.items() if value) + "---\n"
 
 

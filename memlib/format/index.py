@@ -1,4 +1,4 @@
-"""`00-index.md`: the routing table, the folders' IDs, the external pointers and the log of passes."""
+"""The format of `00-index.md`: the routing table, the folders' IDs, the external pointers and the log of passes."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,7 +35,7 @@ _OTHER_TITLES = {POINTERS: ("pointers", "externallinks"), LOG: ("log", "passlog"
 
 
 class RoutingRow(NamedTuple):
-    """A row of the routing table."""
+    """A row of the routing table: a core file, and when to read it."""
 
     number: int
     name: str
@@ -44,6 +44,8 @@ class RoutingRow(NamedTuple):
 
 
 class Alias(NamedTuple):
+    """A line of the index which says that the subject `old` is another name for `new`."""
+
     old: str
     new: str
     line: str
@@ -67,26 +69,31 @@ class LogRow(NamedTuple):
 
     @property
     def figures(self) -> dict[str, int]:
+        """The counts that the row gives, by name."""
         return {name: int(value) for name, value in _FIGURE.findall(self.notes.partition(": ")[2])}
 
 
 class Index:
+    """The parsed index."""
+
     def __init__(self, lines: Sequence[str]) -> None:
         self.lines = lines
         self._headings = [part for part in pieces(lines, open_fences=False) if part.kind == "heading"]
-        top = "\n".join(lines[:20])
-        title = plain(self._headings[0].title[:500]) if self._headings and self._headings[0].level == 1 else ""
-        self.name = re.sub(r"(?i)(^|\s*[—–:|-]+\s*|\s+)(memory )?index$", "", title)
-        stated_format = _FORMAT.search(top)
+        self.name = self._library_name()
+        stated_format = _FORMAT.search("\n".join(lines[:20]))
         self.format = int(stated_format[1]) if stated_format else FORMAT
+
         self.unread_rows: list[str] = []
+        """The routing rows that name no numbered file, or one that an earlier row names."""
         self.row_cells: dict[int, tuple[int, int | None]] = {}
         """Each routing row's line, and the column of its ID."""
-        self.rows = list(self._routing())
+        self.rows = list(self._read_routing())
         self.folders = {name_key(row[0]): _id(row[1]) for _, row in self._rows("Folders") if len(row) > 1}
         self.pointers = [row for _, row in self._rows(POINTERS)]
+
         self.log = [_log_row(line, row) for line, row in self._rows(LOG)]
         self.passes = sorted((row for row in self.log if row.pass_id), key=lambda row: pass_number(row.pass_id))
+        """The rows of the log that memlib wrote, oldest first."""
         self.last_number = pass_number(self.passes[-1].pass_id) if self.passes else 0
         undone = {row.undoes for row in self.passes}
         self.standing_passes = [row for row in self.passes if row.pass_id not in undone and not row.undoes]
@@ -94,17 +101,21 @@ class Index:
 
     @cached_property
     def aliases(self) -> list[Alias]:
-        """Bullets of this form count wherever they stand, so that a person can keep them beside the routing table."""
+        """The subjects' other names.
+
+        Bullets of this form count wherever they stand, so that a person can keep them beside the routing table.
+        """
         lines = (line for line in self.lines if _MEANS in line and line.startswith(("- ", "* ", "+ ", "\\- ")))
         found = ((_ALIAS.match(unescape(without_bullet(line[:MAX_LINE]))), line) for line in lines)
         return [Alias(plain(m[1] or m[2]), plain(m[3] or m[4]), line) for m, line in found if m]
 
     @property
     def routing_section(self) -> str:
+        """The title of the section that holds the routing table, or is to hold it."""
         return next((name for name in ("Routing", "Core Files") if self.section(name)), "Core Files and Routing")
 
     def route_row(self, number: int, name: str, id: str, read: str) -> str:
-        """A row for the routing table, in the columns that it has."""
+        """Write a row for the routing table, in the columns that it has."""
         table = self.table(self.routing_section)
         header = [name_key(cell) for cell in (cells(self.lines[table[0]]) if table else ROUTING_COLUMNS)]
         file = _file_column(header)
@@ -116,7 +127,7 @@ class Index:
         return table_row([row.get(column, "") for column in range(len(header))])
 
     def section(self, name: str) -> tuple[Piece, int] | None:
-        """The first heading that holds the name, and where its section ends."""
+        """Find the first heading that holds the name, and where its section ends."""
         for place, heading in enumerate(self._headings):
             title = name_key(heading.title).lstrip("0123456789")
             if (name_key(name) in title or title in _OTHER_TITLES.get(name, ())) and (place or heading.level > 1):
@@ -125,25 +136,23 @@ class Index:
         return None
 
     def table(self, name: str) -> range | None:
+        """Find the lines of the first table in the section of this name."""
         section = self.section(name)
         return next(tables(self.lines, section[0].end, section[1]), None) if section else None
 
     def _rows(self, name: str) -> list[tuple[int, list[str]]]:
         return [(at, cells(self.lines[at])) for at in (self.table(name) or range(0))[2:]]
 
-    def _routing(self) -> Iterator[RoutingRow]:
-        """Rows of every table that has a File column or names numbered files, outside the pointers and the log."""
+    def _library_name(self) -> str:
+        """Return the file's title without its closing `Index` or `Memory Index`."""
+        if not self._headings or self._headings[0].level != 1:
+            return ""
+        return re.sub(r"(?i)(^|\s*[—–:|-]+\s*|\s+)(memory )?index$", "", plain(self._headings[0].title[:500]))
+
+    def _read_routing(self) -> Iterator[RoutingRow]:
+        """Yield the rows of every routing table, and fill `row_cells` and `unread_rows` on the way."""
         seen: dict[int, str] = {}
-        routing, others = (self.table("Routing"), self.table("Core Files")), (self.table(POINTERS), self.table(LOG))
-        for table in tables(self.lines, 0, len(self.lines)):
-            header = [name_key(cell) for cell in cells(self.lines[table[0]])]
-            file = _file_column(header)
-            if file is None and table not in others:
-                file = self._column_of_files(table, len(header))
-            if table in routing:
-                file = min(1, len(header) - 1) if file is None else file
-            elif file is None or table in others:
-                continue
+        for table, header, file in self._routing_tables():
             id, read = _id_and_read_columns(header)
             for at in table[2:]:
                 row = cells(self.lines[at]) + [""] * len(header)
@@ -159,8 +168,25 @@ class Index:
                 self.row_cells[number] = at, id
                 yield RoutingRow(number, name, None if id is None else _id(row[id]), plain(row[read]))
 
+    def _routing_tables(self) -> Iterator[tuple[range, list[str], int]]:
+        """Yield each table that routes to files, with its header and the column that names the files.
+
+        Beside the routing section's own, that is every table that has a File column or names numbered files, outside
+        the pointers and the log.
+        """
+        routing, others = (self.table("Routing"), self.table("Core Files")), (self.table(POINTERS), self.table(LOG))
+        for table in tables(self.lines, 0, len(self.lines)):
+            header = [name_key(cell) for cell in cells(self.lines[table[0]])]
+            file = _file_column(header)
+            if file is None and table not in others:
+                file = self._column_of_files(table, len(header))
+            if table in routing:
+                yield table, header, min(1, len(header) - 1) if file is None else file
+            elif file is not None and table not in others:
+                yield table, header, file
+
     def _column_of_files(self, table: range, width: int) -> int | None:
-        """The first column in which most rows name a numbered core file."""
+        """Find the first column in which most rows name a numbered core file."""
         rows = [cells(self.lines[at]) + [""] * width for at in table[2:]]
         named = (sum(bool(_CORE_FILE.fullmatch(_file_name(row[n]))) for row in rows) for n in range(width))
         return next((column for column, files in enumerate(named) if 2 * files > len(rows)), None)
@@ -180,7 +206,7 @@ def _file_name(cell: str) -> str:
 
 
 def _linked_file(link: re.Match[str]) -> str:
-    """A link's target, or its text where it leads to the web or to no file."""
+    """Return a link's target, or its text where it leads to the web or to no file."""
     if link[1]:
         page = link[1].rstrip("\\ ")
         return page if page.lower().endswith((".md", ".txt", ".markdown")) else f"{page}.md"
@@ -193,7 +219,7 @@ def _linked_file(link: re.Match[str]) -> str:
 
 
 def _id(cell: str) -> str | None:
-    """The ID in a cell, unless the cell holds words such as "resolve by listing"."""
+    """Return the ID in a cell, or None if the cell holds words such as "resolve by listing"."""
     code = re.fullmatch(r"`([^`<]+)`", cell)
     text = code[1] if code else re.sub(r"\\(.)", r"\1", cell)
     return text if code or re.fullmatch(r"[\w.][\w!:./-]+", text) else None
@@ -212,6 +238,7 @@ def _log_row(line: int, row: Sequence[str]) -> LogRow:
 def log_row(
     pass_id: str, kind: str, time: datetime, addenda: int, wrote: Sequence[int], figures: dict[str, int]
 ) -> str:
+    """Write the log's row for a pass."""
     files = ", ".join(f"{number:02d}" for number in sorted(wrote)) or "nothing"
     counts = ", ".join(f"{name} {value}" for name, value in figures.items())
     notes = f"pass {pass_id} ({kind}) wrote {files}: {counts}"
@@ -219,17 +246,18 @@ def log_row(
 
 
 def alias_line(old: str, new: str) -> str:
+    """Write the line which says that `old` is another name for `new`."""
     return f"- `{old}`{_MEANS}`{new}`. They are one subject: file it, and look for it, under the second name."
 
 
 def pointer_row(item: str) -> str:
-    """`pointer: Title · ID · note` as a row. Text of any other form keeps all its words in the first cell."""
+    """Write `pointer: Title · ID · note` as a row. Text of any other form keeps all its words in the first cell."""
     text = re.sub(r"(?i)^[*_]*pointer[*_]*:[*_]*\s*", "", one_line(without_bullet(item)))
     return table_row([*text.split(" · ", 2), "", ""][:3])
 
 
 def id_splices(index: Index, files: Mapping[int, str], folders: Mapping[str, str]) -> Iterator[Splice]:
-    """Put new IDs in the routing table and the table of folders. The rest of each row keeps its bytes.
+    """Yield splices that put new IDs in the routing table and the table of folders, and change nothing else.
 
     `folders` may have `memory`, `absorbed`, and `project` for the first row where that is neither.
     """

@@ -1,22 +1,26 @@
-"""What one item says about itself: its provenance tag and its label."""
+"""The parts of one item's text: its bullet, its provenance tag, its label, and its claim to supersede another.
+
+A claim names the earlier line in words such as `supersedes: mem-….md "some of its words"`.
+"""
 
 import re
 from datetime import datetime
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from memlib.format.markdown import unescape
+from memlib.format.markdown import BULLET_MARK, TAG_NAMES, unescape
 from memlib.format.names import Stamp, stamp_of
 from memlib.format.patterns import pattern
 from memlib.format.times import day_in
 
 Origin = Literal["corrected", "stated", "inferred"]
+"""Where a line came from, as its provenance tag says."""
 RANK: dict[Origin, int] = {"inferred": 0, "stated": 1, "corrected": 2}
 
-_BULLET = pattern(r"[ \t>]*(?:(?:[-*+•–]|\\[-*]|\d{1,3}[.)])[ \t]+)?(?:\[[ xX]\][ \t]+)?")
+_BULLET = pattern(rf"[ \t>]*(?:{BULLET_MARK}[ \t]+)?(?:\[[ xX]\][ \t]+)?")
 _MARGIN = pattern(r"^[\s>*+-]+")
 # A tag may be escaped by an export or set in bold or code. Followed by a target it is a link's text.
-_TAG = r"[*_`]{0,2}\\?\[(corrected|stated|inferred)\\?\](?![(\[])[*_`]{0,2}"
+_TAG = rf"[*_`]{{0,2}}\\?\[({TAG_NAMES})\\?\](?![(\[])[*_`]{{0,2}}"
 _LEADING_TAG = pattern(_TAG + r":?[ \t]*", re.IGNORECASE)
 _TRAILING_TAG = pattern(r"[ \t]" + _TAG + r"[ \t.]*$", re.IGNORECASE)
 _LABEL = pattern(r"([*_]{0,2})([^\W_][^:：\"“”«»„`\[\]<>|;,!?]{0,47}?)\1?(?::[*_]{0,2}(?:[ \t]+|$)|：)")
@@ -24,7 +28,7 @@ MAX_LABEL_WORDS = 5
 
 
 def without_bullet(line: str) -> str:
-    """A line without its indent, quotation marks, bullet and checkbox."""
+    """Return a line without its indent, quotation marks, bullet and checkbox."""
     if line[:2] == "- " and line[2:3].isalpha():
         return line[2:]
     bullet = _BULLET.match(line)
@@ -32,7 +36,7 @@ def without_bullet(line: str) -> str:
 
 
 def split_tag(line: str) -> tuple[Origin | None, str]:
-    """The line's provenance tag, if it has one, and its text without bullet and tag."""
+    """Split a line into its provenance tag, if it has one, and its text without bullet and tag."""
     text = without_bullet(line)
     if "]" not in text:
         return None, text
@@ -54,7 +58,7 @@ def is_stated(item: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def split_label(text: str) -> tuple[str | None, str]:
-    """The short name before a colon in untagged text, and what follows it."""
+    """Split untagged text into the short name before a colon, if it has one, and the rest."""
     found = _LABEL.match(text) if ":" in text[:54] or "：" in text[:54] else None
     if not found or len(found[2].split()) > MAX_LABEL_WORDS or ". " in found[2] or "(" in found[2].rpartition(")")[2]:
         return None, text
@@ -62,7 +66,7 @@ def split_label(text: str) -> tuple[str | None, str]:
 
 
 VERBS = ("supersedes", "supercedes", "replaces", "corrects", "overrides")
-"""Every claim has one of these, in some inflection."""
+"""The verbs of a claim. Every claim has one of them, in some inflection."""
 VERB = r"(?<![^\W_])(?:(super[sc]ed(?:es|ing))|replaces|corrects|overrides)(?![^\W_])"
 """The source of a pattern for one of them as a whole word."""
 
@@ -78,6 +82,8 @@ _CHATTER = pattern(r"\W*(?:said|source)\W*:", re.IGNORECASE)
 
 
 class Claim(NamedTuple):
+    """An item's statement that it supersedes an earlier line, with all that it gives to find that line by."""
+
     own: str
     """The item's text without the claim. Empty where the claim is a bullet of its own, and speaks for its block."""
     target: str
@@ -93,7 +99,10 @@ class Claim(NamedTuple):
 
 
 def claims_in(item: str) -> list[Claim]:
-    """At most one for each line of the item. Prose that merely uses such a verb, and quoted speech, make none."""
+    """Return an item's claims, at most one for each line.
+
+    Quoted speech, and prose that merely has the verb, make none.
+    """
     if not has_verb(item):
         return []
     first, *rest = item.split("\n")
@@ -106,18 +115,18 @@ def claims_in(item: str) -> list[Claim]:
 
 
 def without_claim(text: str) -> str:
-    """One line's text, up to its claim."""
+    """Return one line's text without its claim."""
     return (_split_claim(text)[0] or text) if has_verb(text) else text
 
 
 def has_verb(text: str) -> bool:
-    """A cheap test that nearly all lines fail."""
+    """Whether the text could hold a claim. This is a cheap test that nearly all lines fail."""
     lower = text.lower()
     return "super" in lower or "replaces" in lower or "corrects" in lower or "overrides" in lower
 
 
 def _split_claim(line: str) -> tuple[str, str]:
-    """The text around the line's claim, and what the claim names."""
+    """Split a line into the text around its claim, and what the claim names."""
     for verb in _VERB.finditer(_without_quotations(line)):
         before, target, after = line[: verb.start()], line[verb.end() :], ""
         set_off = _SET_OFF.search(before[-40:])
@@ -142,7 +151,7 @@ def _names_a_line(verb: re.Match[str], is_set_off: bool, target: str) -> bool:
 
 
 def _without_quotations(text: str) -> str:
-    """The text with its quotations blanked, each character in its place."""
+    """Return the text with its quotations blanked, and every other character in its place."""
     return _QUOTED.sub(lambda quoted: f'"{" " * (len(quoted[0]) - 2)}"', text)
 
 

@@ -1,4 +1,4 @@
-"""A pass as plain data, and the file that holds it: `absorbing.md`, which ends as `absorbed/pass-<id>.md`."""
+"""The manifest: a pass as plain data, and its file, `absorbing.md`, which ends as `absorbed/pass-<id>.md`."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,10 @@ from memlib.format.encoding import Encoding, read_text
 FORMAT = 2
 _SINCE_FORMAT_2 = ("judgements", "rewordings", "creations")
 _KINDS_SINCE_FORMAT_2 = ("move", "heading")
-"""A pass with none of these is written in format 1, which an older memlib on another machine can read and finish."""
+"""The kinds of change that need format 2, as the fields above do.
+
+A pass with none of them is written in format 1, which an older memlib on another machine can read and finish.
+"""
 MAX_MANIFEST_BYTES = 500 * 1024 * 1024
 ABSORBED_BEFORE = "taken by an earlier pass"
 _DATA = "\n```json\n"
@@ -34,7 +37,7 @@ class Change(NamedTuple):
     note: str = ""
     """The digest of the note that the text came from; for a notice, of the entry that it goes above."""
     anchor: str = ""
-    """For a notice, the line that was corrected. For a move, the title of what moves."""
+    """Where it applies: for a notice the line that was corrected, for a move its title, for an item its group."""
 
 
 class Departure(NamedTuple):
@@ -55,7 +58,7 @@ class Span(NamedTuple):
 
 
 class Absorbed(NamedTuple):
-    """One addendum of a pass."""
+    """An addendum that a pass took, and what became of its lines."""
 
     name: str
     id: str
@@ -74,6 +77,8 @@ class Absorbed(NamedTuple):
 
 
 class FileEdit(NamedTuple):
+    """What a pass did to one core file: enough to recognise the result and to undo it."""
+
     number: int
     name: str
     previous: str
@@ -100,11 +105,13 @@ class Creation(NamedTuple):
     number: int
     name: str
     read: str
-    """Its row's Read cell."""
+    """The Read cell of its row in the routing table."""
     header: str
 
 
 class Notice(NamedTuple):
+    """Something about a file that the user should be told."""
+
     file: str
     text: str
 
@@ -118,9 +125,9 @@ class Judgement(NamedTuple):
     subject: str
     editor: str
     outcome: Literal["accepted", "refused", "rejected"]
-    """Refused by the audit, or rejected by the reader. Either way the rules alone were applied."""
+    """How it ended. The audit refuses and the reader rejects; either way the rules alone were applied."""
     reader: str = ""
-    """Empty where nobody read it."""
+    """Who checked the rewrite, or empty if nobody did."""
     findings: str = ""
     """What the audit or the reader found, one finding a line."""
     edits: str = ""
@@ -136,6 +143,8 @@ class Rewording(NamedTuple):
 
 
 class Manifest(NamedTuple):
+    """All that one pass does: enough to finish it on another machine, and to undo it."""
+
     pass_id: str
     kind: str
     time: str
@@ -150,17 +159,18 @@ class Manifest(NamedTuple):
     """Notes of earlier passes that changed before they could be archived, and still wait."""
     moves: tuple[Relocation, ...] = ()
     undoes: str = ""
-    """For an undo, the pass that it takes back."""
+    """The pass that an undo takes back."""
     restores: tuple[FileEdit, ...] = ()
-    """For an undo, that pass's `files`."""
+    """The `files` of the pass that an undo takes back."""
     follows: int = 0
     """The number of the last pass in the log when this one was planned."""
     judgements: tuple[Judgement, ...] = ()
-    """Empty where no editor took part."""
+    """What became of each editor's rewrite. Empty where no editor took part."""
     rewordings: tuple[Rewording, ...] = ()
     creations: tuple[Creation, ...] = ()
 
     def changes_to(self, number: int) -> list[Change]:
+        """Return the changes to the core file of this number."""
         return [change for change in self.changes if change.file == number]
 
 
@@ -175,11 +185,14 @@ class Terms(NamedTuple):
 
 
 class NewerFormat(MemlibError):
-    """A later memlib wrote the file."""
+    """A later version of memlib wrote the file, in a format that this one cannot read."""
 
 
 def write_manifest(terms: Terms, manifest: Manifest | None) -> bytes:
-    """A summary for people, then the data. Until it has been planned, a pass is only its lease."""
+    """Write the file of a pass: a summary for people, then the data.
+
+    A pass that is not yet planned has only its lease.
+    """
     own = (
         {name: value for name, value in manifest._asdict().items() if value or name not in _SINCE_FORMAT_2}
         if manifest
@@ -194,27 +207,32 @@ def write_manifest(terms: Terms, manifest: Manifest | None) -> bytes:
 
 
 def _summary(manifest: Manifest) -> Iterator[str]:
+    """Yield the lines of the summary for people, leaving out the sections that have nothing to say."""
+    moved = [change for change in manifest.changes if change.kind == "move" and change.new]
+    sections = {
+        "Addenda": [f"- {note.name}: {_whereabouts(note)}" for note in manifest.addenda],
+        "Judgement": list(_judged(manifest.judgements)) if manifest.kind in ("absorb", "retire") else [],
+        "Moved": [f"- to {change.file:02d}: {change.anchor}" for change in moved],
+        "Left short-term": list(_departed(manifest.departures)),
+        "Notices": [f"- {' '.join(str(notice).split())}" for notice in manifest.notices],
+    }
     yield from (f"# Pass {manifest.pass_id}", "", f"{manifest.kind}, {manifest.time}. Do not edit this file.")
-    if manifest.addenda:
-        yield from ("", "## Addenda", "")
-    for note in manifest.addenda:
-        place = f"archived as {note.archive_name}" if note.archived else "changed meanwhile, so it was left waiting"
-        yield f"- {note.name}: {place}"
-    if manifest.kind in ("absorb", "retire"):
-        yield from ("", "## Judgement", "")
-        yield from _judged(manifest.judgements)
-    if moved := [change for change in manifest.changes if change.kind == "move" and change.new]:
-        yield from ("", "## Moved", "")
-        yield from (f"- to {change.file:02d}: {change.anchor}" for change in moved)
-    if manifest.departures:
-        yield from ("", "## Left short-term")
-    for departure in manifest.departures:
-        yield from ("", f"From {departure.subject}, {' '.join(departure.reason.split())}:", "")
-        yield from (f"> {line}" for line in departure.text.split("\n"))
-    if manifest.notices:
-        yield from ("", "## Notices", "")
-    yield from (f"- {' '.join(str(notice).split())}" for notice in manifest.notices)
+    for title, lines in sections.items():
+        if lines:
+            yield from ("", f"## {title}", "", *lines)
     yield from ("", "## Data")
+
+
+def _whereabouts(note: Absorbed) -> str:
+    return f"archived as {note.archive_name}" if note.archived else "changed meanwhile, so it was left waiting"
+
+
+def _departed(departures: Sequence[Departure]) -> Iterator[str]:
+    for place, departure in enumerate(departures):
+        if place:
+            yield ""
+        yield from (f"From {departure.subject}, {' '.join(departure.reason.split())}:", "")
+        yield from (f"> {line}" for line in departure.text.split("\n"))
 
 
 def _judged(judgements: Sequence[Judgement]) -> Iterator[str]:
@@ -226,14 +244,14 @@ def _judged(judgements: Sequence[Judgement]) -> Iterator[str]:
 
 
 def _dump(value: object) -> str:
-    """JSON with one record a line."""
+    """Write JSON with one record a line."""
     if type(value) is tuple and value:
         return "[\n" + ",\n".join(f"  {_dump(record)}" for record in value) + "\n]"
     return json.dumps(value._asdict() if hasattr(value, "_asdict") else value, ensure_ascii=False)
 
 
 def read_manifest(data: bytes) -> tuple[Terms, Manifest | None]:
-    """Raises `ValueError` where the file is not a whole manifest, and `NewerFormat`."""
+    """Read the file of a pass. Raises `ValueError` where it is not a whole manifest, and `NewerFormat`."""
     try:
         fields = json.loads(read_text(data).rpartition(_DATA)[2].rstrip().removesuffix("```"))
         if fields.pop("format") > FORMAT:

@@ -17,7 +17,7 @@ _PASS = pattern(rf"(\S+ \d\d:\d\dZ) \(pass ({PASS_ID})\)")
 
 
 class Mark(NamedTuple):
-    """An empty value stands for a file that has no such line."""
+    """The value of a `Last absorbed` line. It is empty for a file that has no such line."""
 
     value: str
 
@@ -27,7 +27,7 @@ class Mark(NamedTuple):
 
     @property
     def pass_id(self) -> str | None:
-        """None where someone absorbed by hand."""
+        """The pass that wrote the file last, or None where someone absorbed by hand."""
         found = _PASS.search(self.value)
         return found[2].replace("\\", "") if found else None
 
@@ -38,11 +38,12 @@ class Mark(NamedTuple):
 
 
 def new_pass_id(number: int, token: str) -> str:
-    """Passes are numbered, not timed, so that they stay in order when machines' clocks disagree."""
+    """Make a pass's ID. Passes are numbered, not timed, so that they stay in order when machines' clocks disagree."""
     return f"{number:04d}-{token}"
 
 
 def pass_number(pass_id: str | None) -> int:
+    """Return the number in a pass's ID, or 0 for none."""
     return int(pass_id.partition("-")[0]) if pass_id else 0
 
 
@@ -52,7 +53,7 @@ def read_mark(lines: Sequence[str]) -> Mark:
 
 
 def mark_splice(lines: Sequence[str], mark: Mark) -> Splice:
-    """Set the value, or add the line below the title. An empty value removes the line."""
+    """Return the splice that sets the value, or adds the line below the title. An empty value removes the line."""
     if found := _find(lines):
         at, match = found
         if not mark.value:
@@ -72,7 +73,7 @@ def _below_title(lines: Sequence[str]) -> int:
 
 
 def _find(lines: Sequence[str]) -> tuple[int, re.Match[str]] | None:
-    """Only the top of the file counts: further down, the same words are somebody's text."""
+    """Find the line. Only the top of the file counts: further down, the same words are somebody's text."""
     for at in range(front_matter_end(lines, 0) or 0, len(lines)):
         line = lines[at]
         if len(line) < MAX_LINE and (match := _MARK.search(line)):

@@ -1,4 +1,4 @@
-"""Where Markdown's headings, items and fences lie, as ranges of lines. Nothing is ever re-rendered."""
+"""A lenient Markdown reader, which finds headings, items, fences and tables as ranges of lines and renders nothing."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,19 @@ from typing import Literal, NamedTuple
 
 from memlib.format.patterns import pattern
 
+BULLET_MARK = r"(?:[-*+•–]|\\[-*]|\d{1,3}[.)])"
+"""The source of a pattern for a bullet or a list number, which an export may have escaped."""
+TAG_NAMES = "stated|corrected|inferred"
+"""The source of a pattern for the word in a provenance tag."""
+
 _HEADING = pattern(r"\s*+((?:\\?#){1,6}+)(?=\s|$|(?<=##)[^#]|[-=→])(.*)")
 _FENCE = pattern(r"(\s*)(`{3,}(?=[^`]*$)|~{3,})")
-_BULLET = pattern(r"\s*(?:[-*+•–]|\\[-*]|\d{1,3}[.)])(?:\s|$)")
+_BULLET = pattern(rf"\s*{BULLET_MARK}(?:\s|$)")
 _RULE = pattern(r"\s*([-*_])\1{2,}\s*$|\s*\*( \*){2,}\s*$")
 _UNDERLINE = pattern(r"\s*(={3,}|-{3,})\s*$")
 _ARROW_LINE = pattern(r"\s*[*_]*(?:\\?[-–—=])*(?:(?<=[-–—=])(?:\\?>|&gt;)|[→⇒⟶➜➔➡])")
 # People leave the bullets off lists, so a line that opens with a tag or a label starts an item of its own.
-_FRESH_START = pattern(r"\s*[*_]*(?:\\?\[(?:stated|inferred|corrected)\\?\]|[^\Wa-z\d_][\w '’#/-]{0,40}[*_]*:[\s*_])")
+_FRESH_START = pattern(rf"\s*[*_]*(?:\\?\[(?:{TAG_NAMES})\\?\]|[^\Wa-z\d_][\w '’#/-]{{0,40}}[*_]*:[\s*_])")
 _ESCAPE = pattern(r"\\([!-/:-@\[-`{-~])")
 _WIKI_LINK = pattern(r"\[\[([^\[\]|#]+)[^\[\]]*\]\]")
 _CELL_BORDER = pattern(r"(?<!\\)\|")
@@ -23,7 +28,10 @@ PieceKind = Literal["heading", "bullet", "paragraph", "quotation", "fence", "rul
 
 
 class Piece(NamedTuple):
-    """The lines `start` up to `end`. A bullet includes its children."""
+    """One heading, bullet or other block of Markdown, on the lines `start` up to `end`.
+
+    A bullet includes its children.
+    """
 
     kind: PieceKind
     start: int
@@ -31,11 +39,11 @@ class Piece(NamedTuple):
     level: int = 0
     title: str = ""
     closer: str = ""
-    """For a fence that is left open, the line that would close it."""
+    """The line that would close a fence that is left open."""
 
 
 def pieces(lines: Sequence[str], start: int = 0, end: int | None = None, *, open_fences: bool = True) -> list[Piece]:
-    """Divide the lines, blank ones aside.
+    """Divide the lines into pieces, leaving out the blank ones between them.
 
     A fence that is never closed runs to the end, unless `open_fences` is false: in a file that people edit, one
     forgotten fence must not hide the sections after it.
@@ -58,7 +66,7 @@ def pieces(lines: Sequence[str], start: int = 0, end: int | None = None, *, open
 
 
 class _Fences:
-    """Where fences close. Ask in the order of the lines: a search that failed is not made again further down."""
+    """A finder of where fences close. Ask in the order of the lines: a failed search is not made again further down."""
 
     def __init__(self, lines: Sequence[str], end: int) -> None:
         self._lines, self._end = lines, end
@@ -74,6 +82,7 @@ class _Fences:
 
 
 def _piece_at(lines: Sequence[str], at: int, end: int, margin: int, fences: _Fences, open_fences: bool) -> Piece:
+    """Read the piece that starts at this line."""
     line = lines[at]
     kind = _kind(line)
     if kind == "bullet":
@@ -85,12 +94,20 @@ def _piece_at(lines: Sequence[str], at: int, end: int, margin: int, fences: _Fen
     if kind == "heading" and indent(line) < margin + 4 and (heading := _HEADING.match(line)):
         return Piece(kind, at, at + 1, heading[1].count("#"), _without_closing_marks(heading[2]))
     if kind == "fence" and (fence := _FENCE.match(line)):
-        closed = fences.end(at + 1, fence)
-        if closed or open_fences:
-            return Piece(kind, at, closed or end, closer="" if closed else fence[1] + fence[2])
-    underline = _UNDERLINE.match(lines[at + 1]) if at + 1 < end else None
-    if underline and (underline[1][0] == "=" or not re.search(r": |[.>]\s*$", line)):
-        return Piece("heading", at, at + 2, 1 if underline[1][0] == "=" else 2, line.strip())
+        if closed := fences.end(at + 1, fence):
+            return Piece(kind, at, closed)
+        if open_fences:
+            return Piece(kind, at, end, closer=fence[1] + fence[2])
+    return _unmarked_piece(lines, at, end)
+
+
+def _unmarked_piece(lines: Sequence[str], at: int, end: int) -> Piece:
+    """Read text that opens with no mark: a heading if it is underlined, and else a paragraph."""
+    if at + 1 < end and (underline := _UNDERLINE.match(lines[at + 1])):
+        level = 1 if underline[1][0] == "=" else 2
+        # Under a sentence or a labelled line, dashes are a rule.
+        if level == 1 or not re.search(r": |[.>]\s*$", lines[at]):
+            return Piece("heading", at, at + 2, level, lines[at].strip())
     return Piece("paragraph", at, next((n for n in range(at + 1, end) if not _continues(lines, n)), end))
 
 
@@ -100,7 +117,7 @@ def _without_closing_marks(title: str) -> str:
 
 
 def _kind(line: str) -> PieceKind | None:
-    """What a line would start, where its first characters say so."""
+    """Return the kind of piece that a line would start, where its first characters say so."""
     if line[:2] == "- ":
         return "bullet"
     first = line.lstrip()[:1]
@@ -120,6 +137,7 @@ def _kind(line: str) -> PieceKind | None:
 
 
 def _continues(lines: Sequence[str], at: int) -> bool:
+    """Whether a line goes on with the text of the line above it."""
     line = lines[at]
     return bool(line.strip()) and not (_kind(line) or _FRESH_START.match(line) or lines[at - 1].endswith("-->"))
 
@@ -141,7 +159,7 @@ def _bullet_end(lines: Sequence[str], start: int, end: int, fences: _Fences) -> 
 
 
 def _nested_fence_end(lines: Sequence[str], at: int, end: int, depth: int, fences: _Fences) -> int | None:
-    """The end of a fence inside a bullet. Its text may lack the indent, but the next bullet or block ends it."""
+    """Find the end of a fence inside a bullet. Its text may lack the indent, but the next bullet or block ends it."""
     fence = _FENCE.match(lines[at])
     if not fence:
         return None
@@ -159,12 +177,13 @@ def _nested_fence_end(lines: Sequence[str], at: int, end: int, depth: int, fence
 
 
 def fence_of(line: str) -> str | None:
-    """The run of backticks or tildes with which the line opens a fence."""
+    """Return the run of backticks or tildes with which the line opens a fence, if it opens one."""
     fence = _FENCE.match(line)
     return fence[2] if fence else None
 
 
 def closes(line: str, fence: str) -> bool:
+    """Whether the line closes a fence that was opened with this run of backticks or tildes."""
     text = line.strip()
     return text.startswith(fence) and not text.strip(fence[0])
 
@@ -175,22 +194,23 @@ def is_structure(line: str) -> bool:
 
 
 def indent(line: str) -> int:
+    """Return the width of a line's indent, with a tab stop every four columns."""
     text = line.lstrip(" \t\xa0")
     return 0 if len(text) == len(line) else len(line[: len(line) - len(text)].expandtabs(4))
 
 
 def unescape(text: str) -> str:
-    """Text without the backslashes that an export puts before punctuation."""
+    """Return text without the backslashes that an export puts before punctuation."""
     return _ESCAPE.sub(r"\1", text) if "\\" in text else text
 
 
 def plain(text: str) -> str:
-    """A heading, cell or name without escapes and without the emphasis or code marks around it."""
+    """Return a heading, cell or name without escapes and without the emphasis or code marks around it."""
     return " ".join(unescape(text).replace("**", "").replace("`", "").replace("\u200b", "").split()).strip("*_ ")
 
 
 def bare_name(name: str) -> str:
-    """A plain name without its wiki link and the tags that follow it: `[[Choir]] #music` is `Choir`."""
+    """Return a plain name without its wiki link and the tags that follow it: `[[Choir]] #music` is `Choir`."""
     words = _WIKI_LINK.sub(r"\1", name).split(" ")
     # Without a link, as in `Slack #general`, such a word is part of the name.
     while "[[" in name and len(words) > 1 and words[-1][:1] == "#" and words[-1][1:2].isalpha():
@@ -199,26 +219,28 @@ def bare_name(name: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """Return text with each run of white space as a single space."""
     return " ".join(text.split())
 
 
 def bullet(text: str) -> str:
-    """One item. Its further lines are indented, so none of them can be taken for structure."""
+    """Write text as one bullet. Its further lines are indented, so none of them can be taken for structure."""
     first, *rest = text.split("\n")
     return "\n".join([f"- {first}", *(f"  {line}" if line else "" for line in rest)])
 
 
 def cells(row: str) -> list[str]:
+    """Split a table's row into the texts of its cells."""
     return [cell.strip() for cell in _CELL_BORDER.split(re.sub(r"^\||(?<!\\)\|$", "", row.strip()))]
 
 
 def table_row(values: Sequence[str]) -> str:
-    """A row whose values cannot add a column."""
+    """Write a table's row. No value can add a column."""
     return "| " + " | ".join(_CELL_BORDER.sub(r"\\|", one_line(value)) for value in values) + " |"
 
 
 def tables(lines: Sequence[str], start: int, end: int) -> Iterator[range]:
-    """The lines of each table, its two header lines included."""
+    """Yield the lines of each table, its two header lines included."""
     stop = start
     for at in range(start + 1, end):
         if at > stop and "|" in lines[at] and "|" in lines[at - 1] and re.fullmatch(r"[\s|:\\]*-[-\s|:\\]*", lines[at]):
@@ -227,12 +249,12 @@ def tables(lines: Sequence[str], start: int, end: int) -> Iterator[range]:
 
 
 def without_marks(line: str) -> str:
-    """A line without the bullet, heading or quotation marks that open it."""
+    """Return a line without the bullet, heading or quotation marks that open it."""
     return re.sub(r"^\s*(?:[-*+]\s|#+|>)\s*", "", line)
 
 
 def excerpt(item: str) -> str:
-    """The start of an item, in quotation marks, for a message."""
+    """Quote the start of an item, for a message."""
     text = one_line(without_marks(item[:200]))
     return f"“{text}”" if len(text) <= 70 else f"“{text[:69]}…”"
 
@@ -243,6 +265,7 @@ def is_hint(text: str) -> bool:
 
 
 def with_cell(row: str, column: int, value: str) -> str:
+    """Return a table's row with a new value in one cell, and the rest as it was."""
     parts = _CELL_BORDER.split(row)
     at = column + row.lstrip().startswith("|")
     return "|".join([*parts[:at], f" {value} ", *parts[at + 1 :]])

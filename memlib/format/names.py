@@ -38,19 +38,21 @@ _WORKING_COPY = pattern(r"(~|\.(swp|tmp|part|partial|crdownload))$", re.IGNORECA
 
 
 class Stamp(NamedTuple):
+    """The time in an addendum's name, as in `mem-2026-10-06T1905Z`."""
+
     stem: str
     """The name up to the end of its stamp, without whatever suffix it was given."""
     time: datetime | None
-    """None where the stamp is impossible."""
+    """The time that it gives, or None where that is impossible."""
 
     @property
     def key(self) -> str:
-        """The same for every spelling of one stamp."""
+        """The stamp's digits, which are the same for every spelling of it."""
         return "".join(filter(str.isdigit, self.stem))
 
 
 def stamp_of(name: str) -> Stamp | None:
-    """The stamp in an addendum's name, or None where the name is not an addendum's."""
+    """Read the stamp in an addendum's name. Return None where the name is not an addendum's."""
     found = _ADDENDUM.match(name) or _ADDENDUM.match(_COPY_OF.sub("", name))
     if not found or _WORKING_COPY.search(name):
         return None
@@ -67,16 +69,17 @@ def addendum_name(time: datetime) -> str:
 
 
 def digest(text: str) -> str:
+    """Return a short hash of a text. Files store it, so it must not change."""
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:12]
 
 
 def note_digest(stamp: Stamp, text: str) -> str:
-    """A note's identity: its stamp and its text, whatever its suffix, encoding and line ends."""
+    """Return a note's identity: a digest of its stamp and its text, whatever its suffix, encoding and line ends."""
     return digest(stamp.key + "\n" + text.rstrip("\n"))
 
 
 def spare_name(stamp: Stamp, note: str) -> str:
-    """The archive name of the note with this digest, for when its own name is taken there."""
+    """Return the archive name of the note with this digest, for when its own name is taken there."""
     return f"{stamp.stem}-{note}.md"
 
 
@@ -85,15 +88,16 @@ def manifest_name(pass_id: str) -> str:
 
 
 def folded(name: str) -> str:
-    """A file name as stores that ignore case compare it."""
+    """Return a file name as stores that ignore case compare it."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def last_resort(name: str, pass_id: str, place: int) -> str:
-    """An archive name that nothing else can have."""
+    """Return an archive name that nothing else can have, for when the spare name is taken too."""
     return f"{name.removesuffix('.md')}-{pass_id}-{place}.md"
 
 
 def stamp_key(name: str) -> str:
+    """Return the key of a name's stamp, or an empty text where the name is not an addendum's."""
     stamp = stamp_of(name)
     return stamp.key if stamp else ""

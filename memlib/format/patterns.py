@@ -5,6 +5,8 @@ from typing import cast
 
 
 class _Lazy:
+    """A stand-in for a compiled pattern, which compiles it when one of its methods is first used."""
+
     def __init__(self, source: str, flags: int) -> None:
         self._arguments = source, flags
 
@@ -14,4 +16,5 @@ class _Lazy:
 
 
 def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Return what `re.compile` would, but put off the compiling until the first use."""
     return cast(re.Pattern[str], _Lazy(source, flags))

@@ -1,4 +1,4 @@
-"""The durable record: `01-long-term.md` and the subject files."""
+"""The format of the durable record: `01-long-term.md` and the subject files."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -44,21 +44,26 @@ class RecordEntry(NamedTuple):
 
 
 class RecordItem(NamedTuple):
+    """One bullet, paragraph or other piece of a record, with where it stands."""
+
     text: str
     line: int
     section: str
-    """One of `SECTIONS`, or any other heading as it is written."""
+    """The section that it is in: one of `SECTIONS`, or any other heading as it is written."""
     entry: RecordEntry | None
     about: str | None = None
-    """In a standing section, the sub-heading that it stands under."""
+    """The sub-heading that it stands under in a standing section."""
     superseded: bool = False
-    """Whether a note above it, or above its entry, says so."""
+    """Whether a note above it, or above its entry, says that it is superseded."""
 
 
 def write_entry(
     title: str, name: str, digest: str, subject: str, time: datetime, blocks: Sequence[Sequence[str]]
 ) -> str:
-    """An entry holding the blocks verbatim. No text can contain its own digest, so none can end the entry early."""
+    """Write an entry that holds the blocks verbatim.
+
+    No text can contain its own digest, so none can end the entry early.
+    """
     for character, escape in _ESCAPES:
         subject = subject.replace(character, escape)
     heading = one_line(f"{write_day(time)} · {title} · {name}").replace("<!--", "\\<!--")
@@ -71,27 +76,31 @@ def write_entry(
 
 
 def quotation(item: str) -> str:
-    """An item's words on one line. They are never cut short, so that whatever redacts the item finds them too."""
+    """Quote an item's words on one line. They are never cut short, so that whatever redacts the item finds them too."""
     first, _, rest = item.partition("\n")
     return "“" + one_line(f"{split_tag(first)[1]} {rest}").replace("<!--", "\\<!--") + "”"
 
 
 def headline(item: str) -> str:
-    """The quotation of an item's first line, without what it says that it supersedes."""
+    """Quote an item's first line, without what it says that it supersedes."""
     return quotation(without_claim(item.partition("\n")[0]))
 
 
 def write_superseding(old: str, new: str, source: str, time: datetime) -> str:
-    """The note that goes above an earlier item's entry. It names the item by its words, so it holds in any file."""
+    """Write the note that goes above a superseded item's entry.
+
+    It names the item by its words, so it holds in any file.
+    """
     return f"{CORRECTION_NOTE}{write_day(time)}:** {quotation(old)}{_BELOW}{headline(new)} ({source})."
 
 
 def note_key(note: str) -> str:
-    """What a superseding note has in common with the `item_key` of the item that it is about."""
+    """Return a superseding note's key, which equals the `item_key` of the item that it is about."""
     return _squeezed(note.partition(":**")[2]).partition(_squeezed(_BELOW))[0]
 
 
 def item_key(item: str) -> str:
+    """Return the key by which a superseding note names this item."""
     return _squeezed(quotation(item)).partition(_squeezed(_BELOW))[0]
 
 
@@ -101,22 +110,24 @@ def is_successor(note: str, item: str) -> bool:
 
 
 def is_superseding(text: str) -> bool:
+    """Whether a text is a note that `write_superseding` wrote."""
     return text.startswith(CORRECTION_NOTE) and _squeezed(_BELOW) in _squeezed(text)
 
 
 def _squeezed(text: str) -> str:
-    """Text without what a formatter or an export may change."""
+    """Return text without what a formatter or an export may change."""
     return re.sub(r"""[\s\\>*_"“”]""", "", unescape(text))
 
 
 def read_subject(marker: str) -> str:
+    """Return the subject that an entry's opening marker holds in escaped form."""
     for character, escape in reversed(_ESCAPES):
         marker = marker.replace(escape, character)
     return marker
 
 
 def section_name(title: str) -> str:
-    """The spec's name for a heading that is one of its sections, however it is numbered, cased or continued."""
+    """Return the name in `SECTIONS` that a heading means, in any numbering, case or ending; else its own title."""
     key = name_key(re.sub(r"^[\d.) §]+|[(—–:].*| - .*", "", plain(title)))
     if key.startswith(name_key(RECORD_SINCE)) or key in ("record", "therecord"):
         return RECORD_SINCE
@@ -131,6 +142,7 @@ class Record:
     def __init__(self, lines: Sequence[str]) -> None:
         self.lines = lines
         self.marked = list(_marked_entries(lines))
+        """The entries that memlib wrote, each between its two markers."""
 
     @cached_property
     def _outline(self) -> list[Piece | RecordEntry]:
@@ -143,40 +155,37 @@ class Record:
 
     @cached_property
     def headings(self) -> list[Piece]:
+        """The headings that stand outside the marked entries."""
         return [part for part in self._outline if isinstance(part, Piece) and part.kind == "heading"]
 
     @cached_property
     def items(self) -> list[RecordItem]:
+        """Every item in the order of the file, superseding notes included, and the file's own header left out."""
         items: list[RecordItem] = []
-        section, section_level = "", 0
-        entry, entry_level = None, 0
-        about, about_level = None, 0
-        above: list[str] = []
-        above_entry: list[str] = []
+        place = _Place()
+        notes: list[str] = []  # The superseding notes that stand right above the next part.
         for part in self._outline:
-            if isinstance(part, Piece) and self.lines[part.start].startswith(CORRECTION_NOTE):
-                notes = self._superseding(part)
-                items += notes
-                above += (note.text for note in notes)
-                continue
             if isinstance(part, RecordEntry):
-                entry = None
-                found = pieces(self.lines, part.body.start, part.body.stop)
-                items += (self._item(piece, section, part, None, above) for piece in found if piece.kind != "rule")
-            elif part.kind != "heading":
-                if part.kind == "rule" or self.lines[part.start].startswith("<!--"):
-                    continue
-                items.append(self._item(part, section, entry, about, above + above_entry if entry else above))
-            elif dated := _hand_written_entry(part):
-                entry, entry_level, above_entry = dated, part.level, above
-            elif entry is None or part.level <= entry_level:
-                entry, name = None, section_name(part.title)
-                if section not in SECTIONS or part.level <= section_level:
-                    section, section_level, about = name, part.level, None
-                elif section in STANDING and (about is None or part.level <= about_level):
-                    about, about_level = name, part.level
-            above = []
+                place.entry = None
+                items += self._entry_items(part, place.section, notes)
+            elif self.lines[part.start].startswith(CORRECTION_NOTE):
+                found = self._superseding(part)
+                items += found
+                notes += (note.text for note in found)
+                continue
+            elif part.kind == "heading":
+                place.enter(part, notes)
+            elif part.kind == "rule" or self.lines[part.start].startswith("<!--"):
+                continue
+            else:
+                above = notes + place.entry_notes if place.entry else notes
+                items.append(self._item(part, place.section, place.entry, place.about, above))
+            notes = []
         return [item for item in items if item.entry or item.section in SECTIONS or not _is_legend(item.text)]
+
+    def _entry_items(self, entry: RecordEntry, section: str, notes: Sequence[str]) -> list[RecordItem]:
+        found = pieces(self.lines, entry.body.start, entry.body.stop)
+        return [self._item(piece, section, entry, None, notes) for piece in found if piece.kind != "rule"]
 
     def _item(
         self, piece: Piece, section: str, entry: RecordEntry | None, about: str | None, notes: Sequence[str]
@@ -186,22 +195,51 @@ class Record:
         return RecordItem(text, piece.start, section, entry, about, superseded)
 
     def _superseding(self, piece: Piece) -> list[RecordItem]:
-        """The superseding notes in one quotation, which an editor may have wrapped or run together."""
+        """Return the superseding notes in one quotation, which an editor may have wrapped or run together."""
         starts = [at for at in range(piece.start, piece.end) if self.lines[at].startswith(CORRECTION_NOTE)]
         texts = ((start, "\n".join(self.lines[start:end])) for start, end in pairwise([*starts, piece.end]))
         return [RecordItem(text, start, SUPERSEDING, None) for start, text in texts if is_superseding(text)]
 
     def section(self, name: str) -> Piece | None:
+        """Find the heading of the section of this name."""
         return next((heading for heading in self.headings if section_name(heading.title) == name), None)
 
     def section_end(self, heading: Piece) -> int:
-        """Where to append to a section. A block pasted by hand may bring headings, so only the last entry counts."""
+        """Find where to append to a section.
+
+        A block pasted by hand may bring headings, so only the last entry counts.
+        """
         peers = [other for other in self.headings if other.start > heading.start and other.level <= heading.level]
         limit = next((peer.start for peer in peers if section_name(peer.title) in SECTIONS), len(self.lines))
         starts = [entry.start for entry in self.marked] + [h.start for h in self.headings if _hand_written_entry(h)]
         last = max((start for start in starts if heading.start < start < limit), default=heading.start)
         end = next((peer.start for peer in peers if peer.start > last), limit)
         return content_end(self.lines, heading.end, end)
+
+
+class _Place:
+    """Where a walk through a record has got to: its section, its sub-heading and its hand-written entry."""
+
+    def __init__(self) -> None:
+        self.section = ""
+        self.about: str | None = None
+        self.entry: RecordEntry | None = None
+        self.entry_notes: list[str] = []
+        self._section_level = self._about_level = self._entry_level = 0
+
+    def enter(self, heading: Piece, notes: list[str]) -> None:
+        """Move past a heading, which has these superseding notes above it."""
+        if dated := _hand_written_entry(heading):
+            self.entry, self._entry_level, self.entry_notes = dated, heading.level, notes
+            return
+        if self.entry and heading.level > self._entry_level:
+            return
+        self.entry = None
+        name = section_name(heading.title)
+        if self.section not in SECTIONS or heading.level <= self._section_level:
+            self.section, self._section_level, self.about = name, heading.level, None
+        elif self.section in STANDING and (self.about is None or heading.level <= self._about_level):
+            self.about, self._about_level = name, heading.level
 
 
 def _is_legend(text: str) -> bool:
@@ -233,6 +271,7 @@ def _marked_entries(lines: Sequence[str]) -> Iterator[RecordEntry]:
 
 
 def _hand_written_entry(heading: Piece) -> RecordEntry | None:
+    """Return the entry that a heading opens, if it starts with a date."""
     title = plain(heading.title) if heading.title.lstrip("*_")[:1].isdigit() else ""
     day = day_in(title[:20])
     if not day:

@@ -1,4 +1,4 @@
-"""Finding the place of each change in a core file. A change that the file already shows is not made again."""
+"""The splices that make a pass's changes in a core file. A change that the file already shows is not made again."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -7,8 +7,9 @@ from memlib.format.document import Splice, content_end, paragraph_at
 from memlib.format.index import LOG, LOG_ROWS, POINTERS, ROUTING_COLUMNS, Index
 from memlib.format.keys import name_key
 from memlib.format.manifest import Change
-from memlib.format.markdown import indent, pieces, table_row
+from memlib.format.markdown import Piece, indent, pieces, table_row
 from memlib.format.movables import is_entry, move_splices
+from memlib.format.names import INDEX_FILE, LONG_TERM_FILE, SHORT_TERM_FILE
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, Record
 from memlib.format.state import (
     CARRIED_UP,
@@ -26,22 +27,23 @@ from memlib.format.state import (
 )
 
 LIST_END = "<!-- -->"
+"""An empty comment, which ends a Markdown list and shows as nothing."""
 
 
 def splices_for(number: int, lines: Sequence[str], changes: Sequence[Change]) -> list[Splice]:
-    """The splices that make these changes to the core file of this number."""
-    if number == 2:
+    """Return the splices that make these changes to the core file of this number."""
+    if number == SHORT_TERM_FILE:
         return list(_state_splices(lines, changes))
     swaps, rest = _swaps(lines, [change for change in changes if change.kind != "move"])
-    if number == 0:
+    if number == INDEX_FILE:
         return [*swaps, *_index_splices(Index(lines), rest)]
     record = Record(lines)
     departures, arrivals = move_splices(record, changes)
-    return [*swaps, *departures, *_record_splices(record, [*arrivals, *rest], is_long_term=number == 1)]
+    return [*swaps, *departures, *_record_splices(record, [*arrivals, *rest], is_long_term=number == LONG_TERM_FILE)]
 
 
 def _swaps(lines: Sequence[str], changes: Sequence[Change]) -> tuple[list[Splice], list[Change]]:
-    """The splices of the changes whose old text stands in the file, and the other changes that add something."""
+    """Return the splices of the changes whose old text stands in the file, and the other changes that add something."""
     starts = defaultdict(list)
     for at, line in enumerate(lines) if any(change.old for change in changes) else ():
         starts[line].append(at)
@@ -60,7 +62,7 @@ def _swaps(lines: Sequence[str], changes: Sequence[Change]) -> tuple[list[Splice
 
 
 def _section_lines(lines: Sequence[str], changes: Sequence[Change]) -> dict[str, list[str]]:
-    """By section, the texts of the `line` changes that the file lacks."""
+    """Return the texts of the `line` changes that the file lacks, by section."""
     wanted, by_section = _of_kind(changes, "line"), defaultdict(list)
     whole = "\n".join(["", *lines, ""]) if wanted else ""
     for change in wanted:
@@ -74,7 +76,7 @@ def _of_kind(changes: Iterable[Change], kind: str) -> list[Change]:
 
 
 def joined(texts: Iterable[str]) -> list[str]:
-    """Texts as lines, with a blank line between two unless both are bullets."""
+    """Join texts into one list of lines, with a blank line between two unless both are bullets."""
     lines: list[str] = []
     after_bullet = False
     for text in texts:
@@ -87,7 +89,7 @@ def joined(texts: Iterable[str]) -> list[str]:
 
 
 def _appended(lines: Sequence[str], at: int, texts: Sequence[str]) -> Splice:
-    """Add texts at the end of a section, continuing its list where it ends in one."""
+    """Return the splice that adds texts at the end of a section, continuing its list where it ends in one."""
     splice = paragraph_at(lines, at, joined(texts))
     continues_list = at and lines[at - 1].lstrip().startswith(("- ", "* ")) and texts[0].startswith(("- ", "* "))
     new = splice.lines[1:] if continues_list else splice.lines
@@ -98,47 +100,67 @@ def _appended(lines: Sequence[str], at: int, texts: Sequence[str]) -> Splice:
 
 
 def _record_splices(record: Record, changes: Sequence[Change], is_long_term: bool) -> Iterator[Splice]:
-    lines = record.lines
-    present = {(entry.digest, entry.subject) for entry in record.marked}
+    """Yield the splices that add to a record. Those that fall at one place are made in this order."""
+    entries, sections = _arrivals(record, changes)
+    notices: dict[str, list[Change]] = defaultdict(list)
+    for notice in _of_kind(changes, "notice"):
+        notices[notice.note].append(notice)
+    yield from _notices_in_place(record, {(n.note, n.anchor): n.new for group in notices.values() for n in group})
+    if sections:
+        yield _inserted_above(record, record.section(RECORD_SINCE) or record.section(CORRECTIONS_LOG), sections)
+    if entries:
+        yield _entries_splice(record, entries, notices, is_long_term)
+    for name, added in _section_lines(record.lines, changes).items():
+        yield _added_to_section(record, name, added)
+    if corrections := _unlogged_corrections(record, changes):
+        yield _added_to_section(record, CORRECTIONS_LOG, corrections)
+
+
+def _arrivals(record: Record, changes: Sequence[Change]) -> tuple[list[Change], list[str]]:
+    """Return the changes that bring entries which the record lacks, and the texts of the sections that move in."""
     entries, sections = list[Change](), list[str]()
     for move in _of_kind(changes, "move"):
         if is_entry(move):
             entries.append(move)
         else:
             sections.append(move.new)
+    present = {(entry.digest, entry.subject) for entry in record.marked}
     entries += (change for change in _of_kind(changes, "entry") if (change.note, change.subject) not in present)
-    notices: dict[str, list[Change]] = defaultdict(list)
-    for notice in _of_kind(changes, "notice"):
-        notices[notice.note].append(notice)
-    yield from _notices_in_place(record, {(n.note, n.anchor): n.new for group in notices.values() for n in group})
+    return entries, sections
 
-    log = record.section(CORRECTIONS_LOG)
-    file_end = content_end(lines, 0, len(lines))
-    if sections:
-        below = record.section(RECORD_SINCE) or log
-        yield _appended(lines, content_end(lines, 0, below.start) if below else file_end, sections)
+
+def _entries_splice(
+    record: Record, entries: Sequence[Change], notices: Mapping[str, list[Change]], is_long_term: bool
+) -> Splice:
+    """Return the splice that appends the entries, each below the notices about its own lines."""
     texts = []
     for entry in entries:
         own = set(entry.new.split("\n"))
-        texts += [*(notice.new for notice in notices[entry.note] if notice.anchor in own), entry.new]
-    if texts and (section := record.section(RECORD_SINCE)):
-        yield _appended(lines, record.section_end(section), texts)
-    elif texts:
-        heading = [f"## {RECORD_SINCE}"] if is_long_term else []
-        yield _appended(lines, content_end(lines, 0, log.start) if log else file_end, heading + texts)
+        texts += (notice.new for notice in notices.get(entry.note, ()) if notice.anchor in own)
+        texts.append(entry.new)
+    if section := record.section(RECORD_SINCE):
+        return _appended(record.lines, record.section_end(section), texts)
+    heading = [f"## {RECORD_SINCE}"] if is_long_term else []
+    return _inserted_above(record, record.section(CORRECTIONS_LOG), heading + texts)
 
-    for name, added in _section_lines(lines, changes).items():
-        own_section = record.section(name)
-        heading = [] if own_section else [f"## {name}"]
-        yield _appended(lines, record.section_end(own_section) if own_section else file_end, heading + added)
 
-    logged = set(lines[log.end :]) if log else set()
-    unlogged = (
-        change.new for change in _of_kind(changes, "correction") if not logged.issuperset(change.new.split("\n"))
-    )
-    if corrections := list(unlogged):
-        heading = [] if log else [f"## {CORRECTIONS_LOG}"]
-        yield _appended(lines, record.section_end(log) if log else file_end, heading + corrections)
+def _unlogged_corrections(record: Record, changes: Sequence[Change]) -> list[str]:
+    log = record.section(CORRECTIONS_LOG)
+    logged = set(record.lines[log.end :]) if log else set()
+    return [change.new for change in _of_kind(changes, "correction") if not logged.issuperset(change.new.split("\n"))]
+
+
+def _added_to_section(record: Record, name: str, texts: Sequence[str]) -> Splice:
+    """Return the splice that appends texts to a section. One that the file lacks is started at its end."""
+    if section := record.section(name):
+        return _appended(record.lines, record.section_end(section), texts)
+    return _inserted_above(record, None, [f"## {name}", *texts])
+
+
+def _inserted_above(record: Record, heading: Piece | None, texts: Sequence[str]) -> Splice:
+    """Return the splice that adds texts above a heading, or without one at the end of the file."""
+    end = heading.start if heading else len(record.lines)
+    return _appended(record.lines, content_end(record.lines, 0, end), texts)
 
 
 def _notices_in_place(record: Record, notices: dict[tuple[str, str], str]) -> Iterator[Splice]:
@@ -153,7 +175,7 @@ def _notices_in_place(record: Record, notices: dict[tuple[str, str], str]) -> It
 
 def _state_splices(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[Splice]:
     state = read_state(lines)
-    splices = list(_entry_splices(lines, state, changes))
+    splices = [*_entry_splices(lines, state, changes), *_carry_up_splices(lines, state, changes)]
     yield from splices
     # A heading goes only together with all that stood under it.
     for change in _of_kind(changes, "heading"):
@@ -166,7 +188,7 @@ def _state_splices(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[
 
 
 def span_of(lines: Sequence[str], entry: StateEntry, group: Group) -> range:
-    """The lines of an entry, or of one group in it, with its heading and the space above that."""
+    """Return the lines of an entry, or of one group in it, with its heading and the space above that."""
     inner = [end for each, end in entry.ends.items() if is_within(each, group)]
     stop = max([*inner, *(item.end for item in entry.items if is_within(item.group, group))])
     above = [end for end in entry.ends.values() if end < min(inner)]
@@ -174,6 +196,7 @@ def span_of(lines: Sequence[str], entry: StateEntry, group: Group) -> range:
 
 
 def _entry_splices(lines: Sequence[str], state: State, changes: Sequence[Change]) -> Iterator[Splice]:
+    """Yield the splices that change the subjects' items, and start an entry for each subject that has none."""
     by_subject: dict[str, list[Change]] = defaultdict(list)
     for change in _of_kind(changes, "item"):
         by_subject[name_key(change.subject)].append(change)
@@ -188,26 +211,30 @@ def _entry_splices(lines: Sequence[str], state: State, changes: Sequence[Change]
         elif added := [(read_group(change.anchor), change.new) for change in own if change.new]:
             new_entries += [f"{hashes} {entry_heading(own[0].subject)}", *(text for _, text in _by_group(added, ()))]
 
-    carried_up, file_end = state.carried_up, content_end(lines, 0, len(lines))
     if new_entries:
-        is_last = carried_up and all(entry.start < carried_up.start for entry in state.entries)
-        at = content_end(lines, 0, carried_up.start) if carried_up and is_last else file_end
-        yield _appended(lines, at, new_entries)
-    if carried := _of_kind(changes, "carry-up"):
-        if carried_up:
-            yield from _item_splices(lines, [carried_up], carried)
-        else:
-            yield _appended(lines, file_end, [f"{hashes} {CARRIED_UP}", *(change.new for change in carried)])
+        yield _appended(lines, _end_of_entries(lines, state), new_entries)
+
+
+def _end_of_entries(lines: Sequence[str], state: State) -> int:
+    """Find where new entries go: at the end of the file, but above the carried-up section if that is the last."""
+    carried_up = state.carried_up
+    if carried_up and all(entry.start < carried_up.start for entry in state.entries):
+        return content_end(lines, 0, carried_up.start)
+    return content_end(lines, 0, len(lines))
+
+
+def _carry_up_splices(lines: Sequence[str], state: State, changes: Sequence[Change]) -> Iterator[Splice]:
+    carried = _of_kind(changes, "carry-up")
+    if carried and state.carried_up:
+        yield from _item_splices(lines, [state.carried_up], carried)
+    elif carried:
+        texts = [f"{'#' * state.level} {CARRIED_UP}", *(change.new for change in carried)]
+        yield _appended(lines, content_end(lines, 0, len(lines)), texts)
 
 
 def _item_splices(lines: Sequence[str], entries: Sequence[StateEntry], changes: Sequence[Change]) -> Iterator[Splice]:
     """Replace or remove items where they stand, and add the rest to their group, in the first entry that has it."""
-    stored: dict[str, list[StateItem]] = defaultdict(list)
-    for item in (item for entry in entries for item in entry.items):
-        stored["\n".join(lines[item.start : item.end])].append(item)
-    found = [_take(stored.get(change.old, []), read_group(change.anchor)) for change in changes]
-    staying = {(item.text, item.group) for items in stored.values() for item in items}
-    ends = {group: end for entry in reversed(entries) for group, end in entry.ends.items()}
+    found, staying = _old_items(lines, entries, changes)
     borders = {end for entry in entries for end in entry.ends.values()}
     added = []
     for change, old in zip(changes, found, strict=True):
@@ -217,15 +244,38 @@ def _item_splices(lines: Sequence[str], entries: Sequence[StateEntry], changes: 
             yield Splice(old.start, old.end, new.split("\n"))
             continue
         if old:
-            is_inside = old.end not in borders and old.end < len(lines)
-            stands_alone = not lines[old.start - 1].strip() and is_inside and not lines[old.end].strip()
-            yield Splice(old.start, old.end + stands_alone, [])
+            yield _removal(lines, old, borders)
         if new:
             added.append((group, new))
+    yield from _additions(lines, entries, added)
+
+
+def _old_items(
+    lines: Sequence[str], entries: Sequence[StateEntry], changes: Sequence[Change]
+) -> tuple[list[StateItem | None], set[tuple[str, Group]]]:
+    """Return the stored item that each change replaces or removes, and the text and group of every other item."""
+    stored: dict[str, list[StateItem]] = defaultdict(list)
+    for entry in entries:
+        for item in entry.items:
+            stored["\n".join(lines[item.start : item.end])].append(item)
+    found = [_take(stored.get(change.old, []), read_group(change.anchor)) for change in changes]
+    return found, {(item.text, item.group) for items in stored.values() for item in items}
+
+
+def _removal(lines: Sequence[str], item: StateItem, borders: Collection[int]) -> Splice:
+    """Return the splice that takes an item out, with one of the blank lines if it stands between two in its group."""
+    is_inside = item.end not in borders and item.end < len(lines)
+    stands_alone = is_inside and not lines[item.start - 1].strip() and not lines[item.end].strip()
+    return Splice(item.start, item.end + 1 if stands_alone else item.end, [])
+
+
+def _additions(lines: Sequence[str], entries: Sequence[StateEntry], added: Sequence[tuple[Group, str]]) -> list[Splice]:
+    """Return the splices that add new items at the ends of their groups."""
+    ends = {group: end for entry in reversed(entries) for group, end in entry.ends.items()}
     places: dict[int, list[str]] = defaultdict(list)
     for group, text in _by_group(added, ends):
         places[_end_of(group, ends)].append(text)
-    yield from (_appended(lines, end, texts) for end, texts in places.items())
+    return [_appended(lines, end, texts) for end, texts in places.items()]
 
 
 def _take(items: list[StateItem], group: Group) -> StateItem | None:
@@ -234,7 +284,7 @@ def _take(items: list[StateItem], group: Group) -> StateItem | None:
 
 
 def _by_group(added: Sequence[tuple[Group, str]], known: Collection[Group]) -> list[tuple[Group, str]]:
-    """New items in the order of an outline. At each place, those of a group that is there come before any heading.
+    """Sort new items as an outline. At each place, those of a group that is there come before any heading.
 
     A quoted heading is one of the items. Any other that the entry lacks is added.
     """
@@ -248,7 +298,7 @@ def _by_group(added: Sequence[tuple[Group, str]], known: Collection[Group]) -> l
 
 
 def _end_of(group: Group, ends: Mapping[Group, int]) -> int:
-    """Where an item of the group goes. A new group follows the quoted ones in the nearest group that is there."""
+    """Find where an item of the group goes. A new group follows the quoted ones in the nearest group that is there."""
     if group in ends:
         return ends[group]
     outer = next(group[:depth] for depth in reversed(range(len(group))) if group[:depth] in ends)
@@ -256,11 +306,15 @@ def _end_of(group: Group, ends: Mapping[Group, int]) -> int:
 
 
 def _shape(item: str) -> tuple[str, bool]:
-    """An item can take another's place only if it has the same shape; else it might fuse with a neighbour."""
+    """Return an item's kind and whether it is indented.
+
+    An item can take another's place only if it has the same shape; else it might fuse with a neighbour.
+    """
     return pieces([item.partition("\n")[0]])[0].kind, item[:1].isspace()
 
 
 def _index_splices(index: Index, changes: Sequence[Change]) -> Iterator[Splice]:
+    """Yield the splices that add rows and lines to the index, and take the oldest rows out of its log."""
     tables = {
         "route": (index.routing_section, [*ROUTING_COLUMNS]),
         "pointer": (POINTERS, ["Title", "ID", "Note"]),

@@ -1,4 +1,4 @@
-"""Current state: `02-short-term.md`, one entry per subject, made of items and sub-headings."""
+"""The format of current state, `02-short-term.md`: one entry per subject, made of items and sub-headings."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,11 @@ from memlib.format.times import LONG_AGO, day_in, read_time, write_time
 
 
 class SubHeading(NamedTuple):
+    """A heading inside an entry. One that came from a note is quoted, so that it cannot become structure.
+
+    Its `repr` is part of the digests that name a sheet and a stale item, so the class and its fields keep their names.
+    """
+
     is_quoted: bool
     level: int
     title: str
@@ -25,21 +30,23 @@ Group = tuple[SubHeading, ...]
 
 
 def under(group: Group, heading: SubHeading) -> Group:
-    """The group that a heading opens after this one. A quoted heading is deeper than any other."""
+    """Return the group that a heading opens after this one. A quoted heading is deeper than any other."""
     return (*(outer for outer in group if outer[:2] < heading[:2]), heading)
 
 
 def quoted_heading(item: str) -> SubHeading | None:
-    """The heading that a state item is, if it is one."""
+    """Return the heading that a state item is, if it is one."""
     piece = pieces([item[2:]])[0] if item.startswith("> #") and "\n" not in item else None
     return SubHeading(True, piece.level, plain(piece.title)) if piece and piece.kind == "heading" else None
 
 
 def is_within(group: Group, outer: Group) -> bool:
+    """Whether a group is `outer` or lies inside it."""
     return group[: len(outer)] == outer
 
 
 def unquoted(group: Group) -> Group:
+    """Return a group without its quoted headings."""
     return tuple(heading for heading in group if not heading.is_quoted)
 
 
@@ -49,15 +56,17 @@ def group_name(group: Group) -> str:
 
 
 def full_name(subject: str, group: Group) -> str:
+    """Name a group together with its subject, as in `Kitchen / Tiles`."""
     return f"{subject} / {group_name(group)}" if group else subject
 
 
 def write_group(group: Group) -> str:
-    """A group as a change's anchor."""
+    """Write a group as the `anchor` of a change."""
     return "\n".join(f"{'> ' if quoted else ''}{'#' * level} {title}" for quoted, level, title in group)
 
 
 def read_group(anchor: str) -> Group:
+    """Read the group that `write_group` wrote."""
     lines = ((line.startswith(">"), *line.removeprefix("> ").partition(" ")) for line in anchor.split("\n") if line)
     return tuple(SubHeading(quoted, len(marks), title) for quoted, marks, _, title in lines)
 
@@ -73,18 +82,22 @@ _AS_OF = pattern(r"[*_(]*+(?:state|status)?[*_ ]*+(?:as of|last confirmed|update
 
 
 class StateItem(NamedTuple):
+    """One item of an entry, on the lines `start` up to `end`."""
+
     text: str
-    """As stored, without its time."""
+    """Its text as stored, without its time."""
     time: datetime
     """When it was last confirmed."""
     start: int
     end: int
     group: Group = ()
     is_dated: bool = True
-    """False where neither it nor its entry has a time, so that it takes the file's, which moves with every pass."""
+    """Whether it or its entry has a time. If not it takes the file's, which moves with every pass."""
 
 
 class StateEntry(NamedTuple):
+    """One subject's state."""
+
     subject: str
     items: list[StateItem]
     start: int
@@ -93,45 +106,58 @@ class StateEntry(NamedTuple):
 
 
 class State(NamedTuple):
+    """The parsed short-term file."""
+
     entries: list[StateEntry]
-    """Bullets above the first heading make an entry with an empty subject."""
+    """The subjects' entries. Bullets above the first heading make an entry with an empty subject."""
     carried_up: StateEntry | None
     level: int
     """The heading level of an entry."""
 
 
 def read_state(lines: Sequence[str]) -> State:
+    """Parse the short-term file. Its entries may be at any heading level."""
     parts = pieces(lines, open_fences=False)
     headings = [part for part in parts if part.kind == "heading"]
     if headings and headings[0].level == 1:
-        headings = headings[1:]
+        headings = headings[1:]  # The file's title.
     carried_up = next((heading for heading in headings if is_carried_up(heading.title)), None)
-    level = min((heading.level for heading in headings if heading is not carried_up), default=2)
-    level = max(level, 2) if any(heading.level == 2 for heading in headings) else level
+    level = _entry_level(headings, carried_up)
     starts = {heading.start for heading in headings if heading.level <= level or heading is carried_up}
 
-    groups: list[tuple[Piece, list[Piece]]] = [(Piece("heading", 0, 0), [])]
+    entries = _entries(lines, parts, starts)
+    carried = next((entry for entry in entries[1:] if carried_up and entry.start == carried_up.start), None)
+    subjects = [entry for entry in entries if entry is not carried and (entry.subject or entry.items)]
+    return State(subjects, carried, level)
+
+
+def _entry_level(headings: Sequence[Piece], carried_up: Piece | None) -> int:
+    """Return the level of the outermost headings, but not level 1 if any heading has level 2."""
+    outermost = min((heading.level for heading in headings if heading is not carried_up), default=2)
+    return max(outermost, 2) if any(heading.level == 2 for heading in headings) else outermost
+
+
+def _entries(lines: Sequence[str], parts: Sequence[Piece], starts: set[int]) -> list[StateEntry]:
+    """Read the entries whose headings start at these lines, after one for the bullets above them all."""
+    sections: list[tuple[Piece, list[Piece]]] = [(Piece("heading", 0, 0), [])]
     for part in parts:
         if part.start in starts:
-            groups.append((part, []))
-        elif len(groups) > 1 or (part.kind == "bullet" and not read_mark(lines[part.start : part.end]).value):
-            groups[-1][1].append(part)
+            sections.append((part, []))
+        elif len(sections) > 1 or (part.kind == "bullet" and not read_mark(lines[part.start : part.end]).value):
+            sections[-1][1].append(part)
     file_day = day_in(read_mark(lines).value) or LONG_AGO
-    ends = [heading.start for heading, _ in groups[1:]] + [len(lines)]
-    entries = [_entry(lines, *group, end, file_day) for group, end in zip(groups, ends, strict=True)]
-    carried = next((entry for entry in entries[1:] if carried_up and entry.start == carried_up.start), None)
-    return State(
-        [entry for entry in entries if entry is not carried and (entry.subject or entry.items)], carried, level
-    )
+    ends = [heading.start for heading, _ in sections[1:]] + [len(lines)]
+    return [_entry(lines, heading, own, end, file_day) for (heading, own), end in zip(sections, ends, strict=True)]
 
 
 def is_carried_up(title: str) -> bool:
+    """Whether a heading is that of the section `Carried up from state notes`, in any usual spelling."""
     key = name_key(title).lstrip("0123456789")
     return (key == "carriedup" or key.startswith("carriedupfrom")) and not title.endswith(_AS_WRITTEN)
 
 
 def _read_title(title: str) -> tuple[str, datetime | None]:
-    """The subject in an entry's heading, without its numbering, and the date that follows it."""
+    """Return the subject in an entry's heading, without its numbering, and the date that follows it."""
     if title.endswith(_AS_WRITTEN):
         return title.removesuffix(_AS_WRITTEN), None
     title = re.sub(r"^\d\d?[.)] ", "", bare_name(title))
@@ -148,8 +174,7 @@ def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: in
     start = heading.end
     for part in parts:
         text, time = split_time("\n".join(lines[part.start : part.end]))
-        sub = SubHeading(False, part.level, plain(part.title)) if part.kind == "heading" else None
-        if sub := (quoted_heading(text) if part.kind == "quotation" else sub):
+        if sub := _sub_heading(part, text):
             ends.setdefault(group, content_end(lines, start, part.start))
             group, start = under(group, sub), part.end
         if part.kind in ("heading", "rule") or (not time and is_hint(text)):
@@ -161,6 +186,12 @@ def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: in
     return StateEntry(subject, items, heading.start, ends)
 
 
+def _sub_heading(part: Piece, text: str) -> SubHeading | None:
+    if part.kind == "heading":
+        return SubHeading(False, part.level, plain(part.title))
+    return quoted_heading(text) if part.kind == "quotation" else None
+
+
 def is_only_a_date(text: str) -> bool:
     """Whether an item is just an entry's `State as of …` line, which its other items carry as their time."""
     as_of = _AS_OF.fullmatch(text)
@@ -168,13 +199,14 @@ def is_only_a_date(text: str) -> bool:
 
 
 def split_time(stored: str) -> tuple[str, datetime | None]:
-    """An item's text and its time. memlib adds the time last, so an earlier look-alike is the writer's text."""
+    """Split an item into its text and its time. memlib adds the time last, so an earlier look-alike is the writer's."""
     found = list(_TIME.finditer(stored)) if "<!-- as of " in stored else []
     time = read_time(found[-1][1]) if found else None
     return (stored[: found[-1].start()] + stored[found[-1].end() :], time) if time else (stored, None)
 
 
 def with_time(text: str, time: datetime) -> str:
+    """Add its `as of` comment to an item, on a line of its own where it would break the last line."""
     comment = f"<!-- as of {write_time(time)} -->"
     if text.startswith(">") and "\n" in text:
         return f"{text}\n> {comment}"
@@ -183,7 +215,7 @@ def with_time(text: str, time: datetime) -> str:
 
 
 def as_item(lines: Sequence[str]) -> str:
-    """An addendum's item as state stores it: at the margin, and quoted if any of it would read as structure."""
+    """Return an addendum's item as state stores it: at the margin, and quoted if any of it would read as structure."""
     if len(lines) == 1 and lines[0].startswith("- "):
         return lines[0]
     margin = len(lines[0]) - len(lines[0].lstrip()) if indent(lines[0]) else 0
@@ -195,10 +227,11 @@ def as_item(lines: Sequence[str]) -> str:
 
 
 def quoted(lines: Sequence[str]) -> str:
+    """Write lines as a Markdown quotation."""
     return "\n".join(f"> {line}" if line else ">" for line in lines)
 
 
 def entry_heading(subject: str) -> str:
-    """The heading for a new entry, marked where it would not read back as this subject."""
+    """Return the heading for a new entry, marked where it would not read back as this subject."""
     is_misread = is_carried_up(subject) or _read_title(subject)[0] != subject
     return subject + _AS_WRITTEN if is_misread else subject

@@ -1,4 +1,4 @@
-"""Times as they stand in a library's files: always UTC."""
+"""The reading and writing of times in a library's files, which are always in UTC."""
 
 from datetime import UTC, date, datetime
 from functools import lru_cache
@@ -23,12 +23,12 @@ def write_day(time: datetime) -> str:
 
 
 def earliest_today(now: datetime) -> date:
-    """The local or the UTC date, whichever is earlier, so that nothing expires before its day is over in both."""
+    """Return the earlier of the local and the UTC date, so that nothing expires before its day is over in both."""
     return min(now.date(), now.astimezone(UTC).date())
 
 
 def read_time(text: str) -> datetime | None:
-    """An ISO 8601 date or time. One without a zone is UTC."""
+    """Parse an ISO 8601 date or time, or return None. One without a zone is UTC."""
     try:
         time = datetime.fromisoformat(text.strip())
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
@@ -37,7 +37,7 @@ def read_time(text: str) -> datetime | None:
 
 
 def day_in(text: str) -> datetime | None:
-    """The start of the first day that the text names without ambiguity."""
+    """Return the start of the first day that the text names without ambiguity, if it names one."""
     try:
         if day := _DAY.search(text):
             return datetime(int(day[1]), int(day[2]), int(day[3]), tzinfo=UTC)

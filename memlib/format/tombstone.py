@@ -1,4 +1,4 @@
-"""A tombstone: enough to know a forgotten text again, and nothing to read it from. Each is a line of `forgotten.md`."""
+"""The format of `forgotten.md`. Each line is a tombstone, which can recognise a forgotten text but not reveal it."""
 
 import hashlib
 import json
@@ -23,42 +23,48 @@ _DATA = pattern(rf"{OPENING}(\{{[^<>]*\}})\s*-->")
 
 
 class SealedValue(NamedTuple):
+    """A forgotten value, as a salted digest."""
+
     length: int
-    """Of its letters and digits."""
+    """The number of its letters and digits."""
     digest: str
     is_everyday: bool = False
-    """Such as `black` or `4`, which counts only where the key is spoken of."""
+    """Whether it is as common as `black` or `4`, and so counts only where the key is spoken of."""
 
 
 class Tombstone(NamedTuple):
+    """The record of one `forget`: when it ran, and digests of what it removed."""
+
     time: datetime
     pass_id: str
     salt: str
     values: tuple[SealedValue, ...] = ()
     key: str = ""
-    """A digest, as are the next two. Empty where a text was forgotten."""
+    """The digest of the forgotten key. Empty where a text was forgotten."""
     cue: str = ""
-    """The word of the key that shows that a line speaks of it."""
+    """The digest of the key's word that shows that a line speaks of it."""
     subjects: tuple[str, ...] = ()
-    """Those that had the key."""
+    """The digests of the subjects that had the key."""
     anywhere: bool = True
-    """False where other subjects keep the key."""
+    """Whether the key is forgotten under every subject. False where other subjects keep it."""
     spelled: tuple[str, ...] = ()
     """The values' letters and digits, by which one that is cut short is found. These are never stored."""
 
     def seal(self, text: str) -> str:
+        """Return the salted digest of a text."""
         return hashlib.sha256(f"{self.salt}{text}".encode("utf-8", "surrogatepass")).hexdigest()[:16]
 
     def covers(self, said: datetime | None) -> bool:
-        """Text of unknown age counts as old."""
+        """Whether text that was said at this time is older than the tombstone. Text of unknown age counts as old."""
         return said is None or said < self.time
 
     def follows(self, pass_id: str | None) -> bool:
+        """Whether the tombstone was made after this pass."""
         return pass_number(pass_id) < pass_number(self.pass_id)
 
 
 def write_tombstone(tombstone: Tombstone, name: str) -> str:
-    """`name` tells a person what was forgotten."""
+    """Write a tombstone's line. `name` tells a person what was forgotten."""
     time = write_time(tombstone.time, "milliseconds")
     fields = {"format": FORMAT, **tombstone._asdict(), "time": time}
     del fields["spelled"]
@@ -66,18 +72,27 @@ def write_tombstone(tombstone: Tombstone, name: str) -> str:
 
 
 def read_tombstones(text: str) -> Iterator[Tombstone]:
-    """A damaged line is left out. Raises `NewerFormat`."""
+    """Yield the tombstones in the text of `forgotten.md`. A damaged line is left out. Raises `NewerFormat`."""
     for data in _DATA.findall(unescape(text)):
         with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            fields = json.loads(data)
-            if fields["format"] > FORMAT:
-                raise NewerFormat("A newer memlib has forgotten something in this library. Upgrade memlib.")
-            pass_number(fields["pass_id"])
-            if time := read_time(fields["time"]):
-                values = tuple(
-                    SealedValue(int(length), str(digest), bool(flag)) for length, digest, flag in fields["values"]
-                )
-                texts = (str(fields[name]) for name in ("pass_id", "salt", "key", "cue"))
-                pass_id, salt, key, cue = texts
-                subjects = tuple(map(str, fields["subjects"]))
-                yield Tombstone(time, pass_id, salt, values, key, cue, subjects, bool(fields["anywhere"]))
+            yield _read_tombstone(data)
+
+
+def _read_tombstone(data: str) -> Tombstone:
+    fields = json.loads(data)
+    if fields["format"] > FORMAT:
+        raise NewerFormat("A newer memlib has forgotten something in this library. Upgrade memlib.")
+    pass_number(fields["pass_id"])  # Raises where the ID is damaged.
+    time = read_time(fields["time"])
+    if time is None:
+        raise ValueError("the tombstone has no time")
+    return Tombstone(
+        time=time,
+        pass_id=str(fields["pass_id"]),
+        salt=str(fields["salt"]),
+        values=tuple(SealedValue(int(length), str(digest), bool(flag)) for length, digest, flag in fields["values"]),
+        key=str(fields["key"]),
+        cue=str(fields["cue"]),
+        subjects=tuple(map(str, fields["subjects"])),
+        anywhere=bool(fields["anywhere"]),
+    )

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from memlib.format.addendum import read_addendum
+from memlib.format.encoding import read_text
 from memlib.format.index import Index
 from memlib.format.items import split_label, split_tag
 from memlib.format.names import stamp_of
@@ -222,3 +223,14 @@ def test_a_placeholder_is_skipped_unless_it_was_filed_as_a_line(nothing):
         library.library.file("boat", short=[nothing.removeprefix("- ")])
         library.absorb()
         assert library.items()["boat"] == ["- " + nothing.removeprefix("- ")]
+
+
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [
+        ("## -> long | trip\n- [stated] home: São Paulo\n", "cp1252"),
+        ("## -> short | home\n- Rent is €900 – due Friday. Sode 👩\u200d🎨 ✅\n", "utf-8"),
+    ],
+)
+def test_a_short_note_is_never_taken_for_another_script(text, codec):
+    assert read_text(text.encode(codec)) == text
