@@ -1,4 +1,4 @@
-"""Copying a library to another store. The source is only read, and a copy that was interrupted can be run again."""
+"""`copy`: copying a library to another store. The source is only read, and an interrupted copy can be run again."""
 
 import posixpath
 import re
@@ -14,20 +14,23 @@ from memlib.clock import Clock
 from memlib.errors import BadInput, TryLater
 from memlib.format.index import id_splices
 from memlib.format.manifest import MAX_MANIFEST_BYTES, Notice
-from memlib.format.names import ARCHIVE, folded
-from memlib.view.core import Core
+from memlib.format.names import ARCHIVE, INDEX_FILE, LEASE, MEMORY, folded
+from memlib.view.core import Core, CoreFile
 from memlib.view.root import Root, memory_store
 
 MARKER = "copying.md"
 BATCH = 16
-Progress = Callable[[int, int], None]
+CopyProgress = Callable[[int, int], None]
+"""A function that is told how many files are done, and of how many."""
 
 
 @dataclass(frozen=True)
 class Copied:
+    """The result of a copy."""
+
     location: str
     files: int
-    """How many were verified in the new place."""
+    """How many files were verified in the new place."""
     written: int
     """How many of those this run had to write."""
     notices: Sequence[Notice]
@@ -35,24 +38,29 @@ class Copied:
     """The files that could not be read, each with its cause."""
 
 
-class _Item(NamedTuple):
+class _SourceEntry(NamedTuple):
+    """A file or folder of the source, with the names of the folders that lead to it."""
+
     folders: tuple[str, ...]
     entry: Entry
 
 
 def refuse_nesting(source: str, target: str) -> None:
-    """Check two locations that are paths, before anything is made at the second."""
+    """Refuse a target within the source. Both are paths, so this can be asked before anything is made there."""
     inner, outer = (location.removeprefix("git:").replace("\\", "/").rstrip("/") + "/" for location in (target, source))
-    if inner.startswith(outer) or f"{inner}Memory/" == outer:
+    if inner.startswith(outer) or f"{inner}{MEMORY}/" == outer:
         raise BadInput(f"{target} is this library's own place, so nothing was written. Choose a folder outside it.")
 
 
-def copy_library(root: Root, target: Store, clock: Clock, progress: Progress) -> Copied:
-    """Every file is read back. The index goes last, with the new IDs, so the copy is no library until it is whole."""
+def copy_library(root: Root, target: Store, clock: Clock, progress: CopyProgress) -> Copied:
+    """Copy every file of the library to the target, and read each back.
+
+    The index goes last, with the new IDs, so the copy is no library until it is whole.
+    """
     if root.store.offline:
         raise TryLater(f"{root.store.offline.cause} A local copy may be out of date, so nothing was copied.")
     core = _settled(root)
-    items = list(_items(core))
+    items = list(_source_entries(core))
     if target.traits.stable_ids and target.root in {root.store.root, *(item.entry.id for item in items)}:
         refuse_nesting(target.location, target.location)
     copy = _Copy(target, clock)
@@ -63,7 +71,7 @@ def copy_library(root: Root, target: Store, clock: Clock, progress: Progress) ->
         latest = _settled(Root(root.store))
         if _fingerprint(latest) == _fingerprint(core):
             break
-        core, items = latest, list(_items(latest))
+        core, items = latest, list(_source_entries(latest))
     else:
         raise TryLater("The library keeps changing while it is copied. Run the same command again when it is quiet.")
     copy.index(core)
@@ -72,21 +80,28 @@ def copy_library(root: Root, target: Store, clock: Clock, progress: Progress) ->
 
 
 def _settled(root: Root) -> Core:
+    """Read the core files. Raises unless they are whole and no pass is under way."""
     core = Core(root)
     core.require_whole()
-    if any(folded(entry.name) == "absorbing.md" for entry in root.leases):
+    if any(folded(entry.name) == LEASE for entry in root.leases):
         raise TryLater(
             "A pass is running or was interrupted, so the copy stopped. Run `memlib absorb`, then copy again."
         )
     return core
 
 
+def _besides_index(core: Core) -> list[tuple[int, CoreFile]]:
+    """Return the core files that are copied byte for byte, with their numbers."""
+    return [(number, file) for number, file in core.files.items() if number != INDEX_FILE]
+
+
 def _fingerprint(core: Core) -> object:
+    """Return a value that changes when a core file or a waiting note does."""
     return [file.data for file in core.files.values()], [(e.id, e.size, e.modified) for e in core.root.addenda]
 
 
-def _items(core: Core) -> Iterator[_Item]:
-    """Everything below the root, and any core file that was moved out of it."""
+def _source_entries(core: Core) -> Iterator[_SourceEntry]:
+    """Yield everything below the root, and any core file that was moved out of it."""
     store, outside = core.root.store, {file.entry.id: file.entry for file in core.files.values()}
     pending: list[tuple[tuple[str, ...], Sequence[Entry]]] = [((), core.root.entries)]
     seen = set()
@@ -101,24 +116,29 @@ def _items(core: Core) -> Iterator[_Item]:
                 seen.add(entry.id)
                 name = ARCHIVE if core.archive and entry.id == core.archive.id else entry.name
                 pending.append(((*folders, name), store.list(entry.id)))
-            yield _Item(folders, entry)
-    yield from (_Item((), entry) for entry in outside.values())
+            yield _SourceEntry(folders, entry)
+    yield from (_SourceEntry((), entry) for entry in outside.values())
 
 
 class _Copy:
+    """The library that is being made in the target store."""
+
     def __init__(self, target: Store, clock: Clock) -> None:
         self._clock = clock
         self.store = memory_store(target)
         self._project = None if self.store.location == target.location else target.root
         self._folders: dict[tuple[str, ...], tuple[str, dict[str, Entry]]] = {}
         self.placed: dict[str, Entry] = {}
-        """By the ID of each source file, its copy."""
+        """Each source file's copy, by the source's ID."""
         self.written = 0
         self.notices: list[Notice] = []
         self.left_behind: dict[str, Notice] = {}
 
     def begin(self, core: Core) -> Entry:
-        """The marker is what tells an interrupted copy, which may be updated, from somebody's library."""
+        """Write the marker, or find that of an interrupted copy. Refuses a target that holds another library.
+
+        The marker is what tells an interrupted copy, which may be updated, from somebody's library.
+        """
         text = f"memlib is copying {core.root.store.location} here. If it stopped, run `memlib copy` again.\n"
         root, data = Root(self.store), text.encode("utf-8", "replace")
         marker = next((entry for entry in root.files if entry.name == MARKER), None)
@@ -130,12 +150,13 @@ class _Copy:
             )
         return self.store.create(self.store.root, MARKER, data)
 
-    def files(self, core: Core, items: Sequence[_Item], progress: Progress) -> None:
+    def files(self, core: Core, items: Sequence[_SourceEntry], progress: CopyProgress) -> None:
+        """Copy every file but the index, in batches."""
         source, numbers = core.root.store, {file.entry.id: number for number, file in core.files.items()}
-        files = [item for item in items if item.entry.kind != "folder" and numbers.get(item.entry.id) != 0]
+        files = [item for item in items if item.entry.kind != "folder" and numbers.get(item.entry.id) != INDEX_FILE]
         self._folder((ARCHIVE,))
         self.placed, self.left_behind = {}, {}
-        claimed = {("", folded(core.files[0].name)), ("", MARKER)}
+        claimed = {("", folded(core.files[INDEX_FILE].name)), ("", MARKER)}
         for start in range(0, len(files), BATCH):
             batch = files[start : start + BATCH]
             read = [*zip(batch, source.read_many([item.entry for item in batch], MAX_MANIFEST_BYTES), strict=True)]
@@ -150,9 +171,11 @@ class _Copy:
             progress(start + len(batch), len(files))
 
     def index(self, core: Core) -> None:
-        index = core.files[0]
-        data = self._index_bytes(core, {n: self.placed[file.entry.id].id for n, file in core.files.items() if n})
-        self._place(_Item((), index.entry), data, set(), is_core=True)
+        """Write the index, with the IDs of the copies."""
+        index = core.files[INDEX_FILE]
+        ids = {number: self.placed[file.entry.id].id for number, file in _besides_index(core)}
+        data = self._index_bytes(core, ids)
+        self._place(_SourceEntry((), index.entry), data, set(), is_core=True)
         if core.index.pointers:
             self.notices.append(Notice(index.name, "its external pointers still lead to files in the old store"))
 
@@ -161,18 +184,22 @@ class _Copy:
         splices = id_splices(
             core.index, ids, {"memory": self.store.root, ARCHIVE: self._folder((ARCHIVE,))[0], "project": project}
         )
-        document = core.files[0].document
+        document = core.files[INDEX_FILE].document
         return document.encode(document.spliced(splices)[0])
 
     def _is_copy(self, other: Core, core: Core) -> bool:
-        """Whether the library that is there is a finished copy, which nobody has edited."""
-        ours, theirs = ({n: file.data for n, file in each.files.items() if n} for each in (core, other))
-        ids = {number: file.entry.id for number, file in other.files.items() if number}
-        is_whole = 0 in other.files and other.archive is not None
-        return is_whole and ours == theirs and other.files[0].data == self._index_bytes(core, ids)
+        """Return whether the library that is there is a finished copy, which nobody has edited."""
+        ours = {number: file.data for number, file in _besides_index(core)}
+        theirs = {number: file.data for number, file in _besides_index(other)}
+        ids = {number: file.entry.id for number, file in _besides_index(other)}
+        is_whole = INDEX_FILE in other.files and other.archive is not None
+        return is_whole and ours == theirs and other.files[INDEX_FILE].data == self._index_bytes(core, ids)
 
-    def _place(self, item: _Item, data: bytes, claimed: set[tuple[str, str]], *, is_core: bool) -> None:
-        """Names are given in the same order on every run, so a rerun finds its own files."""
+    def _place(self, item: _SourceEntry, data: bytes, claimed: set[tuple[str, str]], *, is_core: bool) -> None:
+        """Give one file its copy, under the first name that is free or already holds its bytes.
+
+        Names are tried in the same order on every run, so a rerun finds its own files.
+        """
         folder, listed = self._folder(item.folders)
         for name in _names(item.entry):
             key, there = ("/".join(item.folders), folded(name)), listed.get(folded(name))
@@ -193,7 +220,9 @@ class _Copy:
             self.placed[item.entry.id] = there
             return
 
-    def _create_new(self, read: Sequence[tuple[_Item, Content | StoreError]], claimed: set[tuple[str, str]]) -> None:
+    def _create_new(
+        self, read: Sequence[tuple[_SourceEntry, Content | StoreError]], claimed: set[tuple[str, str]]
+    ) -> None:
         """Send at once the files whose own name is free. `_place` then checks them, and sees to the rest."""
         for folders in dict.fromkeys(item.folders for item, _ in read):
             folder, listed = self._folder(folders)
@@ -224,7 +253,7 @@ class _Copy:
         return self.store.read(entry, MAX_MANIFEST_BYTES).data == data
 
     def _folder(self, path: tuple[str, ...]) -> tuple[str, dict[str, Entry]]:
-        """A folder of the copy, made if need be, with what it holds by folded name."""
+        """Return the ID of a folder of the copy, which is made if need be, and what it holds by folded name."""
         if path not in self._folders:
             id = self.store.root
             if path:
@@ -238,7 +267,7 @@ class _Copy:
 
 
 def _names(entry: Entry) -> Iterator[str]:
-    """The file's own name, then one that every store can hold, then that with a number."""
+    """Yield the names to try: the file's own, then one that every store can hold, then that with a number."""
     name = f"{entry.name}.md" if entry.kind == "document" and not entry.name.endswith(".md") else entry.name
     yield from (name, _portable(name))
     stem, extension = posixpath.splitext(_portable(name))

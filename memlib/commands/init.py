@@ -1,4 +1,4 @@
-"""Building a library (§2), or adopting one that is there. No file is ever replaced."""
+"""`init`: building a library, or adopting one that is there. No file is ever replaced."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,20 @@ from memlib.errors import MemlibError, NoLibrary, TryLater
 from memlib.format.encoding import readable
 from memlib.format.index import FORMAT, LOG, POINTERS
 from memlib.format.markdown import bullet, one_line, table_row
-from memlib.format.names import ARCHIVE, BRIEFING, INDEX, LONG_TERM, MEMORY, SHORT_TERM, folded, stamp_of
+from memlib.format.names import (
+    ARCHIVE,
+    BRIEFING,
+    INDEX,
+    INDEX_FILE,
+    LONG_TERM,
+    LONG_TERM_FILE,
+    MEMORY,
+    SHORT_TERM,
+    SHORT_TERM_FILE,
+    START_UP_FILES,
+    folded,
+    stamp_of,
+)
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, STANDING
 from memlib.format.splices import joined
 from memlib.format.state import entry_heading, with_time
@@ -37,14 +50,18 @@ ONLY_MEMLIB = "Only memlib absorbs."
 
 @dataclass(frozen=True)
 class Built:
+    """What `init` created, and what it made of the library."""
+
     name: str
     location: str
     created: Sequence[str]
-    """Empty where a library was there already."""
+    """The core files that were written. There are none where a library was there already."""
     probe: Probe | None
+    """What the store could do, if anything had to be written."""
     understood: Sequence[str]
     """How the library was read."""
     not_understood: Sequence[str]
+    """What is missing or out of place."""
     problems: Sequence[str]
     """What stops a pass until a person has seen to it."""
     notices: Sequence[str] = ()
@@ -71,7 +88,7 @@ def init(
 
 
 def _refuse_if_gone(name: str, location: str) -> None:
-    """Its disk may be unmounted, and a blank library in its place would hide that."""
+    """Refuse to build where a known library is missing: its disk may be unmounted, which a blank one would hide."""
     try:
         store = open_store(location, data_home())
         store.refresh()
@@ -84,7 +101,7 @@ def _refuse_if_gone(name: str, location: str) -> None:
 
 
 def _registered(built: Built, config: Config, name: str | None) -> Built:
-    """A library keeps the name that it has, unless it is given another."""
+    """Enter the library in the configuration. It keeps the name that it has, unless it is given another."""
     wanted = name or config.name_of(built.location) or built.name
     given = config.register(wanted, built.location)
     notices = [] if given == wanted else [f"Another library is called {wanted}, so this one is {given}."]
@@ -114,13 +131,13 @@ def build(store: Store, clock: Clock, name: str, owner: str, seed: str | None, *
 
 
 def is_hand_kept(core: Core) -> bool:
-    """Whether the index was neither written by memlib nor adopted by it."""
-    words = one_line(" ".join(core.lines(0)))
-    return 0 in core.files and "<!-- memlib library format" not in words and ONLY_MEMLIB not in words
+    """Return whether the index was neither written by memlib nor adopted by it."""
+    words = one_line(" ".join(core.lines(INDEX_FILE)))
+    return INDEX_FILE in core.files and "<!-- memlib library format" not in words and ONLY_MEMLIB not in words
 
 
 def _archive_alone(store: Store) -> Root | None:
-    """A library of which no core file has arrived, but some of the archive has."""
+    """Return the root of a library of which no core file has arrived, but some of the archive has."""
     root = Root(store)
     if memory := root.memory_folder:
         root = Root(store.within(memory))
@@ -133,26 +150,29 @@ def _has_archived(root: Root) -> bool:
 
 
 def _missing(root: Root, core: Core | None) -> list[str]:
-    """The three starting files that are neither readable nor there under their name."""
+    """Return the names of the start-up files that are neither readable nor there under their name."""
     names = [folded(entry.name) for entry in root.files]
     return [
         name
-        for number, name in enumerate((INDEX, LONG_TERM, SHORT_TERM))
+        for number, name in zip(START_UP_FILES, (INDEX, LONG_TERM, SHORT_TERM), strict=True)
         if not (core and number in core.files)
         and not any(other.startswith(name.removesuffix(".md")) for other in names)
     ]
 
 
 def _may_be_syncing(core: Core) -> bool:
-    """The index is written last. So with an index, or a pass behind it, the library was once whole.
+    """Return whether the library was once whole, so that its missing files may only be late.
 
-    A blank file made now could win against the real one when that arrives.
+    The index is written last, so an index or a pass shows that it was. A blank file made in the meantime could win
+    against the real one when that arrives.
     """
     passed = any(file.mark.pass_id for file in core.files.values())
     return INDEX not in _missing(core.root, core) or passed or _has_archived(core.root)
 
 
 class _Builder:
+    """Writes the files that a library lacks, and checks that they arrived."""
+
     def __init__(self, store: Store, root: Root | None, clock: Clock) -> None:
         self._clock = clock
         self.created: list[str] = []
@@ -161,6 +181,7 @@ class _Builder:
         self._project = None if self._store.location == store.location else store.root
 
     def write(self, core: Core | None, name: str, owner: str, seed: Seed, found: Probe) -> None:
+        """Create the archive and the missing start-up files. The index goes last, since it has the others' IDs."""
         store, root, now = self._store, Root(self._store), self._clock.now()
         archive = root.folder(ARCHIVE) or store.make_folder(store.root, ARCHIVE)
         missing = _missing(root, core)
@@ -168,16 +189,19 @@ class _Builder:
         if LONG_TERM in missing:
             sections = {key: _paragraph(seed.lasting.get(section, ())) for key, section in _SECTIONS.items()}
             architecture = "\n".join(map(bullet, [*found.lines(), NO_TRIGGER]))
-            ids[1] = self._create(LONG_TERM, render(LONG_TERM, architecture=architecture, **sections))
+            ids[LONG_TERM_FILE] = self._create(LONG_TERM, render(LONG_TERM, architecture=architecture, **sections))
         if SHORT_TERM in missing:
             entries = [
                 text
                 for subject, items in seed.passing.items()
                 for text in (f"## {entry_heading(subject)}", *(with_time(item, now) for item in items))
             ]
-            ids[2] = self._create(SHORT_TERM, render(SHORT_TERM, entries=_paragraph(entries)))
+            ids[SHORT_TERM_FILE] = self._create(SHORT_TERM, render(SHORT_TERM, entries=_paragraph(entries)))
         if INDEX in missing:
-            values = {"long_term_id": ids.get(1, LONG_TERM), "short_term_id": ids.get(2, SHORT_TERM)}
+            values = {
+                "long_term_id": ids.get(LONG_TERM_FILE, LONG_TERM),
+                "short_term_id": ids.get(SHORT_TERM_FILE, SHORT_TERM),
+            }
             values |= {"name": name, "owner": one_line(owner), "today": write_day(now), "format": str(FORMAT)}
             self._create(INDEX, render(INDEX, folders=self._folder_rows(name, archive), **values))
 
@@ -202,7 +226,7 @@ class _Builder:
         return entry.id
 
     def verified(self) -> Core:
-        """The library as the store lists it, once every new file reads back as plain text with the same bytes."""
+        """Return the library as the store lists it, once every new file reads back as plain text with the same bytes."""
         for _ in Verified(self._store, self._clock).attempts():
             root = Root(self._store)
             listed = {entry.id: entry for entry in root.files if entry.kind == "file"}
@@ -250,14 +274,14 @@ def _report(
 
 
 def default_location(config: Config, name: str | None) -> str:
-    """The library of this name if there is one, else a folder in the user's home."""
+    """Return the location of the library of this name if there is one, else a folder in the user's home."""
     if name is None and (chosen := config.implied()):
         return chosen
     return config.libraries.get(name or "") or str(Path.home() / "memlib" / (name or "main"))
 
 
 def name_for(store: Store) -> str:
-    """The name of the project's folder."""
+    """Return a name for a new library: that of the project's folder."""
     path = store.stat(store.root).name if store.traits.stable_ids else store.location
     folders = [part for part in re.split(r"[/\\:#]", path) if part != MEMORY]
     project = folders[-1].removesuffix(".git") if folders else ""
@@ -265,6 +289,7 @@ def name_for(store: Store) -> str:
 
 
 def synced_folder_hints() -> list[str]:
+    """Return a suggestion for each folder on this machine that a cloud keeps in step."""
     return [
         f"{found.service} syncs {found.path}. A library there reaches your phone and needs no login: "
         f'memlib init "{found.path / "memlib"}"'
@@ -273,11 +298,11 @@ def synced_folder_hints() -> list[str]:
 
 
 def understood(core: Core) -> Iterator[str]:
-    """What each core file was taken for."""
+    """Yield what each core file was taken for."""
     for number, file in core.files.items():
-        if number == 0:
+        if number == INDEX_FILE:
             what = f"the index (routing rows: {len(core.index.rows)}, logged passes: {len(core.index.log)})"
-        elif number == 2:
+        elif number == SHORT_TERM_FILE:
             subjects = ", ".join(entry.subject or "(no heading)" for entry in core.state.entries)
             what = f"the state of {subjects}" if subjects else "current state, with no entry yet"
         else:
@@ -290,8 +315,8 @@ def understood(core: Core) -> Iterator[str]:
 
 
 def not_understood(core: Core) -> Iterator[str]:
-    """What is missing or out of place, and what follows from that."""
-    if 0 in core.files:
+    """Yield what is missing or out of place, and what follows from that."""
+    if INDEX_FILE in core.files:
         if not core.index.rows:
             yield f"{INDEX} has no routing table, so every subject goes to {LONG_TERM}"
         for row in core.index.unread_rows:
@@ -299,9 +324,9 @@ def not_understood(core: Core) -> Iterator[str]:
         for name in POINTERS, LOG:
             if not core.index.table(name):
                 yield f"{INDEX} has no {name} table; a pass adds it when needed"
-    if 1 in core.files:
+    if LONG_TERM_FILE in core.files:
         for name in RECORD_SINCE, CORRECTIONS_LOG:
-            if not core.records[1].section(name):
+            if not core.records[LONG_TERM_FILE].section(name):
                 yield f"{LONG_TERM} has no “{name}” section; a pass adds it when needed"
     known = {file.entry.id for file in core.files.values()} | {entry.id for entry in core.root.leases}
     for entry in core.root.files:

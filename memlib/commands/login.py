@@ -1,4 +1,4 @@
-"""Logging in to the cloud stores, and out."""
+"""`login` and `logout`: getting and dropping the tokens of a cloud store."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,6 +16,7 @@ _OTHER_NAMES = {"drive": "gdrive", "google": "gdrive", "sharepoint": "onedrive"}
 
 
 def _backend(store: str) -> tuple[ModuleType, Vault]:
+    """Return the backend and the vault of the store with this name. Raises `BadInput` if it has no login."""
     scheme = store.lower().partition(":")[0]
     scheme = _OTHER_NAMES.get(scheme, scheme)
     if scheme not in STORES:
@@ -24,7 +25,7 @@ def _backend(store: str) -> tuple[ModuleType, Vault]:
 
 
 def log_in(store: str, given: Mapping[str, str | None], talk: Talk) -> str:
-    """Run the service's flow for the app that is given, else for the one that the last login used."""
+    """Log in with the app that is given, else with the one that the last login used. Returns the store's scheme."""
     backend, vault = _backend(store)
     app = {key: value for key, value in given.items() if value}
     if app.get("client_id") in (None, vault.app().get("client_id")):

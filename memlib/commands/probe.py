@@ -1,4 +1,4 @@
-"""Finding out what a store can do by trying it (§0). No answer is taken from the store's word alone."""
+"""`probe`: finding out what a store can do by trying it. No answer is taken from the store's word alone."""
 
 from __future__ import annotations
 
@@ -46,9 +46,11 @@ _LIMIT = 100_000
 
 
 class Capability(NamedTuple):
+    """One thing that a store may be able to do, and what came of trying it."""
+
     name: str
     works: bool | None
-    """None: it could not be tried."""
+    """Whether it worked, or None if it could not be tried."""
     detail: str
 
 
@@ -64,7 +66,7 @@ class Probe:
     """The name of the scratch folder, or the prefix of the scratch files, if they are still in the store's root."""
 
     def can(self, name: str) -> bool:
-        """Whether this capability was seen to work. A name that is no capability's is a `KeyError`."""
+        """Return whether this capability was seen to work. A name that is no capability's raises `KeyError`."""
         return {capability.name: capability.works is True for capability in self.capabilities}[name]
 
     @property
@@ -81,7 +83,7 @@ class Probe:
         return tuple(sentences)
 
     def lines(self) -> list[str]:
-        """Items for the record. Each has the date, because a claim about a tool goes stale (§8.3)."""
+        """Word the findings as items for the record. Each has the date, because a claim about a tool goes stale."""
         day = f"{self.time:%Y-%m-%d}"
         groups = ("Worked", True), ("Did not work", False), ("Could not be tried", None)
         findings = [f"{label}: {', '.join(names)}." for label, works in groups if (names := self._named(works))]
@@ -114,11 +116,14 @@ def probe(store: Store, clock: Clock) -> Probe:
 
 
 class _NoEffect(StoreError):
-    """The store reported success, but the result was not there to see."""
+    """Raised when the store reported success, but the result was not there to see."""
 
 
 class _Trial:
-    """One scratch file, taken through every operation. On a store that can do everything that is seven writes."""
+    """The steps of a probe, which take one scratch file through every operation.
+
+    On a store that can do everything, that is seven writes.
+    """
 
     def __init__(self, store: Store, clock: Clock, name: str) -> None:
         self.store, self.clock, self.name = store, clock, name
@@ -150,7 +155,7 @@ class _Trial:
         self.found[name] = Capability(name, works, detail)
 
     def attempt(self, name: str, step: Callable[[], T | None]) -> T | None:
-        """Note whether the step works. One that returns None had nothing to try."""
+        """Run a step, and note whether it works. One that returns None had nothing to try."""
         result = _answer(step)
         if isinstance(result, StoreError):
             self.note(name, False, str(result))
@@ -160,7 +165,7 @@ class _Trial:
         return result
 
     def attempt_refusal(self, name: str, refusal: type[StoreError], step: Callable[[], str]) -> None:
-        """Note whether the store refuses a step, which otherwise returns what came of it."""
+        """Run a step that the store should refuse, and note whether it does. Else the step says what came of it."""
         result = _answer(step)
         if isinstance(result, refusal):
             self.note(name, True, "the store refused, as it should")
@@ -205,6 +210,7 @@ class _Trial:
         return self.arrival(file, self.store.move(file, folder, file.name), folder, file.name)
 
     def arrival(self, old: Entry, new: Entry, folder: str, name: str) -> Entry:
+        """Wait until a renamed or moved file shows in its new place, and not in its old one."""
         self.wait_for_entry(self.keep(new)._replace(parent=folder, name=name))
         self.wait_for_absence(old)
         if old.id != new.id:
@@ -228,6 +234,7 @@ class _Trial:
         return True
 
     def keep(self, entry: Entry) -> Entry:
+        """Return the entry, and remember it for cleaning up if it is in the store's root."""
         if entry.parent == self.store.root:
             self.made[entry.id] = entry
         return entry
@@ -242,7 +249,7 @@ class _Trial:
         self.wait(f"the removal of {entry.name}", lambda: not self.is_listed(entry))
 
     def wait(self, what: str, observe: Callable[[], T | None]) -> T:
-        """Poll until the write that was just made shows, and keep the time that it took (§8.5)."""
+        """Poll until the write that was just made shows, and keep the time that it took."""
         start = self.clock.now()
         for attempt in Verified(self.store, self.clock).attempts():
             lag = (self.clock.now() - start).total_seconds() if attempt else 0.0
@@ -257,7 +264,7 @@ class _Trial:
 
 
 def _answer(step: Callable[[], T]) -> T | StoreError:
-    """The step's result or the store's refusal. A passing failure is neither, and is raised."""
+    """Return the step's result or the store's refusal. A passing failure is neither, and is raised."""
     result = outcome(step)
     if isinstance(result, TryLater | NoSpace):
         raise result

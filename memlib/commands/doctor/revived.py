@@ -6,8 +6,7 @@ from datetime import datetime, timedelta
 
 from memlib.backends.store import Entry
 from memlib.commands.doctor.findings import FIX, Problem, listed, problem, repairable
-from memlib.commands.forget.files import LibraryFile, LibraryFiles, manifest_in
-from memlib.commands.forget.sweep import Sweep
+from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, manifest_in
 from memlib.errors import TryLater
 from memlib.format.document import Document
 from memlib.format.encoding import NotText

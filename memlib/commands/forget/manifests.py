@@ -1,105 +1,158 @@
-"""A manifest after a forget. It can still be replayed and checked against the archive, but no longer undone."""
+"""The texts in a manifest, and the manifest with forgotten text removed from them.
 
-from collections.abc import Callable, Sequence
+A redacted manifest can still be replayed and checked against the archive, but its pass cannot be undone.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
-from memlib.format.manifest import Absorbed, Change, FileEdit, Manifest
+from memlib.format.document import Reversal
+from memlib.format.manifest import (
+    Absorbed,
+    Change,
+    Creation,
+    Departure,
+    FileEdit,
+    Judgement,
+    Manifest,
+    Notice,
+    Relocation,
+    Rewording,
+    Span,
+)
 from memlib.format.patterns import pattern
 
-Revise = Callable[[str, str | None], str]
-"""From a text and its subject to the text that takes its place."""
+ReviseText = Callable[[str, str | None], str]
+"""A function from a text and its subject to the text that takes its place."""
 
 _DIGEST = pattern(r"(?<![0-9a-f])[0-9a-f]{12}(?![0-9a-f])")
+_RECORD_LISTS = (
+    "addenda",
+    "unfinished",
+    "changes",
+    "departures",
+    "files",
+    "restores",
+    "notices",
+    "moves",
+    "judgements",
+    "rewordings",
+    "creations",
+)
+
+
+def _text_fields(record: object) -> dict[str, str | None]:
+    """Return the fields of a manifest's record that can hold a user's text, each with the subject that it is about.
+
+    Such a field is a text, or a tuple of texts or of further records. Reading and redacting both go by this.
+    """
+    match record:
+        case Change(subject=subject):
+            return {"new": subject or None, "old": subject or None, "subject": None, "anchor": None}
+        case Span(fate=fate):
+            return {} if fate == "skipped" else {"detail": None}
+        case Absorbed(id=id, name=name) if id == name:
+            return dict.fromkeys(["spans", "name", "id", "archive_name"])
+        case Absorbed():
+            return dict.fromkeys(["spans", "name", "archive_name"])
+        case Departure(subject=subject):
+            return {"subject": None, "text": subject, "reason": subject}
+        case Judgement(subject=subject):
+            return {"subject": None, "editor": None, "reader": None, "findings": subject, "edits": subject}
+        case Rewording(subject=subject):
+            return {"subject": None, "text": subject, "sources": subject}
+        case FileEdit():
+            return dict.fromkeys(["name", "reversals"])
+        case Reversal():
+            return dict.fromkeys(["old"])
+        case Notice():
+            return dict.fromkeys(["file", "text"])
+        case Relocation():
+            return dict.fromkeys(["name", "new_name"])
+        case Creation():
+            return dict.fromkeys(["name", "read", "header"])
+        case Manifest():
+            return dict.fromkeys(_RECORD_LISTS)
+    raise TypeError(f"Nothing says which fields of {type(record).__name__} hold text.")
+
+
+def texts_in(part: Any, subject: str | None = None) -> Iterator[tuple[str, str | None]]:
+    """Yield each text of a manifest, or of a part of one, with its subject. Empty texts are left out."""
+    if not part:
+        return
+    if isinstance(part, str):
+        yield part, subject
+    elif hasattr(part, "_fields"):
+        for name, about in _text_fields(part).items():
+            yield from texts_in(getattr(part, name), about)
+    else:
+        for each in part:
+            yield from texts_in(each, subject)
+
+
+def _with_texts_revised(part: Any, subject: str | None, revise: ReviseText) -> Any:
+    """Return a manifest, or a part of one, with each text that `texts_in` yields revised."""
+    if not part:
+        return part
+    if isinstance(part, str):
+        return revise(part, subject)
+    if hasattr(part, "_fields"):
+        fields = _text_fields(part).items()
+        return part._replace(
+            **{name: _with_texts_revised(getattr(part, name), about, revise) for name, about in fields}
+        )
+    return tuple(_with_texts_revised(each, subject, revise) for each in part)
 
 
 @dataclass
 class Renumbering:
-    """What redacting notes does to the digests and line numbers by which they are known."""
+    """The new digests and line numbers of the notes that were redacted. Other files refer to notes by these."""
 
     notes: dict[str, str] = field(default_factory=dict)
+    """Each note's new digest, by its old one."""
     lines: dict[str, str] = field(default_factory=dict)
-    """From a line's digest to its new one, which is empty where the line went."""
+    """Each line's new digest, by its old one. It is empty where the line went."""
     removed: dict[str, list[int]] = field(default_factory=dict)
-    """By a note's old digest, the lines that went in turn, counted from 1."""
+    """The lines that went from each note in turn, counted from 1, by its old digest."""
 
     def applied(self, text: str) -> str:
+        """Return the text with every old digest of a note replaced by the new one."""
         return _DIGEST.sub(lambda found: self.notes.get(found[0], found[0]), text) if self.notes else text
 
-
-def revised_manifest(manifest: Manifest, revise: Revise, renumbering: Renumbering) -> Manifest:
-    """The manifest with each text revised. It is equal to the old one where nothing had to change."""
-
-    def text(old: str, subject: str | None = None) -> str:
-        return renumbering.applied(revise(old, subject)) if old else old
-
-    def change(old: Change) -> Change:
-        return old._replace(
-            new=text(old.new, old.subject or None),
-            old=text(old.old, old.subject or None),
-            subject=text(old.subject),
-            note=renumbering.applied(old.note),
-            anchor=text(old.anchor),
-        )
-
-    def note(old: Absorbed) -> Absorbed:
-        spans = [span._replace(detail=text(span.detail)) if span.fate != "skipped" else span for span in old.spans]
-        for gone in renumbering.removed.get(old.digest, ()):
-            spans = [s._replace(first=s.first - (s.first > gone), last=s.last - (s.last >= gone)) for s in spans]
-        return old._replace(
-            name=text(old.name),
-            id=text(old.id) if old.id == old.name else old.id,
-            digest=renumbering.applied(old.digest),
-            archive_name=text(old.archive_name),
+    def applied_to_note(self, note: Absorbed) -> Absorbed:
+        """Return a manifest's account of a note, with the digests and line numbers that the note has come to have."""
+        spans = list(note.spans)
+        for gone in self.removed.get(note.digest, ()):
+            spans = [_without_line(span, gone) for span in spans]
+        taken = (self.lines.get(line, line) for line in note.taken.split())
+        return note._replace(
+            digest=self.applied(note.digest),
             spans=tuple(span for span in spans if span.first <= span.last),
-            taken=" ".join(filter(None, (renumbering.lines.get(line, line) for line in old.taken.split()))),
+            taken=" ".join(filter(None, taken)),
         )
 
-    def edits(records: Sequence[FileEdit]) -> tuple[FileEdit, ...]:
-        return tuple(
-            each._replace(name=text(each.name), reversals=tuple(r._replace(old=text(r.old)) for r in each.reversals))
-            for each in records
-        )
 
-    new = manifest._replace(
-        addenda=tuple(map(note, manifest.addenda)),
-        unfinished=tuple(map(note, manifest.unfinished)),
-        changes=tuple(map(change, manifest.changes)),
-        departures=tuple(
-            d._replace(subject=text(d.subject), text=text(d.text, d.subject), reason=text(d.reason, d.subject))
-            for d in manifest.departures
-        ),
-        files=edits(manifest.files),
-        restores=edits(manifest.restores),
-        notices=tuple(n._replace(file=text(n.file), text=text(n.text)) for n in manifest.notices),
-        covered=renumbering.applied(manifest.covered),
-        moves=tuple(m._replace(name=text(m.name), new_name=text(m.new_name)) for m in manifest.moves),
-        judgements=tuple(
-            j._replace(
-                subject=text(j.subject),
-                editor=text(j.editor),
-                reader=text(j.reader),
-                findings=text(j.findings, j.subject),
-                edits=text(j.edits, j.subject),
-            )
-            for j in manifest.judgements
-        ),
-        rewordings=tuple(
-            r._replace(
-                subject=text(r.subject),
-                text=text(r.text, r.subject),
-                sources=tuple(filter(None, (text(source, r.subject) for source in r.sources))),
-            )
-            for r in manifest.rewordings
-        ),
-        creations=tuple(
-            c._replace(name=text(c.name), read=text(c.read), header=text(c.header)) for c in manifest.creations
-        ),
+def _without_line(span: Span, line: int) -> Span:
+    first = span.first - 1 if span.first > line else span.first
+    last = span.last - 1 if span.last >= line else span.last
+    return span._replace(first=first, last=last)
+
+
+def revised_manifest(old: Manifest, revise: ReviseText, renumbering: Renumbering) -> Manifest:
+    """Return the manifest with each text revised and each note renumbered. It equals `old` if nothing had to change."""
+    new: Manifest = _with_texts_revised(old, None, lambda text, subject: renumbering.applied(revise(text, subject)))
+    new = new._replace(
+        addenda=tuple(map(renumbering.applied_to_note, new.addenda)),
+        unfinished=tuple(map(renumbering.applied_to_note, new.unfinished)),
+        changes=tuple(change._replace(note=renumbering.applied(change.note)) for change in new.changes),
+        covered=renumbering.applied(new.covered),
     )
-    return manifest if new == manifest else _tidied(new, manifest)
+    return old if new == old else _tidied(new, old)
 
 
 def _tidied(new: Manifest, old: Manifest) -> Manifest:
-    """Without what has become empty, and without the offsets and digests of texts that no longer exist."""
+    """Drop the records that have become empty, and the offsets and digests of texts that are gone."""
     changes = (
         change
         for change, before in zip(new.changes, old.changes, strict=True)
@@ -108,7 +161,9 @@ def _tidied(new: Manifest, old: Manifest) -> Manifest:
     return new._replace(
         changes=tuple(changes),
         departures=tuple(each for each in new.departures if each.text),
-        rewordings=tuple(each for each in new.rewordings if each.text),
+        rewordings=tuple(
+            each._replace(sources=tuple(filter(None, each.sources))) for each in new.rewordings if each.text
+        ),
         files=tuple(each._replace(before="", after="", reversals=()) for each in new.files),
         restores=(),
         moves=tuple(each._replace(digest="") for each in new.moves),

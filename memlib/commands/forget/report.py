@@ -15,15 +15,17 @@ from memlib.english.everyday import is_everyday
 from memlib.format.amounts import counted
 from memlib.format.encoding import read_text
 from memlib.format.items import without_bullet
-from memlib.format.names import ARCHIVE, EPISODES
+from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE
 from memlib.format.state import split_time
 from memlib.view.occurrences import spelling
 from memlib.view.redaction import without
 
 
 class Place(NamedTuple):
+    """One line that holds the text."""
+
     file: str
-    """Its path in the library."""
+    """The file's path in the library."""
     text: str
     """The line as it stood."""
     left: str = ""
@@ -32,18 +34,20 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Forgotten:
+    """The preview or the result of a forget."""
+
     values: Sequence[str]
     """The texts that are looked for: the one given, or every value that the key has had."""
     places: Sequence[Place]
     done: bool = False
-    """False for a preview, for which nothing was written."""
+    """Whether it was carried out. For a preview, nothing was written."""
     unreached: Sequence[Remnant] = ()
     """The copies that memlib cannot remove, each with its remedy."""
     notices: Sequence[str] = ()
     pass_id: str | None = None
 
     def lines(self) -> Iterator[str]:
-        """Each line under the first file that has it, with what stays of it."""
+        """Word the preview: each line under the first file that has it, with what stays of it."""
         seen: set[str] = set()
         for file, group in groupby(self.places, lambda place: place.file):
             places = [*group]
@@ -56,6 +60,7 @@ class Forgotten:
         yield f"To forget: {self._extent}." if self.places else "No line holds it. Only a tombstone will be written."
 
     def report(self) -> Iterator[str]:
+        """Word the result: how much was forgotten, and what was not reached."""
         yield f"Forgotten: {self._extent} (pass {self.pass_id})."
         yield from (f"Not reached: {each.what} {each.remedy}" for each in self.unreached)
 
@@ -69,41 +74,45 @@ def _shown(line: str) -> str:
 
 
 OWN_FOLDERS = (ARCHIVE, EPISODES)
+"""The folders that memlib names, which the user is never told to rename."""
 ELSEWHERE = (
     "Your assistants' own transcripts, files that you imported or carried text to, your other libraries and any backup "
     "still hold what they held. Delete it there.",
     "Another machine clears its cache and search index when it next uses the library.",
 )
+"""What every forget says of the copies that are beyond this library and this machine."""
 _UNSEARCHABLE = (".gdoc", ".gsheet", ".paper", ".pdf", ".docx", ".odt", ".zip", ".gz", ".png", ".jpg", ".jpeg")
 
 
-def about(choice: ForgetTarget, beliefs: Beliefs, sweep: Sweep) -> Iterator[str]:
-    yield from _revived(choice, beliefs)
-    yield from _left(choice, beliefs, sweep)
+def notices_for(target: ForgetTarget, beliefs: Beliefs, sweep: Sweep) -> Iterator[str]:
+    """Yield what the user should know before agreeing: what comes back, what stays, what cannot be searched."""
+    yield from _revived(target, beliefs)
+    yield from _left(target, beliefs, sweep)
     if closed := [path for path, entry in sweep.files.entries if entry.name.lower().endswith(_UNSEARCHABLE)]:
         yield f"memlib cannot see what these files show: {listed(closed)}. Look into them yourself."
 
 
-def _revived(choice: ForgetTarget, beliefs: Beliefs) -> Iterator[str]:
-    for fact in beliefs.facts.current if not choice.tombstone.key else ():
+def _revived(target: ForgetTarget, beliefs: Beliefs) -> Iterator[str]:
+    """Yield a notice for each fact whose earlier value is current again once a text is forgotten."""
+    for fact in beliefs.facts.current if not target.tombstone.key else ():
         old = beliefs.facts.replaced.get(fact.line)
-        if old and not without(fact.line.text, [choice.tombstone]) and without(old.line.text, [choice.tombstone]):
+        if old and not without(fact.line.text, [target.tombstone]) and without(old.line.text, [target.tombstone]):
             yield f"{fact.key} goes back to its earlier value, “{old.value}”. Forget the key to remove that too."
 
 
-def _left(choice: ForgetTarget, beliefs: Beliefs, sweep: Sweep) -> Iterator[str]:
-    """What is still there to be found of a value: an everyday word, a telling part, or a longer word that holds it."""
-    texts = {file.entry.id: file.document.text for file in beliefs.core.files.values() if file.number}
+def _left(target: ForgetTarget, beliefs: Beliefs, sweep: Sweep) -> Iterator[str]:
+    """Yield a notice for what stays of a value: an everyday word, a telling part, or a longer word that holds it."""
+    texts = {file.entry.id: file.document.text for file in beliefs.core.files.values() if file.number != INDEX_FILE}
     texts |= {note.id: note.text for note in beliefs.waiting}
     for each in (each for each in sweep.rewrites if each.file.content.entry.id in texts):
         texts[each.file.content.entry.id] = read_text(each.data)
     lines = [line.partition("<!--")[0].casefold() for text in texts.values() for line in text.splitlines()]
     wanted: dict[str, str] = {}
-    for value in choice.values:
+    for value in target.values:
         if not is_everyday(spelling(value)):
             words = (word for word in re.findall(r"[^\W_]{4,}", value) if not is_everyday(spelling(word)))
             wanted |= {word: re.escape(word.casefold()) for word in words}
-        elif choice.tombstone.key:
+        elif target.tombstone.key:
             wanted[value] = rf"(?<![\w:./-]){re.escape(value.casefold())}(?![\w-]|[:./]\d)"
     for word, source in wanted.items():
         if count := sum(bool(re.search(source, line)) for line in lines):

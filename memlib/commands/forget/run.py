@@ -11,9 +11,8 @@ from memlib.clock import Clock
 from memlib.commands.browse.files import readable_core
 from memlib.commands.facts import Beliefs
 from memlib.commands.forget import report, target
-from memlib.commands.forget.files import LibraryFile, LibraryFiles
 from memlib.commands.forget.report import Forgotten, Place
-from memlib.commands.forget.sweep import Sweep, plain_rewrite
+from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, plain_rewrite
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.document import Document, Splice
 from memlib.format.encoding import NotText
@@ -62,7 +61,7 @@ class Forget(Pass):
             for file in unsaved
             for edit in plain_rewrite(file.content.data, self._tombstone, is_note=file.role == "note")[1]
         ]
-        notices = [*report.about(self._choice, beliefs, sweep)]
+        notices = [*report.notices_for(self._choice, beliefs, sweep)]
         self.preview = Forgotten(self._choice.values, [*_places(sweep), *self._queued], False, sweep.unreached, notices)
         self._result = self.preview
 

@@ -1,61 +1,169 @@
-"""Finding forgotten text in every file of a library, and removing it in an order that a kill cannot spoil.
+"""The sweep: finding forgotten text in every file of a library, and removing it in an order that a kill cannot spoil.
 
-A note is known by the digest of its text, so whatever holds that digest is rewritten while the note can still tell it.
+A note is known by the digest of its text. So whatever holds that digest is rewritten first, while the note can still
+tell what its digest was.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
+from typing import Literal, NamedTuple
 
 from memlib import templates
-from memlib.backends.errors import Changed, Denied, NotFound
+from memlib.backends.errors import Changed, Denied, NotFound, StoreError, Unreachable
 from memlib.backends.store import Content, Entry, Remnant, numbered
 from memlib.commands.absorb.snapshot import line_digests
-from memlib.commands.forget.files import LibraryFile, LibraryFiles, manifest_in, text_in
 from memlib.commands.forget.manifests import Renumbering, revised_manifest
 from memlib.format import manifest
 from memlib.format.addendum import Note, read_note
-from memlib.format.encoding import NotText, readable
+from memlib.format.encoding import Encoding, NotText, decode, readable
 from memlib.format.manifest import Manifest, read_manifest, write_manifest
 from memlib.format.markdown import pieces
-from memlib.format.names import BRIEFING, FORGOTTEN, INDEX, LEASE, LONG_TERM, SHORT_TERM, folded
+from memlib.format.names import BRIEFING, FORGOTTEN, INDEX, LEASE, LONG_TERM, SHORT_TERM, folded, stamp_of
 from memlib.format.tombstone import HEADER, Tombstone
 from memlib.passes.lease import Lease
 from memlib.passes.redaction import rewrite
+from memlib.view.core import MAX_CORE_BYTES, Core
 from memlib.view.occurrences import SHORT, occurrences
 from memlib.view.redaction import LineEdit, Spared, redact, without
 from memlib.view.tombstones import redact_note
+
+BATCH = 64
+FileRole = Literal["other", "manifest", "core", "note"]
+
+
+class LibraryFile(NamedTuple):
+    """One file that was read: its path in the library, how it is to be redacted, and its content."""
+
+    path: str
+    role: FileRole
+    content: Content
+
+
+class LibraryFiles:
+    """Every file below the root, and the core files wherever they are, whoever put them there.
+
+    The folders are listed at once. Iterating reads the files, the notes first, and what cannot be read is put in
+    `unread`.
+    """
+
+    def __init__(self, core: Core) -> None:
+        self.core, self._store = core, core.root.store
+        self.unread: dict[str, StoreError] = {}
+        self.folders: list[str] = []
+        listed = {file.entry.id: (file.name, file.entry) for file in core.files.values()}
+        self._core_ids = set(listed)
+        listed |= {entry.id: (path, entry) for path, entry in self._below(core.root.entries, "")}
+        self.entries = sorted(listed.values(), key=lambda each: (self._role(each[1]) != "note", each[0]))
+
+    def _below(self, entries: Sequence[Entry], folder: str) -> Iterator[tuple[str, Entry]]:
+        """Yield the path and entry of each file among these entries and in their folders."""
+        for entry in (entry for entry in entries if entry.name != ".git"):
+            path = folder + entry.name
+            if entry.kind != "folder":
+                yield path, entry
+                continue
+            self.folders.append(path)
+            try:
+                yield from self._below(self._store.list(entry.id), f"{path}/")
+            except StoreError as error:
+                self._skip(path, error)
+
+    def _role(self, entry: Entry) -> FileRole:
+        if entry.id in self._core_ids:
+            return "core"
+        if folded(entry.name).startswith(("pass-", "absorbing")):
+            return "manifest"
+        return "note" if stamp_of(entry.name) else "other"
+
+    def _skip(self, path: str, error: StoreError) -> None:
+        """Note why a file cannot be read. One that is gone needs no note, and an unreachable store ends it all."""
+        if isinstance(error, Unreachable):
+            raise error
+        if not isinstance(error, NotFound):
+            self.unread[path] = error
+
+    def __iter__(self) -> Iterator[LibraryFile]:
+        for start in range(0, len(self.entries), BATCH):
+            batch = self.entries[start : start + BATCH]
+            entries = [entry for _, entry in batch]
+            has_manifest = any(self._role(entry) == "manifest" for entry in entries)
+            contents = self._store.read_many(entries, manifest.MAX_MANIFEST_BYTES if has_manifest else MAX_CORE_BYTES)
+            for (path, entry), content in zip(batch, contents, strict=True):
+                if isinstance(content, Content):
+                    yield LibraryFile(path, self._role(entry), content)
+                else:
+                    self._skip(path, content)
+
+
+def manifest_in(file: LibraryFile) -> Manifest | None:
+    """Return the manifest that the file holds, if it is one that can be read."""
+    with suppress(ValueError):
+        return read_manifest(file.content.data)[1] if file.role == "manifest" else None
+    return None
+
+
+def text_in(data: bytes) -> tuple[str, Callable[[str], bytes]] | None:
+    """Return a file's text and a function that encodes a new one alike, or None if it is not text.
+
+    That includes a file that was cut off in a character, or that a crash left with zeros around its text.
+    """
+    with suppress(NotText):
+        text, encoding = decode(data)
+        return text, encoding.encode
+    without_cut_character = [(0, len(data) - cut) for cut in (1, 2, 3)]
+    without_zeros = (len(data) - len(data.lstrip(b"\0")), len(data.rstrip(b"\0")))
+    for first, last in (*without_cut_character, without_zeros):
+        with suppress(NotText):
+            text, encoding = decode(data[first:last])
+            return text, _between(data[:first], encoding, data[last:])
+    return None
+
+
+def _between(head: bytes, encoding: Encoding, tail: bytes) -> Callable[[str], bytes]:
+    return lambda text: head + encoding.encode(text) + tail
+
 
 _IN_WRITING_ORDER = ("other", "manifest", "core", "note")
 
 
 Due = Callable[[LibraryFile], Sequence[tuple[Tombstone, Spared | None]]]
-"""The tombstones that apply to a file, each with the lines that it leaves alone."""
+"""A function from a file to the tombstones that apply to it, each with the lines that it leaves alone."""
 
 
 @dataclass
 class RedactedFile:
+    """One file with the name and bytes that it is to have, and the edits that lead to them."""
+
     file: LibraryFile
     name: str
     data: bytes
     edits: Sequence[LineEdit]
 
+    @property
+    def is_changed(self) -> bool:
+        entry, data = self.file.content
+        return (self.name, self.data) != (entry.name, data)
+
 
 def _is_bare_lease(file: LibraryFile) -> bool:
+    """Return whether the file is the lease of a pass that has no plan yet, and so holds no text."""
     with suppress(ValueError):
         return file.role == "manifest" and not read_manifest(file.content.data)[1]
     return False
 
 
 def _name_without(name: str, tombstones: Sequence[Tombstone]) -> str:
+    """Return a file's name without the forgotten text. The names that memlib looks for stay as they are."""
     if folded(name) in (LEASE, BRIEFING, FORGOTTEN):
         return name
     return without(name, [each._replace(key="", cue="") for each in tombstones]) or name
 
 
 def plain_rewrite(data: bytes, tombstone: Tombstone, *, is_note: bool) -> tuple[bytes, Sequence[LineEdit]]:
+    """Return a file's bytes without the forgotten text, and the edits. Digests in it are not renumbered."""
     if not (found := text_in(data)):
         return data, ()
     text, edits = redact_note(found[0], tombstone) if is_note else redact(found[0], tombstone)
@@ -63,16 +171,17 @@ def plain_rewrite(data: bytes, tombstone: Tombstone, *, is_note: bool) -> tuple[
 
 
 class Sweep:
-    """What has to change. Making one only reads."""
+    """The plan for removing forgotten text from every file. Writes nothing until `write`.
+
+    `rewrites` has the files that must change, in the order of writing, and `unreached` those that may keep the text.
+    """
 
     def __init__(self, files: LibraryFiles, due: Due, now: datetime) -> None:
         self.files, self._now = files, now
         self._renumbering = Renumbering()
         self.unreached: list[Remnant] = []
         planned = (self._planned(file, due(file)) for file in files)
-        self.rewrites = [
-            each for each in planned if (each.name, each.data) != (each.file.content.entry.name, each.file.content.data)
-        ]
+        self.rewrites = [each for each in planned if each.is_changed]
         self.rewrites.sort(key=lambda each: _IN_WRITING_ORDER.index(each.file.role))
         self.unreached += (
             Remnant(f"{path} could not be searched: {error}", "Look into it yourself, or mend that and forget again.")
@@ -80,7 +189,9 @@ class Sweep:
         )
 
     def _planned(self, file: LibraryFile, due: Sequence[tuple[Tombstone, Spared | None]]) -> RedactedFile:
-        (entry, data), tombstones = file.content, [tombstone for tombstone, _ in due]
+        """Redact one file in memory, in the way that its role calls for."""
+        entry, data = file.content
+        tombstones = [tombstone for tombstone, _ in due]
         edits: list[LineEdit] = []
         if found := manifest_in(file):
             data = self._manifest(data, found, tombstones, edits)
@@ -103,7 +214,9 @@ class Sweep:
         return RedactedFile(file, self._renumbering.applied(name), data, edits)
 
     def _note(self, content: Content, tombstones: Sequence[Tombstone], edits: list[LineEdit]) -> bytes:
-        (entry, data), gone = content, list[int]()
+        """Return a note's redacted bytes, add to `edits`, and record what that does to its digests."""
+        entry, data = content
+        gone: list[int] = []
         for each in tombstones:
             data, more = plain_rewrite(data, each, is_note=True)
             edits += more
@@ -115,6 +228,7 @@ class Sweep:
         return data
 
     def _renumber(self, old: Note, new: Note, gone: list[int]) -> None:
+        """Record a note's new digests. `gone` has the lines that went in turn, counted from 1."""
         numbers, digests = list(range(len(old.addendum.lines))), line_digests(new)
         for line in gone:
             del numbers[line - 1]
@@ -126,6 +240,8 @@ class Sweep:
         }
 
     def _manifest(self, data: bytes, old: Manifest, tombstones: Sequence[Tombstone], edits: list[LineEdit]) -> bytes:
+        """Return a manifest's redacted bytes, and add to `edits`."""
+
         @cache
         def revise(text: str, subject: str | None) -> str:
             for each in tombstones:
@@ -138,7 +254,10 @@ class Sweep:
         return data if new == old else write_manifest(read_manifest(data)[0], new)
 
     def _search_bytes(self, file: LibraryFile, tombstones: Sequence[Tombstone]) -> None:
-        """A file that is not text cannot be edited, and any short value is in it by chance."""
+        """Report a file that is not text, and so cannot be edited, if it holds a value.
+
+        Short values do not count, since any of them is in such a file by chance.
+        """
         for each in tombstones:
             long = each._replace(values=tuple(v for v in each.values if v.length >= SHORT and not v.is_everyday))
             if occurrences(file.content.data.replace(b"\0", b"").decode(errors="replace"), long):
@@ -146,7 +265,10 @@ class Sweep:
                 self.unreached.append(Remnant(what, "Edit it with its own program, or delete it."))
 
     def write(self, lease: Lease) -> tuple[list[Entry], bool]:
-        """The files that were written, and whether that is all. It stops at one that has changed since it was read."""
+        """Write the redacted files. Returns those that were written, and whether that is all of them.
+
+        It stops at a file that has changed since it was read.
+        """
         written = []
         for each in self.rewrites:
             try:
@@ -159,7 +281,8 @@ class Sweep:
         return written, True
 
     def _write(self, lease: Lease, planned: RedactedFile) -> Entry:
-        (entry, data), store = planned.file.content, lease.store
+        entry, data = planned.file.content
+        store = lease.store
         if planned.name != entry.name:
             lease.check()
             name = next(name for name in numbered(planned.name) if not store.find(entry.parent, name))
@@ -171,7 +294,10 @@ class Sweep:
 
 
 def sparing_own_lines(text: str, also: Spared | None = None) -> Spared:
-    """A user may really say what an example says, so an example's line is memlib's only inside a fence."""
+    """Return a test for the lines of `text` to leave alone: those of memlib's templates, and what `also` spares.
+
+    A user may really say what an example says, so an example's line is memlib's only inside a fence.
+    """
 
     def is_spared(at: int, line: str) -> bool:
         sentences, examples = _own_lines()
@@ -184,6 +310,7 @@ def sparing_own_lines(text: str, also: Spared | None = None) -> Spared:
 
 @cache
 def _own_lines() -> tuple[set[str], set[str]]:
+    """Return the lines of memlib's templates: those outside fences, and the examples inside them."""
     sentences, examples = set(HEADER.split("\n")), set[str]()
     for lines in map(templates.lines_of, (INDEX, LONG_TERM, SHORT_TERM)):
         fenced = _fenced(lines)
@@ -193,5 +320,6 @@ def _own_lines() -> tuple[set[str], set[str]]:
 
 
 def _fenced(lines: Sequence[str]) -> set[int]:
+    """Return the numbers of the lines that are in a fence."""
     fences = (piece for piece in pieces(lines, open_fences=False) if piece.kind == "fence")
     return {at for fence in fences for at in range(fence.start, fence.end)}

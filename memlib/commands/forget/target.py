@@ -1,4 +1,4 @@
-"""From a key or a text to the tombstone that covers it."""
+"""Working out what to forget: the tombstone that covers a key or a text."""
 
 import os
 import re
@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memlib.commands.facts import Beliefs, related, subject_of
-from memlib.commands.forget.files import LibraryFile, manifest_in, text_in
-from memlib.commands.forget.manifests import Renumbering, revised_manifest
+from memlib.commands.forget.manifests import texts_in
+from memlib.commands.forget.sweep import LibraryFile, manifest_in, text_in
 from memlib.english.everyday import is_everyday
 from memlib.english.labels import topic_words
 from memlib.english.words import word_set
@@ -21,18 +21,24 @@ from memlib.view.occurrences import GAP, sealed, spelling
 from memlib.view.redaction import Labelled, labelled
 
 _VAGUE = word_set("favourite favorite preferred usual current default main number home")
+"""Words of a key that do not say what its value is about."""
 
 
 class ForgetTarget(NamedTuple):
+    """What is to be forgotten."""
+
     tombstone: Tombstone
-    """Its pass is not known yet."""
+    """The tombstone to write. Its pass is not known yet."""
     name: str
+    """What the tombstone's line calls it: the key, or "a text"."""
     values: Sequence[str]
+    """The texts to look for."""
     is_repeat: bool
     """Whether it was forgotten before, perhaps by a run that was killed."""
 
 
 def by_text(text: str, earlier: Sequence[Tombstone], now: datetime) -> ForgetTarget:
+    """Return the target for a text, wherever its words stand. Raises `BadInput` if it has none."""
     if not (words := spelling(readable(text))):
         raise BadInput(f"“{text}” has no word to look for, so nothing was forgotten. Give some of the text itself.")
     same = [each for each in earlier if not each.key and sealed(each, words) in each.values]
@@ -44,16 +50,14 @@ def by_text(text: str, earlier: Sequence[Tombstone], now: datetime) -> ForgetTar
 def by_key(
     key: str, subject: str | None, beliefs: Beliefs, files: Iterable[LibraryFile], now: datetime
 ) -> ForgetTarget:
-    """A tombstone of the same key hands on its values, which a killed run may have left in few places or none."""
+    """Return the target for every value that a key has had in these files. Raises `BadInput` for an unknown key.
+
+    An earlier tombstone of the same key hands on its values, which a killed run may have left in few places or none.
+    """
     lines = [each for file in files for each in _labelled_in(file) if name_key(each.key) == name_key(key)]
     subjects = _subjects(key, subject, beliefs, lines)
     lines = [e for e in lines if subject_key(e.subject or "") in subjects or (e.is_tagged and not subject)]
-    earlier = [
-        each
-        for each in beliefs.core.root.tombstones
-        if each.key == each.seal(name_key(key))
-        and (each.seal(subject_key(subject)) in each.subjects and not each.anywhere if subject else each.anywhere)
-    ]
+    earlier = [each for each in beliefs.core.root.tombstones if _is_of_key(each, key, subject)]
     if not (lines or earlier):
         advice = beliefs.advice_on(key)
         about = f" about “{subject}”" if subject else ""
@@ -75,13 +79,22 @@ def by_key(
     return ForgetTarget(tombstone, name, [*values.values()], bool(earlier))
 
 
+def _is_of_key(tombstone: Tombstone, key: str, subject: str | None) -> bool:
+    """Return whether a tombstone is of this key under this subject, or with no subject, of this key anywhere."""
+    if tombstone.key != tombstone.seal(name_key(key)):
+        return False
+    if not subject:
+        return tombstone.anywhere
+    return not tombstone.anywhere and tombstone.seal(subject_key(subject)) in tombstone.subjects
+
+
 def _renewed(earlier: Sequence[Tombstone], now: datetime) -> Tombstone:
-    """The tombstones of one thing share their salt."""
+    """Return the tombstone to build on: the latest earlier one, so that they share their salt, or else a new one."""
     return earlier[-1]._replace(time=now) if earlier else Tombstone(now, "", os.urandom(16).hex())
 
 
 def _subjects(key: str, subject: str | None, beliefs: Beliefs, lines: Sequence[Labelled]) -> set[str]:
-    """Those under which even an untagged line with this label is the fact, in all their names."""
+    """Return every name of the subjects under which even an untagged line with this label is the fact."""
     names = {each.subject or "" for each in lines}
     facts = [fact for fact in beliefs.facts.every if name_key(fact.key) == name_key(key)]
     if subject:
@@ -93,7 +106,7 @@ def _subjects(key: str, subject: str | None, beliefs: Beliefs, lines: Sequence[L
 
 
 def _forms(value: str) -> Iterator[str]:
-    """The value, and what it is called for short: `14 Larch Row` for `14 Larch Row, flat 2 (since May)`."""
+    """Yield the value, and what it is called for short: `14 Larch Row` for `14 Larch Row, flat 2 (since May)`."""
     value = one_line(unescape(value)).strip("\"'“”*. ")
     if GAP in value:
         return
@@ -104,15 +117,13 @@ def _forms(value: str) -> Iterator[str]:
         yield first
 
 
-def _labelled_in(file: LibraryFile) -> list[Labelled]:
-    found: list[Labelled] = []
-
-    def collect(text: str, subject: str | None) -> str:
-        found.extend(labelled(readable(text).split("\n"), subject))
-        return text
-
+def _labelled_in(file: LibraryFile) -> Iterator[Labelled]:
+    """Yield the labelled lines of a core file, a note or a manifest."""
+    texts: Iterable[tuple[str, str | None]] = ()
     if manifest := manifest_in(file):
-        revised_manifest(manifest._replace(files=(), restores=()), collect, Renumbering())
+        # What is kept for undoing has no subject, so its labels cannot be told from another subject's.
+        texts = texts_in(manifest._replace(files=(), restores=()))
     elif file.role != "other" and (decoded := text_in(file.content.data)):
-        collect(decoded[0], None)
-    return found
+        texts = [(decoded[0], None)]
+    for text, subject in texts:
+        yield from labelled(readable(text).split("\n"), subject)
