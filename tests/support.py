@@ -8,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from memlib.clock import Clock
-from memlib.local import platforms
 
 SAMPLES = Path(__file__).parent / "samples"
 MEMLIB = [sys.executable, "-m", "memlib"]
@@ -60,10 +59,6 @@ def note(subject, **blocks):
         for name, lines in blocks.items()
     )
     return f"# Addendum — A note\n\nSession: phone. Mode: disconnected. Subject: {subject}.\n{body}".encode()
-
-
-def patch_platforms(monkeypatch, name, value):
-    monkeypatch.setattr(platforms, name, value)
 
 
 class FakeClock(Clock):

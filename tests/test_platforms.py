@@ -16,7 +16,6 @@ from unittest.mock import MagicMock, Mock
 import pytest
 
 from memlib.local import platforms
-from tests.support import patch_platforms
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX calls")
 machine_id = platforms.machine_id.__wrapped__
@@ -27,8 +26,8 @@ def pretend(monkeypatch, home):
     monkeypatch.setattr("tempfile.tempdir", str(home))
 
     def pretend(platform, **calls):
-        patch_platforms(monkeypatch, "sys", SimpleNamespace(platform=platform))
-        patch_platforms(monkeypatch, "c_library", lambda: SimpleNamespace(**calls))
+        monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform=platform))
+        monkeypatch.setattr(platforms, "c_library", lambda: SimpleNamespace(**calls))
 
     return pretend
 
@@ -158,7 +157,7 @@ def test_windows_asks_about_a_process_without_signalling_it(pretend, monkeypatch
 
 
 def test_windows_loads_its_kernel_library(monkeypatch):
-    patch_platforms(monkeypatch, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(ctypes, "WinDLL", lambda name, use_last_error: (name, use_last_error), raising=False)
     assert platforms.c_library.__wrapped__() == ("kernel32", True)
 
@@ -168,7 +167,7 @@ def test_a_lock_excludes_others_but_not_its_holder(pretend, monkeypatch, tmp_pat
     pretend("win32" if where == "windows" else sys.platform)
     if where == "network mount":
         monkeypatch.setattr("fcntl.flock", refusing_folders(pytest.importorskip("fcntl").flock))
-    patch_platforms(monkeypatch, "LOCK_PATIENCE", 0.02)
+    monkeypatch.setattr(platforms, "LOCK_PATIENCE", 0.02)
 
     def enter():
         with platforms.locked(tmp_path / "." / ".." / tmp_path.name):
@@ -202,7 +201,7 @@ def test_a_durable_write_makes_parents_and_replaces(pretend, tmp_path, platform)
 @pytest.mark.parametrize("call", ["sync_file", "replace"])
 def test_a_failed_durable_write_leaves_the_old_file_alone(tmp_path, monkeypatch, call):
     (tmp_path / "file").write_bytes(b"old")
-    patch_platforms(monkeypatch, call, Mock(side_effect=error(errno.ENOSPC)))
+    monkeypatch.setattr(platforms, call, Mock(side_effect=error(errno.ENOSPC)))
     with pytest.raises(OSError, match="space"):
         platforms.write_durably(tmp_path / "file", b"new")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

@@ -22,7 +22,7 @@ from memlib.backends.errors import Denied, LoginRequired, NotFound, StoreError
 from memlib.backends.store import Entry, Remnant, Store, outcome
 from memlib.clock import Clock
 from memlib.errors import TryLater
-from memlib.local import platforms
+from memlib.local import folders, platforms
 
 ListRevisions = Callable[[Entry], Sequence[str]]
 """Returns the IDs of a file's revisions, without the current one."""
@@ -32,7 +32,8 @@ DeleteRevision = Callable[[Entry, str], object]
 def assemble(store: Store, scheme: str, home: Path, parallel_reads: int = PARALLEL_READS) -> Store:
     """Wrap a backend's bare store in retries, a cache and an outbox."""
     retrying = RetryingStore(store, Clock(), parallel_reads)
-    return OutboxStore(CachedStore(retrying, home / "cache" / scheme), home / "outbox" / scheme)
+    cached = CachedStore(retrying, folders.CACHE.path(home) / scheme)
+    return OutboxStore(cached, folders.OUTBOX.path(home) / scheme)
 
 
 def resolved_once(location: str, home: Path, resolve: Callable[[], str], *, again: bool) -> str:
@@ -60,7 +61,7 @@ def forget_locations(scheme: str, home: Path) -> None:
 
 
 def _locations(scheme: str, home: Path) -> Path:
-    return home / "cache" / f"{scheme}-locations.json"
+    return folders.CACHE.path(home) / f"{scheme}-locations.json"
 
 
 def emulator_url(scheme: str) -> str | None:

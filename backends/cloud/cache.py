@@ -17,6 +17,7 @@ from memlib.backends import disk
 from memlib.backends.cloud.wrapper import StoreWrapper
 from memlib.backends.errors import StoreError, Unreachable
 from memlib.backends.store import Content, Entry, Move, Offline, Remnant, Store, check_size, or_raise, outcome
+from memlib.local import platforms
 
 FORMAT = 1
 KEPT_FOR = 30 * 24 * 3600
@@ -238,15 +239,10 @@ class CacheFiles:
     def put(self, key: str, entries: Sequence[Entry], data: bytes = b"", as_of: datetime | None = None) -> None:
         """Keep a record, as current at `as_of` or else now. A failure is ignored."""
         header = {"format": FORMAT, "sha256": hashlib.sha256(data).hexdigest(), "entries": entries}
-        path = self._path(key)
-        # Not `write_durably`, which waits for the disk twice for each file. The hash shows one that a crash tore.
-        temporary = path.with_suffix(f".{os.urandom(4).hex()}")
+        # The hash shows a record that a crash tore.
+        record = json.dumps(header, default=datetime.isoformat).encode() + b"\n" + data
         with suppress(OSError):
-            self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            temporary.write_bytes(json.dumps(header, default=datetime.isoformat).encode() + b"\n" + data)
-            if as_of:
-                os.utime(temporary, (as_of.timestamp(),) * 2)
-            temporary.replace(path)
+            platforms.write_disposable(self._path(key), record, modified=as_of.timestamp() if as_of else None)
 
     def confirm(self, key: str) -> None:
         """Mark the record as current now."""

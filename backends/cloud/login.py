@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from memlib.backends.errors import Denied, LoginRequired
 from memlib.errors import MemlibError
-from memlib.local import platforms
+from memlib.local import folders, platforms
 
 FORMAT = 1
 _KEYCHAIN = "memlib"
@@ -36,7 +36,7 @@ class Vault:
 
     def __init__(self, scheme: str, home: Path) -> None:
         self.scheme = scheme
-        self._path = home / "logins" / f"{scheme}.json"
+        self._path = folders.LOGINS.path(home) / f"{scheme}.json"
 
     def app(self) -> dict[str, str]:
         """Return the registered app's `client_id` and the like. Empty until a login has given them."""

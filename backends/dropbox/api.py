@@ -34,6 +34,7 @@ from memlib.backends.errors import (
     Unreadable,
 )
 from memlib.backends.store import Entry, check_name, or_raise, outcome
+from memlib.local import folders
 
 if TYPE_CHECKING:
     import requests
@@ -90,7 +91,7 @@ class DropboxAccount:
     """What every store on one Dropbox account shares: the login, the folders seen so far and the cache."""
 
     def __init__(self, home: Path) -> None:
-        self.cache = CacheFiles(home / "cache" / SCHEME)
+        self.cache = CacheFiles(folders.CACHE.path(home) / SCHEME)
         self.describe = EntryDescriber().entry
         self.call = DropboxLogin(Vault(SCHEME, home)).call
 

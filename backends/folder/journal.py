@@ -19,7 +19,7 @@ from typing import BinaryIO, NamedTuple
 from memlib.backends import disk
 from memlib.backends.errors import StoreError, Unreadable
 from memlib.backends.store import Remnant, Revise, UnsavedText
-from memlib.local import platforms
+from memlib.local import folders, platforms
 
 MARK = b"\0\nmemlib has not finished writing this file, and repairs it when it next runs. Journal: "
 
@@ -60,7 +60,7 @@ class Journal(NamedTuple):
 
 def rewrite(path: str, old: bytes, new: bytes, home: Path, check: Callable[[], object]) -> None:
     """Change the file from `old` to `new`, keeping its inode. `check` runs last, and stops the write by raising."""
-    journal = Journal(home / "journal" / f"{os.urandom(8).hex()}.pending", path, old, new)
+    journal = Journal(folders.JOURNAL.path(home) / f"{os.urandom(8).hex()}.pending", path, old, new)
     journal.save()
     try:
         check()
@@ -103,7 +103,7 @@ def repair(path: str, data: bytes) -> None:
 
 def recover(root: str, home: Path) -> Iterator[str]:
     """Settle every write below `root` that a kill interrupted, and yield what the user should know."""
-    for file in sorted((home / "journal").glob("*.pending")):
+    for file in sorted(folders.JOURNAL.path(home).glob("*.pending")):
         try:
             # A journal that is gone, before the lock or after it, belonged to a write that was merely under way.
             with disk.failures("repair the write recorded in", str(file)), suppress(FileNotFoundError):
@@ -143,14 +143,14 @@ def clear(root: str, home: Path) -> Iterator[Remnant]:
     known = _rescued(home)
     for _ in recover(root, home):
         pass
-    yield from disk.delete_temporaries((home / "journal").glob(".*.tmp"))
-    left = [file for file in (home / "journal").glob("*.pending") if _may_concern(file, root)]
+    yield from disk.delete_temporaries(folders.JOURNAL.path(home).glob(".*.tmp"))
+    left = [file for file in folders.JOURNAL.path(home).glob("*.pending") if _may_concern(file, root)]
     for file in sorted({*left, *_rescued(home)}.difference(known)):
         yield Remnant(f"{file} holds the text of an interrupted write.", "Check the library, then delete that file.")
 
 
 def _rescued(home: Path) -> list[Path]:
-    return sorted((home / "journal").glob("*.md"))
+    return sorted(folders.JOURNAL.path(home).glob("*.md"))
 
 
 def _may_concern(file: Path, root: str) -> bool:

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from memlib.backends.errors import BadName, Changed, NotFound, Unreachable, Unreadable
 from memlib.backends.git.command import Git, quoted_lines, terminated, without_password
+from memlib.local import folders
 from memlib.local.platforms import locked
 
 FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
@@ -387,7 +388,7 @@ def _discover(place: Path, *, managed: bool) -> Repository | None:
 
 def _clone_folder(url: str, home: Path) -> Path:
     name = re.sub(r"\W+", "-", re.split(r"[/\\:]", url.rstrip("/"))[-1].removesuffix(".git"))[:30]
-    return _absolute(home) / "git" / f"{name}-{hashlib.sha256(os.fsencode(url)).hexdigest()[:12]}"
+    return folders.CLONES.path(_absolute(home)) / f"{name}-{hashlib.sha256(os.fsencode(url)).hexdigest()[:12]}"
 
 
 def _is_bare(path: Path) -> bool:

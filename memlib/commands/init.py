@@ -226,7 +226,7 @@ class _Builder:
         return entry.id
 
     def verified(self) -> Core:
-        """Return the library as the store lists it, once every new file reads back as plain text with the same bytes."""
+        """Return the library as the store lists it, once each new file reads back as plain text with the same bytes."""
         for _ in Verified(self._store, self._clock).attempts():
             root = Root(self._store)
             listed = {entry.id: entry for entry in root.files if entry.kind == "file"}

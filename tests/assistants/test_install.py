@@ -17,7 +17,7 @@ from memlib import BadInput, Config, Library, MemlibError, TryLater
 from memlib.commands.install import assistant
 from memlib.commands.install.clients import clients
 from memlib.local import activity, platforms
-from tests.support import patch_platforms, run, text
+from tests.support import run, text
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes, links and shell")
 CLIENTS = ["claude-code", "claude-desktop", "codex", "gemini", "cursor"]
@@ -278,7 +278,7 @@ def test_a_client_that_writes_its_settings_meanwhile_loses_nothing(library, home
             done.append(put(path, json.dumps({"starts": len(done) + 1})))
         replace(source, target, *check)
 
-    patch_platforms(monkeypatch, "replace", racing)
+    monkeypatch.setattr(platforms, "replace", racing)
     if writes == 1:
         library.install("claude-code", prove=False)
         assert server("claude-code")
@@ -323,7 +323,7 @@ def test_hooks_that_are_switched_off_are_installed_but_not_run(library, monkeypa
 
 
 def test_windows_command_lines_are_quoted_for_the_clients_shell(monkeypatch):
-    patch_platforms(monkeypatch, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="win32"))
     command = [r"C:\Program Files\python.exe", "-P", r"D:\it's $x"]
     assert platforms.shell_line(command, powershell=True) == r"& 'C:\Program Files\python.exe' -P 'D:\it''s $x'"
     assert platforms.shell_line([r"C:\python.exe", "-P"], powershell=True) == r"C:\python.exe -P"

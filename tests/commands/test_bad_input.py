@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from memlib import Config, Library, MemlibError
-from tests.support import MEMLIB, note, patch_platforms, run, tree
+from memlib.local import platforms
+from tests.support import MEMLIB, note, run, tree
 
 FILE = ("file", "--subject", "garden", "--long", "A line.")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes, links or limits")
@@ -76,7 +77,7 @@ def test_a_full_disk(library, waiting, tmp_path, monkeypatch, use):
         "init": lambda: Library.init(tmp_path),
     }
     before = tree(tmp_path)
-    patch_platforms(monkeypatch, "sync_file", full)
+    monkeypatch.setattr(platforms, "sync_file", full)
     with pytest.raises(MemlibError, match="disk is full"):
         uses[use]()
     assert tree(tmp_path) == before

@@ -26,7 +26,6 @@ from memlib.backends.folder import journal
 from memlib.backends.store import Move, outcome
 from memlib.local import platforms
 from tests.stores.contract import LIMIT, StoreContract
-from tests.support import patch_platforms
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links, modes or signals")
 either_way = pytest.mark.parametrize("in_place", [False, True], ids=["by rename", "in place"])
@@ -63,7 +62,7 @@ def failing(code):
 def after(monkeypatch, owner, name, action):
     """Run `action` once, when the function next returns."""
     real = getattr(owner, name)
-    patch = partial(patch_platforms, monkeypatch) if owner is platforms else partial(monkeypatch.setattr, owner)
+    patch = partial(monkeypatch.setattr, owner)
 
     def wrapper(*arguments, **options):
         patch(name, real)
@@ -92,10 +91,10 @@ class TestFolderOnAPlainFileSystem(StoreContract):
     @pytest.fixture(autouse=True)
     def plain(self, monkeypatch, home):
         monkeypatch.setattr(os, "link", failing(errno.EPERM))
-        patch_platforms(monkeypatch, "_lock_folder", lambda folder: None)
+        monkeypatch.setattr(platforms, "_lock_folder", lambda folder: None)
         monkeypatch.setattr("tempfile.tempdir", str(home))
         platforms.machine_id()
-        patch_platforms(monkeypatch, "c_library", object)
+        monkeypatch.setattr(platforms, "c_library", object)
 
 
 class TestOpening:
@@ -226,7 +225,7 @@ class TestNames:
 
 class TestReading:
     def test_a_large_file_is_refused_unopened(self, store, note, monkeypatch):
-        patch_platforms(monkeypatch, "open_without_waiting", None)
+        monkeypatch.setattr(platforms, "open_without_waiting", None)
         with pytest.raises(TooLarge, match="14 bytes"):
             store.read(note, 13)
 
@@ -242,7 +241,7 @@ class TestReading:
         assert [entry.size for entry in store.list(".")] == [len(OLD)]
 
     def test_an_evicted_file_is_unreadable(self, store, note, monkeypatch):
-        patch_platforms(monkeypatch, "open_without_waiting", failing(errno.EDEADLK))
+        monkeypatch.setattr(platforms, "open_without_waiting", failing(errno.EDEADLK))
         with pytest.raises(Unreadable, match="not downloaded"):
             store.read(note, LIMIT)
 
@@ -253,17 +252,17 @@ class TestReading:
             os.lseek(descriptor, 0, os.SEEK_END)
             return descriptor
 
-        patch_platforms(monkeypatch, "open_without_waiting", at_the_end)
+        monkeypatch.setattr(platforms, "open_without_waiting", at_the_end)
         with pytest.raises(Unreadable, match="not downloaded"):
             store.read(note, LIMIT)
 
     def test_a_flagged_placeholder_is_read_only_if_its_client_fills_it(self, store, note, monkeypatch):
         empty = store.create(".", "empty.md", b"")
-        patch_platforms(monkeypatch, "is_placeholder", lambda status: True)
+        monkeypatch.setattr(platforms, "is_placeholder", lambda status: True)
         assert store.peek(note, LIMIT) is None
         assert store.read(note, LIMIT).data == OLD
         assert isinstance(outcome(store.read, empty, LIMIT), Unreadable)
-        patch_platforms(monkeypatch, "open_without_waiting", failing(errno.ETIMEDOUT))
+        monkeypatch.setattr(platforms, "open_without_waiting", failing(errno.ETIMEDOUT))
         assert isinstance(outcome(store.read, note, LIMIT), Unreadable)
 
     def test_a_file_saved_during_the_read_is_read_again(self, store, root, note, monkeypatch):
@@ -275,7 +274,7 @@ class TestWriting:
     def test_a_file_is_synced_and_hidden_before_it_appears(self, store, root, monkeypatch):
         seen = []
         for name in "sync_file", "sync_folder":
-            patch_platforms(monkeypatch, name, lambda _, name=name: seen.append((name, len(store.list(".")))))
+            monkeypatch.setattr(platforms, name, lambda _, name=name: seen.append((name, len(store.list(".")))))
         store.create(".", "a.md", OLD)
         assert seen == [("sync_file", 0), ("sync_folder", 1)]
         assert tree(root) == {"a.md": OLD}
@@ -344,7 +343,7 @@ while done < 15:
         assert os.listdir(root) == ["count"]
 
     def test_a_lock_that_is_never_released_means_try_later(self, store, root, note, monkeypatch):
-        patch_platforms(monkeypatch, "LOCK_PATIENCE", 0.02)
+        monkeypatch.setattr(platforms, "LOCK_PATIENCE", 0.02)
         with platforms.locked(root), ThreadPoolExecutor() as pool:
             assert isinstance(pool.submit(outcome, store.replace, note, b"new").result(), Unreachable)
 
@@ -362,7 +361,7 @@ while done < 15:
         store.make_folder(".", "sub")
         moves = [Move(store.create(".", name, b""), "sub", name) for name in "abc"]
         synced = []
-        patch_platforms(monkeypatch, "sync_folder", synced.append)
+        monkeypatch.setattr(platforms, "sync_folder", synced.append)
         store.move_many(moves)
         assert list(map(Path, synced)) == [root / "sub", root]
 
@@ -398,7 +397,7 @@ class TestRefusals:
 
     @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EDQUOT])
     def test_a_full_disk_leaves_nothing_behind(self, store, root, home, note, monkeypatch, code):
-        patch_platforms(monkeypatch, "sync_file", failing(code))
+        monkeypatch.setattr(platforms, "sync_file", failing(code))
         assert isinstance(outcome(store.create, ".", "b.md", b"new"), NoSpace)
         assert isinstance(outcome(store.replace, note, b"new"), NoSpace)
         assert isinstance(outcome(lambda: store.replace(note, b"new", in_place=True)), NoSpace)
@@ -413,7 +412,7 @@ class TestRefusals:
 
     def test_a_failure_after_publishing_is_an_unknown_outcome(self, store, root, note, monkeypatch):
         other, doomed = store.create(".", "b.md", b"b"), store.create(".", "doomed.md", b"")
-        patch_platforms(monkeypatch, "sync_folder", failing(errno.ENOSPC))
+        monkeypatch.setattr(platforms, "sync_folder", failing(errno.ENOSPC))
         calls = [(store.create, ".", "c.md", b"c"), (store.replace, note, b"new"), (store.rename, other, "d.md")]
         calls += [(store.make_folder, ".", "sub"), (store.trash, doomed)]
         assert {type(outcome(*call)) for call in calls} == {OutcomeUnknown}

@@ -1,11 +1,13 @@
-"""A forget: `preview → queue → lease → tombstone → sweep → log → traces`. Any step can be run twice."""
+"""The steps of a forget, in turn: preview, queue, lease, tombstone, sweep, log, traces. Any can be run twice."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
+from itertools import chain
 
 from memlib.backends.errors import NameTaken, StoreError
-from memlib.backends.store import Content, Entry, Remnant
+from memlib.backends.store import Content, Entry, Remnant, UnsavedText
 from memlib.backends.verified import GRACE, send
 from memlib.clock import Clock
 from memlib.commands.browse.files import readable_core
@@ -32,11 +34,15 @@ from memlib.view.root import Root
 
 KIND = "forget"
 ROUNDS = 5
+"""How often the sweep starts over because a file changed under it."""
 UNFINISHED = "Forgetting is not complete: run the same `memlib forget` again."
 
 
 class Forget(Pass):
-    """Making one only reads."""
+    """The removal of a fact or a text. Creating it works out `preview`, and writes nothing.
+
+    To carry it out, call `redact_unsaved` and `run`, clear this machine's data folders, and call `erase_traces`.
+    """
 
     kind = KIND
 
@@ -47,48 +53,45 @@ class Forget(Pass):
             raise TryLater(f"{offline.cause} Forgetting needs the store itself. Nothing was written. Try again later.")
         super().__init__(clock)
         self._store = root.store
-        beliefs, files, unsaved = Beliefs(root, clock.now()), LibraryFiles(readable_core(root)), self._unsaved()
+        beliefs = Beliefs(root, clock.now())
+        files = LibraryFiles(readable_core(root))
+        unsaved = [_as_library_file(each, clock.now()) for each in root.store.unsaved()]
         if text is None:
-            everything = (file for each in (files, unsaved) for file in each)
-            self._choice = target.by_key(key or "", subject, beliefs, everything, clock.now())
+            self._target = target.by_key(key or "", subject, beliefs, chain(files, unsaved), clock.now())
         else:
-            self._choice = target.by_text(text, root.tombstones, clock.now())
-        self._tombstone = self._choice.tombstone
-        self._written: dict[str, Entry] = {}
+            self._target = target.by_text(text, root.tombstones, clock.now())
+        self._tombstone = self._target.tombstone
+        self._written_ids: set[str] = set()
+
         sweep = self._sweep(files)
-        self._queued = [
-            Place(file.path, edit.old, edit.new or "")
-            for file in unsaved
-            for edit in plain_rewrite(file.content.data, self._tombstone, is_note=file.role == "note")[1]
-        ]
-        notices = [*report.notices_for(self._choice, beliefs, sweep)]
-        self.preview = Forgotten(self._choice.values, [*_places(sweep), *self._queued], False, sweep.unreached, notices)
+        self._unsaved_places = [place for file in unsaved for place in self._places_in_unsaved(file)]
+        self.preview = Forgotten(
+            self._target.values,
+            places=[*_places(sweep), *self._unsaved_places],
+            unreached=sweep.unreached,
+            notices=[*report.notices_for(self._target, beliefs, sweep)],
+        )
         self._result = self.preview
 
-    def _unsaved(self) -> list[LibraryFile]:
-        files = []
-
-        def collect(name: str, data: bytes) -> bytes:
-            entry = Entry("", name, "", "file", len(data), self.clock.now())
-            files.append(
-                LibraryFile(f"{name} (on this machine)", "note" if stamp_of(name) else "other", Content(entry, data))
-            )
-            return data
-
-        self._store.revise_unsaved(collect)
-        return files
+    def _places_in_unsaved(self, file: LibraryFile) -> list[Place]:
+        _, edits = plain_rewrite(file.content.data, self._tombstone, is_note=file.role == "note")
+        return [Place(file.path, edit.old, edit.new or "") for edit in edits]
 
     def _sweep(self, files: LibraryFiles) -> Sweep:
-        """The user has seen what goes, so when it was said does not count."""
+        """Plan the sweep of these files. The user has seen what goes, so when a line was said does not count."""
         return Sweep(files, lambda _: [(self._tombstone, None)], self.clock.now())
 
     def redact_unsaved(self) -> None:
-        """Do this before the queue is delivered, so that the store's history never gets the text."""
+        """Remove the text from what this machine has not delivered.
+
+        Do this before the queue is delivered, so that the store's history never gets the text.
+        """
         self._store.revise_unsaved(
             lambda name, data: plain_rewrite(data, self._tombstone, is_note=bool(stamp_of(name)))[0]
         )
 
     def run(self, root: Root) -> None:
+        """Write the tombstone, redact every file and log the pass, all under the lease."""
         self._store = root.store
         try:
             run_pass(self, root)
@@ -113,22 +116,23 @@ class Forget(Pass):
         check_fresh(core, Archive(root.store, core.archive), self.clock.now())
         pass_id = self.new_id(core)
         self._tombstone = self._tombstone._replace(time=self.clock.now(), pass_id=pass_id)
-        self._bury(lease, root)
+        self._write_tombstone(lease, root)
         places: list[Place] = []
         for _ in range(ROUNDS):
             sweep = self._sweep(LibraryFiles(Core(Root(self._store))))
             written, is_complete = sweep.write(lease)
-            self._written |= {entry.id: entry for entry in written}
+            self._written_ids |= {entry.id for entry in written}
             places += _places(sweep)
             if is_complete:
                 missing = (Remnant(text, "Then forget again.") for text in sweep.files.core.problems)
-                places = [*dict.fromkeys([*places, *self._queued])]
+                places = [*dict.fromkeys([*places, *self._unsaved_places])]
                 self._result = replace(self.preview, places=places, unreached=[*sweep.unreached, *missing])
                 return Root(self._store)
         raise TryLater("Files keep changing while they are redacted.")
 
-    def _bury(self, lease: Lease, root: Root) -> None:
-        line = write_tombstone(self._tombstone, without(self._choice.name, [self._tombstone]))
+    def _write_tombstone(self, lease: Lease, root: Root) -> None:
+        """Add the tombstone to the library's file of them, or else start such a file, and wait until it shows."""
+        line = write_tombstone(self._tombstone, without(self._target.name, [self._tombstone]))
         for entry in (each for each in root.forgotten if folded(each.name) == FORGOTTEN and each.kind == "file"):
             with suppress(NotText):
                 entry, data = self._store.read(entry, MAX_CORE_BYTES)
@@ -148,21 +152,20 @@ class Forget(Pass):
             raise TryLater(f"{name} does not show yet, so the store is lagging.")
 
     def plan(self, core: Core) -> PassPlan:
-        """The manifest only marks the files, so that an older copy of one is known for stale when it comes back."""
+        """Plan a pass that only marks the core files, so that an older copy is known for stale when it comes back."""
         manifest = Manifest(self._tombstone.pass_id, KIND, write_time(self._tombstone.time))
         changed = (
             number
             for number, file in core.files.items()
-            if file.entry.writable and (self._choice.is_repeat or file.entry.id in self._written)
+            if file.entry.writable and (self._target.is_repeat or file.entry.id in self._written_ids)
         )
         return PassPlan.of(core, manifest, [core.files[number] for number in in_writing_order(changed)])
 
     def erase_traces(self, root: Root) -> Forgotten:
-        """A killed run has not said which files it wrote, so after one they all count."""
+        """Have the store erase old versions and its own copies, and return the result of the whole forget."""
         try:
             files = LibraryFiles(Core(root))
-            due = {*self._written, *(each.id for each in root.files), *(f.entry.id for f in files.core.files.values())}
-            remnants = self._store.erase_traces([e for _, e in files.entries if self._choice.is_repeat or e.id in due])
+            remnants = self._store.erase_traces(self._with_old_versions(files))
         except (StoreError, TryLater) as error:
             error.add(written="The library's files are clean, but old versions may remain.", advice=UNFINISHED)
             raise
@@ -179,8 +182,24 @@ class Forget(Pass):
             pass_id=self._tombstone.pass_id,
         )
 
+    def _with_old_versions(self, files: LibraryFiles) -> list[Entry]:
+        """Return the files whose old versions may hold the text: those redacted, the root's, and the core files.
+
+        A killed run has not said which files it wrote, so after one they all count.
+        """
+        ids = self._written_ids | {entry.id for entry in files.core.root.files}
+        ids |= {file.entry.id for file in files.core.files.values()}
+        return [entry for _, entry in files.entries if self._target.is_repeat or entry.id in ids]
+
+
+def _as_library_file(unsaved: UnsavedText, now: datetime) -> LibraryFile:
+    """Describe a text that only this machine holds as a file, so that it is searched like the others."""
+    name, data = unsaved
+    entry = Entry("", name, "", "file", len(data), now)
+    return LibraryFile(f"{name} (on this machine)", "note" if stamp_of(name) else "other", Content(entry, data))
+
 
 def _places(sweep: Sweep) -> Iterator[Place]:
-    """What a person knows comes first: the core files and the notes."""
+    """Yield the lines that a sweep changes. What a person knows comes first: the core files and the notes."""
     for change in sorted(sweep.rewrites, key=lambda each: (each.file.role != "core", "/" in each.file.path)):
         yield from dict.fromkeys(Place(change.file.path, edit.old, edit.new or "") for edit in change.edits)
