@@ -12,7 +12,7 @@ import pytest
 
 from memlib import Config, Library
 from memlib.assistants.hooks.clients import CLIENTS, read_call
-from memlib.commands.distill.own_words import MARK
+from memlib.commands.distill.conversation import MARK
 from memlib.english.filing_words import has_filing_words
 from memlib.local import activity
 from tests.support import MEMLIB, note, run, tree

@@ -12,7 +12,7 @@ import pytest
 from memlib import Config, Library, MemlibError
 from memlib.commands.distill import progress
 from memlib.commands.distill import run as distilling
-from memlib.commands.distill.own_words import MARK
+from memlib.commands.distill.conversation import MARK
 from memlib.commands.facts import current_facts
 from memlib.errors import TryLater
 from tests.emulators.server import Reply
@@ -214,7 +214,7 @@ def test_two_runs_at_once_ask_once(tmp_path, memory, model):
         results = list(pool.map(lambda _: Library.open(memory).distill(path), range(3)))
     assert sorted(result.windows for result in results) == [0, 0, 1] and len(model.questions) == 1
     library = Library.open(memory)
-    with progress.exclusively(library.location, 0), pytest.raises(TryLater):
+    with progress.lock_progress(library.location, 0), pytest.raises(TryLater):
         distilling.distill(library._root(), Config(), library._clock, [], patience=0)
 
 

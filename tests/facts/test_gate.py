@@ -3,9 +3,8 @@
 import pytest
 
 from memlib.commands.distill.conversation import Conversation, Turn
-from memlib.commands.distill.gate import judge
-from memlib.commands.distill.proposal import Proposal
-from memlib.commands.distill.windows import windows
+from memlib.commands.distill.gate import Proposal, judge
+from memlib.commands.distill.windows import unread_windows
 from tests.facts.talk import START, fact, reply
 
 KEY = "sk-" + "Zq7Lm2Xv9Rt4Bn6Kp1Wd8Hs3"
@@ -13,7 +12,7 @@ KEY = "sk-" + "Zq7Lm2Xv9Rt4Bn6Kp1Wd8Hs3"
 
 def judged(said, *facts, answer="You drink tea.", summary=""):
     conversation = Conversation("id", "chat", (Turn("user", said), Turn("assistant", answer)), START)
-    [window] = windows(conversation, lambda _: 0, 10_000)
+    [window] = unread_windows(conversation, lambda _: 0, 10_000)
     proposal = Proposal.model_validate(reply(*facts, summary=summary))
     return *judge(proposal, window, "chat", None), window.material
 

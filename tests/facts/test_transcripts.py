@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from memlib.commands.distill import transcripts
-from memlib.commands.distill.own_words import MARK, own_words
+from memlib.commands.distill.conversation import MARK, own_words
 from memlib.commands.distill.transcripts import read_transcript
 from memlib.errors import BadInput
 from tests.facts.talk import START, exchanges, lines, record, saved

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memlib.assistants.hooks.clients import CLAUDE_CODE, HookCall, read_call, read_standard_input, reply
 from memlib.clock import Clock
-from memlib.commands.distill.own_words import MARK
+from memlib.commands.distill.conversation import MARK
 from memlib.config import Config, hooks_run_in
 from memlib.errors import MemlibError, TryLater
 from memlib.format.amounts import duration

@@ -16,7 +16,7 @@ from memlib.view.root import Root
 
 
 def folder_in(store: Store, parent: str, name: str, clock: Clock) -> Entry:
-    """The folder of this name, which is made if it is not there."""
+    """Return the folder of this name, making it if it is not there."""
 
     def existing() -> Entry | None:
         return next(iter(folders_named(store.find(parent, name), name)), None)
@@ -32,11 +32,11 @@ def folder_in(store: Store, parent: str, name: str, clock: Clock) -> Entry:
 
 
 def file_episode(root: Root, episode: Episode, clock: Clock | None = None) -> Entry:
-    """Store an episode and prove it, unless one of this time and source is there already, live or archived."""
+    """Store an episode and verify it, unless one of this time and source is there already, live or archived."""
     store, clock = root.store, clock or Clock()
     name, data = episode_name(episode), encode(write_episode(episode))
     folder = root.folder(EPISODES) or folder_in(store, store.root, EPISODES, clock)
-    if filed := next(_same(root, folder, name), None):
+    if filed := next(_same_episodes(root, folder, name), None):
         return filed
     verified = Verified(store, clock)
     created = None
@@ -48,16 +48,16 @@ def file_episode(root: Root, episode: Episode, clock: Clock | None = None) -> En
         shown = verified.read_back(lambda: [created], lambda stored: stored == data, MAX_NOTE_BYTES)
     else:
         # It is not known who made the file, so any text will do: it may be another run's summary of the conversation.
-        shown = verified.read_back(lambda: _same(root, folder, name), bool, MAX_NOTE_BYTES)
+        shown = verified.read_back(lambda: _same_episodes(root, folder, name), bool, MAX_NOTE_BYTES)
     if shown:
         return shown
     raise OutcomeUnknown(f"{EPISODES}/{name} was sent, but the store does not show it.")
 
 
-def _same(root: Root, folder: Entry, name: str) -> Iterator[Entry]:
+def _same_episodes(root: Root, folder: Entry, name: str) -> Iterator[Entry]:
+    """Yield the episodes of the same time and source as this name, those of the very name first."""
     yield from root.store.find(folder.id, name)
-    wanted = name.rpartition("-")[0]
-    live = files_in(
-        root.store, list({each.id: each for each in (folder, *folders_named(root.entries, EPISODES))}.values())
-    )
-    yield from (entry for entry in [*live, *archived_episodes(root)] if entry.name.startswith(wanted))
+    time_and_source = name.rpartition("-")[0]
+    folders = {each.id: each for each in (folder, *folders_named(root.entries, EPISODES))}
+    live = files_in(root.store, list(folders.values()))
+    yield from (entry for entry in [*live, *archived_episodes(root)] if entry.name.startswith(time_and_source))

@@ -25,9 +25,12 @@ PATIENCE = 900.0
 
 
 class Flush(NamedTuple):
+    """Whether a library's flush is on, where it sends transcripts, and how the last one went."""
+
     library: str
     on: bool
     every: int
+    """The number of responses between two flushes."""
     destination: str | None
     """Where transcripts go. None without a model."""
     last: dict[str, Any]
@@ -35,13 +38,13 @@ class Flush(NamedTuple):
 
 
 def is_due(session: str, every: int) -> bool:
-    """Count one response."""
+    """Count one more response of a session, and return whether there have been enough for a flush."""
     responses = activity.kept("responses", session).get("responses", 0) + 1
     return activity.keep("responses", session, responses=responses) and responses >= every
 
 
 def start(library: str, session: str, directory: Path, transcript: str) -> None:
-    """Start a process that shares nothing with the hook, so that the client neither waits for it nor ends it."""
+    """Start distilling in a process that shares nothing with the hook, so that no client waits for it or ends it."""
     activity.keep("responses", session)
     path = directory / os.path.expanduser(transcript)
     if not path.is_file():
@@ -62,13 +65,14 @@ def start(library: str, session: str, directory: Path, transcript: str) -> None:
 
 
 def state(config: Config, name: str, location: str) -> Flush:
+    """Return a library's flush settings and its last outcome."""
     model, on = configured_model(config), config.get(f"libraries.{name}.flush")
     destination = model.destination if model else None
     return Flush(name, on, config.get("flush.every"), destination, activity.kept("flush", location))
 
 
 def switch(config: Config, name: str, location: str, on: bool, agree: Callable[[Flush], bool]) -> Flush:
-    """Switching on needs a model, and `agree` to say yes to where the text will go."""
+    """Switch the flush on or off. Switching on needs a model, and `agree` to say yes to where the text will go."""
     if name not in config.libraries:
         raise BadInput(
             "The flush is a setting of a named library, so nothing was changed. Name this one with "
@@ -83,7 +87,10 @@ def switch(config: Config, name: str, location: str, on: bool, agree: Callable[[
 
 
 def run(config: Config, location: str, now: datetime, distill: Callable[[], Distilled]) -> Distilled:
-    """Nobody watches a flush, so its outcome is recorded. That holds keys and reasons, and never a value."""
+    """Run one flush and record its outcome, since nobody watches it. The record has keys and reasons, never a value.
+
+    Raises `MemlibError`, and sends nothing, if the model's destination is not the one that was agreed to.
+    """
     try:
         agreed = activity.kept("consents", location).get("destination")
         if agreed not in (None, required_model(config).destination):

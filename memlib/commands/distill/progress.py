@@ -25,7 +25,7 @@ _SET_UP = f"""
 
 
 class Extraction(NamedTuple):
-    """What one window yields, between the gate and the library."""
+    """The facts and the episode of one window, judged by the gate and not yet filed. Its fields are stored as JSON."""
 
     source: str
     facts: list[Verdict]
@@ -33,34 +33,40 @@ class Extraction(NamedTuple):
     since: datetime
     """When its first turn was said."""
     read: dict[str, int]
+    """How many characters of each turn, by its digests, count as read once this is filed."""
     begun: datetime
+    """When filing it last began."""
     undated: tuple[int, ...] = ()
     """The turns whose time is only a stand-in, such as when their file was last touched."""
 
 
-_HARVEST = TypeAdapter(Extraction)
+_EXTRACTION_JSON = TypeAdapter(Extraction)
 
 
 class Progress:
+    """This machine's record of how far each turn has been distilled into one library."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def read(self, names: Sequence[str]) -> int:
-        """How many characters have been read of the turn that has one of these names."""
-        query = f"SELECT max(characters) FROM turns WHERE name IN ({', '.join('?' * len(names))})"
-        return self._database.execute(query, names).fetchone()[0] or 0
+    def characters_read(self, digests: Sequence[str]) -> int:
+        """Return how many characters have been read of the turn that has one of these digests."""
+        query = f"SELECT max(characters) FROM turns WHERE name IN ({', '.join('?' * len(digests))})"
+        return self._database.execute(query, digests).fetchone()[0] or 0
 
     def unfinished(self) -> Extraction | None:
-        """What was last given to `begin`, unless it was finished."""
+        """Return what was last given to `begin`, unless it was finished."""
         row = self._database.execute("SELECT window FROM unfinished").fetchone()
-        return _HARVEST.validate_json(row[0]) if row else None
+        return _EXTRACTION_JSON.validate_json(row[0]) if row else None
 
-    def begin(self, harvest: Extraction) -> None:
+    def begin(self, extraction: Extraction) -> None:
+        """Keep a window's extraction, so that a run that is cut short can file it without asking the model again."""
+        window = _EXTRACTION_JSON.dump_json(extraction).decode()
         with self._database:
-            self._database.execute("REPLACE INTO unfinished VALUES (1, ?)", [_HARVEST.dump_json(harvest).decode()])
+            self._database.execute("REPLACE INTO unfinished VALUES (1, ?)", [window])
 
     def finish(self, read: Mapping[str, int]) -> None:
-        """In one step, count these turns as read and erase the unfinished window."""
+        """Count these turns as read and erase the unfinished window, in one step."""
         with self._database:
             self._database.executemany("REPLACE INTO turns VALUES (?, ?)", read.items())
             self._database.execute("DELETE FROM unfinished")
@@ -71,8 +77,8 @@ def progress_path(location: str) -> Path:
 
 
 @contextmanager
-def opened(location: str, *, create: bool = True) -> Iterator[Progress]:
-    """Without `create`, a record that is not there is an empty one, and stays away."""
+def open_progress(location: str, *, create: bool = True) -> Iterator[Progress]:
+    """Open a library's record. Without `create`, one that is not there reads as empty, and no file is made."""
     path = progress_path(location)
     try:
         with closing(sqlite3.connect(path if create or path.exists() else ":memory:", timeout=30)) as database:
@@ -88,8 +94,8 @@ def opened(location: str, *, create: bool = True) -> Iterator[Progress]:
 
 
 @contextmanager
-def exclusively(location: str, patience: float) -> Iterator[Progress]:
-    """The record, for one run at a time. A kill releases it. Raises `TryLater` after `patience` seconds."""
+def lock_progress(location: str, patience: float) -> Iterator[Progress]:
+    """Open a library's record for one run at a time. A kill releases it. Raises `TryLater` after `patience` seconds."""
     path = progress_path(location)
     platforms.make_folders(path.parent.parent)
     path.parent.mkdir(0o700, exist_ok=True)
@@ -97,11 +103,11 @@ def exclusively(location: str, patience: float) -> Iterator[Progress]:
         held = platforms.lock_file(path.with_suffix(".lock"), patience)
     except TimeoutError:
         raise TryLater("Another run is distilling into this library, so nothing was filed. Try again later.") from None
-    with held, opened(location) as progress:
+    with held, open_progress(location) as progress:
         yield progress
 
 
 def drop_unfinished(location: str) -> None:
-    """Erase the only text that the record can hold. That window counts as unread."""
-    with opened(location, create=False) as progress:
+    """Erase the unfinished window, which is the only text that the record can hold. It then counts as unread."""
+    with open_progress(location, create=False) as progress:
         progress.finish({})

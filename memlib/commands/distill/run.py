@@ -16,17 +16,16 @@ from memlib.clock import Clock
 from memlib.commands.distill import gate
 from memlib.commands.distill.conversation import Conversation
 from memlib.commands.distill.episodes import file_episode
-from memlib.commands.distill.gate import Verdict
-from memlib.commands.distill.progress import Extraction, Progress, exclusively, opened
-from memlib.commands.distill.proposal import KEYS_ROOM, Proposal, instructions
-from memlib.commands.distill.windows import Window, windows
+from memlib.commands.distill.gate import KEYS_ROOM, Proposal, Verdict, instructions
+from memlib.commands.distill.progress import Extraction, Progress, lock_progress, open_progress
+from memlib.commands.distill.windows import Window, unread_windows
 from memlib.commands.facts import current_facts
 from memlib.commands.file import file_note
 from memlib.config import Config
 from memlib.english.secrets import without_secrets
 from memlib.errors import MemlibError
 from memlib.format.addendum import clean_subject
-from memlib.format.compose import compose_body
+from memlib.format.compose import compose_body, write_block
 from memlib.format.episode import Episode
 from memlib.format.markdown import bullet
 from memlib.format.times import write_time
@@ -41,8 +40,12 @@ WRITER = "memlib distill"
 PATIENCE = 60.0
 """Seconds to wait for another run into the same library."""
 MAX_BAD_REPLIES = 3
-"""After this many in a row, it is the model that is at fault and not the window."""
-LEAST_ROOM, USUAL_ROOM = 400, 32_000
+"""The unusable replies in a row that end a run. By then it is the model that is at fault and not the window."""
+LEAST_ROOM = 400
+"""The characters that a window may have, however small the model."""
+USUAL_ROOM = 32_000
+"""The characters that a model is taken to have room for, in a dry run without one."""
+_FORGOTTEN = "it was said before it was forgotten"
 
 
 @dataclass
@@ -51,11 +54,11 @@ class Distilled:
 
     conversations: int = 0
     turns: int = 0
-    """Those that were new."""
+    """The number of turns that were new."""
     windows: int = 0
-    """Those that went to the model and are done."""
+    """The number of windows that went to the model and are done."""
     small_talk: int = 0
-    """The windows that were not worth sending."""
+    """The number of windows that were not worth sending."""
     kept: list[Verdict] = field(default_factory=list)
     refused: list[Verdict] = field(default_factory=list)
     addenda: list[str] = field(default_factory=list)
@@ -63,6 +66,7 @@ class Distilled:
     failed: list[str] = field(default_factory=list)
     """Each window whose reply was unusable, with the cause. The next run reads it again."""
     damaged: list[str] = field(default_factory=list)
+    """Each record of a transcript that could not be read."""
     queued: bool = False
     """Whether an addendum is safe on this machine but not yet in the store."""
 
@@ -85,21 +89,30 @@ def distill(
     no answer, and `TryLater` while another run is under way; what was filed by then stays, and a rerun goes on there.
     """
     model = configured_model(config) if dry_run else required_model(config)
-    room = max((model.room if model else USUAL_ROOM) - len(instructions()) - KEYS_ROOM - 50, LEAST_ROOM)
+    room = _window_room(model)
     location = root.store.location
-    with opened(location, create=False) if dry_run else exclusively(location, patience) as record:
-        run = _Run(root.store, clock, record, None if dry_run else model, progress)
+    with open_progress(location, create=False) if dry_run else lock_progress(location, patience) as record:
+        run = _Distiller(root.store, clock, record, None if dry_run else model, progress)
+        characters_read = (lambda _: 0) if again else record.characters_read
         try:
             run.resume()
             for conversation in conversations:
-                run.take(conversation, windows(conversation, (lambda _: 0) if again else record.read, room))
+                run.take(conversation, unread_windows(conversation, characters_read, room))
         except MemlibError as error:
             error.add_note(f"Windows filed before that: {run.result.windows}. The next run reads the rest.")
             raise
     return run.result
 
 
-class _Run:
+def _window_room(model: Model | None) -> int:
+    """Return the characters that are left for a window beside the instructions and their list of keys."""
+    room = model.room if model else USUAL_ROOM
+    return max(room - len(instructions()) - KEYS_ROOM - 50, LEAST_ROOM)
+
+
+class _Distiller:
+    """One run of distilling. Without a model it is a dry run, which only counts."""
+
     def __init__(
         self, store: Store, clock: Clock, record: Progress, model: Model | None, report: Callable[[Distilled], object]
     ) -> None:
@@ -109,15 +122,17 @@ class _Run:
         self.result = Distilled()
 
     def resume(self) -> None:
-        if self._model and (harvest := self._record.unfinished()):
+        """File the window that an earlier run left unfinished, if there is one."""
+        if self._model and (extraction := self._record.unfinished()):
             # What the last run sent may have landed, and not show yet.
-            age = max((self._clock.now() - harvest.begun).total_seconds(), 0)
-            if harvest.facts and age < self._store.traits.lag:
+            age = max((self._clock.now() - extraction.begun).total_seconds(), 0)
+            if extraction.facts and age < self._store.traits.lag:
                 self._clock.sleep(self._store.traits.lag - age)
-            self._file(harvest)
+            self._file(extraction)
             self.result.windows += 1
 
     def take(self, conversation: Conversation, unread: Iterable[Window]) -> None:
+        """Distil a conversation's unread windows. One whose reply is unusable is left for the next run."""
         result, source = self.result, without_secrets(conversation.source)
         result.conversations += 1
         result.damaged += (f"{source}: {cause}" for cause in conversation.damaged)
@@ -141,8 +156,7 @@ class _Run:
         if self._model and window.matters:
             proposal = self._model.ask(instructions(self._known_keys()), window.material, Proposal)
             self._bad_replies = 0
-            undated = tuple(part.number for part in window.parts if not conversation.turns[part.number - 1].time)
-            self._file(self._harvest(proposal, window, source, conversation.directory)._replace(undated=undated))
+            self._file(self._extract(proposal, window, source, conversation))
         elif self._model:
             self._record.finish(window.read)
         self.result.turns += sum(part.end >= len(part.words) for part in window.parts)
@@ -152,77 +166,101 @@ class _Run:
             self.result.small_talk += 1
 
     def _known_keys(self) -> list[str]:
+        """Return the keys of the library's facts, the newest first."""
         if self._keys is None:
             self._keys = [fact.key for fact in reversed(current_facts(Root(self._store), self._clock.now()).current)]
         return self._keys
 
-    def _harvest(self, proposal: Proposal, window: Window, source: str, directory: str | None) -> Extraction:
+    def _extract(self, proposal: Proposal, window: Window, source: str, conversation: Conversation) -> Extraction:
+        """Put a model's proposal through the gate, and return what is left to file."""
         # A time in the future would outrank all that is said until then.
         now = self._clock.now()
         window = window._replace(parts=[part._replace(time=min(part.time, now)) for part in window.parts])
-        verdicts, summary = gate.judge(proposal, window, source, _project(directory))
-        self.result.refused += (verdict for verdict in verdicts if verdict.reason)
+        directory = conversation.directory
+        verdicts, summary = gate.judge(proposal, window, source, _project_subject(directory))
         episode = Episode(window.parts[-1].time, directory, f"{source}, {window.turns}", summary) if summary else None
-        facts = [verdict for verdict in verdicts if not verdict.reason]
-        return Extraction(source, facts, episode, min(part.time for part in window.parts), window.read, now)
+        return Extraction(
+            source=source,
+            facts=self._keep(verdicts),
+            episode=episode,
+            since=min(part.time for part in window.parts),
+            read=window.read,
+            begun=now,
+            undated=tuple(part.number for part in window.parts if not conversation.turns[part.number - 1].time),
+        )
 
-    def _file(self, harvest: Extraction) -> None:
-        self._record.begin(harvest._replace(begun=self._clock.now()))
-        root = Root(self._store)
-        harvest = self._admitted(root, harvest)
-        if harvest.facts:
-            self._file_facts(root, harvest)
-            self._record.begin(harvest._replace(facts=[]))
-        if harvest.episode:
-            self.result.episodes.append(file_episode(root, harvest.episode, self._clock).name)
-        self._record.finish(harvest.read)
-
-    def _admitted(self, root: Root, harvest: Extraction) -> Extraction:
-        """What the library, as it stands now, lets in. All that distilling writes passes here just before."""
-        harvest, refused = unforgotten(harvest, root.tombstones)
-        self.result.refused += refused
-        if not harvest.facts:
-            return harvest
-        facts = current_facts(root, self._clock.now())
-        verdicts = [gate.against(facts, verdict) for verdict in harvest.facts]
+    def _keep(self, verdicts: Sequence[Verdict]) -> list[Verdict]:
+        """Return the verdicts that are kept, and add the others to the result."""
         self.result.refused += (verdict for verdict in verdicts if verdict.reason)
-        return harvest._replace(facts=[verdict for verdict in verdicts if not verdict.reason])
+        return [verdict for verdict in verdicts if not verdict.reason]
 
-    def _file_facts(self, root: Root, harvest: Extraction) -> None:
-        by_subject: dict[str, list[str]] = {}
-        for verdict in harvest.facts:
-            by_subject.setdefault(verdict.subject, []).append(verdict.item)
-        (first, items), *others = by_subject.items()
-        body = compose_body(first, "From a conversation", WRITER, long=items)
-        body += "".join(f"\n## -> long | {name}\n\n" + "\n".join(map(bullet, more)) + "\n" for name, more in others)
-        said = write_time(max(verdict.said for verdict in harvest.facts), "milliseconds")
-        receipt = file_note(root, self._clock, "", body, writer=WRITER, source=harvest.source, said=said)
-        self.result.kept += harvest.facts
+    def _file(self, extraction: Extraction) -> None:
+        """File a window's facts and then its episode, recording each step so that a later run can finish."""
+        self._record.begin(extraction._replace(begun=self._clock.now()))
+        root = Root(self._store)
+        extraction = self._admit(root, extraction)
+        if extraction.facts:
+            self._file_facts(root, extraction)
+            self._record.begin(extraction._replace(facts=[]))
+        if extraction.episode:
+            self.result.episodes.append(file_episode(root, extraction.episode, self._clock).name)
+        self._record.finish(extraction.read)
+
+    def _admit(self, root: Root, extraction: Extraction) -> Extraction:
+        """Return what the library, as it stands, lets in. All that distilling writes passes here just before."""
+        extraction, refused = _without_forgotten(extraction, root.tombstones)
+        self.result.refused += refused
+        if not extraction.facts:
+            return extraction
+        facts = current_facts(root, self._clock.now())
+        verdicts = [gate.judge_against(facts, verdict) for verdict in extraction.facts]
+        return extraction._replace(facts=self._keep(verdicts))
+
+    def _file_facts(self, root: Root, extraction: Extraction) -> None:
+        body = _addendum_body(extraction.facts)
+        said = write_time(max(verdict.said for verdict in extraction.facts), "milliseconds")
+        receipt = file_note(root, self._clock, "", body, writer=WRITER, source=extraction.source, said=said)
+        self.result.kept += extraction.facts
         self.result.addenda.append(receipt.file)
         self.result.queued |= receipt.queued
-        self._keys = [*(verdict.key for verdict in harvest.facts), *self._known_keys()][:KEYS_ROOM]
+        self._keys = [*(verdict.key for verdict in extraction.facts), *self._known_keys()][:KEYS_ROOM]
 
 
-def _project(directory: str | None) -> str | None:
-    return clean_subject(re.split(r"[/\\]", (directory or "").rstrip("/\\"))[-1])[:80] or None
+def _addendum_body(facts: Sequence[Verdict]) -> str:
+    """Return an addendum with a block of facts for each subject. The first subject is the addendum's own."""
+    by_subject: dict[str, list[str]] = {}
+    for verdict in facts:
+        by_subject.setdefault(verdict.subject, []).append(verdict.item)
+    (first_subject, first_items), *others = by_subject.items()
+    opening = compose_body(first_subject, "From a conversation", WRITER, long=first_items)
+    further = [write_block("long", subject, map(bullet, items)) for subject, items in others]
+    return "\n".join([opening, *further])
 
 
-REASON = "it was said before it was forgotten"
+def _project_subject(directory: str | None) -> str | None:
+    """Return the subject of a project's facts: its directory's name, on any system."""
+    name = re.split(r"[/\\]", (directory or "").rstrip("/\\"))[-1]
+    return clean_subject(name)[:80] or None
 
 
-def unforgotten(harvest: Extraction, tombstones: Sequence[Tombstone]) -> tuple[Extraction, list[Verdict]]:
-    """What may be filed, and the facts that may not. Those no longer hold the text either."""
+def _without_forgotten(extraction: Extraction, tombstones: Sequence[Tombstone]) -> tuple[Extraction, list[Verdict]]:
+    """Return what tombstones allow to be filed, and the facts that they refuse. Those are without the text too."""
     kept, refused = [], []
-    for verdict in harvest.facts:
-        due = [each for each in tombstones if each.covers(None if verdict.turn in harvest.undated else verdict.said)]
+    for verdict in extraction.facts:
+        said = None if verdict.turn in extraction.undated else verdict.said
+        due = [each for each in tombstones if each.covers(said)]
         line = f"- [stated] {verdict.key}: {verdict.value}"
         if without(line, due, verdict.subject) == line:
             kept.append(replace(verdict, quote=without(verdict.quote, due), subject=without(verdict.subject, due)))
         else:
-            refused.append(replace(verdict, key=without(verdict.key, due), value=GAP, quote="", reason=REASON))
-    due = [each for each in tombstones if each.covers(None if harvest.undated else harvest.since)]
-    if episode := harvest.episode:
-        directory = episode.directory and without(episode.directory, due)
-        summary, source = without(episode.summary, due) or GAP, without(episode.source, due)
-        episode = episode._replace(directory=directory, source=source, summary=summary)
-    return harvest._replace(source=without(harvest.source, due), facts=kept, episode=episode), refused
+            refused.append(replace(verdict, key=without(verdict.key, due), value=GAP, quote="", reason=_FORGOTTEN))
+
+    since = None if extraction.undated else extraction.since
+    due = [each for each in tombstones if each.covers(since)]
+    if episode := extraction.episode:
+        episode = episode._replace(
+            directory=episode.directory and without(episode.directory, due),
+            source=without(episode.source, due),
+            summary=without(episode.summary, due) or GAP,
+        )
+    return extraction._replace(source=without(extraction.source, due), facts=kept, episode=episode), refused

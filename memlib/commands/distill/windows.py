@@ -8,16 +8,17 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from memlib.commands.distill.conversation import Conversation, Speaker
-from memlib.commands.distill.own_words import PROMPT_MARK, own_words
+from memlib.commands.distill.conversation import PROMPT_MARK, Conversation, Speaker, own_words
 from memlib.english.evidence import is_small_talk
 from memlib.english.secrets import secrets_of, without_secrets
 
 MAX_TURNS = 80
+"""The most turns of one window."""
 MAX_CHARACTERS = 24_000
-"""However much room a model has: from more than this it picks out less."""
+"""The most characters of one window, however much room a model has: from more than this it picks out less."""
 WHOLE = sys.maxsize
-_LABEL = len("\n\n[99999] Assistant: ")
+"""Stands for the number of characters read, once all of a turn has been."""
+_LABEL_ROOM = len("\n\n[99999] Assistant: ")
 
 
 class TurnPart(NamedTuple):
@@ -27,72 +28,94 @@ class TurnPart(NamedTuple):
     speaker: Speaker
     time: datetime
     words: str
-    """The whole turn's."""
+    """The words of the whole turn, of which this part runs from `start` to `end`."""
     start: int
     end: int
-    names: tuple[str, ...]
-    """Digests by which the turn is known again."""
+    digests: tuple[str, ...]
+    """The digests by which the turn is known again."""
     matters: bool
     """Whether the user opened this exchange with more than small talk."""
 
 
 class Window(NamedTuple):
+    """The consecutive turns that a model is shown at once."""
+
     parts: Sequence[TurnPart]
     secrets: frozenset[str]
+    """The passwords and keys that were found anywhere in the conversation."""
 
     def part(self, number: int) -> TurnPart | None:
         return next((part for part in self.parts if part.number == number), None)
 
     @property
     def matters(self) -> bool:
+        """Whether any of it is more than small talk, and so worth sending."""
         return any(part.matters and part.words for part in self.parts)
 
     @property
     def turns(self) -> str:
+        """Which turns it holds, in words, such as "turn 3 to 8"."""
         first, last = self.parts[0], self.parts[-1]
         rest = f" from character {first.start}" if first.start else ""
         return f"turn {first.number}{rest}" + (f" to {last.number}" if last.number > first.number else "")
 
     @property
     def material(self) -> str:
-        shown = (f"[{p.number}] {p.speaker.title()}: {p.words[p.start : p.end].strip()}" for p in self.parts if p.words)
-        return "\n\n".join([PROMPT_MARK, *shown])
+        """The text that the model is sent."""
+        shown = [PROMPT_MARK]
+        for part in self.parts:
+            if part.words:
+                shown.append(f"[{part.number}] {part.speaker.title()}: {part.words[part.start : part.end].strip()}")
+        return "\n\n".join(shown)
 
     @property
     def read(self) -> dict[str, int]:
-        """How many characters of each turn have been read once this window has."""
-        return {name: p.end if p.end < len(p.words) else WHOLE for p in self.parts for name in p.names}
+        """How many characters of each turn, by its digests, have been read once this window has."""
+        return {
+            digest: part.end if part.end < len(part.words) else WHOLE for part in self.parts for digest in part.digests
+        }
 
 
-def windows(conversation: Conversation, read: Callable[[Sequence[str]], int], room: int) -> Iterator[Window]:
-    """`read` says how many characters of the turn with these names were read before. No window is over `room`."""
-    named = list(_names(conversation))
-    starts = [read(names) for names in named]
+def unread_windows(
+    conversation: Conversation, characters_read: Callable[[Sequence[str]], int], room: int
+) -> Iterator[Window]:
+    """Yield what is unread of a conversation, in windows of at most `room` characters.
+
+    `characters_read` says how much was read before of the turn that has these digests.
+    """
+    digests = list(_turn_digests(conversation))
+    starts = [characters_read(each) for each in digests]
     if all(start == WHOLE for start in starts):
         return
     room = min(room, MAX_CHARACTERS) - len(PROMPT_MARK)
     own = [own_words(turn.text.encode(errors="replace").decode()) for turn in conversation.turns]
     secrets = frozenset(secret for words in own for secret in secrets_of(words))
+
     parts: list[TurnPart] = []
-    time, matters, used = conversation.time, False, 0
-    for number, (turn, words, names, start) in enumerate(zip(conversation.turns, own, named, starts, strict=True), 1):
+    used = 0
+    time, matters = conversation.time, False
+    for at, turn in enumerate(conversation.turns):
         time = turn.time or time
         if turn.speaker == "user":
-            matters = not is_small_talk(words)
-        if start == WHOLE:
+            matters = not is_small_talk(own[at])
+        if starts[at] == WHOLE:
             continue
-        words = without_secrets(words, secrets)
-        for begin, end in _cuts(words, start, room - _LABEL):
-            if parts and (used + end - begin + _LABEL > room or len(parts) == MAX_TURNS):
+        words = without_secrets(own[at], secrets)
+        for start, end in _spans(words, starts[at], room - _LABEL_ROOM):
+            cost = end - start + _LABEL_ROOM
+            if parts and (used + cost > room or len(parts) == MAX_TURNS):
                 yield Window(parts, secrets)
                 parts, used = [], 0
-            parts.append(TurnPart(number, turn.speaker, time, words, begin, end, names, matters))
-            used += end - begin + _LABEL
+            parts.append(TurnPart(at + 1, turn.speaker, time, words, start, end, digests[at], matters))
+            used += cost
     yield Window(parts, secrets)
 
 
-def _names(conversation: Conversation) -> Iterator[tuple[str, ...]]:
-    """A turn with a time is itself in any file. One without is known by all that led up to it, or by its file."""
+def _turn_digests(conversation: Conversation) -> Iterator[tuple[str, ...]]:
+    """Yield, for each turn, the digests by which a later run knows it again.
+
+    A turn with a time is the same turn in any file. One without is known by all that led up to it, or by its file.
+    """
     seen: Counter[str] = Counter()
     lead_up = ""
     for turn in conversation.turns:
@@ -109,8 +132,8 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:24]
 
 
-def _cuts(words: str, start: int, most: int) -> Iterator[tuple[int, int]]:
-    """Spans of at most this length that end, where they can, with a line, a sentence or a word."""
+def _spans(words: str, start: int, most: int) -> Iterator[tuple[int, int]]:
+    """Cut the words from `start` into spans of at most this length, where possible after a line, sentence or word."""
     while len(words) - start > most:
         half = start + most // 2
         ends = (re.match(rf"(?s).*{end}", words[half : start + most]) for end in (r"\n", r"(?:[.!?] |。)", " "))

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
-from memlib.commands.distill.conversation import Fields, as_object, time_of
+from memlib.commands.distill.conversation import Fields, as_object, scalar_text, time_of
 from memlib.commands.distill.gate import USER, is_asserted
 from memlib.commands.importers.files import READ_ERRORS, FileFormat, FoundFile, SourceFile, cause_of
 from memlib.commands.importers.items import MAX_HEADING, ImportedDocument, ImportedItem, clean, items_in, subject_from
@@ -271,4 +271,4 @@ def _is_said_again(row: Fields, tombstone: Fields) -> bool:
 
 
 def _cell_text(value: object) -> str:
-    return str(value).strip() if isinstance(value, str | int | float) else ""
+    return scalar_text(value).strip()
