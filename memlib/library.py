@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from memlib.commands.doctor.findings import Finding
     from memlib.commands.doctor.run import Report
     from memlib.commands.editor.retire import Stale
-    from memlib.commands.editor.run import Editing, Overview
+    from memlib.commands.editor.run import Overview, PassEditor
     from memlib.commands.editor.submissions import Page
     from memlib.commands.facts import FactList, History
     from memlib.commands.file import Receipt
@@ -382,7 +382,7 @@ class Library:
         decisions = {verb: as_list(ids) for verb, ids in given.items()}
         return self._edited(lambda editing: editing.retire(days, subject, decisions, model, dry_run), dry_run)
 
-    def _edited(self, make_pass: Callable[[Editing], PassResult], dry_run: bool = False) -> PassResult:
+    def _edited(self, make_pass: Callable[[PassEditor], PassResult], dry_run: bool = False) -> PassResult:
         """Make a pass that has an editor. A dry run leaves the briefing alone."""
         if dry_run:
             return make_pass(self._editing(self._root()))
@@ -392,10 +392,10 @@ class Library:
 
         return self._briefed(edit)
 
-    def _editing(self, root: Root) -> Editing:
-        from memlib.commands.editor.run import Editing
+    def _editing(self, root: Root) -> PassEditor:
+        from memlib.commands.editor.run import PassEditor
 
-        return Editing(root, self._clock, self._config)
+        return PassEditor(root, self._clock, self._config)
 
     def context(
         self, budget: int | None = None, *, full: bool = False, query: str | None = None, directory: Location = None

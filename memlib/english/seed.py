@@ -1,6 +1,6 @@
 """The sorting of a document that seeds a new library into lasting and passing items.
 
-An item in doubt is short-term, since state can be promoted or dropped later, while the record is only added to.
+An item in doubt is short-term: it can be promoted later, but is hard to take out of the record again.
 """
 
 import re

@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from memlib import Library, MemlibError
-from memlib.commands.editor.rewrites import BaseChanged
+from memlib.commands.editor.amendment import BaseChanged
 from tests.judging.conftest import STATE
 from tests.stores.watched import Killed, kill_at
 from tests.support import copy_sample, note, run, text, tree

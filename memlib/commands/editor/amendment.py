@@ -1,15 +1,18 @@
-"""Amending the rules' draft with the rewrites that the audit has accepted."""
+"""From audited rewrites to a pass. Editing happens outside the lease, so each base is checked again under it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
-from memlib.commands.absorb.draft import Draft
-from memlib.commands.editor.audit import corrections_by, written_by
-from memlib.commands.editor.sheet import SheetItem
+from memlib.commands.absorb.draft import Draft, Drafter
+from memlib.commands.absorb.snapshot import Snapshot
+from memlib.commands.editor.audit import bulk_notices, corrections_by, written_by
+from memlib.commands.editor.sheet import sheets_of
 from memlib.commands.editor.steps import Rewrite, Step
-from memlib.commands.editor.wording import heirs_of
+from memlib.english.rewrites import CitedItem, replacements_of
+from memlib.errors import AuditFailed, BadInput, MemlibError
 from memlib.format.addendum import Disposition, Note
 from memlib.format.keys import name_key
 from memlib.format.manifest import Judgement, Notice, Rewording
@@ -17,6 +20,76 @@ from memlib.format.markdown import excerpt, one_line
 from memlib.format.state import split_time
 from memlib.passes.audit import PROMOTED
 from memlib.view.state import Slot, Subject
+
+NOBODY, MODEL = "nobody", "model"
+"""The two readers that are not somebody's name."""
+USER = "the user"
+"""The editor who decides on each item in person."""
+
+
+class BaseChanged(MemlibError):
+    """The library is no longer what the editor was shown."""
+
+
+class CheckedRewrites(NamedTuple):
+    accepted: Sequence[Rewrite] = ()
+    turned_down: Sequence[Judgement] = ()
+
+    def drafter(self, *, unattended: bool = False, start: Drafter = Draft) -> Drafter:
+        """A rewrite whose base has changed raises `BaseChanged`; or, unattended, leaves its subject to the rules."""
+
+        def draft(snapshot: Snapshot, now: datetime) -> Draft:
+            rules = start(snapshot, now)
+            bases = {sheet.base for sheet in sheets_of(rules)} if self.accepted else set()
+            outdated = [each for each in self.accepted if each.sheet.base not in bases]
+            if outdated and not unattended:
+                raise base_changed(each.sheet.name for each in outdated)
+            current = [each for each in self.accepted if each.sheet.base in bases]
+            result = amended(rules, current, now)
+            result.state.notices += bulk_notices([each for each in current if each.editor != USER])
+            result.judgements += self.turned_down
+            result.judgements += (refused(each, ["the subject changed while it was edited"]) for each in outdated)
+            return result
+
+        return draft
+
+    def read_by(self, reader: str, reject: Mapping[str, str]) -> "CheckedRewrites":
+        """With the verdict of a reader who has seen the packet. `reject` has the findings, by subject."""
+        reader, findings = one_line(reader), {name_key(subject): why for subject, why in reject.items()}
+        edited = {name_key(each.sheet.name): each.sheet.name for each in self.accepted}
+        if unknown := [subject for subject in reject if name_key(subject) not in edited]:
+            raise BadInput(
+                f"{unknown[0]} has no rewrite to reject, so nothing was written. "
+                f"The subjects with one are: {', '.join(edited.values()) or 'none'}."
+            )
+        if reject and reader == NOBODY:
+            raise BadInput("A rejection needs the name of its reader. Nothing was written.")
+        read = [each._replace(reader="" if reader == NOBODY else reader) for each in self.accepted]
+        found = [(each, findings.get(name_key(each.sheet.name))) for each in read]
+        rejections = (rejected(each, why) for each, why in found if why is not None)
+        return CheckedRewrites([each for each, why in found if why is None], [*self.turned_down, *rejections])
+
+
+def refused(rewrite: Rewrite, faults: Sequence[str]) -> Judgement:
+    return Judgement(rewrite.sheet.name, rewrite.editor, "refused", findings="\n".join(map(one_line, faults)))
+
+
+def rejected(rewrite: Rewrite, findings: str) -> Judgement:
+    return Judgement(rewrite.sheet.name, rewrite.editor, "rejected", rewrite.reader, one_line(findings))
+
+
+def base_changed(names: Iterable[str]) -> BaseChanged:
+    return BaseChanged(
+        f"The plan was made on a base that has changed since ({', '.join(dict.fromkeys(names))}), so it was refused "
+        "and nothing was written. Get a fresh plan, and make the edits there."
+    )
+
+
+def refusal(faults: Mapping[str, Sequence[str]]) -> AuditFailed:
+    """`faults` is by subject."""
+    lines = "".join(f"\n  {subject}: {fault}" for subject, own in faults.items() for fault in own)
+    return AuditFailed(f"The audit refused these edits, so nothing was written. Mend them and try again:{lines}")
+
 
 MAX_REASON = 300
 
@@ -98,13 +171,13 @@ class _Amendment:
 
     def _write(self) -> Iterator[str]:
         draft, entry, written = self._draft, self._entry, written_by(self._rewrite)
-        cited = heirs_of(written)
+        cited = replacements_of(written)
         if any(source.id not in self._places for source in cited):
             text = "a block that was moved changed an item that the rewrite cites, so nothing was reworded"
             draft.state.notices.append(Notice(self._rewrite.sheet.name, text))
             return
-        for source, heirs in cited.items():
-            into = ", ".join(excerpt(new.text) for new in heirs)
+        for source, replacements in cited.items():
+            into = ", ".join(excerpt(new.text) for new in replacements)
             draft.state.remove(entry, self._places[source.id], f"merged into {into} by {self._rewrite.editor}")
         for new in written:
             place = self._free_place(new.sources)
@@ -114,7 +187,7 @@ class _Amendment:
             draft.rewordings.append(Rewording(entry.subject, new.text, tuple(source.text for source in new.sources)))
             yield f"wrote {excerpt(new.text)} from {', '.join(excerpt(source.text) for source in new.sources)}"
 
-    def _free_place(self, sources: Sequence[SheetItem]) -> int:
+    def _free_place(self, sources: Sequence[CitedItem]) -> int:
         slots = self._entry.slots
         own = (self._places[source.id] for source in sources)
         place = next((place for place in own if slots[place].text is None), len(slots))

@@ -5,11 +5,9 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field, create_model, model_validator
 
-from memlib.commands.editor.audit import faults_of, listed, mass_drop
-from memlib.commands.editor.document import sheet_text
-from memlib.commands.editor.packet import BRIEF, packet_for
-from memlib.commands.editor.rewrites import Judged, refused, rejected
-from memlib.commands.editor.sheet import Sheet
+from memlib.commands.editor.amendment import CheckedRewrites, refused, rejected
+from memlib.commands.editor.audit import BRIEF, faults_of, listed, mass_drop, packet_for
+from memlib.commands.editor.sheet import Sheet, sheet_text
 from memlib.commands.editor.steps import GRAMMAR, RULES, Rewrite, Step, Verb, read_ids
 from memlib.format.manifest import Judgement
 from memlib.format.markdown import one_line
@@ -65,7 +63,7 @@ def _reply_for(sheet: Sheet) -> type[_Steps]:
     return create_model("Steps", __base__=_Steps, steps=(list[step], steps))  # type: ignore[valid-type]
 
 
-def edited_by(model: Model, sheets: Iterable[Sheet], task: str, now: datetime) -> Judged:
+def edited_by(model: Model, sheets: Iterable[Sheet], task: str, now: datetime) -> CheckedRewrites:
     """A model that does not answer is not asked again, so that one time limit is the most that it can cost."""
     instructions = _EDITOR.format(task=task, today=write_day(now))
     room = max(model.room - len(instructions) - _RETRY_BYTES, 1000)
@@ -80,7 +78,7 @@ def edited_by(model: Model, sheets: Iterable[Sheet], task: str, now: datetime) -
             turned_down.append(refused(rewrite, faults))
         elif rewrite.changes_anything:
             accepted.append(rewrite)
-    return Judged(accepted, turned_down)
+    return CheckedRewrites(accepted, turned_down)
 
 
 def _edit(model: Model, instructions: str, sheet: Sheet) -> tuple[Rewrite, Sequence[str]]:
@@ -106,7 +104,7 @@ def _step(given: _Step) -> Step:
     return Step(given.do, read_ids(" ".join(given.ids)), given.text if given.do in ("write", "drop", "block") else "")
 
 
-def read_by(model: Model, judged: Judged) -> Judged:
+def read_by(model: Model, judged: CheckedRewrites) -> CheckedRewrites:
     """Each packet goes in a call of its own. A rewrite that could not be read is not committed."""
     accepted, turned_down = [], list[Judgement](judged.turned_down)
     silence = None
@@ -123,4 +121,4 @@ def read_by(model: Model, judged: Judged) -> Judged:
             accepted.append(rewrite._replace(findings=findings))
         else:
             turned_down.append(rejected(rewrite, findings))
-    return Judged(accepted, turned_down)
+    return CheckedRewrites(accepted, turned_down)

@@ -1,19 +1,73 @@
-"""A pass that somebody edits as a file."""
+"""The plan as a document. Every line of the library's own text stands behind a prefix, so none can pass for a step."""
 
+import re
+from collections.abc import Sequence
 from datetime import datetime
+from textwrap import indent
+from typing import NamedTuple
 
 from memlib.commands.absorb.draft import Draft, Drafter
 from memlib.commands.absorb.snapshot import Snapshot
+from memlib.commands.editor.amendment import CheckedRewrites, base_changed, refusal
 from memlib.commands.editor.audit import faults_of
-from memlib.commands.editor.document import read_plan, write_plan
-from memlib.commands.editor.rewrites import Judged, base_changed, refusal
-from memlib.commands.editor.rows import quotation_faults, read_steps, rows_of
-from memlib.commands.editor.sheet import sheet_named, sheets_of
-from memlib.commands.editor.steps import Rewrite
+from memlib.commands.editor.sheet import Sheet, sheet_named, sheet_text, sheets_of
+from memlib.commands.editor.steps import GRAMMAR, RULES, Rewrite, quotation_faults, read_steps, rows_of
 from memlib.errors import BadInput
 from memlib.format.encoding import NotText, read_text
 from memlib.format.manifest import Notice
+from memlib.format.markdown import excerpt, one_line
 from memlib.format.names import digest
+
+FORMAT = 1
+# An editor may have wrapped these at any space.
+_HEAD = re.compile(r"^<!--\s+memlib\s+plan\s+(\d{1,9})[\s|]+core\s+(\w+)[\s|]+addenda([\w\s]*)-->", re.MULTILINE)
+_BASE = re.compile(r"<!--\s+base\s+(\w{12})\s+-->[ \t]*$", re.MULTILINE)
+_HOW = f"""\
+Each subject below stands as the rules would leave it. Edit the steps, then commit with `memlib absorb --plan FILE`.
+Changing the text of an item that you keep rewrites it. A subject that you delete is left to the rules.
+
+{indent(GRAMMAR, "    ")}
+
+{RULES}
+Lines that start with > are only for reading, | continues the line above, and # starts a comment."""
+
+
+class PlanSection(NamedTuple):
+    subject: str
+    base: str
+    lines: list[str]
+
+
+class PlanDocument(NamedTuple):
+    core: str
+    """A digest of the core files that it was made on."""
+    addenda: Sequence[str]
+    """The digests of the notes that it absorbs."""
+    sections: Sequence[PlanSection]
+
+
+def write_plan(core: str, addenda: Sequence[str], sheets: Sequence[Sheet]) -> str:
+    sections = (f"## {one_line(s.name)} <!-- base {s.base} -->\n\n{sheet_text(s)}" for s in sheets)
+    head = f"<!-- memlib plan {FORMAT} | core {core} | addenda {' '.join(addenda)} -->"
+    return "\n\n".join(["# Plan for a pass", _HOW, *sections, head]) + "\n"
+
+
+def read_plan(text: str) -> PlanDocument:
+    """Raises `BadInput` unless this is a plan that `write_plan` began."""
+    if not (heads := list(_HEAD.finditer(text))):
+        raise BadInput(
+            "This is not a plan, or it has lost its last line, `<!-- memlib plan … -->`. Nothing was written. "
+            "Write one with `memlib absorb --plan-out FILE`."
+        )
+    head, sections = heads[-1], []
+    if int(head[1]) > FORMAT:
+        raise BadInput("A newer memlib wrote this plan. Nothing was written. Upgrade memlib.")
+    for part in f"\n{text[: head.start()]}{text[head.end() :]}".split("\n## ")[1:]:
+        if not (found := _BASE.search(part)):
+            heading = excerpt(part.partition("\n")[0])
+            raise BadInput(f"The heading {heading} has lost its `<!-- base … -->`. Nothing was written. Put it back.")
+        sections.append(PlanSection(one_line(part[: found.start()]), found[1], part[found.end() :].split("\n")))
+    return PlanDocument(head[2], head[3].split(), sections)
 
 
 def plan_text(draft: Draft, subject: str | None) -> str:
@@ -38,7 +92,7 @@ class PlanFile:
         self.tidied: list[str] = []
         """The subject of a plan that was asked for as a tidy, once it is judged."""
 
-    def judge(self, snapshot: Snapshot, now: datetime) -> Judged:
+    def judge(self, snapshot: Snapshot, now: datetime) -> CheckedRewrites:
         """Raises `BaseChanged`, or `AuditFailed` with every line that has to be mended."""
         sheets = {sheet.base: sheet for sheet in sheets_of(Draft(self._base(snapshot), now))}
         if outdated := [section.subject for section in self._plan.sections if section.base not in sheets]:
@@ -55,9 +109,9 @@ class PlanFile:
         if faults:
             raise refusal(faults)
         self.tidied = [each.sheet.subject for each in rewrites if len(rewrites) == 1]
-        return Judged([each for each in rewrites if each.changes_anything])
+        return CheckedRewrites([each for each in rewrites if each.changes_anything])
 
-    def drafter(self, judged: Judged) -> Drafter:
+    def drafter(self, judged: CheckedRewrites) -> Drafter:
         def draft(snapshot: Snapshot, now: datetime) -> Draft:
             base = self._base(snapshot)
             if later := [note.name for note in snapshot.notes if note.digest not in self._plan.addenda]:

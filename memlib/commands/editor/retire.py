@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from memlib.commands.absorb.draft import Draft
 from memlib.commands.absorb.snapshot import Snapshot
-from memlib.commands.editor.rewrites import Judged
+from memlib.commands.editor.amendment import CheckedRewrites
 from memlib.commands.editor.sheet import Sheet, SheetItem, sheet_named, sheets_of
 from memlib.commands.editor.steps import Rewrite, Step, Verb
 from memlib.errors import BadInput
@@ -42,7 +42,7 @@ class Stale:
     """What a retire pass moves to the record."""
 
 
-def retiring(snapshot: Snapshot, now: datetime) -> Draft:
+def retire_draft(snapshot: Snapshot, now: datetime) -> Draft:
     """The draft that a retire pass starts from."""
     draft = Draft(snapshot._replace(notes=(), held=(), strays=()), now)
     draft.kind, draft.drained = "retire", _carried_up(snapshot.core)
@@ -94,7 +94,9 @@ def _id(sheet: Sheet, item: SheetItem) -> str:
     return digest(repr((sheet.subject, item.group, item.text, item.time)))[:8]
 
 
-def decided(sheets: Sequence[Sheet], decisions: Mapping[Verb, Collection[str]], days: int, editor: str) -> Judged:
+def decided(
+    sheets: Sequence[Sheet], decisions: Mapping[Verb, Collection[str]], days: int, editor: str
+) -> CheckedRewrites:
     """`decisions` has the IDs for each verb. `all` stands for the items that are not named."""
     verbs = {id: verb for verb, ids in decisions.items() for id in ids}
     if twice := [id for verb, ids in decisions.items() for id in ids if verbs[id] != verb]:
@@ -109,4 +111,4 @@ def decided(sheets: Sequence[Sheet], decisions: Mapping[Verb, Collection[str]], 
     for sheet in sheets:
         steps = [Step(verbs.get(_id(sheet, item), verbs.get(ALL, "keep")), (item.id,), reason) for item in sheet.items]
         rewrites.append(Rewrite(sheet, steps, editor))
-    return Judged([each for each in rewrites if each.changes_anything])
+    return CheckedRewrites([each for each in rewrites if each.changes_anything])

@@ -9,9 +9,9 @@ from memlib.commands.absorb import run
 from memlib.commands.absorb.draft import Draft, Drafter
 from memlib.commands.absorb.snapshot import Snapshot
 from memlib.commands.editor import retire
-from memlib.commands.editor.packet import BIG_PASS, packet
+from memlib.commands.editor.amendment import MODEL, NOBODY, USER, BaseChanged, CheckedRewrites, refused
+from memlib.commands.editor.audit import BIG_PASS, packet
 from memlib.commands.editor.plan_file import PlanFile, plan_text
-from memlib.commands.editor.rewrites import MODEL, NOBODY, USER, BaseChanged, Judged, refused
 from memlib.commands.editor.sheet import Sheet, sheets_of
 from memlib.commands.editor.steps import Verb
 from memlib.commands.editor.submissions import Page, Submissions, page_of
@@ -44,10 +44,10 @@ class Overview:
     """Each with what there is to judge in it, in words."""
 
 
-class Editing:
+class PassEditor:
     def __init__(self, root: Root, clock: Clock, config: Config) -> None:
         self._root, self._clock, self._config = root, clock, config
-        self._desk = Submissions(data_home(), root.store.location)
+        self._submissions = Submissions(data_home(), root.store.location)
         self._tidying = TidyCheck.of(root.store.location, clock.now(), config)
         self._finished: list[PassResult] = []
 
@@ -56,7 +56,7 @@ class Editing:
 
     def packet(self, plan: str | bytes | None) -> str:
         if plan is None:
-            return packet(self._desk.judge(self._draft()).accepted)
+            return packet(self._submissions.judge(self._draft()).accepted)
         return packet(PlanFile(plan, "").judge(self._snapshot(), self._clock.now()).accepted)
 
     def commit_plan(
@@ -91,20 +91,20 @@ class Editing:
         return page_of(self._draft(), subject, number)
 
     def submit(self, base: str, steps: Sequence[str], editor: str, agreed: bool) -> str:
-        sheet = self._desk.submit(self._draft(), base, steps, editor, agreed=agreed).sheet
+        sheet = self._submissions.submit(self._draft(), base, steps, editor, agreed=agreed).sheet
         self._tidying.note_done([sheet.subject])
         return sheet.name
 
     def commit_submitted(self, reader: str | None, reject: Rejections, dry_run: bool) -> PassResult:
-        if self._desk.is_empty:
+        if self._submissions.is_empty:
             return self._commit(Draft, dry_run)
         draft = Draft(self._snapshot(finish=not dry_run), self._clock.now())
-        judged = self._desk.judge(draft)
+        judged = self._submissions.judge(draft)
         if judged.accepted and len(draft.notes) > BIG_PASS and not (reader or dry_run):
             raise NeedsReader(f"Nothing was written yet: a pass of {len(draft.notes)} addenda needs a second reader.")
         result = self._commit(self._read(judged, reader, reject).drafter(), dry_run)
         if not dry_run:
-            self._desk.clear()
+            self._submissions.clear()
         return result
 
     def absorb(self, use_model: bool, reader: str | None, reject: Rejections) -> PassResult:
@@ -114,7 +114,9 @@ class Editing:
         try:
             model = configured_model(self._config) if use_model and self._config.get("absorb.model") else None
         except ModelError as error:
-            return self._unattended(Judged((), [Judgement("every subject", MODEL, "refused", findings=str(error))]))
+            return self._unattended(
+                CheckedRewrites((), [Judgement("every subject", MODEL, "refused", findings=str(error))])
+            )
         if not model:
             return self._commit(Draft)
         draft = Draft(self._snapshot(finish=True), self._clock.now())
@@ -147,23 +149,23 @@ class Editing:
         sheets = retire.stale_sheets(snapshot, self._clock.now(), days, subject)
         if model:
             judged = self._edit(required_model(self._config), sheets, retire.TASK)
-            return self._unattended(judged, retire.retiring, dry_run)
+            return self._unattended(judged, retire.retire_draft, dry_run)
         judged = retire.decided(sheets, cast(Mapping[Verb, Collection[str]], decisions), days, USER)
-        return self._commit(judged.drafter(start=retire.retiring), dry_run)
+        return self._commit(judged.drafter(start=retire.retire_draft), dry_run)
 
-    def _edit(self, model: Model, sheets: Sequence[Sheet], task: str) -> Judged:
+    def _edit(self, model: Model, sheets: Sequence[Sheet], task: str) -> CheckedRewrites:
         from memlib.commands.editor.model import edited_by
 
         return edited_by(model, sheets, task, self._clock.now())
 
-    def _read(self, judged: Judged, reader: str | None, reject: Rejections = None) -> Judged:
+    def _read(self, judged: CheckedRewrites, reader: str | None, reject: Rejections = None) -> CheckedRewrites:
         if reader != MODEL or reject:
             return judged.read_by(reader or NOBODY, reject or {})
         from memlib.commands.editor.model import read_by
 
         return read_by(required_model(self._config), judged)
 
-    def _unattended(self, judged: Judged, start: Drafter = Draft, dry_run: bool = False) -> PassResult:
+    def _unattended(self, judged: CheckedRewrites, start: Drafter = Draft, dry_run: bool = False) -> PassResult:
         """The pass completes, by the rules if need be."""
         try:
             return self._commit(judged.drafter(unattended=True, start=start), dry_run)
@@ -171,7 +173,7 @@ class Editing:
             if not judged.accepted:
                 raise
             failed = [*judged.turned_down, *(refused(each, [str(error)]) for each in judged.accepted)]
-            return self._unattended(Judged((), failed), start, dry_run)
+            return self._unattended(CheckedRewrites((), failed), start, dry_run)
 
     def _snapshot(self, *, finish: bool = False) -> Snapshot:
         if finish and (finished := run.finish_open_passes(self._root, self._clock)):

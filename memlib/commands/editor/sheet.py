@@ -1,5 +1,6 @@
 """A sheet: one subject as the rules would leave it, with a short ID for everything that an editor may decide on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -10,9 +11,10 @@ from memlib.english.particulars import meaning
 from memlib.errors import BadInput
 from memlib.format.addendum import GENERAL, Disposition, Note
 from memlib.format.keys import name_key
-from memlib.format.markdown import is_hint
+from memlib.format.markdown import is_hint, one_line
 from memlib.format.names import digest
-from memlib.format.state import Group, as_item
+from memlib.format.state import Group, as_item, group_name
+from memlib.format.times import LONG_AGO, write_day
 from memlib.view.facts import Facts
 from memlib.view.lines import Line
 from memlib.view.state import Subject, items_of
@@ -49,7 +51,7 @@ class SheetDrop(NamedTuple):
         return f"Drop({id=}, {text=}, {note=})"
 
 
-class Quoted(NamedTuple):
+class SheetLine(NamedTuple):
     """A line that is in the record, or on its way there."""
 
     id: str
@@ -65,7 +67,7 @@ class NoteBlock(NamedTuple):
     disposition: Disposition
     subject: str
     texts: Sequence[str]
-    lines: Sequence[Quoted]
+    lines: Sequence[SheetLine]
     """Those of a long block."""
 
 
@@ -77,7 +79,7 @@ class Sheet(NamedTuple):
     items: Sequence[SheetItem]
     drops: Sequence[SheetDrop] = ()
     blocks: Sequence[NoteBlock] = ()
-    earlier: Sequence[Quoted] = ()
+    earlier: Sequence[SheetLine] = ()
     """The record's lines that a long line is most likely to correct."""
     unshown: int = 0
     """How many more items the subject has, which are not for this editor."""
@@ -108,14 +110,14 @@ class Sheet(NamedTuple):
         ]
 
 
-R = TypeVar("R", bound=SheetItem | SheetDrop | Quoted | NoteBlock)
+R = TypeVar("R", bound=SheetItem | SheetDrop | SheetLine | NoteBlock)
 
 
-def _size(row: SheetItem | SheetDrop | Quoted | NoteBlock) -> int:
+def _size(row: SheetItem | SheetDrop | SheetLine | NoteBlock) -> int:
     if isinstance(row, NoteBlock):
         quoted = "".join(row.texts) if is_only_quoted(row) else ""
         return _ROW_BYTES + sum(map(_size, row.lines)) + len(quoted.encode())
-    text = row.line.text if isinstance(row, Quoted) else row.text
+    text = row.line.text if isinstance(row, SheetLine) else row.text
     return _ROW_BYTES + len(text.encode()) + 4 * text.count("\n")
 
 
@@ -200,16 +202,53 @@ def _blocks(places: Sequence[tuple[Note, int]], waiting: dict[str, list[Line]]) 
         texts = [as_item(lines) if is_short else "\n".join(lines) for lines in items_of(note, block)]
         own = {line.text: line for line in waiting[note.digest] if line.subject == block.subject}
         lines = [own[text] for text in texts if text in own] if block.disposition == "long" else []
-        quoted = [Quoted(f"l{n}", line) for n, line in enumerate(lines, count + 1)]
+        quoted = [SheetLine(f"l{n}", line) for n, line in enumerate(lines, count + 1)]
         count += len(lines)
         yield NoteBlock(f"b{number}", note.name, note.digest, place, block.disposition, block.subject, texts, quoted)
 
 
-def _earlier(draft: Draft, subject: str, blocks: Sequence[NoteBlock], record: Sequence[Line]) -> list[Quoted]:
+def _earlier(draft: Draft, subject: str, blocks: Sequence[NoteBlock], record: Sequence[Line]) -> list[SheetLine]:
     words = {word for block in blocks for quoted in block.lines for word in meaning(quoted.line.text)}
     same = draft.core.routing.same_subject
     current = (line for line in record if not (line.superseded or is_hint(line.text))) if words else ()
     own = (line for line in current if line.standing or line.subject is None or same(line.subject, subject))
     shared = [(len(words & meaning(line.text)), line) for line in own]
     best = sorted((pair for pair in shared if pair[0]), key=lambda pair: (pair[0], pair[1].time))[-EARLIER_LINES:]
-    return [Quoted(f"r{n}", line) for n, (_, line) in enumerate(reversed(best), 1)]
+    return [SheetLine(f"r{n}", line) for n, (_, line) in enumerate(reversed(best), 1)]
+
+
+def sheet_text(sheet: Sheet) -> str:
+    """The steps that change nothing, among the lines that are only for reading."""
+    items = [_continued(f"keep {item.id} ({_about(item)}): {shown_text(item.text)}") for item in sheet.items]
+    drops = [_quoted(f"{drop.id} (a drop that matched no item): {shown_text(drop.text)}") for drop in sheet.drops]
+    blocks = []
+    for block in sheet.blocks:
+        blocks.append(f"block {block.id} ({_aside(block.note)}): {block.disposition} | {one_line(block.subject)}")
+        blocks += (_quoted(f"{id}: {shown_text(line.text)}") for id, line in block.lines)
+        if is_only_quoted(block):
+            blocks += map(_quoted, block.texts)
+    earlier = [_quoted(f"{id} (in the record): {shown_text(line.text)}") for id, line in sheet.earlier]
+    return "\n\n".join("\n".join(rows) for rows in (items, drops, blocks, earlier) if rows)
+
+
+def _about(item: SheetItem) -> str:
+    day = write_day(item.time) if item.time > LONG_AGO else "undated"
+    when = f"new in {item.block}" if item.block else day
+    return f"{when}, under {_aside(group_name(item.group))}" if item.group else when
+
+
+def _aside(text: str) -> str:
+    return one_line(text).replace("(", "[").replace(")", "]")
+
+
+def shown_text(text: str) -> str:
+    """An item without its own bullet or number."""
+    return re.sub(r"^(?:[-*+•]|\d{1,3}[.)]) ", "", text.strip())
+
+
+def _continued(text: str) -> str:
+    return text.replace("\n", "\n    | ")
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"    > {line}" for line in text.split("\n"))

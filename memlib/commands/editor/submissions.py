@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memlib.commands.absorb.draft import Draft
+from memlib.commands.editor.amendment import CheckedRewrites, base_changed, refusal
 from memlib.commands.editor.audit import FEW, faults_of, listed, mass_drop
-from memlib.commands.editor.document import sheet_text
-from memlib.commands.editor.rewrites import Judged, base_changed, refusal
-from memlib.commands.editor.rows import read_steps, submitted_rows
-from memlib.commands.editor.sheet import Sheet, sheet_named, sheets_of
-from memlib.commands.editor.steps import Rewrite
+from memlib.commands.editor.sheet import Sheet, sheet_named, sheet_text, sheets_of
+from memlib.commands.editor.steps import Rewrite, read_steps, submitted_rows
 from memlib.errors import AuditFailed, BadInput
 from memlib.local import folders, platforms
 
@@ -73,7 +71,7 @@ class Submissions:
     def is_empty(self) -> bool:
         return not any(self._folder.glob("*.json"))
 
-    def judge(self, draft: Draft) -> Judged:
+    def judge(self, draft: Draft) -> CheckedRewrites:
         """What was submitted. A rewrite whose base has changed raises `BaseChanged` once, and is thrown away."""
         pages, rewrites, outdated = _pages(sheets_of(draft)), [], 0
         for path in sorted(self._folder.glob("*.json")):
@@ -85,7 +83,7 @@ class Submissions:
         if outdated:
             kept = ", ".join(each.sheet.name for each in rewrites) or "none"
             raise base_changed([f"rewrites thrown away: {outdated}; still good: {kept}"])
-        return Judged([each for each in rewrites if each.changes_anything])
+        return CheckedRewrites([each for each in rewrites if each.changes_anything])
 
     def _kept(self, name: str, page: Sheet) -> Rewrite | None:
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AuditFailed):

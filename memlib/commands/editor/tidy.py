@@ -17,7 +17,7 @@ BYTES_PER_ITEM = 300
 """Few long items weigh as much as many short ones."""
 
 
-class Due(NamedTuple):
+class DueSubject(NamedTuple):
     subject: str
     items: int
     stale: int
@@ -33,7 +33,7 @@ class TidyCheck(NamedTuple):
     def of(cls, location: str, now: datetime, config: Config) -> "TidyCheck":
         return cls(location, now, config.get("tidy.items"), config.get("tidy.days"))
 
-    def due(self, state: CurrentState) -> list[Due]:
+    def due(self, state: CurrentState) -> list[DueSubject]:
         """The worst first."""
         found, cut_off = [], self.now - timedelta(days=min(self.days, 100_000))
         for entry in state.entries.values():
@@ -41,7 +41,7 @@ class TidyCheck(NamedTuple):
             stale = sum(slot.time <= cut_off for slot in slots)
             weight = max(len(slots), sum(len(slot.text or "") for slot in slots) // BYTES_PER_ITEM)
             if (weight > self.items or stale >= STALE_ITEMS) and not self._is_resting(entry.subject):
-                found.append(Due(entry.subject, len(slots), stale))
+                found.append(DueSubject(entry.subject, len(slots), stale))
         return sorted(found, key=lambda due: -due.items - due.stale)
 
     def offer(self, state: CurrentState) -> str:
