@@ -7,17 +7,17 @@ from datetime import UTC, datetime
 
 
 class Clock:
-    """The real clock."""
+    """The system's time and randomness."""
 
     def now(self) -> datetime:
-        """The present moment, in the local time zone."""
+        """Return the present moment, in the local time zone."""
         return datetime.now(UTC).astimezone()
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
     def token(self) -> str:
-        """Six random hex digits, to make a name unique."""
+        """Return six random hex digits, to make a name unique."""
         return os.urandom(3).hex()
 
     def attempts(self, patience: float) -> Iterator[int]:

@@ -17,7 +17,7 @@ class MemlibError(Exception):
         return _sentences(super().__str__(), self.written, self.advice)
 
     def add(self, *, written: str = "", advice: str = "") -> None:
-        """Add to what the error says already of what was written, and of what to do next."""
+        """Append to `written` and to `advice`, keeping what they say already."""
         self.written = _sentences(self.written, written)
         self.advice = _sentences(self.advice, advice)
 
@@ -27,7 +27,7 @@ class TryLater(MemlibError):
 
 
 class NoLibrary(MemlibError):
-    """The name or location leads to no library."""
+    """No library is found under the name or at the location."""
 
 
 class BadInput(MemlibError):

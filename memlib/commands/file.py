@@ -1,4 +1,4 @@
-"""Filing an addendum (§4): a new file under a free name, reported as stored only once that is proved."""
+"""`file`: storing an addendum as a new file under a free name, and reporting it stored only once that is proved."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,13 +26,17 @@ MAX_TRIES = 1000
 
 @dataclass(frozen=True)
 class Receipt:
+    """Where a note was filed, and what its writer should know."""
+
     library: str
     location: str
     file: str
     id: str | None
+    """The file's ID in the store. None while the note is queued."""
     queued: bool
-    """True: the note is safe on this machine but not in the store. It is delivered at the library's next use."""
+    """Whether the note is safe on this machine but not in the store. It is delivered at the library's next use."""
     pending: int
+    """How many addenda are waiting in the store."""
     notices: Sequence[str]
 
 
@@ -52,26 +56,29 @@ def file_note(
     pending = len(root.addenda) + 1
     if pending > ALARM:
         notices.append(f"{pending} addenda are waiting. Run `memlib absorb`.")
-    filing = _Filing(root, clock, data)
+    addendum = _NewAddendum(root, clock, data)
     try:
-        entry = filing.store(now)
+        entry = addendum.store(now)
     except TryLater as error:
-        if not root.store.queue(root.store.root, filing.name, data):
+        if not root.store.queue(root.store.root, addendum.name, data):
             raise TryLater(f"{error} The note is not known to be saved, so keep it and file it again.") from error
-        return Receipt(library, root.store.location, filing.name, None, True, pending - 1, [str(error), *notices])
+        return Receipt(library, root.store.location, addendum.name, None, True, pending - 1, [str(error), *notices])
     except StoreError as error:
         error.written = "Nothing was filed."
         raise
     return Receipt(library, root.store.location, entry.name, entry.id, False, pending, notices)
 
 
-class _Filing:
+class _NewAddendum:
+    """A note on its way into the store. `name` is the file name that was tried last."""
+
     def __init__(self, root: Root, clock: Clock, data: bytes) -> None:
         self._root, self._store, self._data = root, root.store, data
         self._verified = Verified(root.store, clock)
         self.name = ""
 
     def store(self, now: datetime) -> Entry:
+        """Create the file under the first free name from this minute on, and return it once it is proved."""
         taken = {folded(entry.name) for entry in self._root.entries}
         names = (addendum_name(now + timedelta(minutes=minutes)) for minutes in count())
         for _ in range(MAX_TRIES):
@@ -84,7 +91,7 @@ class _Filing:
         raise MemlibError("Other writers keep taking the next free name, so nothing was filed. Try again.")
 
     def _prove(self, created: Entry | None) -> Entry:
-        """Wait until the note shows. It is never sent again, since it may have landed (§8.5)."""
+        """Wait until the note shows. It is never sent again, since it may have landed."""
         if created and self._verified.has_checksum(created, self._data):
             return created
         shown = self._verified.read_back(
@@ -95,7 +102,10 @@ class _Filing:
         return shown._replace(name=self.name)
 
     def _candidates(self, created: Entry | None) -> Iterator[Entry]:
-        """A pass may have archived the note already, and another writer may have reused its name."""
+        """Yield the files that may be this note.
+
+        A pass may have archived it already, and another writer may have reused its name.
+        """
         if created:
             yield created
         else:
@@ -112,6 +122,7 @@ class _Filing:
 
 
 def _hints(addendum: Addendum, root: Root) -> Iterator[str]:
+    """Yield sentences about what the writer may not have meant, such as a new subject that is close to a known one."""
     yield from (f"{notice[0].upper()}{notice[1:]}." for notice in addendum.notices)
     for block in (block for block in addendum.blocks if block.disposition == "short"):
         for line in filter(is_stated, addendum.text_of(block.numbers)):
@@ -122,7 +133,10 @@ def _hints(addendum: Addendum, root: Root) -> Iterator[str]:
 
 
 def _near_subject(subject: str, root: Root) -> str | None:
-    """The known subject that a new one may be a slip for. Subjects with other numbers in them are meant to differ."""
+    """Return the known subject that a new one may be a slip for.
+
+    Subjects with other numbers in them are meant to differ.
+    """
     key = subject_key(subject)
     names_by_key = {}
     for name in known_subjects(root):

@@ -1,4 +1,4 @@
-"""Taking the last pass back: its addenda wait again, and the core files are as they were."""
+"""`undo`: taking the last pass back, so that its addenda wait again and the core files are as they were."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,12 @@ from memlib.errors import MemlibError
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.manifest import Change, Manifest, Relocation
 from memlib.format.markdown import excerpt
-from memlib.format.names import digest, folded, manifest_name
+from memlib.format.names import (
+    INDEX_FILE,
+    digest,
+    folded,
+    manifest_name,
+)
 from memlib.format.record import Record
 from memlib.passes.lease import Holder
 from memlib.passes.moves import relocation
@@ -28,9 +33,12 @@ UNDOABLE = ("absorb", "retire", "split", "alias")
 
 @dataclass(frozen=True)
 class Undone:
+    """What an undo did."""
+
     pass_id: str
     """The pass that was taken back."""
     files: Sequence[str]
+    """The core files that it restored."""
     waiting: Sequence[str]
     """The addenda that are in the root again."""
     archived: Sequence[str] = ()
@@ -38,6 +46,8 @@ class Undone:
 
 
 class CannotUndo(MemlibError):
+    """The last pass cannot be taken back without losing something."""
+
     def __init__(self, cause: str, next_step: str = "") -> None:
         super().__init__(f"{cause} Nothing was changed. {next_step}".rstrip())
 
@@ -71,7 +81,10 @@ class UndoPass(Pass):
         records = [record for record in last.files if record.number not in started]
         manifest = self.new_manifest(core)._replace(
             changes=tuple(_reversed_changes(core, last, started)),
-            moves=(*_way_back(core, archive, last), *(_put_away(core.files[number], last) for number in started)),
+            moves=(
+                *_returning_notes(core, archive, last),
+                *(_move_to_archive(core.files[number], last) for number in started),
+            ),
             undoes=last.pass_id,
             restores=tuple(records),
         )
@@ -81,18 +94,24 @@ class UndoPass(Pass):
 
 
 def _reversed_changes(core: Core, last: Manifest, started: Collection[int]) -> Iterator[Change]:
-    """An entry's heading comes back by itself, with its items. A new file's row goes, whatever it says by now."""
+    """Yield the opposite of each change, except in the files that the pass `started`, whose rows go.
+
+    An entry's heading comes back by itself, with its items. A new file's row goes whatever it says by now.
+    """
     for change in last.changes:
         if change.new != change.old and change.kind not in ("heading", "route") and change.file not in started:
             yield change._replace(new=change.old, old=change.new)
-    yield from (Change("route", 0, "", core.index.lines[core.index.row_cells[number][0]]) for number in started)
+    yield from (
+        Change("route", INDEX_FILE, "", core.index.lines[core.index.row_cells[number][0]]) for number in started
+    )
 
 
-def _put_away(file: CoreFile, last: Manifest) -> Relocation:
+def _move_to_archive(file: CoreFile, last: Manifest) -> Relocation:
     return relocation(file.name, file.data, True, f"undone-{last.pass_id}-{file.name}")
 
 
 def _last_pass(core: Core, archive: Archive) -> Manifest:
+    """Return the manifest of the last pass that still stands, provided that it can be undone."""
     if not core.index.standing_passes:
         raise CannotUndo("The log has no pass of memlib's to undo.")
     row = core.index.standing_passes[-1]
@@ -113,7 +132,7 @@ def _last_pass(core: Core, archive: Archive) -> Manifest:
 
 
 def _refuse_later_edits(file: CoreFile, last: Manifest) -> None:
-    """An edit elsewhere in the file survives the undo. One in the pass's own text would not."""
+    """Raise `CannotUndo` if the pass's own text has been edited. An edit elsewhere survives the undo."""
     if file.mark.pass_id != last.pass_id:
         raise CannotUndo(f"Somebody has absorbed into {file.name} by hand since pass {last.pass_id}.")
     if last.kind == "split":
@@ -130,8 +149,11 @@ def _shown(change: Change) -> str:
     return excerpt(change.new.partition("\n")[0].partition(" <!--")[0])
 
 
-def _way_back(core: Core, archive: Archive, last: Manifest) -> Iterator[Relocation]:
-    """Every note must be there to wait again, or its lines would leave the core files for nowhere."""
+def _returning_notes(core: Core, archive: Archive, last: Manifest) -> Iterator[Relocation]:
+    """Yield the moves that bring the pass's addenda back to the root, each under a free name.
+
+    Raises `CannotUndo` unless every one is in the archive, since its lines would leave the core files for nowhere.
+    """
     found = archive.find(note.archive_name for note in last.addenda)
     entries = [entry for named in found.values() for entry in named]
     contents = [each for each in archive.store.read_many(entries, MAX_NOTE_BYTES) if isinstance(each, Content)]
@@ -143,7 +165,8 @@ def _way_back(core: Core, archive: Archive, last: Manifest) -> Iterator[Relocati
         same = [each for each in by_name.get(folded(note.archive_name), ()) if holds_note(each, note)]
         if not same:
             raise CannotUndo(f"{note.name} is not in absorbed/ as the pass took it, so its lines would be lost.")
-        names = (f"{note.name.removesuffix('.md')} ({number}).md" if number else note.name for number in count())
+        stem = note.name.removesuffix(".md")
+        names = (f"{stem} ({number}).md" if number else note.name for number in count())
         name = next(name for name in names if folded(name) not in taken)
         taken.add(folded(name))
         yield relocation(note.archive_name, same[0].data, False, name)

@@ -1,4 +1,7 @@
-"""The mechanical audit. It reads raw texts and the manifest, and on purpose shares no parsing with the planner."""
+"""The audit, which checks a plan before it is committed.
+
+It reads raw texts and the manifest, and on purpose shares no parsing with the planner.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -8,6 +11,7 @@ from memlib.errors import AuditFailed
 from memlib.format.document import Reversal
 from memlib.format.encoding import decode, read_text, readable
 from memlib.format.manifest import Absorbed, Change, Manifest
+from memlib.format.names import SHORT_TERM_FILE
 
 PROMOTED = "promoted to the record"
 """How the reason starts for an item that leaves state for the record."""
@@ -38,9 +42,10 @@ _SKIPPABLE = {
 
 
 def audit_lines(manifest: Manifest, notes: Mapping[str, str], after: Mapping[int, bytes]) -> None:
-    """Check promise 2, and that no text is reworded or newly `[stated]`. Raises `AuditFailed` with the lines.
+    """Check that every filed line is accounted for, and that none is reworded or newly `[stated]`.
 
-    `notes` has each addendum's text by digest, and `after` each core file's new bytes by number.
+    `notes` has each addendum's text by digest, and `after` each core file's new bytes by number. Raises `AuditFailed`
+    with the lines.
     """
     faults = [
         f"addendum {digest} is missing from the manifest"
@@ -70,6 +75,7 @@ def audit_lines(manifest: Manifest, notes: Mapping[str, str], after: Mapping[int
 
 
 def _unaccounted(note: Absorbed, lines: Sequence[str]) -> Iterator[str]:
+    """Yield a fault for each line of a note that has no fate, several, or one that its text does not allow."""
     counts = Counter(number for span in note.spans for number in range(span.first, span.last + 1))
     for number, line in enumerate(lines, 1):
         if counts[number] != 1 and line.strip():
@@ -88,6 +94,7 @@ def _unaccounted(note: Absorbed, lines: Sequence[str]) -> Iterator[str]:
 
 
 def _entry_faults(lifted: Mapping[str, Sequence[str]], entries: Sequence[Change]) -> Iterator[str]:
+    """Yield a fault wherever a note's entries are not exactly its long blocks, in order."""
     bodies: dict[str, list[str]] = defaultdict(list)
     for entry in entries:
         bodies[entry.note] += entry.new.split("\n")[2:-1]
@@ -103,16 +110,18 @@ def _entry_faults(lifted: Mapping[str, Sequence[str]], entries: Sequence[Change]
 
 
 def _promotion_faults(manifest: Manifest, entries: Sequence[Change], after: Mapping[int, bytes]) -> Iterator[str]:
-    """An entry that no addendum accounts for holds nothing but items that left state."""
+    """Check that an entry which no addendum accounts for holds nothing but items that left state."""
     bodies = _bare(line for entry in entries for line in entry.new.split("\n")[2:-1])
     yield from _invented(line for line in bodies - _bare(d.text for d in manifest.departures) if not _FENCE.match(line))
     if promoted := _bare(d.text for d in manifest.departures if d.reason.startswith(PROMOTED)):
-        record = (line for number, data in after.items() if number != 2 for line in read_text(data).split("\n"))
+        record = (
+            line for number, data in after.items() if number != SHORT_TERM_FILE for line in read_text(data).split("\n")
+        )
         yield from (f"promoted, but not in the record: {line}" for line in _missing(promoted, record, _words))
 
 
 def _rewording_faults(manifest: Manifest) -> Iterator[str]:
-    """What an editor wrote takes the place of items that left, and is the user's word only if they all were."""
+    """Check that an editor's text replaces items that left, and is the user's word only if they all were."""
     departed = {departure.text for departure in manifest.departures}
     for _, text, sources in manifest.rewordings:
         if not sources or not departed.issuperset(sources):
@@ -128,6 +137,7 @@ def _state_faults(
     carried: Sequence[Change],
     after: Mapping[int, bytes],
 ) -> Iterator[str]:
+    """Check that state gains only what was filed or edited, and loses nothing without a reason."""
     sources, old = _bare(filed), _bare(change.old for change in items)
     new, departed = _bare(change.new for change in items), _bare(d.text for d in manifest.departures if d.reason)
     written = _bare(rewording.text for rewording in manifest.rewordings)
@@ -137,7 +147,7 @@ def _state_faults(
     yield from (f"left state without a reason: {line}" for line in gone)
     # A repeat is not stored again, so its words may stand in state with another bullet or line break.
     if unplaced := [line for line in sources if line not in new and line not in departed]:
-        state = [*_TIME.sub("", read_text(after[2])).split("\n"), *departed]
+        state = [*_TIME.sub("", read_text(after[SHORT_TERM_FILE])).split("\n"), *departed]
         yield from (f"lost: {line}" for line in _missing(unplaced, state, _words))
     if stated := [line for line in departed if _STATED.match(line)]:
         kept = (_TIME.sub("", line) for data in after.values() for line in read_text(data).split("\n"))
@@ -145,7 +155,7 @@ def _state_faults(
 
 
 def _missing(lines: Iterable[str], texts: Iterable[str], words: Callable[[str], str]) -> list[str]:
-    """The lines whose words the texts do not hold, in one piece or across a line break."""
+    """Return the lines whose words the texts do not hold, in one piece or across a line break."""
     held = list(map(words, texts))
     exact, joined = set(held), "".join(held)
     return [line for line in lines if words(line) not in exact and words(line) not in joined]
@@ -154,7 +164,7 @@ def _missing(lines: Iterable[str], texts: Iterable[str], words: Callable[[str], 
 def audit_file(
     name: str, before: bytes, after: bytes, changes: Sequence[Change], reversals: Sequence[Reversal]
 ) -> None:
-    """Check promise 4: the file differs by these changes alone, each made once. Raises `AuditFailed`."""
+    """Check that the file differs by these changes alone, each made once. Raises `AuditFailed`."""
     old, new = decode(before)[0], decode(after)[0]
     restored, inserted, done = [], [], 0
     faults = []
@@ -178,7 +188,7 @@ def audit_file(
 
 
 def _unmade(name: str, before: str, inserted: str, added: Counter[str], changes: Sequence[Change]) -> Iterator[str]:
-    """A change may be left out only where the file had it already."""
+    """Yield a fault for each change that was left out, unless the file had it already."""
     had, at = None, 0
     for change in changes:
         if change.kind == "entry" and change.new:
@@ -203,13 +213,13 @@ def _lines(texts: Iterable[str]) -> Counter[str]:
 
 
 def _bare(texts: Iterable[str]) -> Counter[str]:
-    """Lines without the time, quoting and margin that state may give them."""
+    """Count lines, without the time, quoting and margin that state may give them."""
     lines = (re.sub(r"^[\s>]+", "", _TIME.sub("", line)).rstrip() for text in texts for line in text.split("\n"))
     return Counter(filter(None, lines))
 
 
 def _words(text: str) -> str:
-    """Each word in brackets, so that part of a word is never taken for it."""
+    """Return the text's words, each in brackets, so that part of a word is never taken for it."""
     return "".join(f"<{word}>" for word in re.findall(r"[^\W_]+", text)).casefold()
 
 
@@ -218,7 +228,7 @@ def _pointer_words(text: str) -> str:
 
 
 def _unnumbered(line: str) -> str:
-    """A table row has neither the number nor the checkbox of the line that it was."""
+    """Return a pointer's line without its number or checkbox, which its table row does not keep."""
     return re.sub(r"(?i)^[\W_]*+(\d+[.)](\s|$))?\W*+(x\](\s|$))?", "", line)
 
 

@@ -13,7 +13,13 @@ from memlib.format.encoding import Encoding
 from memlib.format.index import BY_LISTING, Index, log_row
 from memlib.format.manifest import Change, Creation, FileEdit, Manifest
 from memlib.format.mark import Mark, pass_number
-from memlib.format.names import ARCHIVE, digest
+from memlib.format.names import (
+    ARCHIVE,
+    INDEX_FILE,
+    SHORT_TERM_FILE,
+    START_UP_FILES,
+    digest,
+)
 from memlib.format.splices import splices_for
 from memlib.format.times import LONG_AGO, read_time
 from memlib.passes.edits import Edit, edit_file, without_recorded
@@ -25,10 +31,14 @@ from memlib.view.core import MAX_CORE_BYTES, Core, CoreFile, CoreFileError, core
 from memlib.view.root import Root
 
 RACE_PATIENCE = 1.0
+"""Seconds beyond the store's lag for which to try again, when somebody else writes a core file first."""
 
 
 class Commit:
-    """Carries out the manifest that the lease holds. `edits` spares planning again where the pass is this run's own."""
+    """Carry out the manifest that the lease holds.
+
+    `edits` spares planning again where the pass is this run's own. It is empty for an interrupted pass.
+    """
 
     def __init__(self, lease: Lease, manifest: Manifest, core: Core, edits: Mapping[int, Edit]) -> None:
         self._lease, self._core, self._edits = lease, core, edits
@@ -37,11 +47,15 @@ class Commit:
         self._sizes = {number: len(file.data) for number, file in core.files.items()}
 
     def run(self) -> Root:
-        """Returns the last listing of the root. Raises `TryLater` where the store lags, leaving the pass open."""
+        """Make every write, and return the last listing of the root.
+
+        Raises `TryLater` where the store lags, leaving the pass open.
+        """
         folder = self._archive_folder()
         has_ended = self._has_ended(folder)
         if not has_ended:
-            # Text is never nowhere: notes return before their lines go, and copies leave after theirs came.
+            # Text must be somewhere at every instant. So an undone note returns to the root before its lines leave the
+            # core files, and a conflict copy is archived only after its lines have arrived.
             relocate(self._lease, self.manifest, folder, to_archive=False)
             for record in self.manifest.files:
                 self._write(record)
@@ -51,7 +65,9 @@ class Commit:
                 relocate(self._lease, self.manifest, folder, to_archive=True)
         root = Root(self._store)
         if not has_ended:
-            self._replace(self._core.files[0], [*self._index_changes(), log_change(self.manifest, self._sizes)], None)
+            self._replace(
+                self._core.files[INDEX_FILE], [*self._index_changes(), log_change(self.manifest, self._sizes)], None
+            )
         if self.manifest.undoes:
             # The file of a split that is undone can leave only once no row names it.
             relocate(self._lease, self.manifest, folder, to_archive=True)
@@ -59,6 +75,7 @@ class Commit:
         return root
 
     def _archive_folder(self) -> Entry:
+        """Return the archive folder, which is made if it is missing."""
         if folder := self._core.archive:
             return folder
         with suppress(NameTaken):
@@ -69,7 +86,10 @@ class Commit:
         )
 
     def _has_ended(self, folder: Entry) -> bool:
-        """A lease may outlive its pass: after a kill at the last step, or when a sync client brings it back."""
+        """Return whether the pass is complete already.
+
+        A lease may outlive its pass: after a kill at the last step, or when a sync client brings it back.
+        """
         index, pass_id = self._core.index, self.manifest.pass_id
         is_older_than_log = bool(index.passes) and pass_number(pass_id) < pass_number(index.passes[0].pass_id)
         return self._is_logged(index) or (is_older_than_log and bool(Archive(self._store, folder).manifests([pass_id])))
@@ -78,15 +98,16 @@ class Commit:
         return any(row.pass_id == self.manifest.pass_id for row in index.passes)
 
     def _index_changes(self) -> list[Change]:
-        """Without a second row for a file that somebody has routed meanwhile."""
+        """Return the pass's changes to the index, without a second row for a file that was routed meanwhile."""
         routed = [f"`{row.name}`" for row in self._core.index.rows]
         return [
             change
-            for change in self.manifest.changes_to(0)
+            for change in self.manifest.changes_to(INDEX_FILE)
             if change.kind != "route" or change.old or not any(name in change.new for name in routed)
         ]
 
     def _write(self, record: FileEdit) -> None:
+        """Bring one core file up to the pass, starting it first if the pass creates it."""
         file = self._core.files.get(record.number)
         if creation := next((new for new in self.manifest.creations if new.number == record.number), None):
             file = self._created(creation, file)
@@ -95,18 +116,22 @@ class Commit:
         self._replace(file, self.manifest.changes_to(record.number), record)
 
     def _created(self, creation: Creation, file: CoreFile | None) -> CoreFile:
+        """Return the file that the pass starts, and put its ID into the manifest's routing row."""
         if file and file.name != creation.name:
             raise CoreFileError(
                 f"The unfinished pass starts {creation.name}, but {file.name} has taken that number. Give it another."
             )
-        file = file or create(self._lease, self.manifest, creation, is_resumed=not self._edits)
-        if not self._core.holds_foreign_ids and (manifest := with_id(self.manifest, file.entry.id)) != self.manifest:
+        file = file or _create(self._lease, self.manifest, creation, is_resumed=not self._edits)
+        if not self._core.holds_foreign_ids and (manifest := _with_id(self.manifest, file.entry.id)) != self.manifest:
             self.manifest = manifest
             self._lease.write(manifest)
         return file
 
     def _replace(self, file: CoreFile, changes: Sequence[Change], record: FileEdit | None) -> None:
-        """Write once and wait until it shows. Only a lost race leads to another write (§8.5)."""
+        """Write a file once, and wait until that shows. `record` is None for the index.
+
+        Only a lost race leads to another write. A lagging read never does, since that could double the text.
+        """
         sent: Edit | None = None
         for attempt in self._lease.verified.attempts(RACE_PATIENCE):
             if attempt:
@@ -127,20 +152,22 @@ class Commit:
         raise TryLater(f"{file.name} does not show this pass's text yet: the store lags, or someone is editing it.")
 
     def _is_behind(self, file: CoreFile, record: FileEdit | None) -> bool:
-        """Writing on top of an older version would hide that it lacks a pass."""
+        """Return whether the file is older than the plan's base. Writing on it would hide that it lacks a pass."""
         if record is None:
             return Index(file.document.lines).last_number < self.manifest.follows
         return pass_number(file.mark.pass_id) < pass_number(Mark(record.previous).pass_id)
 
     def _shows(self, file: CoreFile, changes: Sequence[Change], record: FileEdit | None) -> bool:
-        """Whether the file has this pass, perhaps with someone's edit on top. The mark alone could be a torn write."""
+        """Return whether the file has this pass, perhaps with someone's edit on top.
+
+        The `Last absorbed` mark alone is no proof, since it could be part of a torn write.
+        """
         if record is None:
             return self._is_logged(Index(file.document.lines))
         if self.manifest.undoes:
             return file.mark.pass_id != self.manifest.undoes
-        if file.mark.pass_id != self.manifest.pass_id and pass_number(file.mark.pass_id) <= pass_number(
-            self.manifest.pass_id
-        ):
+        marked, own = file.mark.pass_id, self.manifest.pass_id
+        if marked != own and pass_number(marked) <= pass_number(own):
             return False
         if digest(file.document.text) == record.after:
             return True
@@ -149,7 +176,10 @@ class Commit:
         return not splices_for(file.number, lines, additions)
 
     def _send(self, file: CoreFile, changes: Sequence[Change], record: FileEdit | None) -> Edit | None:
-        """Replace the file if it is still this version. The manifest always describes a write before it is made."""
+        """Replace the file if it is still this version, and return the edit, or None if it has changed.
+
+        The manifest always describes a write before it is made.
+        """
         edit = self._edits.get(file.number)
         if edit is None or edit.base is not file:
             edit = edit_file(file, changes, self.manifest)
@@ -170,7 +200,7 @@ class Commit:
 
 
 def log_change(manifest: Manifest, sizes: Mapping[int, int]) -> Change:
-    """The pass's row in the log. `sizes` has those of the core files afterwards, where they are known."""
+    """Return the pass's row in the log. `sizes` has those of the core files afterwards, where they are known."""
     kinds = Counter(change.kind for change in manifest.changes if change.new)
     figures = {
         "entries": kinds["entry"],
@@ -181,29 +211,34 @@ def log_change(manifest: Manifest, sizes: Mapping[int, int]) -> Change:
     if kinds["move"]:
         figures["entries moved"] = kinds["move"]
     if sizes:
-        figures |= {"short-term bytes": sizes[2], "start-up bytes": sum(sizes[number] for number in (0, 1, 2))}
+        figures["short-term bytes"] = sizes[SHORT_TERM_FILE]
+        figures["start-up bytes"] = sum(sizes[number] for number in START_UP_FILES)
     kind = f"undo of {manifest.undoes}" if manifest.undoes else manifest.kind
     wrote = [record.number for record in manifest.files]
     time = read_time(manifest.time) or LONG_AGO
-    return Change("log", 0, log_row(manifest.pass_id, kind, time, len(manifest.addenda), wrote, figures))
+    return Change("log", INDEX_FILE, log_row(manifest.pass_id, kind, time, len(manifest.addenda), wrote, figures))
 
 
-def unwritten(creation: Creation, encoding: Encoding) -> CoreFile:
-    """The new file with only its header, which is the base of the pass's edit."""
+def unwritten_file(creation: Creation, encoding: Encoding) -> CoreFile:
+    """Return a file that a pass starts, with only its header, as the base of the pass's edit."""
     document = Document(creation.header, encoding)
     entry = Entry("", creation.name, "", "file", None, LONG_AGO)
     return CoreFile(creation.number, entry, document.encode(document.text), document)
 
 
-def create(lease: Lease, manifest: Manifest, creation: Creation, *, is_resumed: bool) -> CoreFile:
-    """The file as it reads back. An earlier run may have made it, so one that lags is waited for and not made twice."""
+def _create(lease: Lease, manifest: Manifest, creation: Creation, *, is_resumed: bool) -> CoreFile:
+    """Create the file, and return it as it reads back.
+
+    An earlier run may have made it, so one that lags is waited for and not made twice.
+    """
     store = lease.store
     if is_resumed and (found := _awaited(lease, creation, None)):
         return found
     encoding = next(record.encoding for record in manifest.files if record.number == creation.number)
-    data = edit_file(unwritten(creation, encoding), manifest.changes_to(creation.number), manifest).data
+    data = edit_file(unwritten_file(creation, encoding), manifest.changes_to(creation.number), manifest).data
     lease.check()
-    had_begun, lease.begun, entry = lease.begun, True, None
+    had_begun, lease.begun = lease.begun, True
+    entry = None
     try:
         entry = send(store.create, store.root, creation.name, data)
     except NameTaken:
@@ -217,6 +252,7 @@ def create(lease: Lease, manifest: Manifest, creation: Creation, *, is_resumed: 
 
 
 def _awaited(lease: Lease, creation: Creation, entry: Entry | None) -> CoreFile | None:
+    """Wait for a new file, by its entry or else by its name. Returns None if it does not show."""
     store = lease.store
 
     def read() -> CoreFile | None:
@@ -226,8 +262,8 @@ def _awaited(lease: Lease, creation: Creation, entry: Entry | None) -> CoreFile 
     return lease.verified.until(read, despite=(NotFound,))
 
 
-def with_id(manifest: Manifest, id: str) -> Manifest:
-    """The manifest with the new file's ID in its row, which could not be known before the file was made (§8.1)."""
+def _with_id(manifest: Manifest, id: str) -> Manifest:
+    """Return the manifest with the new file's ID in its row, which could not be known before the file was made."""
     changes = (
         change._replace(new=change.new.replace(BY_LISTING, f"`{id}`")) if change.kind == "route" else change
         for change in manifest.changes

@@ -10,7 +10,12 @@ from memlib.format.document import reversed_text
 from memlib.format.encoding import decode, readable
 from memlib.format.manifest import Change, FileEdit, Manifest
 from memlib.format.mark import Mark, mark_splice, pass_number
-from memlib.format.names import digest, stamp_of
+from memlib.format.names import (
+    INDEX_FILE,
+    START_UP_FILES,
+    digest,
+    stamp_of,
+)
 from memlib.format.record import Record, RecordEntry
 from memlib.format.splices import splices_for
 from memlib.format.times import LONG_AGO, read_time
@@ -19,6 +24,8 @@ from memlib.view.core import MAX_CORE_BYTES, CoreFile
 
 
 class Edit(NamedTuple):
+    """One core file's new bytes, with the version that they were made from and the manifest's record of them."""
+
     base: CoreFile
     data: bytes
     record: FileEdit
@@ -35,7 +42,7 @@ def edit_file(base: CoreFile, changes: Sequence[Change], manifest: Manifest) -> 
     if undone and base.mark.pass_id == manifest.undoes:
         splices.insert(0, mark_splice(document.lines, Mark(undone.previous)))
     # A pass that is finished late must not make the file look older than a pass that has overtaken it.
-    elif not undone and base.number and pass_number(base.mark.pass_id) <= pass_number(manifest.pass_id):
+    elif not undone and base.number != INDEX_FILE and pass_number(base.mark.pass_id) <= pass_number(manifest.pass_id):
         mark = Mark.of_pass(manifest.pass_id, read_time(manifest.time) or LONG_AGO)
         splices.insert(0, mark_splice(document.lines, mark))
     text, reversals = document.spliced(splices)
@@ -52,7 +59,10 @@ def edit_file(base: CoreFile, changes: Sequence[Change], manifest: Manifest) -> 
 
 
 def _restored(base: CoreFile, undone: FileEdit) -> Edit:
-    """The very bytes that the file had before a pass. Their digest, which that pass recorded, is the audit."""
+    """Return the edit that gives a file the very bytes that it had before a pass.
+
+    Their digest, which that pass recorded, is the audit.
+    """
     text = reversed_text(base.document.text, undone.reversals)
     if digest(text) != undone.before:
         raise AuditFailed(f"The manifest does not give back {base.name} as it was, so it has been altered.")
@@ -61,7 +71,7 @@ def _restored(base: CoreFile, undone: FileEdit) -> Edit:
 
 
 def diff_of(edit: Edit) -> str:
-    """A unified diff without context, taken from the splices themselves, since comparing texts can be quadratic."""
+    """Return a unified diff without context. It is taken from the splices, since comparing texts can be quadratic."""
     text, name = decode(edit.data)[0], edit.base.name
     lines = [f"--- a/{name}", f"+++ b/{name}"] if edit.record.reversals else []
     done = line = growth = 0
@@ -78,21 +88,27 @@ def diff_of(edit: Edit) -> str:
 
 
 def in_writing_order(numbers: Iterable[int]) -> list[int]:
-    """Subject files, long-term, short-term. The index is written with the log, at the very end."""
-    return sorted(set(numbers) - {0}, key=lambda number: (number <= 2, number))
+    """Sort file numbers as a pass writes them: subject files, long-term, short-term.
+
+    The index is left out, since it is written with the log, at the very end.
+    """
+    return sorted(set(numbers) - {INDEX_FILE}, key=lambda number: (number in START_UP_FILES, number))
 
 
-class _Version(NamedTuple):
+class _EntryVersion(NamedTuple):
+    """A record entry, as one of perhaps several versions of a note that grew."""
+
     entry: RecordEntry
     lines: Sequence[str]
     """The text that the entry's line numbers refer to."""
 
     @property
     def filled(self) -> list[int]:
+        """The numbers of the body's lines that are not blank."""
         return [at for at in self.entry.body if self.lines[at].strip()]
 
-    def shared_with(self, other: "_Version") -> int:
-        """How many lines the two begin with, if they are versions of one note."""
+    def shared_with(self, other: "_EntryVersion") -> int:
+        """Return how many lines the two begin with alike, if they are versions of one note, and otherwise 0."""
         stamp, their_stamp = stamp_of(self.entry.source), stamp_of(other.entry.source)
         if not (stamp and their_stamp and stamp.key == their_stamp.key) or self.entry.digest == other.entry.digest:
             return 0
@@ -105,18 +121,18 @@ class _Version(NamedTuple):
 
 
 def without_recorded(lines: Sequence[str], changes: Sequence[Change]) -> list[Change]:
-    """The changes to a record, without the lines that it has from a shorter or longer version of the same note."""
+    """Return the changes without the lines that the record has from a shorter or longer version of the same note."""
     if not any(change.kind == "entry" for change in changes):
         return list(changes)
     leaving = {change.note for change in changes if change.kind == "entry" and change.old}
-    versions = defaultdict[tuple[str | None, str], list[_Version]](list)
-    for version in (_Version(entry, lines) for entry in Record(lines).marked if entry.digest not in leaving):
+    versions = defaultdict[tuple[str | None, str], list[_EntryVersion]](list)
+    for version in (_EntryVersion(entry, lines) for entry in Record(lines).marked if entry.digest not in leaving):
         versions[_opening(version)].append(version)
     kept = []
     for change in changes:
         new = change.new.split("\n")
         if change.kind == "entry" and not change.old and (marked := Record(new).marked):
-            version = _Version(marked[0], new)
+            version = _EntryVersion(marked[0], new)
             peers, filled = versions[_opening(version)], version.filled
             shared = max(map(version.shared_with, peers), default=0)
             peers.append(version)
@@ -128,6 +144,6 @@ def without_recorded(lines: Sequence[str], changes: Sequence[Change]) -> list[Ch
     return kept
 
 
-def _opening(version: _Version) -> tuple[str | None, str]:
-    """The subject and the first line, which any two versions have in common."""
+def _opening(version: _EntryVersion) -> tuple[str | None, str]:
+    """Return the subject and the first line, which any two versions have in common."""
     return version.entry.subject, next(filter(str.strip, (version.lines[at] for at in version.entry.body)), "")

@@ -1,4 +1,4 @@
-"""The lease, `absorbing.md`: one pass at a time, and after a kill the record of what is left to do."""
+"""The lease, `absorbing.md`, which lets one pass run at a time and after a kill records what is left to do."""
 
 import os
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ from memlib.view.archive import Archive
 from memlib.view.root import Root
 
 DURATION = timedelta(minutes=10)
+"""How long a lease lasts unless it is renewed."""
 
 
 class Busy(TryLater):
@@ -26,33 +27,39 @@ class Busy(TryLater):
 
 
 class Holder:
-    """This process, as a lease names it."""
+    """The process that holds a lease. The simulator has its own."""
 
     running: ClassVar[set[str]] = set()
     """The tokens of the leases that this process holds now."""
 
     def identity(self) -> tuple[str, int]:
+        """Return the IDs of this machine and this process."""
         return platforms.machine_id(), os.getpid()
 
     def knows_dead(self, terms: Terms) -> bool:
-        """Only a holder on this machine can be known to be dead."""
+        """Return whether the holder of these terms has ended, which can be known only on its own machine."""
         machine, process = self.identity()
         if terms.machine != machine:
             return False
-        return (
-            terms.token not in self.running if terms.process == process else not platforms.process_alive(terms.process)
-        )
+        if terms.process == process:
+            return terms.token not in self.running
+        return not platforms.process_alive(terms.process)
 
 
-class Found(NamedTuple):
+class FoundLease(NamedTuple):
+    """A lease file in the root, with what it holds."""
+
     entry: Entry
     terms: Terms | None
-    """None where the file is damaged or still being written."""
+    """Who holds it, and until when. None where the file is damaged or still being written."""
     manifest: Manifest | None
 
 
 class Lease:
-    """Use `Lease.held`. After that, `manifest` is set if an earlier pass has to be finished first."""
+    """The right to make a pass, taken with `Lease.held`.
+
+    If `manifest` is set once it is taken, that is an interrupted pass, which has to be finished first.
+    """
 
     entry: Entry
 
@@ -60,14 +67,15 @@ class Lease:
         self.store, self.clock, self._holder = store, clock, holder
         self.verified = Verified(store, clock)
         now = clock.now()
-        times = write_time(now, "milliseconds"), write_time(now + DURATION)
-        self.terms = Terms(_token(clock), *holder.identity(), *times)
+        taken, expires = write_time(now, "milliseconds"), write_time(now + DURATION)
+        self.terms = Terms(_token(clock), *holder.identity(), taken, expires)
         self.manifest: Manifest | None = None
+        """The pass that the lease holds."""
         self.begun = False
         """Whether a file may have been changed, after which the pass can only be finished, not dropped."""
         self.listing: Root | None = None
         """The root as it was listed once the lease was held, where taking the lease needed a listing."""
-        self._open = False
+        self._is_held = False
 
     @classmethod
     @contextmanager
@@ -88,6 +96,7 @@ class Lease:
             holder.running.discard(lease.terms.token)
 
     def _acquire(self, root: Root) -> None:
+        """Take over the oldest interrupted pass's lease, or else create one. Dead, empty leases are cleared away."""
         found = find_leases(root)
         for other in found:
             if is_live(other, self.clock.now(), self._holder):
@@ -105,12 +114,12 @@ class Lease:
                 self.entry = self.store.create(self.store.root, LEASE, write_manifest(self.terms, None))
         except (NameTaken, Changed, NotFound):
             raise Busy("Another pass has just begun. Nothing was written. Try again shortly.") from None
-        self._open = True
+        self._is_held = True
         if not self.store.traits.exclusive_create:
-            self._give_way()
+            self._yield_to_older()
 
-    def _give_way(self) -> None:
-        """Where a name cannot be refused, two leases can be made at once. The oldest wins."""
+    def _yield_to_older(self) -> None:
+        """Raise `Busy` unless this is the oldest live lease. A store that cannot refuse a name can have two."""
         live = self.verified.until(self._live_leases)
         if not live:
             raise TryLater(
@@ -148,6 +157,7 @@ class Lease:
         raise TryLater(f"{entry.name} does not show what was written to it yet. Run `memlib absorb` again later.")
 
     def _is_still_held(self) -> bool:
+        """Return whether the lease file is the version that this run wrote, or has this run's token."""
         entry = self.store.stat(self.entry.id)
         if entry.version == self.entry.version:
             return True
@@ -155,7 +165,8 @@ class Lease:
         return entry.version == self.entry.version or read_manifest(data)[0].token == self.terms.token
 
     def _lost(self) -> Busy:
-        self._open = False
+        """Note that another run has the lease, and return the error that says so."""
+        self._is_held = False
         return Busy("Another run has taken this pass over and will finish it. Nothing is lost.")
 
     def archive(self, folder: Entry, pass_id: str) -> None:
@@ -167,11 +178,14 @@ class Lease:
         except NameTaken:
             # A sync client brought back the lease of a pass that had ended, or another run has ended this one.
             if any(other.id != self.entry.id for other in self.store.find(folder.id, name)):
-                self._give_up_name(folder, pass_id)
-        self._open = False
+                self._archive_despite_name(folder, pass_id)
+        self._is_held = False
 
-    def _give_up_name(self, folder: Entry, pass_id: str) -> None:
-        """The lease's path may be another pass's by now, so it is moved only where the archive lacks this manifest."""
+    def _archive_despite_name(self, folder: Entry, pass_id: str) -> None:
+        """End the pass although its manifest's name is taken.
+
+        The lease's path may be another pass's by now, so it is moved only where the archive lacks this manifest.
+        """
         try:
             if Archive(self.store, folder).manifests([pass_id]):
                 self._discard(self.entry)
@@ -182,9 +196,10 @@ class Lease:
             raise self._lost() from None
 
     def _release(self) -> None:
-        if self._open and self.begun:
+        """Let go of the lease. One whose pass has begun is left expired, for the next run to finish."""
+        if self._is_held and self.begun:
             self.store.replace(self.entry, self._expired(self.manifest))
-        elif self._open:
+        elif self._is_held:
             # If this fails the lease expires, and the next pass clears it away.
             with suppress(StoreError, TryLater):
                 self._discard(self.entry)
@@ -214,15 +229,16 @@ def _token(clock: Clock) -> str:
     return clock.token() + clock.token()
 
 
-def is_live(other: Found, now: datetime, holder: Holder) -> bool:
+def is_live(other: FoundLease, now: datetime, holder: Holder) -> bool:
+    """Return whether a lease has not expired and its holder may still be running."""
     expires = (read_time(other.terms.expires) or LONG_AGO) if other.terms else other.entry.modified + DURATION
     if expires > now + 2 * DURATION:  # its holder's clock is ahead
         expires = other.entry.modified + DURATION
     return now < expires and not (other.terms and holder.knows_dead(other.terms))
 
 
-def find_leases(root: Root) -> list[Found]:
-    """Every lease in the root, under whatever name a sync client gave it."""
+def find_leases(root: Root) -> list[FoundLease]:
+    """Return every lease in the root, under whatever name a sync client gave it."""
     found = []
     for entry, content in zip(root.leases, root.store.read_many(root.leases, MAX_MANIFEST_BYTES), strict=True):
         if isinstance(content, NotFound):
@@ -230,15 +246,14 @@ def find_leases(root: Root) -> list[Found]:
         if isinstance(content, StoreError):
             raise content
         try:
-            found.append(Found(content.entry, *read_manifest(content.data)))
+            found.append(FoundLease(content.entry, *read_manifest(content.data)))
         except ValueError:
-            # Anything else named like this is somebody's own file.
-            if folded(entry.name) == LEASE and (
-                not content.data.strip(b"\0") or content.data.startswith((b"# Pass", b"# A pass"))
-            ):
-                found.append(Found(content.entry, None, None))
-            elif folded(entry.name) == LEASE:
+            if folded(entry.name) != LEASE:
+                continue  # It is somebody's own file, whose name only starts like a lease's.
+            is_torn = not content.data.strip(b"\0") or content.data.startswith((b"# Pass", b"# A pass"))
+            if not is_torn:
                 raise MemlibError(
                     f"{LEASE} is not memlib's, but a pass needs that name. Nothing was written. Rename the file."
                 ) from None
+            found.append(FoundLease(content.entry, None, None))
     return found

@@ -1,9 +1,9 @@
-"""Moving a pass's addenda into the archive. Only the very text that was absorbed may stay there."""
+"""Moving a pass's files into the archive and out of it. Only the very text that was absorbed may stay there."""
 
 from collections.abc import Mapping, Sequence
 
-from memlib.backends.errors import NameTaken, NotFound, StoreError, Unreachable
-from memlib.backends.store import Content, Entry, Move, Store
+from memlib.backends.errors import NameTaken, NotFound, StoreError
+from memlib.backends.store import Content, Entry, Move, Store, read_all
 from memlib.backends.verified import GRACE
 from memlib.errors import TryLater
 from memlib.format.addendum import MAX_NOTE_BYTES
@@ -16,16 +16,20 @@ from memlib.view.root import Root
 
 
 class Archiver:
-    """Notes are known by their place in the manifest. Each is looked for until it is settled one way or the other."""
+    """Move a pass's addenda into the archive, and check each one there.
+
+    Notes are known by their place in the manifest. Each is looked for until it is settled one way or the other.
+    """
 
     def __init__(self, lease: Lease, manifest: Manifest, folder: Entry) -> None:
         self._lease, self._store, self._manifest, self._folder = lease, lease.store, manifest, folder
         self._notes = list(manifest.addenda)
         self._archived: dict[int, bool] = {}
+        """For each note that is settled, whether it is in the archive."""
         self._moved: dict[int, Entry] = {}
 
     def run(self) -> Manifest:
-        """Returns the manifest with the outcome, which the lease then holds too.
+        """Archive the notes, and return the manifest with the outcome, which the lease then holds too.
 
         A note that has changed stays in the root or goes back there, and is marked as not archived.
         """
@@ -65,7 +69,10 @@ class Archiver:
         return [place for place in intact if not intact[place]]
 
     def _check_arrivals(self) -> None:
-        """An earlier run may have moved a note and been killed before it could check it, so look for those too."""
+        """Settle the notes that show in the archive, and put back any whose text has changed.
+
+        An earlier run may have moved a note and been killed before it could check it, so those are looked for too.
+        """
         arrived = {place: entry for place, entry in self._moved.items() if place not in self._archived}
         others = {place: note for place, note in self._unsettled().items() if place not in arrived}
         found = Archive(self._store, self._folder).find(note.archive_name for note in others.values())
@@ -79,19 +86,20 @@ class Archiver:
             self._archived[place] = is_intact
 
     def _compare(self, entries: Mapping[int, Entry], folder: str) -> dict[int, bool]:
-        """Whether each file holds the text that the manifest covers. One that is not in the folder is left out."""
+        """Return whether each file holds the text that the manifest covers. One not in the folder is left out."""
         intact = {}
-        for place, content in zip(entries, self._store.read_many(list(entries.values()), MAX_NOTE_BYTES), strict=True):
-            if isinstance(content, Unreachable):
-                raise content
-            if not isinstance(content, NotFound) and (
-                isinstance(content, StoreError) or content.entry.parent == folder
-            ):
+        contents = read_all(self._store, list(entries.values()), MAX_NOTE_BYTES)
+        for place, (_, content) in zip(entries, contents, strict=True):
+            has_left = content.entry.parent != folder if isinstance(content, Content) else isinstance(content, NotFound)
+            if not has_left:
                 intact[place] = holds_note(content, self._notes[place])
         return intact
 
     def _put_back(self, entry: Entry, name: str) -> None:
-        """This needs no lease: the root is always a safe place, and whoever took over cannot know of a late move."""
+        """Move a changed note back to the root, and wait until it shows there.
+
+        This needs no lease: the root is always a safe place, and whoever took over cannot know of a late move.
+        """
         try:
             entry = self._store.move(entry, self._store.root, name)
         except NameTaken:
@@ -105,12 +113,14 @@ class Archiver:
             raise TryLater(f"{name} changed during the pass and does not show in the root again yet.")
 
     def _record(self) -> None:
+        """Write the notes' names and outcomes to the lease, if they have changed."""
         self._manifest = self._manifest._replace(addenda=tuple(self._notes))
         if self._manifest != self._lease.manifest:
             self._lease.write(self._manifest)
 
 
 def relocation(name: str, data: bytes, to_archive: bool, new_name: str) -> Relocation:
+    """Describe the move of a file with this text, into the archive or out of it, for a manifest."""
     return Relocation(name, _digest(data), to_archive, new_name)
 
 
@@ -123,14 +133,16 @@ def relocate(lease: Lease, manifest: Manifest, archive: Entry, *, to_archive: bo
     store = lease.store
     source, target = (store.root, archive.id) if to_archive else (archive.id, store.root)
     pending = [move for move in manifest.moves if move.to_archive == to_archive]
+    if not pending:
+        return
     taken: set[Relocation] = set()
     seen: set[Relocation] = set()
 
     def spare(move: Relocation) -> str:
         return f"{move.new_name.removesuffix('.md')} ({manifest.pass_id}).md"
 
-    for _ in lease.verified.attempts(GRACE) if pending else ():
-        found = locate(store, source, [(move, move.name) for move in pending])
+    for _ in lease.verified.attempts(GRACE):
+        found = _locate(store, source, [(move, move.name) for move in pending])
         if found:
             lease.check()
             lease.begun = True
@@ -142,23 +154,20 @@ def relocate(lease: Lease, manifest: Manifest, archive: Entry, *, to_archive: bo
             elif not isinstance(result, Entry | NotFound):
                 raise result
         due = [(move, name) for move in pending if move in seen for name in (move.new_name, spare(move))]
-        arrived = locate(store, target, due)
+        arrived = _locate(store, target, due)
         if not (pending := [move for move in pending if move not in arrived]):
             return
     if late := [move.new_name for move in pending if move in seen]:
         raise TryLater(f"{late[0]} does not show where it was moved to yet, so the store is lagging.")
 
 
-def locate(store: Store, folder: str, wanted: Sequence[tuple[Relocation, str]]) -> dict[Relocation, Entry]:
-    """Where the folder has a file of this name with the relocation's text."""
+def _locate(store: Store, folder: str, wanted: Sequence[tuple[Relocation, str]]) -> dict[Relocation, Entry]:
+    """Return the entry of each relocation for which the folder has a file of the given name with its text."""
     named = store.find_many(folder, list({name: None for _, name in wanted})) if wanted else {}
     candidates = [(move, entry) for move, name in wanted for entry in named[name]]
+    contents = read_all(store, [entry for _, entry in candidates], MAX_MANIFEST_BYTES)
     found = {}
-    for (move, entry), content in zip(
-        candidates, store.read_many([e for _, e in candidates], MAX_MANIFEST_BYTES), strict=True
-    ):
-        if isinstance(content, Unreachable):
-            raise content
+    for (move, _), (entry, content) in zip(candidates, contents, strict=True):
         if _has(content, move):
             found[move] = entry
     return found

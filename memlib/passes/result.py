@@ -1,4 +1,4 @@
-"""What a pass did, or in a dry run would do."""
+"""The result that commands give for a pass."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,8 +10,10 @@ from memlib.format.state import split_time
 
 @dataclass(frozen=True)
 class PassResult:
+    """What a pass did, or in a dry run would do."""
+
     pass_id: str | None = None
-    """None where there was nothing to do, and in a dry run."""
+    """The ID in the log. None where there was nothing to do, and in a dry run."""
     absorbed: Sequence[str] = ()
     entries: Mapping[str, int] = field(default_factory=dict)
     """The number of new entries in each record file."""
@@ -25,7 +27,7 @@ class PassResult:
     held: Sequence[Notice] = ()
     """The addenda that need a person before they can be absorbed."""
     pending: int = 0
-    """The count of the root afterwards."""
+    """How many addenda are waiting afterwards."""
     finished: Sequence["PassResult"] = ()
     """Earlier passes, such as an interrupted one, that were completed first."""
     diff: str | None = None
@@ -33,10 +35,11 @@ class PassResult:
     judgements: Sequence[Judgement] = ()
     """Who edited each subject, who read the result, and what came of it."""
     kind: str = "absorb"
-    """Such as `retire` or `split`, for a pass that absorbs nothing."""
+    """The kind in the log: `absorb`, or such as `retire` or `split` for a pass that absorbs nothing."""
 
 
 def result_of(manifest: Manifest, pending: int) -> PassResult:
+    """Sum up a manifest, after whose pass `pending` addenda are waiting."""
     names = {record.number: record.name for record in manifest.files}
     new = [change for change in manifest.changes if change.new]
     changed = [

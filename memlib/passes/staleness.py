@@ -1,4 +1,4 @@
-"""Telling when the store shows an earlier state than a pass has already left (§8.5)."""
+"""Telling when the store shows a core file as it was before a pass that has already ended."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,24 +8,27 @@ from memlib.errors import MemlibError, TryLater
 from memlib.format.index import Index, LogRow
 from memlib.format.manifest import Manifest
 from memlib.format.mark import Mark, pass_number
+from memlib.format.names import INDEX_FILE
 from memlib.view.archive import Archive
 from memlib.view.core import Core, CoreFile
 
 PATIENCE = timedelta(hours=12)
+"""How long a file that is behind is taken for one that lags, and not for an older copy that has come back."""
 
 
 def check_fresh(core: Core, archive: Archive, now: datetime) -> None:
     """Raise `TryLater` where a core file is behind, or `MemlibError` once it has been behind for twelve hours."""
-    for file in (file for file in core.files.values() if file.number):
+    for file in (file for file in core.files.values() if file.number != INDEX_FILE):
         if pass_number(file.mark.pass_id) > core.index.last_number:
-            what = f"{file.name} names pass {file.mark.pass_id}, which the log in {core.files[0].name} does not have"
+            index = core.files[INDEX_FILE].name
+            what = f"{file.name} names pass {file.mark.pass_id}, which the log in {index} does not have"
             raise stale(what, file.mark.time or now, now)
         if missed := missed_pass(file, core.index, archive):
             raise stale(f"{file.name} does not show what pass {missed.pass_id} wrote", missed.time, now)
 
 
 def missed_pass(file: CoreFile, index: Index, archive: Archive) -> LogRow | None:
-    """The last pass that wrote the file, if the file is from before it."""
+    """Return the log's row of a pass that wrote the file and that this version lacks, if there is one."""
     mark = file.mark
     if undoing := next((row for row in index.passes if row.undoes and row.undoes == mark.pass_id), None):
         return undoing
@@ -44,7 +47,10 @@ def missed_pass(file: CoreFile, index: Index, archive: Archive) -> LogRow | None
 
 
 def _missed_twin(file: CoreFile, index: Index, writers: Sequence[LogRow], archive: Archive) -> LogRow | None:
-    """Two passes of one number did not see each other, so a later number no longer proves that the file has both."""
+    """Return a pass that the file lacks although it bears a later number.
+
+    Two passes of one number did not see each other, so a later number does not prove that the file has both.
+    """
     numbers = Counter(pass_number(row.pass_id) for row in index.passes)
     repaired = max((pass_number(row.pass_id) for row in writers if row.kind == "repair"), default=0)
     fork = min((number for number, count in numbers.items() if count > 1 and number > repaired), default=None)
@@ -57,7 +63,7 @@ def _missed_twin(file: CoreFile, index: Index, writers: Sequence[LogRow], archiv
 
 
 def lineage(manifests: Iterable[Manifest], number: int, mark: Mark) -> set[str]:
-    """The passes that wrote this file, one upon another, until it bore this `Last absorbed` value."""
+    """Return the passes that wrote this file, one upon another, until it bore this `Last absorbed` value."""
     previous = {each.pass_id: edit.previous for each in manifests for edit in each.files if edit.number == number}
     found = set()
     while mark.pass_id in previous:
@@ -67,6 +73,7 @@ def lineage(manifests: Iterable[Manifest], number: int, mark: Mark) -> set[str]:
 
 
 def stale(what: str, since: datetime, now: datetime) -> MemlibError:
+    """Return the error for a file that has been behind `since` then: `TryLater`, until patience runs out."""
     if now - since < PATIENCE:
         return TryLater(f"{what}. The store is probably still catching up, so nothing was written. Try again later.")
     return MemlibError(

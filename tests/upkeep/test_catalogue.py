@@ -1,4 +1,4 @@
-"""The failures of the spec's §8, each as far as code can prevent or detect it."""
+"""The known ways in which a library fails, each as far as code can prevent or detect it."""
 
 import os
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""`upgrade`: §12's steps on libraries that were kept by hand."""
+"""`upgrade`: its steps on libraries that were kept by hand."""
 
 import json
 import re

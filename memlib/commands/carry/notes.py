@@ -11,7 +11,7 @@ from memlib.errors import MemlibError
 from memlib.format.index import POINTERS
 from memlib.format.manifest import Change
 from memlib.format.markdown import pieces, plain, unescape
-from memlib.format.names import digest
+from memlib.format.names import SHORT_TERM_FILE, digest
 from memlib.format.state import CARRY, write_group
 from memlib.view.core import Core
 
@@ -33,27 +33,34 @@ class CannotCarry(MemlibError):
 
 
 class WaitingText(NamedTuple):
+    """A state item that holds text for a file outside the library."""
+
     id: str
     destination: str
     """The target and the position, as the note gave them."""
     lines: Sequence[str]
     time: datetime
     item: str
+    """The whole item, as state has it."""
     removal: Change
+    """The change that takes the item out of state."""
 
 
 class Pointer(NamedTuple):
+    """A row of the index's table of files outside the library."""
+
     title: str
     address: str
     """A path, or an ID in the store."""
 
 
 class Position(NamedTuple):
-    """With neither, the end of the file."""
+    """Where in its file a text goes. With neither field, that is the end."""
 
     after: str = ""
-    """A line or a heading."""
+    """The line or heading that the text follows."""
     number: int | None = None
+    """The number that the text has in a series of entries."""
 
     def __str__(self) -> str:
         words = [f"after “{self.after}”"] if self.after else []
@@ -63,21 +70,25 @@ class Position(NamedTuple):
 
 
 def waiting_texts(core: Core) -> Iterator[WaitingText]:
+    """Yield the texts that wait in state, in the order in which they stand."""
     for entry in core.state.entries:
         for item in (item for item in entry.items if item.text.startswith(CARRY)):
             first, *quoted = item.text.split("\n")
             destination, lines = first.removeprefix(CARRY), _trimmed([re.sub("^> ?", "", line) for line in quoted])
             if len(lines) > 1 and (position := _POSITION_LINE.fullmatch(lines[0])):
                 destination, lines = f"{destination} | {plain(position[1])}", _trimmed(lines[1:])
-            stored = "\n".join(core.lines(2)[item.start : item.end])
-            removal = Change("item", 2, "", stored, entry.subject, anchor=write_group(item.group))
+            stored = "\n".join(core.lines(SHORT_TERM_FILE)[item.start : item.end])
+            removal = Change("item", SHORT_TERM_FILE, "", stored, entry.subject, anchor=write_group(item.group))
             yield WaitingText(
                 digest(f"{entry.subject}\n{stored}")[:6], destination, lines, item.time, item.text, removal
             )
 
 
 def text_for(lines: Sequence[str], *, markdown: bool) -> Sequence[str]:
-    """A fence around the whole text only marks where it starts and ends, unless it is code for a Markdown file."""
+    """Return the lines that the file is to gain.
+
+    A fence around the whole text only marks where it starts and ends, unless it is code for a Markdown file.
+    """
     parts = pieces(lines)
     if len(parts) != 1 or parts[0].kind != "fence" or parts[0].closer:
         return lines
@@ -86,12 +97,16 @@ def text_for(lines: Sequence[str], *, markdown: bool) -> Sequence[str]:
 
 
 def _trimmed(lines: Sequence[str]) -> Sequence[str]:
+    """Return the lines without blank ones at either end."""
     filled = [at for at, line in enumerate(lines) if line.strip()]
     return lines[filled[0] : filled[-1] + 1] if filled else []
 
 
 def find_pointer(destination: str, rows: Sequence[Sequence[str]]) -> tuple[Pointer, str]:
-    """The pointer that the destination names first, by title, address or file name, and the rest of its words."""
+    """Return the pointer that the destination names first, and the rest of its words.
+
+    It may be named by title, address or file name. Raises `CannotCarry` unless exactly one file is meant.
+    """
     found = [
         ((match.start(), -match.end(), rank), pointer)
         for pointer in map(_pointer, rows)
@@ -138,7 +153,10 @@ def _standing_alone(name: str) -> re.Pattern[str]:
 
 
 def read_position(words: str) -> Position:
-    """Words that are not understood are refused, since they may say something else than the end."""
+    """Read a position from a note's words.
+
+    Words that are not understood raise `CannotCarry`, since they may say something else than the end.
+    """
     rest, after, number = words, "", None
     if named := _QUOTED.search(rest):
         rest, after = rest.replace(named[0], " | "), named[1]

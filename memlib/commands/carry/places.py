@@ -1,4 +1,4 @@
-"""Where carried text goes in its file. This is pure, and refuses a file that is not as the note expects."""
+"""Finding where carried text goes in its file. This is pure, and refuses a file that is not as the note expects."""
 
 import re
 from collections import defaultdict
@@ -17,14 +17,17 @@ _NUMBERED = re.compile(
 
 
 def place(lines: Sequence[str], text: Sequence[str], position: Position, *, markdown: bool) -> Splice:
-    """The insertion. Raises `Refused`."""
+    """Return the splice that inserts the text at the position.
+
+    Raises `CannotCarry` where the file has no such place.
+    """
     parts = pieces(lines, open_fences=False)
     within, at = range(len(lines)), len(lines)
     if position.after:
         line = _named_line(lines, position.after)
         # A heading has its own series of entries, unless it is one of those that the text continues.
         named, first = _NUMBERED.match(lines[line]), _NUMBERED.match(text[0])
-        if _holder(parts, line).level and not (named and first and _shape(named) == _shape(first)):
+        if _piece_at(parts, line).level and not (named and first and _shape(named) == _shape(first)):
             within = range(line + 1, _section_end(lines, parts, line))
         else:
             within = range(line, len(lines))
@@ -37,15 +40,15 @@ def place(lines: Sequence[str], text: Sequence[str], position: Position, *, mark
     own, spaced = pieces(text), list(text)
     above = next((part for part in parts if part.end == at), None)
     below = next((part for part in parts if part.start == at), None)
-    if above and not _run_on(lines, above, text, own[0]):
+    if above and not _continues(lines, above, text, own[0]):
         spaced.insert(0, "")
-    if below and not _run_on(lines, below, text, own[-1]):
+    if below and not _continues(lines, below, text, own[-1]):
         spaced.append("")
     return Splice(at, at, spaced)
 
 
 def stands_there(lines: Sequence[str], text: Sequence[str], position: Position) -> bool:
-    """Whether the file is what adding the text at this position would have made of it."""
+    """Return whether the file is what adding the text at this position would have made of it."""
     size = len(text)
     for start in reversed(range(len(lines) - size + 1)):
         if lines[start].endswith(text[0]) and lines[start + 1 : start + size] == text[1:]:
@@ -59,14 +62,14 @@ def stands_there(lines: Sequence[str], text: Sequence[str], position: Position) 
     return False
 
 
-def _run_on(lines: Sequence[str], neighbour: Piece, text: Sequence[str], own: Piece) -> bool:
-    """Whether the two belong to one list or table, which a blank line would break."""
+def _continues(lines: Sequence[str], neighbour: Piece, text: Sequence[str], own: Piece) -> bool:
+    """Return whether the text and its neighbour belong to one list or table, which a blank line would break."""
     are_rows = all(line.lstrip().startswith("|") for line in (lines[neighbour.end - 1], text[own.start]))
     return are_rows or neighbour.kind == own.kind == "bullet"
 
 
 def _named_line(lines: Sequence[str], name: str) -> int:
-    """The one line that reads so, else the one that starts so."""
+    """Return the number of the one line that reads as `name`, or else of the one that starts so."""
 
     def key(line: str) -> str:
         return plain(without_marks(line)).casefold().rstrip(" .:;,|#").lstrip("| ")
@@ -82,38 +85,39 @@ def _named_line(lines: Sequence[str], name: str) -> int:
     return found[0]
 
 
-def _holder(parts: Sequence[Piece], line: int) -> Piece:
+def _piece_at(parts: Sequence[Piece], line: int) -> Piece:
     return next(part for part in parts if line < part.end)
 
 
 def _section_end(lines: Sequence[str], parts: Sequence[Piece], line: int, level: int | None = None) -> int:
-    """Where the text ends before the next heading of this level or above: by default, of the line's own."""
-    level = level or _holder(parts, line).level or 6
+    """Return where the text ends before the next heading of this level or above: by default, the line's own."""
+    level = level or _piece_at(parts, line).level or 6
     ends = (part.start for part in parts if part.start > line and 0 < part.level <= level)
     return content_end(lines, line + 1, next(ends, len(lines)))
 
 
 def _end_of(lines: Sequence[str], parts: Sequence[Piece], line: int, text: Sequence[str]) -> int:
-    """After a heading means after what stands under it, and after an item, after its children."""
-    holder = _holder(parts, line)
-    if holder.kind == "heading":
+    """Return the place "after" a line: after what stands under a heading, and after an item's children."""
+    piece = _piece_at(parts, line)
+    if piece.kind == "heading":
         return _section_end(lines, parts, line, None if pieces(text)[0].level else 6)
-    later = (at for at in range(line + 1, holder.end) if lines[at].strip() and indent(lines[at]) <= indent(lines[line]))
-    return holder.end if holder.kind == "bullet" and line == holder.start else next(later, holder.end)
+    later = (at for at in range(line + 1, piece.end) if lines[at].strip() and indent(lines[at]) <= indent(lines[line]))
+    return piece.end if piece.kind == "bullet" and line == piece.start else next(later, piece.end)
 
 
 def _entry_end(lines: Sequence[str], parts: Sequence[Piece], line: int) -> int:
-    holder = _holder(parts, line)
-    if holder.kind == "heading":
+    """Return where the numbered entry that starts at this line ends."""
+    piece = _piece_at(parts, line)
+    if piece.kind == "heading":
         return _section_end(lines, parts, line)
-    is_row = re.match(r"\||\"?\d+\"?[,;\t]", lines[line]) or holder.kind == "fence"
-    return line + 1 if is_row else holder.end
+    is_row = re.match(r"\||\"?\d+\"?[,;\t]", lines[line]) or piece.kind == "fence"
+    return line + 1 if is_row else piece.end
 
 
 def _last_entry(
     lines: Sequence[str], within: range, text: Sequence[str], number: int
 ) -> tuple[int | None, Sequence[str]]:
-    """The line of the entry before this number, and the text, which gets the number in front if it has none."""
+    """Return the line of the entry before this number, and the text, with the number in front if it had none."""
     series: dict[tuple[str, str], list[tuple[int, re.Match[str]]]] = defaultdict(list)
     for at in within:
         if not lines[at][:1].isspace() and (found := _NUMBERED.match(lines[at])):
@@ -135,4 +139,5 @@ def _last_entry(
 
 
 def _shape(numbered: re.Match[str]) -> tuple[str, str]:
+    """Return what stands around an entry's number, which the entries of one series share."""
     return numbered["before"].casefold(), numbered["after"].strip()

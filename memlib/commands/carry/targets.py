@@ -1,4 +1,4 @@
-"""From a pointer to the text file that it names: on this machine, or in the library's own store."""
+"""Finding the text file that a pointer names: on this machine, or in the library's own store."""
 
 import os
 import posixpath
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memlib.backends import open_store, scheme_of
+from memlib.backends import open_store, path_of
 from memlib.backends.errors import StoreError, Unreachable
 from memlib.backends.store import Entry, Store, outcome
 from memlib.commands.carry.notes import CannotCarry
@@ -19,12 +19,17 @@ from memlib.view.core import MAX_CORE_BYTES, Core
 _BY_HAND = "Add the text by hand, then file a drop for it."
 _OWN = "is a file of a memory library, which only a pass may change. File the text as an ordinary note."
 _SIGNS_OF_A_LIBRARY = (INDEX, SHORT_TERM)
-"""Text is kept out of a sibling library too (§11), and out of this one's synced copy."""
+"""The files by which a folder is known as a library's.
+
+Only a pass may write there, so text is kept out of a sibling library too, and out of this one's synced copy.
+"""
 _NATIVE = (".gdoc", ".gsheet", ".gslides", ".gform", ".gdraw", ".paper", ".papert", ".url", ".webloc")
-"""What a sync client leaves in the place of a native document is text, but not the document's."""
+"""The endings of what a sync client leaves in the place of a native document: text, but not the document's."""
 
 
 class Target(NamedTuple):
+    """A file that text is to be carried to, with the store that holds it."""
+
     store: Store
     entry: Entry
     shown: str
@@ -35,7 +40,7 @@ class Target(NamedTuple):
         return self.entry.name.lower().endswith((".md", ".markdown"))
 
     def read(self) -> tuple[Entry, Document]:
-        """The file as it is now. Raises `Refused` unless text can be added to it."""
+        """Read the file as it is now. Raises `CannotCarry` unless text can be added to it."""
         entry = self.store.stat(self.entry.id)
         if entry.kind == "folder":
             raise CannotCarry(f"{self.shown} is a folder. Point to a file in it.")
@@ -51,15 +56,18 @@ class Target(NamedTuple):
 
 
 def resolve(core: Core, address: str, home: Path) -> Target:
-    """A relative path starts at the `Memory` folder or at the project folder. Raises `Refused`."""
+    """Find the file that a pointer's address names. Raises `CannotCarry` if it is missing, or is a library's.
+
+    A relative path starts at the `Memory` folder or at the project folder.
+    """
     store = core.root.store
     path = os.path.expanduser(_without_file_scheme(address))
     if os.path.isabs(path) and os.path.lexists(path):
         candidates = _on_this_machine(core, path, home)
     elif store.traits.stable_ids:
         candidates = _in_the_cloud(core, address, home)
-    elif remote := _remote_of(store, home):
-        candidates = _in_the_repository(*remote, address, home)
+    elif store.cloned_from:
+        candidates = _in_the_repository(*store.cloned_from, address, home)
     else:
         candidates = _on_this_machine(core, path, home)
     own = None
@@ -86,7 +94,8 @@ def _without_file_scheme(address: str) -> str:
 
 
 def _on_this_machine(core: Core, path: str, home: Path) -> Iterator[tuple[Target, bool]]:
-    memory = core.root.store.location.removeprefix("git:")
+    """Yield each local file that the path may mean, and whether it is in a library."""
+    memory = path_of(core.root.store.location) or ""
     for start in (memory, os.path.dirname(memory)):
         joined = os.path.join(start, path.replace("\\", "/"))
         if os.path.isfile(joined) or os.path.isdir(joined):
@@ -100,16 +109,8 @@ def _on_this_machine(core: Core, path: str, home: Path) -> Iterator[tuple[Target
             yield Target(folder, folder.stat(real.name or "."), str(real)), is_own
 
 
-def _remote_of(store: Store, home: Path) -> tuple[str, str] | None:
-    """For a library in memlib's own clone, the repository and the library's folder in it."""
-    if scheme_of(store.location) != "git":
-        return None
-    from memlib.backends.git.repository import remote_of
-
-    return remote_of(store.location.removeprefix("git:"), home)
-
-
 def _in_the_repository(url: str, memory: str, address: str, home: Path) -> Iterator[tuple[Target, bool]]:
+    """Yield each file of a cloned library's repository that the address may mean, and whether it is in the library."""
     top = open_store(f"git:{url}", home)
     for start in (memory, posixpath.dirname(memory)):
         path = posixpath.normpath(posixpath.join(start, address))
@@ -119,6 +120,7 @@ def _in_the_repository(url: str, memory: str, address: str, home: Path) -> Itera
 
 
 def _in_the_cloud(core: Core, address: str, home: Path) -> Iterator[tuple[Target, bool]]:
+    """Yield each file of the account that the ID, link or path may mean, and whether it is in a library."""
     store = core.root.store
     # An ID may or may not have its drive in front. A core file that was moved is the library's wherever it is.
     own = {id.rpartition("/")[2] for id in (store.root, *(file.entry.id for file in core.files.values()))}
@@ -143,6 +145,7 @@ def _in_the_cloud(core: Core, address: str, home: Path) -> Iterator[tuple[Target
 
 
 def _walk(store: Store, start: str, names: list[str]) -> Entry | None:
+    """Follow a path of names from the folder `start`, and return what is at its end, if anything."""
     entry = _existing(outcome(store.stat, start))
     for name in (name for name in names if name not in ("", ".")):
         if not entry or entry.kind != "folder":
@@ -155,7 +158,7 @@ def _walk(store: Store, start: str, names: list[str]) -> Entry | None:
 
 
 def _folders_above(store: Store, entry: Entry) -> Iterator[Entry]:
-    """Nearest first, as far up as this account may look."""
+    """Yield the folders that hold the entry, nearest first, as far up as this account may look."""
     seen = {entry.id, ""}
     while entry.parent not in seen and (folder := _existing(outcome(store.stat, entry.parent))):
         seen.add(entry.parent)
@@ -163,6 +166,7 @@ def _folders_above(store: Store, entry: Entry) -> Iterator[Entry]:
 
 
 def _existing(found: Entry | StoreError) -> Entry | None:
+    """Return the entry, or None for a failure to find it. A store that cannot be reached raises."""
     if isinstance(found, Unreachable):
         raise found
     return None if isinstance(found, StoreError) else found

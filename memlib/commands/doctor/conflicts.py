@@ -14,7 +14,7 @@ from memlib.format.keys import name_key
 from memlib.format.manifest import Change
 from memlib.format.mark import pass_number, read_mark
 from memlib.format.markdown import is_hint, pieces
-from memlib.format.names import digest
+from memlib.format.names import INDEX_FILE, LONG_TERM_FILE, SHORT_TERM_FILE, digest
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, SECTIONS, SUPERSEDING, Record, write_entry
 from memlib.format.splices import joined
 from memlib.format.state import read_state, with_time, write_group
@@ -25,9 +25,11 @@ from memlib.view.routing import file_subject
 from memlib.view.state import wording
 
 FOLDED = "From conflict copies"
+"""The heading for folded text that has no other place."""
 
 
 def conflict_copies(core: Core, history: PassHistory, now: datetime) -> Iterator[Problem]:
+    """Yield a problem for each conflict copy, with the changes that add what it alone holds."""
     for entry, file in core.conflict_copies():
         content = outcome(core.root.store.read, entry, MAX_CORE_BYTES)
         text = f"it looks like a sync client's conflict copy of {file.name}, and stops every pass"
@@ -38,9 +40,11 @@ def conflict_copies(core: Core, history: PassHistory, now: datetime) -> Iterator
         if lines is None or not isinstance(content, Content):
             yield problem("conflict copy", entry.name, text, "It cannot be read. Move it out of the folder.")
             continue
-        fold = {0: _fold_index, 2: _fold_state}.get(file.number, _fold_record)
+        fold = {INDEX_FILE: _fold_index, SHORT_TERM_FILE: _fold_state}.get(file.number, _fold_record)
         changes = list(fold(_ConflictCopy(entry.name, lines, now), file, core, history))
-        if file.number:
+        marks = []
+        if file.number != INDEX_FILE:
+            marks.append(file.number)
             # The copy may itself be older than a pass on its machine, which neither side then shows.
             shown, since = history.lineage(file.number, file.mark), history.written_since(file.number, read_mark(lines))
             missed = [change for each in since if each.pass_id not in shown for change in each.changes_to(file.number)]
@@ -49,7 +53,7 @@ def conflict_copies(core: Core, history: PassHistory, now: datetime) -> Iterator
         version = digest("\n".join(lines))
         move = relocation(entry.name, content.data, True, f"conflict-{version}-{entry.name}")
         found = problem("conflict copy", entry.name, text, remedy)
-        yield repairable(found, changes, [move], [file.number] if file.number else [], restores_text=True)
+        yield repairable(found, changes, [move], marks, restores_text=True)
 
 
 class _ConflictCopy:
@@ -61,7 +65,10 @@ class _ConflictCopy:
 
 
 def _fold_record(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassHistory) -> Iterator[Change]:
-    """Whole entries come back as they are, a section's lines go to that section, and the rest keep their subject."""
+    """Yield the changes that add what only the copy of a record file holds.
+
+    Whole entries come back as they are, a section's lines go to that section, and the rest keep their subject.
+    """
     theirs, number = Record(copy.lines), file.number
     present = {(entry.digest, entry.subject) for record in core.records.values() for entry in record.marked}
     for entry in theirs.marked:
@@ -85,7 +92,7 @@ def _fold_record(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassH
         else:
             origin = item.entry
             above = copy.lines[origin.start].lstrip("# ") if origin else item.section
-            subject = (origin and origin.subject) or (GENERAL if number == 1 else file_subject(file.name))
+            subject = (origin and origin.subject) or (GENERAL if number == LONG_TERM_FILE else file_subject(file.name))
             rest.setdefault((above, subject, origin.time if origin else copy.now), []).append(item.text)
     for (above, subject, time), texts in rest.items():
         note = digest("\n".join([above, *texts]))
@@ -94,7 +101,10 @@ def _fold_record(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassH
 
 
 def _fold_state(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassHistory) -> Iterator[Change]:
-    """An item that a pass has accounted for since it was last confirmed stays gone."""
+    """Yield the changes that add what only the copy of short-term holds.
+
+    An item that a pass has accounted for since it was last confirmed stays gone.
+    """
     theirs, ours, departed = read_state(copy.lines), core.state, history.departures()
     name = core.routing.name
     known = {(name_key(name(entry.subject)), wording(item.text)) for entry in ours.entries for item in entry.items}
@@ -103,26 +113,29 @@ def _fold_state(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassHi
             left = departed.get(wording(item.text))
             if (name_key(entry.subject), wording(item.text)) not in known and not (left and left >= item.time):
                 text = with_time(item.text, item.time) if item.time > LONG_AGO else item.text
-                yield Change("item", 2, text, subject=entry.subject or GENERAL, anchor=write_group(item.group))
+                yield Change(
+                    "item", SHORT_TERM_FILE, text, subject=entry.subject or GENERAL, anchor=write_group(item.group)
+                )
     carried = {wording(item.text) for item in ours.carried_up.items} if ours.carried_up else set()
     for item in theirs.carried_up.items if theirs.carried_up else ():
         if wording(item.text) not in carried:
-            yield Change("carry-up", 2, copy.text(item.start, item.end))
+            yield Change("carry-up", SHORT_TERM_FILE, copy.text(item.start, item.end))
     first_entry = min((entry.start for entry in theirs.entries if entry.subject), default=len(copy.lines))
     for text in _prose(copy, file, min(first_entry, theirs.carried_up.start if theirs.carried_up else first_entry)):
         if not text.startswith(("- ", "* ")):
-            yield Change("item", 2, with_time(text, copy.now), subject="general")
+            yield Change("item", SHORT_TERM_FILE, with_time(text, copy.now), subject=GENERAL)
 
 
 def _fold_index(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassHistory) -> Iterator[Change]:
+    """Yield the changes that add the routes, pointers, log rows and prose that only the copy of the index holds."""
     theirs, ours, own = Index(copy.lines), core.index, set(file.document.lines)
     routed = {row.name for row in ours.rows}
     for row in theirs.rows:
         if row.name not in routed and any(entry.name == row.name for entry in core.root.files):
-            yield Change("route", 0, copy.lines[theirs.row_cells[row.number][0]])
+            yield Change("route", INDEX_FILE, copy.lines[theirs.row_cells[row.number][0]])
     for at in (theirs.table(POINTERS) or range(0))[2:]:
         if copy.lines[at] not in own:
-            yield Change("pointer", 0, copy.lines[at])
+            yield Change("pointer", INDEX_FILE, copy.lines[at])
     logged = {row.pass_id for row in ours.passes} | {manifest.pass_id for manifest in history.passes}
     oldest = pass_number(ours.passes[0].pass_id) if len(ours.passes) >= LOG_ROWS else -1
     for logged_row in theirs.log:
@@ -130,14 +143,14 @@ def _fold_index(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassHi
             logged_row.pass_id not in logged and pass_number(logged_row.pass_id) > oldest
         )
         if is_due and copy.lines[logged_row.line] not in own:
-            yield Change("log", 0, copy.lines[logged_row.line])
+            yield Change("log", INDEX_FILE, copy.lines[logged_row.line])
     for text in _prose(copy, file, len(copy.lines)):
         if not text.lstrip().startswith("|"):
-            yield Change("line", 0, text, subject=FOLDED)
+            yield Change("line", INDEX_FILE, text, subject=FOLDED)
 
 
 def _prose(copy: _ConflictCopy, file: CoreFile, end: int) -> Iterator[str]:
-    """The copy's paragraphs and bullets before this line that hold a line which the file lacks."""
+    """Yield the copy's paragraphs and bullets before line `end` that hold a line which the file lacks."""
     own = {line.strip() for line in file.document.lines}
     for piece in pieces(copy.lines, 0, end, open_fences=False):
         lines = [line for line in copy.lines[piece.start : piece.end] if not read_mark([line]).value]

@@ -10,8 +10,10 @@ FIX = "`memlib doctor --fix`"
 
 
 class Finding(NamedTuple):
+    """Something wrong with a library, in words for the user."""
+
     id: str
-    """What to accept it by. It stays the same for as long as the matter does."""
+    """The short ID to accept it by. It stays the same for as long as the matter does."""
     kind: str
     file: str
     text: str
@@ -28,10 +30,11 @@ class Problem(NamedTuple):
     """The files that need a new `Last absorbed` value, even if nothing else in them changes."""
     fixable: bool = False
     restores_text: bool = False
+    """Whether the repair puts text back, which needs the user's yes."""
 
 
 def problem(kind: str, file: str, text: str, remedy: str, key: str = "") -> Problem:
-    """`key` tells this matter from another of its kind in the same file."""
+    """Return a problem that only a person can mend. `key` tells it from another of its kind in the same file."""
     return Problem(Finding(digest(f"{kind}|{file}|{key}")[:6], kind, file, text, remedy))
 
 
@@ -43,8 +46,10 @@ def repairable(
     *,
     restores_text: bool,
 ) -> Problem:
+    """Return the problem with the repair that `--fix` makes."""
     return Problem(found.finding, changes, moves, marks, True, restores_text)
 
 
 def listed(names: Sequence[str]) -> str:
+    """Join the first five names with commas, and count the rest."""
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

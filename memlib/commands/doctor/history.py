@@ -19,14 +19,15 @@ class PassHistory:
     """Every pass, oldest first, without the parts of its manifest that only a commit needs."""
 
     def __init__(self, archive: Archive, core: Core) -> None:
-        lean = {manifest.pass_id: _as_it_stands(_lean(manifest), core) for manifest in archive.all_manifests()}
+        lean = {manifest.pass_id: _without_lost_split(_lean(manifest), core) for manifest in archive.all_manifests()}
         self.passes = sorted(lean.values(), key=lambda manifest: (pass_number(manifest.pass_id), manifest.pass_id))
         undone = {manifest.undoes for manifest in self.passes}
         self.standing = [each for each in self.passes if each.pass_id not in undone and not each.undoes]
+        """The passes that are no undo, and have not been undone."""
         self.began = min((read_time(manifest.time) or LONG_AGO for manifest in self.passes), default=None)
 
     def departures(self) -> dict[str, datetime]:
-        """By its wording, when each item last left state."""
+        """Return when each item last left state, by its wording."""
         return {
             wording(departure.text): read_time(manifest.time) or LONG_AGO
             for manifest in self.standing
@@ -34,11 +35,11 @@ class PassHistory:
         }
 
     def lineage(self, number: int, mark: Mark) -> set[str]:
-        """The passes that wrote this file, one upon another, until it bore this `Last absorbed` value."""
+        """Return the passes that wrote this file, one upon another, until it bore this `Last absorbed` value."""
         return lineage(self.passes, number, mark)
 
     def written_since(self, number: int, mark: Mark) -> list[Manifest]:
-        """The standing passes that wrote this file and may be missing from a version with this value."""
+        """Return the standing passes that wrote this file and may be missing from a version with this mark."""
         previous = {each.pass_id: e.previous for each in self.passes for e in each.files if e.number == number}
         found_it = (pass_number(pass_id) for pass_id, value in previous.items() if value == mark.value)
         first = pass_number(mark.pass_id) or min(found_it, default=1)
@@ -46,7 +47,7 @@ class PassHistory:
         return [each for each in self.standing if each.pass_id in later]
 
     def changes_since(self, file: CoreFile, missed: str | None = None, then: Sequence[Change] = ()) -> list[Change]:
-        """All that passes have changed and this version of the file lacks, from `missed` on at least, and `then`."""
+        """Return the changes that this version of the file lacks, from pass `missed` on at least, and `then`."""
         number, mark = file.number, file.mark
         shown = self.lineage(number, mark)
         undos = [each for each in self.passes if each.undoes in shown]
@@ -57,16 +58,19 @@ class PassHistory:
         return self.replayed(file, [*(change for each in passes for change in each.changes_to(number)), *then])
 
     def replayed(self, file: CoreFile, changes: Sequence[Change]) -> list[Change]:
-        """Several passes' changes as those of one pass on this version of the file."""
-        return list(fitted(net(without_moved(changes)), Record(file.document.lines), self.of_kind("entry")))
+        """Return several passes' changes as those of one pass on this version of the file."""
+        return list(_fitted(net(_without_moved(changes)), Record(file.document.lines), self.of_kind("entry")))
 
     def of_kind(self, *kinds: str) -> Iterator[Change]:
-        """The changes of the standing passes, oldest first."""
+        """Yield the standing passes' changes of these kinds, oldest first."""
         return (change for each in self.standing for change in each.changes if change.kind in kinds)
 
 
-def _as_it_stands(manifest: Manifest, core: Core) -> Manifest:
-    """A split whose file is gone has moved nothing away, so no replay may take its text out of another file."""
+def _without_lost_split(manifest: Manifest, core: Core) -> Manifest:
+    """Return the manifest, without a split's removals if the file that it started is gone.
+
+    Such a split has moved nothing away, so no replay may take its text out of another file.
+    """
     for new in manifest.creations:
         if new.number not in core.files and all(entry.name != new.name for entry in core.root.files):
             return manifest._replace(changes=tuple(manifest.changes_to(new.number)))
@@ -74,6 +78,7 @@ def _as_it_stands(manifest: Manifest, core: Core) -> Manifest:
 
 
 def _lean(manifest: Manifest) -> Manifest:
+    """Return the manifest without the parts that only a commit needs, since years of them are held in memory."""
     return manifest._replace(
         addenda=tuple(note._replace(spans=(), taken="") for note in manifest.addenda),
         files=tuple(edit._replace(reversals=()) for edit in manifest.files),
@@ -83,7 +88,10 @@ def _lean(manifest: Manifest) -> Manifest:
 
 
 def net(changes: Iterable[Change]) -> list[Change]:
-    """Changes of several passes as those of one: text that came and went is left out, and text that came back stays."""
+    """Combine several passes' changes into those of one.
+
+    Text that came and went is left out, and text that came back stays.
+    """
     result: dict[object, Change] = {}
     for change in changes:
         earlier = result.pop(_key(change, change.old), None) if change.old else None
@@ -102,12 +110,12 @@ def _key(change: Change, text: str) -> object:
 
 
 def identity(change: Change) -> tuple[str, str]:
-    """What an entry is known by in any file and with any text: its note and subject, else its title."""
+    """Return what an entry is known by in any file and with any text: its note and subject, else its title."""
     return (change.note, change.subject) if change.note else ("", change.anchor)
 
 
-def without_moved(changes: Iterable[Change]) -> list[Change]:
-    """One file's changes, without the entries that came and then moved on, and without the notes above those."""
+def _without_moved(changes: Iterable[Change]) -> list[Change]:
+    """Return one file's changes, without the entries that came and then moved on, and the notes above those."""
     kept: list[Change] = []
     gone: set[tuple[str, str]] = set()
     lines: set[tuple[str, str]] = set()
@@ -122,8 +130,8 @@ def without_moved(changes: Iterable[Change]) -> list[Change]:
     return kept[::-1]
 
 
-def fitted(changes: Sequence[Change], record: Record, entries: Iterable[Change]) -> Iterator[Change]:
-    """The changes, with each moved entry as this copy has it: perhaps without a later note, or a later edit.
+def _fitted(changes: Sequence[Change], record: Record, entries: Iterable[Change]) -> Iterator[Change]:
+    """Yield the changes, with each moved entry as this copy has it: perhaps without a later note, or a later edit.
 
     One with a line that neither the move nor its pass's `entries` had was edited in this copy, and so it stays.
     """

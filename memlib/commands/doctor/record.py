@@ -13,7 +13,12 @@ from memlib.format.addendum import MAX_NOTE_BYTES, Note
 from memlib.format.items import without_bullet
 from memlib.format.manifest import Change, Notice, Relocation
 from memlib.format.markdown import excerpt, one_line, pieces, unescape
-from memlib.format.names import ARCHIVE, stamp_of
+from memlib.format.names import (
+    ARCHIVE,
+    INDEX_FILE,
+    LONG_TERM_FILE,
+    stamp_of,
+)
 from memlib.format.record import Record
 from memlib.format.state import split_time
 from memlib.passes.moves import relocation
@@ -22,24 +27,35 @@ from memlib.view.core import Core
 from memlib.view.notes import read_notes
 
 BATCH = 200
+"""How many archived notes are read at a time."""
 
 
 def _words(lines: Sequence[str]) -> set[str]:
-    """Each line that says something, as someone who moved it by hand would have kept it."""
+    """Return each line that says something, as someone who moved it by hand would have kept it."""
     bare = (one_line(unescape(without_bullet(split_time(line)[0]))).rstrip(".") for line in lines)
     return {line for line in bare if any(map(str.isalnum, line)) and not line.startswith(("```", "~~~"))}
 
 
-class Verification:
+class RecordCheck:
+    """A comparison of the core files with the archive. `notices` gathers what is no problem but worth a word."""
+
     def __init__(self, core: Core, archive: Archive, history: PassHistory, now: datetime) -> None:
         self._core, self._archive, self._history, self._now = core, archive, history, now
         # The index's example of an addendum is no place for a line to stand.
-        index = (core.lines(0)[each.start : each.end] for each in pieces(core.lines(0)) if each.kind != "fence")
-        self._standing = _words([*chain(*index, *(core.lines(number) for number in core.files if number))])
+        index = (
+            core.lines(INDEX_FILE)[each.start : each.end]
+            for each in pieces(core.lines(INDEX_FILE))
+            if each.kind != "fence"
+        )
+        others = (core.lines(number) for number in core.files if number != INDEX_FILE)
+        self._standing = _words([*chain(*index, *others)])
         self.notices: list[Notice] = []
 
     def entries(self) -> Iterator[Problem]:
-        """An entry of which something is left was edited by a person. One of which nothing is left has vanished."""
+        """Yield a problem for each absorbed entry of which nothing is left.
+
+        One of which something is left was edited by a person, and gets a notice.
+        """
         core = self._core
         marked = {
             (entry.digest, entry.subject): (number, entry)
@@ -52,7 +68,7 @@ class Verification:
             change = _without_notes_above(change)
             heading, *body = change.new.split("\n")
             body = body[1:-1] if change.note else body
-            number, entry = marked.get(key, (change.file if change.file in core.records else 1, None))
+            number, entry = marked.get(key, (change.file if change.file in core.records else LONG_TERM_FILE, None))
             lines, name, wanted = core.lines(number), core.files[number].name, _words(body)
             left = _words(lines[entry.body.start : entry.body.stop]) if entry else wanted & self._standing
             if wanted <= left or wanted <= self._standing:
@@ -62,15 +78,18 @@ class Verification:
             if own:
                 self.notices.append(Notice(name, f"the entry {excerpt(heading)} has been edited since it was absorbed"))
                 continue
-            husk = "\n".join(lines[entry.start : entry.body.stop + 1]) if entry else ""
+            remains = "\n".join(lines[entry.start : entry.body.stop + 1]) if entry else ""
             notes = [] if entry or not change.note else self._correction_notes(change, number)
             text = f"the entry {excerpt(heading)} was absorbed here and has vanished"
             remedy = f"{FIX} restores it from the archive. If you removed it on purpose, accept this."
             found = problem("vanished entry", name, text, remedy, "|".join(key))
-            yield repairable(found, [change._replace(file=number, old=husk), *notes], restores_text=True)
+            yield repairable(found, [change._replace(file=number, old=remains), *notes], restores_text=True)
 
     def _correction_notes(self, restored: Change, number: int) -> Iterator[Change]:
-        """A note that the entry was corrected moves with it. Left behind, it would seem to mean the next entry."""
+        """Yield the changes that move an entry's correction notes to where it is restored.
+
+        Left behind, they would seem to mean the next entry.
+        """
         for change in (change for each in self._history.standing for change in each.changes):
             if change.kind == "notice" and change.new and change.note == restored.note:
                 yield Change("notice", number, "", change.new)
@@ -78,10 +97,12 @@ class Verification:
 
     @cached_property
     def _in_entries(self) -> set[str]:
+        """The lines that stand in any marked entry."""
         records = self._core.records.values()
         return _words([record.lines[at] for record in records for entry in record.marked for at in entry.body])
 
     def archived_notes(self, listing: Sequence[Entry]) -> Iterator[Problem]:
+        """Yield a problem for archived notes that were never merged, and one for those that have gone missing."""
         absorbed = {note.digest: note for each in self._history.standing for note in each.addenda}
         expected = {digest: note.archive_name for digest, note in absorbed.items() if note.archived}
         lifted = {change.note for each in self._history.standing for change in each.changes if change.new}
@@ -125,7 +146,7 @@ class Verification:
             yield problem("missing from archive", ARCHIVE, text, remedy, "|".join(missing))
 
     def _unmerged(self, note: Note, disposition: str, *places: set[str]) -> list[int]:
-        """The blocks of this disposition, by their place in the note, of which no line is in any of these places."""
+        """Return the places in the note of this disposition's blocks of which no line is in any of `places`."""
         blocks = enumerate(note.addendum.blocks)
         words = {
             at: _words(note.addendum.text_of(block.numbers)) for at, block in blocks if block.disposition == disposition
@@ -134,7 +155,7 @@ class Verification:
 
 
 def _without_notes_above(change: Change) -> Change:
-    """A marked entry from its heading on. Its notes are restored from the passes that wrote them."""
+    """Return a moved entry from its heading on. Its notes are restored from the passes that wrote them."""
     if change.kind != "move":
         return change
     lines = change.new.split("\n")

@@ -12,7 +12,14 @@ from memlib.format.document import Document
 from memlib.format.encoding import NotText
 from memlib.format.index import Index
 from memlib.format.mark import new_pass_id, pass_number, read_mark
-from memlib.format.names import EPISODES, FORGOTTEN, digest, folded
+from memlib.format.names import (
+    EPISODES,
+    FORGOTTEN,
+    INDEX_FILE,
+    SHORT_TERM_FILE,
+    digest,
+    folded,
+)
 from memlib.format.record import Record
 from memlib.format.state import read_state
 from memlib.format.times import write_time
@@ -30,7 +37,7 @@ KIND = "forgotten text"
 
 
 def revived_problems(core: Core, now: datetime) -> Iterator[Problem]:
-    """A waiting note is left to the next pass."""
+    """Yield a problem if any file holds forgotten text. A waiting note is left to the next pass."""
     if not core.root.tombstones:
         return
     waiting = {entry.id for entry in core.root.addenda}
@@ -42,7 +49,10 @@ def revived_problems(core: Core, now: datetime) -> Iterator[Problem]:
 
 
 def unfinished_forgets(core: Core) -> Iterator[Problem]:
-    """A forget is logged last. One that is older than the log's rows cannot be judged."""
+    """Yield a problem for each forget that left a tombstone but no row in the log, which is written last.
+
+    One that is older than the log's rows cannot be judged.
+    """
     logged = [row.pass_id for row in core.index.passes]
     in_order = sorted(core.root.tombstones, key=lambda each: (each.time, each.pass_id in logged))
     latest = {tombstone.salt: tombstone for tombstone in in_order}
@@ -54,6 +64,7 @@ def unfinished_forgets(core: Core) -> Iterator[Problem]:
 
 
 def remove_revived(lease: Lease, root: Root) -> None:
+    """Remove forgotten text from every file, and from the store's old versions of those files."""
     written, is_complete = _sweep(Core(root), lease.clock.now()).write(lease)
     if written:
         root.store.erase_traces(written)
@@ -63,9 +74,10 @@ def remove_revived(lease: Lease, root: Root) -> None:
 
 
 def _sweep(core: Core, now: datetime) -> Sweep:
-    """Each tombstone is applied only to what is older, so that what the user has said again stays.
+    """Plan the removal of forgotten text from every file. Writes nothing to the library.
 
-    Searching is slow, so this machine notes the files in folders that it found clean, and for which tombstones.
+    Each tombstone is applied only to what is older, so that what the user has said again stays. Searching is slow, so
+    this machine notes the files in folders that it found clean, and for which tombstones.
     """
     location, archive = core.root.store.location, Archive(core.root.store, core.archive)
     noted = activity.kept("swept", location)
@@ -80,7 +92,9 @@ def _sweep(core: Core, now: datetime) -> Sweep:
         with suppress(NotText):
             if (number := (numbers | copies).get(entry.id)) is not None:
                 lines = Document.of(file.content.data).lines
-                is_doubtful = not number or entry.id in copies or missed_pass(core.files[number], core.index, archive)
+                is_doubtful = (
+                    number == INDEX_FILE or entry.id in copies or missed_pass(core.files[number], core.index, archive)
+                )
                 return [(each, _later_lines(lines, number, each, bool(is_doubtful))) for each in tombstones]
             if file.role == "note":
                 said = time_of_note(file.content, now)
@@ -102,10 +116,13 @@ def _version(path: str, entry: Entry) -> str:
 
 
 def _later_lines(lines: Sequence[str], number: int, tombstone: Tombstone, is_doubtful: bool) -> Spared:
-    """A line without a time is old only in an older copy of its file."""
-    last = read_mark(lines).pass_id if number else new_pass_id(Index(lines).last_number, "")
+    """Return a test for the lines of a core file that were said after the tombstone, and so are spared.
+
+    A line without a time is old only in an older copy of its file.
+    """
+    last = new_pass_id(Index(lines).last_number, "") if number == INDEX_FILE else read_mark(lines).pass_id
     is_older_copy = is_doubtful and tombstone.follows(last)
-    if number == 2:
+    if number == SHORT_TERM_FILE:
         state = read_state(lines)
         entries = [*state.entries, *filter(None, [state.carried_up])]
         times = {at: i.time for e in entries for i in e.items if i.is_dated for at in range(i.start, i.end)}
@@ -122,7 +139,10 @@ def _later_lines(lines: Sequence[str], number: int, tombstone: Tombstone, is_dou
 
 
 def _latest(time: datetime) -> datetime:
-    """An item's time is cut to the second, and that of a note without front matter to the minute."""
+    """Return the latest moment that a stored time may stand for.
+
+    An item's time is cut to the second, and that of a note without front matter to the minute.
+    """
     if time.microsecond:
         return time
     return time + (timedelta(seconds=1) if time.second else timedelta(minutes=1))

@@ -10,7 +10,7 @@ from memlib.commands.doctor import checklist
 from memlib.commands.doctor.conflicts import conflict_copies
 from memlib.commands.doctor.findings import FIX, Finding, Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory, net
-from memlib.commands.doctor.record import Verification
+from memlib.commands.doctor.record import RecordCheck
 from memlib.commands.doctor.revived import remove_revived, revived_problems, unfinished_forgets
 from memlib.commands.doctor.stale import caught_up, stale_files
 from memlib.errors import BadInput, TryLater
@@ -88,10 +88,10 @@ class Examination:
         yield from behind
         # What such files lack would be reported a second time, entry by entry.
         if not behind:
-            verification = Verification(core, self.archive, self.history, now)
-            yield from verification.entries()
-            yield from verification.archived_notes(self._listing)
-            self.notices += verification.notices
+            check = RecordCheck(core, self.archive, self.history, now)
+            yield from check.entries()
+            yield from check.archived_notes(self._listing)
+            self.notices += check.notices
 
 
 def doctor(

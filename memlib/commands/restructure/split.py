@@ -16,10 +16,15 @@ from memlib.format.index import BY_LISTING, Index, RoutingRow
 from memlib.format.keys import spoken_name
 from memlib.format.manifest import Change, Creation, Manifest
 from memlib.format.movables import Movable, movables
-from memlib.format.names import stamp_of
+from memlib.format.names import (
+    FIRST_SUBJECT_FILE,
+    INDEX_FILE,
+    LONG_TERM_FILE,
+    stamp_of,
+)
 from memlib.format.record import RECORD_SINCE
 from memlib.format.times import LONG_AGO
-from memlib.passes.commit import unwritten
+from memlib.passes.commit import unwritten_file
 from memlib.passes.edits import Edit, edit_file
 from memlib.passes.lease import Holder
 from memlib.passes.run import Committed, Pass, PassPlan, finish_open_passes, has_open_pass, refuse_open_pass, run_pass
@@ -30,9 +35,12 @@ from memlib.view.root import Root
 from memlib.view.routing import Routing, file_subject
 from memlib.view.shares import Sign, SubjectMatcher
 
+MAX_STEM = 50
+"""The most characters of the subject that go into the name of its file."""
+
 
 class Selection(NamedTuple):
-    """An entry or a section that could move."""
+    """An entry or a section that could move, as the user is shown it."""
 
     number: int
     moves: bool
@@ -44,6 +52,8 @@ class Selection(NamedTuple):
 
 
 class SplitEntry(NamedTuple):
+    """An entry or a section that could move, with the file that it is in and the sign that it is the subject's."""
+
     number: int
     file: int
     part: Movable
@@ -51,36 +61,39 @@ class SplitEntry(NamedTuple):
 
 
 class SplitEntries:
-    """The whole record is numbered by date, so that a number means the same entry before and after it has moved."""
+    """The parts of the record that could move to the subject's file, `target`.
+
+    The whole record is numbered by date, so that a number means the same entry before and after it has moved.
+    """
 
     def __init__(self, core: Core, subject: str, target: int, now: datetime) -> None:
         self._core = core
-        belonging = SubjectMatcher(subject, core.routing)
+        matcher = SubjectMatcher(subject, core.routing)
         # After an alias, a subject may have a second file, and all that is in that is the subject's.
         own = {
             number
             for number in core.records
-            if number > 1 and belonging.has_name(file_subject(core.files[number].name))
+            if number >= FIRST_SUBJECT_FILE and matcher.has_name(file_subject(core.files[number].name))
         }
         parts = [
             (number, part)
             for number, record in core.records.items()
-            for part in movables(record, bool if number in own - {target} else belonging.is_named_in)
+            for part in movables(record, bool if number in own - {target} else matcher.is_named_in)
         ]
         parts.sort(key=lambda each: (each[1].entry.time if each[1].entry else LONG_AGO, each[1].title, each[1].text))
-        filed = _filed_under(core, [part for number, part in parts if number == 1], now)
+        filed = _filed_under(core, [part for number, part in parts if number == LONG_TERM_FILE], now)
         self._listed: list[SplitEntry] = []
         self._arrived = {place for place, (number, _) in enumerate(parts, 1) if number == target}
         for place, (number, part) in enumerate(parts, 1):
-            if number == 1 or (part.entry and part.entry.subject is not None):
-                sign = belonging.sign(part, filed.get(part.entry.source, ()) if part.entry else ())
+            if number == LONG_TERM_FILE or (part.entry and part.entry.subject is not None):
+                sign = matcher.sign(part, filed.get(part.entry.source, ()) if part.entry else ())
             else:
                 sign = Sign("in the file of another of its names", True) if number in own else None
-            if number != target and (number == 1 or (sign and sign.is_clear)):
+            if number != target and (number == LONG_TERM_FILE or (sign and sign.is_clear)):
                 self._listed.append(SplitEntry(place, number, part, sign))
 
     def chosen(self, add: Collection[int], leave: Collection[int]) -> list[SplitEntry]:
-        """In the order in which they stand."""
+        """Return those that clearly belong, with `add` and without `leave`, in the order in which they stand."""
         if both := sorted({*add} & {*leave}):
             raise BadInput(f"Number {both[0]} is both added and left. Nothing was written. Choose one.")
         if unknown := sorted({*add, *leave} - self._arrived - {each.number for each in self._listed}):
@@ -90,15 +103,17 @@ class SplitEntries:
         return sorted(moving, key=lambda each: (each.file, each.part.start))
 
     def choices(self, chosen: Sequence[SplitEntry]) -> list[Selection]:
+        """Return the whole list as the user is shown it, with the chosen ones marked."""
         moving, files = {each.number for each in chosen}, self._core.files
-        return [
-            Selection(n, n in moving, part.title, files[file].name, len(part.text.encode()), sign.why if sign else "")
-            for n, file, part, sign in self._listed
-        ]
+        selections = []
+        for number, file, part, sign in self._listed:
+            size, why = len(part.text.encode()), sign.why if sign else ""
+            selections.append(Selection(number, number in moving, part.title, files[file].name, size, why))
+        return selections
 
 
 def _filed_under(core: Core, parts: Sequence[Movable], now: datetime) -> dict[str, list[str]]:
-    """By name, the subjects of the archived addenda from which entries were copied by hand."""
+    """Return, by name, the subjects of the archived addenda from which entries were copied by hand."""
     names = (part.entry.source for part in parts if part.entry and not part.entry.digest)
     plain_names = (name for name in names if stamp_of(name) and not re.search(r"[/\\\x00]", name))
     found = Archive(core.root.store, core.archive).find(plain_names)
@@ -108,11 +123,10 @@ def _filed_under(core: Core, parts: Sequence[Movable], now: datetime) -> dict[st
     return subjects
 
 
-MAX_STEM = 50
-
-
 @dataclass(frozen=True)
 class Split:
+    """What a split did, or in a dry run would do."""
+
     subject: str
     file: str
     is_new: bool
@@ -124,14 +138,18 @@ class Split:
     """All that could move. Empty where an interrupted split was finished."""
     notices: Sequence[str] = ()
     pass_id: str | None = None
-    """None where nothing was written."""
+    """The ID in the log. None where nothing was written."""
 
 
 Review = Callable[[Split], Collection[int] | None]
-"""Sees the list, and gives the numbers that are to move, or None to stop. It is asked until it changes nothing."""
+"""A function that sees the list, and gives the numbers that are to move, or None to stop.
+
+It is asked until it changes nothing.
+"""
 
 
 def preview(root: Root, clock: Clock, subject: str, add: Collection[int], leave: Collection[int]) -> Split:
+    """Return what `split` would move. Nothing is written."""
     subject = subject_name(subject)
     refuse_open_pass(root)
     job = SplitPass(clock, subject)
@@ -147,7 +165,10 @@ def split(
     review: Review | None = None,
     holder: Holder | None = None,
 ) -> Split:
-    """If a split of this subject was interrupted, finishing it is all that is done."""
+    """Move a subject's entries to its own file, which is started if need be.
+
+    If a split of this subject was interrupted, finishing it is all that is done.
+    """
     subject = subject_name(subject)
     if has_open_pass(root):
         finished = finish_open_passes(root, clock, holder)
@@ -200,6 +221,7 @@ class SplitPass(Pass):
 
 
 def _already_done(core: Core, subject: str, finished: Sequence[Committed]) -> Split | None:
+    """Return the result of this subject's split, if it is among the interrupted passes that were finished."""
     route = core.routing.route(subject)
     for manifest, _ in finished:
         if manifest.kind == SplitPass.kind and manifest.files[0].number == route.number:
@@ -213,53 +235,56 @@ def _result(subject: str, file: str, manifest: Manifest) -> Split:
 
 
 class _SplitPlanner:
-    """Plans for one subject, on one reading of the library."""
+    """Plan the split of one subject, as often as asked, on one reading of the library."""
 
     def __init__(self, core: Core, subject: str, manifest: Manifest, now: datetime) -> None:
         self._core = core
         self._subject = subject = core.routing.name(subject)
-        self._pass = manifest
+        self._manifest = manifest
         self._routing, route = core.routing, core.routing.route(subject)
-        if route.number > 1:
+        if route.number >= FIRST_SUBJECT_FILE:
             self._target = core.files[route.number]
         else:
             new = _creation(core, subject)
-            self._target = unwritten(new, core.files[1].document.encoding)
-            row = Change("route", 0, core.index.route_row(new.number, new.name, BY_LISTING, new.read))
-            self._pass = self._pass._replace(changes=(row,), creations=(new,))
-            index = edit_file(core.files[0], [row], self._pass)
+            self._target = unwritten_file(new, core.files[LONG_TERM_FILE].document.encoding)
+            row = Change("route", INDEX_FILE, core.index.route_row(new.number, new.name, BY_LISTING, new.read))
+            self._manifest = self._manifest._replace(changes=(row,), creations=(new,))
+            index = edit_file(core.files[INDEX_FILE], [row], self._manifest)
             self._routing = Routing(Index(read_text(index.data).split("\n")).rows, core.index.aliases)
             if (route := self._routing.route(subject)).number != new.number:
                 raise BadInput(
                     f"A new row would not lead “{subject}” to {new.name}: {route.reason}. Nothing was written. "
-                    f"Mend the routing table in {core.files[0].name}, or give the subject a name with `memlib alias`."
+                    f"Mend the routing table in {core.files[INDEX_FILE].name}, or give the subject a name with "
+                    "`memlib alias`."
                 )
-        self._candidates = SplitEntries(core, subject, self._target.number, now)
+        self._entries = SplitEntries(core, subject, self._target.number, now)
 
     def plan(self, add: Collection[int], leave: Collection[int]) -> tuple[Split, PassPlan]:
-        core, target, chosen = self._core, self._target, self._candidates.chosen(add, leave)
+        """Return the result and the audited plan for this choice of entries."""
+        core, target, chosen = self._core, self._target, self._entries.chosen(add, leave)
         moves = (move for each in chosen for move in (each.part.arriving(target.number), each.part.leaving(each.file)))
-        manifest = self._pass._replace(changes=(*moves, *self._pass.changes))
+        manifest = self._manifest._replace(changes=(*moves, *self._manifest.changes))
         # The target is written first: the text arrives before it leaves.
         sources = [core.files[number] for number in sorted({each.file for each in chosen})]
         plan = PassPlan.of(core, manifest, [target, *sources] if manifest.changes else [])
         _audit(chosen, target.number, plan.edits)
         result = replace(
             _result(self._subject, target.name, manifest),
-            entries=self._candidates.choices(chosen),
+            entries=self._entries.choices(chosen),
             notices=list(fact_changes(core, plan.edits, self._routing)),
         )
         return result, plan
 
 
 def _creation(core: Core, subject: str) -> Creation:
+    """Choose the number, name, routing text and header of the subject's new file."""
     spoken = spoken_name(unicodedata.normalize("NFC", subject))
     kept = "".join(c if unicodedata.category(c)[0] in "LMN" or c in "+#" else " " for c in spoken.lower())
     stem = "-".join(kept.split())
     numbered = [entry.name for entry in core.root.files if re.match(r"\d\d[-_ ].+\.md$", entry.name)]
     for name in numbered:
-        is_its_own = name[:2] > "02" and core.routing.same_subject(file_subject(name), subject)
-        if is_its_own and core.routing.route(name).number == 1:
+        is_its_own = int(name[:2]) >= FIRST_SUBJECT_FILE and core.routing.same_subject(file_subject(name), subject)
+        if is_its_own and core.routing.route(name).number == LONG_TERM_FILE:
             raise BadInput(
                 f"{name} is there already, but not in the routing table. Nothing was written. `memlib doctor --fix` "
                 "adds its row, and then this command gathers the subject's entries into it."
@@ -273,12 +298,12 @@ def _creation(core: Core, subject: str) -> Creation:
     if stem and len(Routing([RoutingRow(number, "", None, read)]).subjects) != 1:
         read = f"when the work touches {stem}"
     title = subject.replace("<!--", "\\<!--")
-    text = core.files[1].document.usual_line_end().join([f"# {title}", "", f"## {RECORD_SINCE}", ""])
+    text = core.files[LONG_TERM_FILE].document.usual_line_end().join([f"# {title}", "", f"## {RECORD_SINCE}", ""])
     return Creation(number, name, read, text)
 
 
 def _audit(chosen: Sequence[SplitEntry], target: int, edits: Mapping[int, Edit]) -> None:
-    """From the raw bytes: all that was chosen leaves, and each line that leaves stands in the subject's file."""
+    """Check from the raw bytes that all that was chosen leaves, and stands in the subject's file."""
     for number in edits.keys() - {target}:
         before, after, arrived = (
             Counter(filter(str.strip, read_text(data).split("\n")))

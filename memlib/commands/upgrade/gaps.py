@@ -12,7 +12,15 @@ from memlib.format.index import LOG, POINTERS, Index
 from memlib.format.manifest import Change
 from memlib.format.mark import read_mark
 from memlib.format.markdown import one_line, pieces, unescape, without_marks
-from memlib.format.names import ARCHIVE, INDEX, LONG_TERM, SHORT_TERM
+from memlib.format.names import (
+    ARCHIVE,
+    INDEX,
+    INDEX_FILE,
+    LONG_TERM,
+    LONG_TERM_FILE,
+    SHORT_TERM,
+    SHORT_TERM_FILE,
+)
 from memlib.format.record import ARCHITECTURE
 from memlib.format.splices import splices_for
 from memlib.format.state import CARRIED_UP
@@ -20,7 +28,7 @@ from memlib.view.core import Core
 
 READ_PROTOCOL, LOOP, FILING = "Read Protocol", "Absorption Loop", "Filing from now on"
 PROTOCOL, SUBJECTS, LEGEND, CARRYING_UP = 2, 3, 5, 6
-"""The steps of §12 that change a core file."""
+"""The numbers of the steps that change a core file."""
 ADOPTION = 9
 
 _SUBJECTS = "Give every block of an addendum its subject, as in `## -> long | garden`. Older addenda stay as they are."
@@ -37,41 +45,51 @@ class Gap(NamedTuple):
     """Something that a core file lacks."""
 
     step: int
+    """The number of the step of an upgrade that adds it."""
     file: int
     what: str
     text: str
 
 
 def gaps(core: Core, *, adopt: bool) -> list[Gap]:
-    """With `adopt`, also the section that tells assistants how to file now that memlib absorbs."""
-    index = _words(core.lines(0))
+    """Return what the core files lack.
+
+    With `adopt`, that includes the section that tells assistants how to file once memlib absorbs.
+    """
+    index = _words(core.lines(INDEX_FILE))
     found = [*_protocol_gaps(core.index)]
     legend = _template_item(LONG_TERM, "[inferred]")
-    header = _words(core.lines(1)[: _header_end(core.lines(1))])
-    if _words([legend]) not in _words(core.lines(1)) and not ("[inferred]" in header and re.search(_UNTAGGED, header)):
-        found.append(Gap(LEGEND, 1, "the meaning of the inferred tag, and of having no tag", legend))
+    header = _words(core.lines(LONG_TERM_FILE)[: _header_end(core.lines(LONG_TERM_FILE))])
+    if _words([legend]) not in _words(core.lines(LONG_TERM_FILE)) and not (
+        "[inferred]" in header and re.search(_UNTAGGED, header)
+    ):
+        found.append(Gap(LEGEND, LONG_TERM_FILE, "the meaning of the inferred tag, and of having no tag", legend))
     if not core.state.carried_up:
         hint = templates.lines_of(SHORT_TERM)[-1]
-        found.append(Gap(CARRYING_UP, 2, f"the section “{CARRIED_UP}”", hint))
+        found.append(Gap(CARRYING_UP, SHORT_TERM_FILE, f"the section “{CARRIED_UP}”", hint))
     if adopt and is_hand_kept(core):
-        found.append(Gap(ADOPTION, 0, "the filing example, and the rule that only memlib absorbs", _filing()))
+        found.append(
+            Gap(ADOPTION, INDEX_FILE, "the filing example, and the rule that only memlib absorbs", _filing_section())
+        )
     # A library that lacks nothing else is v2, whether or not its index shows an addendum.
     elif found and not re.search(r"(->|→) ?long(-term)?`? ?\|", index):
-        found.append(Gap(SUBJECTS, 0, "the rule that every block names its subject", _SUBJECTS))
+        found.append(Gap(SUBJECTS, INDEX_FILE, "the rule that every block names its subject", _SUBJECTS))
     return found
 
 
 def changes_for(core: Core, missing: Sequence[Gap]) -> list[Change]:
-    """Changes that only add lines."""
+    """Return the changes that fill these gaps. They only add lines."""
     index, changes = core.index, []
     protocol = _protocol_name(index)
     texts: dict[str, list[str]] = {}
     for gap in missing:
         if gap.step == LEGEND:
-            lines = core.lines(1)
-            changes.append(_inserted(core, Change("line", 1, gap.text, subject=ARCHITECTURE), 0, _header_end(lines)))
+            lines = core.lines(LONG_TERM_FILE)
+            changes.append(
+                _inserted(core, Change("line", LONG_TERM_FILE, gap.text, subject=ARCHITECTURE), 0, _header_end(lines))
+            )
         elif gap.step == CARRYING_UP:
-            changes.append(Change("carry-up", 2, gap.text))
+            changes.append(Change("carry-up", SHORT_TERM_FILE, gap.text))
         elif gap.step == PROTOCOL:
             texts.setdefault(protocol, []).append(gap.text)
         else:
@@ -82,7 +100,7 @@ def changes_for(core: Core, missing: Sequence[Gap]) -> list[Change]:
             heading = f"{'#' * level} {'Filing with memlib' if is_shown else FILING}"
             texts.setdefault(after, []).extend([heading, gap.text])
     for name in sorted(texts, key=lambda name: not index.section(name)):
-        change, section = Change("line", 0, "\n\n".join(texts[name]), subject=name), index.section(name)
+        change, section = Change("line", INDEX_FILE, "\n\n".join(texts[name]), subject=name), index.section(name)
         # The pass starts a log at the end of the file, and what is appended to the last section would follow that.
         if section and section[1] == len(index.lines) and not index.section(LOG):
             change = _inserted(core, change, section[0].start, section[1])
@@ -91,8 +109,8 @@ def changes_for(core: Core, missing: Sequence[Gap]) -> list[Change]:
 
 
 def keeps_its_tables(index: Document, changes: Sequence[Change]) -> bool:
-    """Whether the index reads as before. A fence that someone left open could end at the example's."""
-    after = Document(index.spliced(splices_for(0, index.lines, changes))[0], index.encoding)
+    """Return whether the index's tables read as before. A fence that was left open could end at the example's."""
+    after = Document(index.spliced(splices_for(INDEX_FILE, index.lines, changes))[0], index.encoding)
     before, now = (
         (each.rows, each.folders, each.pointers, [row[1:] for row in each.log], bool(each.section(LOG)))
         for each in (Index(index.lines), Index(after.lines))
@@ -101,6 +119,7 @@ def keeps_its_tables(index: Document, changes: Sequence[Change]) -> bool:
 
 
 def _protocol_gaps(index: Index) -> Iterator[Gap]:
+    """Yield each sentence of the template's read protocol that the index does not say in any words."""
     whole, section = _words(index.lines), index.section(_protocol_name(index))
     own = _words(index.lines[section[0].start : section[1]]) if section else whole
     for what, (marker, said) in _PROTOCOL.items():
@@ -109,11 +128,11 @@ def _protocol_gaps(index: Index) -> Iterator[Gap]:
         text = re.sub(r"(?<=\.) [^.]*:$", "", one_line(re.sub(r"^\d+\. ", "", text)))
         # Other sections speak of counts too, but only the protocol is followed at the start.
         if _words([text]) not in whole and not re.search(said, own if marker == "count" else whole):
-            yield Gap(PROTOCOL, 0, what, text)
+            yield Gap(PROTOCOL, INDEX_FILE, what, text)
 
 
 def _protocol_name(index: Index) -> str:
-    """The title of the section that says what to read at the start, whatever its keeper called it."""
+    """Return the title of the section that says what to read at the start, whatever its keeper called it."""
     if index.section(READ_PROTOCOL):
         return READ_PROTOCOL
     for heading in (part for part in pieces(index.lines, open_fences=False) if part.kind == "heading"):
@@ -128,7 +147,7 @@ def _protocol_name(index: Index) -> str:
 
 
 def _header_end(lines: Sequence[str]) -> int:
-    """Where the first section starts. In a file without sections, the header is what stands above the first list."""
+    """Return where the first section starts, or in a file without sections, the first list."""
     parts = pieces(lines, front_matter_end(lines, 0) or 0, open_fences=False)
     body = parts[1:] if parts and parts[0].level == 1 else parts
     starts = (part.start for kind in ("heading", "bullet") for part in body if part.kind == kind)
@@ -136,7 +155,10 @@ def _header_end(lines: Sequence[str]) -> int:
 
 
 def _inserted(core: Core, change: Change, start: int, end: int) -> Change:
-    """The change as late as it can go in these lines, tied to a neighbour that keeps its bytes. Else as it is."""
+    """Return the change placed as late as it can go in these lines, tied to a neighbour that keeps its bytes.
+
+    Where there is no such neighbour, the change is returned as it is.
+    """
     document = core.files[change.file].document
     lines = document.lines
     above = pieces(lines, max(start, front_matter_end(lines, 0) or 0), end, open_fences=False)
@@ -159,8 +181,8 @@ def _inserted(core: Core, change: Change, start: int, end: int) -> Change:
     return change
 
 
-def _filing() -> str:
-    """The template's instructions, without the numbers that its own sections happen to have."""
+def _filing_section() -> str:
+    """Return the template's instructions for filing, without the numbers that its own sections happen to have."""
     lines = templates.lines_of(INDEX)
     section = _template_section(lines, LOOP)
     text = "\n".join(lines[section.start : section.stop]).strip()
@@ -178,7 +200,7 @@ def _template_section(lines: Sequence[str], name: str) -> range:
 
 
 def _template_item(template: str, marker: str, section: str | None = None) -> str:
-    """The first paragraph or step that has these words."""
+    """Return the template's first paragraph or step that has these words."""
     lines = templates.lines_of(template)
     within = _template_section(lines, section) if section else range(len(lines))
     parts = pieces(lines, within.start, within.stop)
@@ -187,5 +209,5 @@ def _template_item(template: str, marker: str, section: str | None = None) -> st
 
 
 def _words(lines: Sequence[str]) -> str:
-    """Text as it reads, however it is wrapped, quoted or escaped."""
+    """Return text as it reads, however it is wrapped, quoted or escaped."""
     return one_line(unescape(" ".join(map(without_marks, lines)))).casefold()
