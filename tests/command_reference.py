@@ -44,13 +44,14 @@ SHARED = re.compile(r"^  (-L, --library|--json|-h, --help) .*(\n {10,}\S.*)*\n?"
 
 
 def own_help(command, name, root):
-    """The command's help, without the options that the commands share."""
+    """Return the command's help, without the options that the commands share."""
     whole = command.get_help(click.Context(command, root, name, terminal_width=100))
     own = SHARED.sub("", whole).rstrip().removesuffix("Options:").rstrip()
     return f"### memlib {name}\n\n```text\n{own}\n```\n"
 
 
 def reference():
+    """Return the text of docs/commands.md."""
     exits = "".join(f"| {code.value} | {EXITS[code]} |\n" for code in ExitCode)
     settings = "".join(
         f"| `{key}` | {'none' if setting.default in ('', []) else f'`{setting.default}`'} | {setting.meaning} |\n"

@@ -57,7 +57,7 @@ def each_event(function):
 
 
 def patched(patch, *arguments):
-    """The command, after some Python that makes the store misbehave."""
+    """Run the command, after some Python that makes the store misbehave."""
     code = f"from memlib.backends import errors; import memlib.library as L, threading\n{patch}\nimport memlib.__main__"
     return subprocess.run(
         [sys.executable, "-c", code, *arguments], input="{}", capture_output=True, text=True, timeout=90

@@ -37,7 +37,7 @@ def over_stdio(mode):
 
 @contextmanager
 def http_server():
-    """Its address and its token."""
+    """Start the server over HTTP, and give its address and its token."""
     with subprocess.Popen([*MEMLIB, "mcp", "--http", "--port", "0"], stderr=subprocess.PIPE, text=True) as process:
         try:
             url, path = re.search(r"(http\S+) with the bearer token in (.*)", process.stderr.readline()).groups()

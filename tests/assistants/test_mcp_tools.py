@@ -29,7 +29,7 @@ def anyio_backend():
 
 
 async def call(tool, *, fails=False, read_only=False, **arguments):
-    """One call to a new server. Every result is one short text."""
+    """Make one call to a new server, and check that the result is one short text."""
     async with Client(build_server(None, read_only=read_only)) as client:
         result = await client.call_tool(f"memory_{tool}", arguments)
     [content] = result.content

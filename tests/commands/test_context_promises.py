@@ -13,7 +13,7 @@ DOCTRINE = "Be brief. " * 400
 
 @pytest.fixture
 def crowded(memory, library):
-    """Gives the context of a library in which everything else is newer, and far too large."""
+    """Return a function that reads the context of a library in which everything else is newer, and far too large."""
     rest = [f"[stated] Line {number} {'y' * 300}" for number in range(20)]
     notes = [note("identity", long=IDENTITY), note("Operating Doctrine", long=[DOCTRINE])]
     notes += [note(subject, long=rest, short=rest) for subject in ("People", "Standing Positions", "garden")]

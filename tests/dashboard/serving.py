@@ -64,7 +64,7 @@ class Client:
         return self.send(self.address(page, **query))
 
     def post(self, page, /, **form):
-        """Follows the redirect."""
+        """Send a form, and follow the redirect."""
         reply = self.send(self.address(page), form)
         return self.send(reply.headers["location"]) if reply.status == 303 else reply
 
@@ -73,7 +73,7 @@ class Client:
         time.sleep(0.1)
 
     def crawl(self):
-        """Every page that links lead to."""
+        """Fetch every page that links lead to."""
         pages, due = {}, [self.address("")]
         while due:
             if (address := due.pop()) not in pages:
@@ -96,7 +96,7 @@ def served(library):
 
 @contextmanager
 def chromium(home):
-    """Its profile and caches go to this folder."""
+    """Start the browser, with its profile and caches in this folder."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

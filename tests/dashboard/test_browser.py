@@ -26,7 +26,7 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, lived_in, client):
-    """Afterwards it must have asked nobody but the dashboard, and had nothing blocked."""
+    """A browser page. Afterwards it must have asked nobody but the dashboard, and had nothing blocked."""
     page, asked, complaints = browser.new_page(), [], []
     page.on("request", lambda request: asked.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))

@@ -10,7 +10,7 @@ FORM = {"key": "bed_height", "value": "1 cm", "provider": "local"}
 
 
 def refusals(client, address, headers=None):
-    """The replies to every page and every form."""
+    """Ask for every page and send every form, and return the replies."""
     pages = [client.send(address(name), None, headers) for name in ("", "nowhere", *(p.__name__ for p in PAGES))]
     return pages + [
         client.send(address(name), FORM, headers) for name in ("forgetting", *(a.__name__ for a in ACTIONS))
