@@ -3,6 +3,8 @@
     python -m tests.released.record scenario
 
 Record the scenario again after changing behaviour on purpose, and read the diff before committing it.
+The others hold what was released: `surface` and `installed` may only gain lines, and no line of `seals` may change.
+To record an earlier version, copy this folder into a checkout of it, and run this there.
 """
 
 import argparse
@@ -40,9 +42,14 @@ def current(name, folder):
     return read(folder / f"{name}.txt")
 
 
+def is_implied(promise, lines):
+    """Whether these lines keep a promise. A field that was recorded with no type may have any."""
+    return promise in lines or any(line.startswith((f"{promise}:", f"{promise}.", f"{promise}[]")) for line in lines)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("name", choices=["scenario"])
+    parser.add_argument("name", choices=["scenario", "surface", "installed", "seals"])
     parser.add_argument("--into", type=Path, default=RECORDINGS, metavar="FOLDER")
     given = parser.parse_args()
     path = given.into.resolve() / f"{given.name}.txt"
