@@ -203,7 +203,8 @@ def importing(user):
     user.run("import old")
 
 
-def distilling(user):
+def write_transcripts(user):
+    """Write two conversations. Returns a script for a model that distils each, then reflects on both."""
     said = ["I am allergic to sesame, so use Celsius and watch the recipes.", "I am worn out today. Celsius, please."]
     found = [fact("allergy", "sesame", "I am allergic to sesame"), fact("energy", "worn out today", "I am worn out")]
     recurring = {"kind": "preference", "text": "Prefers temperatures in Celsius.", "episodes": [1, 2]}
@@ -211,8 +212,13 @@ def distilling(user):
     for day, words in enumerate(said, 1):
         when = {"timestamp": f"2025-04-0{day}T18:00:00Z", "cwd": "/projects/kiln"}
         user.write(f"talk-{day}.jsonl", lines([record("user", words, **when), record("assistant", "Noted.", **when)]))
+    return [*script, {"findings": [recurring]}]
+
+
+def distilling(user):
+    script = write_transcripts(user)
     user.run("distill talk-1.jsonl")
-    with ModelServer(*script, {"findings": [recurring]}) as server:
+    with ModelServer(*script) as server:
         server.configure(Config())
         user.run("distill talk-1.jsonl --dry-run")
         user.run("distill talk-1.jsonl")

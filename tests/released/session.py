@@ -68,7 +68,7 @@ class Session:
                 lines.append(f"raises {public_class(error).__name__}: {error}")
                 return None
             self.results.append((f"Library.{method}", result))
-            lines.append(f"result: {json.dumps(plain(result), ensure_ascii=False)}")
+            lines.append(f"result: {json.dumps(plain(result), ensure_ascii=False, default=repr)}")
             return result
 
     def kill(self, method, at, **options):
