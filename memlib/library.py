@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from memlib.passes.result import PassResult
     from memlib.view.root import Root
     from memlib.view.routing import Route
+    from memlib.view.view import View
 
 T = TypeVar("T")
 Texts = str | Sequence[str] | None
@@ -106,6 +107,11 @@ class Library:
         self._store = root.store
         # Catching up empties the cache, and a listing puts back what reading offline starts from.
         return Root(root.store) if self._catch_up(root) else root
+
+    def _view(self) -> View:
+        from memlib.view.view import View
+
+        return View(self._root(), self._clock.now())
 
     def _catch_up(self, root: Root) -> bool:
         """Clear what this machine has derived, if something was forgotten since it last did."""
@@ -411,11 +417,11 @@ class Library:
         if budget is not None and budget < 1:
             raise BadInput(f"A budget is a number of bytes above zero, not {budget}.")
         limit = None if full else budget or self._config.get("context.budget")
-        root, now = self._root(), self._clock.now()
+        view = self._view()
+        root, now = view.root, view.now
         warnings = [*activity.schedule_warnings(self.location, now), *activity.flush_warnings(self.location)]
         return context(
-            root,
-            now,
+            view,
             self.name,
             limit,
             warnings,
@@ -429,7 +435,7 @@ class Library:
         """What is waiting, the last pass, the size of the start-up read, and signs of ill health."""
         from memlib.commands.status import status
 
-        return status(self._root(), self._clock.now(), self.name)
+        return status(self._view(), self.name)
 
     def index(self) -> IndexContents:
         """The index's text, with its routing rows and pointers."""
@@ -439,8 +445,8 @@ class Library:
 
     def route(self, subject: str) -> Route:
         """The file that this subject's long blocks go to, and why."""
-        from memlib.commands.browse.files import readable_core
         from memlib.format.addendum import clean_subject
+        from memlib.view.core import readable_core
 
         if not clean_subject(subject):
             raise BadInput("The subject is empty. Give one, such as 'garden'.")
@@ -460,7 +466,7 @@ class Library:
 
     def log(self) -> Sequence[LogRow]:
         """The passes in the index's log, oldest first."""
-        from memlib.commands.browse.files import readable_core
+        from memlib.view.core import readable_core
 
         return readable_core(self._root()).index.log
 
@@ -513,25 +519,24 @@ class Library:
 
     def facts(self, subject: str | None = None) -> FactList:
         """The current facts, waiting ones included, and the conflicts that the user has to settle."""
-        from memlib.commands.facts import review
+        from memlib.commands.facts import list_facts
 
-        return review(self._root(), self._clock.now(), subject)
+        return list_facts(self._view(), subject)
 
     def history(self, key: str, *, subject: str | None = None) -> History:
         """Every value that a key has had, with what it replaced and where it came from."""
         from memlib.commands.facts import history
 
-        return history(self._root(), self._clock.now(), key, subject)
+        return history(self._view(), key, subject)
 
     def correct(self, key: str, value: str, *, subject: str | None = None, writer: str | None = None) -> Corrected:
         """File the user's own correction, which only another correction overrules. Check `queued` on its receipt."""
         from memlib.commands.correct import blind_draft, draft
-        from memlib.commands.facts import Beliefs
         from memlib.format.times import write_time
 
         now, writer = self._clock.now(), writer or self._config.get("writer")
         try:
-            note = draft(Beliefs(self._root(), now), key, value, subject, now)
+            note = draft(self._view(), key, value, subject)
         except Unreachable as error:
             if not subject:
                 advice = "Nothing was filed, since the fact's subject is unknown. Give --subject to queue it."
@@ -759,7 +764,7 @@ class Library:
         """State by subject, with the waiting addenda applied. An item unconfirmed for `tidy.days` is marked stale."""
         from memlib.commands.browse.contents import state_by_subject
 
-        return state_by_subject(self._root(), self._clock.now(), self._config.get("tidy.days"))
+        return state_by_subject(self._view(), self._config.get("tidy.days"))
 
     def entries(self, number: int = 1) -> Sequence[ShownEntry]:
         """The record file with this number: its undated sections, then its entries, newest first."""
@@ -774,19 +779,19 @@ class Library:
         """The addenda in the root, and those that are held."""
         from memlib.commands.browse.contents import waiting
 
-        return waiting(self._root(), self._clock.now())
+        return waiting(self._view())
 
     def passes(self) -> Sequence[PastPass]:
         """Every pass with its figures, oldest first."""
-        from memlib.commands.browse.files import readable_core
         from memlib.commands.browse.log import every_pass
+        from memlib.view.core import readable_core
 
         return every_pass(readable_core(self._root()))
 
     def accounting(self, pass_id: str) -> Accounting:
         """What a pass made of each line of its addenda, and what left state."""
-        from memlib.commands.browse.files import readable_core
         from memlib.commands.browse.log import accounting
+        from memlib.view.core import readable_core
 
         return accounting(readable_core(self._root()), pass_id)
 

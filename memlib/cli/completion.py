@@ -45,9 +45,9 @@ def _local_root(ctx: click.Context) -> Root:
 
 
 def _keys(ctx: click.Context) -> Iterable[str]:
-    from memlib.commands.facts import current_facts
+    from memlib.view.view import View
 
-    return (fact.key for fact in current_facts(_local_root(ctx), Clock().now()).current)
+    return (fact.key for fact in View(_local_root(ctx), Clock().now()).facts.current)
 
 
 _SUBJECTS = _Completed(lambda ctx: known_subjects(_local_root(ctx)))

@@ -1,13 +1,12 @@
-"""The user's own correction of a fact. It is one more addendum, so it needs no right to edit."""
+"""`correct`: the user's own correction of a fact. It is one more addendum, so it needs no right to edit."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import product
 from typing import NamedTuple
 
-from memlib.commands.facts import Beliefs, subject_of
 from memlib.commands.file import Receipt
 from memlib.english.words import own_text
 from memlib.errors import BadInput
@@ -17,15 +16,19 @@ from memlib.format.encoding import readable
 from memlib.format.items import claims_in, split_label
 from memlib.format.keys import name_key
 from memlib.format.markdown import bullet, one_line
+from memlib.format.names import LONG_TERM_FILE
 from memlib.format.record import quotation
 from memlib.view.claims import Claims
-from memlib.view.facts import MAX_KEY_WORDS, Fact, agree, fact_in
+from memlib.view.facts import MAX_KEY_WORDS, Fact, Facts, agree, fact_in
 from memlib.view.lines import Line, standing_section
-from memlib.view.state import CurrentState, Subject, label_of, scope_of
+from memlib.view.state import Subject, label_of, scope_of
+from memlib.view.view import View
 
 
 @dataclass(frozen=True)
 class Corrected:
+    """What `correct` did."""
+
     key: str
     value: str
     subject: str
@@ -48,7 +51,7 @@ class Corrected:
 
 @dataclass
 class CorrectionNote:
-    """What to file."""
+    """The addendum that a correction is filed as."""
 
     fact: Fact
     subject: str
@@ -77,14 +80,16 @@ class _LabelledItem(NamedTuple):
 
 
 def blind_draft(key: str, value: str, subject: str, now: datetime) -> CorrectionNote:
-    """A correction made without a look at the library. Raises `BadInput` unless it would be read back as a fact."""
+    """Draft a correction without a look at the library. Raises `BadInput` unless it would be read back as a fact."""
     key, value, subject = one_line(readable(key)).rstrip(":"), one_line(readable(value)), clean_subject(subject)
     if not value:
         raise BadInput("The value is empty, so nothing was filed. Give the value that is right.")
     # A capital would make the key a speaker's name, and quotation marks keep a value from naming another line.
     for text, name in product((value, f"“{value}”", f"«{value}»"), (key, key.lower())):
         long = f"[corrected] {name}: {text}"
-        fact = fact_in(Line(bullet(long), 1, now, subject, standing_section(subject), digest="new", waiting=True))
+        fact = fact_in(
+            Line(bullet(long), LONG_TERM_FILE, now, subject, standing_section(subject), digest="new", waiting=True)
+        )
         if fact and (name_key(fact.key), fact.value) == (name_key(key), text) and not claims_in(fact.line.text):
             return CorrectionNote(fact, subject, long)
     raise BadInput(
@@ -93,101 +98,110 @@ def blind_draft(key: str, value: str, subject: str, now: datetime) -> Correction
     )
 
 
-def draft(beliefs: Beliefs, key: str, value: str, subject: str | None, now: datetime) -> CorrectionNote:
-    """Raises `BadInput` where the key is unusable, or it is unclear whose fact is meant."""
-    facts, wanted = beliefs.facts, name_key(key)
-    held = [fact for fact in facts.current if name_key(fact.key) == wanted]
-    own = [fact for fact in held if not subject or facts.is_about(fact.line, subject)]
-    # Lines that have the label without being facts, such as untagged ones.
+def draft(view: View, key: str, value: str, subject: str | None) -> CorrectionNote:
+    """Draft the addendum that corrects a key, and ends whatever else gives its old value.
+
+    Raises `BadInput` where the key is unusable, or it is unclear whose fact is meant.
+    """
+    facts = view.facts
+    current = [fact for fact in facts.values_of(key) if facts.holds(fact.line)]
+    own = [fact for fact in current if not subject or facts.is_about(fact.line, subject)]
     label = label_of(f"{key}: ")
-    lines = [line for line in beliefs.lines if label and not line.superseded and label_of(line.text) == label]
-    lines = [line for line in lines if not fact_in(line)]
-    items = list(_state_items(beliefs, label))
+    lines, items = _labelled_lines(view, label), list(_labelled_items(view, label))
     if not subject:
-        others = [*(subject_of(line) for line in lines), *(item.entry.subject for item in items)]
-        subject = _only_subject(key, [subject_of(fact.line) for fact in own] or others, beliefs)
+        others = [*(line.about for line in lines), *(item.entry.subject for item in items)]
+        subject = _only_subject(key, [fact.line.about for fact in own] or others, view)
     elif own:
-        subject = subject_of(own[-1].line) or subject
-    result = blind_draft(own[-1].key if own else key, value, subject, now)
+        subject = own[-1].line.about or subject
 
-    rivals = facts.rivals(result.fact)
-    result.replaced = [rival.value for rival in rivals]
+    note = blind_draft(own[-1].key if own else key, value, subject, view.now)
+    rivals = facts.rivals(note.fact)
+    note.replaced = [rival.value for rival in rivals]
     # Another writer's clock may be ahead, and the correction has to be the later line.
-    latest = max((rival.line.time for rival in rivals), default=now)
-    if latest > now:
-        result.said = latest + timedelta(seconds=1)
-    same = beliefs.core.routing.same_subject
-    _supersede(result, [line for line in lines if same(subject_of(line) or GENERAL, subject)], beliefs)
-    _drop(result, items, rivals, beliefs)
-    result.notices += beliefs.notices
-    if not result.replaced and held:
-        known = ", ".join(subject_of(fact.line) or GENERAL for fact in held)
-        result.notices.append(f"{key} is new for {subject}. Its value for {known} is unchanged.")
-    elif not result.replaced and (near := beliefs.near_keys(key)):
-        result.notices.append(f"{key} is a new key, close to {' and '.join(near)}, which is unchanged.")
-    return result
+    latest = max((rival.line.time for rival in rivals), default=view.now)
+    if latest > view.now:
+        note.said = latest + timedelta(seconds=1)
+    same = view.core.routing.same_subject
+    _supersede(note, [line for line in lines if same(line.about or GENERAL, subject)], view)
+    _drop(note, items, rivals, view)
+    note.notices += view.omissions
+    if not note.replaced:
+        note.notices += _about_new_key(key, subject, current, facts)
+    return note
 
 
-def _only_subject(key: str, names: Sequence[str | None], beliefs: Beliefs) -> str:
+def _about_new_key(key: str, subject: str, elsewhere: Sequence[Fact], facts: Facts) -> list[str]:
+    """Say what a correction that replaces nothing may have been meant for."""
+    if elsewhere:
+        known = ", ".join(fact.line.about or GENERAL for fact in elsewhere)
+        return [f"{key} is new for {subject}. Its value for {known} is unchanged."]
+    if near := facts.near_keys(key):
+        return [f"{key} is a new key, close to {' and '.join(near)}, which is unchanged."]
+    return []
+
+
+def _only_subject(key: str, names: Sequence[str | None], view: View) -> str:
+    """Return the one subject that all the names mean. Raises `BadInput` where there are several."""
     subjects: list[str] = []
     for name in (name or GENERAL for name in names):
-        if not any(beliefs.core.routing.same_subject(name, other) for other in subjects):
+        if not any(view.core.routing.same_subject(name, other) for other in subjects):
             subjects.append(name)
     if len(subjects) > 1:
         raise BadInput(
             f"Several subjects have {key}: {', '.join(subjects)}. Nothing was filed. Say which with --subject."
         )
-    if beliefs.core.problems and not subjects:
+    if view.core.problems and not subjects:
         raise BadInput(
-            f"{key} may be in a file that cannot be read. {beliefs.core.problems[0]} Nothing was filed. "
+            f"{key} may be in a file that cannot be read. {view.core.problems[0]} Nothing was filed. "
             "To file it all the same, give --subject."
         )
     return subjects[0] if subjects else GENERAL
 
 
-def _supersede(result: CorrectionNote, lines: Sequence[Line], beliefs: Beliefs) -> None:
+def _supersede(note: CorrectionNote, lines: Sequence[Line], view: View) -> None:
     """Name the subject's one other line of this label. Several are a list, in which nothing replaces anything."""
     if len(lines) == 1:
         [old] = lines
         # The label alone is tried first, so that the new line does not repeat the old value.
-        for words in (result.fact.key, re.sub('["“”]', "", quotation(old.text))):
-            long = result.long + "\n" + one_line(f'supersedes: {old.source} "{words}"')
-            line = replace(result.fact.line, text=bullet(long))
-            if (old, line) in Claims([*beliefs.lines, line], beliefs.core.routing).upheld:
-                result.long = long
-                result.replaced.append(_value_of(old.text))
+        for words in (note.fact.key, re.sub('["“”]', "", quotation(old.text))):
+            long = note.long + "\n" + one_line(f'supersedes: {old.source} "{words}"')
+            line = note.fact.line._replace(text=bullet(long))
+            if (old, line) in Claims([*view.lines, line], view.core.routing, [line]).upheld:
+                note.long = long
+                note.replaced.append(_value_of(old.text))
                 return
-    result.notices += (f"This line has the label too, and stays: {quotation(line.text)}" for line in lines[:5])
+    note.notices += (f"This line has the label too, and stays: {quotation(line.text)}" for line in lines[:5])
 
 
-def _state_items(beliefs: Beliefs, label: str | None) -> Iterator[_LabelledItem]:
-    """Those under a sub-heading are somebody else's."""
-    if not label:
-        return
-    state = CurrentState(beliefs.core.state, beliefs.core.routing)
-    for note in beliefs.waiting:
-        state.apply(note)
-    for entry in state.entries.values():
+def _labelled_lines(view: View, label: str | None) -> list[Line]:
+    """Return the current lines that have the label without being facts, such as untagged ones."""
+    lines = (line for line in view.lines if label and label_of(line.text) == label)
+    return [line for line in lines if view.facts.holds(line) and not fact_in(line)]
+
+
+def _labelled_items(view: View, label: str | None) -> Iterator[_LabelledItem]:
+    """Yield the state items that have the label, other than those under a sub-heading, which are somebody else's."""
+    for entry in view.state.entries.values() if label else ():
         for place, text in entry.live():
             if label_of(text) == label and not scope_of(entry.slots[place].group):
                 yield _LabelledItem(entry, place, text)
 
 
-def _drop(result: CorrectionNote, items: Sequence[_LabelledItem], rivals: Sequence[Fact], beliefs: Beliefs) -> None:
+def _drop(note: CorrectionNote, items: Sequence[_LabelledItem], rivals: Sequence[Fact], view: View) -> None:
     """Drop the subject's items of this label, and any subject's that repeats the old value of a standing fact."""
     standing = [rival for rival in rivals if rival.line.standing or not rival.line.subject]
     for entry, place, text in items:
-        stale = result.fact._replace(value=_value_of(text))
-        is_meant = beliefs.core.routing.same_subject(entry.subject, result.subject)
-        if agree(stale, result.fact) or not (is_meant or any(agree(stale, rival) for rival in standing)):
+        stale = note.fact._replace(value=_value_of(text))
+        is_meant = view.core.routing.same_subject(entry.subject, note.subject)
+        if agree(stale, note.fact) or not (is_meant or any(agree(stale, rival) for rival in standing)):
             continue
-        wordings = (f"{result.fact.key}: corrected.", f'"{own_text(text)[0]}" Corrected.')
+        wordings = (f"{note.fact.key}: corrected.", f'"{own_text(text)[0]}" Corrected.')
         if drop := next((drop for drop in wordings if entry.meant_by(bullet(drop), ()) == place), None):
-            result.drops.setdefault(entry.subject, []).append(drop)
-            if stale.value not in result.replaced:
-                result.replaced.append(stale.value)
+            note.drops.setdefault(entry.subject, []).append(drop)
+            if stale.value not in note.replaced:
+                note.replaced.append(stale.value)
         else:
-            result.notices.append(f"This state item has the label too, and stays: {quotation(text)}")
+            note.notices.append(f"This state item has the label too, and stays: {quotation(text)}")
 
 
 def _value_of(item: str) -> str:

@@ -20,11 +20,9 @@ from memlib.format.markdown import bullet
 from memlib.format.names import digest
 from memlib.format.times import write_day, write_time
 from memlib.models.model import Model, ModelError
-from memlib.view.core import Core
 from memlib.view.episodes import live_episodes, newest_episodes
-from memlib.view.lines import waiting_lines
-from memlib.view.notes import read_waiting
 from memlib.view.root import Root
+from memlib.view.view import View
 
 MAX_EPISODES = 40
 MAX_SUMMARY = 2000
@@ -155,9 +153,9 @@ class _LibraryText:
     """What the record and the waiting addenda say already."""
 
     def __init__(self, root: Root, now: datetime) -> None:
-        notes, core = read_waiting(root, now).notes, Core(root)
-        self._texts = [*(note.text for note in notes), *(file.document.text for file in core.files.values())]
-        self.lines = [cited_in(line.text) for line in (*core.record_lines(), *waiting_lines(notes, core.routing))]
+        view = View(root, now)
+        self._texts = [*(note.text for note in view.notes), *(file.document.text for file in view.core.files.values())]
+        self.lines = [cited_in(line.text) for line in view.lines]
 
     def has_title(self, title: str) -> bool:
         return any(title in text for text in self._texts)

@@ -14,8 +14,8 @@ from memlib.format.record import CORRECTIONS_LOG
 from memlib.format.times import write_time
 from memlib.local.activity import Fired, flush_warnings, hooks_fired, schedule_warnings
 from memlib.view.core import Core
-from memlib.view.notes import read_waiting
-from memlib.view.root import ALARM, Root
+from memlib.view.root import ALARM
+from memlib.view.view import View
 
 LARGE_START_UP_BYTES = 135_000
 """The size at which the spec's own library had to be split (§1)."""
@@ -56,20 +56,19 @@ class Status:
     """The largest subjects, once the start-up read is too large."""
 
 
-def status(root: Root, now: datetime, name: str) -> Status:
-    notes, held = read_waiting(root, now)
-    core = Core(root)
+def status(view: View, name: str) -> Status:
+    root, core, now = view.root, view.core, view.now
     last = core.index.log[-1] if core.index.log else None
     logged = core.records[1].items if 1 in core.records else []
     corrections = sum(item.section == CORRECTIONS_LOG and not is_hint(item.text) for item in logged)
-    oldest = notes[0].time if notes else None
+    oldest = view.notes[0].time if view.notes else None
     splits = _proposals(core)
     return Status(
         library=name,
         location=root.store.location,
         pending=len(root.addenda),
         oldest=oldest,
-        held=held,
+        held=view.held,
         queued=root.store.queued(),
         last_pass=last.pass_id if last else None,
         last_pass_date=last.date if last else None,

@@ -8,9 +8,9 @@ from memlib.commands.search.searcher import Hits, Searcher, SettledSearcher, sea
 from memlib.library import Library
 from memlib.local import activity
 from memlib.local.folders import data_home
-from memlib.view.core import Core
 from memlib.view.fingerprint import fingerprint
 from memlib.view.root import Root, find_root
+from memlib.view.view import View
 
 T = TypeVar("T")
 REMEMBERED = 64
@@ -27,7 +27,7 @@ class CachedLibrary(Library):
     def shortcomings(self) -> Sequence[str]:
         """Why what is read may not be the whole library as it is now."""
         offline = self._store.offline
-        return [*([f"{offline.cause} This is a local copy."] if offline else []), *Core(self._listing).problems]
+        return [*([f"{offline.cause} This is a local copy."] if offline else []), *self._view().core.problems]
 
     @cached_property
     def _remembered(self) -> Callable[..., Any]:
@@ -40,6 +40,13 @@ class CachedLibrary(Library):
     @cached_property
     def _settled(self) -> Searcher:
         return SettledSearcher(self._listing, self.name, data_home(), self._clock.now(), self._config)
+
+    @cached_property
+    def _kept_view(self) -> View:
+        return View(self._listing, self._clock.now())
+
+    def _view(self) -> View:
+        return self._kept_view
 
     def _root(self) -> Root:
         return self._listing

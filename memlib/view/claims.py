@@ -1,7 +1,7 @@
-"""Which earlier line a waiting one supersedes by naming it. Every doubt ends in none, with a reason."""
+"""Finding the earlier line that a new one supersedes by naming it. Every doubt ends in none, with a reason."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from memlib.english.words import content, own_text, read, stems
 from memlib.format.items import RANK, Claim, claims_in, split_tag
@@ -14,20 +14,29 @@ from memlib.view.state import label_of
 
 
 class Claims:
-    """The claims of the waiting lines. Once a pass has taken one, the note that it wrote has the effect instead."""
+    """What the `claimants` say that they supersede among the lines.
 
-    def __init__(self, lines: Sequence[Line], routing: Routing) -> None:
+    Once a pass has taken a claim, the note that it wrote in the record has the effect instead.
+    """
+
+    def __init__(self, lines: Sequence[Line], routing: Routing, claimants: Iterable[Line]) -> None:
         self._lines, self._routing = lines, routing
         self.upheld: list[tuple[Line, Line]] = []
         """Each earlier line, with the one that supersedes it."""
         self.refused: list[tuple[Line, str]] = []
         """Each line whose claim has no effect, with the reason."""
-        for line in (line for line in lines if line.waiting):
+        for line in claimants:
             for claim in claims_in(line.text):
                 for stamp in claim.stamps or (None,):
                     self._settle(line, claim, stamp)
 
+    @property
+    def superseded(self) -> set[Line]:
+        """The earlier lines that the claims end."""
+        return {old for old, _ in self.upheld}
+
     def _settle(self, line: Line, claim: Claim, stamp: Stamp | None) -> None:
+        """Uphold or refuse one claim, for one of the addenda that it names."""
         named = self._named(line, claim, stamp)
         speakers = [(line, claim.own)]
         if not claim.own:
@@ -41,17 +50,17 @@ class Claims:
             if not may_supersede(old, new):
                 needed = "[corrected]" if _rank(old) == RANK["corrected"] else "[stated] or [corrected]"
                 self.refused.append((line, f"{excerpt(old.text)} stands: only a {needed} line can supersede it"))
-            elif not old.noted and not any(done is old or (done, by) == (new, old) for done, by in self.upheld):
+            elif not old.noted and not any(done == old or (done, by) == (new, old) for done, by in self.upheld):
                 self.upheld.append((old, new))
 
     def _block(self, line: Line) -> list[Line]:
-        """The lines that a claim in a bullet of its own speaks for, the nearest above it first."""
+        """Return the lines that a claim in a bullet of its own speaks for, the nearest above it first."""
         block = [other for other in self._lines if (other.digest, other.subject) == (line.digest, line.subject)]
         at = block.index(line)
         return [other for other in block[at::-1] + block[at:] if not claims_in(other.text) and other.text[0] != "#"]
 
     def _named(self, line: Line, claim: Claim, stamp: Stamp | None) -> list[Line]:
-        """The lines that fit all that the claim says."""
+        """Return the lines that fit all that the claim says."""
         found = [old for old in self._lines if old.digest != line.digest and not old.text.startswith("#")]
         if stamp:
             # A name is used again after a pass. And a clock may be wrong, so the named note may seem the later one.
@@ -81,7 +90,10 @@ class Claims:
 
 
 def may_supersede(old: Line, new: Line) -> bool:
-    """Only the user's own words hide the user's own words, and only a correction hides a correction."""
+    """Whether a line has the rank to supersede another.
+
+    Only the user's own words hide the user's own words, and only a correction hides a correction.
+    """
     return _rank(new) >= _rank(old)
 
 
@@ -90,11 +102,15 @@ def _rank(line: Line) -> int:
 
 
 def _rather(lines: list[Line], fits: Callable[[Line], bool]) -> list[Line]:
+    """Return the lines that fit, or all of them if none does."""
     return list(filter(fits, lines)) or lines
 
 
 def _meant(named: Sequence[Line], speakers: Sequence[tuple[Line, str]], is_sure: bool) -> list[tuple[Line, Line]]:
-    """For each new line, the only named one, or the one with its label, or with twice the words in common of any."""
+    """Pair each new line with the named line that it means.
+
+    That is the only one, or the one with its label, or the one with twice as many words in common as any other.
+    """
     closest: dict[Line, list[tuple[int, Line]]] = defaultdict(list)
     for new, text in speakers if named else ():
         about, label = _words(text) - _words(new.subject or ""), label_of(text)
@@ -109,7 +125,7 @@ def _meant(named: Sequence[Line], speakers: Sequence[tuple[Line, str]], is_sure:
 
 
 def _says(line: Line) -> str:
-    """Its text without any claim of its own, whose quotation is another line's."""
+    """Return a line's text without any claim of its own, whose quotation is another line's."""
     return next((claim.own for claim in claims_in(line.text)), line.text)
 
 

@@ -2,20 +2,28 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from memlib.backends.errors import NotFound, StoreError, Unreachable
-from memlib.backends.store import Content, Entry, Store, outcome
+from memlib.backends.store import Content, Entry, Store, outcome, read_all
 from memlib.errors import MemlibError
-from memlib.format import manifest
 from memlib.format.document import Document
 from memlib.format.encoding import NotText
 from memlib.format.index import FORMAT, Index, RoutingRow
 from memlib.format.manifest import NewerFormat
 from memlib.format.mark import Mark, read_mark
-from memlib.format.names import ARCHIVE, INDEX, LONG_TERM, SHORT_TERM, folded
+from memlib.format.names import (
+    ARCHIVE,
+    INDEX,
+    INDEX_FILE,
+    LONG_TERM,
+    LONG_TERM_FILE,
+    SHORT_TERM,
+    SHORT_TERM_FILE,
+    START_UP_FILES,
+    folded,
+)
 from memlib.format.patterns import pattern
 from memlib.format.record import Record
 from memlib.format.state import State, read_state
@@ -25,10 +33,12 @@ from memlib.view.routing import Routing
 
 MAX_CORE_BYTES = 50 * 1024 * 1024
 _STARTING_ROWS = (
-    RoutingRow(0, INDEX, None, ""),
-    RoutingRow(1, LONG_TERM, None, ""),
-    RoutingRow(2, SHORT_TERM, None, ""),
+    RoutingRow(INDEX_FILE, INDEX, None, ""),
+    RoutingRow(LONG_TERM_FILE, LONG_TERM, None, ""),
+    RoutingRow(SHORT_TERM_FILE, SHORT_TERM, None, ""),
 )
+_SPARE_NUMBERS = 1000
+"""Added to the number of a split's new file, where somebody has given that number to another meanwhile."""
 _EXTENSIONS = pattern(r"(\.md|\.txt|\.markdown|\.gdoc)*$")
 
 
@@ -37,6 +47,8 @@ class CoreFileError(MemlibError):
 
 
 class CoreFile(NamedTuple):
+    """The index, the long-term file, the short-term file or a subject file, as it was read."""
+
     number: int
     entry: Entry
     data: bytes
@@ -48,18 +60,19 @@ class CoreFile(NamedTuple):
 
     @property
     def mark(self) -> Mark:
+        """Its `Last absorbed` line."""
         return read_mark(self.document.lines)
 
 
 class Core:
-    """The core files that could be read, and what is wrong with the others."""
+    """The core files that could be read, and in `problems` what is wrong with the others. Waiting notes are not applied."""
 
     def __init__(self, root: Root) -> None:
         self.root = root
         self.files: dict[int, CoreFile] = {}
         self.problems: list[str] = []
         self._read(_STARTING_ROWS[:1])
-        self.index = Index(self.lines(0))
+        self.index = Index(self.lines(INDEX_FILE))
         if self.index.format > FORMAT:
             raise NewerFormat("This library is in a newer format. Nothing was written. Upgrade memlib.")
         self.rows = sorted(({row.number: row for row in (*_STARTING_ROWS, *self.index.rows)}).values())
@@ -68,29 +81,32 @@ class Core:
         self.routing = Routing(self.rows, self.index.aliases)
 
     def _coming_rows(self) -> Iterator[RoutingRow]:
-        """The row that an open split has yet to write. Until then, its file may be the only place of some text."""
-        leases = self.root.leases
+        """Yield the row that an open split has yet to write. Until then, its file may be the only place of some text."""
         routed, numbers = {folded(row.name) for row in self.rows}, {row.number for row in self.rows}
+        files = self.root.files if self.root.leases else []
         unrouted = {
-            e.name: e for e in self.root.files if leases and e.name[0].isdigit() and folded(e.name) not in routed
+            entry.name: entry for entry in files if entry.name[0].isdigit() and folded(entry.name) not in routed
         }
-        for content in self.root.store.read_many(leases, manifest.MAX_MANIFEST_BYTES) if unrouted else ():
-            with suppress(ValueError, NewerFormat):
-                open_pass = manifest.read_manifest(content.data)[1] if isinstance(content, Content) else None
-                for new in open_pass.creations if open_pass else ():
-                    if entry := unrouted.pop(new.name, None):
-                        yield RoutingRow(new.number + 1000 * (new.number in numbers), new.name, entry.id, new.read)
+        for manifest in self.root.open_manifests() if unrouted else ():
+            for new in manifest.creations:
+                if entry := unrouted.pop(new.name, None):
+                    number = new.number + _SPARE_NUMBERS if new.number in numbers else new.number
+                    yield RoutingRow(number, new.name, entry.id, new.read)
 
     def lines(self, number: int) -> Sequence[str]:
+        """Return a file's lines, or none if it could not be read."""
         return self.files[number].document.lines if number in self.files else []
 
     @cached_property
     def state(self) -> State:
-        return read_state(self.lines(2))
+        return read_state(self.lines(SHORT_TERM_FILE))
 
     @cached_property
     def records(self) -> dict[int, Record]:
-        return {number: Record(self.lines(number)) for number in self.files if number not in (0, 2)}
+        """The long-term file and the subject files, by number."""
+        return {
+            number: Record(self.lines(number)) for number in self.files if number not in (INDEX_FILE, SHORT_TERM_FILE)
+        }
 
     def record_lines(self) -> list[Line]:
         return record_lines({number: (self.files[number].name, r.items) for number, r in self.records.items()})
@@ -108,10 +124,10 @@ class Core:
     @property
     def start_up_bytes(self) -> int:
         """The size of the core files that are read at every start."""
-        return sum(len(file.data) for number, file in self.files.items() if number <= 2)
+        return sum(len(file.data) for number, file in self.files.items() if number in START_UP_FILES)
 
     def conflict_copies(self) -> Iterator[tuple[Entry, CoreFile]]:
-        """Each file named like a core file plus a suffix, which is how sync clients keep the losing side."""
+        """Yield each file named like a core file plus a suffix, which is how sync clients keep the losing side."""
         known = {file.entry.id for file in self.files.values()}
         routed = {folded(row.name) for row in self.rows}
         for entry in self.root.files:
@@ -141,8 +157,8 @@ class Core:
                 found[row.number] = _resolve(self.root, row)
             except CoreFileError as error:
                 self.problems.append(str(error))
-        contents = self.root.store.read_many(list(found.values()), MAX_CORE_BYTES)
-        for (number, entry), content in zip(found.items(), contents, strict=True):
+        contents = read_all(self.root.store, list(found.values()), MAX_CORE_BYTES)
+        for number, (entry, content) in zip(found, contents, strict=True):
             try:
                 self.files[number] = core_file(number, entry.name, content)
             except CoreFileError as error:
@@ -150,32 +166,32 @@ class Core:
 
 
 def core_file(number: int, name: str, content: Content | StoreError) -> CoreFile:
-    if isinstance(content, Unreachable):
-        raise content
+    """Decode what was read of a core file. Raises `CoreFileError` where it cannot be used."""
     if isinstance(content, StoreError):
         raise CoreFileError(f"{name} is unreadable: {content}")
     try:
         document = Document.of(content.data)
     except NotText as error:
         raise CoreFileError(f"{name} is unreadable: it {error}. Restore it, or wait for it to sync.") from None
-    if number <= 2 and not document.text.strip():
+    if number in START_UP_FILES and not document.text.strip():
         raise CoreFileError(f"{name} is unreadable: it is empty. Restore it, or wait for it to sync.")
     return CoreFile(number, content.entry, content.data, document)
 
 
 def read_again(store: Store, file: CoreFile) -> CoreFile:
-    """The file as the store has it now."""
+    """Read a core file as the store has it now."""
     return core_file(file.number, file.name, store.read(store.stat(file.entry.id), MAX_CORE_BYTES))
 
 
 def _resolve(root: Root, row: RoutingRow) -> Entry:
+    """Find the one file that a routing row means. Raises `CoreFileError`."""
     found = _by_id(root, row) or _by_name(root, row)
     if not found:
         raise CoreFileError(
             f"{row.name} is missing from {root.store.location}. Wait for it to sync, or restore it. "
             + (
                 "`memlib init --complete` starts an empty one."
-                if row.number <= 2
+                if row.number in START_UP_FILES
                 else "Or take its row out of the index."
             )
         )
@@ -195,7 +211,7 @@ def _by_id(root: Root, row: RoutingRow) -> list[Entry]:
     stable_ids = root.store.traits.stable_ids
     # Where IDs are paths, a row's name is one too, and it is the only way to a file in a subfolder.
     id = row.name if not stable_ids and "/" in row.name else row.id
-    if not id or row.number == 0:
+    if not id or row.number == INDEX_FILE:
         return []
     if listed := [entry for entry in root.files if entry.id == id]:
         return listed
@@ -213,7 +229,7 @@ def _by_name(root: Root, row: RoutingRow) -> list[Entry]:
     name = folded(row.name)
     exact = [entry for entry in root.files if folded(entry.name) == name]
     near = exact or [entry for entry in root.files if entry.name[:1] == name[:1] and _stem(entry.name) == _stem(name)]
-    if not near and row.number == 0:
+    if not near and row.number == INDEX_FILE:
         near = [entry for entry in root.files if re.match(r"00\W.*index\.md$", folded(entry.name))]
     return [entry for entry in near if entry.kind == "file"] or near
 
@@ -224,3 +240,11 @@ def _stem(name: str) -> str:
 
 def _is_path(id: str) -> bool:
     return bool(re.search(r"(?i)\.(md|txt|markdown)$", id))
+
+
+def readable_core(root: Root) -> Core:
+    """Read the core files, and raise unless the index is among them."""
+    core = Core(root)
+    if INDEX_FILE not in core.files:
+        raise MemlibError(core.problems[0])
+    return core

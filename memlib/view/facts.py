@@ -1,7 +1,8 @@
 """Facts: tagged record lines with a short, specific key. Which value is current is derived, never stored."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from memlib.english.labels import is_specific
@@ -10,7 +11,6 @@ from memlib.format.items import RANK, Origin, split_label, split_tag, without_cl
 from memlib.format.keys import name_key, subject_key
 from memlib.format.markdown import one_line, unescape
 from memlib.format.patterns import pattern
-from memlib.view.claims import Claims
 from memlib.view.lines import Line
 from memlib.view.routing import Routing
 
@@ -31,6 +31,8 @@ _QUOTATION_MARKS = tuple("\"'“‘„«「")
 
 
 class Fact(NamedTuple):
+    """A key with a value, and the line that gives it."""
+
     key: str
     value: str
     origin: Origin
@@ -38,11 +40,14 @@ class Fact(NamedTuple):
 
 
 class Correction(NamedTuple):
+    """Two values of one key."""
+
     old: Fact
     new: Fact
 
 
 def fact_in(line: Line) -> Fact | None:
+    """Return the fact that a line states, if it has a tag, a short and specific key, and a value."""
     if "]" not in line.text or ":" not in line.text.replace("：", ":"):
         return None
     first = line.text.partition("\n")[0]
@@ -62,24 +67,24 @@ def fact_in(line: Line) -> Fact | None:
 
 
 class Facts:
-    """The current facts. Building this marks the lines that lost as `superseded`."""
+    """Which lines hold, and which value each key has. `claimed` are the lines that a waiting one supersedes by name.
 
-    def __init__(self, lines: Sequence[Line], routing: Routing, *, whole: bool = True) -> None:
-        """Unless the lines are the `whole` record, what they claim to supersede is not looked for among them."""
+    A fact meets only those of its own key, so the lines of one key alone give the same verdicts for that key.
+    """
+
+    def __init__(self, lines: Sequence[Line], routing: Routing, claimed: Set[Line] = frozenset()) -> None:
         self._routing = routing
         # By key, then by the subject's family. Under None are those that may meet a fact of any subject.
         self._current: dict[str, dict[int | str | None, list[Fact]]] = defaultdict(lambda: defaultdict(list))
         self._anywhere: dict[Line, str] = {}
         """The lines that took the place of a standing one, each with that one's section."""
+        self._withdrawn = {line for line in lines if line.noted} | claimed
+        self.superseded = set(self._withdrawn)
+        """The lines that no longer hold, for whatever reason."""
         self.corrections: list[Correction] = []
         """Where a waiting line overturns the value that is current without it."""
         self.conflicts: list[Correction] = []
         """Where a correction blocks a later `[stated]` value, which the user has to settle."""
-        self.claims = Claims(lines if whole else (), routing)
-        """What the waiting lines say that they supersede."""
-        self._withdrawn = {line for line in lines if line.noted} | {old for old, _ in self.claims.upheld}
-        for line in self._withdrawn:
-            line.superseded = True
         facts = _without_lists([fact for line in lines if (fact := fact_in(line))])
         self.every = sorted(facts, key=lambda fact: (fact.line.waiting, fact.line.time))
         """Every value that any key has had."""
@@ -89,16 +94,22 @@ class Facts:
         """By a fact's line, the higher or later one that kept it from taking effect."""
         for fact in self.every:
             self._add(fact)
-        self.conflicts = [pair for pair in self.conflicts if not pair.old.line.superseded]
-        self.conflicts = [pair for pair in self.conflicts if pair.new.line not in self._withdrawn]
+        self.conflicts = [
+            pair for pair in self.conflicts if self.holds(pair.old.line) and pair.new.line not in self._withdrawn
+        ]
+
+    def holds(self, line: Line) -> bool:
+        """Whether a line is current, be it a fact or not."""
+        return line not in self.superseded
 
     @property
     def current(self) -> list[Fact]:
-        return [fact for fact in self.every if not fact.line.superseded]
+        """The facts that hold, oldest first."""
+        return [fact for fact in self.every if self.holds(fact.line)]
 
     def rivals(self, new: Fact) -> list[Fact]:
-        """The current facts that this one would repeat, replace or lose to. Asking changes nothing."""
-        return [rival for rival in self._rivals(new) if not rival.line.superseded]
+        """Return the current facts that a new one would repeat, replace or lose to."""
+        return [rival for rival in self._rivals(new) if self.holds(rival.line)]
 
     def _rivals(self, new: Fact) -> list[Fact]:
         current = self._current[_key(new)]
@@ -114,19 +125,53 @@ class Facts:
         """Whether the subject is the line's own, or the standing section that it is in."""
         return any(name and self._routing.same_subject(name, subject) for name in (line.subject, line.standing))
 
+    def values_of(self, key: str, subject: str | None = None) -> list[Fact]:
+        """Return every value that a key has had.
+
+        With a subject, those are its own, and the ones under other names that they replaced, gave way to or blocked.
+        """
+        every = [fact for fact in self.every if _key(fact) == name_key(key)]
+        if not subject:
+            return every
+        lines = {fact.line for fact in every if self.is_about(fact.line, subject)}
+        links = [{line, other.line} for line, other in (*self.replaced.items(), *self.blocked.items())]
+        while joined := {line for link in links if link & lines for line in link} - lines:
+            lines |= joined
+        return [fact for fact in every if fact.line in lines]
+
+    def near_keys(self, key: str) -> list[str]:
+        """Return up to five keys that this one may be a slip for."""
+        from difflib import get_close_matches
+
+        keys, wanted = {_key(fact): fact.key for fact in self.every}, name_key(key)
+        close = get_close_matches(wanted, keys, 3, 0.7)
+        close += (other for other in keys if min(len(other), len(wanted)) > 2 and (wanted in other or other in wanted))
+        for other, name in keys.items():
+            if get_close_matches(wanted, re.split(r"[\W_]+", name.casefold()), 1, 0.8):
+                close.append(other)
+        return [keys[other] for other in dict.fromkeys(close) if other != wanted][:5]
+
+    def advice_on(self, unknown_key: str) -> str:
+        """Return the next step for somebody who has asked for a key that no fact has."""
+        near = self.near_keys(unknown_key)
+        return f"Did you mean {' or '.join(near)}?" if near else "`memlib facts` lists the keys."
+
     def _add(self, new: Fact) -> None:
+        """Let a fact replace the earlier values of its key, unless one of them blocks it."""
         current, rivals = self._current[_key(new)], self._rivals(new)
         for rival in rivals:
             # A withdrawn value still ends the earlier ones, but has no rank against a later one.
             rank = RANK[new.origin if rival.line in self._withdrawn else rival.origin]
             if (rank, rival.line.time) > (RANK[new.origin], new.line.time):
-                new.line.superseded, self.blocked[new.line] = True, rival
+                self.superseded.add(new.line)
+                self.blocked[new.line] = rival
                 if new.origin == "stated" and new.line.time > rival.line.time and not agree(rival, new):
                     self.conflicts.append(Correction(rival, new))
                 return
         for rival in rivals:
             current[self._family(rival)].remove(rival)
-            rival.line.superseded, self.replaced[new.line] = True, rival
+            self.superseded.add(rival.line)
+            self.replaced[new.line] = rival
             if (section := self._section(rival.line)) and not rival.line.owner:
                 self._anywhere[new.line] = section
             if new.line.waiting and not agree(rival, new) and rival.line not in self._withdrawn:

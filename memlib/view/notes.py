@@ -1,40 +1,48 @@
-"""Reading the addenda that wait in the root."""
+"""Reading addenda as notes. A bad file stops no other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from memlib.backends.errors import NotFound, StoreError, Unreachable
-from memlib.backends.store import Entry, Store
-from memlib.format.addendum import MAX_NOTE_BYTES, Note, in_order, read_note
+from memlib.backends.errors import NotFound, StoreError
+from memlib.backends.store import Content, Entry, Store, read_all
+from memlib.format.addendum import MAX_NOTE_BYTES, Block, Note, in_order, read_note
 from memlib.format.encoding import NotText
 from memlib.format.manifest import Notice
-from memlib.view.root import Root
+from memlib.format.markdown import pieces
+from memlib.format.names import digest
 
 if TYPE_CHECKING:
     from memlib.format.tombstone import Tombstone
 
+NoteFile = tuple[Entry, Content | StoreError]
+"""An addendum as it was listed, with its bytes or the reason why they cannot be had."""
+
 
 class Notes(NamedTuple):
+    """What some addenda hold."""
+
     notes: list[Note]
-    """Oldest first."""
+    """Those that can be absorbed, oldest first."""
     held: list[Notice]
     """The files that cannot be absorbed as they are, each with its cause."""
 
 
-def read_waiting(root: Root, now: datetime) -> Notes:
-    """The notes in the root, without what was forgotten after they were said."""
-    return read_notes(root.store, root.addenda, now, root.tombstones if root.addenda else ())
+def read_notes(store: Store, entries: Sequence[Entry], now: datetime) -> Notes:
+    """Read and parse these addenda as they are stored. For those that wait, ask a `View`."""
+    return parse_notes(read_note_files(store, entries), now)
 
 
-def read_notes(store: Store, entries: Sequence[Entry], now: datetime, tombstones: Sequence["Tombstone"] = ()) -> Notes:
-    """A bad file stops no other. One that has gone since the listing was archived meanwhile, and is left out."""
+def read_note_files(store: Store, entries: Sequence[Entry]) -> list[NoteFile]:
+    """Read these addenda. One that has gone since the listing was archived meanwhile, and is left out."""
+    files = read_all(store, entries, MAX_NOTE_BYTES, partial=True)
+    return [(entry, content) for entry, content in files if not isinstance(content, NotFound)]
+
+
+def parse_notes(files: Iterable[NoteFile], now: datetime, tombstones: Sequence["Tombstone"] = ()) -> Notes:
+    """Parse addenda, without the text that these tombstones cover."""
     notes, held = [], []
-    for entry, content in zip(entries, store.read_many(entries, MAX_NOTE_BYTES), strict=True):
-        if isinstance(content, Unreachable) and not store.offline:
-            raise content
-        if isinstance(content, NotFound):
-            continue
+    for entry, content in files:
         if isinstance(content, StoreError):
             held.append(Notice(entry.name, f"it cannot be read: {content}"))
             continue
@@ -48,3 +56,21 @@ def read_notes(store: Store, entries: Sequence[Entry], now: datetime, tombstones
         except NotText as cause:
             held.append(Notice(entry.name, f"it {cause}"))
     return Notes(sorted(notes, key=in_order), held)
+
+
+def version_of(content: Content) -> str:
+    """Return a text that changes with a file's name or bytes."""
+    return f"{content.entry.name} {content.entry.version or digest(content.data.decode('latin-1'))}"
+
+
+def numbered_items(note: Note, block: Block) -> list[tuple[int, list[str]]]:
+    """Return a block's items as lines, each with the number of its first line in the note. A rule is no item."""
+    lines = note.addendum.text_of(block.numbers)
+    return [
+        (block.numbers[each.start] + 1, lines[each.start : each.end]) for each in pieces(lines) if each.kind != "rule"
+    ]
+
+
+def items_of(note: Note, block: Block) -> list[list[str]]:
+    """Return a block's items as lines."""
+    return [lines for _, lines in numbered_items(note, block)]

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from memlib.backends.store import Entry, Store
+from memlib.backends.store import Content, Entry, Store
 from memlib.errors import NoLibrary
 from memlib.format.names import MEMORY, digest, folded, stamp_of
 from memlib.format.patterns import pattern
 
 if TYPE_CHECKING:
+    from memlib.format.manifest import Manifest
     from memlib.format.tombstone import Tombstone
 
 
@@ -21,7 +23,7 @@ _CORE = pattern(r"00\W.*index|01\Wlong\W?term|02\Wshort\W?term")
 
 
 class Root:
-    """One listing. Take a new one before acting on it (§8.2)."""
+    """One listing of the library's folder. Other writers change it, so take a new one before acting on it."""
 
     def __init__(self, store: Store, entries: Sequence[Entry] | None = None) -> None:
         self.store = store
@@ -31,11 +33,23 @@ class Root:
 
     @cached_property
     def addenda(self) -> list[Entry]:
+        """The files whose names are those of addenda."""
         return [entry for entry in self.files if stamp_of(entry.name)]
 
     @property
     def leases(self) -> list[Entry]:
+        """The files that may be a pass's lease, under whatever name a sync client gave it."""
         return [entry for entry in self.files if folded(entry.name).startswith("absorbing")]
+
+    def open_manifests(self) -> list["Manifest"]:
+        """Read the manifests of the passes that are running or were interrupted. A damaged lease is left out."""
+        from memlib.format.manifest import MAX_MANIFEST_BYTES, NewerFormat, read_manifest
+
+        manifests = []
+        for content in self.store.read_many(self.leases, MAX_MANIFEST_BYTES):
+            with suppress(ValueError, NewerFormat):
+                manifests.append(read_manifest(content.data)[1] if isinstance(content, Content) else None)
+        return [manifest for manifest in manifests if manifest]
 
     @cached_property
     def forgotten(self) -> list[Entry]:
@@ -44,12 +58,12 @@ class Root:
 
     @property
     def forgotten_version(self) -> str:
-        """Changes with the tombstones, and costs no read."""
+        """A digest that changes with the tombstones, and costs no read."""
         return digest(repr([(entry.name, entry.size, entry.modified.timestamp()) for entry in self.forgotten]))
 
     @cached_property
     def tombstones(self) -> Sequence["Tombstone"]:
-        """Oldest first. A library that has none loads nothing for them."""
+        """What has been forgotten, oldest first. A library that has none imports nothing for them."""
         if not self.forgotten:
             return ()
         from memlib.view.tombstones import tombstones_in
@@ -58,24 +72,24 @@ class Root:
 
     @property
     def is_library(self) -> bool:
-        """One core file is enough: the others may not have been synced yet."""
+        """Whether a core file is here. One is enough: the others may not have been synced yet."""
         return any(_CORE.match(folded(entry.name)) for entry in self.files)
 
     @property
     def memory_folder(self) -> Entry | None:
-        """In a project folder, the library's own. It may be a link, which is listed as a file of unknown size."""
+        """The library's folder, if this is the folder above it. A link is listed as a file of unknown size."""
         links = (entry for entry in self.files if entry.name == MEMORY and entry.kind == "file" and entry.size is None)
         return self.folder(MEMORY) or next(links, None)
 
     def folder(self, name: str, id: str | None = None) -> Entry | None:
-        """The folder with this ID, else the oldest with this name."""
+        """Return the folder with this ID, else the oldest with this name."""
         folders = [entry for entry in self.entries if entry.kind == "folder"]
         found = [entry for entry in folders if entry.id == id] or [e for e in folders if folded(e.name) == folded(name)]
         return min(found, key=lambda entry: (entry.created or entry.modified, entry.id), default=None)
 
 
 def find_root(store: Store) -> Root:
-    """The library at a project folder or at its `Memory` folder. Raises `NoLibrary`."""
+    """List the library at a project folder or at its `Memory` folder. Raises `NoLibrary`."""
     root = Root(store)
     if not root.is_library and (memory := root.memory_folder):
         root = Root(store.within(memory))
@@ -88,7 +102,7 @@ def find_root(store: Store) -> Root:
 
 
 def memory_store(store: Store) -> Store:
-    """The store at the location's `Memory` folder, which is made if it is neither there nor the location itself."""
+    """Return the store at a location's `Memory` folder, making that unless it is there or is the location itself."""
     root = Root(store)
     path = store.stat(store.root).name if store.traits.stable_ids else store.location
     if root.is_library or re.split(r"[/\\#]", path)[-1] == MEMORY:

@@ -1,19 +1,23 @@
-"""Current state: the stored items with notes applied. A wrong removal is a fault; an item that stays is not."""
+"""Current state: the stored items with notes applied.
+
+A wrong removal is a fault, and an item that stays too long is not, so every doubt keeps the item.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import lru_cache
+from typing import NamedTuple
 
 from memlib.english.drops import DropIndex
 from memlib.english.expiry import expiry
 from memlib.english.labels import is_specific
-from memlib.format.addendum import GENERAL, Block, Note
-from memlib.format.items import split_label, split_tag
+from memlib.format.addendum import GENERAL, Note
+from memlib.format.items import is_stated, split_label, split_tag
 from memlib.format.keys import name_key, subject_key
 from memlib.format.manifest import Departure, Notice
-from memlib.format.markdown import bare_name, excerpt, one_line, pieces, unescape
+from memlib.format.markdown import bare_name, excerpt, one_line, unescape
 from memlib.format.patterns import pattern
 from memlib.format.state import (
     CARRY,
@@ -29,19 +33,34 @@ from memlib.format.state import (
     under,
     unquoted,
 )
-from memlib.format.times import earliest_today
+from memlib.view.notes import items_of, numbered_items
 from memlib.view.routing import Routing
 
 
 @lru_cache(maxsize=1024)
 def scope_of(group: Group) -> tuple[str, ...]:
-    """Whose a group's items are. A heading like `Open items` names nobody."""
+    """Return whose a group's items are. A heading like `Open items` names nobody."""
     return tuple(name_key(bare_name(heading.title)) for heading in group if is_specific(heading.title))
 
 
 _BULLET = pattern(r"^\s*(?:[-*+•]|\\[-*])\s")
 _UNMATCHED = "the drop {} clearly matches no item"
 _INSIDE_NUMBER = pattern(r"(?<=\d)\W(?=\d)")
+
+
+ItemPlace = tuple[str, int]
+"""Where a state item is written: the digest of its note, or nothing for the short-term file, and its line."""
+
+
+class CarriedUp(NamedTuple):
+    """The user's own words, kept after their item left state."""
+
+    text: str
+    time: datetime
+    number: int
+    """Its line in the short-term file, or 0 if the next pass is yet to put it there."""
+    is_replaced: bool
+    """Whether a later item has taken its label."""
 
 
 @dataclass(slots=True)
@@ -60,13 +79,13 @@ class Slot:
 
 @lru_cache(maxsize=4096)
 def wording(text: str) -> str:
-    """An item's words, so that a repeat is known whatever its bullet, escapes and spacing."""
+    """Return an item's words, so that a repeat is known whatever its bullet, escapes and spacing."""
     return one_line(unescape(_BULLET.sub("", text, count=1))).rstrip(".")
 
 
 @lru_cache(maxsize=4096)
 def label_of(text: str) -> str | None:
-    """The key of the item's specific label."""
+    """Return the key of an item's label, if it has one that names a thing."""
     first = text.partition("\n")[0]
     if (":" not in first and "：" not in first) or text.startswith(CARRY):
         return None
@@ -86,10 +105,11 @@ class Subject:
         self._drops: dict[Group, DropIndex] = {}
 
     def live(self) -> Iterator[tuple[int, str]]:
+        """Yield the place and text of each item that holds."""
         return ((place, slot.text) for place, slot in enumerate(self.slots) if slot.text is not None)
 
     def peers(self, text: str, group: Group) -> tuple[int | None, list[int]]:
-        """The item that this text repeats in a group, and the other items there that have its label."""
+        """Return the item that this text repeats in a group, and the other items there that have its label."""
         if self._places is None:
             self._places = defaultdict(dict)
             for place, stored in self.live():
@@ -100,7 +120,7 @@ class Subject:
         return repeat, [place for place in peers if place != repeat]
 
     def _beside(self, places: list[int], group: Group) -> list[int]:
-        """Those of the group's own scope, else all where one hand-written sub-heading inside it holds them."""
+        """Return the places in the group's own scope, else all where one hand-written sub-heading inside it holds them."""
         if not self.groups:
             return places
         groups = [self.slots[place].group for place in places]
@@ -109,7 +129,7 @@ class Subject:
         return own or (places if is_inside and len(set(map(scope_of, groups))) == 1 else [])
 
     def known_group(self, group: Group) -> Group | None:
-        """The entry's group that has the same titles, however they are marked."""
+        """Return the entry's group that has the same titles, however they are marked."""
         name = group_name(group).lower()
         return next((each for each in self.groups if group_name(each).lower() == name), None)
 
@@ -120,12 +140,13 @@ class Subject:
         return bool(quoted_heading(slot.text or "")) and any(is_within(group, slot.group) for group in others)
 
     def open_items(self) -> Iterator[tuple[int, Slot]]:
-        """The items that say how something stands, unlike a sub-heading, an entry's date or text to be carried."""
+        """Yield the items that say how something stands, unlike a sub-heading, an entry's date or text to be carried."""
         for place, text in self.live():
             if not (text.startswith(CARRY) or is_only_a_date(text) or self.heads_items(place)):
                 yield place, self.slots[place]
 
     def meant_by(self, drop: str, group: Group) -> int | None:
+        """Return the place of the one item that a drop line clearly means."""
         # Most drops give their item's label, which spares reading all the other items.
         repeat, peers = self.peers(drop, group)
         if not (group or any(self.groups)) and repeat is None and len(peers) == 1:
@@ -142,6 +163,7 @@ class Subject:
         return None if meant is None or self.heads_items(meant) else meant
 
     def set(self, place: int, text: str | None) -> None:
+        """Put a text in a place, or with None empty it."""
         slot = self.slots[place]
         old, slot.text = slot.text, text
         if self._places is not None:
@@ -160,16 +182,10 @@ def _keys(text: str) -> tuple[tuple[str, str | None], ...]:
 
 
 class CurrentState:
-    """Apply notes oldest first. What leaves is in `departures`, and what was unclear in `notices`."""
+    """State by subject, to which notes are applied oldest first. `View.state` is the one that is current.
 
-    @classmethod
-    def after(cls, state: State, routing: Routing, notes: Iterable[Note], now: datetime) -> "CurrentState":
-        """As a pass by the rules would leave it now."""
-        current = cls(state, routing)
-        for note in notes:
-            current.apply(note)
-        current.expire(earliest_today(now))
-        return current
+    What leaves is in `departures`, and what was unclear in `notices`.
+    """
 
     def __init__(self, state: State, routing: Routing) -> None:
         self._routing = routing
@@ -179,6 +195,9 @@ class CurrentState:
         self.notices: list[Notice] = []
         self.unmatched: list[tuple[Note, str, str]] = []
         """The drop lines that removed nothing, each with its note and subject."""
+        self._stored_carried_up = state.carried_up.items if state.carried_up else []
+        self._filed: list[tuple[ItemPlace, Slot, str | None]] = []
+        """Each item that a note set or confirmed, with its slot and the text that the slot then had."""
         self._families: dict[int | str, list[Subject]] = defaultdict(list)
         self._sub_headings: dict[int | str, list[tuple[Subject, Group]]] = defaultdict(list)
         for stored in state.entries:
@@ -190,7 +209,7 @@ class CurrentState:
                     self._sub_headings[routing.family(bare_name(group[-1].title))].append((entry, group))
 
     def apply(self, note: Note) -> None:
-        """Drops go first, so that a note cannot remove what it adds."""
+        """Apply a note's drops and then its items, so that a note cannot remove what it adds."""
         blocks = note.addendum.blocks
         for block in (block for block in blocks if block.disposition == "drop"):
             headings: Group = ()
@@ -203,17 +222,37 @@ class CurrentState:
                 self._drop(note, block.subject, "\n".join(lines), headings)
         for block in blocks:
             if block.disposition == "short":
-                self._add_block(note, block.subject, [as_item(lines) for lines in items_of(note, block)])
+                items = [(number, as_item(lines)) for number, lines in numbered_items(note, block)]
+                self._add_block(note, block.subject, items)
             elif block.disposition == "carry":
                 carried = quoted(["", *note.addendum.text_of(block.numbers)])
-                self._add_block(note, block.subject, [f"{CARRY}{block.target}\n{carried}"])
+                self._add_block(note, block.subject, [(0, f"{CARRY}{block.target}\n{carried}")])
 
     def expire(self, today: date) -> None:
+        """Remove the items whose own `until` date has passed."""
         for entry in self.entries.values():
             for place, text in list(entry.live()):
                 until = None if text.startswith(CARRY) else expiry(text, entry.slots[place].time.date())
                 if until and until < today and not entry.heads_items(place):
                     self.remove(entry, place, f"its own date, {until}, has passed")
+
+    def carried_up(self) -> list[CarriedUp]:
+        """Return the user's own words that have left state, or will with the next pass, newest first."""
+        items = [(item.time, item.text, item.start + 1) for item in self._stored_carried_up]
+        items += ((time, departure.text, 0) for departure, time in self.departures if is_stated(departure.text))
+        labels = {label_of(text) for entry in self.entries.values() for _, text in entry.live()} if items else set()
+        carried = []
+        for time, text, number in sorted(items, reverse=True):
+            carried.append(CarriedUp(text, time, number, (label_of(text) or "") in labels))
+            labels.add(label_of(text))
+        return carried
+
+    def ended(self) -> set[ItemPlace]:
+        """Return where the items stand that no longer hold, in the short-term file and in the notes."""
+        slots = (slot for entry in self.entries.values() for slot in entry.slots)
+        stored = [slot.stored.start + 1 for slot in slots if slot.stored and slot.text != slot.stored.text]
+        stored += (each.number for each in self.carried_up() if each.is_replaced)
+        return {("", number) for number in stored} | {place for place, slot, text in self._filed if slot.text != text}
 
     def settle(self, name: str, line: str) -> None:
         """Withdraw the notice about this note's drop line, for which an editor has found the item."""
@@ -233,7 +272,7 @@ class CurrentState:
         return same[0] if len(same) == 1 else None
 
     def place_of(self, subject: str) -> tuple[Subject | None, Group]:
-        """A subject's own entry, else the one hand-written sub-heading that has its name."""
+        """Return a subject's own entry, else the one hand-written sub-heading that has its name."""
         if entry := self._entry(subject):
             return entry, ()
         family = self._sub_headings.get(self._routing.family(subject), ())
@@ -241,21 +280,23 @@ class CurrentState:
         return same[0] if len(same) == 1 else (None, ())
 
     def _drop_place(self, subject: str, headings: Group) -> tuple[Subject | None, Group]:
-        """Where a drop line looks: under its own sub-headings, if they say whose item it means."""
+        """Return where a drop line looks: under its own sub-headings, if they say whose item it means."""
         entry, group = self.place_of(subject)
         if entry and scope_of(headings):
             return entry, entry.known_group(group + headings) or group + headings
         return entry, group
 
-    def _add_block(self, note: Note, subject: str, texts: list[str]) -> None:
-        if not texts:
+    def _add_block(self, note: Note, subject: str, items: list[tuple[int, str]]) -> None:
+        """Add a block's items, each given with the number of its line, under the sub-headings among them."""
+        if not items:
             return
         entry, base = self.place_of(subject)
         entry, group = entry or self._new_entry(self._routing.name(subject)), base
         headings: Group = ()
-        for text in texts:
+        for number, text in items:
             if not (heading := quoted_heading(text)):
-                self._add(note, entry, group, text)
+                slot = self._add(note, entry, group, text)
+                self._filed.append(((note.digest, number), slot, slot.text))
                 continue
             headings = under(headings, heading)
             if known := entry.known_group(base + headings):
@@ -267,7 +308,8 @@ class CurrentState:
                 entry.slots.append(Slot(None, None, note.time, note, group))
                 entry.set(len(entry.slots) - 1, text)
 
-    def _add(self, note: Note, entry: Subject, group: Group, text: str) -> None:
+    def _add(self, note: Note, entry: Subject, group: Group, text: str) -> Slot:
+        """Set or confirm one item, in the place of the earlier ones with its label. Returns its slot."""
         place, peers = entry.peers(text, group)
         older = self._replaced(note, entry, peers, text)
         for peer in older:
@@ -277,11 +319,13 @@ class CurrentState:
             entry.slots += [] if older else [Slot(None, None, note.time, None, group)]
             entry.set(place, text)
         elif entry.slots[place].time >= note.time:
-            return
-        entry.slots[place].time, entry.slots[place].note = note.time, note
+            return entry.slots[place]
+        slot = entry.slots[place]
+        slot.time, slot.note = note.time, note
+        return slot
 
     def _replaced(self, note: Note, entry: Subject, peers: Iterable[int], text: str) -> list[int]:
-        """Items that were written together under one label are a list, in which nothing replaces anything."""
+        """Return the peers that a new item replaces. Those written together under one label are a list, and all stay."""
         by_writing: dict[str | datetime, int] = {}
         for peer in peers:
             slot = entry.slots[peer]
@@ -295,6 +339,7 @@ class CurrentState:
         return older
 
     def _drop(self, note: Note, subject: str, line: str, headings: Group) -> None:
+        """Remove the item that a drop line means, or give notice that it is unclear."""
         own, group = self._drop_place(subject, headings)
         # A writer that names no subject may mean any.
         entries = self.entries.values() if subject_key(subject) == GENERAL else [own] if own else []
@@ -312,6 +357,7 @@ class CurrentState:
             self.remove(*meant[0], f"dropped by {note.name}")
 
     def remove(self, entry: Subject, place: int, reason: str) -> None:
+        """Take an item out of state, and record why."""
         slot = entry.slots[place]
         self.departures.append((Departure(entry.subject, slot.text or "", reason), slot.time))
         entry.set(place, None)
@@ -322,12 +368,9 @@ class CurrentState:
         self.notices.append(Notice(note.name, text))
 
 
-def items_of(note: Note, block: Block) -> list[list[str]]:
-    """A block's items, as lines. A rule between them is no item."""
-    lines = note.addendum.text_of(block.numbers)
-    return [lines[piece.start : piece.end] for piece in pieces(lines) if piece.kind != "rule"]
-
-
 def _may_remove(note: Note, slot: Slot) -> bool:
-    """A store's time says when a note arrived, not when it was written, so a guessed date gets a day's doubt."""
+    """Whether a note is late enough to remove an item.
+
+    A store's time says when a note arrived, not when it was written, so a guessed date gets a day's doubt.
+    """
     return slot.time <= note.time - timedelta(days=note.guessed)

@@ -13,7 +13,6 @@ from memlib import Config, Library, MemlibError
 from memlib.commands.distill import progress
 from memlib.commands.distill import run as distilling
 from memlib.commands.distill.conversation import MARK
-from memlib.commands.facts import current_facts
 from memlib.errors import TryLater
 from tests.emulators.server import Reply
 from tests.facts.talk import exchanges, fact, lines, record, reply, saved
@@ -27,7 +26,7 @@ def library(memory, model):
 
 
 def believed(library):
-    return {each.key: each.value for each in current_facts(library._root(), library._clock.now()).current}
+    return {each.key: each.value for each in library._view().facts.current}
 
 
 def boats(question):
@@ -164,7 +163,7 @@ def test_a_new_value_replaces_one_filed_under_any_subject_but_projects_stay_apar
         model.script = [reply(fact("boat_tern", "blue", said), fact("indent", indent, said, about="project"))]
         library.distill(saved(tmp_path / name, [record("user", said, minute, cwd=f"C:\\code\\{name}")]))
     library.absorb()
-    current = current_facts(library._root(), library._clock.now()).current
+    current = library._view().facts.current
     assert [(each.line.subject, each.value) for each in current if each.key == "indent"] == [
         ("tides", "tabs"),
         ("charts", "spaces"),

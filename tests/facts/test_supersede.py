@@ -7,6 +7,7 @@ from memlib.format.document import Document
 from memlib.format.items import claims_in
 from memlib.format.record import Record
 from memlib.format.splices import splices_for
+from memlib.view.claims import Claims
 from memlib.view.facts import Facts
 from memlib.view.lines import record_lines, waiting_lines
 from tests.format.passes import LATER_NOTE, LONG, NOTE, TIDE, kept
@@ -25,12 +26,13 @@ BY_HAND = f"## Record since\n\n#### 2026-10-01 · House notes · {FIRST}\n\n- {B
 
 def lines_of(record, *notes):
     lines = record_lines({1: (LONG, Record(record.split("\n")).items)}) + waiting_lines(notes, ROUTING)
-    return lines, Facts(lines, ROUTING)
+    return lines, Claims(lines, ROUTING, [line for line in lines if line.waiting])
 
 
 def hidden(record, *notes):
-    lines, facts = lines_of(record, *notes)
-    return [line.text[2:] for line in lines if line.superseded], [reason for _, reason in facts.claims.refused]
+    lines, claims = lines_of(record, *notes)
+    facts = Facts(lines, ROUTING, claims.superseded)
+    return [line.text[2:] for line in lines if not facts.holds(line)], [reason for _, reason in claims.refused]
 
 
 @pytest.mark.parametrize(
@@ -115,8 +117,7 @@ def test_an_editors_note_is_enough_on_its_own_wherever_it_moves(record):
     text, _ = document.spliced(splices_for(1, document.lines, [notice]))
     for saved in (text, text.replace(" below is", "\n> below is").replace("“", '"').replace("”", '"')):
         moved = record_lines({3: (TIDE, Record(saved.split("\n")).items)})
-        Facts(moved, ROUTING)
-        assert [line.text for line in moved if line.superseded] == [f"- {BOILER}"]
+        assert [line.text for line in Facts(moved, ROUTING).superseded] == [f"- {BOILER}"]
         assert len(moved) == 4
 
 

@@ -3,12 +3,13 @@
 from memlib.format.manifest import Change, Notice
 from memlib.format.record import CORRECTION_NOTE, headline, write_superseding
 from memlib.format.times import write_day
+from memlib.view.claims import Claims
 from memlib.view.facts import Correction, Facts
 from memlib.view.lines import Line
 
 
-def correction_changes(facts: Facts) -> list[Change]:
-    named = (change for old, new in facts.claims.upheld for change in superseding(old, new))
+def correction_changes(facts: Facts, claims: Claims) -> list[Change]:
+    named = (change for old, new in claims.upheld for change in superseding(old, new))
     return [*(change for correction in facts.corrections for change in _correct(correction)), *named]
 
 
@@ -21,13 +22,13 @@ def superseding(old: Line, new: Line) -> list[Change]:
     return _changes(old, new, note, f"{headline(old.text)} ({_where(old)}) is superseded by {headline(new.text)}")
 
 
-def fact_notices(facts: Facts) -> list[Notice]:
+def fact_notices(facts: Facts, claims: Claims) -> list[Notice]:
     conflicts = [
         Notice(new.line.source, f"{new.key} is stated as “{new.value}”, but the user's correction “{old.value}” stands")
         for old, new in facts.conflicts
         if new.line.waiting
     ]
-    return conflicts + [Notice(line.source, reason) for line, reason in facts.claims.refused]
+    return conflicts + [Notice(line.source, reason) for line, reason in claims.refused]
 
 
 def _correct(correction: Correction) -> list[Change]:

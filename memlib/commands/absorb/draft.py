@@ -15,8 +15,9 @@ from memlib.format.record import write_entry
 from memlib.format.state import StateItem, with_time
 from memlib.format.times import LONG_AGO
 from memlib.passes.audit import PROMOTED
-from memlib.view.lines import Line, standing_section, waiting_lines
-from memlib.view.state import CurrentState, wording
+from memlib.view.lines import Line, standing_section
+from memlib.view.state import wording
+from memlib.view.view import View
 
 Leaving = tuple[Departure, datetime]
 """With the time at which the item was last confirmed."""
@@ -28,7 +29,9 @@ class Draft:
     def __init__(self, snapshot: Snapshot, now: datetime, notes: Sequence[Note] | None = None) -> None:
         self.snapshot, self.core = snapshot, snapshot.core
         self.notes = list(without_repeats(snapshot) if notes is None else notes)
-        self.state = CurrentState.after(self.core.state, self.core.routing, self.notes, now)
+        self.view = View(self.core.root, now, self.core, self.notes)
+        self.state = self.view.with_notes(self.notes).state
+        """The draft's own state, which an editor amends."""
         self.kind = "absorb"
         self.promoted: list[Leaving] = []
         self.carried_up: list[Leaving] = []
@@ -38,13 +41,6 @@ class Draft:
         """Each earlier line with the waiting one that corrects it."""
         self.judgements: list[Judgement] = []
         self.rewordings: list[Rewording] = []
-
-    def lines(self) -> list[Line]:
-        """The record's lines, and those that the notes add to it."""
-        core = self.core
-        recorded = {(entry.digest, entry.subject) for record in core.records.values() for entry in record.marked}
-        waiting = waiting_lines(self.notes, core.routing)
-        return [*core.record_lines(), *(line for line in waiting if (line.digest, line.subject) not in recorded)]
 
 
 Drafter = Callable[[Snapshot, datetime], Draft]
@@ -58,7 +54,7 @@ class Promotions(NamedTuple):
     drained: list[Departure]
 
 
-def promotions(draft: Draft, record: Sequence[Line], pass_id: str, now: datetime) -> Promotions:
+def promotions(draft: Draft, pass_id: str, now: datetime) -> Promotions:
     """The user's own words never leave with an item, unless the record has them. Nothing is stored twice."""
     stated = [leaving for leaving in draft.state.departures if is_stated(leaving[0].text)]
     drained = [(Departure(subject, item.text, PROMOTED), item.time) for subject, item in draft.drained]
@@ -68,7 +64,7 @@ def promotions(draft: Draft, record: Sequence[Line], pass_id: str, now: datetime
     if draft.kind == "retire":
         promoted, carried = promoted + carried, []
     section = draft.core.state.carried_up
-    kept = {wording(line.text) for line in record}
+    kept = {wording(line.text) for line in draft.view.lines}
     promoted = list(_new(promoted, kept))
     kept.update(wording(item.text) for item in (section.items if section else ()))
     state_lines = draft.core.lines(2)

@@ -21,7 +21,8 @@ from memlib.passes.audit import audit_lines
 from memlib.passes.edits import Edit, edit_file, in_writing_order
 from memlib.view.core import Core
 from memlib.view.facts import Facts
-from memlib.view.state import CurrentState, items_of
+from memlib.view.notes import items_of
+from memlib.view.state import CurrentState
 
 REMEMBERED_NOTES = 500
 
@@ -29,15 +30,17 @@ REMEMBERED_NOTES = 500
 def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
     """Every change that carries out the draft, and the fate of each line of its notes. `files` is left empty."""
     snapshot, core, notes, state = draft.snapshot, draft.core, draft.notes, draft.state
-    lines = draft.lines()
-    rehoused = promotions(draft, lines, pass_id, now)
-    facts = Facts([*lines, *rehoused.lines], core.routing)
+    promoted = promotions(draft, pass_id, now)
+    view = draft.view
+    facts = (
+        Facts([*view.lines, *promoted.lines], core.routing, view.claims.superseded) if promoted.lines else view.facts
+    )
     changes = [
         *(change for note in notes for change in lift(note, core)),
-        *correction_changes(facts),
-        *(change for old, new in draft.superseded if not old.superseded for change in superseding(old, new)),
+        *correction_changes(facts, view.claims),
+        *(change for old, new in draft.superseded if view.facts.holds(old) for change in superseding(old, new)),
         *_rewrite(state, core.lines(2)),
-        *rehoused.changes,
+        *promoted.changes,
     ]
     archive_names = _archive_names(snapshot, pass_id)
     still_held = {stamp_key(held.file) for held in snapshot.held}
@@ -52,9 +55,12 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
             for note, whole, name in zip(notes, snapshot.notes, archive_names, strict=True)
         ),
         changes=tuple(changes),
-        departures=(*(departure for departure, _ in state.departures), *rehoused.drained),
+        departures=(*(departure for departure, _ in state.departures), *promoted.drained),
         notices=tuple(
-            sorted([*notices_about(notes, snapshot), *state.notices, *fact_notices(facts)], key=lambda n: n.file)
+            sorted(
+                [*notices_about(notes, snapshot), *state.notices, *fact_notices(facts, view.claims)],
+                key=lambda n: n.file,
+            )
         ),
         covered=" ".join(snapshot.covered[-REMEMBERED_NOTES:]),
         unfinished=tuple(

@@ -15,7 +15,8 @@ from memlib.format.names import digest, folded, spare_name, stamp_key, stamp_of
 from memlib.passes.moves import relocation
 from memlib.view.archive import Archive, digest_of
 from memlib.view.core import Core
-from memlib.view.notes import read_notes, read_waiting
+from memlib.view.notes import read_notes
+from memlib.view.view import View
 
 
 class Snapshot(NamedTuple):
@@ -38,7 +39,8 @@ def take_snapshot(core: Core, now: datetime) -> Snapshot:
     """Read the waiting notes, and what the archive knows of them. The core files must be whole and up to date."""
     root, store = core.root, core.root.store
     archive = Archive(store, core.archive)
-    notes, held = read_waiting(root, now)
+    view = View(root, now, core)
+    notes, held = view.notes, view.held
     last = archive.manifests([row.pass_id or "" for row in core.index.standing_passes if row.kind == "absorb"][-1:])
     previous = last[0] if last else None
 

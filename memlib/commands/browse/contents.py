@@ -14,9 +14,7 @@ from memlib.format.state import CARRIED_UP, group_name, is_only_a_date
 from memlib.format.times import LONG_AGO
 from memlib.view.core import Core
 from memlib.view.lines import Line
-from memlib.view.notes import read_waiting
-from memlib.view.root import Root
-from memlib.view.state import CurrentState
+from memlib.view.view import View
 
 
 class ShownItem(NamedTuple):
@@ -69,11 +67,11 @@ class Waiting(NamedTuple):
     """Whether a pass is running or was interrupted."""
 
 
-def state_by_subject(root: Root, now: datetime, days: int) -> list[SubjectState]:
+def state_by_subject(view: View, days: int) -> list[SubjectState]:
     """State with the waiting addenda applied. An item is stale once nobody has confirmed it for `days`."""
-    notes, core = read_waiting(root, now).notes, Core(root)
+    core, now = view.core, view.now
     subjects = []
-    for entry in CurrentState.after(core.state, core.routing, notes, now).entries.values():
+    for entry in view.state.entries.values():
         stale = {place for place, slot in entry.open_items() if slot.time <= now - timedelta(days=days)}
         items = [
             ShownItem(
@@ -108,14 +106,13 @@ def entries_of(core: Core, number: int, name_of: Callable[[Line], str | None]) -
     return undated + sorted(dated, key=lambda entry: (entry.time or LONG_AGO, entry.line), reverse=True)
 
 
-def waiting(root: Root, now: datetime) -> Waiting:
-    notes, held = read_waiting(root, now)
+def waiting(view: View) -> Waiting:
     addenda = [
         WaitingAddendum(note.name, note.id, text.title, [*{b.subject: 0 for b in text.blocks}], text.writer, note.time)
-        for note in notes
+        for note in view.notes
         for text in [note.addendum]
     ]
-    return Waiting(addenda, held, bool(root.leases))
+    return Waiting(addenda, view.held, bool(view.root.leases))
 
 
 def _known(time: datetime) -> datetime | None:

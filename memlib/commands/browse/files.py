@@ -14,7 +14,7 @@ from memlib.format.episode import episode_label
 from memlib.format.index import RoutingRow
 from memlib.format.names import ARCHIVE, EPISODES, folded, manifest_name, stamp_of
 from memlib.view.archive import Archive
-from memlib.view.core import MAX_CORE_BYTES, Core
+from memlib.view.core import MAX_CORE_BYTES, Core, readable_core
 from memlib.view.episodes import archived_episodes, live_episodes
 from memlib.view.root import Root
 
@@ -115,14 +115,6 @@ def _find(root: Root, wanted: str, parts: Sequence[str]) -> Sequence[Entry]:
     entry = outcome(root.store.stat, wanted) if root.store.traits.stable_ids else None
     folders = {each.id for each in root.entries if each.kind == "folder"}
     return [entry] if isinstance(entry, Entry) and entry.parent in folders else []
-
-
-def readable_core(root: Root) -> Core:
-    """The core files, provided that the index is among them."""
-    core = Core(root)
-    if 0 not in core.files:
-        raise MemlibError(core.problems[0])
-    return core
 
 
 def index_view(root: Root) -> IndexContents:

@@ -33,8 +33,8 @@ from memlib.passes.run import (
 )
 from memlib.view.archive import Archive
 from memlib.view.core import Core
-from memlib.view.notes import read_waiting
 from memlib.view.root import Root
+from memlib.view.view import View
 
 KIND = "carry"
 
@@ -89,7 +89,7 @@ def carry(
     if id and not waiting:
         raise BadInput(f"No text with the ID {id!r} waits, so nothing was carried. `memlib carry` lists those that do.")
     texts = [carrier.offer(each, agree) for each in _in_order(waiting, core)]
-    notes = read_waiting(carrier.core.root, clock.now()).notes
+    notes = View(carrier.core.root, clock.now()).notes
     return Carried(texts, [n.name for n in notes if any(block.disposition == "carry" for block in n.addendum.blocks)])
 
 

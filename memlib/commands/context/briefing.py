@@ -8,8 +8,8 @@ from memlib.commands.context.text import context
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.names import BRIEFING, folded
 from memlib.format.times import write_time
-from memlib.view.core import Core
 from memlib.view.root import Root
+from memlib.view.view import View
 
 _OURS = "<!-- memlib briefing format 1"
 
@@ -40,7 +40,8 @@ def write_briefing(
     found = find_briefing(root)
     if not (found or create):
         return None
-    core = Core(root)
+    view = View(root, now)
+    core = view.core
     marker = f"{_OURS}, after pass {core.index.passes[-1].pass_id if core.index.passes else 'none'} -->"
     old = root.store.read(found, MAX_NOTE_BYTES) if found else None
     if old and not is_ours(old.data):
@@ -51,7 +52,7 @@ def write_briefing(
         f"{marker}\n**Briefing as of {write_time(now, 'minutes')}.** memlib rewrites this file, so do not edit it. "
         "Any `mem-…` file in this folder may be newer: count those and read them.\n\n"
     )
-    shown = context(root, now, name, max(budget - size(head), 1), profile=profile, character=character)
+    shown = context(view, name, max(budget - size(head), 1), profile=profile, character=character)
     data = (head + shown.text).encode()
     if old:
         return root.store.replace(old.entry, data, in_place=True)

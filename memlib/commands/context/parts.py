@@ -8,7 +8,6 @@ from itertools import zip_longest
 
 from memlib.backends.errors import StoreError
 from memlib.commands.context.budget import Candidate, Part
-from memlib.format.addendum import Note
 from memlib.format.episode import Episode, as_prose, cited_in, directory_key, episode_label, place_of
 from memlib.format.items import is_stated
 from memlib.format.markdown import is_hint, is_structure, one_line, without_marks
@@ -16,24 +15,21 @@ from memlib.format.names import LONG_TERM, SHORT_TERM
 from memlib.format.record import STANDING
 from memlib.format.state import CARRIED_UP, full_name, is_only_a_date, quoted
 from memlib.format.times import LONG_AGO, write_day
-from memlib.view.core import Core
 from memlib.view.episodes import live_episodes, newest_episodes
-from memlib.view.facts import Facts, fact_in
-from memlib.view.lines import Line, waiting_lines
+from memlib.view.facts import fact_in
+from memlib.view.lines import Line
 from memlib.view.root import Root
 from memlib.view.state import CurrentState, label_of, wording
+from memlib.view.view import View
 
 
-def parts_of(core: Core, notes: Sequence[Note], state: CurrentState, most: int) -> list[Part]:
+def parts_of(view: View, most: int) -> list[Part]:
     """The standing lines come first. Any other part gets at most `most` record lines to choose from."""
-    lines = core.record_lines()
-    recorded = {line.digest for line in lines}
-    lines += waiting_lines((note for note in notes if note.digest not in recorded), core.routing)
-    facts = Facts(lines, core.routing)
+    core, state, facts = view.core, view.state, view.facts
 
     standing: dict[str, list[Line]] = {name: [] for name in STANDING}
     stated, others = [], []
-    for line in _newest_first(line for line in lines if not line.superseded):
+    for line in _newest_first(filter(facts.holds, view.lines)):
         if line.standing:
             standing[line.standing] += [] if is_hint(line.text) else [line]
         elif is_stated(line.text) or fact_in(line):
@@ -69,7 +65,7 @@ def parts_of(core: Core, notes: Sequence[Note], state: CurrentState, most: int) 
             record,
             len(stated[most:]),
         ),
-        Part(CARRIED_UP, 0.04, _carried_up(core, state, stated), "carried-up line", f"`memlib read {SHORT_TERM}`"),
+        Part(CARRIED_UP, 0.04, _carried_up(state, stated), "carried-up line", f"`memlib read {SHORT_TERM}`"),
         Part("Subject files: read one when the work touches it", 0.06, routes, "subject file", "`memlib index`"),
         Part(
             "Also on record, newest first",
@@ -120,21 +116,17 @@ def _state(state: CurrentState) -> list[Candidate]:
     ]
 
 
-def _carried_up(core: Core, state: CurrentState, stated: Sequence[Line]) -> list[Candidate]:
-    """The user's words that left state, or will with the next pass, unless a later item has taken their label."""
-    items = [(item.time, item.text) for item in core.state.carried_up.items] if core.state.carried_up else []
-    items += ((time, departure.text) for departure, time in state.departures if is_stated(departure.text))
-    if not items:
+def _carried_up(state: CurrentState, stated: Sequence[Line]) -> list[Candidate]:
+    """Return the carried-up lines that still hold, other than those whose words or label the `stated` lines show."""
+    carried = [each for each in state.carried_up() if not each.is_replaced]
+    if not carried:
         return []
-    labels = {label_of(text) for entry in state.entries.values() for _, text in entry.live()}
-    labels |= {label_of(line.text) for line in stated}
-    shown = {wording(line.text) for line in stated}
+    labels, shown = {label_of(line.text) for line in stated}, {wording(line.text) for line in stated}
     candidates = []
-    for time, text in sorted(items, reverse=True):
+    for text, time, *_ in carried:
         if wording(text) not in shown and (label_of(text) or "") not in labels:
             candidates.append(Candidate(text, aside=write_day(time) if time > LONG_AGO else ""))
         shown.add(wording(text))
-        labels.add(label_of(text))
     return candidates
 
 

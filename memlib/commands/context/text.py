@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from memlib.commands.context.budget import Part, clip, share_out, size
 from memlib.commands.context.parts import parts_of
@@ -14,9 +13,8 @@ from memlib.format.markdown import one_line
 from memlib.format.names import EPISODES, INDEX, LONG_TERM
 from memlib.format.times import write_time
 from memlib.view.core import Core
-from memlib.view.notes import read_waiting
 from memlib.view.root import ALARM, Root
-from memlib.view.state import CurrentState
+from memlib.view.view import View
 
 _BRIEF_CLOSING = "\nLeft out: see `memlib context --full`.\n"
 
@@ -32,8 +30,7 @@ class Context:
 
 
 def context(
-    root: Root,
-    now: datetime,
+    view: View,
     name: str,
     budget: int | None,
     warnings: Sequence[str] = (),
@@ -49,9 +46,7 @@ def context(
     The first claim on the budget goes to `profile` characters of Identity and `character` of Operating Doctrine, and
     the second to the `snapshot`, which stands right after the opening. Episodes are shown only for a `directory`.
     """
-    # Notes come first: one that a pass archives meanwhile is then already in the core files.
-    notes, held = read_waiting(root, now)
-    core = Core(root)
+    root, core, notes, held = view.root, view.core, view.notes, view.held
     opening = "\n".join(_opening(core, name, held, warnings)) + "\n"
     snapshot = f"\n{snapshot.strip()}\n" if snapshot else ""
     episodes = _episodes(root, directory)
@@ -64,9 +59,8 @@ def context(
         whole = opening + snapshot + "".join(texts) + "".join(part.text for part in episodes)
         return Context(whole, len(root.addenda), [], held, core.problems)
 
-    state = CurrentState.after(core.state, core.routing, notes, now)
-    parts = parts_of(core, notes, state, most=budget // 16 + 1) + episodes
-    if tidying and (offer := tidying.offer(state)) and size(opening + offer) * 4 < budget:
+    parts = parts_of(view, most=budget // 16 + 1) + episodes
+    if tidying and (offer := tidying.offer(view.state)) and size(opening + offer) * 4 < budget:
         opening += f"{offer}\n"
     if size(opening) > (most := max(budget // 2, 200)):
         opening = clip(opening, most) + " […]\n"

@@ -19,7 +19,6 @@ from memlib.commands.distill.episodes import file_episode
 from memlib.commands.distill.gate import KEYS_ROOM, Proposal, Verdict, instructions
 from memlib.commands.distill.progress import Extraction, Progress, lock_progress, open_progress
 from memlib.commands.distill.windows import Window, unread_windows
-from memlib.commands.facts import current_facts
 from memlib.commands.file import file_note
 from memlib.config import Config
 from memlib.english.secrets import without_secrets
@@ -35,6 +34,7 @@ from memlib.models.model import BadReply, Model
 from memlib.view.occurrences import GAP
 from memlib.view.redaction import without
 from memlib.view.root import Root
+from memlib.view.view import View
 
 WRITER = "memlib distill"
 PATIENCE = 60.0
@@ -168,7 +168,7 @@ class _Distiller:
     def _known_keys(self) -> list[str]:
         """Return the keys of the library's facts, the newest first."""
         if self._keys is None:
-            self._keys = [fact.key for fact in reversed(current_facts(Root(self._store), self._clock.now()).current)]
+            self._keys = [fact.key for fact in reversed(View(Root(self._store), self._clock.now()).facts.current)]
         return self._keys
 
     def _extract(self, proposal: Proposal, window: Window, source: str, conversation: Conversation) -> Extraction:
@@ -212,7 +212,7 @@ class _Distiller:
         self.result.refused += refused
         if not extraction.facts:
             return extraction
-        facts = current_facts(root, self._clock.now())
+        facts = View(root, self._clock.now()).facts
         verdicts = [gate.judge_against(facts, verdict) for verdict in extraction.facts]
         return extraction._replace(facts=self._keep(verdicts))
 

@@ -17,9 +17,9 @@ from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.times import LONG_AGO, day_in, write_day
 from memlib.view.core import Core
 from memlib.view.lines import waiting_lines
-from memlib.view.notes import Notes
 from memlib.view.root import ALARM
 from memlib.view.routing import file_subject
+from memlib.view.view import View
 
 PROBE_LIFE = timedelta(days=90)
 
@@ -100,8 +100,9 @@ def _opaque_id(row: Sequence[str], example: str) -> str:
     return found[1] if found and found[1].rpartition(":")[0] == example.rpartition(":")[0] else ""
 
 
-def health_problems(core: Core, waiting: Notes, now: datetime) -> Iterator[Problem]:
-    for held in waiting.held:
+def health_problems(view: View) -> Iterator[Problem]:
+    core, now = view.core, view.now
+    for held in view.held:
         yield problem("held", held.file, f"no pass can take it: {held.text}", "Mend it, or move it out of the folder.")
     if (count := len(core.root.addenda)) > ALARM:
         text = f"{count} addenda are waiting, so the core files describe an earlier world"
@@ -109,9 +110,7 @@ def health_problems(core: Core, waiting: Notes, now: datetime) -> Iterator[Probl
     if only_grows(core.index.standing_passes):
         text = "it has grown for three passes with nothing dropped"
         yield problem("only grows", core.files[2].name, text, "File a --drop for each item that is resolved.")
-    probed = max(
-        (day_in(text) or time for text, time in _architecture(core, waiting) if _is_probe(text)), default=LONG_AGO
-    )
+    probed = max((day_in(text) or time for text, time in _architecture(view) if _is_probe(text)), default=LONG_AGO)
     if now - probed > PROBE_LIFE:
         text = (
             f"its last probe is from {write_day(probed)}, over 90 days ago"
@@ -121,22 +120,23 @@ def health_problems(core: Core, waiting: Notes, now: datetime) -> Iterator[Probl
         yield problem("old probe", core.files[1].name, text, "Run `memlib probe`.", str(probed))
 
 
-def notices(core: Core, waiting: Notes) -> Iterator[Notice]:
+def notices(view: View) -> Iterator[Notice]:
+    core = view.core
     for file in (file for file in core.files.values() if not file.entry.writable):
         yield Notice(file.name, "no pass can write it from here: it is read-only or, in git, has an uncommitted edit")
     for entry in core.root.addenda:
         if entry.kind == "document":
             yield Notice(entry.name, "its writer let it become a native document; it is absorbed from an export")
-    if not any(re.search(r"(?i)trigger|skill|hook", text) for text, _ in _architecture(core, waiting)):
+    if not any(re.search(r"(?i)trigger|skill|hook", text) for text, _ in _architecture(view)):
         yield Notice(core.files[1].name, "it records neither a filing-time trigger (§5) nor why there is none")
 
 
-def _architecture(core: Core, waiting: Notes) -> Iterator[tuple[str, datetime]]:
+def _architecture(view: View) -> Iterator[tuple[str, datetime]]:
     """What the library says of its own workings, in that section or filed under its name."""
-    for item in core.records[1].items:
+    for item in view.core.records[1].items:
         if ARCHITECTURE in (item.section, item.entry and section_name(item.entry.subject or "")):
             yield item.text, item.entry.time if item.entry else LONG_AGO
-    lines = waiting_lines(waiting.notes, core.routing)
+    lines = waiting_lines(view.notes, view.core.routing)
     yield from ((line.text, line.time) for line in lines if section_name(line.subject or "") == ARCHITECTURE)
 
 

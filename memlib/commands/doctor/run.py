@@ -27,8 +27,8 @@ from memlib.passes.run import (
 )
 from memlib.view.archive import Archive
 from memlib.view.core import Core
-from memlib.view.notes import read_waiting
 from memlib.view.root import Root
+from memlib.view.view import View
 
 Agree = Callable[[Sequence[Finding]], bool]
 ROUNDS = 4
@@ -65,10 +65,10 @@ class Examination:
             yield problem("core file", name, cause.removeprefix(f"{name} "), remedy or "Restore it.")
         if core.problems:
             return
-        waiting = read_waiting(core.root, now)
+        view = View(core.root, now, core)
         yield from checklist.layout_problems(core, self.history)
-        yield from checklist.health_problems(core, waiting, now)
-        self.notices += checklist.notices(core, waiting)
+        yield from checklist.health_problems(view)
+        self.notices += checklist.notices(view)
         leases = [] if under_lease else find_leases(core.root)
         for lease in leases:
             if is_live(lease, now, holder):

@@ -15,9 +15,9 @@ from memlib.format.markdown import is_hint, one_line
 from memlib.format.names import digest
 from memlib.format.state import Group, as_item, group_name
 from memlib.format.times import LONG_AGO, write_day
-from memlib.view.facts import Facts
 from memlib.view.lines import Line
-from memlib.view.state import Subject, items_of
+from memlib.view.notes import items_of
+from memlib.view.state import Subject
 
 EARLIER_LINES = 8
 _ROW_BYTES = 60
@@ -149,8 +149,6 @@ def sheets_of(draft: Draft, only: str | None = None) -> list[Sheet]:
         names.setdefault(key, subject)
         return key
 
-    lines = draft.lines()
-    Facts(lines, draft.core.routing)  # Marks the lines that are superseded.
     places, drops, record = defaultdict(list), defaultdict(list), defaultdict(list)
     for note in draft.notes:
         for place, block in enumerate(note.addendum.blocks):
@@ -158,7 +156,7 @@ def sheets_of(draft: Draft, only: str | None = None) -> list[Sheet]:
                 places[key_of(block.subject)].append((note, place))
     for note, subject, text in state.unmatched:
         drops[key_of(subject)].append((text, note.name))
-    for line in lines:
+    for line in draft.view.lines:
         record[line.digest if line.waiting else ""].append(line)
 
     sheets = []
@@ -210,7 +208,7 @@ def _blocks(places: Sequence[tuple[Note, int]], waiting: dict[str, list[Line]]) 
 def _earlier(draft: Draft, subject: str, blocks: Sequence[NoteBlock], record: Sequence[Line]) -> list[SheetLine]:
     words = {word for block in blocks for quoted in block.lines for word in meaning(quoted.line.text)}
     same = draft.core.routing.same_subject
-    current = (line for line in record if not (line.superseded or is_hint(line.text))) if words else ()
+    current = (line for line in record if draft.view.facts.holds(line) and not is_hint(line.text)) if words else ()
     own = (line for line in current if line.standing or line.subject is None or same(line.subject, subject))
     shared = [(len(words & meaning(line.text)), line) for line in own]
     best = sorted((pair for pair in shared if pair[0]), key=lambda pair: (pair[0], pair[1].time))[-EARLIER_LINES:]

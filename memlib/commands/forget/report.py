@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from memlib.backends.store import Remnant
 from memlib.commands.doctor.findings import listed
-from memlib.commands.facts import Beliefs
 from memlib.commands.forget.sweep import Sweep
 from memlib.commands.forget.target import ForgetTarget
 from memlib.english.everyday import is_everyday
@@ -19,6 +18,7 @@ from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE
 from memlib.format.state import split_time
 from memlib.view.occurrences import spelling
 from memlib.view.redaction import without
+from memlib.view.view import View
 
 
 class Place(NamedTuple):
@@ -84,26 +84,26 @@ ELSEWHERE = (
 _UNSEARCHABLE = (".gdoc", ".gsheet", ".paper", ".pdf", ".docx", ".odt", ".zip", ".gz", ".png", ".jpg", ".jpeg")
 
 
-def notices_for(target: ForgetTarget, beliefs: Beliefs, sweep: Sweep) -> Iterator[str]:
+def notices_for(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
     """Yield what the user should know before agreeing: what comes back, what stays, what cannot be searched."""
-    yield from _revived(target, beliefs)
-    yield from _left(target, beliefs, sweep)
+    yield from _revived(target, view)
+    yield from _left(target, view, sweep)
     if closed := [path for path, entry in sweep.files.entries if entry.name.lower().endswith(_UNSEARCHABLE)]:
         yield f"memlib cannot see what these files show: {listed(closed)}. Look into them yourself."
 
 
-def _revived(target: ForgetTarget, beliefs: Beliefs) -> Iterator[str]:
+def _revived(target: ForgetTarget, view: View) -> Iterator[str]:
     """Yield a notice for each fact whose earlier value is current again once a text is forgotten."""
-    for fact in beliefs.facts.current if not target.tombstone.key else ():
-        old = beliefs.facts.replaced.get(fact.line)
+    for fact in view.facts.current if not target.tombstone.key else ():
+        old = view.facts.replaced.get(fact.line)
         if old and not without(fact.line.text, [target.tombstone]) and without(old.line.text, [target.tombstone]):
             yield f"{fact.key} goes back to its earlier value, “{old.value}”. Forget the key to remove that too."
 
 
-def _left(target: ForgetTarget, beliefs: Beliefs, sweep: Sweep) -> Iterator[str]:
+def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
     """Yield a notice for what stays of a value: an everyday word, a telling part, or a longer word that holds it."""
-    texts = {file.entry.id: file.document.text for file in beliefs.core.files.values() if file.number != INDEX_FILE}
-    texts |= {note.id: note.text for note in beliefs.waiting}
+    texts = {file.entry.id: file.document.text for file in view.core.files.values() if file.number != INDEX_FILE}
+    texts |= {note.id: note.text for note in view.notes}
     for each in (each for each in sweep.rewrites if each.file.content.entry.id in texts):
         texts[each.file.content.entry.id] = read_text(each.data)
     lines = [line.partition("<!--")[0].casefold() for text in texts.values() for line in text.splitlines()]

@@ -10,8 +10,6 @@ from memlib.backends.errors import NameTaken, StoreError
 from memlib.backends.store import Content, Entry, Remnant, UnsavedText
 from memlib.backends.verified import GRACE, send
 from memlib.clock import Clock
-from memlib.commands.browse.files import readable_core
-from memlib.commands.facts import Beliefs
 from memlib.commands.forget import report, target
 from memlib.commands.forget.report import Forgotten, Place
 from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, plain_rewrite
@@ -28,9 +26,10 @@ from memlib.passes.redaction import rewrite
 from memlib.passes.run import NOTHING_CHANGED, Pass, PassPlan, run_pass
 from memlib.passes.staleness import check_fresh
 from memlib.view.archive import Archive
-from memlib.view.core import MAX_CORE_BYTES, Core
+from memlib.view.core import MAX_CORE_BYTES, Core, readable_core
 from memlib.view.redaction import without
 from memlib.view.root import Root
+from memlib.view.view import View
 
 KIND = "forget"
 ROUNDS = 5
@@ -53,11 +52,11 @@ class Forget(Pass):
             raise TryLater(f"{offline.cause} Forgetting needs the store itself. Nothing was written. Try again later.")
         super().__init__(clock)
         self._store = root.store
-        beliefs = Beliefs(root, clock.now())
+        view = View(root, clock.now())
         files = LibraryFiles(readable_core(root))
         unsaved = [_as_library_file(each, clock.now()) for each in root.store.unsaved()]
         if text is None:
-            self._target = target.by_key(key or "", subject, beliefs, chain(files, unsaved), clock.now())
+            self._target = target.by_key(key or "", subject, view, chain(files, unsaved), clock.now())
         else:
             self._target = target.by_text(text, root.tombstones, clock.now())
         self._tombstone = self._target.tombstone
@@ -69,7 +68,7 @@ class Forget(Pass):
             self._target.values,
             places=[*_places(sweep), *self._unsaved_places],
             unreached=sweep.unreached,
-            notices=[*report.notices_for(self._target, beliefs, sweep)],
+            notices=[*report.notices_for(self._target, view, sweep)],
         )
         self._result = self.preview
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from memlib.commands.facts import Beliefs, related, subject_of
 from memlib.commands.forget.manifests import texts_in
 from memlib.commands.forget.sweep import LibraryFile, manifest_in, text_in
 from memlib.english.everyday import is_everyday
@@ -19,6 +18,7 @@ from memlib.format.markdown import one_line, unescape
 from memlib.format.tombstone import Tombstone
 from memlib.view.occurrences import GAP, sealed, spelling
 from memlib.view.redaction import Labelled, labelled
+from memlib.view.view import View
 
 _VAGUE = word_set("favourite favorite preferred usual current default main number home")
 """Words of a key that do not say what its value is about."""
@@ -47,19 +47,17 @@ def by_text(text: str, earlier: Sequence[Tombstone], now: datetime) -> ForgetTar
     return ForgetTarget(tombstone, "a text", [text], bool(same))
 
 
-def by_key(
-    key: str, subject: str | None, beliefs: Beliefs, files: Iterable[LibraryFile], now: datetime
-) -> ForgetTarget:
+def by_key(key: str, subject: str | None, view: View, files: Iterable[LibraryFile], now: datetime) -> ForgetTarget:
     """Return the target for every value that a key has had in these files. Raises `BadInput` for an unknown key.
 
     An earlier tombstone of the same key hands on its values, which a killed run may have left in few places or none.
     """
     lines = [each for file in files for each in _labelled_in(file) if name_key(each.key) == name_key(key)]
-    subjects = _subjects(key, subject, beliefs, lines)
+    subjects = _subjects(key, subject, view, lines)
     lines = [e for e in lines if subject_key(e.subject or "") in subjects or (e.is_tagged and not subject)]
-    earlier = [each for each in beliefs.core.root.tombstones if _is_of_key(each, key, subject)]
+    earlier = [each for each in view.root.tombstones if _is_of_key(each, key, subject)]
     if not (lines or earlier):
-        advice = beliefs.advice_on(key)
+        advice = view.facts.advice_on(key)
         about = f" about “{subject}”" if subject else ""
         raise BadInput(
             f"No fact{about} has the key “{key}”, so nothing was forgotten. {advice} For any other words, give --text."
@@ -93,15 +91,14 @@ def _renewed(earlier: Sequence[Tombstone], now: datetime) -> Tombstone:
     return earlier[-1]._replace(time=now) if earlier else Tombstone(now, "", os.urandom(16).hex())
 
 
-def _subjects(key: str, subject: str | None, beliefs: Beliefs, lines: Sequence[Labelled]) -> set[str]:
+def _subjects(key: str, subject: str | None, view: View, lines: Sequence[Labelled]) -> set[str]:
     """Return every name of the subjects under which even an untagged line with this label is the fact."""
     names = {each.subject or "" for each in lines}
-    facts = [fact for fact in beliefs.facts.every if name_key(fact.key) == name_key(key)]
     if subject:
-        own = {subject, *(subject_of(fact.line) or "" for fact in related(beliefs.facts, facts, subject))}
+        own = {subject, *(fact.line.about or "" for fact in view.facts.values_of(key, subject))}
     else:
         own = {each.subject or "" for each in lines if each.is_tagged} or names
-    aliases = {name for name in names for other in own if beliefs.core.routing.same_subject(name, other)}
+    aliases = {name for name in names for other in own if view.core.routing.same_subject(name, other)}
     return set(map(subject_key, own | aliases))
 
 

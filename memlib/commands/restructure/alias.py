@@ -20,10 +20,10 @@ from memlib.passes import run as passes
 from memlib.passes.lease import Holder
 from memlib.passes.run import Pass, PassPlan, has_open_pass, run_pass
 from memlib.view.core import Core
-from memlib.view.notes import read_waiting
 from memlib.view.root import Root
 from memlib.view.routing import Routing
 from memlib.view.state import CurrentState, label_of
+from memlib.view.view import View
 
 
 class Joining:
@@ -182,7 +182,7 @@ class AliasPass(Pass):
 
 def _check_names(core: Core, clock: Clock, old: str, new: str) -> Iterator[str]:
     """An old name that nothing has is a slip of the keyboard. A new one is a renaming."""
-    waiting = read_waiting(core.root, clock.now()).notes
+    waiting = View(core.root, clock.now()).notes
     names = [
         *(entry.subject for entry in core.state.entries),
         *(group[-1].title for entry in core.state.entries for group in entry.ends if group),

@@ -1,11 +1,13 @@
 """The index's SQLite file. It is derived from the library, so any fault in it is cured by building it anew."""
 
+import json
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from contextlib import ExitStack, closing, suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from memlib.commands.search.passages import Kind, Passage
 from memlib.english.terms import date_words, indexed
@@ -16,11 +18,12 @@ from memlib.format.names import digest
 from memlib.local import platforms
 from memlib.view.facts import fact_in
 from memlib.view.lines import Line
-from memlib.view.state import label_of
+from memlib.view.state import ItemPlace, label_of
+from memlib.view.view import View
 
 T = TypeVar("T")
 
-VERSION = 1
+VERSION = 2
 """Raise this whenever the same files would be indexed differently."""
 GAP = 3
 """Unused IDs between passages, so that an item's neighbours are simply those with the nearest IDs."""
@@ -31,17 +34,19 @@ _SCHEMA = f"""
 CREATE TABLE files (key TEXT PRIMARY KEY, name TEXT, place TEXT, version TEXT) WITHOUT ROWID;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, file TEXT, hash TEXT, line INTEGER, size INTEGER,
-    kind TEXT, time TEXT, subject TEXT, title TEXT, note TEXT, digest TEXT, standing TEXT);
+    kind TEXT, time TEXT, subject TEXT, title TEXT, note TEXT, digest TEXT, standing TEXT, number INTEGER);
 CREATE INDEX passages_by_file ON passages (file);
-CREATE TABLE items (id INTEGER PRIMARY KEY, passage INTEGER, offset INTEGER, text TEXT, key TEXT);
+CREATE TABLE items (id INTEGER PRIMARY KEY, passage INTEGER, offset INTEGER, text TEXT, key TEXT, noted TEXT);
 CREATE INDEX items_by_key ON items (key) WHERE key IS NOT NULL;
-CREATE TABLE replaced (wording TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE INDEX items_noted ON items (id) WHERE noted IS NOT NULL;
+CREATE TABLE verdicts (version TEXT, json TEXT);
 CREATE VIRTUAL TABLE terms USING fts5 (
     text, about, content='', columnsize=0, tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
 PRAGMA user_version = {VERSION};
 """
 _ITEMS = """
-SELECT items.id, passage, text, items.key, name, place, line + offset, kind, time, subject, note, digest, standing
+SELECT items.id, passage, text, items.key, name, place, line + offset, kind, time, subject, note, digest, standing,
+    number, noted
 FROM items JOIN passages ON passages.id = passage JOIN files ON files.key = file
 """
 
@@ -62,15 +67,40 @@ class IndexedItem(NamedTuple):
     note: str
     digest: str
     standing: str | None
+    number: int
+    """For a line of the record, the number of its core file."""
+    superseding_note: str | None
+
+    def as_line(self) -> Line:
+        """Return the item as the view has it, if it is a line of the record or of a long block."""
+        source = self.note, self.digest, self.place == "waiting"
+        noted = bool(self.superseding_note)
+        return Line(self.text, self.number, self.time, self.subject, self.standing, *source, noted, number=self.line)
 
     @property
     def label(self) -> str | None:
         return split_label(split_tag(self.text.partition("\n")[0])[1])[0]
 
 
+class Verdicts(NamedTuple):
+    """What the view says that the waiting notes do to other lines."""
+
+    ended: Set[ItemPlace]
+    """The state items that no longer hold."""
+    claimed: Mapping[str, str]
+    """By the identity of a line that is superseded by name, that of its successor."""
+    already_in_state: Set[str]
+
+    @classmethod
+    def of(cls, view: View) -> "Verdicts":
+        claimed = {old.identity: new.identity for old, new in view.claims.upheld}
+        return cls(view.state.ended(), claimed, view.already_in_state)
+
+
 class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.sql = connection
+        self.noted = cache(self._noted)
         connection.execute("PRAGMA secure_delete = ON")
         version = connection.execute("PRAGMA user_version").fetchone()[0]
         if version != VERSION:
@@ -90,7 +120,7 @@ class Database:
         last = self.sql.execute("SELECT max(id) FROM items WHERE id >= ? AND id < ?", (low, high)).fetchone()[0] or low
         for passage in (passage for passage in passages if passage.items):
             line = passage.items[0][0]
-            hash = digest(repr([[(at - line, text) for at, text in passage.items], passage.kind, *passage[2:]]))
+            hash = digest(repr([[(at - line, *rest) for at, *rest in passage.items], passage.kind, *passage[2:]]))
             if not old.get(hash):
                 self._add(last + GAP, key, hash, passage)
                 last += GAP + len(passage.items) - 1
@@ -106,11 +136,13 @@ class Database:
 
     def _add(self, id: int, file: str, hash: str, passage: Passage) -> None:
         line, about = passage.items[0][0], _about(passage.time, passage.subject, passage.title)
-        fields = (id, file, hash, line, len(passage.items), passage.kind, passage.time.isoformat(), *passage[3:])
+        fields = (id, file, hash, line, len(passage.items), passage.kind, passage.time.isoformat(), *passage[3:9])
         self.sql.execute(f"INSERT INTO passages VALUES ({', '.join('?' * len(fields))})", fields)
-        rows = [(id + n, id, at - line, text, _key(text, passage)) for n, (at, text) in enumerate(passage.items)]
-        self.sql.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?)", rows)
-        terms = [(id + n, " ".join(indexed(text)), about) for n, (_, text) in enumerate(passage.items)]
+        rows = [
+            (id + n, id, at - line, text, _key(text, passage), note) for n, (at, text, note) in enumerate(passage.items)
+        ]
+        self.sql.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?)", rows)
+        terms = [(id + n, " ".join(indexed(text)), about) for n, (_, text, _) in enumerate(passage.items)]
         self.sql.executemany("INSERT INTO terms (rowid, text, about) VALUES (?, ?, ?)", terms)
 
     def _remove(self, id: int) -> None:
@@ -141,8 +173,14 @@ class Database:
     def items(self, ids: Collection[int]) -> list[IndexedItem]:
         return list(self._items(f"items.id IN ({', '.join(map(str, ids))})"))
 
-    def waiting_among(self, ids: Collection[int]) -> list[IndexedItem]:
-        return list(self._items(f"items.id IN ({', '.join(map(str, ids))}) AND place = 'waiting'"))
+    def from_note(self, column: Literal["note", "digest"], value: str) -> list[IndexedItem]:
+        """Return the items that came from the addendum of this name or digest, wherever they stand."""
+        passages = self.sql.execute(f"SELECT id, size FROM passages WHERE {column} = ?", (value,))
+        return self.items([id + step for id, size in passages for step in range(size)])
+
+    def _noted(self) -> list[IndexedItem]:
+        """Return the lines that a note in the record supersedes."""
+        return list(self._items("noted IS NOT NULL"))
 
     def with_key(self, key: str) -> list[IndexedItem]:
         return list(self._items(f"items.key = ? AND items.id < {HISTORY}", key))
@@ -151,12 +189,17 @@ class Database:
         for row in self.sql.execute(f"{_ITEMS} WHERE {condition}", values):
             yield IndexedItem._make((*row[:8], datetime.fromisoformat(row[8]), *row[9:]))
 
-    def replaced(self) -> set[str]:
-        return {wording for (wording,) in self.sql.execute("SELECT wording FROM replaced")}
+    def verdicts(self) -> Verdicts:
+        """Return the verdicts that were last kept."""
+        ended, claimed, already_in_state = json.loads(self.sql.execute("SELECT json FROM verdicts").fetchone()[0])
+        return Verdicts({(note, line) for note, line in ended}, claimed, set(already_in_state))
 
-    def set_replaced(self, wordings: Sequence[str]) -> None:
-        self.sql.execute("DELETE FROM replaced")
-        self.sql.executemany("REPLACE INTO replaced VALUES (?)", ((wording,) for wording in wordings))
+    def keep_verdicts(self, view: View) -> None:
+        """Keep the view's verdicts, unless those of its version are here already."""
+        if self.sql.execute("SELECT version FROM verdicts").fetchone() != (view.version,):
+            self.sql.execute("DELETE FROM verdicts")
+            verdicts = json.dumps(Verdicts.of(view), default=list)
+            self.sql.execute("INSERT INTO verdicts VALUES (?, ?)", (view.version, verdicts))
 
 
 def _about(time: datetime, subject: str | None, title: str) -> str:
@@ -166,7 +209,7 @@ def _about(time: datetime, subject: str | None, title: str) -> str:
 def _key(text: str, passage: Passage) -> str | None:
     if passage.kind in ("state", "retired", "carried"):
         return (label := label_of(text)) and f"state {label}"
-    fact = fact_in(Line(text, 0, passage.time, passage.subject, passage.standing)) if passage.kind == "record" else None
+    fact = fact_in(Line(text, 0, passage.time, passage.subject, passage.standing)) if passage.has_facts else None
     return f"fact {name_key(fact.key)}" if fact else None
 
 
@@ -183,7 +226,7 @@ def with_database(folder: Path, use: Callable[[Database], T], *, anew: bool = Fa
                 stack.enter_context(platforms.locked(folder))
                 break
         if not anew:
-            with suppress(sqlite3.DatabaseError, ValueError, TypeError, LookupError):
+            with suppress(sqlite3.DatabaseError):
                 return _run(path, use)
         for stale in folder.glob("index.sqlite*"):
             stale.unlink()

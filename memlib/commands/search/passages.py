@@ -11,19 +11,30 @@ from memlib.format.episode import Episode
 from memlib.format.index import POINTERS, Index
 from memlib.format.manifest import Manifest
 from memlib.format.markdown import is_hint, pieces, plain
-from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, STANDING, Record
+from memlib.format.names import FIRST_SUBJECT_FILE
+from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, SUPERSEDING, Record, item_key, note_key
 from memlib.format.state import State, full_name, is_only_a_date
 from memlib.format.times import LONG_AGO, read_time
-from memlib.view.lines import standing_section
-from memlib.view.routing import file_subject
+from memlib.view.lines import is_remembered, standing_section, stored_line
+from memlib.view.notes import numbered_items
 
 Kind = Literal["record", "state", "drop", "carried", "correction", "pointer", "episode", "retired"]
 
 
+class PassageItem(NamedTuple):
+    """One item, to be indexed."""
+
+    line: int
+    """Where it starts, counted from 1."""
+    text: str
+    superseding_note: str | None = None
+
+
 class Passage(NamedTuple):
+    """Items that were written together, with what they have in common."""
+
     kind: Kind
-    items: Sequence[tuple[int, str]]
-    """Each item's line, counted from 1, and its text as stored."""
+    items: Sequence[PassageItem]
     time: datetime
     subject: str | None = None
     title: str = ""
@@ -31,69 +42,77 @@ class Passage(NamedTuple):
     """The name of the addendum that it came from."""
     digest: str = ""
     standing: str | None = None
+    number: int = 0
+    """For a part of the record, the number of its core file."""
+    has_facts: bool = False
+    """Whether the view takes its items for lines, which may be facts."""
 
 
 def of_record(number: int, name: str, lines: Sequence[str]) -> Iterator[Passage]:
-    known = None if number == 1 else file_subject(name)
-    for (section, entry, about), group in groupby(Record(lines).items, attrgetter("section", "entry", "about")):
-        items = [(item.line + 1, item.text) for item in group if (entry and entry.digest) or not is_hint(item.text)]
-        standing = section if number == 1 and section in STANDING else None
+    """Yield a record file's entries, and each line that stands in none by itself."""
+    notes: dict[str, str] = {}
+    for (section, entry, _), run in groupby(Record(lines).items, attrgetter("section", "entry", "about")):
+        found = list(run)
+        if section == SUPERSEDING:
+            notes |= {note_key(note.text): note.text for note in found}
+        items = [
+            PassageItem(item.line + 1, item.text, notes[item_key(item.text)] if item.superseded else None)
+            for item in found
+            if (entry and entry.digest) or not is_hint(item.text)
+        ]
+        line = stored_line(found[0], number, name)
+        about = line.source, line.digest, line.standing, number, is_remembered(found[0])
         if entry:
             title = plain(lines[entry.start]).lstrip("# ").removesuffix(entry.source).partition(" · ")[2]
-            subject, standing = (
-                (entry.subject, standing_section(entry.subject)) if entry.subject else (known or about, standing)
-            )
-            yield Passage("record", items, entry.time, subject, title, entry.source, entry.digest or "", standing)
+            yield Passage("record", items, line.time, line.subject, title, *about)
         else:
-            # The lines of a section are a list of separate things.
             kind: Kind = "correction" if section == CORRECTIONS_LOG else "record"
             title = "" if section == RECORD_SINCE else section
-            yield from (Passage(kind, [item], LONG_AGO, known or about, title, standing=standing) for item in items)
+            yield from (Passage(kind, [item], line.time, line.subject, title, *about) for item in items)
 
 
 def of_state(state: State) -> Iterator[Passage]:
+    """Yield each item of the short-term file by itself."""
     for entry in filter(None, [*state.entries, state.carried_up]):
         kind: Kind = "carried" if entry is state.carried_up else "state"
-        subject = entry.subject if kind == "state" else None
-        yield from (
-            Passage(kind, [(item.start + 1, item.text)], item.time, full_name(subject, item.group) if subject else None)
-            for item in entry.items
-            if not is_only_a_date(item.text)
-        )
+        for item in (item for item in entry.items if not is_only_a_date(item.text)):
+            subject = full_name(entry.subject, item.group) if kind == "state" and entry.subject else None
+            yield Passage(kind, [PassageItem(item.start + 1, item.text)], item.time, subject)
 
 
 def of_index(index: Index) -> Iterator[Passage]:
-    """Only what the user's library adds: the rest of the index is instructions, with an invented example."""
-    routes = [index.row_cells[row.number][0] for row in index.rows if row.number >= 3]
+    """Yield the index's routing rows and pointers. The rest of it is instructions, with an invented example."""
+    routes = [index.row_cells[row.number][0] for row in index.rows if row.number >= FIRST_SUBJECT_FILE]
     for at in [*routes, *(index.table(POINTERS) or range(0))[2:]]:
-        yield Passage("pointer", [(at + 1, index.lines[at])], LONG_AGO)
+        yield Passage("pointer", [PassageItem(at + 1, index.lines[at])], LONG_AGO)
 
 
 def of_note(note: Note) -> Iterator[Passage]:
+    """Yield an addendum's long blocks, and each of its other items by itself."""
     for block in note.addendum.blocks:
-        lines = note.addendum.text_of(block.numbers)
-        items = [(block.numbers[at - 1] + 1, text) for at, text in _items(lines)]
+        items = [PassageItem(number, "\n".join(lines)) for number, lines in numbered_items(note, block)]
         about = (note.time, block.subject, note.addendum.title, note.name, note.digest)
         if block.is_library_wide:
             yield from (Passage("pointer", [item], *about) for item in items)
         elif block.disposition in ("long", "index"):
-            yield Passage("record", items, *about, standing_section(block.subject))
+            yield Passage(
+                "record", items, *about, standing_section(block.subject), has_facts=block.disposition == "long"
+            )
         else:
             yield from (Passage("drop" if block.disposition == "drop" else "state", [item], *about) for item in items)
 
 
 def of_episode(episode: Episode, start: int) -> Iterator[Passage]:
-    """`start` is the index of the summary's first line in its file."""
-    if items := [(start + at, text) for at, text in _items(episode.summary.split("\n"))]:
+    """Yield an episode's summary. `start` is the index of the summary's first line in its file."""
+    lines = episode.summary.split("\n")
+    found = (piece for piece in pieces(lines) if piece.kind != "rule")
+    if items := [PassageItem(start + piece.start + 1, "\n".join(lines[piece.start : piece.end])) for piece in found]:
         yield Passage("episode", items, episode.time)
 
 
 def of_manifest(manifest: Manifest, lines: Sequence[str]) -> Iterator[Passage]:
+    """Yield the items that a pass took out of state."""
     places = {line[2:]: number for number, line in enumerate(lines, 1) if line.startswith("> ")}
     for departure in manifest.departures:
-        item = (places.get(departure.text.partition("\n")[0], 1), departure.text)
+        item = PassageItem(places.get(departure.text.partition("\n")[0], 1), departure.text)
         yield Passage("retired", [item], read_time(manifest.time) or LONG_AGO, departure.subject)
-
-
-def _items(lines: Sequence[str]) -> list[tuple[int, str]]:
-    return [(p.start + 1, "\n".join(lines[p.start : p.end])) for p in pieces(lines) if p.kind != "rule"]

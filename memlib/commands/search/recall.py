@@ -58,9 +58,7 @@ def snapshot(searcher: Searcher, prompt: str, hits: int, characters: int) -> str
             return ""
         currency = Currency(database, core.routing)
         current = [
-            each
-            for each in currency.arrange(relevant, 3 * hits + 30, None)
-            if not currency.is_superseded(each.item) and not _is_overtaken(database, each.item)
+            each for each in currency.arrange(relevant, 3 * hits + 30, None) if not currency.is_superseded(each.item)
         ]
         return _block(searcher.hits(current, currency), terms, hits, characters)
 
@@ -170,12 +168,6 @@ def _stems(text: str) -> set[str]:
 def _names(text: str) -> set[str]:
     capitalised = (word for word in _CAPITALISED.findall(text) if word[0].isupper())
     return set(words_of(" ".join(capitalised))) - WELL_KNOWN
-
-
-def _is_overtaken(database: Database, item: IndexedItem) -> bool:
-    """Whether a carried-up line's label has since been taken by an item of state."""
-    rivals = database.with_key(item.key) if item.kind == "carried" and item.key else []
-    return any(rival.kind == "state" or rival.time > item.time for rival in rivals)
 
 
 def _block(found: Sequence[Hit], terms: Mapping[str, Term], hits: int, characters: int) -> str:

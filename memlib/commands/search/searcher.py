@@ -17,6 +17,7 @@ from memlib.format.times import LONG_AGO, write_day, write_time
 from memlib.local import folders
 from memlib.view.core import Core
 from memlib.view.root import Root
+from memlib.view.view import View
 
 if TYPE_CHECKING:
     from memlib.commands.search.embeddings.fusion import Nearness
@@ -70,14 +71,14 @@ class Searcher:
         """Run `use` on an index that is up to date. The files are read under its lock, so it never goes backwards."""
 
         def update_and_use(database: Database) -> T:
-            core = Core(self._root)
-            update = Update(database, core, self._now, progress)
+            view = View(self._root, self._now)
+            update = Update(database, view, progress)
             update.run(history=history)
             self.notices = update.notices
             if offline := self._root.store.offline:
                 age = f" from {write_time(offline.as_of, 'minutes')}" if offline.as_of else ""
                 self.notices.append(f"The store cannot be reached, so a local copy{age} was searched.")
-            return use(database, core)
+            return use(database, view.core)
 
         return with_database(self.folder, update_and_use, anew=anew)
 

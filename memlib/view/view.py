@@ -1,0 +1,145 @@
+"""`View`: the one reading of a library, which every command asks for what is current."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+
+from memlib.backends.store import Content
+from memlib.format.addendum import Note
+from memlib.format.items import has_verb
+from memlib.format.manifest import Manifest, Notice
+from memlib.format.mark import pass_number
+from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest
+from memlib.format.times import earliest_today
+from memlib.view.claims import Claims
+from memlib.view.core import Core
+from memlib.view.facts import Facts
+from memlib.view.lines import Line, combined, waiting_lines
+from memlib.view.notes import NoteFile, Notes, parse_notes, read_note_files, version_of
+from memlib.view.root import Root
+from memlib.view.state import CurrentState
+
+
+class View:
+    """A library at one moment: its core files, with the waiting addenda applied as the next pass would apply them.
+
+    Each part is read and worked out when it is first asked for, and then kept, so treat what it returns as read-only.
+    To see later changes, make a new view of a new listing. A caller that has read the `core` under the lease, or has
+    other `notes` to apply than those that wait, passes them in.
+    """
+
+    def __init__(
+        self, root: Root, now: datetime, core: Core | None = None, notes: Sequence[Note] | None = None
+    ) -> None:
+        self.root, self.now = root, now
+        self._given_core, self._given_notes = core, notes
+
+    def with_notes(self, notes: Sequence[Note]) -> "View":
+        """Return a view of the same core files with these notes in place of the waiting ones."""
+        return View(self.root, self.now, self.core, notes)
+
+    # The files
+
+    @cached_property
+    def waiting_files(self) -> Sequence[NoteFile]:
+        """The addenda in the root, read but not parsed."""
+        return read_note_files(self.root.store, self.root.addenda)
+
+    @cached_property
+    def core(self) -> Core:
+        """The core files."""
+        if self._given_core:
+            return self._given_core
+        # The addenda are read first: one that a pass archives meanwhile is then already in the core files.
+        _ = self.waiting_files
+        return Core(self.root)
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of all that the view is made from. What is worked out from a view can be cached under it."""
+        core = [(file.name, file.entry.version) for file in self.core.files.values()]
+        waiting = [version_of(content) for _, content in self.waiting_files if isinstance(content, Content)]
+        day = earliest_today(self.now)
+        return digest(repr([core, waiting, self.root.forgotten_version, bool(self.root.leases), day]))
+
+    @cached_property
+    def _waiting(self) -> Notes:
+        return parse_notes(self.waiting_files, self.now, self.root.tombstones if self.root.addenda else ())
+
+    @property
+    def notes(self) -> Sequence[Note]:
+        """The waiting addenda, oldest first, without what was forgotten after it was said."""
+        return self._waiting.notes if self._given_notes is None else self._given_notes
+
+    @property
+    def held(self) -> Sequence[Notice]:
+        """The addenda that cannot be absorbed as they are, each with its cause."""
+        return self._waiting.held
+
+    @property
+    def omissions(self) -> list[str]:
+        """Sentences that say what the view lacks, for the end of a result."""
+        omissions = [f"Not included: {problem}" for problem in (*self.core.problems, *self.held)]
+        if self.root.store.offline:
+            omissions.append("The store cannot be reached, so a local copy was read.")
+        return omissions
+
+    # A pass that is running, or was interrupted, has written some core files while its addenda still wait.
+
+    @cached_property
+    def _open_pass(self) -> Manifest | None:
+        """The pass that has written a core file and is not in the log yet."""
+        if not self.root.leases:
+            return None
+        marks = (file.mark.pass_id for file in self.core.files.values() if file.number != INDEX_FILE)
+        unlogged = {pass_id for pass_id in marks if pass_number(pass_id) > self.core.index.last_number}
+        manifests = self.root.open_manifests() if unlogged else ()
+        return next((manifest for manifest in manifests if manifest.pass_id in unlogged), None)
+
+    @cached_property
+    def _being_absorbed(self) -> frozenset[str]:
+        """The digests of the open pass's notes."""
+        return frozenset(note.digest for note in self._open_pass.addenda) if self._open_pass else frozenset()
+
+    @cached_property
+    def already_in_state(self) -> frozenset[str]:
+        """The digests of the waiting notes that the open pass has applied to the short-term file."""
+        short_term = self.core.files.get(SHORT_TERM_FILE)
+        is_written = self._open_pass and short_term and short_term.mark.pass_id == self._open_pass.pass_id
+        return self._being_absorbed if is_written else frozenset()
+
+    # What is current
+
+    @cached_property
+    def state(self) -> CurrentState:
+        """State by subject, without the items that the notes replace or drop, or whose own date has passed."""
+        state = CurrentState(self.core.state, self.core.routing)
+        for note in self.notes:
+            if note.digest not in self.already_in_state:
+                state.apply(note)
+        state.expire(earliest_today(self.now))
+        return state
+
+    @cached_property
+    def lines(self) -> Sequence[Line]:
+        """The record's lines, then those that the notes add to it. Superseded ones are among them."""
+        return combined(self.core.record_lines(), waiting_lines(self.notes, self.core.routing))
+
+    @cached_property
+    def claims(self) -> Claims:
+        """Which lines the notes supersede by naming them. The record is parsed only if a note names one."""
+        long_blocks = (
+            "\n".join(note.addendum.text_of(block.numbers))
+            for note in self.notes
+            for block in note.addendum.blocks
+            if block.disposition == "long"
+        )
+        lines = self.lines if any(map(has_verb, long_blocks)) else ()
+        # An open pass may have recorded a line without having marked yet, in another file, the one that it names.
+        claimants = [line for line in lines if line.waiting or line.digest in self._being_absorbed]
+        return Claims(lines, self.core.routing, claimants)
+
+    @cached_property
+    def facts(self) -> Facts:
+        """Which of the lines are facts, and which lines still hold."""
+        return Facts(self.lines, self.core.routing, self.claims.superseded)
