@@ -227,7 +227,7 @@ class Sources:
         return by_stamp
 
     def _name(self, entry: Entry) -> str:
-        """Return the name that `read` takes. It looks in the root first, where a later note may wait under this name."""
+        """Return the name that `read` takes. That looks in the root first, where a later note may have this name."""
         folder = self._core.archive
         return f"{folder.name}/{entry.name}" if folder and folded(entry.name) in self._in_root else entry.name
 

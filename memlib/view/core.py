@@ -65,7 +65,7 @@ class CoreFile(NamedTuple):
 
 
 class Core:
-    """The core files that could be read, and in `problems` what is wrong with the others. Waiting notes are not applied."""
+    """The core files as they are stored, and in `problems` what is wrong with any that could not be read."""
 
     def __init__(self, root: Root) -> None:
         self.root = root
@@ -76,12 +76,13 @@ class Core:
         if self.index.format > FORMAT:
             raise NewerFormat("This library is in a newer format. Nothing was written. Upgrade memlib.")
         self.rows = sorted(({row.number: row for row in (*_STARTING_ROWS, *self.index.rows)}).values())
-        self.rows = sorted([*self.rows, *self._coming_rows()])
+        self.coming_rows = list(self._coming_rows())
+        """The rows that an open split has yet to write. Until then, some text may be in their files alone."""
+        self.rows = sorted([*self.rows, *self.coming_rows])
         self._read(self.rows[1:])
         self.routing = Routing(self.rows, self.index.aliases)
 
     def _coming_rows(self) -> Iterator[RoutingRow]:
-        """Yield the row that an open split has yet to write. Until then, its file may be the only place of some text."""
         routed, numbers = {folded(row.name) for row in self.rows}, {row.number for row in self.rows}
         files = self.root.files if self.root.leases else []
         unrouted = {

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from memlib.format.addendum import Note
+from memlib.format.keys import name_key
 from memlib.format.names import LONG_TERM_FILE
 from memlib.format.record import CORRECTIONS_LOG, STANDING, SUPERSEDING, RecordEntry, RecordItem, section_name
 from memlib.format.times import LONG_AGO

@@ -120,7 +120,7 @@ class Subject:
         return repeat, [place for place in peers if place != repeat]
 
     def _beside(self, places: list[int], group: Group) -> list[int]:
-        """Return the places in the group's own scope, else all where one hand-written sub-heading inside it holds them."""
+        """Return the places in the group's own scope, else all if one hand-written sub-heading in it holds them."""
         if not self.groups:
             return places
         groups = [self.slots[place].group for place in places]
@@ -140,7 +140,7 @@ class Subject:
         return bool(quoted_heading(slot.text or "")) and any(is_within(group, slot.group) for group in others)
 
     def open_items(self) -> Iterator[tuple[int, Slot]]:
-        """Yield the items that say how something stands, unlike a sub-heading, an entry's date or text to be carried."""
+        """Yield the items that say how something stands, unlike a sub-heading, a date or text to be carried."""
         for place, text in self.live():
             if not (text.startswith(CARRY) or is_only_a_date(text) or self.heads_items(place)):
                 yield place, self.slots[place]
@@ -325,7 +325,7 @@ class CurrentState:
         return slot
 
     def _replaced(self, note: Note, entry: Subject, peers: Iterable[int], text: str) -> list[int]:
-        """Return the peers that a new item replaces. Those written together under one label are a list, and all stay."""
+        """Return the peers that a new item replaces. Those written together under one label are a list, and stay."""
         by_writing: dict[str | datetime, int] = {}
         for peer in peers:
             slot = entry.slots[peer]

@@ -19,7 +19,7 @@ def crowded(memory, library):
     notes += [note(subject, long=rest, short=rest) for subject in ("People", "Standing Positions", "garden")]
     for day, data in enumerate(notes, 1):
         (memory / f"mem-2020-01-0{day}T0900Z.md").write_bytes(data)
-    return lambda budget, **options: context(library._root(), library._clock.now(), "test", budget, **options).text
+    return lambda budget, **options: context(library._view(), "test", budget, **options).text
 
 
 def test_the_profile_and_the_character_are_there_however_large_the_rest(library, crowded):

@@ -26,12 +26,12 @@ BY_HAND = f"## Record since\n\n#### 2026-10-01 · House notes · {FIRST}\n\n- {B
 
 def lines_of(record, *notes):
     lines = record_lines({1: (LONG, Record(record.split("\n")).items)}) + waiting_lines(notes, ROUTING)
-    return lines, Claims(lines, ROUTING, [line for line in lines if line.waiting])
+    claims = Claims(lines, ROUTING, [line for line in lines if line.waiting])
+    return lines, Facts(lines, ROUTING, claims.superseded), claims
 
 
 def hidden(record, *notes):
-    lines, claims = lines_of(record, *notes)
-    facts = Facts(lines, ROUTING, claims.superseded)
+    lines, facts, claims = lines_of(record, *notes)
     return [line.text[2:] for line in lines if not facts.holds(line)], [reason for _, reason in claims.refused]
 
 
@@ -103,14 +103,16 @@ def test_a_superseded_value_revives_no_earlier_one_and_blocks_no_later_one():
 
 
 def test_a_fact_that_names_its_predecessor_has_a_clean_value_and_one_note():
-    _, facts = lines_of("", on(1, long=["[stated] hob: gas"]), on(2, long=[f"[stated] hob: coil (supersedes {FIRST})"]))
-    assert ([fact.value for fact in facts.current], facts.corrections, len(facts.claims.upheld)) == (["coil"], [], 1)
+    _, facts, claims = lines_of(
+        "", on(1, long=["[stated] hob: gas"]), on(2, long=[f"[stated] hob: coil (supersedes {FIRST})"])
+    )
+    assert ([fact.value for fact in facts.current], facts.corrections, len(claims.upheld)) == (["coil"], [], 1)
 
 
 @pytest.mark.parametrize("record", [BY_HAND, f"## Identity\n\n- {GATE}\n- {BOILER}\n- {BINS}\n"])
 def test_an_editors_note_is_enough_on_its_own_wherever_it_moves(record):
     record += f"\n#### 2026-10-01 · Elsewhere\n\n- {BOILER} Or so.\n"
-    lines, _ = lines_of(record, on(2, long=[NEW]))
+    lines, *_ = lines_of(record, on(2, long=[NEW]))
     notice, row = superseding(next(line for line in lines if line.text == f"- {BOILER}"), lines[-1])
     assert BOILER in row.new and NEW in row.new
     document = Document.of(record.encode())

@@ -1,7 +1,7 @@
 """Marking the hits that no longer hold, and ranking each below what took its place.
 
 The verdicts are the view's. Those on state and on claims are kept in the index for as long as the view's version
-stands. Those on facts are asked for one key at a time, from the indexed lines, so that a search never parses the record.
+stands. Those on facts are asked for one key at a time, from the indexed lines, so that the record is not parsed.
 """
 
 from collections.abc import Iterable, Sequence, Set

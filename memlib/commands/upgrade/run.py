@@ -39,8 +39,9 @@ from memlib.passes.lease import find_leases
 from memlib.passes.run import Committed, Pass, PassPlan, between_passes, require_online, run_pass
 from memlib.view.archive import Archive
 from memlib.view.core import Core
-from memlib.view.notes import Notes, read_notes
+from memlib.view.notes import read_notes
 from memlib.view.root import Root
+from memlib.view.view import View
 
 _KINDS = {"upgrade": "Upgraded to v2", "adoption": "Adopted by memlib"}
 """The kinds of pass that this makes, each with the words that record it."""
@@ -189,7 +190,7 @@ def _what_changed(core: Core, rows: Sequence[LogRow]) -> Iterator[str]:
 
 def _probe_if_due(core: Core, clock: Clock) -> list[str]:
     store = core.root.store
-    if all(each.finding.kind != "old probe" for each in health_problems(core, Notes([], []), clock.now())):
+    if all(each.finding.kind != "old probe" for each in health_problems(View(core.root, clock.now(), core, ()))):
         return []
     for entry in core.root.entries:
         # The scratch folder of a run that was killed while it probed.

@@ -1,0 +1,182 @@
+"""Every way of reading a library gives one answer to what is current, and a pass never changes that answer."""
+
+import random
+import re
+from typing import NamedTuple
+
+import pytest
+
+from tests.stores.watched import WRITES, Killed, kill, once
+from tests.support import note
+
+SUBJECTS = ("garden", "balcony", "boat")
+KEYS = ("hull", "soil", "fence")
+LABELS = ("Seeds", "Paint", "Survey")
+# Few values, so that subjects often say the very same thing.
+VALUES = ("oak", "ash", "elm", "yew")
+TAGS = ("stated", "stated", "inferred", "corrected")
+ROOM = 10**6
+
+_FACT = rf"\[\w+\] ({'|'.join(KEYS)}): (\w+)"
+_REMARK = r"\[stated\] (Remark \d+)"
+_ITEM = rf"(?:\[stated\] )?((?:{'|'.join(LABELS)}): \w+|Open: errand \d+)"
+
+
+class Current(NamedTuple):
+    facts: set[tuple[str, str, str]]
+    remarks: set[tuple[str, str]]
+    items: set[tuple[str, str]]
+
+
+def sort(lines):
+    """What is current, from each line's subject, its text and whether it is shown as state."""
+    current = Current(set(), set(), set())
+    for subject, text in lines:
+        for pattern, found in zip((_FACT, _REMARK, _ITEM), current, strict=True):
+            if match := re.match(f"- {pattern}", text):
+                found.add((subject, *match.groups()))
+    return current
+
+
+def by_context(library):
+    context, lines = library.context(ROOM), []
+    assert not context.left_out
+    for part in context.text.split("\n## "):
+        subject = None
+        for item in re.split(r"\n(?=- |### )", part) if not part.startswith("Carried up") else ():
+            if item.startswith("### "):
+                subject = item[4:].strip()
+            elif aside := re.search(r"\((?:(\w+), )?[\d-]+\)$", item, re.MULTILINE):
+                lines.append((aside[1] or subject, item))
+    return sort(lines)
+
+
+def by_search(library):
+    hits = library.search(" ".join([*KEYS, *LABELS, "remark", "errand"]), 500)
+    # What was carried up has no subject, and a drop line only names an item.
+    return sort((hit.subject, hit.text) for hit in hits if hit.subject and not (hit.superseded or "Done." in hit.text))
+
+
+def by_every_read(library):
+    """What is current, once every read has been seen to agree on it."""
+    current = by_context(library)
+    assert by_search(library) == current
+    assert {(fact.subject, fact.key, fact.value) for fact in library.facts().facts} == current.facts
+    state = [subject for subject in library.state() if subject.name in SUBJECTS]
+    assert sort((subject.name, item.text) for subject in state for item in subject.items).items == current.items
+    # The whole files have the history too, so they can only be asked to lack nothing.
+    whole = library.context(full=True).text
+    for text in (
+        *(f"{key}: {value}" for _, key, value in current.facts),
+        *(each[1] for each in current.remarks | current.items),
+    ):
+        assert text in whole or any(text in library.read(file.name).text for file in subject_files(library, whole))
+    return current
+
+
+def subject_files(library, whole):
+    """The files that the whole read does not hold, but tells its reader of."""
+    return [row for row in library.index().routing if row.number >= 3 and row.name in whole]
+
+
+class History:
+    """Random notes, through memlib and from a connector."""
+
+    def __init__(self, seed, memory, library, clock):
+        self.random, self.memory, self.library, self.clock = random.Random(seed), memory, library, clock
+        self.number = 0
+
+    def blocks(self):
+        pick, self.number = self.random.choice, self.number + 1
+        earlier = self.random.randrange(self.number)
+        return pick(
+            [
+                {"long": [f"[{pick(TAGS)}] {pick(KEYS)}: {pick(VALUES)}"]},
+                {"long": [f"[{pick(TAGS)}] {key}: {pick(VALUES)}" for key in self.random.sample(KEYS, 2)]},
+                {"long": [f"[stated] Remark {self.number} was made"]},
+                {"long": [f'[stated] Remark {self.number} was made (supersedes: "Remark {earlier} was made")']},
+                {"short": [f"{pick(LABELS)}: {pick(VALUES)}"]},
+                {"short": [f"{pick(LABELS)}: {pick(VALUES)}", f"Open: errand {self.number}"]},
+                {"short": [f"[stated] {pick(LABELS)}: {pick(VALUES)}"]},
+                {"short": [f"{pick(LABELS)}: {pick(VALUES)} until 2020-01-05"]},
+                {"drop": [f"{pick(LABELS)}: Done.", f"Open: errand {earlier}. Done."]},
+            ]
+        )
+
+    def file(self):
+        self.clock.sleep(self.random.choice([1, 61, 3600]))
+        if self.random.random() < 0.5:
+            self.library.file(self.random.choice(SUBJECTS), **self.blocks())
+            return
+        self.clock.sleep(60)
+        data = b"".join(
+            note(subject, **self.blocks()).partition(b".\n")[2] for subject in self.random.sample(SUBJECTS, 2)
+        )
+        name = f"mem-{self.clock.now():%Y-%m-%dT%H%M}Z"
+        for suffix in ("-phone", "-phone (1)")[: self.random.choice([1, 1, 2])]:
+            (self.memory / f"{name}{suffix}.md").write_bytes(data)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_all_reads_agree_over_a_random_history_and_at_every_kill_point_of_its_passes(seed, memory, watched, clock):
+    library = watched()
+    history, kill_points = History(seed, memory, library, clock), []
+
+    def as_a_kill_would_leave_it(moment, operation, name):
+        """Only a write changes what a kill leaves behind."""
+        if moment == "after" and operation in WRITES:
+            kill_points.append(name)
+            assert by_every_read(library) == expected, f"after {operation} {name}"
+
+    for day in range(3):
+        for _ in range(8):
+            history.file()
+        expected = by_every_read(library)
+        watched(as_a_kill_would_leave_it).absorb()
+        if not day:
+            library.file("boat", long="The boat is blue")
+            watched(as_a_kill_would_leave_it).absorb()
+            watched(as_a_kill_would_leave_it).split("boat")
+        assert by_every_read(library) == expected
+    assert expected.facts and expected.items and len(kill_points) > 40
+
+
+def test_search_marks_the_replaced_item_and_not_its_twin_under_another_subject(library):
+    library.file("garden", short="Seeds: ordered")
+    library.file("balcony", short="Seeds: ordered")
+    library.absorb()
+    library.file("garden", short="Seeds: arrived")
+    assert {(hit.subject, hit.text, hit.superseded) for hit in library.search("seeds")} == {
+        ("garden", "- Seeds: arrived", False),
+        ("garden", "- Seeds: ordered", True),
+        ("balcony", "- Seeds: ordered", False),
+    }
+    recalled = library.recall("have my garden seeds been ordered?")
+    assert "Seeds: arrived (garden" in recalled and "ordered (garden" not in recalled
+
+
+def test_search_tells_sub_headings_and_the_subjects_of_one_note_apart(library):
+    first = library.file_addendum(
+        "## -> short | family\n### Mia\n- Dentist: booked\n### Tom\n- Dentist: booked\n\n"
+        "## -> long | garden\n- [stated] soil: clay\n\n## -> long | balcony\n- [stated] soil: clay\n"
+    )
+    library.file_addendum(
+        "## -> short | family\n### Mia\n- Dentist: done\n\n## -> long | garden\n- [corrected] soil: loam\n"
+    )
+    toms = library.read(first.file).text.split("\n").index("### Tom") + 2
+    assert {(hit.line, hit.superseded) for hit in library.search("booked") if "booked" in hit.text} == {(toms, False)}
+    clay = {hit.subject: hit.superseded for hit in library.search("clay") if "clay" in hit.text}
+    assert clay == {"garden": True, "balcony": False}
+
+
+def test_the_context_has_a_filed_line_after_a_pass_was_killed_between_two_record_files(library, watched):
+    library.file("boat", long="[stated] hull: oak")
+    library.absorb()
+    library.split("boat")
+    library.file_addendum(
+        "## -> long | boat\n- [stated] mast: spruce\n\n## -> long | health\n- [stated] allergy: penicillin\n"
+    )
+    with pytest.raises(Killed):
+        watched(once("before", "replace", "01-", kill)).absorb()
+    context = library.context().text
+    assert context.count("penicillin") == context.count("spruce") == 1
