@@ -6,9 +6,8 @@ stay light.
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from memlib.format.patterns import pattern
 from memlib.format.times import read_time
@@ -47,8 +46,7 @@ _MEMLIB_OUTPUT = pattern(
 _LIBRARY_LINE = pattern(r"(?im)^.*(?:\[(?:stated|corrected|inferred)\\?\]|said: “.{1,200}” \(turn \d+\)).*$")
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(NamedTuple):
     """What one side said. Tool results, attachments, summaries and hook text are nobody's turn: leave them out."""
 
     speaker: Speaker
@@ -57,8 +55,7 @@ class Turn:
     """When it was said, with a time zone. None where the source does not say."""
 
 
-@dataclass(frozen=True, slots=True)
-class Conversation:
+class Conversation(NamedTuple):
     """The turns of one chat or session, and where they came from."""
 
     id: str

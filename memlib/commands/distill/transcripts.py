@@ -9,7 +9,6 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
@@ -77,7 +76,7 @@ def read_transcript(path: Path) -> Conversation:
 def read_here(path: Path) -> list[Conversation]:
     """Read a transcript for `distill`. One that names no working directory is taken to be from the current one."""
     conversation = read_transcript(path)
-    return [replace(conversation, directory=conversation.directory or readable(os.getcwd()))]
+    return [conversation._replace(directory=conversation.directory or readable(os.getcwd()))]
 
 
 def _short_path(path: Path) -> str:

@@ -9,7 +9,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -85,7 +84,7 @@ def _transcribed_conversation(file: SourceFile, skips: Skips) -> Conversation | 
     if _is_cut_off(file):
         skips.damaged(name, "its last line is cut off")
     # A session's file has a name of its own, which a copy keeps, unlike its path.
-    return replace(conversation, id=file.name.name, source=file.name.name, damaged=())
+    return conversation._replace(id=file.name.name, source=file.name.name, damaged=())
 
 
 def _is_cut_off(file: SourceFile) -> bool:
