@@ -1,4 +1,8 @@
-"""Checking what an editor wrote against the items that it cites. Where in doubt this refuses: keeping costs little."""
+"""The checks on an editor's new text against the items that it cites.
+
+They look for particulars and tags that were gained, lost or swapped, and for the small words and marks that turn an
+item's sense round: a denial, a hedge, an opposite, a tick. Where in doubt they refuse, since keeping costs little.
+"""
 
 import re
 import unicodedata
@@ -29,7 +33,7 @@ from memlib.format.state import Group
 from memlib.format.times import day_in, write_day
 
 MAX_TEXT, MAX_PARTICULARS = 6000, 150
-"""In a new item, and in all that it cites. Beyond that, comparing words shows little and takes long."""
+"""The most that a new item, or all that it cites, may hold. Beyond that, comparing words shows little and is slow."""
 _PLACEHOLDER = re.compile(
     r"\b(?:as (?:before|above|previously|earlier)|same as|ditto|unchanged|no changes?\b|omitted|etc\b"
     r"|(?:and|among|plus) (?:so on|more|others|the rest)\b|see (?:above|earlier|previous))"
@@ -40,7 +44,7 @@ _PLACEHOLDER = re.compile(
 _ENTRY_DATE = re.compile(r"[*_]*(?:(?:state|status) )?as of ([^.:\n]{6,30})[.:][*_]*", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[;\n]|[.!?]\s")
 _OPENING = frozenset(map(stem, ["ask", "request", "wait", "await", "pending", "start", "begin", "open", "place"]))
-"""How a thread stood, which its next update overtakes."""
+"""The words for how a thread stood, which its next update overtakes."""
 _VAGUE = frozenset(map(stem, EVERYDAY | FOREIGN))
 _GLUE = frozenset(["a", "an", "the", "is", "are", "it", "that"])
 
@@ -64,6 +68,8 @@ class CitedItem(Protocol):
 
 
 class WrittenItem(NamedTuple):
+    """A new item that an editor wrote, with the items that it cites."""
+
     text: str
     sources: Sequence[CitedItem]
 
@@ -72,7 +78,10 @@ class WrittenItem(NamedTuple):
 
 
 def wording_faults(written: Sequence[WrittenItem], subject: str) -> Iterator[str]:
-    """A source may be spread over several new items, and a new item may join several sources."""
+    """Yield what is wrong with the new items' wording.
+
+    A source may be spread over several new items, and a new item may join several sources.
+    """
     if too_long := [new for new in written if _is_too_much([new.text]) or _is_too_much([s.text for s in new.sources])]:
         yield from (f"{new} is too much to check: write or merge less at once, or keep the items" for new in too_long)
         return
@@ -94,7 +103,7 @@ def _is_too_much(texts: Sequence[str]) -> bool:
 
 
 def replacements_of(written: Sequence[WrittenItem]) -> dict[CitedItem, list[WrittenItem]]:
-    """The new items that cite each old one."""
+    """Return the new items that cite each old one."""
     replacements = defaultdict(list)
     for new in written:
         for source in new.sources:
@@ -103,6 +112,7 @@ def replacements_of(written: Sequence[WrittenItem]) -> dict[CitedItem, list[Writ
 
 
 def _gained(new: WrittenItem, subject: str) -> Iterator[str]:
+    """Yield what a new item says that none of its sources does."""
     texts = [source.text for source in new.sources]
     for each in _absent(new.text, [*texts, subject]):
         yield f"has the {each.kind} “{each.written}”, which none of them has"
@@ -120,7 +130,10 @@ def _gained(new: WrittenItem, subject: str) -> Iterator[str]:
 
 
 def _recounted(new: WrittenItem) -> Iterator[str]:
-    """The word after a number says what it counts, in any language: it may go, but no new word may take its place."""
+    """Yield a fault for each number that has come to count something else.
+
+    The word after a number says what it counts, in any language: it may go, but no new word may take its place.
+    """
     before = [each for source in new.sources for each in particulars(source.text) if each.kind == "number"]
     old_words = {token.key for source in new.sources for token in tokens(source.text)}
     new_words = {token.key for token in tokens(new.text)}
@@ -138,6 +151,7 @@ def _is_akin(one: str, other: str) -> bool:
 
 
 def _provenance(new: WrittenItem) -> Iterator[str]:
+    """Yield a fault for each provenance tag that a new item wrongly gains or loses."""
     for tag in sorted(tags(new.text) - {"inferred"}):
         if untagged := [source.id for source in new.sources if tag not in tags(source.text)]:
             yield f"gains [{tag}], which {' '.join(untagged)} did not have"
@@ -153,7 +167,7 @@ def _provenance(new: WrittenItem) -> Iterator[str]:
 
 
 def _known(text: str) -> frozenset[str]:
-    """The words that stand before the first sentence which is tagged as a guess."""
+    """Return the words that stand before the first sentence which is tagged as a guess."""
     sentences = takewhile(lambda sentence: "inferred" not in tags(sentence), _SENTENCE_END.split(text))
     return meaning("\n".join(sentences))
 
@@ -164,7 +178,7 @@ def _guessed(sources: Sequence[CitedItem]) -> frozenset[str]:
 
 
 def _words(texts: Iterable[str]) -> set[str]:
-    """Those that only qualify too, such as `must` and `only`."""
+    """Return the stems of the texts' words, including those that only qualify, such as `must` and `only`."""
     return {word for text in texts for token in tokens(text) for word in meaning_of([token]) or [token.key]}
 
 
@@ -219,7 +233,7 @@ def _lost_clause(text: str, words: frozenset[str], kept: frozenset[str], subject
 
 
 def _absent(text: str, others: Sequence[str]) -> list[Particular]:
-    """The particulars that the others lack. A word that also occurs without its capital is no name."""
+    """Return the text's particulars that the others lack. A word that also occurs without its capital is no name."""
     found = [token for other in others for token in tokens(other)]
     keys, spellings = {token.key for token in found}, _spellings(others)
     words = {token.key for token in found if token.kind != "name"}
@@ -274,7 +288,7 @@ _CLAIM = re.compile(r"\b(?:user|owner) (?:said|says|confirmed|decided|told)\b", 
 
 
 def _added_sense(text: str, sources: Sequence[str]) -> Iterator[str]:
-    """What a new text says by such means, and none of its sources does."""
+    """Yield each denial, opposite, mark or invisible character that a new text has and none of its sources does."""
     if _loses_denial(text, sources):
         yield "denies something that none of them denies"
     for new, old in _opposites(text, sources):
@@ -286,7 +300,7 @@ def _added_sense(text: str, sources: Sequence[str]) -> Iterator[str]:
 
 
 def _lost_hedge(source: str, texts: Sequence[str]) -> str:
-    """The word that made the source a guess, if none of the texts reads as one."""
+    """Return the word that made the source a guess, if none of the texts reads as one."""
     hedge = _HEDGE.search(source)
     is_doubtful = any(_HEDGE.search(text) or "?" in text or "inferred" in tags(text) for text in texts)
     return hedge[0] if hedge and not is_doubtful else ""
@@ -312,7 +326,7 @@ def _loses_denial(text: str, others: Sequence[str]) -> bool:
 
 
 def _opposites(text: str, sources: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each new word with the one that has gone, of which it is the opposite."""
+    """Yield each new word with the one that has gone, of which it is the opposite."""
     new, old = _words_by_stem([text]), _words_by_stem(sources)
     changed = new.keys() ^ old.keys()
     pairs = list(_OPPOSITES)
@@ -325,13 +339,13 @@ def _opposites(text: str, sources: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 
 def _words_by_stem(texts: Sequence[str]) -> dict[str, str]:
-    """How each word is written, by its stem."""
+    """Return how each word is written, by its stem."""
     signs = {sign: sign for text in texts for sign in _COMPARISON.findall(text)}
     return signs | {token.key: token.written for text in texts for token in tokens(text)}
 
 
 def _marks(texts: Iterable[str]) -> set[str]:
-    """Whatever reads as a tag, a tick or the user's word, apart from memlib's own tags, which have their own rules."""
+    """Return whatever reads as a tag, a tick or the user's word. Provenance tags have their own rules."""
     untagged = [unescape(TAG.sub("", text)).casefold() for text in texts]
     return {mark for text in untagged for mark in (*_MARK.findall(text), *_CLAIM.findall(text))}
 

@@ -1,8 +1,8 @@
 """Decoding of a file however it was saved, and encoding back to exactly the same bytes.
 
-A general detector (charset-normalizer 3.5) misreads ordinary notes: Windows-1252 `São Paulo` becomes `S緌 Paulo`, and
-UTF-8 with an emoji becomes Cyrillic. It also gives text for a file that was cut off inside a character, which must be
-left waiting. So the rules here are fixed, and choose only between Unicode and Windows-1252.
+The rules are fixed here because a general detector (charset-normalizer 3.5) misreads ordinary notes: Windows-1252 `São
+Paulo` came out as `S緌 Paulo`, and a short UTF-8 note with an emoji as Cyrillic. It also gives text for a file that was
+cut off inside a character, which must be left waiting.
 """
 
 import re

@@ -32,7 +32,7 @@ class Episode(NamedTuple):
     summary: str
 
 
-class Label(NamedTuple):
+class EpisodeLabel(NamedTuple):
     """What the name of an episode says, so that a listing is enough to choose among thousands."""
 
     time: datetime
@@ -46,11 +46,11 @@ def episode_name(episode: Episode) -> str:
     return f"{stamp}-{identity}-{place_of(episode.directory)}.md"
 
 
-def episode_label(name: str) -> Label | None:
+def episode_label(name: str) -> EpisodeLabel | None:
     """Read an episode's file name. Return None for a name that memlib did not give."""
     found = _NAME.match(name)
     time = found and read_time(found[1])
-    return Label(time, found[2]) if found and time else None
+    return EpisodeLabel(time, found[2]) if found and time else None
 
 
 def place_of(directory: str | None) -> str:

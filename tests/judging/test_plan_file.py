@@ -83,7 +83,7 @@ def test_stray_text_is_neither_stored_nor_ignored(kitchen, change):
 
 @pytest.fixture
 def garden(watched, memory):
-    """With an entry as the specification's template has it."""
+    """With an entry in the form in which people keep one by hand."""
     entry = (
         "## Garden\nState as of 2026-09-28. Seeds are ordered. Marek has the key.\n\n* Garlic planted\n\n1. net kale\n"
     )

@@ -1,4 +1,7 @@
-"""From audited rewrites to a pass. Editing happens outside the lease, so each base is checked again under it."""
+"""The amendment of the rules' draft with the rewrites that passed their checks.
+
+Editing happens outside the lease, so each rewrite's base is checked again under it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,6 +20,7 @@ from memlib.format.addendum import Disposition, Note
 from memlib.format.keys import name_key
 from memlib.format.manifest import Judgement, Notice, Rewording
 from memlib.format.markdown import excerpt, one_line
+from memlib.format.names import SHORT_TERM_FILE
 from memlib.format.state import split_time
 from memlib.passes.audit import PROMOTED
 from memlib.view.state import Slot, Subject
@@ -32,11 +36,16 @@ class BaseChanged(MemlibError):
 
 
 class CheckedRewrites(NamedTuple):
+    """The rewrites that a pass is to make, and the judgements on those that were turned down."""
+
     accepted: Sequence[Rewrite] = ()
     turned_down: Sequence[Judgement] = ()
 
     def drafter(self, *, unattended: bool = False, start: Drafter = Draft) -> Drafter:
-        """A rewrite whose base has changed raises `BaseChanged`; or, unattended, leaves its subject to the rules."""
+        """Return the drafter of a pass that makes the accepted rewrites on the draft that `start` gives.
+
+        A rewrite whose base has changed raises `BaseChanged`; or, unattended, leaves its subject to the rules.
+        """
 
         def draft(snapshot: Snapshot, now: datetime) -> Draft:
             rules = start(snapshot, now)
@@ -54,8 +63,21 @@ class CheckedRewrites(NamedTuple):
         return draft
 
     def read_by(self, reader: str, reject: Mapping[str, str]) -> "CheckedRewrites":
-        """With the verdict of a reader who has seen the packet. `reject` has the findings, by subject."""
-        reader, findings = one_line(reader), {name_key(subject): why for subject, why in reject.items()}
+        """Apply the verdict of a reader who has seen the packet. `reject` has the findings, by subject."""
+        reader = one_line(reader)
+        self._check_rejections(reader, reject)
+        findings = {name_key(subject): why for subject, why in reject.items()}
+        accepted, turned_down = [], list(self.turned_down)
+        for unread in self.accepted:
+            rewrite = unread._replace(reader="" if reader == NOBODY else reader)
+            why = findings.get(name_key(rewrite.sheet.name))
+            if why is None:
+                accepted.append(rewrite)
+            else:
+                turned_down.append(rejected(rewrite, why))
+        return CheckedRewrites(accepted, turned_down)
+
+    def _check_rejections(self, reader: str, reject: Mapping[str, str]) -> None:
         edited = {name_key(each.sheet.name): each.sheet.name for each in self.accepted}
         if unknown := [subject for subject in reject if name_key(subject) not in edited]:
             raise BadInput(
@@ -64,21 +86,20 @@ class CheckedRewrites(NamedTuple):
             )
         if reject and reader == NOBODY:
             raise BadInput("A rejection needs the name of its reader. Nothing was written.")
-        read = [each._replace(reader="" if reader == NOBODY else reader) for each in self.accepted]
-        found = [(each, findings.get(name_key(each.sheet.name))) for each in read]
-        rejections = (rejected(each, why) for each, why in found if why is not None)
-        return CheckedRewrites([each for each, why in found if why is None], [*self.turned_down, *rejections])
 
 
 def refused(rewrite: Rewrite, faults: Sequence[str]) -> Judgement:
+    """Return the judgement that records the audit's refusal of a rewrite."""
     return Judgement(rewrite.sheet.name, rewrite.editor, "refused", findings="\n".join(map(one_line, faults)))
 
 
 def rejected(rewrite: Rewrite, findings: str) -> Judgement:
+    """Return the judgement that records the reader's rejection of a rewrite."""
     return Judgement(rewrite.sheet.name, rewrite.editor, "rejected", rewrite.reader, one_line(findings))
 
 
 def base_changed(names: Iterable[str]) -> BaseChanged:
+    """Return the error for a plan whose base has changed. `names` says what changed."""
     return BaseChanged(
         f"The plan was made on a base that has changed since ({', '.join(dict.fromkeys(names))}), so it was refused "
         "and nothing was written. Get a fresh plan, and make the edits there."
@@ -86,7 +107,7 @@ def base_changed(names: Iterable[str]) -> BaseChanged:
 
 
 def refusal(faults: Mapping[str, Sequence[str]]) -> AuditFailed:
-    """`faults` is by subject."""
+    """Return the error that lists the audit's faults, which are given by subject."""
     lines = "".join(f"\n  {subject}: {fault}" for subject, own in faults.items() for fault in own)
     return AuditFailed(f"The audit refused these edits, so nothing was written. Mend them and try again:{lines}")
 
@@ -95,7 +116,10 @@ MAX_REASON = 300
 
 
 def amended(draft: Draft, rewrites: Sequence[Rewrite], now: datetime) -> Draft:
-    """Blocks move first and the rules run again, since a moved block changes state too. Then the items are edited."""
+    """Return the draft with the rewrites made.
+
+    Blocks move first and the rules run again, since a moved block changes state too. Then the items are edited.
+    """
     moves = {(block.digest, block.place): (to, of) for each in rewrites for block, to, of in each.moves}
     if moves:
         draft = Draft(draft.snapshot, now, [_moved(note, moves) for note in draft.notes])
@@ -129,10 +153,13 @@ class _Amendment:
             places[slot.text, slot.group].append(place)
         found = ((item, places[item.text, item.group]) for item in rewrite.sheet.items)
         self._places = {item.id: own.pop(0) for item, own in found if own}
-        """An item is missing here only where a moved block has taken it along, or replaced it."""
+        """The place of each item in the entry.
+
+        One is missing only where a moved block took it along, or replaced it.
+        """
 
     def make(self) -> Iterator[str]:
-        """Yields what was done, in words."""
+        """Make the changes, and yield each in words."""
         yield from self._write()
         items = {item.id: item for item in self._rewrite.sheet.items}
         for step in (step for step in self._rewrite.steps if step.verb in ("confirm", "drop", "promote", "carry-up")):
@@ -141,15 +168,19 @@ class _Amendment:
         self._keep_dates()
 
     def _keep_dates(self) -> None:
-        """A hand-written entry is dated by its first item. Without that, the others would pass for fresh."""
+        """Give each item a time of its own if the entry's first item is changed.
+
+        A hand-written entry is dated by its first item. Without that, the others would pass for fresh.
+        """
         slots = self._entry.slots
         if slots and slots[0].stored and slots[0].stored.is_dated and (slots[0].text is None or slots[0].edited):
-            lines = self._draft.core.lines(2)
+            lines = self._draft.core.lines(SHORT_TERM_FILE)
             for _, slot in self._entry.open_items():
                 if slot.stored and not split_time("\n".join(lines[slot.stored.start : slot.stored.end]))[1]:
                     slot.edited = True
 
     def _decide(self, step: Step, place: int) -> str:
+        """Carry out a step on the item at this place, and return what was done to it."""
         draft, state, editor, slot = self._draft, self._draft.state, self._rewrite.editor, self._entry.slots[place]
         if step.verb == "confirm":
             slot.time, slot.edited = max(slot.time, self._now), True
@@ -163,6 +194,7 @@ class _Amendment:
         return done
 
     def _why(self, step: Step) -> str:
+        """Return the reason for a drop, and settle the drop lines that it cites."""
         drops = [drop for drop in self._rewrite.sheet.drops if drop.id in step.ids]
         for drop in drops:
             self._draft.state.settle(drop.note, drop.text)
@@ -170,6 +202,7 @@ class _Amendment:
         return "; ".join(filter(None, reasons))
 
     def _write(self) -> Iterator[str]:
+        """Put the written items in the place of those that they cite, and yield each change in words."""
         draft, entry, written = self._draft, self._entry, written_by(self._rewrite)
         cited = replacements_of(written)
         if any(source.id not in self._places for source in cited):

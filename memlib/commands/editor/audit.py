@@ -1,4 +1,8 @@
-"""The audit of an editor's steps (§6): every item is accounted for once, and rewording loses and adds nothing."""
+"""The two checks on an editor's steps: the audit by code, and the packet for an independent reader.
+
+The audit makes sure that every item is accounted for once, and that rewording loses and adds nothing. The packet shows
+a subject's sources and its result without the editor's reasons, so that they cannot sway the reader.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,9 +20,9 @@ from memlib.view.state import scope_of
 
 MAX_SUBJECT = 60
 FEW = 2
-"""So many items are too few to ask or tell the user about, even where they are most of a subject."""
-PILE = 4
-"""A merge of more items than this is seldom about one thing."""
+"""The number of items that is too small to ask or tell the user about, even where they are most of a subject."""
+LARGE_MERGE = 4
+"""The most items that an ordinary merge has. A larger one is seldom about one thing."""
 _OUTCOMES = {
     "drop": "dropped",
     "promote": "promoted",
@@ -27,11 +31,13 @@ _OUTCOMES = {
     "write": "merged",
 }
 _ID_LETTERS = {"drop": "sd", "block": "b", "corrects": "lr"}
+"""The kinds of ID that a verb takes, the required one first. Any other verb takes state items."""
 
 
 def faults_of(rewrite: Rewrite) -> list[str]:
-    """Why the rewrite is refused, naming each line, so that the editor can try again. Empty if it is accepted."""
-    if faults := list(_unusable(rewrite)):
+    """Return why a rewrite is refused, naming each line so that the editor can try again. Empty if it is accepted."""
+    known = set(rewrite.sheet.ids)
+    if faults := [fault for step in rewrite.steps if (fault := _step_fault(step, known))]:
         return faults
     return [
         *_unaccounted(rewrite),
@@ -42,22 +48,26 @@ def faults_of(rewrite: Rewrite) -> list[str]:
 
 
 def written_by(rewrite: Rewrite) -> list[WrittenItem]:
+    """Return the new items that a rewrite writes, each with the items that it cites."""
     items = {item.id: item for item in rewrite.sheet.items}
     return [WrittenItem(step.item, [items[id] for id in step.ids]) for step in rewrite.steps if step.verb == "write"]
 
 
 def mass_drop(*pages: Rewrite) -> list[SheetItem]:
-    """The items that are dropped with no drop line behind them, if they are over half of these pages of a subject."""
+    """Return the items dropped with no drop line behind them, if they are over half of these pages of a subject."""
     unbacked = _unbacked(pages)
-    return unbacked if len(unbacked) * 2 > _total(pages) else []
+    return unbacked if len(unbacked) * 2 > _item_count(pages) else []
 
 
-def _total(pages: Sequence[Rewrite]) -> int:
+def _item_count(pages: Sequence[Rewrite]) -> int:
     return sum(len(page.sheet.items) + page.sheet.unshown for page in pages)
 
 
 def _unbacked(pages: Sequence[Rewrite]) -> list[SheetItem]:
-    """A drop line stands behind one item at most, and one that it shares a word with: "drop everything" backs none."""
+    """Return the dropped items that no drop line stands behind.
+
+    A drop line stands behind one item at most, and one that it shares a word with: "drop everything" backs none.
+    """
     items = {item.id: item for page in pages for item in page.sheet.items}
     unused = {drop.id: meaning(drop.text) for page in pages for drop in page.sheet.drops}
     unbacked = []
@@ -72,63 +82,76 @@ def _unbacked(pages: Sequence[Rewrite]) -> list[SheetItem]:
 
 
 def _drops_half(pages: Sequence[Rewrite]) -> bool:
-    """Half of all, or half of what stood before the pass: a note that gives an order can also add to the count."""
+    """Whether the drops with no drop line are half of all items, or half of those that stood before the pass.
+
+    The second count is needed because a note that gives an order can also add items.
+    """
     unbacked = _unbacked(pages)
     older = sum(not item.block for item in unbacked)
-    stood = _total(pages) - sum(bool(item.block) for page in pages for item in page.sheet.items)
-    return any(part > 1 and part * 2 >= whole for part, whole in ((len(unbacked), _total(pages)), (older, stood)))
+    stood = _item_count(pages) - sum(bool(item.block) for page in pages for item in page.sheet.items)
+    return any(part > 1 and part * 2 >= whole for part, whole in ((len(unbacked), _item_count(pages)), (older, stood)))
 
 
 def bulk_notices(rewrites: Sequence[Rewrite]) -> Iterator[Notice]:
-    """What an editor did to most of a subject at once. Each step is sound, but a planted order could be behind them."""
+    """Yield a notice for each subject most of which an editor changed at once.
+
+    Each step is sound, but an order planted in a note could be behind them.
+    """
     subjects = defaultdict(list)
     for rewrite in rewrites:
         subjects[rewrite.sheet.name, rewrite.editor].append(rewrite)
     for (subject, editor), pages in subjects.items():
-        fates = {
-            id: _OUTCOMES[step.verb] for page in pages for step in page.steps for id in step.ids if _is_bulk_step(step)
-        }
-        moved = {block.id for page in pages for block, _, _ in page.moves}
-        items = [item for page in pages for item in page.sheet.items]
-        done = Counter("refiled" if item.block in moved else fates.get(item.id, "") for item in items)
-        del done[""]
-        if done.total() > max(FEW, _total(pages) // 2) or any(map(mass_drop, pages)):
+        done = _bulk_outcomes(pages)
+        if done.total() > max(FEW, _item_count(pages) // 2) or any(map(mass_drop, pages)):
             what = "decided on over half of the items that it saw"
         elif _drops_half(pages):
             what = "dropped at least half of what stood, with no drop line behind it"
         else:
             continue
-        counts = ", ".join(f"{fate} {count}" for fate, count in done.items())
+        counts = ", ".join(f"{outcome} {count}" for outcome, count in done.items())
         yield Notice(subject, f"{editor} {what} ({counts}). `memlib undo` takes that back")
 
 
+def _bulk_outcomes(pages: Sequence[Rewrite]) -> Counter[str]:
+    """Count the items by what was done to them, leaving out those that were kept or went into a small merge."""
+    steps = (step for page in pages for step in page.steps if _is_bulk_step(step))
+    outcomes = {id: _OUTCOMES[step.verb] for step in steps for id in step.ids}
+    moved = {block.id for page in pages for block, _, _ in page.moves}
+    items = (item for page in pages for item in page.sheet.items)
+    done = Counter("refiled" if item.block in moved else outcomes.get(item.id, "") for item in items)
+    del done[""]
+    return done
+
+
 def _is_bulk_step(step: Step) -> bool:
-    return len(step.ids) > PILE if step.verb == "write" else step.verb in _OUTCOMES
+    return len(step.ids) > LARGE_MERGE if step.verb == "write" else step.verb in _OUTCOMES
 
 
 def listed(items: Sequence[SheetItem]) -> str:
+    """Name items by their IDs and first words, for a message."""
     return ", ".join(f"{item.id} {excerpt(item.text)}" for item in items)
 
 
-def _unusable(rewrite: Rewrite) -> Iterator[str]:
-    known = set(rewrite.sheet.ids)
-    for step in rewrite.steps:
-        takes, kinds = _ID_LETTERS.get(step.verb, "s"), sorted(id[:1] for id in step.ids)
-        if unknown := [id for id in step.ids if id not in known]:
-            yield f"{excerpt(str(step))} names {' '.join(unknown[:10])}, which this sheet does not have"
-        elif step.verb == "write" and "l" in kinds:
-            yield f"`{step}` would reword a long line, and those are kept word for word"
-        elif step.verb == "corrects" and kinds != ["l", "r"]:
-            yield f"`{step}` needs one long line and one earlier line, as in `corrects l1 r1`"
-        elif step.verb != "keep" and (takes[0] not in kinds or not set(kinds) <= set(takes)):
-            yield f"`{step}` must cite {'blocks' if step.verb == 'block' else 'state items'}, and nothing else"
-        elif step.verb == "write" and not step.text.strip():
-            yield f"`{step}` has no text"
-        elif step.verb == "drop" and not any(map(str.isalnum, step.text)) and "d" not in kinds:
-            yield f"`{step}` gives no reason: say after the colon why the item is over"
+def _step_fault(step: Step, known: set[str]) -> str | None:
+    """Return what makes a step unusable in itself, if anything does. `known` has the sheet's IDs."""
+    allowed, letters = _ID_LETTERS.get(step.verb, "s"), sorted(id[:1] for id in step.ids)
+    if unknown := [id for id in step.ids if id not in known]:
+        return f"{excerpt(str(step))} names {' '.join(unknown[:10])}, which this sheet does not have"
+    if step.verb == "write" and "l" in letters:
+        return f"`{step}` would reword a long line, and those are kept word for word"
+    if step.verb == "corrects" and letters != ["l", "r"]:
+        return f"`{step}` needs one long line and one earlier line, as in `corrects l1 r1`"
+    if step.verb != "keep" and (allowed[0] not in letters or not set(letters) <= set(allowed)):
+        return f"`{step}` must cite {'blocks' if step.verb == 'block' else 'state items'}, and nothing else"
+    if step.verb == "write" and not step.text.strip():
+        return f"`{step}` has no text"
+    if step.verb == "drop" and not any(map(str.isalnum, step.text)) and "d" not in letters:
+        return f"`{step}` gives no reason: say after the colon why the item is over"
+    return None
 
 
 def _unaccounted(rewrite: Rewrite) -> Iterator[str]:
+    """Yield a fault for each item that has not exactly one kind of step, and for each merge across sub-headings."""
     steps: dict[str, list[Step]] = defaultdict(list)
     for step in rewrite.steps:
         for id in step.ids:
@@ -160,7 +183,7 @@ def _block_faults(rewrite: Rewrite) -> Iterator[str]:
 
 
 def corrections_by(rewrite: Rewrite) -> list[tuple[Line, Line]]:
-    """Each earlier line with the long line that corrects it."""
+    """Return each earlier line that a rewrite corrects, with the long line that corrects it."""
     sheet = rewrite.sheet
     lines = dict([*sheet.earlier, *(line for block in sheet.blocks for line in block.lines)])
     pairs = dict.fromkeys((max(step.ids), min(step.ids)) for step in rewrite.steps if step.verb == "corrects")
@@ -177,7 +200,7 @@ def _correction_faults(rewrite: Rewrite) -> Iterator[str]:
 
 
 BIG_PASS = 5
-"""With more addenda than this, a model's edits get a reader unless the user says otherwise."""
+"""The number of addenda above which a model's edits get a reader, unless the user says otherwise."""
 BRIEF = (
     "An editor has rewritten the current state of a memory library. You did not take part, and see only the sources "
     "and the result. Reject a subject if the result loses something that is still open, states as fact what was a "
@@ -186,12 +209,14 @@ BRIEF = (
 
 
 def packet(rewrites: Sequence[Rewrite]) -> str:
+    """Write what an independent reader is handed: the brief, then each rewritten subject."""
     if not rewrites:
         return "No subject has been rewritten, so there is nothing to read.\n"
     return "\n\n".join([BRIEF, *map(packet_for, rewrites)]) + "\n"
 
 
 def packet_for(rewrite: Rewrite) -> str:
+    """Write one subject's sources and result for the reader."""
     sheet, steps = rewrite.sheet, rewrite.steps
     moved = {block.id for block, _, _ in rewrite.moves}
 

@@ -35,7 +35,7 @@ class _Step(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _with_text(cls, given: object) -> object:
-        """A strict schema has to require every field, but a command is held to none and may leave an empty one out."""
+        """Fill in a missing text. A strict schema requires every field, but a command may leave an empty one out."""
         return {**given, "text": given.get("text") or ""} if isinstance(given, dict) else given
 
 
@@ -49,7 +49,10 @@ class _Verdict(BaseModel):
 
 
 def _reply_for(sheet: Sheet) -> type[_Steps]:
-    """A schema with this sheet's IDs and size, so that a small model cannot run on. The audit does the checking."""
+    """Make a schema with this sheet's IDs and size, so that a small model cannot run on.
+
+    The audit does the checking.
+    """
     ids = sheet.ids
     named = Field(json_schema_extra={"maxItems": len(ids), "items": {"type": "string", "enum": [*ids]}})
     longest = sum(len(item.text) for item in sheet.items) + 100
@@ -64,7 +67,10 @@ def _reply_for(sheet: Sheet) -> type[_Steps]:
 
 
 def edited_by(model: Model, sheets: Iterable[Sheet], task: str, now: datetime) -> CheckedRewrites:
-    """A model that does not answer is not asked again, so that one time limit is the most that it can cost."""
+    """Have the model edit each sheet, and audit its steps.
+
+    A model that does not answer is not asked again, so that one time limit is the most that it can cost.
+    """
     instructions = _EDITOR.format(task=task, today=write_day(now))
     room = max(model.room - len(instructions) - _RETRY_BYTES, 1000)
     accepted, turned_down = [], []
@@ -82,6 +88,7 @@ def edited_by(model: Model, sheets: Iterable[Sheet], task: str, now: datetime) -
 
 
 def _edit(model: Model, instructions: str, sheet: Sheet) -> tuple[Rewrite, Sequence[str]]:
+    """Ask for one sheet's steps, again if the audit refuses them. Return the last rewrite and its faults."""
     rewrite, faults = Rewrite(sheet, (), model.name), list[str]()
     for _ in range(TRIES):
         retry = "\n\nYour last steps were refused:\n" + "\n".join(faults)[:_RETRY_BYTES] if faults else ""
@@ -105,7 +112,7 @@ def _step(given: _Step) -> Step:
 
 
 def read_by(model: Model, judged: CheckedRewrites) -> CheckedRewrites:
-    """Each packet goes in a call of its own. A rewrite that could not be read is not committed."""
+    """Have the model read each rewrite, in a call of its own. One that could not be read is not committed."""
     accepted, turned_down = [], list[Judgement](judged.turned_down)
     silence = None
     for rewrite in (each._replace(reader=model.name) for each in judged.accepted):

@@ -1,4 +1,4 @@
-"""The plan as a document. Every line of the library's own text stands behind a prefix, so none can pass for a step."""
+"""The plan file: the sheets of a pass as one document, which somebody edits and hands back."""
 
 import re
 from collections.abc import Sequence
@@ -33,12 +33,16 @@ Lines that start with > are only for reading, | continues the line above, and # 
 
 
 class PlanSection(NamedTuple):
+    """One subject's part of a plan file."""
+
     subject: str
     base: str
     lines: list[str]
 
 
 class PlanDocument(NamedTuple):
+    """A parsed plan file."""
+
     core: str
     """A digest of the core files that it was made on."""
     addenda: Sequence[str]
@@ -53,7 +57,7 @@ def write_plan(core: str, addenda: Sequence[str], sheets: Sequence[Sheet]) -> st
 
 
 def read_plan(text: str) -> PlanDocument:
-    """Raises `BadInput` unless this is a plan that `write_plan` began."""
+    """Parse a plan file. Raises `BadInput` unless `write_plan` began it."""
     if not (heads := list(_HEAD.finditer(text))):
         raise BadInput(
             "This is not a plan, or it has lost its last line, `<!-- memlib plan … -->`. Nothing was written. "
@@ -71,7 +75,7 @@ def read_plan(text: str) -> PlanDocument:
 
 
 def plan_text(draft: Draft, subject: str | None) -> str:
-    """The subjects that the notes touch come first."""
+    """Write the plan file for a draft, or for one subject of it. The subjects that the notes touch come first."""
     sheets = [sheet_named(draft, subject)] if subject else sorted(sheets_of(draft), key=lambda sheet: not sheet.blocks)
     return write_plan(_core_digest(draft.snapshot), [note.digest for note in draft.snapshot.notes], sheets)
 
@@ -93,7 +97,7 @@ class PlanFile:
         """The subject of a plan that was asked for as a tidy, once it is judged."""
 
     def judge(self, snapshot: Snapshot, now: datetime) -> CheckedRewrites:
-        """Raises `BaseChanged`, or `AuditFailed` with every line that has to be mended."""
+        """Audit the plan's steps. Raises `BaseChanged`, or `AuditFailed` with every line that has to be mended."""
         sheets = {sheet.base: sheet for sheet in sheets_of(Draft(self._base(snapshot), now))}
         if outdated := [section.subject for section in self._plan.sections if section.base not in sheets]:
             raise base_changed(outdated)
@@ -112,6 +116,8 @@ class PlanFile:
         return CheckedRewrites([each for each in rewrites if each.changes_anything])
 
     def drafter(self, judged: CheckedRewrites) -> Drafter:
+        """Return the drafter of the plan's pass, which takes only the notes that the plan was made from."""
+
         def draft(snapshot: Snapshot, now: datetime) -> Draft:
             base = self._base(snapshot)
             if later := [note.name for note in snapshot.notes if note.digest not in self._plan.addenda]:
@@ -123,6 +129,7 @@ class PlanFile:
         return draft
 
     def _base(self, snapshot: Snapshot) -> Snapshot:
+        """Return the snapshot as the plan saw it. Raises `BaseChanged` where that is no longer possible."""
         notes = [note for note in snapshot.notes if note.digest in self._plan.addenda]
         if _core_digest(snapshot) != self._plan.core:
             raise base_changed(["a core file was edited, or a pass has run"])

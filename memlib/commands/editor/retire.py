@@ -1,4 +1,4 @@
-"""The retire-only pass (§10): a stale item is kept, confirmed, promoted or dropped. Addenda go on waiting."""
+"""The retire pass, in which each stale item is kept, confirmed, promoted or dropped. Addenda go on waiting."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -27,8 +27,10 @@ TASK = (
 
 @dataclass(frozen=True)
 class StaleItem:
+    """A state item that nobody has confirmed for a long time."""
+
     id: str
-    """It stays the same for as long as the item does."""
+    """A short ID, which stays the same for as long as the item does."""
     subject: str
     text: str
     confirmed: datetime | None
@@ -36,14 +38,16 @@ class StaleItem:
 
 @dataclass(frozen=True)
 class Stale:
+    """The items that have gone this many days unconfirmed."""
+
     days: int
     items: Sequence[StaleItem]
     carried_up: Sequence[str]
-    """What a retire pass moves to the record."""
+    """The carried-up items, which a retire pass moves to the record."""
 
 
 def retire_draft(snapshot: Snapshot, now: datetime) -> Draft:
-    """The draft that a retire pass starts from."""
+    """Make the draft that a retire pass starts from."""
     draft = Draft(snapshot._replace(notes=(), held=(), strays=()), now)
     draft.kind, draft.drained = "retire", _carried_up(snapshot.core)
     for slot in (slot for entry in draft.state.entries.values() for _, slot in entry.open_items()):
@@ -53,7 +57,7 @@ def retire_draft(snapshot: Snapshot, now: datetime) -> Draft:
 
 
 def _carried_up(core: Core) -> list[tuple[str, StateItem]]:
-    """The section does not say which subject an item came from, but the manifest that put it there does."""
+    """Return the carried-up items with their subjects, which only the manifests that put them there can tell."""
     items = core.state.carried_up.items if core.state.carried_up else []
     manifests = Archive(core.root.store, core.archive).all_manifests() if items else ()
     subjects = {wording(each.text): each.subject for manifest in manifests for each in manifest.departures}
@@ -61,7 +65,7 @@ def _carried_up(core: Core) -> list[tuple[str, StateItem]]:
 
 
 def stale_sheets(snapshot: Snapshot, now: datetime, days: int, subject: str | None) -> list[Sheet]:
-    """Sheets with only their stale items. One that a waiting note confirms, replaces or drops is not stale."""
+    """Make sheets with only their stale items. One that a waiting note confirms, replaces or drops is not stale."""
     if not 0 <= days <= 100_000:
         raise BadInput(f"Give the days as a number from 0 to 100,000, not {days}. Nothing was written.")
     draft = Draft(snapshot._replace(notes=()), now)
@@ -81,6 +85,7 @@ def stale_sheets(snapshot: Snapshot, now: datetime, days: int, subject: str | No
 
 
 def stale_list(core: Core, sheets: Sequence[Sheet], days: int) -> Stale:
+    """List the items of stale sheets for the user, each with its ID."""
     items = []
     for sheet in sheets:
         for item in sheet.items:
@@ -97,7 +102,10 @@ def _id(sheet: Sheet, item: SheetItem) -> str:
 def decided(
     sheets: Sequence[Sheet], decisions: Mapping[Verb, Collection[str]], days: int, editor: str
 ) -> CheckedRewrites:
-    """`decisions` has the IDs for each verb. `all` stands for the items that are not named."""
+    """Turn the user's decisions into rewrites.
+
+    `decisions` has the IDs for each verb. `all` stands for the items that are not named.
+    """
     verbs = {id: verb for verb, ids in decisions.items() for id in ids}
     if twice := [id for verb, ids in decisions.items() for id in ids if verbs[id] != verb]:
         raise BadInput(f"There is more than one decision for {twice[0]}, so nothing was written. Give one.")

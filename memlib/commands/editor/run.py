@@ -1,4 +1,4 @@
-"""The uses of a judged pass, each from a listing to its result."""
+"""The entry points of edited passes: by plan file, by submitted pages, by the model, and `retire`."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -39,12 +39,16 @@ class NeedsReader(MemlibError):
 
 @dataclass(frozen=True)
 class Overview:
+    """What waits to be judged."""
+
     addenda: int
     subjects: Mapping[str, str]
-    """Each with what there is to judge in it, in words."""
+    """What there is to judge in each subject, in words."""
 
 
 class PassEditor:
+    """One use of an edited pass on a library: showing what is to be judged, or committing what was decided."""
+
     def __init__(self, root: Root, clock: Clock, config: Config) -> None:
         self._root, self._clock, self._config = root, clock, config
         self._submissions = Submissions(data_home(), root.store.location)
@@ -52,9 +56,11 @@ class PassEditor:
         self._finished: list[PassResult] = []
 
     def plan(self, subject: str | None) -> str:
+        """Write the text of a plan file."""
         return plan_text(self._draft(), subject)
 
     def packet(self, plan: str | bytes | None) -> str:
+        """Write the reader's packet for an edited plan, or without one for the submitted pages."""
         if plan is None:
             return packet(self._submissions.judge(self._draft()).accepted)
         return packet(PlanFile(plan, "").judge(self._snapshot(), self._clock.now()).accepted)
@@ -62,6 +68,7 @@ class PassEditor:
     def commit_plan(
         self, text: str | bytes, editor: str, reader: str | None, reject: Rejections, dry_run: bool
     ) -> PassResult:
+        """Audit an edited plan and make its pass."""
         plan = PlanFile(text, editor)
         try:
             judged = plan.judge(self._snapshot(finish=not dry_run), self._clock.now())
@@ -77,6 +84,7 @@ class PassEditor:
         return result
 
     def overview(self) -> Overview:
+        """List the subjects that the notes touch or that are due for a tidy."""
         draft = self._draft()
         due, subjects = {each.subject for each in self._tidying.due(draft.state)}, {}
         for sheet in (sheet for sheet in sheets_of(draft) if sheet.blocks or sheet.subject in due):
@@ -91,11 +99,13 @@ class PassEditor:
         return page_of(self._draft(), subject, number)
 
     def submit(self, base: str, steps: Sequence[str], editor: str, agreed: bool) -> str:
+        """Audit and keep the steps for one page, and return its subject."""
         sheet = self._submissions.submit(self._draft(), base, steps, editor, agreed=agreed).sheet
         self._tidying.note_done([sheet.subject])
         return sheet.name
 
     def commit_submitted(self, reader: str | None, reject: Rejections, dry_run: bool) -> PassResult:
+        """Make a pass with the submitted pages. Raises `NeedsReader` for a big one that nobody has read."""
         if self._submissions.is_empty:
             return self._commit(Draft, dry_run)
         draft = Draft(self._snapshot(finish=not dry_run), self._clock.now())
@@ -108,7 +118,10 @@ class PassEditor:
         return result
 
     def absorb(self, use_model: bool, reader: str | None, reject: Rejections) -> PassResult:
-        """The model gets the subjects that the notes touch, and those that are due for a tidy."""
+        """Absorb the waiting notes, with the model as editor if one is configured.
+
+        The model gets the subjects that the notes touch, and those that are due for a tidy.
+        """
         if reject or reader not in (None, MODEL, NOBODY):
             raise BadInput("Only the edits of a plan can be read by a person, so nothing was written. Give the plan.")
         try:
@@ -127,6 +140,7 @@ class PassEditor:
         return result
 
     def stale(self, days: int | None, subject: str | None) -> retire.Stale:
+        """List the items that nobody has confirmed for so many days."""
         snapshot, days = self._snapshot(), self._tidying.days if days is None else days
         sheets = retire.stale_sheets(snapshot, self._clock.now(), days, subject)
         return retire.stale_list(snapshot.core, sheets, days)
@@ -139,6 +153,7 @@ class PassEditor:
         model: bool,
         dry_run: bool,
     ) -> PassResult:
+        """Make a retire pass with the user's decisions, or with the model's."""
         if model and any(decisions.values()):
             raise BadInput("Either the model decides or you do, so nothing was written. Give one of the two.")
         snapshot, days = self._snapshot(finish=not dry_run), self._tidying.days if days is None else days
@@ -159,6 +174,7 @@ class PassEditor:
         return edited_by(model, sheets, task, self._clock.now())
 
     def _read(self, judged: CheckedRewrites, reader: str | None, reject: Rejections = None) -> CheckedRewrites:
+        """Apply the reader's verdict, asking the model for one if it is the reader."""
         if reader != MODEL or reject:
             return judged.read_by(reader or NOBODY, reject or {})
         from memlib.commands.editor.model import read_by
@@ -166,7 +182,10 @@ class PassEditor:
         return read_by(required_model(self._config), judged)
 
     def _unattended(self, judged: CheckedRewrites, start: Drafter = Draft, dry_run: bool = False) -> PassResult:
-        """The pass completes, by the rules if need be."""
+        """Make a pass that nobody is watching.
+
+        If the audit refuses it with the edits, it is made by the rules alone.
+        """
         try:
             return self._commit(judged.drafter(unattended=True, start=start), dry_run)
         except AuditFailed as error:

@@ -1,4 +1,7 @@
-"""A sheet: one subject as the rules would leave it, with a short ID for everything that an editor may decide on."""
+"""The sheet: one subject as the rules would leave it, with a short ID for everything that an editor may decide on.
+
+In a sheet's text every line of the library's own stands behind a prefix, so that none can pass for a step.
+"""
 
 import re
 from collections import defaultdict
@@ -21,10 +24,12 @@ from memlib.view.state import Subject
 
 EARLIER_LINES = 8
 _ROW_BYTES = 60
-"""What a row takes beside its text."""
+"""The bytes that a row takes beside its text."""
 
 
 class SheetItem(NamedTuple):
+    """A state item on a sheet."""
+
     id: str
     text: str
     time: datetime
@@ -59,21 +64,25 @@ class SheetLine(NamedTuple):
 
 
 class NoteBlock(NamedTuple):
+    """A block of a waiting note."""
+
     id: str
     note: str
     digest: str
     place: int
-    """Among the blocks of its note."""
+    """Its index among the blocks of its note."""
     disposition: Disposition
     subject: str
     texts: Sequence[str]
     lines: Sequence[SheetLine]
-    """Those of a long block."""
+    """The lines of a long block. Empty for any other."""
 
 
 class Sheet(NamedTuple):
+    """What an editor is shown of one subject."""
+
     subject: str
-    """As its state entry is headed, which for bullets above the first heading is with nothing."""
+    """The subject as its state entry is headed. Empty for bullets above the first heading."""
     base: str
     """A digest of the subject's whole sheet. It changes with anything that the editor was shown."""
     items: Sequence[SheetItem]
@@ -94,7 +103,10 @@ class Sheet(NamedTuple):
         return [row.id for rows in (self.items, self.drops, self.blocks, lines, self.earlier) for row in rows]
 
     def parts(self, room: int) -> list["Sheet"]:
-        """Sheets of about this many bytes each. An item or block too large for any is left to the rules."""
+        """Split the sheet into parts of about this many bytes.
+
+        An item or block too large for any is left to the rules.
+        """
         drops, earlier = _runs(self.drops, room // 5)[0], _runs(self.earlier, room // 5)[0]
         rows: list[SheetItem | NoteBlock] = [*self.items, *self.blocks]
         runs = _runs(rows, room - sum(map(_size, drops)) - sum(map(_size, earlier)))
@@ -127,6 +139,7 @@ def is_only_quoted(block: NoteBlock) -> bool:
 
 
 def _runs(rows: Iterable[R], room: int) -> list[list[R]]:
+    """Divide rows into runs that each fit the room, leaving out any row that is too large alone."""
     runs: list[list[R]] = [[]]
     used = 0
     for row in (row for row in rows if _size(row) <= room):
@@ -139,7 +152,10 @@ def _runs(rows: Iterable[R], room: int) -> list[list[R]]:
 
 
 def sheets_of(draft: Draft, only: str | None = None) -> list[Sheet]:
-    """One for each subject that has state or that a note is about; or `only` those that this name may mean."""
+    """Make a sheet for each subject that has state or that a note is about.
+
+    With `only`, make just the sheets that this name may mean.
+    """
     state, same = draft.state, draft.core.routing.same_subject
     names = {name_key(entry.subject): entry.subject for entry in state.entries.values()}
 
@@ -167,15 +183,25 @@ def sheets_of(draft: Draft, only: str | None = None) -> list[Sheet]:
         items = list(_items(state.entries[key], blocks)) if key in state.entries else []
         unmatched = [SheetDrop(f"d{n}", *drop) for n, drop in enumerate(drops[key], 1)]
         earlier = _earlier(draft, subject, blocks, record[""])
-        texts = [(block.digest, block.place, block.texts) for block in blocks]
-        shown = subject, items, unmatched, texts, [each.line.text for each in earlier]
         if items or blocks:
-            sheets.append(Sheet(subject, digest(repr(shown)), items, unmatched, blocks, earlier))
+            sheets.append(_sheet(subject, items, unmatched, blocks, earlier))
     return sheets
 
 
+def _sheet(
+    subject: str, items: list[SheetItem], drops: list[SheetDrop], blocks: list[NoteBlock], earlier: list[SheetLine]
+) -> Sheet:
+    """Put a sheet together, with its base. Plan files store the base, so the text that is hashed must not change."""
+    texts = [(block.digest, block.place, block.texts) for block in blocks]
+    shown = subject, items, drops, texts, [each.line.text for each in earlier]
+    return Sheet(subject, digest(repr(shown)), items, drops, blocks, earlier)
+
+
 def sheet_named(draft: Draft, subject: str) -> Sheet:
-    """For a subject that is a hand-written sub-heading, the sheet of the entry that holds it."""
+    """Make the sheet of one subject. Raises `BadInput` if it has none.
+
+    For a subject that is a hand-written sub-heading, this is the sheet of the entry that holds it.
+    """
     entry, group = draft.state.place_of(subject)
     subject = entry.subject if entry and group else subject
     if sheets := sheets_of(draft, subject):
@@ -206,6 +232,7 @@ def _blocks(places: Sequence[tuple[Note, int]], waiting: dict[str, list[Line]]) 
 
 
 def _earlier(draft: Draft, subject: str, blocks: Sequence[NoteBlock], record: Sequence[Line]) -> list[SheetLine]:
+    """Choose the record's current lines that share most words with the blocks' long lines."""
     words = {word for block in blocks for quoted in block.lines for word in meaning(quoted.line.text)}
     same = draft.core.routing.same_subject
     current = (line for line in record if draft.view.facts.holds(line) and not is_hint(line.text)) if words else ()
@@ -216,7 +243,7 @@ def _earlier(draft: Draft, subject: str, blocks: Sequence[NoteBlock], record: Se
 
 
 def sheet_text(sheet: Sheet) -> str:
-    """The steps that change nothing, among the lines that are only for reading."""
+    """Write a sheet as text: the steps that would change nothing, among the lines that are only for reading."""
     items = [_continued(f"keep {item.id} ({_about(item)}): {shown_text(item.text)}") for item in sheet.items]
     drops = [_quoted(f"{drop.id} (a drop that matched no item): {shown_text(drop.text)}") for drop in sheet.drops]
     blocks = []
@@ -240,7 +267,7 @@ def _aside(text: str) -> str:
 
 
 def shown_text(text: str) -> str:
-    """An item without its own bullet or number."""
+    """Return an item without its own bullet or number."""
     return re.sub(r"^(?:[-*+•]|\d{1,3}[.)]) ", "", text.strip())
 
 

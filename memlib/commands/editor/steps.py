@@ -1,4 +1,7 @@
-"""What an editor says about a sheet: a list of steps, each a verb, some IDs and a text."""
+"""The steps in which an editor answers a sheet, each a verb, some IDs and a text.
+
+They are read as editors leave them: wrapped, commented, escaped by a formatter, or pasted into a tool call.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -32,6 +35,8 @@ _SPELLINGS = {"merge": "write", "carry": "carry-up", "correct": "corrects"}
 
 
 class Step(NamedTuple):
+    """One decision of an editor, such as `drop s3: it has come`."""
+
     verb: Verb
     ids: tuple[str, ...]
     text: str = ""
@@ -47,7 +52,7 @@ class Step(NamedTuple):
         return as_item(bullet("\n".join(lines)).split("\n"))
 
     def destination(self, block: NoteBlock) -> tuple[Disposition, str]:
-        """Where a `block` step sends its block. What it leaves unsaid stays."""
+        """Return where a `block` step sends its block. What it leaves unsaid stays."""
         disposition, _, subject = self.text.removeprefix("->").partition("|")
         word = disposition.strip().lower().removesuffix("-from-short").removesuffix("-term") or block.disposition
         is_same = subject.split() in ([], block.subject.split())
@@ -65,6 +70,7 @@ class Rewrite(NamedTuple):
 
     @property
     def moves(self) -> list[tuple[NoteBlock, Disposition, str]]:
+        """The blocks that the steps send elsewhere, each with its new disposition and subject."""
         blocks = {block.id: block for block in self.sheet.blocks}
         named = ((blocks[id], step) for step in self.steps if step.verb == "block" for id in step.ids if id in blocks)
         moves = ((block, *step.destination(block)) for block, step in named)
@@ -76,7 +82,10 @@ class Rewrite(NamedTuple):
 
 
 def read_step(line: str) -> Step:
-    """`drop s3 d1: it has come`. An aside in brackets after the IDs is ignored. Raises `ValueError`."""
+    """Parse a step such as `drop s3 d1: it has come`. Raises `ValueError`.
+
+    An aside in brackets after the IDs is ignored.
+    """
     found = _STEP.fullmatch(line.rstrip())
     verb = _SPELLINGS.get(found[1].lower(), found[1].lower()) if found else ""
     if not found or verb not in get_args(Verb):
@@ -86,7 +95,7 @@ def read_step(line: str) -> Step:
 
 
 def read_ids(text: str) -> tuple[str, ...]:
-    """`s1, s4-s6`. A range that runs backwards stays as it is, for the audit to name."""
+    """Parse IDs such as `s1, s4-s6`. A range that runs backwards stays as it is, for the audit to name."""
     ids: list[str] = []
     for word in text.lower().replace(",", " ").split():
         span = _RANGE.fullmatch(word)
@@ -108,7 +117,10 @@ _NEXT_ROW = re.compile(rf"\n(?={_STEP_OPENING}| {{4}}> | *+> [dlr]\d+\b)")
 
 
 def rows_of(lines: Iterable[str], sheet: Sheet) -> list[str]:
-    """One text for each step or quotation. Words under a row that is whole already are no part of it."""
+    """Join a plan file's lines into rows, one for each step or quotation.
+
+    Words under a row that is whole already are no part of it.
+    """
     own = sheet_text(sheet)
     whole = {_bare(line) for line in own.split("\n")}
     rows: list[list[str]] = []
@@ -128,7 +140,7 @@ def rows_of(lines: Iterable[str], sheet: Sheet) -> list[str]:
 
 
 def _uncommented(lines: Iterable[str], own: str) -> Iterator[str]:
-    """Without the HTML comments that the editor added. Where the sheet has one itself, only whole lines go."""
+    """Yield the lines without the HTML comments that the editor added. Where the sheet has one, only whole lines go."""
     has_comments = "<!--" in own
     for line in lines:
         start, opened, rest = line.rstrip().rpartition("<!--")
@@ -137,13 +149,16 @@ def _uncommented(lines: Iterable[str], own: str) -> Iterator[str]:
 
 
 def submitted_rows(texts: Iterable[str]) -> list[str]:
-    """An assistant may put several rows in one text, and say why it keeps an item. A sheet's row has an aside."""
+    """Split an assistant's texts into rows, since it may put several in one.
+
+    It may also say why it keeps an item, which is dropped here. A row copied from the sheet differs by its aside.
+    """
     rows = (row.replace("\n    | ", "\n") for text in texts for row in _NEXT_ROW.split(text) if row.strip())
     return [found[1] if (found := _REMARK.fullmatch(row)) else row for row in rows]
 
 
 def read_steps(rows: Sequence[str], sheet: Sheet) -> tuple[list[Step], list[str]]:
-    """The steps in these rows, and what is wrong with the rows that are none."""
+    """Return the steps in these rows, and what is wrong with the rows that are none."""
     items, steps, faults = {item.id: item for item in sheet.items}, [], []
     for row in (row for row in rows if not _QUOTED.match(row)):
         try:
@@ -154,7 +169,10 @@ def read_steps(rows: Sequence[str], sheet: Sheet) -> tuple[list[Step], list[str]
 
 
 def _as_meant(step: Step, items: Mapping[str, SheetItem]) -> Step:
-    """A step that was made by changing the verb still shows its item's text, perhaps edited."""
+    """Return a step as its editor meant it.
+
+    One made by changing the verb still shows its item's text, perhaps edited.
+    """
     cited = [items[id] for id in step.ids if id in items]
     if not (cited and step.text):
         return step
@@ -172,7 +190,10 @@ def _as_meant(step: Step, items: Mapping[str, SheetItem]) -> Step:
 
 
 def quotation_faults(rows: Sequence[str], sheet: Sheet) -> Iterator[str]:
-    """An edit that would have no effect is refused, since its editor believes that it has."""
+    """Yield a fault if a line that is only for reading was edited.
+
+    Such an edit would have no effect, and is refused because its editor believes that it has.
+    """
     wanted, found = _quotations(sheet_text(sheet).split("\n")), _quotations(rows)
     joined = "".join(bare for bare, _ in found)
     if joined == "".join(bare for bare, _ in wanted):
@@ -185,11 +206,11 @@ def quotation_faults(rows: Sequence[str], sheet: Sheet) -> Iterator[str]:
 
 
 def _quotations(rows: Iterable[str]) -> list[tuple[str, str]]:
-    """Each as it is compared, and as it is shown."""
+    """Return each quoted row as it is compared, and as it is shown."""
     quoted = ((_bare(row).replace(">", ""), row.strip(" \t>")) for row in rows if _QUOTED.match(row))
     return [(bare, row) for bare, row in quoted if bare]
 
 
 def _bare(text: str) -> str:
-    """Without what a formatter changes: spacing, escapes and the marks of emphasis."""
+    """Return text without what a formatter changes: spacing, escapes and the marks of emphasis."""
     return _FORMATTING.sub("", text)

@@ -1,4 +1,4 @@
-"""A pass that an assistant edits a subject at a time. Its rewrites wait on this machine until it commits them."""
+"""Rewrites that an assistant submits a page at a time. They wait on this machine until it commits them."""
 
 import json
 import shutil
@@ -26,7 +26,7 @@ class Page:
 
     subject: str
     base: str
-    """What a rewrite of this page has to name."""
+    """The digest that a rewrite of this page has to name."""
     number: int
     pages: int
     text: str
@@ -37,6 +37,7 @@ def _pages(sheets: Sequence[Sheet]) -> dict[str, Sheet]:
 
 
 def page_of(draft: Draft, subject: str, number: int) -> Page:
+    """Return one page of a subject's sheet, counted from 1. Raises `BadInput` if there is no such page."""
     pages = list(_pages([sheet_named(draft, subject)]).items())
     if not 1 <= number <= len(pages):
         raise BadInput(f"The sheet of {subject} has no such page. Ask for one from 1 to {len(pages)}.")
@@ -45,7 +46,7 @@ def page_of(draft: Draft, subject: str, number: int) -> Page:
 
 
 class Submissions:
-    """One file for each page, so that rewrites can be submitted in parallel."""
+    """The submitted rewrites of one library. Each page has its own file, so that they can be submitted in parallel."""
 
     def __init__(self, home: Path, location: str) -> None:
         self._folder = folders.SUBMISSIONS.for_library(location, home)
@@ -72,7 +73,7 @@ class Submissions:
         return not any(self._folder.glob("*.json"))
 
     def judge(self, draft: Draft) -> CheckedRewrites:
-        """What was submitted. A rewrite whose base has changed raises `BaseChanged` once, and is thrown away."""
+        """Audit what was submitted. A rewrite whose base has changed raises `BaseChanged` once, and is thrown away."""
         pages, rewrites, outdated = _pages(sheets_of(draft)), [], 0
         for path in sorted(self._folder.glob("*.json")):
             if path.stem in pages and (rewrite := self._kept(path.stem, pages[path.stem])):
@@ -86,6 +87,7 @@ class Submissions:
         return CheckedRewrites([each for each in rewrites if each.changes_anything])
 
     def _kept(self, name: str, page: Sheet) -> Rewrite | None:
+        """Return the stored rewrite of a page, unless there is none, or it is damaged or fails the audit."""
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AuditFailed):
             fields = json.loads((self._folder / f"{name}.json").read_bytes())
             if fields["format"] == FORMAT:

@@ -1,4 +1,4 @@
-"""Which subjects' state has grown, or gone unconfirmed, so far that somebody should judge it (§8.12)."""
+"""The check for subjects whose state has grown, or gone unconfirmed, so far that somebody should tidy it."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -11,19 +11,23 @@ from memlib.local import activity
 from memlib.view.state import CurrentState
 
 REST = timedelta(days=7)
-"""A subject that was judged on this machine is left alone for so long, whatever came of it."""
+"""How long a subject that was judged on this machine is left alone, whatever came of it."""
 STALE_ITEMS = 3
 BYTES_PER_ITEM = 300
-"""Few long items weigh as much as many short ones."""
+"""The size that counts as one item, so that a few long items weigh as much as many short ones."""
 
 
 class DueSubject(NamedTuple):
+    """A subject that is due for a tidy, with the numbers of its items and of its stale ones."""
+
     subject: str
     items: int
     stale: int
 
 
 class TidyCheck(NamedTuple):
+    """The limits beyond which a subject of one library is due for a tidy."""
+
     location: str
     now: datetime
     items: int
@@ -34,7 +38,7 @@ class TidyCheck(NamedTuple):
         return cls(location, now, config.get("tidy.items"), config.get("tidy.days"))
 
     def due(self, state: CurrentState) -> list[DueSubject]:
-        """The worst first."""
+        """Return the subjects that are due, the worst first."""
         found, cut_off = [], self.now - timedelta(days=min(self.days, 100_000))
         for entry in state.entries.values():
             slots = [slot for slot in entry.slots if slot.text is not None]
@@ -45,7 +49,7 @@ class TidyCheck(NamedTuple):
         return sorted(found, key=lambda due: -due.items - due.stale)
 
     def offer(self, state: CurrentState) -> str:
-        """One sentence for an assistant, about one subject; or nothing."""
+        """Word a request to an assistant to tidy the worst subject. Return an empty text if none is due."""
         due = self.due(state)
         if not due:
             return ""
@@ -58,6 +62,7 @@ class TidyCheck(NamedTuple):
         )
 
     def note_done(self, subjects: Iterable[str]) -> None:
+        """Record on this machine that these subjects were judged, so that they rest for a while."""
         for subject in subjects:
             activity.keep("tidied", f"{self.location}|{subject}", time=write_time(self.now))
 
