@@ -10,21 +10,28 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from memlib.backends import open_store, scheme_of
+from memlib.backends import open_store
 from memlib.backends.errors import NotFound, Unreachable
 from memlib.backends.store import Entry, Store
 from memlib.clock import Clock
-from memlib.config import Config, check_location
-from memlib.errors import BadInput, MemlibError, NoLibrary, TryLater
-from memlib.format.names import MEMORY
+from memlib.config import Config
+from memlib.errors import MemlibError, NoLibrary, TryLater
+from memlib.format.names import LONG_TERM_FILE, MEMORY
 from memlib.local import activity
 from memlib.local.folders import data_home
 from memlib.view.root import Root, find_root
 
 if TYPE_CHECKING:
-    from memlib.commands.browse.contents import ShownEntry, SubjectState, Waiting
-    from memlib.commands.browse.files import IndexContents, Listed, Text
-    from memlib.commands.browse.log import Accounting, PastPass
+    from memlib.commands.browse import (
+        Accounting,
+        FileText,
+        IndexContents,
+        ListedFile,
+        PastPass,
+        ShownEntry,
+        SubjectState,
+        Waiting,
+    )
     from memlib.commands.carry.run import Carried, Carry
     from memlib.commands.cleanup import Cleaned
     from memlib.commands.context.text import Context
@@ -49,14 +56,13 @@ if TYPE_CHECKING:
     from memlib.commands.restructure.split import Review, Split
     from memlib.commands.schedule.installation import Schedule
     from memlib.commands.schedule.run import Run
-    from memlib.commands.search.embeddings.setting import Embeddings
+    from memlib.commands.search.embeddings.meaning import Embeddings
     from memlib.commands.search.searcher import Hits, Searcher
     from memlib.commands.status import Status
     from memlib.commands.undo import Undone
     from memlib.commands.upgrade.run import Upgraded
     from memlib.format.index import LogRow
     from memlib.passes.result import PassResult
-    from memlib.view.root import Root
     from memlib.view.routing import Route
     from memlib.view.view import View
 
@@ -74,6 +80,19 @@ class Library:
         self.notices: list[str] = []
         """What the store had to say when the last call began, such as a repair or a delivery from the queue."""
 
+    @property
+    def location(self) -> str:
+        """The text that opens this library again, from any working directory."""
+        return self._store.location
+
+    @property
+    def name(self) -> str:
+        """Its name in the configuration, else that of its folder."""
+        folders = [part for part in re.split(r"[/\\:#]", self.location) if part and part != MEMORY]
+        return self._configured_name() or (folders or [MEMORY])[-1]
+
+    # Setting up
+
     @classmethod
     def open(cls, location: Location = None, *, check: bool = True) -> Self:
         """Open a configured name or a location; with neither, the library that the environment or configuration picks.
@@ -90,70 +109,6 @@ class Library:
         if check:
             library._root()
         return library
-
-    @property
-    def location(self) -> str:
-        return self._store.location
-
-    @property
-    def name(self) -> str:
-        """Its name in the configuration, else that of its folder."""
-        folders = [part for part in re.split(r"[/\\:#]", self.location) if part and part != MEMORY]
-        return self._name or self._config.name_of(self.location) or (folders or [MEMORY])[-1]
-
-    def _root(self) -> Root:
-        self.notices = [*self._store.refresh()]
-        root = find_root(self._store)
-        self._store = root.store
-        # Catching up empties the cache, and a listing puts back what reading offline starts from.
-        return Root(root.store) if self._catch_up(root) else root
-
-    def _view(self) -> View:
-        from memlib.view.view import View
-
-        return View(self._root(), self._clock.now())
-
-    def _catch_up(self, root: Root) -> bool:
-        """Clear what this machine has derived, if something was forgotten since it last did."""
-        if not root.forgotten or root.store.offline:
-            return False
-        if activity.kept("tombstones", root.store.location).get("seen") == root.forgotten_version:
-            return False
-        from memlib.commands.forget.machine import catch_up
-
-        catch_up(root, self._bare_searcher(root), self._clock.now())
-        return True
-
-    def _briefed(self, make_pass: Callable[[Root], T]) -> T:
-        """Make a pass, then refresh the briefing if there is one. That is derived, so its failure is only a notice."""
-        from memlib.commands.context.briefing import find_briefing
-
-        root = self._root()
-        result = make_pass(root)
-        if find_briefing(root):
-            try:
-                self._write_briefing(Root(root.store))
-            except MemlibError as error:
-                self.notices.append(f"The briefing was not refreshed; the next pass tries again. {error}")
-        return result
-
-    def _always_shown(self) -> dict[str, Any]:
-        return {name: self._config.get(f"context.{name}") for name in ("profile", "character")}
-
-    def _write_briefing(self, root: Root, *, create: bool = False) -> Entry | None:
-        from memlib.commands.context.briefing import write_briefing
-
-        budget = self._config.get("context.budget")
-        return write_briefing(root, self._clock.now(), self.name, budget, create=create, **self._always_shown())
-
-    def _searcher(self, root: Root) -> Searcher:
-        self._catch_up(root)
-        return self._bare_searcher(root)
-
-    def _bare_searcher(self, root: Root) -> Searcher:
-        from memlib.commands.search.searcher import Searcher
-
-        return Searcher(root, self.name, data_home(), self._clock.now(), self._config)
 
     @classmethod
     def init(
@@ -177,20 +132,12 @@ class Library:
     @classmethod
     def probe(cls, location: Location = None) -> tuple[Probe, Receipt | None]:
         """Find out by trying what the store can do. In a library the dated result is filed, hence the receipt."""
-        from memlib.commands.probe import CREATE, probe
-        from memlib.format.record import ARCHITECTURE
+        from memlib.commands.probe import probe_and_file, require_location
 
-        if not (location or Config().implied()):
-            raise NoLibrary("No library is set up, so say where to try: `memlib probe FOLDER`. Nothing was written.")
+        require_location(location)
         library = cls.open(location, check=False)
-        try:
-            library._root()
-        except NoLibrary:
-            return probe(library._store, library._clock), None
-        found = probe(library._store, library._clock)
-        if not found.can(CREATE):
-            return found, None
-        return found, library.file(ARCHITECTURE, title="Capability probe", long=found.lines())
+        file = library.file if library._exists() else None
+        return probe_and_file(library._store, library._clock, file)
 
     @staticmethod
     def login(
@@ -251,7 +198,7 @@ class Library:
 
     @classmethod
     def scheduled(cls, location: str | None = None) -> Schedule:
-        """What is scheduled for a library, and how it last went."""
+        """Return what is scheduled for a library, and how it last went."""
         from memlib.commands.schedule.installation import find_job, show
 
         return show(find_job(location, cls.open), Clock().now())
@@ -269,6 +216,8 @@ class Library:
         from memlib.commands.schedule.run import run
 
         return run(location, cls.open, Clock().now())
+
+    # Filing and absorbing
 
     def file(
         self,
@@ -296,22 +245,7 @@ class Library:
         """File a whole addendum, in any encoding. `subject` and `title` stand in where it has none."""
         from memlib.format.compose import whole_body
 
-        body = whole_body(addendum)
-        return self._file(body, writer=writer, subject=subject, title=title)
-
-    def _file(self, body: str, **front_matter: str | None) -> Receipt:
-        from memlib.commands.file import file_note
-
-        try:
-            root = self._root()
-        except Unreachable:
-            # With no cache to show it, only a registered location is known to be a library's own folder.
-            if not self._config.name_of(self.location):
-                raise
-            root = Root(self._store, entries=())
-        receipt = file_note(root, self._clock, self.name, body, hints=True, **front_matter)
-        activity.note_filing(self._clock.now())
-        return receipt
+        return self._file(whole_body(addendum), writer=writer, subject=subject, title=title)
 
     def absorb(
         self,
@@ -331,45 +265,45 @@ class Library:
         from memlib.commands.absorb import run
 
         if plan is not None:
-            return self._edited(lambda editing: editing.commit_plan(plan, editor, reader, reject, dry_run), dry_run)
+            return self._edited(lambda passes: passes.commit_plan(plan, editor, reader, reject, dry_run), dry_run)
         if dry_run:
             return run.dry_run(self._root(), self._clock)
         if reader or reject or (model and self._config.get("model.provider") != "off"):
-            return self._edited(lambda editing: editing.absorb(model, reader, reject))
+            return self._edited(lambda passes: passes.absorb(model, reader, reject))
         return self._briefed(lambda root: run.absorb(root, self._clock))
 
     def plan(self, subject: str | None = None) -> str:
-        """The next pass as a document to edit and give to `absorb`: every subject's sheet, or one."""
-        return self._editing(self._root()).plan(subject)
+        """Return the next pass as a document to edit and give to `absorb`: every subject's sheet, or one."""
+        return self._editor(self._root()).plan(subject)
 
     def packet(self, plan: str | bytes | None = None) -> str:
-        """What an independent reader needs to judge an edited plan, or else the rewrites that were submitted."""
-        return self._editing(self._root()).packet(plan)
+        """Return what an independent reader needs to judge an edited plan, or else the submitted rewrites."""
+        return self._editor(self._root()).packet(plan)
 
     def sheets(self) -> Overview:
-        """The subjects that the next pass gives an editor something to judge in."""
-        return self._editing(self._root()).overview()
+        """List the subjects in which the next pass gives an editor something to judge."""
+        return self._editor(self._root()).overview()
 
     def sheet(self, subject: str, page: int = 1) -> Page:
-        """One subject of the next pass, in pages that are small enough for a tool result."""
-        return self._editing(self._root()).page(subject, page)
+        """Return one subject of the next pass, in pages that are small enough for a tool result."""
+        return self._editor(self._root()).page(subject, page)
 
     def rewrite(self, base: str, steps: Texts, editor: str, *, agreed: bool = False) -> str:
         """Audit the steps for a page and keep them for `absorb_rewrites`. Returns the subject.
 
         Dropping most of a subject needs the user to have `agreed`.
         """
-        return self._editing(self._root()).submit(base, as_list(steps), editor, agreed)
+        return self._editor(self._root()).submit(base, as_list(steps), editor, agreed)
 
     def absorb_rewrites(
         self, *, dry_run: bool = False, reader: str | None = None, reject: Mapping[str, str] | None = None
     ) -> PassResult:
         """Run a pass with what `rewrite` has kept. One of more than five addenda needs a `reader`, if only `nobody`."""
-        return self._edited(lambda editing: editing.commit_submitted(reader, reject, dry_run), dry_run)
+        return self._edited(lambda passes: passes.commit_submitted(reader, reject, dry_run), dry_run)
 
     def stale(self, days: int | None = None, subject: str | None = None) -> Stale:
-        """The state items that nobody has confirmed for this many days, by default `tidy.days`."""
-        return self._editing(self._root()).stale(days, subject)
+        """List the state items that nobody has confirmed for this many days, by default `tidy.days`."""
+        return self._editor(self._root()).stale(days, subject)
 
     def retire(
         self,
@@ -386,89 +320,24 @@ class Library:
         """Decide on stale items by ID, or on `all` the rest, or let the `model`; and drain what was carried up."""
         given = {"keep": keep, "confirm": confirm, "promote": promote, "drop": drop}
         decisions = {verb: as_list(ids) for verb, ids in given.items()}
-        return self._edited(lambda editing: editing.retire(days, subject, decisions, model, dry_run), dry_run)
+        return self._edited(lambda passes: passes.retire(days, subject, decisions, model, dry_run), dry_run)
 
-    def _edited(self, make_pass: Callable[[PassEditor], PassResult], dry_run: bool = False) -> PassResult:
-        """Make a pass that has an editor. A dry run leaves the briefing alone."""
-        if dry_run:
-            return make_pass(self._editing(self._root()))
-
-        def edit(root: Root) -> PassResult:
-            return make_pass(self._editing(root))
-
-        return self._briefed(edit)
-
-    def _editing(self, root: Root) -> PassEditor:
-        from memlib.commands.editor.run import PassEditor
-
-        return PassEditor(root, self._clock, self._config)
+    # Reading
 
     def context(
         self, budget: int | None = None, *, full: bool = False, query: str | None = None, directory: Location = None
     ) -> Context:
-        """What to read at the start of a conversation, in at most `budget` bytes; or with `full`, all of it.
+        """Return what to read at the start of a conversation, in at most `budget` bytes; or with `full`, all of it.
 
         With a `query`, the lines that bear on it are added near the top. The recent episodes are those of
         `directory`, which by default is the working directory.
         """
-        from memlib.commands.context.text import context
-        from memlib.commands.editor.tidy import TidyCheck
+        from memlib.commands.context.text import checked_budget, local_context
 
-        if budget is not None and budget < 1:
-            raise BadInput(f"A budget is a number of bytes above zero, not {budget}.")
-        limit = None if full else budget or self._config.get("context.budget")
+        limit = checked_budget(self._config, budget, full=full)
         view = self._view()
-        root, now = view.root, view.now
-        warnings = [*activity.schedule_warnings(self.location, now), *activity.flush_warnings(self.location)]
-        return context(
-            view,
-            self.name,
-            limit,
-            warnings,
-            snapshot=self._snapshot(root, query) if query else "",
-            directory=os.fspath(directory or os.curdir),
-            tidying=TidyCheck.of(self.location, now, self._config),
-            **self._always_shown(),
-        )
-
-    def status(self) -> Status:
-        """What is waiting, the last pass, the size of the start-up read, and signs of ill health."""
-        from memlib.commands.status import status
-
-        return status(self._view(), self.name)
-
-    def index(self) -> IndexContents:
-        """The index's text, with its routing rows and pointers."""
-        from memlib.commands.browse.files import index_view
-
-        return index_view(self._root())
-
-    def route(self, subject: str) -> Route:
-        """The file that this subject's long blocks go to, and why."""
-        from memlib.format.addendum import clean_subject
-        from memlib.view.core import readable_core
-
-        if not clean_subject(subject):
-            raise BadInput("The subject is empty. Give one, such as 'garden'.")
-        return readable_core(self._root()).routing.route(clean_subject(subject))
-
-    def list(self, *, archived: bool = False, episodes: bool = False) -> Sequence[Listed]:
-        """The root's files and folders, core files first; if asked, those in `absorbed/` and `episodes/` too."""
-        from memlib.commands.browse.files import list_files
-
-        return list_files(self._root(), archived=archived, episodes=episodes)
-
-    def read(self, name: str) -> Text:
-        """A file of the library, by name, ID or number, or a pass's manifest by the pass's ID."""
-        from memlib.commands.browse.files import read_file
-
-        return read_file(self._root(), name)
-
-    def log(self) -> Sequence[LogRow]:
-        """The passes in the index's log, oldest first."""
-        from memlib.view.core import readable_core
-
-        return readable_core(self._root()).index.log
+        recalled = self._recall(view.root, query) if query else ""
+        return local_context(view, self.name, limit, self._config, recalled, os.fspath(directory or os.curdir))
 
     def search(
         self,
@@ -481,7 +350,7 @@ class Library:
         stated: bool = False,
         history: bool = False,
     ) -> Hits:
-        """The best lines for any text, best first. `history` adds retired state and the archive."""
+        """Find the best lines for any text, best first. `history` adds retired state and the archive."""
         from memlib.commands.search.searcher import Hits, checked_filters
 
         filters = checked_filters(limit, subject, since, until, stated, history)
@@ -490,7 +359,7 @@ class Library:
 
     @classmethod
     def search_all(cls, query: str, limit: int = 10, **filters: Any) -> Hits:
-        """`search`, in each library that has not opted out. None is refreshed, since that may write to it."""
+        """Search each library that has not opted out. None is refreshed, since that may write to it."""
         from memlib.commands.search.searcher import search_each
 
         def searcher(name: str) -> Searcher:
@@ -507,46 +376,71 @@ class Library:
         return items
 
     def recall(self, prompt: str) -> str:
-        """The few current lines that bear on a prompt, or nothing. A remote store's local copy is used, for speed."""
+        """Return the few current lines that bear on a prompt, or nothing.
+
+        For speed, a remote store is not asked: its local copy is used.
+        """
         self._store.stay_local()
-        return self._snapshot(find_root(self._store), prompt)
+        return self._recall(find_root(self._store), prompt)
 
-    def _snapshot(self, root: Root, prompt: str) -> str:
-        from memlib.commands.search.recall import snapshot
+    def status(self) -> Status:
+        """Report what is waiting, the last pass, the size of the start-up read, and signs of ill health."""
+        from memlib.commands.status import status
 
-        hits, characters = self._config.get("snapshot.hits"), self._config.get("snapshot.characters")
-        return snapshot(self._searcher(root), prompt, hits, characters)
+        return status(self._view(), self.name)
+
+    def index(self) -> IndexContents:
+        """Return the index's text, with its routing rows and pointers."""
+        from memlib.commands.browse import index_contents
+
+        return index_contents(self._root())
+
+    def route(self, subject: str) -> Route:
+        """Return the file that this subject's long blocks go to, and why."""
+        from memlib.commands.browse import checked_subject
+        from memlib.view.core import readable_core
+
+        subject = checked_subject(subject)
+        return readable_core(self._root()).routing.route(subject)
+
+    def log(self) -> Sequence[LogRow]:
+        """Return the passes in the index's log, oldest first."""
+        from memlib.view.core import readable_core
+
+        return readable_core(self._root()).index.log
+
+    def list(self, *, archived: bool = False, episodes: bool = False) -> Sequence[ListedFile]:
+        """List the root's files and folders, core files first; if asked, those in `absorbed/` and `episodes/` too."""
+        from memlib.commands.browse import list_files
+
+        return list_files(self._root(), archived=archived, episodes=episodes)
+
+    def read(self, name: str) -> FileText:
+        """Read a file of the library by name, ID or number, or a pass's manifest by the pass's ID."""
+        from memlib.commands.browse import read_file
+
+        return read_file(self._root(), name)
+
+    # Facts
 
     def facts(self, subject: str | None = None) -> FactList:
-        """The current facts, waiting ones included, and the conflicts that the user has to settle."""
+        """List the current facts, waiting ones included, and the conflicts that the user has to settle."""
         from memlib.commands.facts import list_facts
 
         return list_facts(self._view(), subject)
 
     def history(self, key: str, *, subject: str | None = None) -> History:
-        """Every value that a key has had, with what it replaced and where it came from."""
+        """List every value that a key has had, with what it replaced and where it came from."""
         from memlib.commands.facts import history
 
         return history(self._view(), key, subject)
 
     def correct(self, key: str, value: str, *, subject: str | None = None, writer: str | None = None) -> Corrected:
         """File the user's own correction, which only another correction overrules. Check `queued` on its receipt."""
-        from memlib.commands.correct import blind_draft, draft
-        from memlib.format.times import write_time
+        from memlib.commands.correct import correct
 
-        now, writer = self._clock.now(), writer or self._config.get("writer")
-        try:
-            note = draft(self._view(), key, value, subject)
-        except Unreachable as error:
-            if not subject:
-                advice = "Nothing was filed, since the fact's subject is unknown. Give --subject to queue it."
-                raise TryLater(f"{error} {advice}") from error
-            note = blind_draft(key, value, subject, now)
-        said = write_time(note.said) if note.said else None
-        earlier = self.notices  # Filing looks at the store again, which replaces them.
-        receipt = self._file(note.body(writer or ""), writer=writer, said=said)
-        self.notices = list(dict.fromkeys([*earlier, *self.notices]))
-        return note.filed(receipt)
+        writer = writer or self._config.get("writer")
+        return correct(self._view, self._file_after_reading, self._clock.now(), key, value, subject, writer)
 
     def forget(
         self,
@@ -563,11 +457,7 @@ class Library:
         from memlib.commands.forget.machine import clear_after_forgetting
         from memlib.commands.forget.run import Forget
 
-        # A refresh would deliver the queue as it is, into the store's history.
-        root = find_root(self._store)
-        if root.store.offline or not root.store.queued():
-            root = self._root()
-        forget = Forget(root, self._clock, key, text, subject)
+        forget = Forget(self._root_without_delivery(), self._clock, key, text, subject)
         if not as_question(agree)(forget.preview):
             return forget.preview
         forget.redact_unsaved()
@@ -591,18 +481,11 @@ class Library:
         from memlib.commands.distill.run import distill
         from memlib.commands.distill.transcripts import read_here
 
-        return distill(
-            self._root(),
-            self._config,
-            self._clock,
-            read_here(Path(path)),
-            dry_run=dry_run,
-            again=again,
-            progress=progress,
-        )
+        root, conversations = self._root(), read_here(Path(path))
+        return distill(root, self._config, self._clock, conversations, dry_run=dry_run, again=again, progress=progress)
 
     def flush(self, on: bool | None = None, *, agree: bool | Callable[[Flush], bool] = True) -> Flush:
-        """Whether the hooks distil into this library. With `on`, switch that if `agree` is, or says, true."""
+        """Say whether the hooks distil into this library. With `on`, switch that if `agree` is, or says, true."""
         from memlib.commands.distill import flush
 
         self._root()
@@ -611,18 +494,10 @@ class Library:
         return flush.switch(self._config, self.name, self.location, on, as_question(agree))
 
     def distill_unattended(self, path: str | os.PathLike[str]) -> Distilled:
-        """`distill` as the flush runs it: it waits longer for another run, and records its outcome for `flush`."""
+        """Distil as the flush does: wait longer for another run, and record the outcome for `flush`."""
         from memlib.commands.distill import flush
-        from memlib.commands.distill.run import distill
-        from memlib.commands.distill.transcripts import read_here
 
-        root, clock = self._root(), self._clock
-        return flush.run(
-            self._config,
-            self.location,
-            clock.now(),
-            lambda: distill(root, self._config, clock, read_here(Path(path)), patience=flush.PATIENCE),
-        )
+        return flush.run(self._root(), self._config, self._clock, Path(path))
 
     def reflect(self, *, days: int | None = None, dry_run: bool = False) -> Reflection:
         """File what recurs in the newest episodes, or those of the last `days`, as `[inferred]`. Needs a model."""
@@ -650,10 +525,32 @@ class Library:
         """
         from memlib.commands.importers.run import import_path
 
-        source = Path(os.path.expanduser(path))
-        return import_path(
-            self._root(), self._config, self._clock, self.name, source, dry_run=dry_run, progress=progress
-        )
+        root, source = self._root(), Path(os.path.expanduser(path))
+        return import_path(root, self._config, self._clock, self.name, source, dry_run=dry_run, progress=progress)
+
+    # Upkeep
+
+    def doctor(
+        self,
+        *,
+        fix: bool = False,
+        agree: bool | Callable[[Sequence[Finding]], bool] = False,
+        accept: Texts = (),
+    ) -> Report:
+        """Check the library. `fix` repairs it, and restores text if `agree` is, or says, true. `accept` takes IDs."""
+        from memlib.commands.doctor import run
+
+        if accept:
+            run.accept(self._root(), self._clock, as_list(accept))
+        if not fix:
+            return run.doctor(self._root(), self._clock)
+        return self._briefed(lambda root: run.doctor(root, self._clock, fix=True, agree=as_question(agree)))
+
+    def undo(self) -> Undone:
+        """Take the last pass back. Refuses where that would destroy a later edit."""
+        from memlib.commands.undo import undo
+
+        return self._briefed(lambda root: undo(root, self._clock))
 
     def split(
         self,
@@ -682,14 +579,6 @@ class Library:
             return alias(self._root(), self._clock, old, new, dry_run=True)
         return self._briefed(lambda root: alias(root, self._clock, old, new))
 
-    def upgrade(self, *, agree: bool | Callable[[str], bool] = False, dry_run: bool = False) -> Upgraded:
-        """Bring a v1 library to v2. A hand-kept index gains memlib's filing section if `agree` is, or says, true."""
-        from memlib.commands.upgrade import run
-
-        if dry_run:
-            return run.dry_run(self._root(), self._clock)
-        return self._briefed(lambda root: run.upgrade(root, self._clock, self.name, as_question(agree)))
-
     def carry(
         self, id: str | None = None, *, agree: bool | Callable[[Carry], bool] = False, at: str | None = None
     ) -> Carried:
@@ -703,27 +592,13 @@ class Library:
             return carry(self._root(), self._clock, data_home(), None, id, at)
         return self._briefed(lambda root: carry(root, self._clock, data_home(), as_question(agree), id, at))
 
-    def doctor(
-        self,
-        *,
-        fix: bool = False,
-        agree: bool | Callable[[Sequence[Finding]], bool] = False,
-        accept: Texts = (),
-    ) -> Report:
-        """Check the library. `fix` repairs it, and restores text if `agree` is, or says, true. `accept` takes IDs."""
-        from memlib.commands.doctor import run
+    def upgrade(self, *, agree: bool | Callable[[str], bool] = False, dry_run: bool = False) -> Upgraded:
+        """Bring a v1 library to v2. A hand-kept index gains memlib's filing section if `agree` is, or says, true."""
+        from memlib.commands.upgrade import run
 
-        if accept:
-            run.accept(self._root(), self._clock, as_list(accept))
-        if not fix:
-            return run.doctor(self._root(), self._clock)
-        return self._briefed(lambda root: run.doctor(root, self._clock, fix=True, agree=as_question(agree)))
-
-    def undo(self) -> Undone:
-        """Take the last pass back. Refuses where that would destroy a later edit."""
-        from memlib.commands.undo import undo
-
-        return self._briefed(lambda root: undo(root, self._clock))
+        if dry_run:
+            return run.dry_run(self._root(), self._clock)
+        return self._briefed(lambda root: run.upgrade(root, self._clock, self.name, as_question(agree)))
 
     def copy(
         self,
@@ -733,85 +608,188 @@ class Library:
         progress: Callable[[int, int], None] | None = None,
     ) -> Copied:
         """Copy the library to another store, verified. With `switch`, this library's name then leads to the copy."""
-        from memlib.commands.copy import copy_library, refuse_nesting
+        from memlib.commands.copy import copy_library, open_target, switch_to
 
-        root, where = self._root(), os.fspath(location)
-        check_location(where)
-        if scheme_of(where) in (None, "git"):
-            refuse_nesting(self.location, os.path.abspath(os.path.expanduser(where.removeprefix("git:"))))
-        target = open_store(where, data_home(), create=True)
+        root = self._root()
+        target = open_target(root, os.fspath(location))
         self.notices += target.refresh()
         copied = copy_library(root, target, self._clock, progress or (lambda *_: None))
         if switch:
-            self._switch_to(copied.location)
+            self.notices += switch_to(copied.location, self._config, self._configured_name(), self.name)
         return copied
 
-    def _switch_to(self, location: str) -> None:
-        if name := self._name or self._config.name_of(self.location):
-            self._config.set(f"libraries.{name}.location", location)
-        elif (name := self._config.register(self.name, location)) != self._config.get("default"):
-            self.notices.append(f"The copy is named {name}, and is not the default library: give it with --library.")
-
-    def sync(self) -> None:
-        """Only catch up with the store, as every other call does first: fetch, repair, deliver the queue.
-
-        Raises `TryLater` if the store cannot be reached.
-        """
-        if offline := self._root().store.offline:
-            raise TryLater(f"{offline.cause} Queued notes stay queued. Try again once it can be reached.")
+    # Inspecting
 
     def state(self) -> Sequence[SubjectState]:
-        """State by subject, with the waiting addenda applied. An item unconfirmed for `tidy.days` is marked stale."""
-        from memlib.commands.browse.contents import state_by_subject
+        """Return state by subject, with the waiting addenda applied.
+
+        An item that nobody has confirmed for `tidy.days` is marked stale.
+        """
+        from memlib.commands.browse import state_by_subject
 
         return state_by_subject(self._view(), self._config.get("tidy.days"))
 
-    def entries(self, number: int = 1) -> Sequence[ShownEntry]:
-        """The record file with this number: its undated sections, then its entries, newest first."""
-        from memlib.commands.browse.contents import entries_of
-        from memlib.commands.facts import Sources
-        from memlib.view.core import Core
+    def entries(self, number: int = LONG_TERM_FILE) -> Sequence[ShownEntry]:
+        """Return the record file with this number: its undated sections, then its entries, newest first."""
+        from memlib.commands.browse import record_entries
 
-        core = Core(self._root())
-        return entries_of(core, number, Sources(core, ()).name_of)
+        return record_entries(self._root(), number)
 
     def waiting(self) -> Waiting:
-        """The addenda in the root, and those that are held."""
-        from memlib.commands.browse.contents import waiting
+        """List the addenda in the root, and those that are held."""
+        from memlib.commands.browse import waiting
 
         return waiting(self._view())
 
     def passes(self) -> Sequence[PastPass]:
-        """Every pass with its figures, oldest first."""
-        from memlib.commands.browse.log import every_pass
-        from memlib.view.core import readable_core
+        """List every pass with its figures, oldest first."""
+        from memlib.commands.browse import past_passes
 
-        return every_pass(readable_core(self._root()))
+        return past_passes(self._root())
 
     def accounting(self, pass_id: str) -> Accounting:
-        """What a pass made of each line of its addenda, and what left state."""
-        from memlib.commands.browse.log import accounting
-        from memlib.view.core import readable_core
+        """Return what a pass made of each line of its addenda, and what left state."""
+        from memlib.commands.browse import accounting
 
-        return accounting(readable_core(self._root()), pass_id)
+        return accounting(self._root(), pass_id)
 
     def embeddings(self, provider: str | None = None) -> Embeddings:
-        """The embedding setting and its state. A `provider` is set first, and holds for every library."""
-        from memlib.commands.search.embeddings.setting import choose, embeddings
+        """Return the embedding setting and its state. A `provider` is set first, and holds for every library."""
+        from memlib.commands.search.embeddings.meaning import choose, embeddings
 
         folder = self._searcher(self._root()).folder
         if provider is not None:
             choose(self._config, provider)
         return embeddings(self._config, folder)
 
+    def sync(self) -> None:
+        """Catch up with the store, as every other call does first: fetch, repair, deliver the queue.
+
+        Raises `TryLater` if the store cannot be reached.
+        """
+        if offline := self._root().store.offline:
+            raise TryLater(f"{offline.cause} Queued notes stay queued. Try again once it can be reached.")
+
+    # What the methods share
+
+    def _configured_name(self) -> str | None:
+        return self._name or self._config.name_of(self.location)
+
+    def _root(self) -> Root:
+        """Refresh the store and list the library. Raises `NoLibrary`."""
+        self.notices = [*self._store.refresh()]
+        root = find_root(self._store)
+        self._store = root.store
+        # Catching up empties the cache, and a listing puts back what reading offline starts from.
+        return Root(root.store) if self._catch_up(root) else root
+
+    def _root_without_delivery(self) -> Root:
+        """List the library, but skip a refresh that would deliver queued notes as they are into the store's history."""
+        root = find_root(self._store)
+        return self._root() if root.store.offline or not root.store.queued() else root
+
+    def _exists(self) -> bool:
+        """Look at the store, and return whether it holds a library."""
+        try:
+            self._root()
+        except NoLibrary:
+            return False
+        return True
+
+    def _catch_up(self, root: Root) -> bool:
+        """Clear what this machine has derived, if something was forgotten since it last did. Returns whether so."""
+        if not root.forgotten or root.store.offline:
+            return False
+        if activity.kept("tombstones", root.store.location).get("seen") == root.forgotten_version:
+            return False
+        from memlib.commands.forget.machine import catch_up
+
+        catch_up(root, self._bare_searcher(root), self._clock.now())
+        return True
+
+    def _view(self) -> View:
+        from memlib.view.view import View
+
+        return View(self._root(), self._clock.now())
+
+    def _searcher(self, root: Root) -> Searcher:
+        """Return a searcher whose index holds nothing that was forgotten."""
+        self._catch_up(root)
+        return self._bare_searcher(root)
+
+    def _bare_searcher(self, root: Root) -> Searcher:
+        """Return a searcher without catching up, for the code that clears its index."""
+        from memlib.commands.search.searcher import Searcher
+
+        return Searcher(root, self.name, data_home(), self._clock.now(), self._config)
+
+    def _recall(self, root: Root, prompt: str) -> str:
+        from memlib.commands.search.recall import recall
+
+        hits, characters = self._config.get("snapshot.hits"), self._config.get("snapshot.characters")
+        return recall(self._searcher(root), prompt, hits, characters)
+
+    def _file(self, body: str, **front_matter: str | None) -> Receipt:
+        """File a composed body, and note the time for the hooks' reminder."""
+        from memlib.commands.file import file_note
+
+        try:
+            root = self._root()
+        except Unreachable:
+            # With no cache to show it, only a registered location is known to be a library's own folder.
+            if not self._config.name_of(self.location):
+                raise
+            root = Root(self._store, entries=())
+        receipt = file_note(root, self._clock, self.name, body, hints=True, **front_matter)
+        activity.note_filing(self._clock.now())
+        return receipt
+
+    def _file_after_reading(self, body: str, **front_matter: str | None) -> Receipt:
+        """File a body, and keep the notices of the reading before it, which a new look at the store replaces."""
+        earlier = self.notices
+        receipt = self._file(body, **front_matter)
+        self.notices = list(dict.fromkeys([*earlier, *self.notices]))
+        return receipt
+
+    def _editor(self, root: Root) -> PassEditor:
+        from memlib.commands.editor.run import PassEditor
+
+        return PassEditor(root, self._clock, self._config)
+
+    def _edited(self, make_pass: Callable[[PassEditor], PassResult], dry_run: bool = False) -> PassResult:
+        """Make a pass that has an editor. A dry run leaves the briefing alone."""
+        if dry_run:
+            return make_pass(self._editor(self._root()))
+        return self._briefed(lambda root: make_pass(self._editor(root)))
+
+    def _briefed(self, make_pass: Callable[[Root], T]) -> T:
+        """Make a pass, then refresh the briefing if there is one. That is derived, so its failure is only a notice."""
+        from memlib.commands.context.briefing import find_briefing
+
+        root = self._root()
+        result = make_pass(root)
+        if find_briefing(root):
+            try:
+                self._write_briefing(Root(root.store))
+            except MemlibError as error:
+                self.notices.append(f"The briefing was not refreshed; the next pass tries again. {error}")
+        return result
+
+    def _write_briefing(self, root: Root, *, create: bool = False) -> Entry | None:
+        from memlib.commands.context.briefing import write_briefing
+        from memlib.commands.context.text import promised_characters
+
+        budget, promised = self._config.get("context.budget"), promised_characters(self._config)
+        return write_briefing(root, self._clock.now(), self.name, budget, create=create, **promised)
+
 
 def as_list(given: Texts) -> list[str]:
-    """One text is a list of one, not of its characters."""
+    """Return the texts as a list. One text is a list of one, not of its characters."""
     return [given] if isinstance(given, str) else list(given or ())
 
 
 def as_question(agree: bool | Callable[[T], bool]) -> Callable[[T], bool]:
-    """A bool is the answer to whatever is asked."""
+    """Return `agree` as a function. A bool is the answer to whatever is asked."""
     if callable(agree):
         return agree
     return lambda _: agree

@@ -6,7 +6,7 @@ from typing import Any
 
 from memlib import messages
 from memlib.assistants import pages
-from memlib.assistants.repeats import file_once
+from memlib.commands.repeats import file_once
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.addendum import clean_subject
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded, stamp_of

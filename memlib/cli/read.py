@@ -15,7 +15,7 @@ from memlib.cli.output import ExitCode, emit, table, wants_json, warn
 from memlib.format.amounts import duration, kilobytes
 
 if TYPE_CHECKING:
-    from memlib.commands.browse.files import Listed
+    from memlib.commands.browse import ListedFile
     from memlib.commands.search.searcher import Hit
     from memlib.commands.status import Status
 
@@ -105,7 +105,7 @@ def list_command(archived: bool, episodes: bool) -> None:
     emit({"files": files}, table((file.name, file.role, _size(file)) for file in files))
 
 
-def _size(file: Listed) -> str:
+def _size(file: ListedFile) -> str:
     return "" if file.size is None or file.role == "folder" else kilobytes(file.size)
 
 

@@ -1,5 +1,6 @@
 """`copy`: copying a library to another store. The source is only read, and an interrupted copy can be run again."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,14 +8,17 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
+from memlib.backends import open_store, path_of
 from memlib.backends.errors import BadName, NotFound, StoreError
 from memlib.backends.store import Content, Entry, Store, or_raise
 from memlib.backends.verified import Verified
 from memlib.clock import Clock
+from memlib.config import Config, check_location
 from memlib.errors import BadInput, TryLater
 from memlib.format.index import id_splices
 from memlib.format.manifest import MAX_MANIFEST_BYTES, Notice
 from memlib.format.names import ARCHIVE, INDEX_FILE, LEASE, MEMORY, folded
+from memlib.local.folders import data_home
 from memlib.view.core import Core, CoreFile
 from memlib.view.root import Root, memory_store
 
@@ -45,9 +49,27 @@ class _SourceEntry(NamedTuple):
     entry: Entry
 
 
+def open_target(root: Root, location: str) -> Store:
+    """Open the store to copy to, making its folder if need be. Raises `BadInput` for a place within the library."""
+    check_location(location)
+    if (path := path_of(location)) is not None:
+        refuse_nesting(root.store.location, os.path.abspath(os.path.expanduser(path)))
+    return open_store(location, data_home(), create=True)
+
+
+def switch_to(location: str, config: Config, name: str | None, new_name: str) -> list[str]:
+    """Make the library's configured `name` lead to the copy, or without one register `new_name`. Returns notices."""
+    if name:
+        config.set(f"libraries.{name}.location", location)
+    elif (registered := config.register(new_name, location)) != config.get("default"):
+        return [f"The copy is named {registered}, and is not the default library: give it with --library."]
+    return []
+
+
 def refuse_nesting(source: str, target: str) -> None:
     """Refuse a target within the source. Both are paths, so this can be asked before anything is made there."""
-    inner, outer = (location.removeprefix("git:").replace("\\", "/").rstrip("/") + "/" for location in (target, source))
+    paths = (path_of(location) or location for location in (target, source))
+    inner, outer = (path.replace("\\", "/").rstrip("/") + "/" for path in paths)
     if inner.startswith(outer) or f"{inner}{MEMORY}/" == outer:
         raise BadInput(f"{target} is this library's own place, so nothing was written. Choose a folder outside it.")
 

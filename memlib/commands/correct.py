@@ -1,15 +1,16 @@
 """`correct`: the user's own correction of a fact. It is one more addendum, so it needs no right to edit."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import product
 from typing import NamedTuple
 
+from memlib.backends.errors import Unreachable
 from memlib.commands.file import Receipt
 from memlib.english.words import own_text
-from memlib.errors import BadInput
+from memlib.errors import BadInput, TryLater
 from memlib.format.addendum import GENERAL, clean_subject
 from memlib.format.compose import compose_body
 from memlib.format.encoding import readable
@@ -18,6 +19,7 @@ from memlib.format.keys import name_key
 from memlib.format.markdown import bullet, one_line
 from memlib.format.names import LONG_TERM_FILE
 from memlib.format.record import quotation
+from memlib.format.times import write_time
 from memlib.view.claims import Claims
 from memlib.view.facts import MAX_KEY_WORDS, Fact, Facts, agree, fact_in
 from memlib.view.lines import Line, standing_section
@@ -39,6 +41,7 @@ class Corrected:
 
     @property
     def text(self) -> str:
+        """The change in words."""
         was = " and ".join(f"“{value}”" for value in self.replaced if value != self.value)
         if was:
             change = f"It was {was}."
@@ -63,12 +66,14 @@ class CorrectionNote:
     notices: list[str] = field(default_factory=list)
 
     def body(self, writer: str) -> str:
+        """Compose the addendum's body: the corrected line, then the drops."""
         body = compose_body(self.subject, f"{self.fact.key} corrected", writer, long=[self.long])
         for subject, lines in self.drops.items():
             body += "\n".join([f"\n## -> drop-from-short | {clean_subject(subject)}\n", *map(bullet, lines), ""])
         return body
 
     def filed(self, receipt: Receipt) -> Corrected:
+        """Return the result of the correction, once it has this receipt."""
         notices = [*self.notices, *receipt.notices]
         return Corrected(self.fact.key, self.fact.value, self.subject, self.replaced, receipt, notices)
 
@@ -77,6 +82,30 @@ class _LabelledItem(NamedTuple):
     entry: Subject
     place: int
     text: str
+
+
+def correct(
+    read: Callable[[], View],
+    file: Callable[..., Receipt],
+    now: datetime,
+    key: str,
+    value: str,
+    subject: str | None,
+    writer: str | None,
+) -> Corrected:
+    """Draft a correction from what `read` gives, and `file` it.
+
+    Where the store cannot be reached, it is drafted without the library. That needs a subject, or raises `TryLater`.
+    """
+    try:
+        note = draft(read(), key, value, subject)
+    except Unreachable as error:
+        if not subject:
+            advice = "Nothing was filed, since the fact's subject is unknown. Give --subject to queue it."
+            raise TryLater(f"{error} {advice}") from error
+        note = blind_draft(key, value, subject, now)
+    said = write_time(note.said) if note.said else None
+    return note.filed(file(note.body(writer or ""), writer=writer, said=said))
 
 
 def blind_draft(key: str, value: str, subject: str, now: datetime) -> CorrectionNote:

@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from os import PathLike
 from typing import NamedTuple, TypeVar
 
 from memlib.backends.errors import Changed, NameTaken, NoSpace, NotFound, StoreError
 from memlib.backends.store import Content, Entry, Store, outcome
 from memlib.backends.verified import Verified
 from memlib.clock import Clock
-from memlib.errors import TryLater
+from memlib.commands.file import Receipt
+from memlib.config import Config
+from memlib.errors import NoLibrary, TryLater
+from memlib.format.record import ARCHITECTURE
 
 T = TypeVar("T")
 
@@ -113,6 +117,20 @@ def probe(store: Store, clock: Clock) -> Probe:
     untried = "not tried: it needs a step that failed"
     capabilities = tuple(trial.found.get(name, Capability(name, None, untried)) for name in _WITHOUT)
     return Probe(time, capabilities, max(trial.lags, default=None), trial.name if trial.made else None)
+
+
+def require_location(location: str | PathLike[str] | None) -> None:
+    """Raise `NoLibrary` unless a location is given, or the configuration implies one."""
+    if not (location or Config().implied()):
+        raise NoLibrary("No library is set up, so say where to try: `memlib probe FOLDER`. Nothing was written.")
+
+
+def probe_and_file(store: Store, clock: Clock, file: Callable[..., Receipt] | None) -> tuple[Probe, Receipt | None]:
+    """Probe a store, and file the findings if it can create files. `file` is that of the library there, if any."""
+    found = probe(store, clock)
+    if not (file and found.can(CREATE)):
+        return found, None
+    return found, file(ARCHITECTURE, title="Capability probe", long=found.lines())
 
 
 class _NoEffect(StoreError):

@@ -1,4 +1,4 @@
-"""How a library is doing: the figures and signs of §10."""
+"""`status`: a library's figures, and the signs that it needs attention."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,17 +10,18 @@ from typing import NamedTuple
 from memlib.format.index import LogRow
 from memlib.format.manifest import Notice
 from memlib.format.markdown import is_hint
+from memlib.format.names import LONG_TERM_FILE, SHORT_TERM_FILE
 from memlib.format.record import CORRECTIONS_LOG
-from memlib.format.times import write_time
 from memlib.local.activity import Fired, flush_warnings, hooks_fired, schedule_warnings
 from memlib.view.core import Core
-from memlib.view.root import ALARM
+from memlib.view.root import ALARM, local_copy
 from memlib.view.view import View
 
 LARGE_START_UP_BYTES = 135_000
-"""The size at which the spec's own library had to be split (§1)."""
+"""A start-up read above this size crowds a conversation, so a split is proposed."""
 OVERDUE = timedelta(days=3)
 WORTH_A_FILE = 5_000
+"""The fewest bytes of a subject for which a split is proposed."""
 MOST_PROPOSALS = 3
 
 
@@ -35,6 +36,8 @@ class SplitProposal(NamedTuple):
 
 @dataclass(frozen=True)
 class Status:
+    """How a library is doing."""
+
     library: str
     location: str
     pending: int
@@ -45,7 +48,7 @@ class Status:
     last_pass: str | None
     last_pass_date: str | None
     start_up_bytes: int
-    """The index, long-term, short-term and the waiting addenda."""
+    """The size of the index, the long-term and short-term files and the waiting addenda."""
     short_term_bytes: int
     corrections: int
     hooks: Sequence[Fired]
@@ -57,9 +60,10 @@ class Status:
 
 
 def status(view: View, name: str) -> Status:
+    """Gather a library's figures and signs."""
     root, core, now = view.root, view.core, view.now
     last = core.index.log[-1] if core.index.log else None
-    logged = core.records[1].items if 1 in core.records else []
+    logged = core.records[LONG_TERM_FILE].items if LONG_TERM_FILE in core.records else []
     corrections = sum(item.section == CORRECTIONS_LOG and not is_hint(item.text) for item in logged)
     oldest = view.notes[0].time if view.notes else None
     splits = _proposals(core)
@@ -73,7 +77,7 @@ def status(view: View, name: str) -> Status:
         last_pass=last.pass_id if last else None,
         last_pass_date=last.date if last else None,
         start_up_bytes=core.start_up_bytes + sum(entry.size or 0 for entry in root.addenda),
-        short_term_bytes=len(core.files[2].data) if 2 in core.files else 0,
+        short_term_bytes=len(core.files[SHORT_TERM_FILE].data) if SHORT_TERM_FILE in core.files else 0,
         corrections=corrections,
         hooks=hooks_fired(),
         signs=[
@@ -86,20 +90,21 @@ def status(view: View, name: str) -> Status:
 
 
 def _proposals(core: Core) -> list[SplitProposal]:
-    if core.start_up_bytes <= LARGE_START_UP_BYTES or 1 not in core.records:
+    """Propose the largest subjects for files of their own, once the start-up read is too large."""
+    if core.start_up_bytes <= LARGE_START_UP_BYTES or LONG_TERM_FILE not in core.records:
         return []
     from memlib.view.shares import shares
 
     subjects = [*core.routing.subjects, *(entry.subject for entry in core.state.entries)]
     return [
         SplitProposal(*share, f"memlib split {'-- ' if share.subject.startswith('-') else ''}{quote(share.subject)}")
-        for share in shares(core.records[1], core.routing, subjects)[:MOST_PROPOSALS]
+        for share in shares(core.records[LONG_TERM_FILE], core.routing, subjects)[:MOST_PROPOSALS]
         if share.bytes >= WORTH_A_FILE
     ]
 
 
 def only_grows(passes: Sequence[LogRow]) -> bool:
-    """Whether short-term has grown in each of the last three passes, with nothing removed (§8.12)."""
+    """Whether short-term has grown in each of the last three passes, with nothing removed."""
     figures = [row.figures for row in passes if row.kind == "absorb"][-4:]
     sizes = [0] * (4 - len(figures)) + [each.get("short-term bytes", 0) for each in figures]
     removed = sum(each.get("items removed", 0) for each in figures[-3:])
@@ -108,10 +113,10 @@ def only_grows(passes: Sequence[LogRow]) -> bool:
 
 
 def _signs(core: Core, longest_wait: timedelta, corrections: int, splits: Sequence[SplitProposal]) -> Iterator[str]:
+    """Yield a sentence for each thing that is going wrong, with its remedy."""
     root, offline = core.root, core.root.store.offline
     if offline:
-        age = f" from {write_time(offline.as_of, 'minutes')}" if offline.as_of else ""
-        yield f"{offline.cause} This is a local copy{age}."
+        yield f"{offline.cause} This is {local_copy(offline)}."
     yield from core.problems
     yield from (
         f"{copy.name} looks like a conflict copy of {file.name}, and stops every pass."
@@ -128,6 +133,7 @@ def _signs(core: Core, longest_wait: timedelta, corrections: int, splits: Sequen
     if core.start_up_bytes > LARGE_START_UP_BYTES:
         yield f"The start-up read is {core.start_up_bytes // 1000} KB. Consider giving a large subject its own file."
     for each in splits:
-        yield f"“{each.subject}” takes {each.bytes // 1000} KB of {core.files[1].name}. To move it: {each.command}"
+        long_term = core.files[LONG_TERM_FILE].name
+        yield f"“{each.subject}” takes {each.bytes // 1000} KB of {long_term}. To move it: {each.command}"
     if not corrections and len(core.index.log) >= 20:
         yield "Twenty passes have logged no correction. Read the record: a memory that is never wrong is not noticing."

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
-from memlib.commands.search.searcher import Hits, Searcher, SettledSearcher, search_each
+from memlib.commands.search.searcher import CachedSearcher, Hits, Searcher, search_each
 from memlib.library import Library
 from memlib.local import activity
 from memlib.local.folders import data_home
@@ -20,12 +20,12 @@ class CachedLibrary(Library):
     """A library at one moment, for reading only. The store is not refreshed, since that may write to it."""
 
     def remembered(self, read: Callable[..., T], *arguments: Hashable) -> T:
-        """`read(self, *arguments)`, worked out once."""
+        """Return `read(self, *arguments)`, which is worked out only once."""
         result: T = self._remembered(read, *arguments)
         return result
 
     def shortcomings(self) -> Sequence[str]:
-        """Why what is read may not be the whole library as it is now."""
+        """Return the reasons why what is read may not be the whole library as it is now."""
         offline = self._store.offline
         return [*([f"{offline.cause} This is a local copy."] if offline else []), *self._view().core.problems]
 
@@ -38,8 +38,8 @@ class CachedLibrary(Library):
         return find_root(self._store)
 
     @cached_property
-    def _settled(self) -> Searcher:
-        return SettledSearcher(self._listing, self.name, data_home(), self._clock.now(), self._config)
+    def _kept_searcher(self) -> Searcher:
+        return CachedSearcher(self._listing, self.name, data_home(), self._clock.now(), self._config)
 
     @cached_property
     def _kept_view(self) -> View:
@@ -52,10 +52,10 @@ class CachedLibrary(Library):
         return self._listing
 
     def _searcher(self, root: Root) -> Searcher:
-        return self._settled
+        return self._kept_searcher
 
     def _circumstances(self) -> object:
-        """All that a read depends on. Ages are shown in days, so the hour is close enough for the time."""
+        """Return all that a read depends on. Ages are shown in days, so the hour is close enough for the time."""
         now = self._clock.now()
         warnings = activity.schedule_warnings(self.location, now), activity.flush_warnings(self.location)
         files, settings = fingerprint(self._store), self._config.everything()
@@ -63,25 +63,26 @@ class CachedLibrary(Library):
 
 
 class LibraryCache:
-    """For one thread at a time."""
+    """Keeps one `CachedLibrary` for each location. It is for one thread at a time."""
 
     def __init__(self) -> None:
         self._kept: dict[str, tuple[object, CachedLibrary]] = {}
 
     def of(self, location: str) -> CachedLibrary:
-        """The library as it is now: the same view as last time, unless something has changed."""
+        """Return the library as it is now: the same object as last time, unless something has changed."""
         new = CachedLibrary.open(location, check=False)
         known, old = self._kept.pop(new.location, (None, new))
         circumstances = new._circumstances()
-        view = old if circumstances == known else new
+        library = old if circumstances == known else new
         # A lease runs out, and its holder dies, without any file changing.
-        if circumstances == known or not view._root().leases:
-            self._kept[new.location] = circumstances, view
-        return view
+        if circumstances == known or not library._root().leases:
+            self._kept[new.location] = circumstances, library
+        return library
 
     def search_all(self, query: str, limit: int = 10, **filters: Any) -> Hits:
-        """As `Library.search_all`."""
-        return search_each(lambda name: self.of(name)._settled, query, limit, **filters)
+        """Search as `Library.search_all` does, in the kept libraries."""
+        return search_each(lambda name: self.of(name)._kept_searcher, query, limit, **filters)
 
     def clear(self) -> None:
+        """Drop everything that is kept."""
         self._kept.clear()

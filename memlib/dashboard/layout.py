@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from memlib.commands.browse.log import PastPass
+from memlib.commands.browse import PastPass
 from memlib.format.amounts import counted, kilobytes
 from memlib.format.items import Origin, split_tag
 

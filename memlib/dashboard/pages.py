@@ -8,8 +8,7 @@ from collections.abc import Callable, Hashable
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
-from memlib.commands.browse.contents import ShownItem
-from memlib.commands.browse.files import Listed
+from memlib.commands.browse import ListedFile, ShownItem
 from memlib.commands.facts import History
 from memlib.commands.forget.report import Forgotten
 from memlib.dashboard.cache import CachedLibrary, LibraryCache
@@ -87,7 +86,7 @@ def library(visit: Visit) -> Values:
     }
 
 
-def _files(view: CachedLibrary, archived: bool) -> list[Listed]:
+def _files(view: CachedLibrary, archived: bool) -> list[ListedFile]:
     return [each for each in view.list(archived=archived, episodes=True) if each.role != "folder"]
 
 

@@ -3,49 +3,47 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from memlib.backends.errors import StoreError, Unreachable
-from memlib.backends.store import Content, Entry, Store
+from memlib.backends.errors import StoreError
+from memlib.backends.store import Content, Entry, Store, read_all
 from memlib.format.encoding import NotText, read_text
 from memlib.format.manifest import MAX_MANIFEST_BYTES, Absorbed, Manifest, read_manifest
 from memlib.format.names import manifest_name, note_digest, stamp_of
 
 
 class Archive:
-    """The archive of a library. Without its folder it is simply empty."""
+    """The `absorbed/` folder of a library. Without that folder it is simply empty."""
 
     def __init__(self, store: Store, folder: Entry | None) -> None:
         self.store = store
         self.folder = folder
 
     def find(self, names: Iterable[str]) -> dict[str, Sequence[Entry]]:
-        """The names that are taken, with what holds them."""
+        """Return those of the names that are taken, each with the files that have it."""
         wanted = list(dict.fromkeys(names))
         found = self.store.find_many(self.folder.id, wanted) if self.folder and wanted else {}
         return {name: entries for name, entries in found.items() if entries}
 
     def everything(self) -> Sequence[Entry]:
-        """The whole listing. A daily pass must not need this."""
+        """List the whole archive by name. The cost grows with its size, so a daily pass must not need this."""
         return sorted(self.store.list(self.folder.id), key=lambda entry: entry.name) if self.folder else []
 
     def manifests(self, pass_ids: Iterable[str]) -> list[Manifest]:
-        """The manifests of these passes, as far as they are there and whole."""
+        """Read the manifests of these passes, as far as they are there and whole."""
         found = self.find(map(manifest_name, pass_ids))
         manifests = self._read([entries[0] for entries in found.values()])
         # A sync client can put another pass's lease in the place of one that is about to be archived.
         return [manifest for manifest in manifests if manifest_name(manifest.pass_id) in found]
 
     def all_manifests(self) -> Iterator[Manifest]:
-        """Oldest first, a few at a time, since years of them need not fit in memory."""
+        """Yield every manifest, oldest first. A few are read at a time, since years of them may not fit in memory."""
         entries = [entry for entry in self.everything() if entry.name.startswith("pass-")]
         for start in range(0, len(entries), 16):
             yield from self._read(entries[start : start + 16])
 
     def _read(self, entries: Sequence[Entry]) -> Iterator[Manifest]:
-        for content in self.store.read_many(entries, MAX_MANIFEST_BYTES):
-            if isinstance(content, Unreachable):
-                raise content
+        for _, content in read_all(self.store, entries, MAX_MANIFEST_BYTES):
             with suppress(ValueError):
-                if not isinstance(content, StoreError) and (manifest := read_manifest(content.data)[1]):
+                if isinstance(content, Content) and (manifest := read_manifest(content.data)[1]):
                     yield manifest
 
 
@@ -55,7 +53,7 @@ def holds_note(content: Content | StoreError, note: Absorbed) -> bool:
 
 
 def digest_of(content: Content, name: str | None = None) -> str | None:
-    """The identity of the note in a file, under its own name or this one. None where it holds no note."""
+    """Return the digest of the note in a file, under its own name or this one. None where it holds no note."""
     stamp = stamp_of(name or content.entry.name)
     try:
         return stamp and note_digest(stamp, read_text(content.data))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from memlib.backends.errors import NotFound, Unreachable
-from memlib.backends.store import Content, Entry, Store
+from memlib.backends.errors import NotFound
+from memlib.backends.store import Content, Entry, Store, read_all
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.encoding import NotText, read_text
 from memlib.format.episode import Episode, episode_label, read_episode, time_by_name
@@ -14,20 +14,23 @@ from memlib.view.root import Root
 
 
 def live_episodes(root: Root) -> list[Entry]:
+    """List the files in `episodes/`."""
     return files_in(root.store, folders_named(root.entries, EPISODES))
 
 
 def archived_episodes(root: Root, archive: Entry | None = None) -> list[Entry]:
+    """List the files in `absorbed/episodes/`. A caller that knows the `archive` folder spares a look-up."""
     archive = archive or root.folder(ARCHIVE) or Core(root).archive
     return files_in(root.store, folders_named(root.store.find(archive.id, EPISODES), EPISODES)) if archive else []
 
 
 def folders_named(entries: Sequence[Entry], name: str) -> list[Entry]:
-    """Two machines can each make the folder, and some stores then keep both."""
+    """Return the folders of this name. Two machines can each make one, and some stores then keep both."""
     return [entry for entry in entries if entry.kind == "folder" and folded(entry.name) == name]
 
 
 def files_in(store: Store, folders: Sequence[Entry]) -> list[Entry]:
+    """List the files in these folders, without hidden ones. A folder that has gone is empty."""
     found: list[Entry] = []
     for folder in folders:
         with suppress(NotFound):
@@ -36,23 +39,27 @@ def files_in(store: Store, folders: Sequence[Entry]) -> list[Entry]:
 
 
 def read_episodes(root: Root, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Episode]]:
-    """A file that is gone, empty, too large or not text is left out, as is what was forgotten."""
-    store = root.store
-    for entry, content in zip(entries, store.read_many(entries, MAX_NOTE_BYTES) if entries else (), strict=True):
-        if isinstance(content, Unreachable) and not store.offline:
-            raise content
-        if isinstance(content, Content) and root.tombstones:
+    """Read these files as episodes, without what was forgotten.
+
+    A file that is gone, empty, too large or not text is left out.
+    """
+    if not entries:
+        return
+    for entry, content in read_all(root.store, entries, MAX_NOTE_BYTES, partial=True):
+        if not isinstance(content, Content):
+            continue
+        if root.tombstones:
             from memlib.view.tombstones import screened_episode
 
             content = screened_episode(content, root.tombstones)
         with suppress(NotText):
-            text = read_text(content.data) if isinstance(content, Content) else ""
-            if (episode := read_episode(text, entry.name, entry.modified)[0]).summary:
+            episode, _ = read_episode(read_text(content.data), entry.name, entry.modified)
+            if episode.summary:
                 yield entry, episode
 
 
 def newest_episodes(root: Root, entries: Sequence[Entry], most: int) -> list[tuple[Entry, Episode]]:
-    """Newest first, without a sync client's copies. No more than `most` files are read."""
+    """Read up to `most` episodes, newest first, without a sync client's copies. No more files than that are read."""
     once: dict[str, Entry] = {}
     for entry in sorted(entries, key=lambda entry: (len(entry.name), entry.name)):
         label = episode_label(entry.name)

@@ -6,29 +6,28 @@ from collections.abc import Iterator
 from contextlib import suppress
 from stat import S_ISDIR
 
-from memlib.backends import scheme_of
 from memlib.backends.errors import Unreachable
 from memlib.backends.store import Content, Store
 from memlib.view.core import MAX_CORE_BYTES
 
 _SECOND = 10**9
 _FINE_TICK, _COARSE_TICK = _SECOND // 20, 2 * _SECOND
-"""For this long after a write, another may get the same time. FAT counts in steps of two seconds."""
+"""How long after a write another may get the same time. FAT counts in steps of two seconds."""
 
 
 def fingerprint(store: Store) -> object:
-    """A value that equals an earlier one only if no file has changed since. Hidden folders are not looked into."""
-    path = store.location.removeprefix("git:")
+    """Return a value that equals an earlier one only if no file has changed since. Hidden folders are skipped."""
     # Only POSIX has a change time, which shows an edit that keeps the file's size and modification time.
-    if os.name == "posix" and scheme_of(store.location) in (None, "git") and os.path.isdir(path):
+    if os.name == "posix" and store.local_folder:
         try:
-            return _on_disk(path)
+            return _on_disk(store.local_folder)
         except OSError:
             pass  # A file went while it was listed, or a link leads nowhere. The store knows what to make of that.
     return [*_listed(store, store.root)]
 
 
 def _on_disk(path: str) -> object:
+    """Return the change times below a folder, or a value that equals no other while a write is too recent to tell."""
     times, folders, now = dict[str, int](), dict[str, object](), time.time_ns()
     folder = os.open(path, os.O_RDONLY)
     try:
@@ -45,6 +44,7 @@ def _on_disk(path: str) -> object:
 
 
 def _listed(store: Store, folder: str) -> Iterator[object]:
+    """Yield the listings below a folder, and the version of each file that is listed without one."""
     entries = sorted(store.list(folder), key=lambda entry: entry.id)
     yield entries
     unversioned = [entry for entry in entries if entry.kind != "folder" and not entry.version]

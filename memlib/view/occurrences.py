@@ -1,4 +1,4 @@
-"""Where a forgotten value stands in a text: as whole words, whatever their case, form, escapes and line breaks."""
+"""Finding a forgotten value in a text: as whole words, whatever their case, form, escapes and line breaks."""
 
 import html
 import re
@@ -54,19 +54,22 @@ _IN_A_WORD = pattern(r"[^\W_]\\?[-_'’][^\W_]")
 
 
 class Occurrence(NamedTuple):
+    """The stretch of a text that spells a forgotten value, and whether that value is an everyday word."""
+
     start: int
     end: int
     is_everyday: bool
 
 
 def spelling(text: str) -> list[str]:
-    """A value's words, as they are compared."""
+    """Return a value's words in the form in which they are compared. Tombstones seal this, so it must not change."""
     words = [_folded(word) for word in _WORD.findall(_bare(text))]
     kept = [at for at, word in enumerate(words) if word != _STOP]
     return words[kept[0] : kept[-1] + 1] if kept else []
 
 
 def sealed(tombstone: Tombstone, words: Sequence[str], is_everyday: bool = False) -> SealedValue:
+    """Seal a value's words for a tombstone, which can then recognise the value without holding it."""
     return SealedValue(sum(map(len, words)), tombstone.seal(_joined(words)), is_everyday)
 
 
@@ -76,7 +79,7 @@ def _joined(words: Sequence[str]) -> str:
 
 
 def occurrences(text: str, tombstone: Tombstone) -> list[Occurrence]:
-    """In the order of the text, which has LF line ends. They may overlap."""
+    """Find a tombstone's values in a text with LF line ends, in the text's order. They may overlap."""
     bare, found = _bare(text), list[Occurrence]()
     if long := [value for value in tombstone.values if value.length >= SHORT]:
         # Nothing this long is there by chance, so it also counts where letters and digits meet, as in `pin482913`.
@@ -90,12 +93,14 @@ def occurrences(text: str, tombstone: Tombstone) -> list[Occurrence]:
 
 
 def _past_file_number(text: str, found: Occurrence) -> Occurrence:
-    """A core file is known by the number that opens its name, so that stays even where a value opens with it too."""
+    """Leave a core file's number out of an occurrence: the file is known by it, even where a value opens with it."""
     number = _FILE_NUMBER.match(text, found.start)
     return found._replace(start=number.end()) if number else found
 
 
 class _Words(NamedTuple):
+    """The words of a text, as they stand and as they are compared."""
+
     matches: Sequence[re.Match[str]]
     folded: Sequence[str]
     at_offset: Mapping[int, int]
@@ -113,7 +118,7 @@ def _words(text: str, word: re.Pattern[str]) -> _Words:
 
 
 def _spelt(words: _Words, values: Sequence[SealedValue], tombstone: Tombstone) -> Iterator[Occurrence]:
-    """Only a run of words that has a value's length is sealed, to be compared with it."""
+    """Yield the runs of words that spell one of the values. Only a run that has a value's length is sealed."""
     wanted = {value.digest: value for value in values}
     for length in {value.length for value in values}:
         for offset, first in words.at_offset.items():
@@ -123,7 +128,7 @@ def _spelt(words: _Words, values: Sequence[SealedValue], tombstone: Tombstone) -
 
 
 def _is_part(text: str, found: Occurrence) -> bool:
-    """Whether it is a piece of a date, a decimal or an ID, as `4` is of `4.5`."""
+    """Whether an occurrence is a piece of a date, a decimal or an ID, as `4` is of `4.5`."""
     start, end, _ = found
     is_tiny = end - start < 3
     edges = text[max(start - 3, 0) : start + 1], text[end - 1 : end + 3]
@@ -131,7 +136,7 @@ def _is_part(text: str, found: Occurrence) -> bool:
 
 
 def _cut_short(text: str, values: Sequence[str]) -> Iterator[Occurrence]:
-    """The start of a value at the end of an excerpt."""
+    """Yield each start of a value that stands at the end of an excerpt."""
     words = _words(text, _WORD)
     for end in (at for at, match in enumerate(words.matches, 1) if _CUT.search(text, match.end(), match.end() + 4)):
         for first in range(max(end - 40, 0), end):
@@ -142,7 +147,7 @@ def _cut_short(text: str, values: Sequence[str]) -> Iterator[Occurrence]:
 
 @lru_cache(maxsize=1)
 def _bare(text: str) -> str:
-    """The text without structure and escapes, each character in its place."""
+    """Return the text without structure and escapes, each character in its place."""
     text = _STRUCTURE.sub(lambda found: _STOP * len(found[0]), text.replace(_STOP, " "))
     return _ESCAPE.sub(_unescaped, text)
 

@@ -6,10 +6,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from memlib.backends.store import Content, Entry, Store
+from memlib.backends.store import Content, Entry, Offline, Store
 from memlib.errors import NoLibrary
 from memlib.format.names import MEMORY, digest, folded, stamp_of
 from memlib.format.patterns import pattern
+from memlib.format.times import write_time
 
 if TYPE_CHECKING:
     from memlib.format.manifest import Manifest
@@ -108,3 +109,9 @@ def memory_store(store: Store) -> Store:
     if root.is_library or re.split(r"[/\\#]", path)[-1] == MEMORY:
         return store
     return store.within(root.memory_folder or store.make_folder(store.root, MEMORY))
+
+
+def local_copy(offline: Offline, undated: str = "") -> str:
+    """Word what is read while the store cannot be reached: a local copy, with its time or else with `undated`."""
+    age = f" from {write_time(offline.as_of, 'minutes')}" if offline.as_of else undated
+    return f"a local copy{age}"

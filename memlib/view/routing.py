@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memlib.format.index import Alias, RoutingRow
 from memlib.format.keys import FILLER, subject_key
-from memlib.format.names import LONG_TERM
+from memlib.format.names import FIRST_SUBJECT_FILE, LONG_TERM, LONG_TERM_FILE
 from memlib.format.patterns import pattern
 
 MAX_READ = 2000
@@ -26,6 +26,8 @@ _ALIASES = pattern(r"[(),;/]|\s(?:or|aka|a\.k\.a\.)\s", re.IGNORECASE)
 
 
 class Route(NamedTuple):
+    """The file that a subject's long blocks go to, and why."""
+
     subject: str
     number: int
     file: str
@@ -33,20 +35,24 @@ class Route(NamedTuple):
 
 
 class _Name(NamedTuple):
+    """One way in which a row of the routing table names a subject."""
+
     row: RoutingRow
     group: int
-    """Names of one thing share a group. Group 0 is the file's own name and number."""
+    """A number that the names of one thing share. Group 0 is the file's own name and number."""
     how: str
 
 
 class Routing:
+    """The index's routing table and aliases, ready to be asked about subjects."""
+
     def __init__(self, rows: Sequence[RoutingRow], aliases: Sequence[Alias] = ()) -> None:
-        self._long_term = next((row.name for row in rows if row.number == 1), LONG_TERM)
+        self._long_term = next((row.name for row in rows if row.number == LONG_TERM_FILE), LONG_TERM)
         self._names: dict[str, list[_Name]] = defaultdict(list)
         self.subjects: list[str] = []
         """Every name that leads to a subject file, as the table spells it."""
         for row in rows:
-            for text, name in _names_of(row) if row.number >= 3 else ():
+            for text, name in _names_of(row) if row.number >= FIRST_SUBJECT_FILE else ():
                 self._names[subject_key(text)].append(name)
                 self.subjects += [text] if not text[0].isdigit() else []
         self._aliases = {subject_key(alias.old): alias for alias in aliases}
@@ -54,7 +60,7 @@ class Routing:
         self._matches = cache(self._find)
 
     def name(self, subject: str) -> str:
-        """The name that the index's aliases lead to. Of names that lead in a circle, that is the first in order."""
+        """Return the name that the aliases lead to. Of names that lead in a circle, that is the first in order."""
         passed: list[str] = []
         while (key := subject_key(subject)) in self._aliases:
             if key in passed:
@@ -64,26 +70,27 @@ class Routing:
         return subject
 
     def key(self, subject: str) -> str:
-        """What a name has in common with its aliases."""
+        """Return what a name has in common with its aliases."""
         return subject_key(self.name(subject) if self._aliases else subject)
 
     def _find(self, subject: str) -> list[_Name]:
-        """A subject that no row names keeps the file that it had under an earlier name."""
+        """Find a subject in the table. One that no row names keeps the file that it had under an earlier name."""
         earlier = (alias.old for alias in reversed(self._aliases.values()) if self.key(alias.old) == self.key(subject))
         return next(filter(None, map(self._in_table, (self.name(subject), *earlier))), [])
 
     def _in_table(self, subject: str) -> list[_Name]:
-        """The names that the subject is. One written as "name (alias)" is either."""
+        """Return the table's names that match the subject. One written as "name (alias)" matches either."""
         parts = subject[:-1].split("(") if subject.endswith(")") else ()
         whole = self._names.get(subject_key(subject))
         return whole or [name for part in parts for name in self._names.get(subject_key(part), ())]
 
     def family(self, subject: str) -> int | str:
-        """A key that all names of one subject share, so that only those need to be compared."""
+        """Return a key that all names of one subject share, so that only those need to be compared."""
         numbers = {name.row.number for name in self._matches(subject)}
         return numbers.pop() if len(numbers) == 1 else self.key(subject)
 
     def route(self, subject: str) -> Route:
+        """Return the subject file that the table gives a subject, or the long-term file unless that is exactly one."""
         names = self._matches(subject)
         files = sorted({name.row.name for name in names})
         name = self.name(subject)
@@ -92,10 +99,13 @@ class Routing:
             how = names[0].how if self._in_table(name) else "has it under an earlier name"
             return Route(subject, names[0].row.number, files[0], f"{alias}row {names[0].row.number:02d} {how}")
         reason = f"it matches more than one row ({', '.join(files)})" if files else "no row from 03 up names it"
-        return Route(subject, 1, self._long_term, alias + reason)
+        return Route(subject, LONG_TERM_FILE, self._long_term, alias + reason)
 
     def same_subject(self, one: str, other: str) -> bool:
-        """Two things that one Read cell lists ("the kitchen or the garden") share a file but stay two subjects."""
+        """Whether two names mean one subject.
+
+        Two things that one Read cell lists ("the kitchen or the garden") share a file but stay two subjects.
+        """
         if self.key(one) == self.key(other):
             return True
         ours, theirs = self._matches(one), self._matches(other)
@@ -106,11 +116,12 @@ class Routing:
 
 
 def file_subject(name: str) -> str:
-    """`03-tide-app.md` is about `tide-app`."""
+    """Return the subject in a subject file's name: `03-tide-app.md` is about `tide-app`."""
     return re.sub(r"(?i)^(.*/)?\d+[-_ .]*|(\.md|\.txt|\.markdown)+$", "", name)
 
 
 def _names_of(row: RoutingRow) -> Iterator[tuple[str, _Name]]:
+    """Yield the names that lead to a row's file: its number, its file name and the things in its Read cell."""
     subject = file_subject(row.name)
     for number in (str(row.number), f"{row.number:02d}"):
         yield number, _Name(row, 0, "has this number")

@@ -15,18 +15,22 @@ from memlib.view.routing import Routing
 
 
 class Sign(NamedTuple):
+    """A reason to think that a part of the record is a subject's, and whether it leaves no doubt."""
+
     why: str
     is_clear: bool
 
 
-class Share(NamedTuple):
+class SubjectShare(NamedTuple):
+    """How much of the long-term file one subject takes up."""
+
     subject: str
     bytes: int
     entries: int
 
 
 class SubjectMatcher:
-    """One subject under all its names. Subjects that share a file go there together."""
+    """Recognises one subject under all its names. Subjects that share a file count as one."""
 
     def __init__(self, subject: str, routing: Routing) -> None:
         self._routing, self._family = routing, routing.family(subject)
@@ -34,13 +38,18 @@ class SubjectMatcher:
         self._phrases = {phrase for name in names if (phrase := _phrase(spoken_name(name))).strip()}
 
     def has_name(self, name: str) -> bool:
+        """Whether this is one of the subject's names."""
         return self._routing.family(name) == self._family
 
     def is_named_in(self, text: str) -> bool:
+        """Whether a text is, or mentions, one of the subject's names."""
         return self.has_name(text) or any(phrase in _phrase(text) for phrase in self._phrases)
 
     def sign(self, part: Movable, filed_under: Sequence[str] = ()) -> Sign | None:
-        """`filed_under` has the subjects of the addendum that a hand-written entry names, where that is at hand."""
+        """Return the sign that a part is the subject's, if there is one.
+
+        `filed_under` has the subjects of the addendum that a hand-written entry names, where that is at hand.
+        """
         if part.entry and part.entry.subject is not None:
             name = part.entry.subject
             return Sign(f"filed under {name}", self.has_name(name)) if self.is_named_in(name) else None
@@ -68,24 +77,30 @@ def _section_subject(title: str) -> str:
     return bare_name(section_name(title))
 
 
-def shares(long_term: Record, routing: Routing, others: Iterable[str]) -> list[Share]:
-    """How much of the long-term file clearly belongs to each subject, largest first. `others` are further subjects."""
-    parts = [part for part in movables(long_term, lambda _: False) if part.entry and part.entry.subject]
+def shares(long_term: Record, routing: Routing, others: Iterable[str]) -> list[SubjectShare]:
+    """Measure how much of the long-term file clearly belongs to each subject, largest first.
+
+    `others` are further subjects to look for in the titles of hand-written entries.
+    """
+    filed = [part for part in movables(long_term, lambda _: False) if part.entry and part.entry.subject]
     by_hand = [part for part in movables(long_term, lambda _: True) if not (part.entry and part.entry.subject)]
+    sections = [part for part in by_hand if not part.entry and not part.is_standing]
+    entries = [part for part in by_hand if part.entry and not part.is_standing]
+
     by_family: Mapping[int | str, list[Movable]] = defaultdict(list)
     names: dict[int | str, str] = {}
-    for part in [*parts, *(part for part in by_hand if not part.entry and not part.is_standing)]:
+    for part in [*filed, *sections]:
         name = (part.entry and part.entry.subject) or _section_subject(part.title)
         names.setdefault(routing.family(name), name)
         by_family[routing.family(name)].append(part)
     names = {routing.family(name): name for name in others if name} | names
-    entries = [part for part in by_hand if part.entry and not part.is_standing]
     for family, name in names.items() if entries else ():
-        belonging = SubjectMatcher(name, routing)
-        by_family[family].extend(part for part in entries if belonging.is_named_in(_own_title(part)))
-    found = (
-        Share(routing.name(names[family]), sum(len(part.text.encode(errors="replace")) for part in own), len(own))
-        for family, own in by_family.items()
-        if section_name(names[family]) not in FIXED
-    )
+        matcher = SubjectMatcher(name, routing)
+        by_family[family].extend(part for part in entries if matcher.is_named_in(_own_title(part)))
+
+    found = []
+    for family, parts in by_family.items():
+        if section_name(names[family]) not in FIXED:
+            size = sum(len(part.text.encode(errors="replace")) for part in parts)
+            found.append(SubjectShare(routing.name(names[family]), size, len(parts)))
     return sorted(found, key=lambda share: -share.bytes)

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from mcp import Client, MCPError
 
 from memlib import Library
-from memlib.assistants import pages, repeats
+from memlib.assistants import pages
 from memlib.assistants.mcp.server import build_server
+from memlib.commands import repeats
 from memlib.format.names import addendum_name
 from tests.emulators.services import EMULATORS
 from tests.support import note, text, tree

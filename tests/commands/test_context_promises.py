@@ -1,4 +1,4 @@
-"""What a context has whatever else there is: the profile, the standing character and a prompt's snapshot."""
+"""What a context has whatever else there is: the profile, the standing character and the recalled lines."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from memlib.commands.context.briefing import write_briefing
 from memlib.commands.context.text import context
 from tests.support import note, text
 
-SNAPSHOT = "## Recalled\n" + "".join(f"- Recalled line {number} {'x' * 200} (garden)\n" for number in range(4))
+RECALLED = "## Recalled\n" + "".join(f"- Recalled line {number} {'x' * 200} (garden)\n" for number in range(4))
 IDENTITY = [f"Trait {number:02} {'é' * 69}" for number in range(30)]
 DOCTRINE = "Be brief. " * 400
 
@@ -25,7 +25,7 @@ def crowded(memory, library):
 def test_the_profile_and_the_character_are_there_however_large_the_rest(library, crowded):
     for _ in "waiting", "absorbed":
         for budget in 3000, 4000, 9000:
-            shown = crowded(budget, snapshot=SNAPSHOT)
+            shown = crowded(budget, recalled=RECALLED)
             assert all(line in shown for line in IDENTITY[:10]) and DOCTRINE[:990] in shown
             assert len(shown.encode()) <= budget and shown.splitlines()[-1].startswith("Left out: ")
         library.absorb()
@@ -40,13 +40,13 @@ def test_both_amounts_can_be_set_for_the_briefing_too(memory, library, crowded):
 
 def test_both_shrink_when_the_budget_cannot_hold_them(crowded):
     for budget in range(500, 2800, 450):
-        shown = crowded(budget, snapshot=SNAPSHOT)
+        shown = crowded(budget, recalled=RECALLED)
         assert "Trait 00" in shown and "Be brief." in shown
         assert 0.8 * budget < len(shown.encode()) <= budget and shown.endswith(".\n")
 
 
-def test_the_snapshot_follows_the_opening_and_loses_only_whole_lines(crowded):
+def test_what_is_recalled_follows_the_opening_and_loses_only_whole_lines(crowded):
     for budget in None, 9000:
-        assert f"waiting to be absorbed.\n\n{SNAPSHOT}" in crowded(budget, snapshot=SNAPSHOT)
-    shown = crowded(3400, snapshot=SNAPSHOT)
+        assert f"waiting to be absorbed.\n\n{RECALLED}" in crowded(budget, recalled=RECALLED)
+    shown = crowded(3400, recalled=RECALLED)
     assert 0 < shown.count("Recalled line") == shown.count("x (garden)\n") < 4

@@ -10,9 +10,9 @@ import pytest
 import memlib
 from memlib import Library
 from memlib.assistants.mcp import http
-from memlib.assistants.repeats import file_once
 from memlib.backends import open_store
 from memlib.commands.forget.machine import CLEARERS
+from memlib.commands.repeats import file_once
 from memlib.local import activity, folders
 from memlib.local.folders import FOLDERS, ClearedByCommand, LeftAlone
 from tests.assistants.test_hooks import hook

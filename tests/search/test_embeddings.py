@@ -14,7 +14,8 @@ import pytest
 
 from memlib import Config, Library
 from memlib.commands.search.embeddings import meaning
-from memlib.commands.search.embeddings.remote import PROVIDERS
+from memlib.commands.search.embeddings.embedder import PROVIDERS
+from memlib.commands.search.embeddings.vectors import Vectors
 from tests.support import run, tree
 
 KEY = "sk-very-secret"
@@ -161,7 +162,7 @@ def test_only_changed_lines_are_embedded_again(server, library):
     assert embedded_by(server, lambda: search("automobile")) == ["train is cheaper"]
 
 
-@pytest.mark.parametrize("change", ["model", "dimension", "file", "vector", "length"])
+@pytest.mark.parametrize("change", ["model", "dimension", "file", "schema", "type", "vector", "length"])
 def test_vectors_of_another_model_or_damaged_ones_are_made_again(server, home, change):
     before = embedded_by(server, lambda: search("automobile"))
     if change == "model":
@@ -170,11 +171,28 @@ def test_vectors_of_another_model_or_damaged_ones_are_made_again(server, home, c
         server.size = 400
     elif change == "file":
         vector_file(home).write_bytes(b"not a database" * 99)
+    elif change == "schema":
+        vector_file(home).write_bytes(vector_file(home).read_bytes().replace(b"CREATE TABLE", b"CREATE \xff\xffBLE"))
+    elif change == "type":
+        with closing(sqlite3.connect(vector_file(home))) as sql, sql:
+            sql.execute("UPDATE vectors SET vector = NULL WHERE rowid = 1")
     else:
         with closing(sqlite3.connect(vector_file(home))) as sql, sql:
             sql.execute("UPDATE vectors SET vector = zeroblob(?) WHERE rowid = 1", (1024 if change == "vector" else 7,))
     assert embedded_by(server, lambda: search("automobile")) == before
     assert texts("automobile") == ["- [inferred] car needs tyres"]
+
+
+@pytest.mark.parametrize("fault", [ValueError, TypeError])
+def test_a_fault_of_the_reader_does_not_cost_the_kept_vectors(tmp_path, fault):
+    def faulty(parts):
+        raise fault
+
+    vectors = Vectors(tmp_path)
+    vectors.add("model", [("digest", b"vector")])
+    with pytest.raises(fault):
+        vectors.read("model", faulty)
+    assert vectors.read("model", list) == [[("digest", b"vector")]]
 
 
 def test_a_mistyped_model_does_not_cost_the_kept_vectors(server):

@@ -8,12 +8,12 @@ import sys
 import pytest
 
 from memlib import Config, Library
-from memlib.commands.search.embeddings.local import DEFAULT
+from memlib.commands.search.embeddings.embedder import DEFAULT_LOCAL_MODEL
 from memlib.local import platforms
 
 FETCH = """
 import pathlib, sys
-from memlib.commands.search.embeddings.local import local_model
+from memlib.commands.search.embeddings.embedder import local_model
 local_model("", pathlib.Path(sys.argv[1]), download=True)
 """
 LINES = [
@@ -32,7 +32,7 @@ def models(pytestconfig):
         if not any(folder.glob("*/snapshots/*/onnx/*.onnx")):
             done = subprocess.run([sys.executable, "-c", FETCH, os.fspath(folder)], capture_output=True, text=True)
             if done.returncode and not any(folder.glob("*/snapshots/*/onnx/*.onnx")):
-                pytest.skip(f"{DEFAULT} cannot be downloaded: {done.stderr.splitlines()[-1]}")
+                pytest.skip(f"{DEFAULT_LOCAL_MODEL} cannot be downloaded: {done.stderr.splitlines()[-1]}")
     return folder
 
 

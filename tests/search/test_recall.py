@@ -1,4 +1,4 @@
-"""The task snapshot, as each front end gives it."""
+"""The recalled lines, as each front end gives them."""
 
 import json
 
@@ -38,7 +38,7 @@ def test_the_prompt_hook_recalls_beside_its_reminder_and_is_silent_otherwise():
     assert hook("thanks, now fix this test") == ""
 
 
-def test_the_settings_bound_the_snapshot_and_the_hook_stays_under_its_limit(library):
+def test_the_settings_bound_what_is_recalled_and_the_hook_stays_under_its_limit(library):
     library.file("garden", long=[f"Quince sapling {number}: {'京' * 900}" for number in range(9)])
     Config().set("snapshot.hits", 1)
     assert hook("Where do the quince saplings go?").count("\n- ") == 1

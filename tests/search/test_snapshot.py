@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from memlib import Library
-from memlib.commands.search.recall import HEADING, snapshot
+from memlib.commands.search.recall import HEADING, recall
 from memlib.commands.search.searcher import Searcher
 from tests.support import SAMPLES, copy_sample, note, text
 
@@ -15,7 +15,7 @@ SETS = json.loads(text(SAMPLES / "prompts.json"))["sets"]
 
 def recaller(library, home):
     searcher = Searcher(library._root(), library.name, home, library._clock.now())
-    return lambda prompt, hits=4, characters=2800: snapshot(searcher, prompt, hits, characters)
+    return lambda prompt, hits=4, characters=2800: recall(searcher, prompt, hits, characters)
 
 
 def fill(library, name):
@@ -31,9 +31,9 @@ def fill(library, name):
 @pytest.mark.parametrize("name", SETS)
 def test_related_prompts_recall_their_line_and_unrelated_ones_nothing(library, home, name):
     fill(library, name)
-    recall, related, unrelated = recaller(library, home), SETS[name]["related"], SETS[name]["unrelated"]
-    missed = [prompt for prompt, words in related.items() if words not in recall(prompt)]
-    noisy = [prompt for prompt in unrelated if recall(prompt)]
+    recalled, related, unrelated = recaller(library, home), SETS[name]["related"], SETS[name]["unrelated"]
+    missed = [prompt for prompt, words in related.items() if words not in recalled(prompt)]
+    noisy = [prompt for prompt in unrelated if recalled(prompt)]
     assert len(missed) <= 0.2 * len(related), missed
     assert len(noisy) <= 0.1 * len(unrelated), noisy
 

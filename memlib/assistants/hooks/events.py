@@ -188,7 +188,7 @@ def prompt(hook: Hook) -> Iterator[str]:
     yield from reminder
     if not sentences(asked):
         return
-    # Whole lines are given up where the snapshot's settings, or its script, would take it past a client's limit.
+    # Whole lines are given up where the `snapshot.*` settings, or the script, would pass a client's limit.
     recalled = hook.open().recall(asked).splitlines()
     while len(recalled) > 1:
         text = "\n".join([*reminder, MARK, *recalled])

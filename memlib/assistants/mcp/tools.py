@@ -16,8 +16,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from memlib import messages
 from memlib.assistants import pages
-from memlib.assistants.repeats import file_once
 from memlib.commands.context.budget import clip
+from memlib.commands.repeats import file_once
 from memlib.config import Config
 from memlib.errors import BadInput
 from memlib.format.compose import compose_body

@@ -1,6 +1,7 @@
 """What a pass writes where a new line corrects an earlier one. Both lines stay."""
 
 from memlib.format.manifest import Change, Notice
+from memlib.format.names import LONG_TERM_FILE
 from memlib.format.record import CORRECTION_NOTE, headline, write_superseding
 from memlib.format.times import write_day
 from memlib.view.claims import Claims
@@ -9,20 +10,23 @@ from memlib.view.lines import Line
 
 
 def correction_changes(facts: Facts, claims: Claims) -> list[Change]:
+    """Return the changes that mark each line which a waiting one replaces, by its key or by naming it."""
     named = (change for old, new in claims.upheld for change in superseding(old, new))
     return [*(change for correction in facts.corrections for change in _correct(correction)), *named]
 
 
 def superseding(old: Line, new: Line) -> list[Change]:
-    """The note above `old` and the row in the log that mark it as superseded by `new`. Neither need be a fact.
+    """Return the note above `old` and the row in the log that mark it as superseded by `new`.
 
-    The note alone has the effect. Whether `new` has the rank for it is for the caller to ask of `may_supersede`.
+    Neither need be a fact. The note alone has the effect. Whether `new` has the rank for it is for the caller to ask of
+    `may_supersede`.
     """
     note = write_superseding(old.text, new.text, new.source, new.time)
     return _changes(old, new, note, f"{headline(old.text)} ({_where(old)}) is superseded by {headline(new.text)}")
 
 
 def fact_notices(facts: Facts, claims: Claims) -> list[Notice]:
+    """Return a notice for each waiting value that a correction blocks, and each claim that has no effect."""
     conflicts = [
         Notice(new.line.source, f"{new.key} is stated as “{new.value}”, but the user's correction “{old.value}” stands")
         for old, new in facts.conflicts
@@ -42,7 +46,7 @@ def _changes(old: Line, new: Line, note: str, row: str) -> list[Change]:
     logged = f"- {write_day(new.time)}: {row} ({new.source})."
     return [
         Change("notice", old.file, note, note=old.digest, anchor=old.text.partition("\n")[0]),
-        Change("correction", 1, logged, subject=new.subject or "", note=new.digest),
+        Change("correction", LONG_TERM_FILE, logged, subject=new.subject or "", note=new.digest),
     ]
 
 

@@ -10,7 +10,7 @@ from memlib.commands.absorb.snapshot import Snapshot, without_repeats
 from memlib.format.addendum import Note
 from memlib.format.items import is_stated
 from memlib.format.manifest import Change, Departure, Judgement, Rewording
-from memlib.format.names import SHORT_TERM, digest, manifest_name
+from memlib.format.names import SHORT_TERM, SHORT_TERM_FILE, digest, manifest_name
 from memlib.format.record import write_entry
 from memlib.format.state import StateItem, with_time
 from memlib.format.times import LONG_AGO
@@ -19,12 +19,15 @@ from memlib.view.lines import Line, standing_section
 from memlib.view.state import wording
 from memlib.view.view import View
 
-Leaving = tuple[Departure, datetime]
-"""With the time at which the item was last confirmed."""
+LeavingItem = tuple[Departure, datetime]
+"""An item that leaves state, with the time at which it was last confirmed."""
 
 
 class Draft:
-    """`notes` stands in for the snapshot's where an editor has changed a block's disposition or subject."""
+    """What the rules make of a snapshot's notes, for an editor to amend before it is planned.
+
+    `notes` stands in for the snapshot's where an editor has changed a block's disposition or subject.
+    """
 
     def __init__(self, snapshot: Snapshot, now: datetime, notes: Sequence[Note] | None = None) -> None:
         self.snapshot, self.core = snapshot, snapshot.core
@@ -33,8 +36,8 @@ class Draft:
         self.state = self.view.with_notes(self.notes).state
         """The draft's own state, which an editor amends."""
         self.kind = "absorb"
-        self.promoted: list[Leaving] = []
-        self.carried_up: list[Leaving] = []
+        self.promoted: list[LeavingItem] = []
+        self.carried_up: list[LeavingItem] = []
         self.drained: list[tuple[str, StateItem]] = []
         """The carried-up items that go to the record, each with its subject."""
         self.superseded: list[tuple[Line, Line]] = []
@@ -44,18 +47,23 @@ class Draft:
 
 
 Drafter = Callable[[Snapshot, datetime], Draft]
-"""`Draft` itself is the one that has no editor."""
+"""A function that drafts a pass. `Draft` itself is the one that has no editor."""
 
 
 class Promotions(NamedTuple):
+    """The changes that keep items which leave state: in the record, or among the carried-up lines."""
+
     changes: list[Change]
     lines: list[Line]
-    """Those that the record gains."""
+    """The lines that the record gains."""
     drained: list[Departure]
 
 
 def promotions(draft: Draft, pass_id: str, now: datetime) -> Promotions:
-    """The user's own words never leave with an item, unless the record has them. Nothing is stored twice."""
+    """Work out where the items go that leave state and must be kept.
+
+    The user's own words never leave with an item, unless the record has them. Nothing is stored twice.
+    """
     stated = [leaving for leaving in draft.state.departures if is_stated(leaving[0].text)]
     drained = [(Departure(subject, item.text, PROMOTED), item.time) for subject, item in draft.drained]
     promoted, carried = [*draft.promoted, *drained], [*draft.carried_up, *stated]
@@ -67,21 +75,19 @@ def promotions(draft: Draft, pass_id: str, now: datetime) -> Promotions:
     kept = {wording(line.text) for line in draft.view.lines}
     promoted = list(_new(promoted, kept))
     kept.update(wording(item.text) for item in (section.items if section else ()))
-    state_lines = draft.core.lines(2)
+    state_lines = draft.core.lines(SHORT_TERM_FILE)
     entries, lines = _entries(draft, promoted, pass_id, now)
-    changes = [
-        *entries,
-        *(change for line in lines for change in _overtaken(draft, line)),
-        *(Change("carry-up", 2, "", "\n".join(state_lines[item.start : item.end]), of) for of, item in draft.drained),
-        *(
-            Change("carry-up", 2, with_time(d.text.lstrip(), time), subject=d.subject)
-            for d, time in _new(carried, kept)
-        ),
-    ]
+    changes = [*entries, *(change for line in lines for change in _overtaken(draft, line))]
+    for subject, item in draft.drained:
+        changes.append(Change("carry-up", SHORT_TERM_FILE, "", "\n".join(state_lines[item.start : item.end]), subject))
+    for departure, time in _new(carried, kept):
+        text = with_time(departure.text.lstrip(), time)
+        changes.append(Change("carry-up", SHORT_TERM_FILE, text, subject=departure.subject))
     return Promotions(changes, lines, [departure for departure, _ in drained])
 
 
-def _new(leaving: Sequence[Leaving], kept: set[str]) -> Iterator[Leaving]:
+def _new(leaving: Sequence[LeavingItem], kept: set[str]) -> Iterator[LeavingItem]:
+    """Yield the items whose wording is not among those `kept`, and add it there."""
     for departure, time in leaving:
         if wording(departure.text) not in kept:
             kept.add(wording(departure.text))
@@ -89,15 +95,20 @@ def _new(leaving: Sequence[Leaving], kept: set[str]) -> Iterator[Leaving]:
 
 
 def _overtaken(draft: Draft, line: Line) -> list[Change]:
-    """A value that a later state item has replaced must not become current again by reaching the record."""
+    """Mark a promoted line as superseded if a later state item has replaced it, lest it become current again."""
     entry = draft.state.place_of(line.subject or "")[0]
     later = [entry.slots[place] for place in entry.peers(line.text, ())[1]] if entry else []
-    newer = [Line(slot.text or "", 2, slot.time, line.subject, None, SHORT_TERM) for slot in later]
+    newer = [Line(slot.text or "", SHORT_TERM_FILE, slot.time, line.subject, None, SHORT_TERM) for slot in later]
     return [change for new in newer[:1] if new.time > line.time for change in superseding(line, new)]
 
 
-def _entries(draft: Draft, items: Sequence[Leaving], pass_id: str, now: datetime) -> tuple[list[Change], list[Line]]:
-    """An entry bears the time of its items, so that an old value does not overrule a newer one in the record."""
+def _entries(
+    draft: Draft, items: Sequence[LeavingItem], pass_id: str, now: datetime
+) -> tuple[list[Change], list[Line]]:
+    """Write the record's entries for promoted items, and return them with their lines.
+
+    An entry bears the time of its items, so that an old value does not overrule a newer one in the record.
+    """
     by_entry = defaultdict(list)
     for departure, time in items:
         by_entry[time if time > LONG_AGO else now, departure.subject or "general"].append(departure.text.lstrip())

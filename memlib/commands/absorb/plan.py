@@ -13,7 +13,7 @@ from memlib.format.index import pointer_row
 from memlib.format.keys import name_key
 from memlib.format.manifest import ABSORBED_BEFORE, Absorbed, Change, Fate, Manifest, Notice, Span
 from memlib.format.markdown import pieces
-from memlib.format.names import digest, folded, last_resort, spare_name, stamp_key
+from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest, folded, last_resort, spare_name, stamp_key
 from memlib.format.record import write_entry
 from memlib.format.state import with_time, write_group
 from memlib.format.times import write_time
@@ -25,23 +25,26 @@ from memlib.view.notes import items_of
 from memlib.view.state import CurrentState
 
 REMEMBERED_NOTES = 500
+"""How many digests of absorbed notes one manifest hands on to the next."""
 
 
 def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
-    """Every change that carries out the draft, and the fate of each line of its notes. `files` is left empty."""
+    """Plan every change that carries out the draft, and the fate of each line of its notes. `files` is left empty."""
     snapshot, core, notes, state = draft.snapshot, draft.core, draft.notes, draft.state
     promoted = promotions(draft, pass_id, now)
     view = draft.view
-    facts = (
-        Facts([*view.lines, *promoted.lines], core.routing, view.claims.superseded) if promoted.lines else view.facts
-    )
+    if promoted.lines:
+        facts = Facts([*view.lines, *promoted.lines], core.routing, view.claims.superseded)
+    else:
+        facts = view.facts
     changes = [
         *(change for note in notes for change in lift(note, core)),
         *correction_changes(facts, view.claims),
         *(change for old, new in draft.superseded if view.facts.holds(old) for change in superseding(old, new)),
-        *_rewrite(state, core.lines(2)),
+        *_state_changes(state, core.lines(SHORT_TERM_FILE)),
         *promoted.changes,
     ]
+    notices = [*notices_about(notes, snapshot), *state.notices, *fact_notices(facts, view.claims)]
     archive_names = _archive_names(snapshot, pass_id)
     still_held = {stamp_key(held.file) for held in snapshot.held}
     # The pass that takes a returning note has to know which of its lines were taken before.
@@ -56,12 +59,7 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
         ),
         changes=tuple(changes),
         departures=(*(departure for departure, _ in state.departures), *promoted.drained),
-        notices=tuple(
-            sorted(
-                [*notices_about(notes, snapshot), *state.notices, *fact_notices(facts, view.claims)],
-                key=lambda n: n.file,
-            )
-        ),
+        notices=tuple(sorted(notices, key=lambda notice: notice.file)),
         covered=" ".join(snapshot.covered[-REMEMBERED_NOTES:]),
         unfinished=tuple(
             note
@@ -75,14 +73,17 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
 
 
 def lift(note: Note, core: Core) -> Iterator[Change]:
-    """One entry for each subject of the note. Pointers ride with it, unless they are for the whole library."""
+    """Yield the changes that put a note into the record: one entry for each of its subjects.
+
+    Pointers go into their subject's entry, unless they are for the whole library.
+    """
     by_subject: dict[str, list[Block]] = defaultdict(list)
     for block in note.addendum.blocks:
         if block.is_library_wide:
             rows = (pointer_row("\n".join(item)) for item in items_of(note, block))
             # A row that is there already replaces itself, so that an undo leaves it.
             for row in rows:
-                yield Change("pointer", 0, row, row if row in core.lines(0) else "", note=note.digest)
+                yield Change("pointer", INDEX_FILE, row, row if row in core.lines(INDEX_FILE) else "", note=note.digest)
         elif block.disposition in ("long", "index"):
             by_subject[name_key(block.subject)].append(block)
     for blocks in by_subject.values():
@@ -92,20 +93,27 @@ def lift(note: Note, core: Core) -> Iterator[Change]:
         yield Change("entry", core.routing.route(subject).number, entry, subject=subject, note=note.digest)
 
 
-def _rewrite(state: CurrentState, lines: Sequence[str]) -> Iterator[Change]:
+def _state_changes(state: CurrentState, lines: Sequence[str]) -> Iterator[Change]:
+    """Yield a change for each item that differs from what these lines of the short-term file have."""
     for entry in state.entries.values():
         for slot in entry.slots:
             old = "\n".join(lines[slot.stored.start : slot.stored.end]) if slot.stored else ""
-            new = "" if slot.text is None else with_time(slot.text, slot.time) if slot.note or slot.edited else old
+            if slot.text is None:
+                new = ""
+            elif slot.note or slot.edited:
+                new = with_time(slot.text, slot.time)
+            else:
+                new = old
             if new != old:
                 digest = slot.note.digest if new and slot.note else ""
-                yield Change("item", 2, new, old, entry.subject, digest, anchor=write_group(slot.group))
+                yield Change("item", SHORT_TERM_FILE, new, old, entry.subject, digest, anchor=write_group(slot.group))
 
 
 _FATES: dict[str, Fate] = {"index": "pointer", "drop": "drop"}
 
 
 def _spans(note: Note, core: Core) -> tuple[Span, ...]:
+    """Return the fate of every line of a note, as runs of lines that share one."""
     fates: dict[int, tuple[Fate, str]] = {number: ("skipped", why) for number, why in note.addendum.skipped.items()}
     for block in note.addendum.blocks:
         if block.disposition in ("long", "index") and not block.is_library_wide:
@@ -117,6 +125,7 @@ def _spans(note: Note, core: Core) -> tuple[Span, ...]:
             if piece.kind == "rule":
                 fates[block.numbers[piece.start]] = ("skipped", "separator")
     spans = []
+    # Lines that follow one another have the same distance between their number and their place in the list.
     for (_, (fate, detail)), run in groupby(enumerate(sorted(fates)), lambda at: (at[1] - at[0], fates[at[1]])):
         numbers = [number + 1 for _, number in run]
         spans.append(Span(numbers[0], numbers[-1], fate, detail))
@@ -124,7 +133,7 @@ def _spans(note: Note, core: Core) -> tuple[Span, ...]:
 
 
 def _archive_names(snapshot: Snapshot, pass_id: str) -> Iterator[str]:
-    """A note keeps its name where that is free."""
+    """Yield the name that each note gets in the archive. It keeps its own where that is free."""
     taken = set(snapshot.taken_names)
     for place, note in enumerate(snapshot.notes):
         spare = spare_name(note.stamp, note.digest)
@@ -134,6 +143,7 @@ def _archive_names(snapshot: Snapshot, pass_id: str) -> Iterator[str]:
 
 
 def notices_about(notes: Sequence[Note], snapshot: Snapshot) -> Iterator[Notice]:
+    """Yield what the user should know of these notes, such as that one repeats another or continues a lost one."""
     by_stamp = defaultdict(list)
     for note in [*snapshot.notes, *(twin for twins in snapshot.archived.values() for twin in twins)]:
         by_stamp[note.stamp.key].append(note)
@@ -166,7 +176,7 @@ def _about_itself(note: Note, snapshot: Snapshot) -> Iterator[str]:
 
 
 def _about_continuing(note: Note, name: str, candidates: Sequence[Note], snapshot: Snapshot) -> list[str]:
-    """This check is how an overwritten note is found (§6)."""
+    """Say what is amiss with the note that this one continues, which is how an overwritten note is found."""
     others = [other for other in candidates if other.digest != note.digest]
     if not others:
         if any(stamp_key(held.file) == stamp_key(name) for held in snapshot.held):
@@ -180,7 +190,7 @@ def _about_continuing(note: Note, name: str, candidates: Sequence[Note], snapsho
 
 
 def edit_files(snapshot: Snapshot, plan: Manifest) -> tuple[Manifest, dict[int, Edit]]:
-    """The audited edits of a plan."""
+    """Apply a plan to the core files in memory, and audit that. Returns it with its `files`, and the edits."""
     files = snapshot.core.files
     numbers = in_writing_order(change.file for change in plan.changes)
     edits = {number: edit_file(files[number], plan.changes_to(number), plan) for number in numbers}

@@ -6,7 +6,7 @@ from datetime import datetime
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from memlib.backends.store import Content
+from memlib.backends.store import Content, read_all
 from memlib.format.addendum import MAX_NOTE_BYTES, Note
 from memlib.format.index import Index
 from memlib.format.manifest import ABSORBED_BEFORE, Absorbed, Manifest, Notice, Relocation
@@ -18,8 +18,13 @@ from memlib.view.core import Core
 from memlib.view.notes import read_notes
 from memlib.view.view import View
 
+IN_THE_RECORD = "already in the record"
+"""The reason for skipping a long block that somebody has merged by hand."""
+
 
 class Snapshot(NamedTuple):
+    """The core files, the waiting notes and what the archive knows of them, as a pass found them."""
+
     core: Core
     notes: Sequence[Note]
     held: Sequence[Notice]
@@ -37,50 +42,57 @@ class Snapshot(NamedTuple):
 
 def take_snapshot(core: Core, now: datetime) -> Snapshot:
     """Read the waiting notes, and what the archive knows of them. The core files must be whole and up to date."""
-    root, store = core.root, core.root.store
-    archive = Archive(store, core.archive)
-    view = View(root, now, core)
-    notes, held = view.notes, view.held
+    archive = Archive(core.root.store, core.archive)
+    view = View(core.root, now, core)
+    notes, waiting = view.notes, {note.digest for note in view.notes}
     last = archive.manifests([row.pass_id or "" for row in core.index.standing_passes if row.kind == "absorb"][-1:])
     previous = last[0] if last else None
 
-    stamps = [stamp for note in notes for name in note.addendum.continues if (stamp := stamp_of(name))]
-    names = [f"{stamp.stem}.md" for stamp in stamps]
-    for note in notes:
-        names += [note.name, f"{note.stamp.stem}.md", spare_name(note.stamp, note.digest)]
-    found = archive.find(names)
+    found = archive.find(_names_to_look_up(notes))
     archived = defaultdict(list)
-    for twin in read_notes(store, [entry for entries in found.values() for entry in entries], now).notes:
+    for twin in read_notes(archive.store, [entry for entries in found.values() for entry in entries], now).notes:
         archived[twin.stamp.key].append(twin)
 
     covered = covered_after(previous) if previous else []
-    repeats = {
-        twin.digest
-        for note in notes
-        for twin in archived[note.stamp.key]
-        if note.text.startswith(twin.text.rstrip("\n"))
-    }
+    repeats = {twin.digest for note in notes for twin in archived[note.stamp.key] if _starts_with(note, twin)}
     # The same text is in the archive, but only a manifest can tell whether it was merged or merely moved there.
     doubtful = repeats.difference(covered)
     if any(row.undoes for row in core.index.passes):
         # A pass on another machine may not have known of the undo, and have handed on its notes as absorbed.
-        doubtful |= {note.digest for note in notes}.intersection(covered)
-    strays = list(not_put_back(archive, previous, {note.digest for note in notes}))
+        doubtful |= waiting.intersection(covered)
+    strays = list(not_put_back(archive, previous, waiting))
     if doubtful or may_hide_notes(core.index):
-        takings = AbsorbedNotes(archive, core.index)
-        covered = sorted(doubtful & takings.absorbed) + [each for each in covered if each not in doubtful]
-        strays += takings.ways_back({note.digest for note in notes})
-    return Snapshot(
-        core, notes, held, previous, covered, frozenset(map(folded, found)), archived, [*dict.fromkeys(strays)]
-    )
+        history = AbsorbedNotes(archive, core.index)
+        covered = sorted(doubtful & history.absorbed) + [each for each in covered if each not in doubtful]
+        strays += history.strays(waiting)
+    taken_names = frozenset(map(folded, found))
+    return Snapshot(core, notes, view.held, previous, covered, taken_names, archived, [*dict.fromkeys(strays)])
+
+
+def _names_to_look_up(notes: Sequence[Note]) -> list[str]:
+    """Return the names in the archive that bear on these notes: those that they continue, and those they may get."""
+    stamps = [stamp for note in notes for name in note.addendum.continues if (stamp := stamp_of(name))]
+    names = [f"{stamp.stem}.md" for stamp in stamps]
+    for note in notes:
+        names += [note.name, f"{note.stamp.stem}.md", spare_name(note.stamp, note.digest)]
+    return names
+
+
+def _starts_with(note: Note, twin: Note) -> bool:
+    """Whether a note has the text of another, perhaps with more after it."""
+    return note.text.startswith(twin.text.rstrip("\n"))
 
 
 def covered_after(manifest: Manifest) -> list[str]:
+    """Return the digests of the notes known to be absorbed once this pass is done, oldest first."""
     return list(dict.fromkeys([*manifest.covered.split(), *(note.digest for note in manifest.addenda)]))
 
 
 class AbsorbedNotes:
-    """Read from every manifest in the archive, so an ordinary pass must not need it."""
+    """Which notes the passes have absorbed, and which an undo has sent back.
+
+    This reads every manifest in the archive, so an ordinary pass must not need it.
+    """
 
     def __init__(self, archive: Archive, index: Index) -> None:
         self._archive = archive
@@ -94,17 +106,19 @@ class AbsorbedNotes:
         # An undo has the next number, and takes out the text even where a pass elsewhere had put it in too.
         for pass_id in sorted(notes, key=lambda id: (pass_number(id) + (id in undone), id in undone)):
             taken = (note.digest for note, is_repeat in notes[pass_id] if not is_repeat)
-            (self.absorbed.difference_update if pass_id in undone else self.absorbed.update)(taken)
+            if pass_id in undone:
+                self.absorbed.difference_update(taken)
+            else:
+                self.absorbed.update(taken)
         sent_back = {note.digest for id in notes.keys() & undone for note, _ in notes[id]} - self.absorbed
         self._sent_back = [note for each in notes.values() for note, _ in each if note.digest in sent_back]
 
-    def ways_back(self, waiting: Collection[str]) -> Iterator[Relocation]:
-        """For the notes that an undo sent back, and that are in the archive although no pass has taken them since."""
+    def strays(self, waiting: Collection[str]) -> Iterator[Relocation]:
+        """Yield a move to the root for each note that an undo sent back, and that is archived but not absorbed."""
         settled = {None, *waiting, *self.absorbed}
         found = self._archive.find(note.archive_name for note in self._sent_back if note.digest not in waiting)
-        for content in self._archive.store.read_many(
-            [e for entries in found.values() for e in entries], MAX_NOTE_BYTES
-        ):
+        files = [entry for entries in found.values() for entry in entries]
+        for _, content in read_all(self._archive.store, files, MAX_NOTE_BYTES):
             # The note may have grown while it waited, so its text is judged as it is now.
             if isinstance(content, Content) and digest_of(content) not in settled:
                 yield relocation(content.entry.name, content.data, False, content.entry.name)
@@ -119,20 +133,18 @@ def may_hide_notes(index: Index) -> bool:
 
 
 def not_put_back(archive: Archive, previous: Manifest | None, waiting: Collection[str]) -> Iterator[Relocation]:
-    """For the notes that the last pass found changed and believed it had moved back, on a read that lagged."""
+    """Yield a move to the root for each changed note that the last pass, on a lagging read, believed it had moved."""
     changed = {note.archive_name: note for note in previous.addenda if not note.archived} if previous else {}
     found = [(changed[name], entry) for name, entries in archive.find(changed).items() for entry in entries]
     own = [(note, entry) for note, entry in found if entry.id == note.id or not archive.store.traits.stable_ids]
-    for (note, entry), content in zip(own, archive.store.read_many([e for _, e in own], MAX_NOTE_BYTES), strict=True):
+    contents = read_all(archive.store, [entry for _, entry in own], MAX_NOTE_BYTES)
+    for (note, _), (entry, content) in zip(own, contents, strict=True):
         if isinstance(content, Content) and digest_of(content) not in {None, note.digest, *waiting}:
             yield relocation(entry.name, content.data, False, entry.name)
 
 
-IN_THE_RECORD = "already in the record"
-
-
 def line_digests(note: Note) -> dict[int, str]:
-    """A short digest for each line of the note's blocks that is not blank, by the line's number."""
+    """Return a short digest for each line of the note's blocks that is not blank, by the line's number."""
     lines = note.addendum.lines
     return {
         number: digest(f"{block.disposition}|{block.subject}|{lines[number].rstrip()}")[:8]
@@ -143,13 +155,13 @@ def line_digests(note: Note) -> dict[int, str]:
 
 
 def unfinished(snapshot: Snapshot) -> list[Absorbed]:
-    """The notes that earlier passes took lines from but could not archive."""
+    """Return the notes that earlier passes took lines from but could not archive."""
     previous = snapshot.previous
     return [*previous.unfinished, *(note for note in previous.addenda if not note.archived)] if previous else []
 
 
 def without_repeats(snapshot: Snapshot) -> Iterator[Note]:
-    """Each waiting note, with the lines skipped that must not be applied again."""
+    """Yield each waiting note, with the lines skipped that must not be applied again."""
     covered = set(snapshot.covered)
     earlier = unfinished(snapshot)
     by_hand = _merged_by_hand(snapshot)
@@ -162,7 +174,7 @@ def without_repeats(snapshot: Snapshot) -> Iterator[Note]:
             if stamp_key(old.name) == note.stamp.key:
                 taken.update(_still_there(old.taken.split(), line_digests(note)))
         for twin in [*snapshot.archived.get(note.stamp.key, ()), *seen.get(note.stamp.key, ())]:
-            if twin.digest in covered and note.text.startswith(twin.text.rstrip("\n")):
+            if twin.digest in covered and _starts_with(note, twin):
                 taken.update(_still_there(list(line_digests(twin).values()), line_digests(note)))
         covered.add(note.digest)
         seen.setdefault(note.stamp.key, []).append(note)
@@ -175,7 +187,7 @@ def without_repeats(snapshot: Snapshot) -> Iterator[Note]:
 
 
 def _still_there(old: Sequence[str], new: dict[int, str]) -> list[int]:
-    """The lines that an earlier version had too. With under half of them left, it is another note of that name."""
+    """Return the lines that an earlier version had too. With under half of them left, it is another note."""
     numbers = list(new)
     runs = SequenceMatcher(None, old, list(new.values()), autojunk=len(old) > 2000).get_matching_blocks()
     same = [numbers[at] for run in runs for at in range(run.b, run.b + run.size)]
@@ -183,7 +195,7 @@ def _still_there(old: Sequence[str], new: dict[int, str]) -> list[int]:
 
 
 def _merged_by_hand(snapshot: Snapshot) -> dict[str, set[str]]:
-    """By stamp, the lines of hand-written entries that name an addendum."""
+    """Return the lines of the hand-written entries that name an addendum, by its stamp."""
     lines: dict[str, set[str]] = {}
     for record in snapshot.core.records.values():
         for item in record.items:

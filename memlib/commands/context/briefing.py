@@ -15,11 +15,13 @@ _OURS = "<!-- memlib briefing format 1"
 
 
 def find_briefing(root: Root) -> Entry | None:
+    """Return the root's `briefing.md`, whoever wrote it. Of several, that is the oldest."""
     named = [entry for entry in root.files if folded(entry.name) == BRIEFING and entry.kind == "file"]
     return min(named, key=lambda entry: (entry.created or entry.modified, entry.id), default=None)
 
 
 def is_ours(data: bytes) -> bool:
+    """Whether memlib wrote the briefing that has these bytes."""
     return _OURS.encode() in data[:200]
 
 

@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +16,9 @@ from memlib.local.invocation import memlib_command
 from memlib.models import configured_model, required_model
 
 if TYPE_CHECKING:
+    from memlib.clock import Clock
     from memlib.commands.distill.run import Distilled
+    from memlib.view.root import Root
 
 
 PATIENCE = 900.0
@@ -86,11 +87,16 @@ def switch(config: Config, name: str, location: str, on: bool, agree: Callable[[
     return state(config, name, location)
 
 
-def run(config: Config, location: str, now: datetime, distill: Callable[[], Distilled]) -> Distilled:
+def run(root: Root, config: Config, clock: Clock, transcript: Path) -> Distilled:
     """Run one flush and record its outcome, since nobody watches it. The record has keys and reasons, never a value.
 
     Raises `MemlibError`, and sends nothing, if the model's destination is not the one that was agreed to.
     """
+    # The hooks import this module, and must not wait for these.
+    from memlib.commands.distill.run import distill
+    from memlib.commands.distill.transcripts import read_here
+
+    location, now = root.store.location, clock.now()
     try:
         agreed = activity.kept("consents", location).get("destination")
         if agreed not in (None, required_model(config).destination):
@@ -98,7 +104,7 @@ def run(config: Config, location: str, now: datetime, distill: Callable[[], Dist
                 "The model has changed since you agreed to the flush, so nothing was sent. Run "
                 "`memlib distill --flush on` again."
             )
-        result = distill()
+        result = distill(root, config, clock, read_here(transcript), patience=PATIENCE)
     except (MemlibError, OSError) as error:
         activity.note_flush(location, now, str(error))
         raise

@@ -32,8 +32,8 @@ from memlib.format.tombstone import Tombstone
 from memlib.models import configured_model, required_model
 from memlib.models.model import BadReply, Model
 from memlib.view.occurrences import GAP
-from memlib.view.redaction import without
 from memlib.view.root import Root
+from memlib.view.tombstones import without
 from memlib.view.view import View
 
 WRITER = "memlib distill"

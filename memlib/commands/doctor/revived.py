@@ -29,9 +29,8 @@ from memlib.passes.lease import Lease
 from memlib.passes.staleness import missed_pass
 from memlib.view.archive import Archive
 from memlib.view.core import Core
-from memlib.view.redaction import Spared
 from memlib.view.root import Root
-from memlib.view.tombstones import time_of_episode, time_of_note
+from memlib.view.tombstones import Spared, time_of_episode, time_of_note
 
 KIND = "forgotten text"
 

@@ -17,7 +17,7 @@ from memlib.format.items import without_bullet
 from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE
 from memlib.format.state import split_time
 from memlib.view.occurrences import spelling
-from memlib.view.redaction import without
+from memlib.view.tombstones import without
 from memlib.view.view import View
 
 

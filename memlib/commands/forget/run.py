@@ -27,8 +27,8 @@ from memlib.passes.run import NOTHING_CHANGED, Pass, PassPlan, run_pass
 from memlib.passes.staleness import check_fresh
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core, readable_core
-from memlib.view.redaction import without
 from memlib.view.root import Root
+from memlib.view.tombstones import without
 from memlib.view.view import View
 
 KIND = "forget"

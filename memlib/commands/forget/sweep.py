@@ -27,8 +27,7 @@ from memlib.passes.lease import Lease
 from memlib.passes.redaction import rewrite
 from memlib.view.core import MAX_CORE_BYTES, Core
 from memlib.view.occurrences import SHORT, occurrences
-from memlib.view.redaction import LineEdit, Spared, redact, without
-from memlib.view.tombstones import redact_note
+from memlib.view.tombstones import LineEdit, Spared, redact, redact_note, without
 
 BATCH = 64
 FileRole = Literal["other", "manifest", "core", "note"]

@@ -17,7 +17,7 @@ from memlib.format.keys import name_key, stem, subject_key
 from memlib.format.markdown import one_line, unescape
 from memlib.format.tombstone import Tombstone
 from memlib.view.occurrences import GAP, sealed, spelling
-from memlib.view.redaction import Labelled, labelled
+from memlib.view.tombstones import Labelled, labelled
 from memlib.view.view import View
 
 _VAGUE = word_set("favourite favorite preferred usual current default main number home")

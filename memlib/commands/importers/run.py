@@ -22,8 +22,8 @@ from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.encoding import readable
 from memlib.local import folders, platforms
 from memlib.models import configured_model
-from memlib.view.redaction import without
 from memlib.view.root import Root
+from memlib.view.tombstones import without
 
 OnProgress = Callable[[str, int, int], object]
 """Is told the name of the step, how much of it is done, and its total."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence, Set
 from functools import cache
 
 from memlib.commands.search.database import Database, IndexedItem
-from memlib.commands.search.ranking import Ranked
+from memlib.commands.search.ranking import ASIDE, SUPERSEDED, RankedItem
 from memlib.format.index import pointer_row
 from memlib.format.items import split_tag
 from memlib.format.names import stamp_key
@@ -17,11 +17,6 @@ from memlib.view.facts import Facts
 from memlib.view.lines import Line, combined
 from memlib.view.routing import Routing
 from memlib.view.state import wording
-
-SUPERSEDED = 0.5
-"""The worth of a line that no longer holds."""
-ASIDE = 0.6
-"""The worth of a line that is only about a change: a drop, or the log of a correction."""
 
 
 class Currency:
@@ -55,9 +50,9 @@ class Currency:
         same = [rival for rival in current if self._routing.same_subject(rival.subject or "", item.subject or "")]
         return same or (current[-1:] if item.kind == "record" else [])
 
-    def arrange(self, ranked: Sequence[Ranked], limit: int, may_show: Set[int] | None) -> list[Ranked]:
+    def arrange(self, ranked: Sequence[RankedItem], limit: int, may_show: Set[int] | None) -> list[RankedItem]:
         """Return each line once, in its most current place, with a superseded one below what took its place."""
-        best: dict[object, Ranked] = {}
+        best: dict[object, RankedItem] = {}
         for item, score in (each for each in ranked[: 3 * limit + 30] if self._may_be_hit(each.item)):
             successors = []
             if self.is_superseded(item):
@@ -65,10 +60,12 @@ class Currency:
                 successors = [each for each in self.successors(item) if may_show is None or each.id in may_show]
             elif item.kind in ("drop", "correction"):
                 score *= ASIDE
-            for each in [Ranked(item, score), *(Ranked(successor, score * 1.01) for successor in successors)]:
+            for each in [RankedItem(item, score), *(RankedItem(successor, score * 1.01) for successor in successors)]:
                 identity = self._identity(each.item)
                 known = best.get(identity, each)
-                best[identity] = Ranked(max(known.item, each.item, key=self._standing), max(known.score, each.score))
+                best[identity] = RankedItem(
+                    max(known.item, each.item, key=self._standing), max(known.score, each.score)
+                )
         return sorted(best.values(), key=lambda each: each.score, reverse=True)[:limit]
 
     def _may_be_hit(self, item: IndexedItem) -> bool:

@@ -24,11 +24,13 @@ from memlib.view.view import View
 T = TypeVar("T")
 
 VERSION = 2
-"""Raise this whenever the same files would be indexed differently."""
+"""The index's format. Raise it whenever the same files would be indexed differently."""
 GAP = 3
-"""Unused IDs between passages, so that an item's neighbours are simply those with the nearest IDs."""
+"""The unused IDs between passages, so that an item's neighbours are simply those with the nearest IDs."""
 HISTORY = 2**40
-"""The archive's items have IDs from here up, so that an ordinary search never touches them."""
+"""The first ID of the archive's items, so that an ordinary search never touches them."""
+DAMAGE = (sqlite3.DatabaseError, UnicodeDecodeError)
+"""What a damaged file raises. The second comes where SQLite's message quotes bytes of the file that are not UTF-8."""
 
 _SCHEMA = f"""
 CREATE TABLE files (key TEXT PRIMARY KEY, name TEXT, place TEXT, version TEXT) WITHOUT ROWID;
@@ -52,6 +54,8 @@ FROM items JOIN passages ON passages.id = passage JOIN files ON files.key = file
 
 
 class IndexedItem(NamedTuple):
+    """One item as the index has it, with its file and what its passage says of it."""
+
     id: int
     passage: int
     text: str
@@ -59,7 +63,7 @@ class IndexedItem(NamedTuple):
     """The key of its fact or its state label, by which a later item may supersede it."""
     file: str
     place: str
-    """`core`, `waiting`, `episode` or `archive`."""
+    """Where its file is: `core`, `waiting`, `episode` or `archive`."""
     line: int
     kind: Kind
     time: datetime
@@ -79,6 +83,7 @@ class IndexedItem(NamedTuple):
 
     @property
     def label(self) -> str | None:
+        """The words before the colon in its first line, if it has a label."""
         return split_label(split_tag(self.text.partition("\n")[0])[1])[0]
 
 
@@ -93,11 +98,14 @@ class Verdicts(NamedTuple):
 
     @classmethod
     def of(cls, view: View) -> "Verdicts":
+        """Ask a view for its verdicts."""
         claimed = {old.identity: new.identity for old, new in view.claims.upheld}
         return cls(view.state.ended(), claimed, view.already_in_state)
 
 
 class Database:
+    """An open index. A new file gets the tables, and one of another version raises `sqlite3.DatabaseError`."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.sql = connection
         self.noted = cache(self._noted)
@@ -109,6 +117,7 @@ class Database:
             connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
 
     def versions(self, place: str) -> dict[str, str]:
+        """Return the version at which each file of a place was indexed, by the file's key."""
         return dict(self.sql.execute("SELECT key, version FROM files WHERE place = ?", (place,)))
 
     def update(self, key: str, name: str, place: str, version: str, passages: Iterable[Passage]) -> None:
@@ -131,6 +140,7 @@ class Database:
         self.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (key, name, place, version))
 
     def forget(self, key: str) -> None:
+        """Take a file and its items out of the index."""
         self.update(key, "", "", "", ())
         self.sql.execute("DELETE FROM files WHERE key = ?", (key,))
 
@@ -146,7 +156,7 @@ class Database:
         self.sql.executemany("INSERT INTO terms (rowid, text, about) VALUES (?, ?, ?)", terms)
 
     def _remove(self, id: int) -> None:
-        """The full-text table keeps no text of its own, so it has to be told what it was given."""
+        """Take a passage out. The full-text table keeps no text of its own, so it is told what it was given."""
         size, time, *names = self.sql.execute(
             "SELECT size, time, subject, title FROM passages WHERE id = ?", (id,)
         ).fetchone()
@@ -158,19 +168,22 @@ class Database:
         self.sql.execute("DELETE FROM passages WHERE id = ?", (id,))
 
     def holders(self, term: str, column: str, *, history: bool) -> set[int]:
-        """The items that have this term, in any inflection. A term has no quotation mark, so it stays text."""
+        """Return the items that have this term, in any inflection. A term has no quotation mark, so it stays text."""
         query = "SELECT group_concat(rowid) FROM terms WHERE terms MATCH ? AND rowid < ?"
         found = self.sql.execute(query, (f'{column}:"{term}"', 2**62 if history else HISTORY)).fetchone()[0]
         return set(map(int, found.split(","))) if found else set()
 
     def count(self, *, history: bool) -> int:
+        """Count the items, with `history` those of the archive too."""
         query = "SELECT total(size) FROM passages WHERE id < ?"
         return int(self.sql.execute(query, (2**62 if history else HISTORY,)).fetchone()[0])
 
     def passage_starts(self) -> list[int]:
+        """Return the ID of each passage, which is that of its first item, in rising order."""
         return [id for (id,) in self.sql.execute("SELECT id FROM passages ORDER BY id")]
 
     def items(self, ids: Collection[int]) -> list[IndexedItem]:
+        """Return the items with these IDs."""
         return list(self._items(f"items.id IN ({', '.join(map(str, ids))})"))
 
     def from_note(self, column: Literal["note", "digest"], value: str) -> list[IndexedItem]:
@@ -183,6 +196,7 @@ class Database:
         return list(self._items("noted IS NOT NULL"))
 
     def with_key(self, key: str) -> list[IndexedItem]:
+        """Return the items outside the archive that have this fact's key or state label."""
         return list(self._items(f"items.key = ? AND items.id < {HISTORY}", key))
 
     def _items(self, condition: str, *values: object) -> Iterator[IndexedItem]:
@@ -203,10 +217,12 @@ class Database:
 
 
 def _about(time: datetime, subject: str | None, title: str) -> str:
+    """Return the terms of a passage's date, subject and title."""
     return " ".join(indexed(f"{date_words(time)} {subject or ''} {title}"))
 
 
 def _key(text: str, passage: Passage) -> str | None:
+    """Return the key by which a later item may supersede this one, if it has a state label or is a fact."""
     if passage.kind in ("state", "retired", "carried"):
         return (label := label_of(text)) and f"state {label}"
     fact = fact_in(Line(text, 0, passage.time, passage.subject, passage.standing)) if passage.has_facts else None
@@ -226,7 +242,7 @@ def with_database(folder: Path, use: Callable[[Database], T], *, anew: bool = Fa
                 stack.enter_context(platforms.locked(folder))
                 break
         if not anew:
-            with suppress(sqlite3.DatabaseError):
+            with suppress(*DAMAGE):
                 return _run(path, use)
         for stale in folder.glob("index.sqlite*"):
             stale.unlink()
@@ -238,7 +254,7 @@ def with_database(folder: Path, use: Callable[[Database], T], *, anew: bool = Fa
 
 
 def empty_database(folder: Path) -> None:
-    """Begin a new file, so that no free page or journal keeps a line."""
+    """Replace the index by a new, empty file, so that no free page or journal keeps a line."""
     with_database(folder, lambda _: None, anew=True)
 
 

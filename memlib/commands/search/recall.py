@@ -13,7 +13,7 @@ from math import log10, sqrt
 
 from memlib.commands.search.currency import Currency
 from memlib.commands.search.database import Database, IndexedItem
-from memlib.commands.search.ranking import Ranked, Term, look_up
+from memlib.commands.search.ranking import RankedItem, Term, best_first, look_up
 from memlib.commands.search.searcher import Hit, Searcher
 from memlib.english.labels import is_specific
 from memlib.english.prompts import FACT_QUESTION, PERSONAL_QUESTION, PERSONAL_STATEMENT, Sentence, sentences
@@ -42,8 +42,8 @@ SHORTEST = 60
 _CAPITALISED = pattern(r"(?<=[\w,;:)] )[^\W\d_a-z]\w+|\b[A-Z]\w+(?=['’]s| is | \(| [A-Z])")
 
 
-def snapshot(searcher: Searcher, prompt: str, hits: int, characters: int) -> str:
-    """Up to `hits` current lines under a heading, in at most `characters`. Empty when nothing is relevant.
+def recall(searcher: Searcher, prompt: str, hits: int, characters: int) -> str:
+    """Word up to `hits` current lines under a heading, in at most `characters`. Empty when nothing is relevant.
 
     A prompt with no telling word opens neither the index nor the library's files.
     """
@@ -62,11 +62,11 @@ def snapshot(searcher: Searcher, prompt: str, hits: int, characters: int) -> str
         ]
         return _block(searcher.hits(current, currency), terms, hits, characters)
 
-    return searcher.current(find)
+    return searcher.with_index(find)
 
 
 def _terms(database: Database, asked: Sequence[Sentence]) -> dict[str, Term]:
-    """The terms that some line holds. Of too many, the telling ones are looked up."""
+    """Look up the prompt's words, and return those that some line holds. Of too many, the telling ones come first."""
     general = set[str]().union(*(sentence.general for sentence in asked))
     words = sorted(dict.fromkeys(word for sentence in asked for word in sentence.worth), key=general.__contains__)
     batches = (" ".join(words[start : start + MAX_TERMS]) for start in (0, MAX_TERMS))
@@ -76,8 +76,8 @@ def _terms(database: Database, asked: Sequence[Sentence]) -> dict[str, Term]:
 
 def _relevant(
     database: Database, asked: Sequence[Sentence], terms: Mapping[str, Term], names: set[str]
-) -> list[Ranked]:
-    """The lines that pass the test for some sentence, best first. Words of the other sentences break ties."""
+) -> list[RankedItem]:
+    """Return the lines that pass the test for some sentence, best first. Words of the other sentences break ties."""
     query = "SELECT id, size FROM passages WHERE kind IN ('correction', 'drop') OR ? IN (title, subject)"
     unwanted = {id + step for id, size in database.sql.execute(query, (ARCHITECTURE,)) for step in range(size)}
     passed: dict[IndexedItem, float] = {}
@@ -97,14 +97,14 @@ def _relevant(
         least = max(enough, RUNNER_UP * max(scores.values(), default=0))
         passed |= {item: max(passed.get(item, 0), score / enough) for item, score in scores.items() if score >= least}
     ranked = [
-        Ranked(item, score * (1 + 0.05 * sum(item.id in term.in_text for term in terms.values())))
+        RankedItem(item, score * (1 + 0.05 * sum(item.id in term.in_text for term in terms.values())))
         for item, score in passed.items()
     ]
-    return sorted(ranked, key=lambda each: (each.score, each.item.time, -each.item.id), reverse=True)
+    return best_first(ranked)
 
 
 def _relevance(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], names: set[str]) -> float:
-    """The weight of the words that the line holds, lessened by the share of the sentence that it lacks."""
+    """Return the weight of the words that the line holds, lessened by the share of the sentence that it lacks."""
     label = item.label
     labels = _stems(label) if label and is_specific(label) else set()
     subject = _stems(item.subject or "")
@@ -113,7 +113,7 @@ def _relevance(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], nam
     for term in terms:
         word, worth = term.word, sentence.worth[term.word]
         if item.id in term.in_text:
-            weight = LABEL if stem(word) in labels else SUBJECT if stem(word) in subject else 1.0
+            weight = _weight_in_text(stem(word), labels, subject)
         elif item.id in term.in_about:
             weight = 1.0 if stem(word) in subject else TITLE
         else:
@@ -133,13 +133,27 @@ def _relevance(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], nam
     return (telling + general) * sqrt(share)
 
 
+def _weight_in_text(word: str, labels: set[str], subject: set[str]) -> float:
+    """Return how many times a stem counts in a line that has these stems in its label and its subject."""
+    if word in labels:
+        return LABEL
+    return SUBJECT if word in subject else 1.0
+
+
 def _emphasis(word: str, sentence: Sentence, names: set[str]) -> float:
-    rarity = NAME if word in names else UNCOMMON if word in sentence.uncommon else 1
-    return rarity * (OWNED if word in sentence.owned else DEFINITE if rarity > 1 and word in sentence.definite else 1)
+    """Return how many times a word counts for its kind, and for the word before it."""
+    rarity = 1.0
+    if word in names:
+        rarity = NAME
+    elif word in sentence.uncommon:
+        rarity = UNCOMMON
+    if word in sentence.owned:
+        return rarity * OWNED
+    return rarity * DEFINITE if rarity > 1 and word in sentence.definite else rarity
 
 
 def _phrased(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], labels: set[str]) -> set[str]:
-    """The words of the phrases that the line shares with the sentence, where those name something of the user's."""
+    """Return the words of the phrases that line and sentence share, where those name something of the user's."""
     held = {term.word for term in terms if item.id in term.in_text}
     pairs = [pair for pair in sentence.pairs if held.issuperset(pair)]
     in_line = set(pairwise(map(stem, indexed(item.text[:2000])))) if pairs else set()
@@ -157,7 +171,7 @@ def _phrased(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], label
 
 
 def _surprise(term: Term) -> float:
-    """Less than 1 for a word that so many lines hold that one of them will fit any prompt."""
+    """Return a word's factor, which is below 1 where so many lines hold it that one of them will fit any prompt."""
     return 1 / (1 + 0.4 * log10(max(1, len(term.in_text) / 12)))
 
 
@@ -166,12 +180,16 @@ def _stems(text: str) -> set[str]:
 
 
 def _names(text: str) -> set[str]:
+    """Return the words that a text capitalises as names, other than those that everybody knows."""
     capitalised = (word for word in _CAPITALISED.findall(text) if word[0].isupper())
     return set(words_of(" ".join(capitalised))) - WELL_KNOWN
 
 
 def _block(found: Sequence[Hit], terms: Mapping[str, Term], hits: int, characters: int) -> str:
-    """Short lines leave their room to long ones. The last are left out if there is too little for each."""
+    """Word the hits under the heading.
+
+    Short lines leave their room to long ones. The last are left out if there is too little for each.
+    """
     once: dict[str, str] = {}
     for hit in found:
         aside = ", ".join(filter(None, (hit.subject, hit.date, hit.file)))
@@ -188,7 +206,7 @@ def _block(found: Sequence[Hit], terms: Mapping[str, Term], hits: int, character
 
 
 def _limit(lengths: Sequence[int], room: int) -> int:
-    """The greatest length at which texts of these rising lengths fit the room together."""
+    """Return the greatest length at which texts of these rising lengths fit the room together."""
     for done, length in enumerate(lengths):
         if length > (share := room // (len(lengths) - done)):
             return share
@@ -197,7 +215,7 @@ def _limit(lengths: Sequence[int], room: int) -> int:
 
 
 def _cut(text: str, terms: Mapping[str, Term], limit: int) -> str:
-    """The stretch of the text that holds the rarest of the terms, with each cut marked."""
+    """Return the stretch of the text that holds the rarest of the terms, with each cut marked."""
     if len(text) <= limit:
         return text
     width, rarity = limit - len("[…]  […]"), {stem(word): term.rarity for word, term in terms.items()}

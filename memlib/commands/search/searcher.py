@@ -1,4 +1,4 @@
-"""A search from start to end."""
+"""A search from start to end: bring the index up to date, filter, rank, and mark what no longer holds."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from memlib.commands.search.currency import Currency
 from memlib.commands.search.database import Database, empty_database, with_database
-from memlib.commands.search.ranking import Ranked, look_up, rank
-from memlib.commands.search.update import Progress, Update
+from memlib.commands.search.ranking import RankedItem, look_up, rank
+from memlib.commands.search.update import IndexUpdate, Progress
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, NoLibrary
 from memlib.format.items import Origin, is_stated, split_tag
-from memlib.format.times import LONG_AGO, write_day, write_time
+from memlib.format.times import LONG_AGO, write_day
 from memlib.local import folders
 from memlib.view.core import Core
-from memlib.view.root import Root
+from memlib.view.root import Root, local_copy
 from memlib.view.view import View
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Hit:
+    """One line that a search found."""
+
     text: str
     """One item, as it is stored."""
     file: str
@@ -44,6 +46,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class Filters:
+    """What a search is narrowed to, and whether it takes in `history`: retired state and the archive."""
+
     subject: str | None = None
     since: date | None = None
     until: date | None = None
@@ -60,7 +64,7 @@ class Searcher:
         self._vectors, self._models = self.folder / "vectors", folders.MODELS.path(home)
         self.notices: list[str] = []
 
-    def current(
+    def with_index(
         self,
         use: Callable[[Database, Core], T],
         *,
@@ -72,17 +76,17 @@ class Searcher:
 
         def update_and_use(database: Database) -> T:
             view = View(self._root, self._now)
-            update = Update(database, view, progress)
+            update = IndexUpdate(database, view, progress)
             update.run(history=history)
             self.notices = update.notices
             if offline := self._root.store.offline:
-                age = f" from {write_time(offline.as_of, 'minutes')}" if offline.as_of else ""
-                self.notices.append(f"The store cannot be reached, so a local copy{age} was searched.")
+                self.notices.append(f"The store cannot be reached, so {local_copy(offline)} was searched.")
             return use(database, view.core)
 
         return with_database(self.folder, update_and_use, anew=anew)
 
     def search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
+        """Return up to `limit` hits, best first."""
         nearness, notices = self._nearness(query, filters.history)
 
         def find(database: Database, core: Core) -> list[Hit]:
@@ -95,26 +99,30 @@ class Searcher:
             currency = Currency(database, core.routing)
             return self.hits(currency.arrange(ranked, limit, allowed), currency)
 
-        hits = self.current(find, history=filters.history)
+        hits = self.with_index(find, history=filters.history)
         self.notices += notices
         return hits
 
     def _nearness(self, query: str, history: bool) -> tuple["Nearness | None", list[str]]:
-        """What the model makes of the query, and its notices. The index is not locked while the model works."""
+        """Ask the model how near each line is to the query, and return its notices too.
+
+        The index is not locked while the model works.
+        """
         if not self._config or not _embeds(self._config):
             return None, []
         from memlib.commands.search.embeddings.fusion import topic_of
-        from memlib.commands.search.embeddings.meaning import Lines, Meaning, lines_of
+        from memlib.commands.search.embeddings.meaning import IndexedLines, MeaningSearch, lines_of
 
-        def read(database: Database, _: Core) -> tuple[Lines, str]:
+        def read(database: Database, _: Core) -> tuple[IndexedLines, str]:
             ranked = rank(database, query, look_up(database, query, history=history), None, 1)
             return lines_of(database), topic_of(query, ranked)
 
-        lines, topic = self.current(read, history=history)
-        meaning = Meaning(self._config, self._vectors, self._models, lines)
+        lines, topic = self.with_index(read, history=history)
+        meaning = MeaningSearch(self._config, self._vectors, self._models, lines)
         return meaning.nearness(topic, history=history), meaning.notices
 
-    def hits(self, ranked: Sequence[Ranked], currency: Currency) -> list[Hit]:
+    def hits(self, ranked: Sequence[RankedItem], currency: Currency) -> list[Hit]:
+        """Turn ranked items into hits."""
         return [
             Hit(
                 text=item.text,
@@ -136,12 +144,12 @@ class Searcher:
 
         With embeddings switched off, the vectors are deleted, since nothing keeps them in step any more.
         """
-        items = self.current(lambda database, _: database.count(history=False), anew=True, progress=progress)
+        items = self.with_index(lambda database, _: database.count(history=False), anew=True, progress=progress)
         if self._config and _embeds(self._config):
-            from memlib.commands.search.embeddings.meaning import Meaning, lines_of
+            from memlib.commands.search.embeddings.meaning import MeaningSearch, lines_of
 
-            lines = self.current(lambda database, _: lines_of(database), history=True, progress=progress)
-            meaning = Meaning(self._config, self._vectors, self._models, lines)
+            lines = self.with_index(lambda database, _: lines_of(database), history=True, progress=progress)
+            meaning = MeaningSearch(self._config, self._vectors, self._models, lines)
             meaning.embed_all(progress)
             self.notices += meaning.notices
         elif self._config and self._vectors.exists():
@@ -151,17 +159,20 @@ class Searcher:
         return items
 
     def purge(self) -> None:
-        """Leave nothing of lines that are gone: an index keeps the terms of deleted rows. Other vectors stay."""
+        """Remove every trace of lines that are gone. The other lines keep their vectors.
+
+        The index is emptied, since it keeps the terms of deleted rows.
+        """
         if self._vectors.exists():
             from memlib.commands.search.embeddings.meaning import keep_vectors_of, lines_of
 
-            keep_vectors_of(self.current(lambda database, _: lines_of(database), history=True), self._vectors)
+            keep_vectors_of(self.with_index(lambda database, _: lines_of(database), history=True), self._vectors)
         if self.folder.exists():
             empty_database(self.folder)
 
 
 def empty_every_index(home: Path) -> None:
-    """A library that was moved, or opened by another location, has left an index under each."""
+    """Empty all of this machine's indexes: a library that was moved, or opened by another location, has several."""
     for database in folders.SEARCH_INDEX.path(home).glob("*/index.sqlite"):
         empty_database(database.parent)
 
@@ -171,7 +182,7 @@ def _embeds(config: Config) -> bool:
 
 
 def _allowed(database: Database, core: Core, filters: Filters) -> set[int] | None:
-    """The items that pass the filters, or None where there are none to pass."""
+    """Return the IDs of the items that pass the filters, or None where no filter is set."""
     allowed = None
     if filters.subject or filters.since or filters.until:
         since, until = (filters.since or date(2, 1, 1)).isoformat(), (filters.until or date.max).isoformat()
@@ -203,6 +214,7 @@ class Hits(list[Hit]):
 def checked_filters(
     limit: int, subject: str | None, since: date | str | None, until: date | str | None, stated: bool, history: bool
 ) -> Filters:
+    """Return a search's filters. Raises `BadInput` for a limit below 1, or a day that cannot be read."""
     if limit < 1:
         raise BadInput(f"A search needs a limit of at least 1, not {limit}.")
     return Filters(subject, _day(since), _day(until), stated, history)
@@ -216,7 +228,7 @@ def _day(day: date | str | None) -> date | None:
 
 
 def search_each(searcher_of: Callable[[str], Searcher], query: str, limit: int, **wanted: Any) -> Hits:
-    """Each library that has not opted out, once. One that cannot be searched is a notice, and stops no other."""
+    """Search each library that has not opted out, once. One that fails gives a notice, and stops no other."""
     config, filters = Config(), checked_filters(limit, **vars(Filters(**wanted)))
     names = {where: name for name, where in config.libraries.items() if config.get(f"libraries.{name}.search_all")}
     if not names:
@@ -234,14 +246,17 @@ def search_each(searcher_of: Callable[[str], Searcher], query: str, limit: int, 
     return Hits(sorted(hits, key=lambda hit: hit.score, reverse=True)[:limit], notices)
 
 
-class SettledSearcher(Searcher):
-    """Its owner drops it when a file changes. The index may still be deleted or rebuilt under it, which it notices."""
+class CachedSearcher(Searcher):
+    """A searcher that brings the index up to date only once, so its owner must drop it when a file changes.
+
+    It notices if the index is deleted or rebuilt under it.
+    """
 
     def __init__(self, root: Root, name: str, home: Path, now: datetime, config: Config) -> None:
         super().__init__(root, name, home, now, config)
         self._updated: dict[bool, tuple[object, Core, list[str]]] = {}
 
-    def current(
+    def with_index(
         self,
         use: Callable[[Database, Core], T],
         *,
@@ -260,9 +275,9 @@ class SettledSearcher(Searcher):
 
         if history in self._updated and not anew and (found := with_database(self.folder, as_it_is)):
             return found[0]
-        return super().current(after_update, history=history, anew=anew, progress=progress)
+        return super().with_index(after_update, history=history, anew=anew, progress=progress)
 
 
 def _last_item(database: Database) -> object:
-    """It differs once the index has been emptied, or has gained or lost the archive."""
+    """Return the highest ID, which differs once the index has been emptied, or has gained or lost the archive."""
     return database.sql.execute("SELECT max(id) FROM items").fetchone()

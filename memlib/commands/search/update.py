@@ -23,7 +23,7 @@ Progress = Callable[[int, int], None]
 BATCH = 64
 
 
-class Update:
+class IndexUpdate:
     """One run of bringing the index up to a view. `notices` says what could not be indexed."""
 
     def __init__(self, database: Database, view: View, progress: Progress | None = None) -> None:
@@ -87,9 +87,8 @@ class Update:
         for done, content in enumerate(self._read(due, limit), 1):
             entry, folder = content.entry, folders[content.entry.id]
             key, version = _key(place, entry), listed.get(entry.id) or version_of(content)
-            parse = self._of_episode if folder != ARCHIVE else self._of_note if stamp_of(entry.name) else _of_manifest
             if known.pop(key, None) != version:
-                self._database.update(key, f"{folder}/{entry.name}", place, version, parse(content))
+                self._database.update(key, f"{folder}/{entry.name}", place, version, self._of_listed(content, folder))
             self._progress(done, len(due))
         for key in known:
             self._database.forget(key)
@@ -105,6 +104,11 @@ class Update:
                 yield content
             elif not isinstance(content, NotFound):
                 self.notices.append(f"Not searched: {entry.name} cannot be read.")
+
+    def _of_listed(self, content: Content, folder: str) -> Iterator[Passage]:
+        if folder != ARCHIVE:
+            return self._of_episode(content)
+        return self._of_note(content) if stamp_of(content.entry.name) else _of_manifest(content)
 
     def _of_note(self, content: Content) -> Iterator[Passage]:
         for note in parse_notes([(content.entry, content)], self._view.now, self._view.root.tombstones).notes:

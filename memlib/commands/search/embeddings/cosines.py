@@ -1,22 +1,22 @@
 """How near each line is to a query. Lines that have no vector yet get one on the way."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy
 from numpy.typing import NDArray
 
-from memlib.commands.search.embeddings.model import Embedder, Unavailable
-from memlib.commands.search.embeddings.vectors import Rows, Vectors
+from memlib.commands.search.embeddings.embedder import Embedder, Unavailable
+from memlib.commands.search.embeddings.vectors import DamagedVector, Rows, Vectors
 from memlib.commands.search.update import Progress
 
 Matrix = NDArray[numpy.float32]
 STORED = "<f2"
-"""Half precision halves the file, and moves a cosine by less than a thousandth."""
+"""The type of a kept number. Half precision halves the file, and moves a cosine by less than a thousandth."""
 
 
 class Cosines:
-    """`known` has the query's cosine with each embedded text, by digest. Failures are `Unavailable`."""
+    """Compares a query with the kept vectors: `known` has each cosine, by digest. Failures raise `Unavailable`."""
 
     def __init__(self, model: Embedder, vectors: Vectors, query: str) -> None:
         self._model, self._vectors = model, vectors
@@ -42,17 +42,28 @@ class Cosines:
                 return
 
     def _compare(self, parts: Iterator[Rows]) -> dict[str, float]:
+        """Return the query's cosine with each kept vector, by digest. Raises `DamagedVector`."""
         cosines: dict[str, float] = {}
         for rows in parts:
             digests, stored = zip(*rows, strict=True)
-            matrix = numpy.frombuffer(b"".join(stored), STORED).reshape(len(rows), len(self._query)).astype("f4")
-            if not numpy.allclose(numpy.einsum("ij,ij->i", matrix, matrix), 1, atol=0.01):
-                raise ValueError("a kept vector is damaged")
+            matrix = _kept_vectors(stored, len(self._query))
             cosines.update(zip(digests, (matrix @ self._query).tolist(), strict=True))
         return cosines
 
 
+def _kept_vectors(stored: Sequence[bytes], dimension: int) -> Matrix:
+    """Decode kept vectors. Raises `DamagedVector` unless each is a unit vector of this dimension."""
+    size = dimension * numpy.dtype(STORED).itemsize
+    if not all(isinstance(each, bytes) and len(each) == size for each in stored):
+        raise DamagedVector
+    matrix = numpy.frombuffer(b"".join(stored), STORED).reshape(len(stored), dimension).astype(numpy.float32)
+    if not numpy.allclose(numpy.einsum("ij,ij->i", matrix, matrix), 1, atol=0.01):
+        raise DamagedVector
+    return matrix
+
+
 def _unit_vectors(reply: object, count: int) -> Matrix:
+    """Scale a model's reply to unit vectors. Raises `Unavailable` unless it has `count` usable ones."""
     try:
         with numpy.errstate(all="raise", under="ignore"):
             matrix = numpy.array(reply, dtype="f4")

@@ -1,4 +1,4 @@
-"""One ranking from keywords and nearness in meaning, in equal parts."""
+"""Ranking with embeddings: one score from keywords and nearness in meaning, in equal parts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
@@ -7,30 +7,34 @@ from statistics import fmean
 from typing import NamedTuple
 
 from memlib.commands.search.database import HISTORY, Database, IndexedItem
-from memlib.commands.search.ranking import CANDIDATES, NEIGHBOURS, Ranked
+from memlib.commands.search.ranking import CANDIDATES, NEIGHBOURS, RankedItem, best_first
 from memlib.english.terms import sought, words_of
 
 MEANING = 0.5
+"""The share of a score that nearness in meaning makes up."""
 CONTEXT = 0.5
 """What a neighbour's nearness is worth, as a share of what its words are."""
 PASSAGE = 0.3
 """What the nearest line of the same entry is worth."""
 LABEL = 1.5
+"""The factor for a line whose label the query names."""
 QUESTION = 0.7
-"""A line that asks is near to a query that asks, and does not answer it."""
+"""The factor for a line that asks, which is near to a query that asks and does not answer it."""
 COMMON_LABEL = 10
-"""A label on this many of the keyword hits tells whose line it is, and not what it is about."""
+"""The number of keyword hits from which a label tells whose line it is, and not what it is about."""
 
 
 class Nearness(NamedTuple):
+    """How near in meaning the lines are to a query."""
+
     cosines: Mapping[str, float]
-    """By an item's text. One that is not embedded yet is missing."""
+    """The query's cosine with each item, by its text. One that is not embedded yet is missing."""
     floor: float
     """The cosine that a line must pass to be a hit without any of the query's words."""
 
 
-def topic_of(query: str, ranked: Sequence[Ranked]) -> str:
-    """The query without the common labels that it names, which would draw it to every line that has them."""
+def topic_of(query: str, ranked: Sequence[RankedItem]) -> str:
+    """Return the query without the common labels that it names, which would draw it to every line that has them."""
     labels, terms = Counter(_label(item) for item, _ in ranked), set(sought(query))
     common = {word for label, count in labels.items() if count >= COMMON_LABEL and label <= terms for word in label}
     kept = [word for word in query.split() if not common.intersection(words_of(word)[:1])]
@@ -40,14 +44,14 @@ def topic_of(query: str, ranked: Sequence[Ranked]) -> str:
 def fuse(
     database: Database,
     query: str,
-    ranked: Sequence[Ranked],
+    ranked: Sequence[RankedItem],
     nearness: Nearness,
     allowed: Set[int] | None,
     limit: int,
     *,
     history: bool,
-) -> list[Ranked]:
-    """The keyword hits and the allowed lines that are near enough, best first, on the keyword scores' scale."""
+) -> list[RankedItem]:
+    """Rank the keyword hits with the allowed lines that are near enough, best first, on the keyword scores' scale."""
     rows = database.sql.execute("SELECT id, passage, text FROM items WHERE ? OR id < ?", (history, HISTORY))
     lines = {id: (passage, nearness.cosines[text]) for id, passage, text in rows if text in nearness.cosines}
     near = {id: cosine for id, (_, cosine) in lines.items() if cosine > nearness.floor}
@@ -65,14 +69,14 @@ def fuse(
         words = by_words.get(item.id, 0)
         return (1 - MEANING) * words + MEANING * (by_meaning[item.id] * scale if item.id in by_meaning else words)
 
-    fused = [Ranked(item, score(item)) for item in items]
-    return sorted(fused, key=lambda each: (each.score, each.item.time, -each.item.id), reverse=True)
+    fused = [RankedItem(item, score(item)) for item in items]
+    return best_first(fused)
 
 
 def _by_meaning(
     items: Sequence[IndexedItem], lines: Mapping[int, tuple[int, float]], terms: Set[str], floor: float
 ) -> dict[int, float]:
-    """From 0 for an ordinary line to 1 for the best, since each model has its own range of cosines."""
+    """Score items from 0 for an ordinary line to 1 for the best, since each model has its own range of cosines."""
     ordinary = min(fmean(cosine for _, cosine in lines.values()), floor)
     lead: dict[int, float] = defaultdict(float)
     passages: dict[int, float] = defaultdict(float)

@@ -6,7 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from memlib.commands.search.embeddings.model import Unavailable
+from memlib.commands.search.database import DAMAGE
+from memlib.commands.search.embeddings.embedder import Unavailable
 from memlib.local import platforms
 
 T = TypeVar("T")
@@ -18,8 +19,15 @@ CREATE TABLE IF NOT EXISTS vectors (digest TEXT, model TEXT, vector BLOB, PRIMAR
 """
 
 
+class DamagedVector(Exception):
+    """A kept row does not hold a vector of its model."""
+
+
 class Vectors:
-    """Each call is one short transaction, so what was added survives a kill. A damaged file is begun anew."""
+    """A library's file of vectors. A damaged one is begun anew, and one that cannot be kept raises `Unavailable`.
+
+    Each call is one short transaction, so what was added survives a kill.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / "vectors.sqlite"
@@ -35,7 +43,7 @@ class Vectors:
             self._run(prune)
 
     def read(self, model: str, use: Callable[[Iterator[Rows]], T]) -> T:
-        """Drop every other model's vectors, and give `use` this one's in parts. Its `ValueError` means damage."""
+        """Drop every other model's vectors, and give `use` this one's in parts. It may raise `DamagedVector`."""
 
         def read(sql: sqlite3.Connection) -> T:
             others = "SELECT rowid FROM vectors WHERE model != ?"
@@ -46,17 +54,19 @@ class Vectors:
         return self._run(read)
 
     def add(self, model: str, vectors: Iterable[tuple[str, bytes]]) -> None:
+        """Keep these vectors of a model, each given with its text's digest."""
         rows = [(digest, model, vector) for digest, vector in vectors]
         self._run(lambda sql: sql.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows).close())
 
     def _run(self, use: Callable[[sqlite3.Connection], T]) -> T:
+        """Run `use` under the lock, and once more on a new file if this one is damaged."""
         folder = self._path.parent
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             with platforms.locked(folder):
                 try:
                     return self._transaction(use)
-                except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+                except (*DAMAGE, DamagedVector) as error:
                     # A full disk is no reason to throw away what took hours, or money, to embed.
                     if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                         raise

@@ -9,11 +9,12 @@ from contextlib import ExitStack, suppress
 from datetime import datetime, timedelta
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from memlib.clock import Clock
-from memlib.commands.browse.files import Listed
+from memlib.commands.browse import FileText, ListedFile
 from memlib.commands.file import Receipt
+from memlib.commands.status import Status
 from memlib.errors import MemlibError, TryLater
 from memlib.format.addendum import Addendum, read_addendum
 from memlib.format.compose import compose, whole_body
@@ -21,8 +22,8 @@ from memlib.format.keys import subject_key
 from memlib.format.names import LONG_TERM, digest, stamp_of
 from memlib.format.record import STANDING, section_name
 from memlib.format.times import LONG_AGO, read_time, write_time
-from memlib.library import Library
 from memlib.local import folders, platforms
+from memlib.view.routing import Route
 from memlib.view.state import label_of, wording
 
 WINDOW = timedelta(minutes=10)
@@ -30,15 +31,35 @@ WINDOW = timedelta(minutes=10)
 REPEAT = "This same note came a moment ago, so no second copy was made."
 
 
+class FilingLibrary(Protocol):
+    """The part of `Library` that `file_once` needs. `Library` itself is a layer above."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def location(self) -> str: ...
+
+    def file_addendum(self, addendum: str, *, subject: str | None, writer: str | None) -> Receipt: ...
+
+    def list(self, *, archived: bool = False) -> Sequence[ListedFile]: ...
+
+    def read(self, name: str) -> FileText: ...
+
+    def route(self, subject: str) -> Route: ...
+
+    def status(self) -> Status: ...
+
+
 class _RecentNote(NamedTuple):
     """A note that was filed lately."""
 
-    file: Listed
+    file: ListedFile
     text: str
     addendum: Addendum
 
 
-def file_once(library: Library, text: str, writer: str, subject: str | None = None) -> Receipt:
+def file_once(library: FilingLibrary, text: str, writer: str, subject: str | None = None) -> Receipt:
     """File a whole addendum, unless it was just filed and nothing since has changed what it says."""
     body = whole_body(text)
     folder = folders.RECENT_FILINGS.path()
@@ -74,7 +95,7 @@ def _clear_markers(folder: Path, before: datetime) -> None:
                 marker.unlink()
 
 
-def _earlier_receipt(library: Library, body: str, subject: str | None, sent: datetime) -> Receipt | None:
+def _earlier_receipt(library: FilingLibrary, body: str, subject: str | None, sent: datetime) -> Receipt | None:
     """Return a receipt for the note that was sent then, if it is there and no later note overrides it."""
     recent = list(_filed_since(library, sent))
     subjects = [block.subject for block in read_addendum(compose(body, sent, subject=subject)).blocks]
@@ -91,7 +112,7 @@ def _earlier_receipt(library: Library, body: str, subject: str | None, sent: dat
     return Receipt(library.name, library.location, name, id, queued, status.pending, [REPEAT])
 
 
-def _filed_since(library: Library, time: datetime) -> Iterator[_RecentNote]:
+def _filed_since(library: FilingLibrary, time: datetime) -> Iterator[_RecentNote]:
     """Yield every writer's notes from this time on, waiting or archived.
 
     A note that gives only its minute counts if that is the same minute.
@@ -111,7 +132,7 @@ def _filed_since(library: Library, time: datetime) -> Iterator[_RecentNote]:
                 yield _RecentNote(file, text, addendum)
 
 
-def _overrides(library: Library, later: Addendum, earlier: Addendum) -> bool:
+def _overrides(library: FilingLibrary, later: Addendum, earlier: Addendum) -> bool:
     """Tell whether one note gives the other's label a new value, or either drops state that the other may have set."""
     for new, old in product(later.blocks, earlier.blocks):
         values = _labelled(earlier.text_of(old.numbers))
@@ -128,7 +149,7 @@ def _labelled(lines: Sequence[str]) -> dict[str, str]:
     return {label: wording(line) for line in lines if (label := label_of(line))}
 
 
-def _related(library: Library, one: str, other: str) -> bool:
+def _related(library: FilingLibrary, one: str, other: str) -> bool:
     """Tell whether two subjects share labels: they are one, or aliases, or one is a standing section."""
     if subject_key(one) == subject_key(other) or {section_name(one), section_name(other)} & {*STANDING}:
         return True

@@ -1,0 +1,386 @@
+"""The commands that show a library as it is: its files, its contents and its past passes. None of them writes."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from operator import attrgetter
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from memlib.backends.errors import BadName, NotFound
+from memlib.backends.store import Content, Entry, outcome
+from memlib.errors import BadInput, MemlibError
+from memlib.format.addendum import GENERAL, clean_subject
+from memlib.format.encoding import NotText, read_text
+from memlib.format.episode import episode_label
+from memlib.format.index import LogRow, RoutingRow
+from memlib.format.manifest import Departure, Judgement, Manifest, Notice, Span
+from memlib.format.mark import PASS_ID, pass_number
+from memlib.format.markdown import is_hint
+from memlib.format.names import ARCHIVE, EPISODES, folded, manifest_name, stamp_of
+from memlib.format.patterns import pattern
+from memlib.format.record import SUPERSEDING
+from memlib.format.state import CARRIED_UP, group_name, is_only_a_date
+from memlib.format.times import LONG_AGO, read_time
+from memlib.view.archive import Archive
+from memlib.view.core import MAX_CORE_BYTES, Core, readable_core
+from memlib.view.episodes import archived_episodes, live_episodes
+from memlib.view.lines import Line
+from memlib.view.root import Root
+
+if TYPE_CHECKING:
+    from memlib.view.view import View
+
+Role = Literal["core", "waiting", "archived", "episode", "folder", "other"]
+_PASS_ID = pattern(PASS_ID)
+
+
+# Files
+
+
+class ListedFile(NamedTuple):
+    """A file or folder as `list` shows it."""
+
+    name: str
+    id: str
+    role: Role
+    size: int | None
+    modified: datetime
+
+
+@dataclass(frozen=True)
+class FileText:
+    """A file as `read` gives it."""
+
+    name: str
+    id: str
+    text: str
+
+
+@dataclass(frozen=True)
+class IndexContents:
+    """The index's text, with its routing rows and the cells of its pointers."""
+
+    text: str
+    routing: Sequence[RoutingRow]
+    pointers: Sequence[Sequence[str]]
+
+
+def list_files(root: Root, *, archived: bool, episodes: bool = False) -> list[ListedFile]:
+    """List the root, core files first, and if asked the episodes and the archive."""
+    core = Core(root)
+    entries: dict[str, tuple[Entry, Role]] = {file.entry.id: (file.entry, "core") for file in core.files.values()}
+    for entry in root.entries:
+        entries.setdefault(entry.id, (entry, _role_in_root(entry)))
+    for entry in sorted(live_episodes(root), key=attrgetter("name")) if episodes else ():
+        entries[entry.id] = entry._replace(name=f"{EPISODES}/{entry.name}"), "episode"
+    for entry in Archive(root.store, core.archive).everything() if archived else ():
+        role: Role = "folder" if entry.kind == "folder" else "archived"
+        entries[entry.id] = entry._replace(name=f"{ARCHIVE}/{entry.name}"), role
+    for entry in sorted(archived_episodes(root, core.archive), key=attrgetter("name")) if archived else ():
+        entries[entry.id] = entry._replace(name=f"{ARCHIVE}/{EPISODES}/{entry.name}"), "archived"
+    return [ListedFile(entry.name, entry.id, role, entry.size, entry.modified) for entry, role in entries.values()]
+
+
+def _role_in_root(entry: Entry) -> Role:
+    if entry.kind == "folder":
+        return "folder"
+    return "waiting" if stamp_of(entry.name) else "other"
+
+
+def read_file(root: Root, wanted: str) -> FileText:
+    """Read a file by ID, by name in the root or the archive, by number in the routing table, or a manifest by pass."""
+    if not wanted.strip():
+        raise BadInput("The name is empty. Give one that `memlib list` shows.")
+    parts = wanted.replace("\\", "/").split("/")
+    if ".." in parts or not parts[0] or wanted[1:3] in (":\\", ":/"):
+        raise BadName(f"{wanted!r} leads out of the library, so it was not read. Give a name that `memlib list` shows.")
+    found = _find(root, wanted, parts)
+    if not found:
+        raise NotFound(f"The library has no file {wanted!r}. `memlib list --archived` shows what it has.")
+    if len(found) > 1:
+        raise BadInput(
+            f"{len(found)} files are named {wanted!r}. Read one by its ID: {', '.join(e.id for e in found)}."
+        )
+    try:
+        return FileText(
+            found[0].name, found[0].id, read_text(_screened(root, root.store.read(found[0], MAX_CORE_BYTES)))
+        )
+    except NotText as cause:
+        raise MemlibError(f"{found[0].name} {cause}. Open it with another program.") from None
+
+
+def _screened(root: Root, content: Content) -> bytes:
+    """Return a file's bytes. A note or an episode that arrived after a forget is without what was forgotten."""
+    if not root.tombstones:
+        return content.data
+    from memlib.view.tombstones import screened_episode, screened_note
+
+    if stamp_of(content.entry.name):
+        return screened_note(content, root.tombstones, datetime.now(UTC)).data
+    is_episode = any(entry.id == content.entry.id for entry in live_episodes(root)) or episode_label(content.entry.name)
+    return screened_episode(content, root.tombstones).data if is_episode else content.data
+
+
+def _find(root: Root, wanted: str, parts: Sequence[str]) -> Sequence[Entry]:
+    """Return the files that a name, ID or number may mean. `parts` are its folders and its last part."""
+    names = (folded(wanted), folded(f"{wanted}.md"))
+    if found := [e for e in root.files if e.id == wanted] or [e for e in root.files if folded(e.name) in names]:
+        return found
+    core = Core(root)
+    for row in core.rows:
+        if row.number in core.files and (
+            folded(row.name) in names or wanted in (row.id, str(row.number), f"{row.number:02d}")
+        ):
+            return [core.files[row.number].entry]
+    folder = None
+    if len(parts) == 1:
+        folder = core.archive
+    elif len(parts) == 2:
+        folder = root.folder(parts[0])
+    candidates = (parts[-1], f"{parts[-1]}.md", manifest_name(parts[-1]))
+    if folder and parts[-1] and (inside := Archive(root.store, folder).find(candidates)):
+        return next(iter(inside.values()))
+    # An episode keeps its name when it is archived, so that what cites it still leads to it.
+    if list(parts[:-1]) in ([], [EPISODES], [ARCHIVE, EPISODES]):
+        for listed in ([] if len(parts) == 3 else live_episodes(root), archived_episodes(root, core.archive)):
+            if found := [entry for entry in listed if entry.id == wanted or entry.name in candidates]:
+                return found
+    # An opaque ID may be any file of the account, and only the library's own are to be read through it.
+    entry = outcome(root.store.stat, wanted) if root.store.traits.stable_ids else None
+    folders = {each.id for each in root.entries if each.kind == "folder"}
+    return [entry] if isinstance(entry, Entry) and entry.parent in folders else []
+
+
+def index_contents(root: Root) -> IndexContents:
+    """Read the index."""
+    index = readable_core(root).index
+    return IndexContents("\n".join(index.lines) + "\n", index.rows, index.pointers)
+
+
+def checked_subject(subject: str) -> str:
+    """Return a subject as a note would have it. Raises `BadInput` where nothing is left of it."""
+    if not (cleaned := clean_subject(subject)):
+        raise BadInput("The subject is empty. Give one, such as 'garden'.")
+    return cleaned
+
+
+# State, the record and the waiting addenda
+
+
+class ShownItem(NamedTuple):
+    """One item of state."""
+
+    text: str
+    group: str
+    """The sub-headings that it stands under."""
+    confirmed: datetime | None
+    stale: bool
+    waiting: str | None
+    """The waiting addendum that sets or confirms it."""
+
+
+class SubjectState(NamedTuple):
+    """A subject's state items, and how many of them are stale."""
+
+    name: str
+    items: Sequence[ShownItem]
+    stale: int
+
+
+class ShownLine(NamedTuple):
+    """One line of the record, and whether a note there says that it is superseded."""
+
+    text: str
+    superseded: bool
+
+
+class ShownEntry(NamedTuple):
+    """A dated entry of the record, or the lines of a section that stand in none."""
+
+    title: str
+    subject: str | None
+    time: datetime | None
+    line: int
+    source: str | None
+    """The addendum that it came from, by the name that `read` takes."""
+    items: Sequence[ShownLine]
+
+
+class WaitingAddendum(NamedTuple):
+    """An addendum that the next pass will take."""
+
+    name: str
+    id: str
+    title: str
+    subjects: Sequence[str]
+    writer: str | None
+    time: datetime
+
+
+class Waiting(NamedTuple):
+    """What is in the root for the next pass."""
+
+    addenda: Sequence[WaitingAddendum]
+    """The addenda that can be absorbed, oldest first."""
+    held: Sequence[Notice]
+    open_pass: bool
+    """Whether a pass is running or was interrupted."""
+
+
+def state_by_subject(view: "View", days: int) -> list[SubjectState]:
+    """Return state with the waiting addenda applied. An item is stale once nobody has confirmed it for `days`."""
+    core, now = view.core, view.now
+    subjects = []
+    for entry in view.state.entries.values():
+        stale = {place for place, slot in entry.open_items() if slot.time <= now - timedelta(days=days)}
+        items = []
+        for place, text in entry.live():
+            if not (is_only_a_date(text) or entry.heads_items(place)):
+                slot = entry.slots[place]
+                note = slot.note.name if slot.note else None
+                items.append(ShownItem(text, group_name(slot.group), _known(slot.time), place in stale, note))
+        if items:
+            subjects.append(SubjectState(entry.subject or GENERAL, items, len(stale)))
+    subjects.sort(key=lambda subject: subject.name.casefold())
+    carried = core.state.carried_up.items if core.state.carried_up else []
+    items = [ShownItem(item.text, "", _known(item.time), False, None) for item in carried]
+    return [*subjects, SubjectState(CARRIED_UP, items, 0)] if items else subjects
+
+
+def record_entries(root: Root, number: int) -> list[ShownEntry]:
+    """Return a record file's undated sections, then its entries, newest first. Raises `NotFound`."""
+    from memlib.commands.facts import Sources
+
+    core = Core(root)
+    if number not in core.records:
+        advice = " ".join(core.problems) or "`memlib index` shows the routing table."
+        raise NotFound(f"The library has no readable record file numbered {number:02d}. {advice}")
+    items = (item for item in core.records[number].items if item.section != SUPERSEDING and not is_hint(item.text))
+    sources = Sources(core, ())
+    undated, dated = [], []
+    for (section, about, entry), run in groupby(items, lambda item: (item.section, item.about, item.entry)):
+        found = list(run)
+        lines = [ShownLine(item.text, item.superseded) for item in found]
+        if entry:
+            source = sources.name_of(Line("", number, entry.time, entry.subject, None, entry.source, entry.digest))
+            dated.append(ShownEntry(entry.title, entry.subject, _known(entry.time), entry.start + 1, source, lines))
+        else:
+            undated.append(ShownEntry(section, about, None, found[0].line + 1, None, lines))
+    return undated + sorted(dated, key=lambda entry: (entry.time or LONG_AGO, entry.line), reverse=True)
+
+
+def waiting(view: "View") -> Waiting:
+    """List the addenda that wait, and those that are held."""
+    addenda = []
+    for note in view.notes:
+        addendum = note.addendum
+        subjects = list(dict.fromkeys(block.subject for block in addendum.blocks))
+        addenda.append(WaitingAddendum(note.name, note.id, addendum.title, subjects, addendum.writer, note.time))
+    return Waiting(addenda, view.held, bool(view.root.leases))
+
+
+def _known(time: datetime) -> datetime | None:
+    return time if time > LONG_AGO else None
+
+
+# Past passes
+
+
+class PastPass(NamedTuple):
+    """One pass with its figures, each None where nothing recorded it.
+
+    Only the index's log has the sizes, so only recent passes do.
+    """
+
+    pass_id: str | None
+    """None for a row of the log that was written by hand."""
+    kind: str
+    time: datetime | None
+    addenda: int | None
+    corrections: int | None
+    short_term_bytes: int | None = None
+    start_up_bytes: int | None = None
+    undone: bool = False
+
+
+class NoteAccount(NamedTuple):
+    """What a pass made of the lines of one addendum."""
+
+    name: str
+    source: str
+    """Where the addendum is now, by the name that `read` takes."""
+    lines: Mapping[str, int]
+    """How many of its lines met each fate."""
+    spans: Sequence[Span]
+
+
+class Accounting(NamedTuple):
+    """What a pass made of the lines of its addenda, and what it took out of state."""
+
+    pass_id: str
+    kind: str
+    time: datetime | None
+    lines: Mapping[str, int]
+    addenda: Sequence[NoteAccount]
+    departures: Sequence[Departure]
+    judgements: Sequence[Judgement]
+    notices: Sequence[Notice]
+
+
+def past_passes(root: Root) -> list[PastPass]:
+    """List the rows of the log, and unless offline the passes that only the archive still has, oldest first."""
+    core = readable_core(root)
+    passes, logged = [*map(_logged, core.index.log)], {row.pass_id for row in core.index.passes}
+    undone = {row.undoes for row in core.index.passes if row.undoes}
+    for manifest in () if root.store.offline else Archive(root.store, core.archive).all_manifests():
+        if manifest.pass_id not in logged:
+            passes.append(_archived(manifest))
+            undone.add(manifest.undoes)
+    # The log gives a time to the minute, so the number decides within one.
+    passes.sort(key=lambda each: ((each.time or LONG_AGO).replace(second=0), pass_number(each.pass_id)))
+    return [each._replace(undone=each.pass_id in undone) for each in passes]
+
+
+def _logged(row: LogRow) -> PastPass:
+    corrections, short_term, start_up = map(row.figures.get, ("corrections", "short-term bytes", "start-up bytes"))
+    addenda = int(row.addenda) if row.addenda.isdecimal() and len(row.addenda) < 10 else None
+    return PastPass(row.pass_id, row.kind or "by hand", read_time(row.date), addenda, corrections, short_term, start_up)
+
+
+def _archived(manifest: Manifest) -> PastPass:
+    corrections = sum(change.kind == "correction" for change in manifest.changes if change.new)
+    return PastPass(manifest.pass_id, manifest.kind, read_time(manifest.time), len(manifest.addenda), corrections)
+
+
+def accounting(root: Root, pass_id: str) -> Accounting:
+    """Read a pass's accounting from its manifest. Raises `NotFound` where the archive lacks that."""
+    core = readable_core(root)
+    archive = Archive(root.store, core.archive)
+    found = archive.manifests([pass_id]) if _PASS_ID.fullmatch(pass_id) else []
+    if not found or not core.archive:
+        raise NotFound(f"The archive has no manifest of pass {pass_id!r}. Wait for it to sync, or run `memlib doctor`.")
+    manifest = found[0]
+    paths = {entry.name: f"{core.archive.name}/{entry.name}" for entry in archive.everything()}
+    addenda = [
+        NoteAccount(note.name, paths.get(note.archive_name, note.name), _lines_by_fate(note.spans), note.spans)
+        for note in manifest.addenda
+    ]
+    return Accounting(
+        pass_id=pass_id,
+        kind=manifest.kind,
+        time=read_time(manifest.time),
+        lines=_lines_by_fate([span for note in addenda for span in note.spans]),
+        addenda=addenda,
+        departures=manifest.departures,
+        judgements=manifest.judgements,
+        notices=manifest.notices,
+    )
+
+
+def _lines_by_fate(spans: Sequence[Span]) -> dict[str, int]:
+    lines = Counter[str]()
+    for span in spans:
+        lines[span.fate] += span.last - span.first + 1
+    return dict(lines)
