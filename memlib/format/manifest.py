@@ -57,7 +57,7 @@ class Span(NamedTuple):
     detail: str
 
 
-class Absorbed(NamedTuple):
+class AbsorbedNote(NamedTuple):
     """An addendum that a pass took, and what became of its lines."""
 
     name: str
@@ -148,14 +148,14 @@ class Manifest(NamedTuple):
     pass_id: str
     kind: str
     time: str
-    addenda: tuple[Absorbed, ...] = ()
+    addenda: tuple[AbsorbedNote, ...] = ()
     changes: tuple[Change, ...] = ()
     departures: tuple[Departure, ...] = ()
     files: tuple[FileEdit, ...] = ()
     notices: tuple[Notice, ...] = ()
     covered: str = ""
     """The digests of the notes that earlier passes absorbed most recently, oldest first."""
-    unfinished: tuple[Absorbed, ...] = ()
+    unfinished: tuple[AbsorbedNote, ...] = ()
     """Notes of earlier passes that changed before they could be archived, and still wait."""
     moves: tuple[Relocation, ...] = ()
     undoes: str = ""
@@ -175,7 +175,11 @@ class Manifest(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """Who holds the lease, and for how long."""
+    """The terms of the lease: who holds it, and for how long.
+
+    Its `repr` is part of the ID of `doctor`'s finding about an interrupted pass, so the class and its fields keep their
+    names.
+    """
 
     token: str
     machine: str
@@ -223,7 +227,7 @@ def _summary(manifest: Manifest) -> Iterator[str]:
     yield from ("", "## Data")
 
 
-def _whereabouts(note: Absorbed) -> str:
+def _whereabouts(note: AbsorbedNote) -> str:
     return f"archived as {note.archive_name}" if note.archived else "changed meanwhile, so it was left waiting"
 
 
@@ -262,8 +266,8 @@ def read_manifest(data: bytes) -> tuple[Terms, Manifest | None]:
 
 
 def _manifest(**fields: Any) -> Manifest:
-    def absorbed(spans: list[Any], **rest: Any) -> Absorbed:
-        return Absorbed(spans=tuple(Span(*span) for span in spans), **rest)
+    def absorbed(spans: list[Any], **rest: Any) -> AbsorbedNote:
+        return AbsorbedNote(spans=tuple(Span(*span) for span in spans), **rest)
 
     def file_edit(encoding: list[Any], reversals: list[Any], **rest: Any) -> FileEdit:
         return FileEdit(encoding=Encoding(*encoding), reversals=tuple(Reversal(*each) for each in reversals), **rest)

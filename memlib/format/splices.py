@@ -133,7 +133,7 @@ def _entries_splice(
     record: Record, entries: Sequence[Change], notices: Mapping[str, list[Change]], is_long_term: bool
 ) -> Splice:
     """Return the splice that appends the entries, each below the notices about its own lines."""
-    texts = []
+    texts: list[str] = []
     for entry in entries:
         own = set(entry.new.split("\n"))
         texts += (notice.new for notice in notices.get(entry.note, ()) if notice.anchor in own)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from memlib.errors import AuditFailed
 from memlib.format.document import Reversal
 from memlib.format.encoding import decode, read_text, readable
-from memlib.format.manifest import Absorbed, Change, Manifest
+from memlib.format.manifest import AbsorbedNote, Change, Manifest
 from memlib.format.names import SHORT_TERM_FILE
 
 PROMOTED = "promoted to the record"
@@ -74,7 +74,7 @@ def audit_lines(manifest: Manifest, notes: Mapping[str, str], after: Mapping[int
     _refuse(faults)
 
 
-def _unaccounted(note: Absorbed, lines: Sequence[str]) -> Iterator[str]:
+def _unaccounted(note: AbsorbedNote, lines: Sequence[str]) -> Iterator[str]:
     """Yield a fault for each line of a note that has no fate, several, or one that its text does not allow."""
     counts = Counter(number for span in note.spans for number in range(span.first, span.last + 1))
     for number, line in enumerate(lines, 1):

@@ -8,7 +8,7 @@ from memlib.backends.verified import GRACE
 from memlib.errors import TryLater
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.encoding import NotText, read_text
-from memlib.format.manifest import MAX_MANIFEST_BYTES, Absorbed, Manifest, Relocation
+from memlib.format.manifest import MAX_MANIFEST_BYTES, AbsorbedNote, Manifest, Relocation
 from memlib.format.names import digest, last_resort
 from memlib.passes.lease import Lease
 from memlib.view.archive import Archive, holds_note
@@ -46,7 +46,7 @@ class Archiver:
         self._record()
         return self._manifest
 
-    def _unsettled(self) -> dict[int, Absorbed]:
+    def _unsettled(self) -> dict[int, AbsorbedNote]:
         return {place: note for place, note in enumerate(self._notes) if place not in self._archived}
 
     def _move(self) -> list[int]:

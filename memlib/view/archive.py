@@ -6,7 +6,7 @@ from contextlib import suppress
 from memlib.backends.errors import StoreError
 from memlib.backends.store import Content, Entry, Store, read_all
 from memlib.format.encoding import NotText, read_text
-from memlib.format.manifest import MAX_MANIFEST_BYTES, Absorbed, Manifest, read_manifest
+from memlib.format.manifest import MAX_MANIFEST_BYTES, AbsorbedNote, Manifest, read_manifest
 from memlib.format.names import manifest_name, note_digest, stamp_of
 
 
@@ -47,7 +47,7 @@ class Archive:
                     yield manifest
 
 
-def holds_note(content: Content | StoreError, note: Absorbed) -> bool:
+def holds_note(content: Content | StoreError, note: AbsorbedNote) -> bool:
     """Whether a file has the very text that a manifest covers."""
     return isinstance(content, Content) and digest_of(content, note.name) == note.digest
 

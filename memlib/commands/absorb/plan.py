@@ -11,7 +11,7 @@ from memlib.commands.absorb.snapshot import IN_THE_RECORD, Snapshot, line_digest
 from memlib.format.addendum import Block, Note
 from memlib.format.index import pointer_row
 from memlib.format.keys import name_key
-from memlib.format.manifest import ABSORBED_BEFORE, Absorbed, Change, Fate, Manifest, Notice, Span
+from memlib.format.manifest import ABSORBED_BEFORE, AbsorbedNote, Change, Fate, Manifest, Notice, Span
 from memlib.format.markdown import pieces
 from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest, folded, last_resort, spare_name, stamp_key
 from memlib.format.record import write_entry
@@ -54,7 +54,9 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
         kind=draft.kind,
         time=write_time(now),
         addenda=tuple(
-            Absorbed(note.name, note.id, note.digest, name, _spans(note, core), " ".join(line_digests(whole).values()))
+            AbsorbedNote(
+                note.name, note.id, note.digest, name, _spans(note, core), " ".join(line_digests(whole).values())
+            )
             for note, whole, name in zip(notes, snapshot.notes, archive_names, strict=True)
         ),
         changes=tuple(changes),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memlib.backends.store import Content, read_all
 from memlib.format.addendum import MAX_NOTE_BYTES, Note
 from memlib.format.index import Index
-from memlib.format.manifest import ABSORBED_BEFORE, Absorbed, Manifest, Notice, Relocation
+from memlib.format.manifest import ABSORBED_BEFORE, AbsorbedNote, Manifest, Notice, Relocation
 from memlib.format.mark import pass_number
 from memlib.format.names import digest, folded, spare_name, stamp_key, stamp_of
 from memlib.passes.moves import relocation
@@ -154,7 +154,7 @@ def line_digests(note: Note) -> dict[int, str]:
     }
 
 
-def unfinished(snapshot: Snapshot) -> list[Absorbed]:
+def unfinished(snapshot: Snapshot) -> list[AbsorbedNote]:
     """Return the notes that earlier passes took lines from but could not archive."""
     previous = snapshot.previous
     return [*previous.unfinished, *(note for note in previous.addenda if not note.archived)] if previous else []

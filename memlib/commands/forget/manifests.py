@@ -9,7 +9,7 @@ from typing import Any
 
 from memlib.format.document import Reversal
 from memlib.format.manifest import (
-    Absorbed,
+    AbsorbedNote,
     Change,
     Creation,
     Departure,
@@ -52,9 +52,9 @@ def _text_fields(record: object) -> dict[str, str | None]:
             return {"new": subject or None, "old": subject or None, "subject": None, "anchor": None}
         case Span(fate=fate):
             return {} if fate == "skipped" else {"detail": None}
-        case Absorbed(id=id, name=name) if id == name:
+        case AbsorbedNote(id=id, name=name) if id == name:
             return dict.fromkeys(["spans", "name", "id", "archive_name"])
-        case Absorbed():
+        case AbsorbedNote():
             return dict.fromkeys(["spans", "name", "archive_name"])
         case Departure(subject=subject):
             return {"subject": None, "text": subject, "reason": subject}
@@ -120,7 +120,7 @@ class Renumbering:
         """Return the text with every old digest of a note replaced by the new one."""
         return _DIGEST.sub(lambda found: self.notes.get(found[0], found[0]), text) if self.notes else text
 
-    def applied_to_note(self, note: Absorbed) -> Absorbed:
+    def applied_to_note(self, note: AbsorbedNote) -> AbsorbedNote:
         """Return a manifest's account of a note, with the digests and line numbers that the note has come to have."""
         spans = list(note.spans)
         for gone in self.removed.get(note.digest, ()):
