@@ -27,6 +27,7 @@ from memlib.passes.run import (
 from memlib.view.archive import Archive, holds_note
 from memlib.view.core import Core, CoreFile
 from memlib.view.root import Root
+from memlib.view.view import View
 
 UNDOABLE = ("absorb", "retire", "split", "alias")
 
@@ -69,7 +70,8 @@ class UndoPass(Pass):
     def is_done_by(self, finished: Manifest) -> bool:
         return bool(finished.undoes)
 
-    def plan(self, core: Core) -> PassPlan:
+    def plan(self, view: View) -> PassPlan:
+        core = view.core
         archive = Archive(core.root.store, core.archive)
         last = _last_pass(core, archive)
         for record in last.files:

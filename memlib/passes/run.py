@@ -23,6 +23,7 @@ from memlib.passes.staleness import check_fresh
 from memlib.view.archive import Archive
 from memlib.view.core import Core, CoreFile
 from memlib.view.root import Root
+from memlib.view.view import View
 
 NOTHING_CHANGED = "No core file was changed."
 _UNFINISHED = "The pass is unfinished and nothing is lost: the next `memlib absorb` completes it."
@@ -100,12 +101,12 @@ class Pass(ABC):
         """Return whether this interrupted pass, which has just been finished, was all that the user wants."""
         return False
 
-    def read(self, root: Root) -> Core:
+    def read(self, root: Root) -> View:
         """Read the library to plan on. Raises unless its core files are whole and up to date."""
-        return fresh_core(root, self.clock)
+        return fresh_view(root, self.clock)
 
     @abstractmethod
-    def plan(self, core: Core) -> PassPlan | None:
+    def plan(self, view: View) -> PassPlan | None:
         """Return what the pass is to do, or None where there is nothing. Writes nothing to the library."""
 
     def before_commit(self) -> None:  # noqa: B027
@@ -154,12 +155,13 @@ def finish_open_passes(root: Root, clock: Clock, holder: Holder | None = None) -
         return finished
 
 
-def fresh_core(root: Root, clock: Clock) -> Core:
-    """Read the core files, and raise unless they are whole and show every pass that the log has."""
+def fresh_view(root: Root, clock: Clock) -> View:
+    """Return a view that a pass can be built on. Raises unless its core files are whole and show every logged pass."""
+    now = clock.now()
     core = Core(root)
     core.require_whole()
-    check_fresh(core, Archive(root.store, core.archive), clock.now())
-    return core
+    check_fresh(core, Archive(root.store, core.archive), now)
+    return View(root, now, core)
 
 
 def require_online(root: Root) -> None:

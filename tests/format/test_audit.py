@@ -8,8 +8,8 @@ from memlib.commands.absorb.snapshot import take_snapshot
 from memlib.errors import AuditFailed
 from memlib.format.document import Document
 from memlib.format.manifest import Change
-from memlib.view.core import Core
 from memlib.view.root import Root
+from memlib.view.view import View
 from tests.format.passes import LATER_NOTE, NOTE, SHORT, kept
 from tests.support import note
 
@@ -22,7 +22,7 @@ def planned():
         "kitchen", long=["First line.", "Second line."], short=["Tile order: here.", "Skip day: Friday", "Sand."]
     )
     with kept({SHORT: STATE, NOTE: filed, LATER_NOTE: note("library", index=["Plans · `1abc`"])}) as library:
-        snapshot = take_snapshot(Core(Root(library.store)), library.clock.now())
+        snapshot = take_snapshot(View(Root(library.store), library.clock.now()))
         yield snapshot, plan_pass(Draft(snapshot, library.clock.now()), "0001-abcdef", library.clock.now())
 
 

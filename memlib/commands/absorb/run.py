@@ -10,10 +10,10 @@ from memlib.format.manifest import Manifest
 from memlib.passes import run as passes
 from memlib.passes.lease import Holder, find_leases
 from memlib.passes.result import PassResult, result_of
-from memlib.passes.run import Pass, PassOutcome, PassPlan, fresh_core, refuse_open_pass, require_online, run_pass
-from memlib.view.core import Core
+from memlib.passes.run import Pass, PassOutcome, PassPlan, fresh_view, refuse_open_pass, require_online, run_pass
 from memlib.view.notes import read_notes
 from memlib.view.root import Root
+from memlib.view.view import View
 
 _NO_BASE = "there is no settled base"
 
@@ -31,12 +31,12 @@ class AbsorbPass(Pass):
         super().__init__(clock)
         self._drafter = drafter
 
-    def plan(self, core: Core) -> PassPlan | None:
-        self.draft = self._drafter(take_snapshot(core, self.clock.now()), self.clock.now())
-        self.manifest = plan_pass(self.draft, self.new_id(core), self.clock.now())
+    def plan(self, view: View) -> PassPlan | None:
+        self.draft = self._drafter(take_snapshot(view), self.clock.now())
+        self.manifest = plan_pass(self.draft, self.new_id(view.core), self.clock.now())
         if not (self.manifest.addenda or self.manifest.changes or self.manifest.moves):
             return None
-        return PassPlan(core, *edit_files(self.draft.snapshot, self.manifest))
+        return PassPlan(view.core, *edit_files(self.draft.snapshot, self.manifest))
 
 
 def absorb(root: Root, clock: Clock, holder: Holder | None = None, drafter: Drafter = Draft) -> PassResult:
@@ -77,7 +77,7 @@ def finish_open_passes(root: Root, clock: Clock) -> list[PassResult]:
 def settled_snapshot(root: Root, clock: Clock) -> Snapshot:
     """Take a snapshot without the lease. Raises `TryLater` while a pass is open."""
     refuse_open_pass(root, _NO_BASE)
-    return take_snapshot(fresh_core(root, clock), clock.now())
+    return take_snapshot(fresh_view(root, clock))
 
 
 def _has_readable_note(root: Root, clock: Clock) -> bool:

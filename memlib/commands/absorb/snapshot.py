@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -40,10 +39,10 @@ class Snapshot(NamedTuple):
     """The moves that bring back notes which are in the archive although they should wait."""
 
 
-def take_snapshot(core: Core, now: datetime) -> Snapshot:
+def take_snapshot(view: View) -> Snapshot:
     """Read the waiting notes, and what the archive knows of them. The core files must be whole and up to date."""
+    core, now = view.core, view.now
     archive = Archive(core.root.store, core.archive)
-    view = View(core.root, now, core)
     notes, waiting = view.notes, {note.digest for note in view.notes}
     last = archive.manifests([row.pass_id or "" for row in core.index.standing_passes if row.kind == "absorb"][-1:])
     previous = last[0] if last else None

@@ -1,4 +1,4 @@
-"""Carrying text from state to a file outside the library (§4), exactly once.
+"""`carry`: adding text that waits in state to a file outside the library, exactly once.
 
 The text is added just before the pass that removes it from state commits. So it is in no manifest as a thing to do,
 and whoever finishes an interrupted pass writes nothing outside the library. A marker, made first, holds how often the
@@ -23,6 +23,7 @@ from memlib.errors import BadInput, TryLater
 from memlib.format.document import Document
 from memlib.format.encoding import decode
 from memlib.format.manifest import Departure
+from memlib.format.names import SHORT_TERM_FILE
 from memlib.passes.lease import find_leases
 from memlib.passes.run import (
     Pass,
@@ -41,11 +42,13 @@ KIND = "carry"
 
 @dataclass(frozen=True)
 class Carry:
+    """One text that waits for a file outside the library, and what has come of it."""
+
     id: str
-    """What to choose it by."""
+    """The short ID to choose it by."""
     subject: str
     destination: str
-    """As the note gave it."""
+    """The file and the position, as the note gave them."""
     text: str
     """Exactly what the file gains."""
     target: str | None = None
@@ -59,19 +62,25 @@ class Carry:
 
 @dataclass(frozen=True)
 class Carried:
+    """The texts that one run of `carry` listed or carried."""
+
     texts: Sequence[Carry]
     in_addenda: Sequence[str]
     """The waiting addenda that hold more such texts, which a pass has to absorb first."""
 
 
 class _Delivery(NamedTuple):
+    """A text's addition to its file, worked out but not yet written."""
+
     carry: Carry
     target: Target
     entry: Entry
     after: Document
+    """The file with the text in it."""
     key: str
     """The text as it is counted."""
     occurrences: int
+    """How often the file has the text so far."""
 
 
 def carry(
@@ -90,11 +99,12 @@ def carry(
         raise BadInput(f"No text with the ID {id!r} waits, so nothing was carried. `memlib carry` lists those that do.")
     texts = [carrier.offer(each, agree) for each in _in_order(waiting, core)]
     notes = View(carrier.core.root, clock.now()).notes
-    return Carried(texts, [n.name for n in notes if any(block.disposition == "carry" for block in n.addendum.blocks)])
+    in_addenda = [note.name for note in notes if any(block.disposition == "carry" for block in note.addendum.blocks)]
+    return Carried(texts, in_addenda)
 
 
 def _in_order(waiting: Sequence[WaitingText], core: Core) -> list[WaitingText]:
-    """Oldest first, but numbered entries go by number among themselves."""
+    """Sort the texts oldest first, except that numbered entries go by number among themselves."""
     numbers = {}
     for each in waiting:
         with suppress(CannotCarry):
@@ -105,25 +115,29 @@ def _in_order(waiting: Sequence[WaitingText], core: Core) -> list[WaitingText]:
 
 
 class _Carrier:
+    """One run of `carry`, which offers the texts one by one and reads the library again after each pass."""
+
     def __init__(self, root: Root, clock: Clock, home: Path, at: str | None) -> None:
         self._store, self._clock, self._home, self._at = root.store, clock, home, at
         self._foreseen: dict[str, Document] = {}
         """In a listing, each file as the texts so far would leave it."""
-        self._look(Core(root))
+        self._read_library(Core(root))
 
-    def _look(self, core: Core | None = None) -> None:
+    def _read_library(self, core: Core | None = None) -> None:
         self.core = core or Core(Root(self._store))
         self.core.require_whole()
         self._markers = list(read_markers(self.core))
 
     def finish_interrupted(self) -> None:
+        """Finish a carry that was killed, and clear its marker away."""
         if any(lease.manifest and lease.manifest.kind == KIND for lease in find_leases(self.core.root)):
             finish_open_passes(self.core.root, self._clock)
-            self._look()
+            self._read_library()
         self._clear_markers()
 
     def offer(self, waiting: WaitingText, agree: Callable[[Carry], bool] | None) -> Carry:
-        shown = self._prepare(waiting)
+        """Show a text to `agree`, and carry it on a yes. Returns what came of it."""
+        shown = self._delivery_of(waiting)
         if isinstance(shown, Carry):
             return shown
         if not agree:
@@ -135,12 +149,12 @@ class _Carrier:
             result = replace(shown.carry, outcome="carried")
         except CannotCarry as refusal:
             result = replace(shown.carry, outcome="refused", refusal=str(refusal))
-        self._look()
+        self._read_library()
         self._clear_markers()
         return result
 
-    def _prepare(self, waiting: WaitingText) -> _Delivery | Carry:
-        """What carrying would do to the file as it is now, or the refusal."""
+    def _delivery_of(self, waiting: WaitingText) -> _Delivery | Carry:
+        """Work out what carrying would do to the file as it is now, or return the refusal."""
         carry = Carry(waiting.id, waiting.removal.subject, waiting.destination, "\n".join(waiting.lines))
         try:
             pointer, words = find_pointer(waiting.destination, self.core.index.pointers)
@@ -155,7 +169,7 @@ class _Carrier:
                 raise CannotCarry("It has no text. File a drop for it.")
             carry = replace(carry, text="\n".join(text))
             key = f"{carry.text}\n"
-            marked = [m.occurrences for m in self._markers if (m.id, m.file) == (waiting.id, entry.name)]
+            marked = [each.occurrences for each in self._markers if (each.id, each.file) == (waiting.id, entry.name)]
             count = _count(key, document)
             if marked:
                 is_there = count > min(marked)
@@ -174,7 +188,7 @@ class _Carrier:
             return replace(carry, outcome="refused", refusal=str(refusal))
 
     def _is_a_repeat(self, waiting: WaitingText, entry: Entry) -> bool:
-        """Whether the same words at the same place are from before this note, as in a ledger with two equal lines."""
+        """Return whether the same words at the same place are from before this note, as two equal lines of a ledger."""
         if entry.modified < waiting.time:
             return True
         earlier = (row.pass_id or "" for row in self.core.index.passes if row.kind == KIND)
@@ -183,17 +197,20 @@ class _Carrier:
 
     def confirm(self, core: Core, agreed: _Delivery) -> tuple[WaitingText, _Delivery]:
         """Return the text and its delivery as they are under the lease, or raise `CannotCarry` if either changed."""
-        self._look(core)
+        self._read_library(core)
         waiting = next((each for each in waiting_texts(core) if each.id == agreed.carry.id), None)
         if not waiting:
             raise CannotCarry("It has left state since it was shown, so this run did not add it.")
         return waiting, self._as_agreed(waiting, agreed)
 
     def _as_agreed(self, waiting: WaitingText, agreed: _Delivery) -> _Delivery:
-        """The delivery on the file as it is now. A write that an earlier run sent may not show yet (§8.5)."""
+        """Return the delivery on the file as it is now, or raise `CannotCarry` if that is not what was agreed.
+
+        A write that an earlier run sent may not show yet, so where one was begun, this waits for it.
+        """
         was_begun = any(marker.id == waiting.id for marker in self._markers)
         for _ in Verified(agreed.target.store, self._clock).attempts() if was_begun else range(1):
-            now = self._prepare(waiting)
+            now = self._delivery_of(waiting)
             if isinstance(now, Carry):
                 raise CannotCarry(now.refusal)
             if now.carry.is_there and now.carry.target == agreed.carry.target:
@@ -203,7 +220,7 @@ class _Carrier:
         return now
 
     def deliver(self, delivery: _Delivery) -> None:
-        """Write once, and wait until the text reads back."""
+        """Write the marker, then the text, once, and wait until the text reads back."""
         store, target = self._store, delivery.target
         for old in (marker for marker in self._markers if marker.id == delivery.carry.id):
             store.trash(old.entry)
@@ -215,22 +232,21 @@ class _Carrier:
             raise
         except StoreError as error:
             store.trash(marker)
-            raise CannotCarry(
-                f"{error} Run `memlib carry` again." if isinstance(error, Changed) else str(error)
-            ) from None
+            advice = " Run `memlib carry` again." if isinstance(error, Changed) else ""
+            raise CannotCarry(f"{error}{advice}") from None
         verified = Verified(target.store, self._clock)
         if verified.until(lambda: _count(delivery.key, target.read()[1]) > delivery.occurrences, grace=GRACE):
             return
         raise TryLater(f"{target.shown} does not show the text yet, so it stays in state. Run `memlib carry` later.")
 
     def _clear_markers(self) -> None:
-        """A marker is spent once a later pass has taken its text out of state."""
+        """Remove each marker whose text a later pass has taken out of state."""
         due, last = {waiting.id for waiting in waiting_texts(self.core)}, self.core.index.last_number
         spent = [marker for marker in self._markers if marker.id not in due and marker.follows < last]
         for marker in spent:
             self._store.trash(marker.entry)
         if spent:
-            self._look()
+            self._read_library()
 
 
 class CarryPass(Pass):
@@ -243,13 +259,14 @@ class CarryPass(Pass):
         self._carrier = carrier
         self._delivery = agreed
 
-    def plan(self, core: Core) -> PassPlan:
+    def plan(self, view: View) -> PassPlan:
+        core = view.core
         waiting, self._delivery = self._carrier.confirm(core, self._delivery)
         carry = self._delivery.carry
         verb = "found in" if carry.is_there else "carried to"
         departure = Departure(waiting.removal.subject, waiting.item, f"{verb} {carry.target}, {carry.position}")
         manifest = self.new_manifest(core)._replace(changes=(waiting.removal,), departures=(departure,))
-        return PassPlan.of(core, manifest, [core.files[2]])
+        return PassPlan.of(core, manifest, [core.files[SHORT_TERM_FILE]])
 
     def before_commit(self) -> None:
         if not self._delivery.carry.is_there:
@@ -257,4 +274,5 @@ class CarryPass(Pass):
 
 
 def _count(key: str, document: Document) -> int:
+    """Return how often the document has this text."""
     return "\n".join([*document.lines, ""]).count(key)

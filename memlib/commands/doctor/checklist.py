@@ -1,4 +1,4 @@
-"""§9's checklist and §10's signs, checked against the store itself."""
+"""Checking a library's layout, its IDs and its signs of neglect against the store itself."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +12,13 @@ from memlib.commands.status import only_grows
 from memlib.format.document import Splice
 from memlib.format.index import BY_LISTING, id_splices
 from memlib.format.manifest import Change, Notice
-from memlib.format.names import ARCHIVE, MEMORY
+from memlib.format.names import (
+    ARCHIVE,
+    INDEX_FILE,
+    LONG_TERM_FILE,
+    MEMORY,
+    SHORT_TERM_FILE,
+)
 from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.times import LONG_AGO, day_in, write_day
 from memlib.view.core import Core
@@ -25,7 +31,8 @@ PROBE_LIFE = timedelta(days=90)
 
 
 def layout_problems(core: Core, history: PassHistory) -> Iterator[Problem]:
-    index = core.files[0].name
+    """Yield the problems of the archive folder, the routing table, the IDs and the read protocol."""
+    index = core.files[INDEX_FILE].name
     if not core.archive:
         found = problem("no archive", ARCHIVE, "the folder is missing", f"{FIX} creates it.")
         yield repairable(found, restores_text=False)
@@ -37,8 +44,8 @@ def layout_problems(core: Core, history: PassHistory) -> Iterator[Problem]:
         if is_subject_file and entry.id not in known and entry.name.casefold() not in routed:
             text = f"it is not in the routing table of {index}, so nothing is filed in it and no assistant reads it"
             found = problem("unrouted", entry.name, text, f"{FIX} adds a row for it.")
-            yield repairable(found, [Change("route", 0, _route(core, entry, history))], restores_text=False)
-    words = " ".join(core.lines(0)).casefold()
+            yield repairable(found, [Change("route", INDEX_FILE, _route(core, entry, history))], restores_text=False)
+    words = " ".join(core.lines(INDEX_FILE)).casefold()
     if not (ARCHIVE in words and re.search(r"\bcount", words)):
         text = "its read protocol does not say both to count the waiting addenda and to ignore absorbed/"
         yield problem(
@@ -47,21 +54,24 @@ def layout_problems(core: Core, history: PassHistory) -> Iterator[Problem]:
 
 
 def _route(core: Core, entry: Entry, history: PassHistory) -> str:
-    """The row that a split gave the file, which an older copy of the index lacks, or else a new one."""
+    """Return a file's routing row: the one that a split gave it, which an older index lacks, or else a new one."""
     for manifest in reversed(history.standing):
-        if any(new.name == entry.name for new in manifest.creations) and manifest.changes_to(0):
-            return manifest.changes_to(0)[0].new
+        if any(new.name == entry.name for new in manifest.creations) and manifest.changes_to(INDEX_FILE):
+            return manifest.changes_to(INDEX_FILE)[0].new
     id = BY_LISTING if core.holds_foreign_ids else f"`{entry.id}`"
     subject = re.sub("[-_]", " ", file_subject(entry.name))
     return core.index.route_row(int(entry.name[:2]), entry.name, id, f"when the work touches {subject}")
 
 
 def _id_problems(core: Core) -> Iterator[Problem]:
-    """A cloud's IDs, seen through its synced folder, cannot be checked and must be left alone."""
-    store, index = core.root.store, core.files[0].name
+    """Yield a problem for each ID in the index that leads elsewhere, and for a file that holds its own ID.
+
+    A cloud's IDs, seen through its synced folder, cannot be checked and must be left alone.
+    """
+    store, index = core.root.store, core.files[INDEX_FILE].name
     if core.holds_foreign_ids:
         return
-    actual = {number: file.entry.id for number, file in core.files.items() if number}
+    actual = {number: file.entry.id for number, file in core.files.items() if number != INDEX_FILE}
     given = {row.number: row.id for row in core.rows if row.id and row.number in actual}
     wrong = {n: actual[n] for n, id in given.items() if id != actual[n] and not id.endswith(f"/{actual[n]}")}
     own = {MEMORY.casefold(): store.root, **({ARCHIVE: core.archive.id} if core.archive else {})}
@@ -83,25 +93,28 @@ def _id_problems(core: Core) -> Iterator[Problem]:
             yield problem("unresolved ID", index, text, "Correct or remove its row.", id)
     for file in core.files.values():
         if file.entry.id in file.document.text:
-            remedy = "Refer to it by name: an ID written into its own file is wrong after any copy (§8.1)."
+            remedy = (
+                "Refer to it by name: an ID written into its own file is wrong after any copy, which gets a new ID."
+            )
             yield problem("own ID", file.name, "it contains its own ID", remedy)
 
 
 def _wrong_id(core: Core, name: str, splices: Iterable[Splice]) -> Problem:
-    changes = [Change("route", 0, each.lines[0], core.index.lines[each.start]) for each in splices]
+    changes = [Change("route", INDEX_FILE, each.lines[0], core.index.lines[each.start]) for each in splices]
     text = f"the ID that it gives for {name} does not lead there, so an assistant that goes by IDs is misled"
-    found = problem("unresolved ID", core.files[0].name, text, f"{FIX} puts the right one in.", name)
+    found = problem("unresolved ID", core.files[INDEX_FILE].name, text, f"{FIX} puts the right one in.", name)
     return repairable(found, changes, restores_text=False)
 
 
 def _opaque_id(row: Sequence[str], example: str) -> str:
-    """A pointer's ID, where it has the form of this store's own."""
+    """Return a pointer's ID if it has the form of this store's own, and otherwise nothing."""
     found = re.fullmatch(r"`([\w!:-]{10,})`", row[1]) if len(row) > 1 else None
     return found[1] if found and found[1].rpartition(":")[0] == example.rpartition(":")[0] else ""
 
 
 def health_problems(view: View) -> Iterator[Problem]:
-    core, now = view.core, view.now
+    """Yield the signs of neglect: held notes, a backlog, state that only grows, and an old probe."""
+    core = view.core
     for held in view.held:
         yield problem("held", held.file, f"no pass can take it: {held.text}", "Mend it, or move it out of the folder.")
     if (count := len(core.root.addenda)) > ALARM:
@@ -109,18 +122,26 @@ def health_problems(view: View) -> Iterator[Problem]:
         yield problem("backlog", MEMORY, text, "Run `memlib absorb`, best once a day.", str(core.index.last_number))
     if only_grows(core.index.standing_passes):
         text = "it has grown for three passes with nothing dropped"
-        yield problem("only grows", core.files[2].name, text, "File a --drop for each item that is resolved.")
-    probed = max((day_in(text) or time for text, time in _architecture(view) if _is_probe(text)), default=LONG_AGO)
-    if now - probed > PROBE_LIFE:
-        text = (
-            f"its last probe is from {write_day(probed)}, over 90 days ago"
-            if probed > LONG_AGO
-            else "it records no dated probe"
+        yield problem(
+            "only grows", core.files[SHORT_TERM_FILE].name, text, "File a --drop for each item that is resolved."
         )
-        yield problem("old probe", core.files[1].name, text, "Run `memlib probe`.", str(probed))
+    yield from probe_problems(view)
+
+
+def probe_problems(view: View) -> Iterator[Problem]:
+    """Yield a problem unless the library records a recent probe of what its store can do."""
+    probed = max((day_in(text) or time for text, time in _architecture(view) if _is_probe(text)), default=LONG_AGO)
+    if view.now - probed <= PROBE_LIFE:
+        return
+    if probed > LONG_AGO:
+        text = f"its last probe is from {write_day(probed)}, over 90 days ago"
+    else:
+        text = "it records no dated probe"
+    yield problem("old probe", view.core.files[LONG_TERM_FILE].name, text, "Run `memlib probe`.", str(probed))
 
 
 def notices(view: View) -> Iterator[Notice]:
+    """Yield what is worth knowing about the library, although nothing needs mending."""
     core = view.core
     for file in (file for file in core.files.values() if not file.entry.writable):
         yield Notice(file.name, "no pass can write it from here: it is read-only or, in git, has an uncommitted edit")
@@ -128,12 +149,13 @@ def notices(view: View) -> Iterator[Notice]:
         if entry.kind == "document":
             yield Notice(entry.name, "its writer let it become a native document; it is absorbed from an export")
     if not any(re.search(r"(?i)trigger|skill|hook", text) for text, _ in _architecture(view)):
-        yield Notice(core.files[1].name, "it records neither a filing-time trigger (§5) nor why there is none")
+        text = "it records neither a filing-time trigger, which reminds an assistant to file, nor why there is none"
+        yield Notice(core.files[LONG_TERM_FILE].name, text)
 
 
 def _architecture(view: View) -> Iterator[tuple[str, datetime]]:
-    """What the library says of its own workings, in that section or filed under its name."""
-    for item in view.core.records[1].items:
+    """Yield what the library says of its own workings, with the time: in that section, or filed under its name."""
+    for item in view.core.records[LONG_TERM_FILE].items:
         if ARCHITECTURE in (item.section, item.entry and section_name(item.entry.subject or "")):
             yield item.text, item.entry.time if item.entry else LONG_AGO
     lines = waiting_lines(view.notes, view.core.routing)

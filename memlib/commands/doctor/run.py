@@ -1,4 +1,4 @@
-"""From one look at a library to its report, and the repair pass in between."""
+"""`doctor`: examining a library, repairing it in a pass, and accepting findings."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -31,20 +31,28 @@ from memlib.view.root import Root
 from memlib.view.view import View
 
 Agree = Callable[[Sequence[Finding]], bool]
+"""A function that is shown the findings whose repair restores text, and says whether to make those repairs."""
 ROUNDS = 4
+"""The most repair passes that one run makes."""
 
 
 @dataclass(frozen=True)
 class Report:
+    """What `doctor` found and did."""
+
     findings: Sequence[Finding]
-    """What needs a person."""
+    """The findings that need a person."""
     notices: Sequence[Notice]
     accepted: Sequence[Finding]
+    """The findings that somebody has asked to keep quiet."""
     fixed: Sequence[Finding]
 
 
 class Examination:
-    """One look at a library. While a pass is open, its files are between two states and are not judged."""
+    """The problems and notices of a library at one moment.
+
+    While a pass is open, its files are between two states and are not judged.
+    """
 
     def __init__(self, core: Core, clock: Clock, holder: Holder, *, under_lease: bool = False) -> None:
         self.core = core
@@ -97,16 +105,21 @@ class Examination:
 def doctor(
     root: Root, clock: Clock, *, fix: bool = False, agree: Agree = lambda _: False, holder: Holder | None = None
 ) -> Report:
-    """With `fix`, repair what can be repaired. Text is restored only where `agree` says so of those findings."""
+    """Check the library and, with `fix`, repair what can be repaired.
+
+    Text is restored only where `agree` says so of those findings.
+    """
     holder = holder or Holder()
     seen = Examination(_read_online(root), clock, holder)
     answers: dict[str, bool] = {}
     tried: dict[str, Finding] = {}
     # One repair can bring another matter into view: a finished pass a stale file, and that a vanished entry.
     for _ in range(ROUNDS if fix else 0):
-        if new := [each.finding for each in seen.problems if each.restores_text and each.finding.id not in answers]:
-            answers |= dict.fromkeys((finding.id for finding in new), agree(new))
-        due = {p.finding.id: p.finding for p in seen.problems if p.fixable and answers.get(p.finding.id, True)}
+        unasked = [each.finding for each in seen.problems if each.restores_text and each.finding.id not in answers]
+        if unasked:
+            answers |= dict.fromkeys((finding.id for finding in unasked), agree(unasked))
+        fixable = (each.finding for each in seen.problems if each.fixable)
+        due = {finding.id: finding for finding in fixable if answers.get(finding.id, True)}
         if due.keys() <= tried.keys():
             break
         tried |= due
@@ -136,11 +149,12 @@ class RepairPass(Pass):
         remove_revived(lease, root)
         return Root(root.store)
 
-    def read(self, root: Root) -> Core:
+    def read(self, root: Root) -> View:
         """Read the core files as they are: stale or doubled ones are what this pass is for."""
-        return _read_online(root)
+        return View(root, self.clock.now(), _read_online(root))
 
-    def plan(self, core: Core) -> PassPlan | None:
+    def plan(self, view: View) -> PassPlan | None:
+        core = view.core
         again = Examination(core, self.clock, self._holder, under_lease=True)
         due = [each for each in again.problems if each.finding.id in self._ids]
         changes = net(change for each in due for change in each.changes)
@@ -182,4 +196,5 @@ def accept(root: Root, clock: Clock, ids: Sequence[str]) -> None:
 
 
 def _acceptance(id: str) -> str:
+    """Return the name of the file in the archive that marks a finding as accepted."""
     return f"accepted-{id}.md"

@@ -105,9 +105,9 @@ class Forget(Pass):
     def resume(self, core: Core, manifest: Manifest) -> Manifest:
         return manifest if manifest.kind == KIND else super().resume(core, manifest)
 
-    def read(self, root: Root) -> Core:
+    def read(self, root: Root) -> View:
         """Read the core files, of which only the index has to be there."""
-        return readable_core(root)
+        return View(root, self.clock.now(), readable_core(root))
 
     def prepare(self, lease: Lease, root: Root) -> Root:
         """Write the tombstone, and then remove the text from every file."""
@@ -150,8 +150,9 @@ class Forget(Pass):
         if not lease.verified.until(is_shown, grace=GRACE):
             raise TryLater(f"{name} does not show yet, so the store is lagging.")
 
-    def plan(self, core: Core) -> PassPlan:
+    def plan(self, view: View) -> PassPlan:
         """Plan a pass that only marks the core files, so that an older copy is known for stale when it comes back."""
+        core = view.core
         manifest = Manifest(self._tombstone.pass_id, KIND, write_time(self._tombstone.time))
         changed = (
             number

@@ -34,6 +34,7 @@ from memlib.view.notes import read_notes
 from memlib.view.root import Root
 from memlib.view.routing import Routing, file_subject
 from memlib.view.shares import Sign, SubjectMatcher
+from memlib.view.view import View
 
 MAX_STEM = 50
 """The most characters of the subject that go into the name of its file."""
@@ -209,12 +210,12 @@ class SplitPass(Pass):
         self._subject, self._add, self._leave = subject, add, leave
         self._agreed = agreed
 
-    def planner(self, core: Core) -> "_SplitPlanner":
+    def planner(self, view: View) -> "_SplitPlanner":
         """Return a planner that can try several choices on this one reading of the library."""
-        return _SplitPlanner(core, self._subject, self.new_manifest(core), self.clock.now())
+        return _SplitPlanner(view, self._subject, self.new_manifest(view.core))
 
-    def plan(self, core: Core) -> PassPlan:
-        _, plan = self.planner(core).plan(self._add, self._leave)
+    def plan(self, view: View) -> PassPlan:
+        _, plan = self.planner(view).plan(self._add, self._leave)
         if plan.manifest.changes != self._agreed:
             raise MemlibError("The record has changed since it was listed, so nothing was written. Split it again.")
         return plan
@@ -237,8 +238,8 @@ def _result(subject: str, file: str, manifest: Manifest) -> Split:
 class _SplitPlanner:
     """Plan the split of one subject, as often as asked, on one reading of the library."""
 
-    def __init__(self, core: Core, subject: str, manifest: Manifest, now: datetime) -> None:
-        self._core = core
+    def __init__(self, view: View, subject: str, manifest: Manifest) -> None:
+        self._core = core = view.core
         self._subject = subject = core.routing.name(subject)
         self._manifest = manifest
         self._routing, route = core.routing, core.routing.route(subject)
@@ -257,7 +258,7 @@ class _SplitPlanner:
                     f"Mend the routing table in {core.files[INDEX_FILE].name}, or give the subject a name with "
                     "`memlib alias`."
                 )
-        self._entries = SplitEntries(core, subject, self._target.number, now)
+        self._entries = SplitEntries(core, subject, self._target.number, view.now)
 
     def plan(self, add: Collection[int], leave: Collection[int]) -> tuple[Split, PassPlan]:
         """Return the result and the audited plan for this choice of entries."""

@@ -9,7 +9,7 @@ from memlib.backends.store import Store
 from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.commands.absorb.run import absorb, settled_snapshot
-from memlib.commands.doctor.checklist import health_problems
+from memlib.commands.doctor.checklist import probe_problems
 from memlib.commands.file import file_note
 from memlib.commands.init import NO_TRIGGER
 from memlib.commands.probe import probe
@@ -31,6 +31,7 @@ from memlib.format.compose import compose_body
 from memlib.format.index import LogRow
 from memlib.format.manifest import Notice
 from memlib.format.mark import pass_number
+from memlib.format.names import INDEX_FILE, LONG_TERM_FILE
 from memlib.format.record import ARCHITECTURE
 from memlib.format.times import write_day
 from memlib.local.activity import hooks_fired
@@ -48,11 +49,13 @@ _KINDS = {"upgrade": "Upgraded to v2", "adoption": "Adopted by memlib"}
 
 
 class UpgradeStep(NamedTuple):
+    """One step of an upgrade, and what has come of it."""
+
     number: int
-    """As in §12. Adoption is 9."""
+    """The step's place, from 1 to 8. Adoption is 9."""
     title: str
     outcome: Literal["done", "to do", "already so", "left to you"]
-    """`to do` occurs only in a dry run."""
+    """How the step stands. `to do` occurs only in a dry run."""
     detail: str = ""
     command: str | None = None
     """What to run, where the step is left to the user."""
@@ -60,6 +63,8 @@ class UpgradeStep(NamedTuple):
 
 @dataclass(frozen=True)
 class Upgraded:
+    """What an upgrade did, or in a dry run would do."""
+
     steps: Sequence[UpgradeStep]
     changed: bool
     """Whether anything was written, or in a dry run would be."""
@@ -70,7 +75,10 @@ class Upgraded:
 
 
 def upgrade(root: Root, clock: Clock, name: str, agree: Callable[[str], bool]) -> Upgraded:
-    """`agree` is shown the section that adoption adds to the index. With nothing to do, nothing is written."""
+    """Absorb what waits, add what the core files lack, and record that in an addendum.
+
+    `agree` is shown the section that adoption adds to the index. With nothing to do, nothing is written.
+    """
     require_online(root)
     store, core = root.store, Core(root)
     core.require_whole()
@@ -83,7 +91,7 @@ def upgrade(root: Root, clock: Clock, name: str, agree: Callable[[str], bool]) -
     if _unrecorded(Core(Root(store)), clock):
         # Under the lease, so that two runs cannot both file it.
         with between_passes(Root(store), clock):
-            _record(store, clock, name, made)
+            _file_record(store, clock, name, made)
     last = absorb(Root(store), clock)
     absorbed = sum(len(each.absorbed) for each in (*first.finished, first))
     steps = _steps(Core(Root(store)), missing, "done", absorbed)
@@ -91,13 +99,13 @@ def upgrade(root: Root, clock: Clock, name: str, agree: Callable[[str], bool]) -
 
 
 def dry_run(root: Root, clock: Clock) -> Upgraded:
-    """What `upgrade` would do with the user's yes."""
+    """Return what `upgrade` would do with the user's yes. Nothing is written."""
     snapshot = settled_snapshot(root, clock)
     core = snapshot.core
     missing = gaps(core, adopt=True)
     if not (missing or _is_unfinished(core, clock)):
         return Upgraded(list(_steps(core, missing)), changed=False, diff="")
-    plan = UpgradePass(clock, adopt=True).plan(core)
+    plan = UpgradePass(clock, adopt=True).plan(View(root, clock.now(), core))
     diff = plan.diff() if plan else ""
     return Upgraded(list(_steps(core, missing, "to do", len(snapshot.notes))), True, held=snapshot.held, diff=diff)
 
@@ -111,13 +119,14 @@ class UpgradePass(Pass):
         super().__init__(clock)
         self._adopt = adopt
 
-    def plan(self, core: Core) -> PassPlan | None:
+    def plan(self, view: View) -> PassPlan | None:
+        core = view.core
         missing = gaps(core, adopt=self._adopt)
         if not missing:
             return None
         changes = changes_for(core, missing)
-        index = core.files[0]
-        if not keeps_its_tables(index.document, [change for change in changes if change.file == 0]):
+        index = core.files[INDEX_FILE]
+        if not keeps_its_tables(index.document, [change for change in changes if change.file == INDEX_FILE]):
             raise MemlibError(
                 f"New text would hide a table of {index.name}, probably because a code fence in it is never closed. It "
                 "was not upgraded. Close the fence and run `memlib upgrade` again."
@@ -130,21 +139,23 @@ class UpgradePass(Pass):
 
 
 def _is_unfinished(core: Core, clock: Clock) -> bool:
-    """Whether an earlier run stopped before the addendum that records it was absorbed."""
-    rows = _passes(core)
-    if any(rows or (lease.manifest and lease.manifest.kind in _KINDS) for lease in find_leases(core.root)):
+    """Return whether an earlier run stopped before the addendum that records it was absorbed."""
+    rows = _upgrade_rows(core)
+    leases = find_leases(core.root)
+    is_open = any(lease.manifest and lease.manifest.kind in _KINDS for lease in leases)
+    if is_open or (rows and leases):
         return True
     return bool(rows and _unabsorbed(core))
 
 
-def _passes(core: Core) -> list[LogRow]:
+def _upgrade_rows(core: Core) -> list[LogRow]:
     return [row for row in core.index.passes if row.kind in _KINDS]
 
 
 def _unabsorbed(core: Core) -> list[LogRow]:
-    """The passes whose record is in no core file, and never was: one that a person has removed stays removed."""
+    """Return the upgrades whose record is in no core file, and never was: one that a person removed stays removed."""
     recorded = "\n".join(line for number in core.records for line in core.lines(number))
-    rows = [row for row in _passes(core) if _mention(row) not in recorded]
+    rows = [row for row in _upgrade_rows(core) if _mention(row) not in recorded]
     since = pass_number(rows[0].pass_id) if rows else core.index.last_number
     later = (row.pass_id or "" for row in core.index.standing_passes if pass_number(row.pass_id) > since)
     manifests = Archive(core.root.store, core.archive).manifests(later)
@@ -153,26 +164,31 @@ def _unabsorbed(core: Core) -> list[LogRow]:
 
 
 def _unrecorded(core: Core, clock: Clock) -> list[LogRow]:
+    """Return the upgrades whose record is neither absorbed nor waiting."""
     rows = _unabsorbed(core)
     notes = read_notes(core.root.store, core.root.addenda if rows else (), clock.now()).notes
     return [row for row in rows if not any(_mention(row) in note.text for note in notes)]
 
 
 def _mention(row: LogRow) -> str:
+    """Return the words by which the record of an upgrade is known."""
     return f"by pass {row.pass_id}"
 
 
-def _record(store: Store, clock: Clock, name: str, made: Committed | None) -> None:
-    """File the one addendum of step 8, with what else §9 wants in the record."""
+def _file_record(store: Store, clock: Clock, name: str, made: Committed | None) -> None:
+    """File the one addendum that records the upgrade, with a probe and a word on triggers if the record lacks them.
+
+    `made` is this run's own upgrade pass, if it made one.
+    """
     verified = Verified(store, clock)
-    # An earlier run may have filed it a moment before it was killed, and the store may not list it yet (§8.5).
+    # An earlier run may have filed it a moment before it was killed, and the store may not list it yet.
     for _ in range(1) if made else verified.attempts():
         core = Core(Root(store))
         if not (rows := _unrecorded(core, clock)):
             return
     if not store.queued():
         lines = [*_what_changed(core, rows), *_probe_if_due(core, clock)]
-        if not any(re.search(r"(?i)trigger", item.text) for item in core.records[1].items):
+        if not any(re.search(r"(?i)trigger", item.text) for item in core.records[LONG_TERM_FILE].items):
             lines.append(NO_TRIGGER)
         body = compose_body(ARCHITECTURE, _KINDS[rows[0].kind], "memlib", long=lines)
         receipt = file_note(Root(store), clock, name, body, writer="memlib")
@@ -184,13 +200,15 @@ def _record(store: Store, clock: Clock, name: str, made: Committed | None) -> No
 def _what_changed(core: Core, rows: Sequence[LogRow]) -> Iterator[str]:
     archive = Archive(core.root.store, core.archive)
     for row in rows:
-        gains = [f"\n- {n.file} {n.text}" for each in archive.manifests([row.pass_id or ""]) for n in each.notices]
+        manifests = archive.manifests([row.pass_id or ""])
+        gains = [f"\n- {notice.file} {notice.text}" for manifest in manifests for notice in manifest.notices]
         yield f"{_KINDS[row.kind]} on {write_day(row.time)}, {_mention(row)}.{''.join(gains)}"
 
 
 def _probe_if_due(core: Core, clock: Clock) -> list[str]:
+    """Probe the store and return the lines to record, unless the record has a recent probe."""
     store = core.root.store
-    if all(each.finding.kind != "old probe" for each in health_problems(View(core.root, clock.now(), core, ()))):
+    if not any(probe_problems(View(core.root, clock.now(), core, notes=()))):
         return []
     for entry in core.root.entries:
         # The scratch folder of a run that was killed while it probed.
@@ -202,7 +220,7 @@ def _probe_if_due(core: Core, clock: Clock) -> list[str]:
 def _steps(
     core: Core, missing: Sequence[Gap], made: Literal["done", "to do"] | None = None, absorbed: int = 0
 ) -> Iterator[UpgradeStep]:
-    """`made` is what becomes of the `missing`, where there is anything to do."""
+    """Yield every step with its outcome. `made` is what becomes of the `missing`, where there is anything to do."""
 
     due = {gap.step for gap in missing}
     if ADOPTION in due and len(due) > 1:
