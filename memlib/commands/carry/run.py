@@ -5,39 +5,67 @@ and whoever finishes an interrupted pass writes nothing outside the library. A m
 file had the text: after a kill, a higher count proves that it was added.
 """
 
-from collections.abc import Callable, Sequence
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from memlib.backends.errors import Changed, StoreError
+from memlib.backends.errors import Changed, NotFound, StoreError
 from memlib.backends.store import Entry
 from memlib.backends.verified import GRACE, Verified, send
 from memlib.clock import Clock
-from memlib.commands.carry.markers import read_markers, write_marker
 from memlib.commands.carry.notes import CannotCarry, WaitingText, find_pointer, read_position, text_for, waiting_texts
 from memlib.commands.carry.places import place, stands_there
 from memlib.commands.carry.targets import Target, resolve
 from memlib.errors import BadInput, TryLater
 from memlib.format.document import Document
 from memlib.format.encoding import decode
-from memlib.format.manifest import Departure
+from memlib.format.manifest import Departure, NewerFormat
 from memlib.format.names import SHORT_TERM_FILE
 from memlib.passes.lease import find_leases
-from memlib.passes.run import (
-    Pass,
-    PassPlan,
-    finish_open_passes,
-    require_online,
-    run_pass,
-)
+from memlib.passes.run import Pass, PassPlan, finish_open_passes, require_online, run_pass
 from memlib.view.archive import Archive
-from memlib.view.core import Core
+from memlib.view.core import MAX_CORE_BYTES, Core
 from memlib.view.root import Root
 from memlib.view.view import View
 
 KIND = "carry"
+MARKER_FORMAT = 1
+
+
+class Marker(NamedTuple):
+    """`carrying-<ID>.json`, which is in the root from before a text is added to its file until it has left state."""
+
+    entry: Entry
+    id: str
+    file: str = ""
+    """The name of the file that the text is for. Empty where the marker is damaged."""
+    occurrences: int = 0
+    """How often that file had the text before."""
+    follows: int = 0
+    """The number of the last pass at that time."""
+
+
+def read_markers(core: Core) -> Iterator[Marker]:
+    """Yield the markers in the root. Raises `NewerFormat` for one that a newer memlib wrote."""
+    for entry in core.root.files:
+        if named := re.fullmatch(r"carrying-([0-9a-f]{6})\.json", entry.name):
+            marker = Marker(entry, named[1])
+            with suppress(NotFound, ValueError, KeyError, TypeError):
+                fields = json.loads(core.root.store.read(entry, MAX_CORE_BYTES).data)
+                if fields["format"] > MARKER_FORMAT:
+                    raise NewerFormat("A newer memlib was carrying a text. Nothing was written. Upgrade memlib.")
+                marker = Marker(entry, named[1], fields["file"], int(fields["occurrences"]), int(fields["follows"]))
+            yield marker
+
+
+def write_marker(core: Core, id: str, file: str, occurrences: int) -> Entry:
+    """Record that text `id` is about to be added to a file which has it this often already."""
+    fields = {"format": MARKER_FORMAT, "file": file, "occurrences": occurrences, "follows": core.index.last_number}
+    return core.root.store.create(core.root.store.root, f"carrying-{id}.json", json.dumps(fields).encode())
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,9 @@ from memlib.clock import Clock
 from memlib.commands.doctor import checklist
 from memlib.commands.doctor.conflicts import conflict_copies
 from memlib.commands.doctor.findings import FIX, Finding, Problem, problem, repairable
-from memlib.commands.doctor.history import PassHistory, net
+from memlib.commands.doctor.history import PassHistory, caught_up, net, stale_files
 from memlib.commands.doctor.record import RecordCheck
 from memlib.commands.doctor.revived import remove_revived, revived_problems, unfinished_forgets
-from memlib.commands.doctor.stale import caught_up, stale_files
 from memlib.errors import BadInput, TryLater
 from memlib.format.manifest import Manifest, Notice
 from memlib.format.mark import pass_number
