@@ -1,5 +1,6 @@
 """Counts, sizes and spans of time, worded for a person to read."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 
@@ -21,3 +22,8 @@ def duration(span: timedelta) -> str:
         if number >= 2:
             return f"{number} {unit}"
     return "about a minute"
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join the first five names with commas, and count the rest."""
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

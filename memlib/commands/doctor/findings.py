@@ -48,8 +48,3 @@ def repairable(
 ) -> Problem:
     """Return the problem with the repair that `--fix` makes."""
     return Problem(found.finding, changes, moves, marks, True, restores_text)
-
-
-def listed(names: Sequence[str]) -> str:
-    """Join the first five names with commas, and count the rest."""
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from memlib.commands.doctor.findings import FIX, Problem, listed, problem, repairable
+from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
+from memlib.format.amounts import listed
 from memlib.format.document import Document
 from memlib.format.index import LOG_ROWS, Index
 from memlib.format.manifest import Change, Manifest

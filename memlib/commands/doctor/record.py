@@ -7,9 +7,10 @@ from itertools import chain
 
 from memlib.backends.store import Entry
 from memlib.commands.absorb.plan import lift
-from memlib.commands.doctor.findings import FIX, Problem, listed, problem, repairable
+from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory, identity
 from memlib.format.addendum import MAX_NOTE_BYTES, Note
+from memlib.format.amounts import listed
 from memlib.format.items import without_bullet
 from memlib.format.manifest import Change, Notice, Relocation
 from memlib.format.markdown import excerpt, one_line, pieces, unescape

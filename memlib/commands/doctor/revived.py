@@ -5,9 +5,10 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from memlib.backends.store import Entry
-from memlib.commands.doctor.findings import FIX, Problem, listed, problem, repairable
+from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
 from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, manifest_in
 from memlib.errors import TryLater
+from memlib.format.amounts import listed
 from memlib.format.document import Document
 from memlib.format.encoding import NotText
 from memlib.format.index import Index

@@ -7,11 +7,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memlib.backends.store import Remnant
-from memlib.commands.doctor.findings import listed
 from memlib.commands.forget.sweep import Sweep
 from memlib.commands.forget.target import ForgetTarget
 from memlib.english.everyday import is_everyday
-from memlib.format.amounts import counted
+from memlib.format.amounts import counted, listed
 from memlib.format.encoding import read_text
 from memlib.format.items import without_bullet
 from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE
