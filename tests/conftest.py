@@ -9,10 +9,10 @@ from hypothesis import HealthCheck, settings
 
 from memlib import Config, Library
 from memlib.backends import open_store
+from tests.backends.watched import Watched
+from tests.commands.distill.talk import reply
 from tests.emulators.model import ModelServer
-from tests.facts.talk import reply
 from tests.guard.sitecustomize import refuse_the_network
-from tests.stores.watched import Watched
 from tests.support import FakeClock
 
 settings.register_profile(
@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--account", metavar="LOCATION", help="Where tests/stores/real_account.py works.")
+    parser.addoption("--account", metavar="LOCATION", help="Where tests/backends/real_account.py works.")
 
 
 def pytest_configure(config):

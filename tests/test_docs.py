@@ -19,8 +19,8 @@ from memlib.backends.store import Store
 from memlib.format import manifest
 from memlib.format.episode import read_episode, write_episode
 from memlib.format.times import LONG_AGO
-from tests.assistants.test_schedule import STAND_INS
 from tests.command_reference import PAGE, reference
+from tests.commands.test_schedule import STAND_INS
 from tests.support import run, text
 
 DOCS = PAGE.parent

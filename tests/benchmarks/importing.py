@@ -11,7 +11,7 @@ from pathlib import Path
 from memlib import Library
 from tests.benchmarks.measure import MEMLIB, cost_of, report
 from tests.benchmarks.worst_day import Prose
-from tests.importers.sources import chatgpt
+from tests.commands.importers.sources import chatgpt
 
 # The least that any reader does. Each record is on a line of its own for this to work; memlib does not rely on that.
 PARSE = """

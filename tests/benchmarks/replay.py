@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from memlib import Config, Library
 from memlib.commands.init import build
-from tests.stores.memory import MemoryStore
+from tests.backends.memory import MemoryStore
 from tests.support import FakeClock
 
 SUBJECTS = ["house", "garden", "boat", "studio", "shop", "cabin", "school", "club"]

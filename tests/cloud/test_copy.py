@@ -9,9 +9,9 @@ from memlib.backends import open_store
 from memlib.clock import Clock
 from memlib.commands.copy import copy_library
 from memlib.view.root import find_root
+from tests.backends.memory import MemoryStore
+from tests.backends.watched import Killed, Watched, kill, kill_at, once
 from tests.emulators.services import download, folder_in, named
-from tests.stores.memory import MemoryStore
-from tests.stores.watched import Killed, Watched, kill, kill_at, once
 from tests.support import copy_sample, note, run, text, tree
 
 

@@ -7,9 +7,9 @@ import pytest
 from memlib import TryLater
 from memlib.backends import open_store, path_of
 from memlib.backends.errors import Changed, Denied
+from tests.backends.contract import LIMIT
+from tests.backends.watched import Killed, Watched, kill_at
 from tests.emulators.services import download
-from tests.stores.contract import LIMIT
-from tests.stores.watched import Killed, Watched, kill_at
 from tests.support import tree
 
 SECRET = b"14 Quince Lane"

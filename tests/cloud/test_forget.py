@@ -3,8 +3,8 @@
 import pytest
 
 from memlib import Library, TryLater
+from tests.commands.forget.traces import ADDRESS, OTHER_LINES, holding, live_with_the_address
 from tests.emulators.services import download
-from tests.forgetting.traces import ADDRESS, OTHER_LINES, holding, live_with_the_address
 from tests.support import note, tree
 
 

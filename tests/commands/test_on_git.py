@@ -4,7 +4,7 @@ import pytest
 
 from memlib import Library, MemlibError
 from memlib.backends.errors import Denied
-from tests.stores.git_repositories import bare, commit, connect, files, git, project, published, status, write
+from tests.backends.git_repositories import bare, commit, connect, files, git, project, published, status, write
 from tests.support import run, tree
 
 

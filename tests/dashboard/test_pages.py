@@ -9,9 +9,9 @@ import pytest
 
 from memlib import Config, Library
 from memlib.view.root import ALARM
+from tests.backends.watched import Killed, kill, once
+from tests.commands.forget.traces import ADDRESS
 from tests.dashboard.serving import served
-from tests.forgetting.traces import ADDRESS
-from tests.stores.watched import Killed, kill, once
 from tests.support import SAMPLES, note, tree
 
 

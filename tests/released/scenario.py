@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from memlib import Config
+from tests.commands.distill.talk import fact, lines, record, reply
 from tests.emulators.model import ModelServer
-from tests.facts.talk import fact, lines, record, reply
 from tests.released.session import marked, session
 
 HAND_KEPT = Path(__file__).parents[1] / "samples" / "v1-kept"

@@ -18,7 +18,7 @@ from memlib import Config, Library, MemlibError
 from memlib.backends import open_store
 from memlib.cli import main
 from memlib.clock import Clock
-from tests.stores.watched import Killed, Watched, kill, once
+from tests.backends.watched import Killed, Watched, kill, once
 
 START = datetime(2025, 3, 3, 10, 0, tzinfo=timezone(timedelta(hours=1)))
 HOME_LENGTH = 100

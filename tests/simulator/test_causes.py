@@ -9,8 +9,8 @@ from memlib.backends import open_store
 from memlib.commands.doctor.history import net
 from memlib.format.manifest import Change
 from memlib.passes.lease import DURATION
-from tests.stores.memory import MemoryStore
-from tests.stores.watched import Killed, Watched, kill, once
+from tests.backends.memory import MemoryStore
+from tests.backends.watched import Killed, Watched, kill, once
 from tests.support import note, text
 
 NAME = "mem-2026-11-03T0900Z.md"

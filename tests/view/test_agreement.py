@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.stores.watched import WRITES, Killed, kill, once
+from tests.backends.watched import WRITES, Killed, kill, once
 from tests.support import note
 
 SUBJECTS = ("garden", "balcony", "boat")
