@@ -136,7 +136,7 @@ def _protocol_name(index: Index) -> str:
     if index.section(READ_PROTOCOL):
         return READ_PROTOCOL
     for heading in (part for part in pieces(index.lines, open_fences=False) if part.kind == "heading"):
-        name = heading.title.lstrip("0123456789.) §")
+        name = heading.title.lstrip("0123456789.) \N{SECTION SIGN}")
         section = index.section(name) if name else None
         if section and section[0] == heading and not name.startswith("Filing "):
             prose = _words([line for line in index.lines[heading.end : section[1]] if "|" not in line])

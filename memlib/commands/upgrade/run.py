@@ -1,4 +1,4 @@
-"""The eight steps of §12, and adopting a library that was kept by hand. What is left to do is read off the files."""
+"""The steps of an upgrade to v2, and adopting a hand-kept library. What is left to do is read off the files."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
