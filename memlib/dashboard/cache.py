@@ -8,6 +8,7 @@ from memlib.commands.search.searcher import CachedSearcher, Hits, Searcher, sear
 from memlib.library import Library
 from memlib.local import activity
 from memlib.local.folders import data_home
+from memlib.view.core import Core
 from memlib.view.fingerprint import fingerprint
 from memlib.view.root import Root, find_root
 from memlib.view.view import View
@@ -27,7 +28,7 @@ class CachedLibrary(Library):
     def shortcomings(self) -> Sequence[str]:
         """Return the reasons why what is read may not be the whole library as it is now."""
         offline = self._store.offline
-        return [*([f"{offline.cause} This is a local copy."] if offline else []), *self._view().core.problems]
+        return [*([f"{offline.cause} This is a local copy."] if offline else []), *Core(self._listing).problems]
 
     @cached_property
     def _remembered(self) -> Callable[..., Any]:
