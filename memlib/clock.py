@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 
 class Clock:
@@ -30,3 +30,19 @@ class Clock:
             slept += pause
             pause = min(pause * 2, 5.0)
             yield attempt
+
+
+class ZonedClock(Clock):
+    """Another clock, whose present is given in the time zone that the user has set."""
+
+    def __init__(self, clock: Clock, zone: tzinfo) -> None:
+        self._clock, self._zone = clock, zone
+
+    def now(self) -> datetime:
+        return self._clock.now().astimezone(self._zone)
+
+    def sleep(self, seconds: float) -> None:
+        self._clock.sleep(seconds)
+
+    def token(self) -> str:
+        return self._clock.token()

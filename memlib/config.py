@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tomllib
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ class Setting(NamedTuple):
 SETTINGS = {
     "default": Setting("", "The library to use when nothing else names one."),
     "writer": Setting("memlib", "Who addenda are attributed to when the caller does not say."),
+    "timezone": Setting("", "The time zone in which days are shown, such as Europe/Berlin, if not the machine's."),
     "context.budget": Setting(9000, "The most bytes that `context` prints."),
     "context.profile": Setting(800, "The characters of Identity that `context` always has."),
     "context.character": Setting(1000, "The characters of Operating Doctrine that `context` always has."),
@@ -62,6 +64,19 @@ SETTINGS = {
         [], "The working directories in which this library is used, with those below."
     ),
 }
+
+
+def time_zone(name: str) -> tzinfo:
+    """Return the time zone of an IANA name. Raises `BadInput` where there is none."""
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise BadInput(
+            f"There is no time zone {name!r}, so nothing was changed. Give an IANA name, as in "
+            "`memlib config set timezone Europe/Berlin`."
+        ) from None
 
 
 def check_library_name(name: str) -> None:
@@ -120,6 +135,8 @@ class Config:
         value = None if value is None else _convert(key, value, setting)
         if key == "default" and value and value not in self.libraries:
             raise BadInput(f"No library is named {value!r}, so nothing was changed. {self._known_libraries()}")
+        if value and key == "timezone":
+            time_zone(str(value))
         if value and path[-1] == "location":
             value = _anchored(str(value))
         try:

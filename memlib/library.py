@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from memlib.backends import open_store
 from memlib.backends.errors import NotFound, Unreachable
 from memlib.backends.store import Entry, Store
-from memlib.clock import Clock
-from memlib.config import Config
+from memlib.clock import Clock, ZonedClock
+from memlib.config import Config, time_zone
 from memlib.errors import MemlibError, NoLibrary, TryLater
 from memlib.format.names import LONG_TERM_FILE, MEMORY
 from memlib.local import activity
@@ -77,6 +77,8 @@ class Library:
 
     def __init__(self, store: Store, config: Config, name: str | None = None, clock: Clock | None = None) -> None:
         self._store, self._config, self._name, self._clock = store, config, name, clock or Clock()
+        if zone := config.get("timezone"):
+            self._clock = ZonedClock(self._clock, time_zone(zone))
         self.notices: list[str] = []
         """What the store had to say when the last call began, such as a repair or a delivery from the queue."""
 

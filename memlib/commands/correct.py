@@ -1,29 +1,27 @@
 """`correct`: the user's own correction of a fact. It is one more addendum, so it needs no right to edit."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import product
-from typing import NamedTuple
 
 from memlib.backends.errors import Unreachable
 from memlib.commands.file import Receipt
-from memlib.english.words import own_text
 from memlib.errors import BadInput, TryLater
 from memlib.format.addendum import GENERAL, clean_subject
 from memlib.format.compose import compose_body
 from memlib.format.encoding import readable
-from memlib.format.items import claims_in, split_label
+from memlib.format.items import claims_in, marker_of, split_label, without_always
 from memlib.format.keys import name_key
 from memlib.format.markdown import bullet, one_line
 from memlib.format.names import LONG_TERM_FILE
 from memlib.format.record import quotation
+from memlib.format.references import with_reference
 from memlib.format.times import write_time
-from memlib.view.claims import Claims
-from memlib.view.facts import MAX_KEY_WORDS, Fact, Facts, agree, fact_in
+from memlib.view.facts import MAX_KEY_WORDS, Fact, Facts, agree, fact_in, key_of
 from memlib.view.lines import Line, standing_section
-from memlib.view.state import Subject, label_of, scope_of
+from memlib.view.slots import is_one_of_many
+from memlib.view.statements import Statement
 from memlib.view.view import View
 
 
@@ -78,12 +76,6 @@ class CorrectionNote:
         return Corrected(self.fact.key, self.fact.value, self.subject, self.replaced, receipt, notices)
 
 
-class _LabelledItem(NamedTuple):
-    entry: Subject
-    place: int
-    text: str
-
-
 def correct(
     read: Callable[[], View],
     file: Callable[..., Receipt],
@@ -119,44 +111,58 @@ def blind_draft(key: str, value: str, subject: str, now: datetime) -> Correction
         fact = fact_in(
             Line(bullet(long), LONG_TERM_FILE, now, subject, standing_section(subject), digest="new", waiting=True)
         )
-        if fact and (name_key(fact.key), fact.value) == (name_key(key), text) and not claims_in(fact.line.text):
+        if (
+            fact
+            and (name_key(fact.key), fact.value) == (key_of(f"{key}: "), without_always(text))
+            and not claims_in(fact.line.text)
+        ):
             return CorrectionNote(fact, subject, long)
     raise BadInput(
         f"“{key}” cannot be a fact's key, so nothing was filed. A key names one thing in at most {MAX_KEY_WORDS} "
-        "words, such as coffee_order. It has no punctuation, and is not a kind of line, such as Note or Decision."
+        "words, such as coffee_order, and has no punctuation."
     )
 
 
 def draft(view: View, key: str, value: str, subject: str | None) -> CorrectionNote:
     """Draft the addendum that corrects a key, and ends whatever else gives its old value.
 
-    Raises `BadInput` where the key is unusable, or it is unclear whose fact is meant.
+    The key may have a marker. Raises `BadInput` where it is unusable, or it is unclear whose fact is meant.
     """
-    facts = view.facts
-    current = [fact for fact in facts.values_of(key) if facts.holds(fact.line)]
+    facts, marker = view.facts, marker_of(f"{key}: ")
+    key = split_label(f"{key}: ")[0] or key if marker else key
+    current = [fact for fact in facts.values_of(key) if facts.holds(fact.line) and fact.marker != "no longer"]
     own = [fact for fact in current if not subject or facts.is_about(fact.line, subject)]
-    label = label_of(f"{key}: ")
-    lines, items = _labelled_lines(view, label), list(_labelled_items(view, label))
+    labelled = [each for each in _with_label(view, key) if not each.fact]
     if not subject:
-        others = [*(line.about for line in lines), *(item.entry.subject for item in items)]
-        subject = _only_subject(key, [fact.line.about for fact in own] or others, view)
+        subject = _only_subject(key, [fact.line.about for fact in own] or [each.subject for each in labelled], view)
     elif own:
         subject = own[-1].line.about or subject
 
-    note = blind_draft(own[-1].key if own else key, value, subject, view.now)
+    name = own[-1].key if own else key
+    note = blind_draft(f"{name} ({marker})" if marker else name, value, subject, view.now)
     rivals = facts.rivals(note.fact)
-    note.replaced = [rival.value for rival in rivals]
     # Another writer's clock may be ahead, and the correction has to be the later line.
     latest = max((rival.line.time for rival in rivals), default=view.now)
     if latest > view.now:
         note.said = latest + timedelta(seconds=1)
-    same = view.core.routing.same_subject
-    _supersede(note, [line for line in lines if same(line.about or GENERAL, subject)], view)
-    _drop(note, items, rivals, view)
     note.notices += view.omissions
+    if marker in ("also", "no longer"):
+        return note
+
+    note.replaced = [rival.value for rival in rivals]
+    same = view.core.routing.same_owner
+    _supersede(note, [each for each in labelled if each.kind == "record" and same(each.subject or GENERAL, subject)])
+    _drop(note, [each for each in labelled if each.kind == "item"], rivals, view)
     if not note.replaced:
         note.notices += _about_new_key(key, subject, current, facts)
     return note
+
+
+def _with_label(view: View, key: str) -> list[Statement]:
+    """Return the current lines and items that have the key as their label, with their earlier values."""
+    wanted = name_key(key)
+    values = (each for statement in view.statements for each in statement.with_values())
+    return [each for each in values if key_of(each.text) == wanted]
 
 
 def _about_new_key(key: str, subject: str, elsewhere: Sequence[Fact], facts: Facts) -> list[str]:
@@ -173,7 +179,7 @@ def _only_subject(key: str, names: Sequence[str | None], view: View) -> str:
     """Return the one subject that all the names mean. Raises `BadInput` where there are several."""
     subjects: list[str] = []
     for name in (name or GENERAL for name in names):
-        if not any(view.core.routing.same_subject(name, other) for other in subjects):
+        if not any(view.core.routing.same_owner(name, other) for other in subjects):
             subjects.append(name)
     if len(subjects) > 1:
         raise BadInput(
@@ -187,51 +193,27 @@ def _only_subject(key: str, names: Sequence[str | None], view: View) -> str:
     return subjects[0] if subjects else GENERAL
 
 
-def _supersede(note: CorrectionNote, lines: Sequence[Line], view: View) -> None:
-    """Name the subject's one other line of this label. Several are a list, in which nothing replaces anything."""
+def _supersede(note: CorrectionNote, lines: Sequence[Statement]) -> None:
+    """Name the subject's one untagged line of this label. Several are a list, in which nothing replaces anything."""
     if len(lines) == 1:
         [old] = lines
-        # The label alone is tried first, so that the new line does not repeat the old value.
-        for words in (note.fact.key, re.sub('["“”]', "", quotation(old.text))):
-            long = note.long + "\n" + one_line(f'supersedes: {old.source} "{words}"')
-            line = note.fact.line._replace(text=bullet(long))
-            if (old, line) in Claims([*view.lines, line], view.core.routing, [line]).upheld:
-                note.long = long
-                note.replaced.append(_value_of(old.text))
-                return
-    note.notices += (f"This line has the label too, and stays: {quotation(line.text)}" for line in lines[:5])
+        # Only the label is quoted, so that the new line does not repeat the old value.
+        note.long += "\n" + one_line(with_reference(f'supersedes: {old.source} "{note.fact.key}"', old.ref))
+        note.replaced.append(old.value)
+    else:
+        note.notices += (f"This line has the label too, and stays: {quotation(line.text)}" for line in lines[:5])
 
 
-def _labelled_lines(view: View, label: str | None) -> list[Line]:
-    """Return the current lines that have the label without being facts, such as untagged ones."""
-    lines = (line for line in view.lines if label and label_of(line.text) == label)
-    return [line for line in lines if view.facts.holds(line) and not fact_in(line)]
+def _drop(note: CorrectionNote, items: Sequence[Statement], rivals: Sequence[Fact], view: View) -> None:
+    """Drop the subject's items of this label, and any subject's that repeats the old value of a standing fact.
 
-
-def _labelled_items(view: View, label: str | None) -> Iterator[_LabelledItem]:
-    """Yield the state items that have the label, other than those under a sub-heading, which are somebody else's."""
-    for entry in view.state.entries.values() if label else ():
-        for place, text in entry.live():
-            if label_of(text) == label and not scope_of(entry.slots[place].group):
-                yield _LabelledItem(entry, place, text)
-
-
-def _drop(note: CorrectionNote, items: Sequence[_LabelledItem], rivals: Sequence[Fact], view: View) -> None:
-    """Drop the subject's items of this label, and any subject's that repeats the old value of a standing fact."""
+    An item under a sub-heading is somebody else's, and `Open:` items are many things, so those stay.
+    """
     standing = [rival for rival in rivals if rival.line.standing or not rival.line.subject]
-    for entry, place, text in items:
-        stale = note.fact._replace(value=_value_of(text))
-        is_meant = view.core.routing.same_subject(entry.subject, note.subject)
-        if agree(stale, note.fact) or not (is_meant or any(agree(stale, rival) for rival in standing)):
-            continue
-        wordings = (f"{note.fact.key}: corrected.", f'"{own_text(text)[0]}" Corrected.')
-        if drop := next((drop for drop in wordings if entry.meant_by(bullet(drop), ()) == place), None):
-            note.drops.setdefault(entry.subject, []).append(drop)
+    for item in (item for item in items if not (item.heading or is_one_of_many(item.text))):
+        stale, subject = note.fact._replace(value=item.value), item.subject or GENERAL
+        is_meant = view.core.routing.same_owner(subject, note.subject) or any(agree(stale, old) for old in standing)
+        if is_meant and not agree(stale, note.fact):
+            note.drops.setdefault(subject, []).append(with_reference(f"{note.fact.key}: corrected.", item.ref))
             if stale.value not in note.replaced:
                 note.replaced.append(stale.value)
-        else:
-            note.notices.append(f"This state item has the label too, and stays: {quotation(text)}")
-
-
-def _value_of(item: str) -> str:
-    return split_label(own_text(item)[0])[1]

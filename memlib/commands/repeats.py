@@ -21,10 +21,11 @@ from memlib.format.compose import compose, whole_body
 from memlib.format.keys import subject_key
 from memlib.format.names import LONG_TERM, digest, stamp_of
 from memlib.format.record import STANDING, section_name
+from memlib.format.references import wording
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.local import folders, platforms
 from memlib.view.routing import Route
-from memlib.view.state import label_of, wording
+from memlib.view.slots import label_of
 
 WINDOW = timedelta(minutes=10)
 """How long the same note counts as a repeat. After that it is meant anew."""

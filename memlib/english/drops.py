@@ -139,6 +139,13 @@ class DropIndex:
         return key if _means(drop, topic, item, words[:lead]) else None
 
 
+def closes(line: str, item: str) -> bool:
+    """Whether a drop line that quotes an item says that all of it is over, and not that it is still open."""
+    index = DropIndex()
+    index.add(0, item)
+    return index.match(line) is not None
+
+
 def _first_stem(text: str) -> str:
     first = text.partition(" ")[0]
     return stem(first) if first.isalnum() else (stems(first) or stems(text) or [""])[0]

@@ -3,6 +3,7 @@
 import re
 from datetime import date, timedelta
 
+from memlib.english.phrases import is_task
 from memlib.english.words import MONTHS, WEEKDAYS, own_text, read, split, word_set
 
 # A date without a year that lies this little before the item's time is taken as past, not as nearly a year ahead.
@@ -34,8 +35,6 @@ _NOT_AN_END = (
     r"|(?:put|push|mov|bump|reschedul)(?:e|e?s|ed|t?ing)?|then|after(?:wards)?|(?:i|we|he|she|they) \w+ed"
     r"|no \w+ \w+ \w+|remind\w*|deadline)\b|n['’]t\b|\b(?:ha(?:ve|s)|got) $"
 )
-# A task whose date has passed is overdue, not spent.
-_TASK = r"(?i)[^\w\[]*(?:\d+[.)] )?(?:\[\w+\\?\]\W*?)?(?:\[ \\?\]|(?:to[- ]?do|task|action(?: item)?)s?[*_]*:)"
 _CLAUSE_ENDS = word_set(". ? ; , — ( and but so or because though although while when if unless which")
 _AFTER_THE_DATE = word_set("for in on with during")
 
@@ -45,7 +44,8 @@ def expiry(text: str, confirmed: date) -> date | None:
 
     `text` is the raw item, and `confirmed` the day it was last confirmed, which supplies a missing year.
     """
-    if "until" not in text.lower() or re.match(_TASK, text):
+    # A task whose date has passed is overdue, not spent.
+    if "until" not in text.lower() or is_task(text):
         return None
     own, children = own_text(text)
     if len(own) > MAX_STATEMENT:

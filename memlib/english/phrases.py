@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memlib.english.labels import KIND_WORDS, topic_words
 from memlib.english.words import MONTHS, WEEKDAYS, Word, content, own_text, read, split, word_set
-from memlib.format.items import split_label, without_bullet
+from memlib.format.items import checkbox, split_label, without_bullet
 
 # Grammar is read no further into a text than this, which keeps the cost of a huge line in proportion.
 MAX_WORDS = 200
@@ -64,6 +64,14 @@ def unlabelled(text: str) -> str:
     """Return a text without a label like `Open:`, which names only a kind of item."""
     label, rest = split_label(text) if ":" in text else (None, text)
     return rest if label and not topic_words(label) and not any(map(str.isdigit, label)) else text
+
+
+def is_task(item: str) -> bool:
+    """Whether an item may be something to do: it has an empty checkbox, a label like `Open:`, or is a bare order."""
+    label = split_label(own_text(item)[0])[0]
+    if checkbox(item) is False or (label and not topic_words(label)):
+        return True
+    return not label and read_item(item).is_task
 
 
 @lru_cache(maxsize=256)

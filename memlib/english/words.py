@@ -1,6 +1,7 @@
 """The splitting of an item into words, each with its stem and a rough part of speech."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Literal, NamedTuple
@@ -151,3 +152,16 @@ def split(words: list[Word], at: frozenset[str]) -> list[list[Word]]:
         else:
             runs[-1].append(word)
     return [run for run in runs if run]
+
+
+def named_values(values: Sequence[str], words: str) -> list[int]:
+    """Return the places of the values that these words are, else that of the only one which has them or is in them.
+
+    No words name every value.
+    """
+    said = stems(words)
+    if exact := [at for at, value in enumerate(values) if not words.strip() or stems(value) == said]:
+        return exact
+    each = (set(stems(value)) for value in values)
+    partly = [at for at, own in enumerate(each) if own and said and (own.issuperset(said) or own.issubset(said))]
+    return partly if len(partly) == 1 else []

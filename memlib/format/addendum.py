@@ -382,6 +382,9 @@ def _skip_fields(lines: Sequence[str], part: Piece, fields: dict[str, str], skip
 MAX_NOTE_BYTES = 1024 * 1024
 _POINTERS = (".gdoc", ".gsheet", ".gslides", ".paper", ".url", ".webloc", ".desktop")
 
+_CLOCK_SLACK = timedelta(minutes=30)
+"""How far a note's time may be ahead of its arrival. A writer that finds a name taken uses the next free minute."""
+
 
 class Note(NamedTuple):
     """An addendum as a file in a store: its parsed text, with its name, identity and time."""
@@ -412,6 +415,9 @@ def read_note(name: str, id: str, data: bytes, modified: datetime, now: datetime
     time = addendum.time or stamp.time
     if time is None or time > now + timedelta(days=1):
         return Note(name, id, stamp, note_digest(stamp, text), min(modified, now), True, addendum)
+    if _CLOCK_SLACK < time - modified <= timedelta(days=1):
+        # Its writer's clock was ahead, or local time was written as UTC. It must not outrank what arrives after it.
+        time = modified
     return Note(name, id, stamp, note_digest(stamp, text), time, False, addendum)
 
 

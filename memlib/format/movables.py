@@ -14,7 +14,9 @@ from memlib.format.record import SECTIONS, STANDING, Record, RecordEntry, sectio
 FIXED = tuple(name for name in SECTIONS if name != "Tooling")
 """The sections that are looked for in `01-long-term.md` and nowhere else."""
 
-_CORRECTION = pattern(r"(?i)(?![-*+] )(?:[^\w\s#<]|_)(?:[\W\d_]|note|update){0,30}(?:correct(?:ed|ion)|supersede)")
+_CORRECTION = pattern(
+    r"(?i)(?![-*+] )(?:[^\w\s#<]|_)(?:[\W\d_]|note|update){0,30}(?:correct(?:ed|ion)|supersede|later value)"
+)
 
 
 class Movable(NamedTuple):

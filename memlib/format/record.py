@@ -21,6 +21,9 @@ CORRECTIONS_LOG = "Corrections Log"
 ARCHITECTURE = "Memory System Architecture"
 SECTIONS = (*STANDING, "Tooling", ARCHITECTURE, RECORD_SINCE, CORRECTIONS_LOG)
 CORRECTION_NOTE = "> **Corrected "
+LATER_VALUE_NOTE = "> **Later value "
+NOTES = (CORRECTION_NOTE, LATER_VALUE_NOTE)
+"""How the notes start that a pass puts above an entry. They are structure, and no lines of the record."""
 SUPERSEDING = "Superseding note"
 """The `section` of a note that supersedes a line below it. Such a note is structure, and no line of the record."""
 _BELOW = " below is superseded by "
@@ -55,6 +58,8 @@ class RecordItem(NamedTuple):
     """The sub-heading that it stands under in a standing section."""
     superseded: bool = False
     """Whether a note above it, or above its entry, says that it is superseded."""
+    headings: tuple[str, ...] = ()
+    """The hand-written headings above it, other than the file's title, its standard section, `about` and its entry."""
 
 
 def write_entry(
@@ -64,11 +69,9 @@ def write_entry(
 
     No text can contain its own digest, so none can end the entry early.
     """
-    for character, escape in _ESCAPES:
-        subject = subject.replace(character, escape)
     heading = one_line(f"{write_day(time)} · {title} · {name}").replace("<!--", "\\<!--")
     precision = "milliseconds" if time.microsecond else "seconds"
-    lines = [f"#### {heading}", f"<!-- mem {digest} | {write_time(time, precision)} | {subject} -->", ""]
+    lines = [f"#### {heading}", f"<!-- mem {digest} | {write_time(time, precision)} | {write_subject(subject)} -->", ""]
     for block in blocks:
         closer = pieces(block)[-1].closer
         lines += [*block, closer, ""] if closer else [*block, ""]
@@ -117,6 +120,13 @@ def is_superseding(text: str) -> bool:
 def _squeezed(text: str) -> str:
     """Return text without what a formatter or an export may change."""
     return re.sub(r"""[\s\\>*_"“”]""", "", unescape(text))
+
+
+def write_subject(subject: str) -> str:
+    """Escape a subject, so that it can stand in a comment."""
+    for character, escape in _ESCAPES:
+        subject = subject.replace(character, escape)
+    return subject
 
 
 def read_subject(marker: str) -> str:
@@ -168,7 +178,7 @@ class Record:
             if isinstance(part, RecordEntry):
                 place.entry = None
                 items += self._entry_items(part, place.section, notes)
-            elif self.lines[part.start].startswith(CORRECTION_NOTE):
+            elif self.lines[part.start].startswith(NOTES):
                 found = self._superseding(part)
                 items += found
                 notes += (note.text for note in found)
@@ -179,7 +189,8 @@ class Record:
                 continue
             else:
                 above = notes + place.entry_notes if place.entry else notes
-                items.append(self._item(part, place.section, place.entry, place.about, above))
+                item = self._item(part, place.section, place.entry, place.about, above)
+                items.append(item._replace(headings=place.headings))
             notes = []
         return [item for item in items if item.entry or item.section in SECTIONS or not _is_legend(item.text)]
 
@@ -196,7 +207,7 @@ class Record:
 
     def _superseding(self, piece: Piece) -> list[RecordItem]:
         """Return the superseding notes in one quotation, which an editor may have wrapped or run together."""
-        starts = [at for at in range(piece.start, piece.end) if self.lines[at].startswith(CORRECTION_NOTE)]
+        starts = [at for at in range(piece.start, piece.end) if self.lines[at].startswith(NOTES)]
         texts = ((start, "\n".join(self.lines[start:end])) for start, end in pairwise([*starts, piece.end]))
         return [RecordItem(text, start, SUPERSEDING, None) for start, text in texts if is_superseding(text)]
 
@@ -226,12 +237,20 @@ class _Place:
         self.entry: RecordEntry | None = None
         self.entry_notes: list[str] = []
         self._section_level = self._about_level = self._entry_level = 0
+        self._trail: list[Piece] = []
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        titles = (plain(heading.title) for heading in self._trail if heading.level > 1)
+        return tuple(title for title in titles if section_name(title) not in (*SECTIONS, self.about))
 
     def enter(self, heading: Piece, notes: list[str]) -> None:
         """Move past a heading, which has these superseding notes above it."""
+        self._trail = [outer for outer in self._trail if outer.level < heading.level]
         if dated := _hand_written_entry(heading):
             self.entry, self._entry_level, self.entry_notes = dated, heading.level, notes
             return
+        self._trail.append(heading)
         if self.entry and heading.level > self._entry_level:
             return
         self.entry = None

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
 from memlib.format.document import content_end
+from memlib.format.items import EARLIER, is_earlier
 from memlib.format.keys import name_key
 from memlib.format.mark import read_mark
 from memlib.format.markdown import Piece, bare_name, indent, is_hint, is_structure, pieces, plain
 from memlib.format.patterns import pattern
+from memlib.format.record import read_subject, write_subject
 from memlib.format.times import LONG_AGO, day_in, read_time, write_time
 
 
@@ -74,11 +76,42 @@ def read_group(anchor: str) -> Group:
 CARRIED_UP = "Carried up from state notes"
 CARRY = "> **Carry to** "
 
-_TIME = pattern(r"(?: |\n(?:> )?)<!-- as of (\S+) -->(?=[ \t]*$)", re.MULTILINE)
+_TIME = pattern(
+    r"(?: |\n(?:> )?)(?:<!-- (?P<how>lapsed|ended) in (?P<subject>[^<>\n]*) --> )?"
+    r"<!-- as of (?P<time>\S+) -->(?=[ \t]*$)",
+    re.MULTILINE,
+)
+_EARLIER_CHILD = pattern(rf"\n([ \t]+)[-*+] ({EARLIER}.*(?:\n\1[ \t].*|\n(?=\n\1[ \t]))*)")
+_EARLIER = pattern(EARLIER)
+_OWN_BULLET = pattern(r"^\s*(?:[-*+•]|\\[-*]|\d{1,3}[.)])\s+")
+UNMATCHED_DROP = "- Reported as resolved: "
+"""How an item starts that keeps a drop line which matched nothing, until somebody says what it meant."""
 _DATE = r"\d{4}-\d\d-\d\d|\d\d?\w{0,2} \w{3,9}\.?,? \d{4}|\w{3,9}\.? \d\d?\w{0,2},? \d{4}"
 _DATED = rf"(?i)(?: ?[(—–·,]| -+) ?(?:(?:state )?as of |updated )?({_DATE})\)?$"
 _AS_WRITTEN = " (subject)"
 _AS_OF = pattern(r"[*_(]*+(?:state|status)?[*_ ]*+(?:as of|last confirmed|updated)\b(.{0,30})", re.IGNORECASE)
+
+
+class CarriedFrom(NamedTuple):
+    """The subject whose state a carried-up item has left."""
+
+    subject: str
+    has_ended: bool
+    """Whether somebody said that it no longer holds. Otherwise it has only lapsed, and stays in sight."""
+
+
+class EarlierValue(NamedTuple):
+    """An item that a later one with its label has followed, without anybody saying that it has ended."""
+
+    text: str
+    """The item as it was."""
+    day: date | None
+    """When it was said."""
+
+    @property
+    def as_item(self) -> str:
+        """The value as an item of its own."""
+        return f"- earlier ({self.day or 'undated'}): {own_item(self.text)[2:]}"
 
 
 class StateItem(NamedTuple):
@@ -201,17 +234,60 @@ def is_only_a_date(text: str) -> bool:
 def split_time(stored: str) -> tuple[str, datetime | None]:
     """Split an item into its text and its time. memlib adds the time last, so an earlier look-alike is the writer's."""
     found = list(_TIME.finditer(stored)) if "<!-- as of " in stored else []
-    time = read_time(found[-1][1]) if found else None
+    time = read_time(found[-1]["time"]) if found else None
     return (stored[: found[-1].start()] + stored[found[-1].end() :], time) if time else (stored, None)
 
 
-def with_time(text: str, time: datetime) -> str:
+def with_time(text: str, time: datetime, carried: CarriedFrom | None = None) -> str:
     """Add its `as of` comment to an item, on a line of its own where it would break the last line."""
     comment = f"<!-- as of {write_time(time)} -->"
+    if carried:
+        comment = f"<!-- {'ended' if carried.has_ended else 'lapsed'} in {write_subject(carried.subject)} --> {comment}"
     if text.startswith(">") and "\n" in text:
         return f"{text}\n> {comment}"
     last = text.rpartition("\n")[2]
     return f"{text}\n{comment}" if last.startswith("|") or is_structure(last) else f"{text} {comment}"
+
+
+def carried_from(stored: str) -> CarriedFrom | None:
+    """Read where a carried-up item came from. Library format 1 did not say."""
+    found = list(_TIME.finditer(stored))
+    if not (found and found[-1]["how"]):
+        return None
+    return CarriedFrom(read_subject(found[-1]["subject"]), found[-1]["how"] == "ended")
+
+
+def own_item(text: str) -> str:
+    """Return an item with a plain bullet in place of whichever it has, as an earlier value reads back."""
+    return text if text[:2] == "- " else "- " + _OWN_BULLET.sub("", text, count=1)
+
+
+def read_earlier(item: str) -> EarlierValue | None:
+    """Read an item that is written as an earlier value."""
+    found = _EARLIER.search(item) if is_earlier(item) else None
+    if not found:
+        return None
+    day = day_in(found[1])
+    return EarlierValue(f"- {item[found.end() :]}", day.date() if day else None)
+
+
+def split_earlier(item: str) -> tuple[str, list[EarlierValue]]:
+    """Split a stored item into its own text and the earlier values among its child lines, newest first."""
+    if "earlier " not in item:
+        return item, []
+    children = (f"- {found[2]}".replace(f"\n{found[1]}", "\n") for found in _EARLIER_CHILD.finditer(item))
+    return _EARLIER_CHILD.sub("", item), list(filter(None, map(read_earlier, children)))
+
+
+def write_item(text: str, time: datetime, earlier: Sequence[EarlierValue] = ()) -> str:
+    """Write a state item with its time, and its earlier values as child lines."""
+    children = (f"  {line}" if line else "" for value in earlier for line in value.as_item.split("\n"))
+    return "\n".join([with_time(text, time), *children])
+
+
+def takes_children(text: str) -> bool:
+    """Whether a child line would stay part of this item, which a paragraph's would not."""
+    return len(pieces(f"{with_time(text, LONG_AGO)}\n  - child".split("\n"))) == 1 and text[:2] in ("- ", "* ", "+ ")
 
 
 def as_item(lines: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """The reading and writing of times in a library's files, which are always in UTC."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timezone, tzinfo
 from functools import lru_cache
 
 from memlib.format.patterns import pattern
@@ -46,3 +46,31 @@ def day_in(text: str) -> datetime | None:
     except ValueError:
         pass
     return None
+
+
+def zone_of(now: datetime) -> tzinfo | None:
+    """Return the user's time zone, given the present in it. None is the machine's, as `astimezone` takes it.
+
+    The machine gives the present with a fixed offset, which would be wrong across a change to summer time.
+    """
+    is_the_machines = isinstance(now.tzinfo, timezone) and now.utcoffset() == now.astimezone().utcoffset()
+    return None if is_the_machines else now.tzinfo
+
+
+def local_day(time: datetime, zone: tzinfo | None) -> date | None:
+    """Return the day of a time in the user's zone, or None for text that has no date.
+
+    Midnight UTC stands for a day that was written without a time, and is that day everywhere.
+    """
+    if time <= LONG_AGO:
+        return None
+    is_only_a_day = time.tzinfo is UTC and time.time() == LONG_AGO.time()
+    try:
+        return time.date() if is_only_a_day else time.astimezone(zone).date()
+    except (OverflowError, OSError, ValueError):
+        return time.date()
+
+
+def start_of(day: date | None) -> datetime:
+    """Return the time that stands for a day of which no more is known."""
+    return datetime(day.year, day.month, day.day, tzinfo=UTC) if day else LONG_AGO

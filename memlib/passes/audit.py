@@ -16,7 +16,9 @@ from memlib.format.names import SHORT_TERM_FILE
 PROMOTED = "promoted to the record"
 """How the reason starts for an item that leaves state for the record."""
 
-_TIME = re.compile(r" ?<!-- as of \S+ -->")
+_TIME = re.compile(r" ?(<!-- (lapsed|ended) in [^<>]* --> )?<!-- as of \S+ -->")
+_MARGIN = re.compile(r"^[\s>]*(([-*+•]|\\[-*]|\d{1,3}[.)])\s+)?(earlier \([\w-]+\): )?")
+_UNMATCHED = "Reported as resolved: "
 _STATED = re.compile(r"[\s>*+-]*\\?\[(stated|corrected)\\?\](?![(\[])", re.IGNORECASE)
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _MARK = re.compile("last absorbed", re.IGNORECASE)
@@ -66,7 +68,7 @@ def audit_lines(manifest: Manifest, notes: Mapping[str, str], after: Mapping[int
     faults += _entry_faults(lifted, [entry for entry in by_kind["entry"] if entry.note in notes])
     faults += _promotion_faults(manifest, [entry for entry in by_kind["entry"] if entry.note not in notes], after)
     faults += _rewording_faults(manifest)
-    faults += _state_faults(manifest, sources["state"], by_kind["item"], by_kind["carry-up"], after)
+    faults += _state_faults(manifest, sources["state"], sources["drop"], by_kind["item"], by_kind["carry-up"], after)
     pointers = (change.new for change in by_kind["pointer"])
     faults += (f"lost: {line}" for line in _missing(map(_unnumbered, sources["pointer"]), pointers, _pointer_words))
     own_words = _lines(change.new for kind in ("notice", "correction") for change in by_kind[kind])
@@ -133,6 +135,7 @@ def _rewording_faults(manifest: Manifest) -> Iterator[str]:
 def _state_faults(
     manifest: Manifest,
     filed: Sequence[str],
+    drops: Sequence[str],
     items: Sequence[Change],
     carried: Sequence[Change],
     after: Mapping[int, bytes],
@@ -141,7 +144,10 @@ def _state_faults(
     sources, old = _bare(filed), _bare(change.old for change in items)
     new, departed = _bare(change.new for change in items), _bare(d.text for d in manifest.departures if d.reason)
     written = _bare(rewording.text for rewording in manifest.rewordings)
-    yield from _invented(line for line in new - sources - old - written if not line.startswith("**Carry to** "))
+    added = [line for line in new - sources - old - written if not line.startswith("**Carry to** ")]
+    yield from _invented(line for line in added if not line.startswith(_UNMATCHED))
+    reports = (line.removeprefix(_UNMATCHED) for line in added if line.startswith(_UNMATCHED))
+    yield from _invented(_missing(reports, drops, _words))
     yield from _invented(_bare(change.new for change in carried) - departed)
     gone = old + _bare(change.old for change in carried) - new - departed
     yield from (f"left state without a reason: {line}" for line in gone)
@@ -213,8 +219,8 @@ def _lines(texts: Iterable[str]) -> Counter[str]:
 
 
 def _bare(texts: Iterable[str]) -> Counter[str]:
-    """Count lines, without the time, quoting and margin that state may give them."""
-    lines = (re.sub(r"^[\s>]+", "", _TIME.sub("", line)).rstrip() for text in texts for line in text.split("\n"))
+    """Count lines, without the time, quoting, bullet and opening of an earlier value that state may give them."""
+    lines = (_MARGIN.sub("", _TIME.sub("", line)).rstrip() for text in texts for line in text.split("\n"))
     return Counter(filter(None, lines))
 
 

@@ -2,15 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 from memlib.english.words import content, own_text, read, stems
+from memlib.format.answers import Answer, answer_in
 from memlib.format.items import RANK, Claim, claims_in, split_tag
 from memlib.format.keys import name_key
 from memlib.format.markdown import excerpt
 from memlib.format.names import Stamp, stamp_of
 from memlib.view.lines import Line
 from memlib.view.routing import Routing
-from memlib.view.state import label_of
+from memlib.view.slots import label_of
+
+NO_SUCCESSOR = "an answer that it no longer holds"
+"""What a superseding note names, where no later line has taken the place of the one that has ended."""
 
 
 class Claims:
@@ -26,6 +31,9 @@ class Claims:
         self.refused: list[tuple[Line, str]] = []
         """Each line whose claim has no effect, with the reason."""
         for line in claimants:
+            if answer := answer_in(line.text):
+                self._follow(line, answer)
+                continue
             for claim in claims_in(line.text):
                 for stamp in claim.stamps or (None,):
                     self._settle(line, claim, stamp)
@@ -35,6 +43,29 @@ class Claims:
         """The earlier lines that the claims end."""
         return {old for old, _ in self.upheld}
 
+    @cached_property
+    def _by_reference(self) -> dict[str, list[Line]]:
+        found = defaultdict(list)
+        for line in self._lines:
+            found[line.ref].append(line)
+        return found
+
+    def _copies(self, ref: str, new: Line) -> list[Line]:
+        """Return the lines with this reference that were there when a new line named it."""
+        copies = [old for old in self._by_reference.get(ref, ()) if old.digest != new.digest]
+        return _rather(copies, lambda old: old.time <= new.time)
+
+    def _follow(self, line: Line, answer: Answer) -> None:
+        """End the line that an answer says no longer holds. An answer needs no rank: it is the last word."""
+        if answer.ruling == "no longer holds":
+            new = line._replace(text=f"- {answer.other or NO_SUCCESSOR}")
+            for old in self._copies(answer.ref, line):
+                self._uphold(old, new)
+
+    def _uphold(self, old: Line, new: Line) -> None:
+        if not old.noted and not any(done == old or (done, by) == (new, old) for done, by in self.upheld):
+            self.upheld.append((old, new))
+
     def _settle(self, line: Line, claim: Claim, stamp: Stamp | None) -> None:
         """Uphold or refuse one claim, for one of the addenda that it names."""
         named = self._named(line, claim, stamp)
@@ -43,6 +74,8 @@ class Claims:
             speakers = [*((other, other.text) for other in self._block(line)), (line, claim.remark)]
         is_sure = bool(stamp or claim.quotes) or all(self._shares_subject(old, line) for old in named)
         pairs = _meant(named, speakers, is_sure)
+        if claim.reference and (copies := self._copies(claim.reference, line)):
+            pairs = [(old, speakers[0][0]) for old in copies]
         if not pairs:
             cause = "it is unclear which line that means; quote it" if named else "the record has no such line"
             self.refused.append((line, f"nothing was marked as superseded for {excerpt(claim.target)}: {cause}"))
@@ -50,8 +83,8 @@ class Claims:
             if not may_supersede(old, new):
                 needed = "[corrected]" if _rank(old) == RANK["corrected"] else "[stated] or [corrected]"
                 self.refused.append((line, f"{excerpt(old.text)} stands: only a {needed} line can supersede it"))
-            elif not old.noted and not any(done == old or (done, by) == (new, old) for done, by in self.upheld):
-                self.upheld.append((old, new))
+            else:
+                self._uphold(old, new)
 
     def _block(self, line: Line) -> list[Line]:
         """Return the lines that a claim in a bullet of its own speaks for, the nearest above it first."""
@@ -61,7 +94,11 @@ class Claims:
 
     def _named(self, line: Line, claim: Claim, stamp: Stamp | None) -> list[Line]:
         """Return the lines that fit all that the claim says."""
-        found = [old for old in self._lines if old.digest != line.digest and not old.text.startswith("#")]
+        found = [
+            old
+            for old in self._lines
+            if old.digest != line.digest and not (old.text.startswith("#") or answer_in(old.text))
+        ]
         if stamp:
             # A name is used again after a pass. And a clock may be wrong, so the named note may seem the later one.
             found = [old for old in found if _is_from(old, stamp)]

@@ -1,32 +1,43 @@
-"""Facts: tagged record lines with a short, specific key. Which value is current is derived, never stored."""
+"""Facts: tagged record lines with a short key. Which values hold is derived, never stored.
+
+Code cannot tell a second allergy from a new address, so a value ends only when somebody says so: by a marker, a
+correction, a claim or an answer. A value that is merely followed by another is an *earlier* one, and stays in sight.
+"""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from memlib.english.labels import is_specific
-from memlib.english.words import word_set
-from memlib.format.items import RANK, Origin, split_label, split_tag, without_claim
+from memlib.english.dates import first_day
+from memlib.english.words import named_values
+from memlib.format.addendum import GENERAL
+from memlib.format.items import (
+    RANK,
+    Marker,
+    Origin,
+    is_earlier,
+    marker_of,
+    split_label,
+    split_tag,
+    without_always,
+    without_claim,
+)
 from memlib.format.keys import name_key, subject_key
 from memlib.format.markdown import one_line, unescape
 from memlib.format.patterns import pattern
+from memlib.format.references import wording
+from memlib.view.answers import Answers
 from memlib.view.lines import Line
-from memlib.view.routing import Routing
+from memlib.view.routing import THE_USER, Routing
 
 MAX_KEY_WORDS = 4
+
 _ASIDE = pattern(r" ?(?:\([^()]*\)|\[[^\[\]]*\])")
-# Everything has one of these, so such a key says nothing until its subject is known.
-_COMMON_KEYS = frozenset(
-    ("name", "title", "date", "time", "status", "type", "topic", "subject", "project", "description")
-)
-_THE_USER = frozenset(("me", "self", "user", "owner", "profile", "personal", "aboutme", "identity"))
-# Every person or thing has one of these, so the dog's says nothing of the user's.
-_PERSONAL_KEYS = word_set(
-    """birthday birthdate dateofbirth dob age phone phonenumber telephone mobile email emailaddress address postcode
-    colour color size height weight"""
-)
-_PERSONAL_SUBJECTS = _THE_USER | word_set("general myself home contact contacts contactdetails personaldetails")
+_ABOUT_ITS_LINE = pattern(r"\W*(?:said|source|supersedes)\W*:", re.IGNORECASE)
 _QUOTATION_MARKS = tuple("\"'“‘„«「")
 
 
@@ -37,9 +48,12 @@ class Fact(NamedTuple):
     value: str
     origin: Origin
     line: Line
+    marker: Marker | None = None
+    starts: date | None = None
+    """The day in its `from <date>`, before which it is only coming."""
 
 
-class Correction(NamedTuple):
+class Succession(NamedTuple):
     """Two values of one key."""
 
     old: Fact
@@ -47,90 +61,128 @@ class Correction(NamedTuple):
 
 
 def fact_in(line: Line) -> Fact | None:
-    """Return the fact that a line states, if it has a tag, a short and specific key, and a value."""
-    if "]" not in line.text or ":" not in line.text.replace("：", ":"):
+    """Return the fact that a line states: it has a short key, and a tag or a marker."""
+    if ("]" not in line.text and ")" not in line.text) or line.is_heading or is_earlier(line.text):
         return None
     first = line.text.partition("\n")[0]
-    if first.lstrip().startswith(">"):
-        return None
     origin, text = split_tag(first)
-    key, value = split_label(text) if origin else (None, "")
-    if not (origin and key and value.strip()) or len(key.split()) > MAX_KEY_WORDS or not is_specific(key):
+    marker = marker_of(first)
+    key, value = split_label(text) if origin or marker else (None, "")
+    if not key or len(key.split()) > MAX_KEY_WORDS or first.lstrip().startswith(">"):
         return None
-    # Under People a label is usually a person, and a second line about someone corrects nothing.
-    if line.standing == "People" and not line.owner and (key[0].isupper() or name_key(key) in _COMMON_KEYS):
+    value = one_line(without_always(without_claim(value)))
+    is_speech = value.startswith(_QUOTATION_MARKS) and key[0].isupper() and not marker
+    if is_speech or not (value or marker == "no longer"):
         return None
-    # Anywhere, a name before a quotation is someone speaking.
-    if value.startswith(_QUOTATION_MARKS) and key[0].isupper():
-        return None
-    return Fact(key, one_line(without_claim(value)), origin, line)
+    return Fact(key, value, origin or "inferred", line, marker, first_day(value, line.time.date()))
+
+
+def key_of(text: str) -> str | None:
+    """Return the key of an item's label, whether or not the item is a fact."""
+    label = split_label(split_tag(text.partition("\n")[0])[1])[0]
+    return name_key(label) if label else None
+
+
+@dataclass
+class _Values:
+    """The values of one key, for one owner and under one heading."""
+
+    current: list[Fact] = field(default_factory=list)
+    earlier: dict[str, Fact] = field(default_factory=dict)
+    """By the value's bare text, oldest first."""
+    disputed: list[Fact] = field(default_factory=list)
+    """Stated after a correction, without a marker."""
+    endings: list[Fact] = field(default_factory=list)
+    """The `(no longer)` lines."""
+    last: Fact | None = None
+    """The last value that took effect."""
+
+    @property
+    def held(self) -> list[Fact]:
+        return [*self.earlier.values(), *self.current, *self.disputed]
+
+    def remove(self, fact: Fact) -> None:
+        if self.earlier.get(_bare(fact.value)) == fact:
+            del self.earlier[_bare(fact.value)]
+        for values in (self.current, self.disputed, self.endings):
+            if fact in values:
+                values.remove(fact)
+
+
+class _Scope(NamedTuple):
+    """Whose a value is. Values meet only within one scope."""
+
+    owner: str
+    """The first name by which the subject was met, `THE_USER`, or nothing where a hand-written line names none."""
+    heading: str
 
 
 class Facts:
-    """Which lines hold, and which value each key has. `claimed` are the lines that a waiting one supersedes by name.
+    """Which lines hold, and which values each key has. `claimed` are the lines that a waiting one ends by name.
 
-    A fact meets only those of its own key, so the lines of one key alone give the same verdicts for that key.
+    A fact meets only those of its own key, so the lines of one key, with the answers, give that key's verdicts.
     """
 
-    def __init__(self, lines: Sequence[Line], routing: Routing, claimed: Set[Line] = frozenset()) -> None:
-        self._routing = routing
-        # By key, then by the subject's family. Under None are those that may meet a fact of any subject.
-        self._current: dict[str, dict[int | str | None, list[Fact]]] = defaultdict(lambda: defaultdict(list))
-        self._anywhere: dict[Line, str] = {}
-        """The lines that took the place of a standing one, each with that one's section."""
+    def __init__(
+        self, lines: Sequence[Line], routing: Routing, claimed: Set[Line] = frozenset(), today: date = date.max
+    ) -> None:
+        self._lines, self._routing, self._today = lines, routing, today
+        self._values: dict[str, dict[_Scope, _Values]] = defaultdict(dict)
+        self._owners: dict[tuple[str, int | str], list[str]] = defaultdict(list)
         self._withdrawn = {line for line in lines if line.noted} | claimed
-        self.superseded = set(self._withdrawn)
-        """The lines that no longer hold, for whatever reason."""
-        self.corrections: list[Correction] = []
-        """Where a waiting line overturns the value that is current without it."""
-        self.conflicts: list[Correction] = []
-        """Where a correction blocks a later `[stated]` value, which the user has to settle."""
-        facts = _without_lists([fact for line in lines if (fact := fact_in(line))])
-        self.every = sorted(facts, key=lambda fact: (fact.line.waiting, fact.line.time))
-        """Every value that any key has had."""
+        self.answers = Answers(lines)
+        self.ended = set(self._withdrawn)
+        """The lines that no longer hold or never did, and those that a later line only repeats."""
+        self.every = sorted(filter(None, map(fact_in, lines)), key=self._effective_time)
+        """Every value that any key has had, oldest first."""
+        self.corrections: list[Succession] = []
+        """Each value that a marker or a correction has ended, with that."""
+        self.displacements: list[Succession] = []
+        """Each value that became an earlier one, with the value that followed it."""
         self.replaced: dict[Line, Fact] = {}
-        """By a fact's line, the fact whose place it took."""
+        """By a fact's line, the value that was the latest before it."""
         self.blocked: dict[Line, Fact] = {}
-        """By a fact's line, the higher or later one that kept it from taking effect."""
+        """By a fact's line, the value of higher rank that kept it from taking effect."""
+        self._in_one_note = Counter(map(_place_in_note, self.every))
         for fact in self.every:
             self._add(fact)
-        self.conflicts = [
-            pair for pair in self.conflicts if self.holds(pair.old.line) and pair.new.line not in self._withdrawn
-        ]
+        self.earlier: dict[Line, Fact | None] = {}
+        """By the line of each earlier value, the current one that it is shown with, if there is one."""
+        self.conflicts: list[Succession] = []
+        """Each correction with a value that the user stated later. Both are shown until they settle it."""
+        for values in (values for scopes in self._values.values() for values in scopes.values()):
+            self._conclude(values)
 
     def holds(self, line: Line) -> bool:
-        """Whether a line is current, be it a fact or not."""
-        return line not in self.superseded
+        """Whether nobody has ended a line, be it a fact or not. An earlier value holds."""
+        return line not in self.ended
+
+    def is_coming(self, fact: Fact) -> bool:
+        """Whether a fact is `from` a day that is still ahead."""
+        return fact.starts is not None and fact.starts > self._today
 
     @property
     def current(self) -> list[Fact]:
-        """The facts that hold, oldest first."""
-        return [fact for fact in self.every if self.holds(fact.line)]
+        """The values to list, oldest first: without those that are shown with another, and the `(no longer)` lines."""
+        disputed = {pair.new.line for pair in self.conflicts}
+        holding = (fact for fact in self.every if self.holds(fact.line) and fact.marker != "no longer")
+        return [fact for fact in holding if not self.earlier.get(fact.line) and fact.line not in disputed]
 
     def rivals(self, new: Fact) -> list[Fact]:
-        """Return the current facts that a new one would repeat, replace or lose to."""
-        return [rival for rival in self._rivals(new) if self.holds(rival.line)]
-
-    def _rivals(self, new: Fact) -> list[Fact]:
-        current = self._current[_key(new)]
-        own = self._family(new)
-        families = current if own is None else (None, own)
-        rivals = [fact for family in families for fact in current[family] if self._same_subject(fact, new)]
-        if new.origin == "corrected" and _key(new) in _PERSONAL_KEYS:
-            # Where the dog has a birthday of its own, that is the one meant, and not the user's.
-            return [rival for rival in rivals if self.is_about(rival.line, new.line.subject or "")] or rivals
-        return rivals
+        """Return the values that a new fact would meet, earlier ones included."""
+        values = self._values[name_key(new.key)].get(self._scope_for(new))
+        return values.held if values else []
 
     def is_about(self, line: Line, subject: str) -> bool:
         """Whether the subject is the line's own, or the standing section that it is in."""
-        return any(name and self._routing.same_subject(name, subject) for name in (line.subject, line.standing))
+        return any(name and self._routing.same_owner(name, subject) for name in (line.subject, line.standing))
 
     def values_of(self, key: str, subject: str | None = None) -> list[Fact]:
         """Return every value that a key has had.
 
         With a subject, those are its own, and the ones under other names that they replaced, gave way to or blocked.
         """
-        every = [fact for fact in self.every if _key(fact) == name_key(key)]
+        every = [fact for fact in self.every if name_key(fact.key) == name_key(key)]
         if not subject:
             return every
         lines = {fact.line for fact in every if self.is_about(fact.line, subject)}
@@ -143,7 +195,7 @@ class Facts:
         """Return up to five keys that this one may be a slip for."""
         from difflib import get_close_matches
 
-        keys, wanted = {_key(fact): fact.key for fact in self.every}, name_key(key)
+        keys, wanted = {name_key(fact.key): fact.key for fact in self.every}, name_key(key)
         close = get_close_matches(wanted, keys, 3, 0.7)
         close += (other for other in keys if min(len(other), len(wanted)) > 2 and (wanted in other or other in wanted))
         for other, name in keys.items():
@@ -156,62 +208,173 @@ class Facts:
         near = self.near_keys(unknown_key)
         return f"Did you mean {' or '.join(near)}?" if near else "`memlib facts` lists the keys."
 
+    # What each value does to those before it
+
+    def _effective_time(self, fact: Fact) -> datetime:
+        return datetime.combine(fact.starts, datetime.min.time(), UTC) if fact.starts else fact.line.time
+
     def _add(self, new: Fact) -> None:
-        """Let a fact replace the earlier values of its key, unless one of them blocks it."""
-        current, rivals = self._current[_key(new)], self._rivals(new)
-        for rival in rivals:
-            # A withdrawn value still ends the earlier ones, but has no rank against a later one.
-            rank = RANK[new.origin if rival.line in self._withdrawn else rival.origin]
-            if (rank, rival.line.time) > (RANK[new.origin], new.line.time):
-                self.superseded.add(new.line)
-                self.blocked[new.line] = rival
-                if new.origin == "stated" and new.line.time > rival.line.time and not agree(rival, new):
-                    self.conflicts.append(Correction(rival, new))
-                return
-        for rival in rivals:
-            current[self._family(rival)].remove(rival)
-            self.superseded.add(rival.line)
-            self.replaced[new.line] = rival
-            if (section := self._section(rival.line)) and not rival.line.owner:
-                self._anywhere[new.line] = section
-            if new.line.waiting and not agree(rival, new) and rival.line not in self._withdrawn:
-                self.corrections.append(Correction(rival, new))
-        current[self._family(new)].append(new)
+        values = self._values[name_key(new.key)].setdefault(self._scope_for(new), _Values())
+        if self.is_coming(new):
+            return
+        if blocker := _blocker(values, new):
+            self.blocked[new.line] = blocker
+            self.ended.add(new.line)
+        elif new.marker == "no longer":
+            self._end_named(values, new)
+        elif self._is_disputed(values, new):
+            self.blocked[new.line] = next(old for old in values.current if old.origin == "corrected")
+            if new.line not in self._withdrawn:
+                values.disputed.append(new)
+        else:
+            self._take_effect(values, new)
 
-    def _family(self, fact: Fact) -> int | str | None:
-        line = fact.line
-        if line.standing or line.subject is None or line in self._anywhere or subject_key(line.subject) in _THE_USER:
-            return None
-        return self._routing.family(line.subject)
+    def _is_disputed(self, values: _Values, new: Fact) -> bool:
+        """Whether the user has stated another value than their correction, without saying what it does to that."""
+        if new.origin != "stated" or new.marker or not any(old.origin == "corrected" for old in values.current):
+            return False
+        return not self._is_kept(new, new)
 
-    def _section(self, line: Line) -> str | None:
-        return line.standing or self._anywhere.get(line)
+    def _take_effect(self, values: _Values, new: Fact) -> None:
+        is_known = any(_bare(old.value) == _bare(new.value) for old in values.current)
+        is_one_of_several = self._in_one_note[_place_in_note(new)] > 1
+        replaces = new.marker == "now" or (new.origin == "corrected" and not new.marker)
+        follows = not (new.marker or is_one_of_several or is_known)
+        if values.last and (replaces or follows) and _place_in_note(values.last) != _place_in_note(new):
+            self.replaced[new.line] = values.last
+        if new.line not in self._withdrawn:
+            self._end_repeats(values, new)
+        if replaces:
+            self._end(values, [old for old in values.held if _place_in_note(old) != _place_in_note(new)], new)
+            self._end_loose_lines(new)
+        elif follows:
+            self._displace(values, new)
+        elif new.marker == "also" and is_known:
+            # The latest value is only one more, so those that it followed hold too.
+            values.current[:0], values.earlier = list(values.earlier.values()), {}
+        values.last = new
+        if new.line not in self._withdrawn:
+            values.current.append(new)
 
-    def _same_subject(self, old: Fact, new: Fact) -> bool:
-        one, other = old.line, new.line
-        if one.subject and other.subject and self._routing.same_subject(one.subject, other.subject):
+    def _displace(self, values: _Values, new: Fact) -> None:
+        """Make the current values earlier ones, other than those which somebody has since said still hold."""
+        for old in [old for old in values.current if old.origin != "corrected" and not self._is_kept(old, new)]:
+            values.current.remove(old)
+            values.earlier[_bare(old.value)] = old
+            self.displacements.append(Succession(old, new))
+
+    def _is_kept(self, fact: Fact, despite: Fact) -> bool:
+        return bool(self.answers.kept) and self.answers.holds_despite(fact.line.ref, despite.line.time)
+
+    def _end_repeats(self, values: _Values, new: Fact) -> None:
+        """Let a value that is said again stand once. A line with more under it than its source stays as well."""
+        same = _bare(new.value)
+        for old in filter(None, [values.earlier.get(same), *values.current, *values.disputed, *values.endings]):
+            if _bare(old.value) == same:
+                values.remove(old)
+                children = old.line.text.split("\n")[1:]
+                if all(map(_ABOUT_ITS_LINE.match, children)) or wording(old.line.text) == wording(new.line.text):
+                    self.ended.add(old.line)
+                    self.replaced.setdefault(new.line, old)
+
+    def _end_named(self, values: _Values, new: Fact) -> None:
+        """End the value that a `(no longer)` line names."""
+        ended = _named(values.held, new.value)
+        self._end(values, ended, new)
+        self._end_loose_lines(new)
+        if ended:
+            self.replaced[new.line] = ended[-1]
+        values.endings.append(new)
+
+    def _end(self, values: _Values, olds: Iterable[Fact], new: Fact) -> None:
+        for old in olds:
+            values.remove(old)
+            self.ended.add(old.line)
+            if new.marker == "no longer" or not agree(old, new):
+                self.corrections.append(Succession(old, new))
+
+    def _end_loose_lines(self, new: Fact) -> None:
+        """Let a marker end the untagged lines that have its key, which are no facts and so never earlier values."""
+        if not new.marker:
+            return
+        loose = [
+            old for old in self._loose[name_key(new.key)] if old.line.time < new.line.time and self.holds(old.line)
+        ]
+        own = [old for old in loose if self._scope_of(old) == self._scope_of(new)]
+        self._end(_Values(), own if new.marker == "now" else _named(own, new.value), new)
+
+    @cached_property
+    def _loose(self) -> dict[str, list[Fact]]:
+        found = defaultdict(list)
+        for line in (line for line in self._lines if ":" in line.text and not line.is_heading):
+            origin, text = split_tag(line.text.partition("\n")[0])
+            key, value = split_label(text)
+            if key and value and not (origin or marker_of(line.text)):
+                found[name_key(key)].append(Fact(key, value, "inferred", line))
+        return found
+
+    def _conclude(self, values: _Values) -> None:
+        """Say which current value each earlier or disputed one is shown with."""
+        corrections = [fact for fact in values.current if fact.origin == "corrected"]
+        if corrections:
+            self.conflicts += (Succession(corrections[-1], new) for new in values.disputed)
+        latest = [fact for fact in values.current if fact.marker != "also"] or values.current
+        self.earlier |= {old.line: latest[-1] if latest else None for old in values.earlier.values()}
+
+    # Whose each value is
+
+    def _scope_of(self, fact: Fact) -> _Scope:
+        subject, heading = fact.line.about, name_key(fact.line.heading)
+        if subject is None:
+            return _Scope("", heading)
+        family = self._routing.owner(subject)
+        if family == THE_USER:
+            return _Scope(THE_USER, heading)
+        # Subjects that share a file share a family, and may still be several.
+        names = self._owners[name_key(fact.key), family]
+        owner = next((name for name in names if self._routing.same_subject(name, subject)), None)
+        if owner is None:
+            names.append(owner := subject)
+        return _Scope(owner, heading)
+
+    def _scope_for(self, new: Fact) -> _Scope:
+        """Return the fact's own scope, unless that has no value of its key and the fact clearly means another."""
+        own, scopes = self._scope_of(new), self._values[name_key(new.key)]
+        if own in scopes or own.heading:
+            return own
+        meant = [
+            scope for scope, values in scopes.items() if values.last and self._reaches(new, own, scope, values.last)
+        ]
+        return meant[0] if len(meant) == 1 else own
+
+    def _reaches(self, new: Fact, own: _Scope, other: _Scope, old: Fact) -> bool:
+        """Whether a fact under no heading may mean a value in another scope."""
+        is_the_users = bool(old.line.standing) and self._routing.owner(old.line.standing or "") == THE_USER
+        if other.owner == own.owner or (own.owner == THE_USER and is_the_users):
             return True
-        if one.owner or other.owner:
-            # What stands under `Identity` is the user's, whatever its sub-heading.
-            return not (one.owner and other.owner) and _are_the_users(one, other)
-        if _key(new) in _COMMON_KEYS:
-            return _are_the_users(one, other)
-        sections = self._section(one), self._section(other)
-        if _key(new) in _PERSONAL_KEYS and ("Identity" in sections or "People" in sections):
-            if all(sections):
-                return sections[0] == sections[1]
-            subject = other.subject if sections[0] else one.subject
-            is_meant = sections[0] is not None and new.origin == "corrected"
-            return is_meant or subject is None or subject_key(subject) in _PERSONAL_SUBJECTS
-        return one in self._anywhere or any(line.standing or line.subject is None for line in (one, other))
+        # A correction also reaches a value where one of the two was filed without saying whose it is.
+        unnamed = {THE_USER if subject_key(each.owner) == GENERAL else each.owner for each in (own, other)}
+        return new.origin == "corrected" and (not other.owner or unnamed == {THE_USER})
 
 
-def _are_the_users(*lines: Line) -> bool:
-    return all(subject_key(line.standing or line.subject or "") in _THE_USER for line in lines)
+def _blocker(values: _Values, new: Fact) -> Fact | None:
+    """Return the value that outranks a new one, which then adds nothing: an inference, or a mere repeat."""
+    if new.origin == "inferred":
+        higher = [old for old in values.held if old.origin != "inferred"]
+        is_one_more = new.marker == "also" and not any(old.origin == "corrected" or agree(old, new) for old in higher)
+        return higher[-1] if higher and not is_one_more else None
+    higher = [old for old in values.current if RANK[old.origin] > RANK[new.origin] and not new.marker]
+    return next((old for old in higher if _bare(old.value) == _bare(new.value)), None)
 
 
-def _key(fact: Fact) -> str:
-    return name_key(fact.key)
+def _named(values: Sequence[Fact], words: str) -> list[Fact]:
+    return [values[at] for at in named_values([each.value for each in values], words)]
+
+
+def _place_in_note(fact: Fact) -> tuple[object, ...]:
+    """Return what the lines that one note has for one key have in common."""
+    line = fact.line
+    return name_key(fact.key), line.digest or line.source, line.time, line.subject, line.standing, line.heading
 
 
 def agree(one: Fact, other: Fact) -> bool:
@@ -220,21 +383,6 @@ def agree(one: Fact, other: Fact) -> bool:
     return first in (second, _bare(_ASIDE.sub("", second))) or second == _bare(_ASIDE.sub("", first))
 
 
+@lru_cache(maxsize=4096)
 def _bare(value: str) -> str:
     return unescape(value).casefold().strip(" .\"'“”*")
-
-
-def _without_lists(facts: Sequence[Fact]) -> list[Fact]:
-    """Leave out a key that one entry uses twice, or that hand-written text uses for many things: it heads a list."""
-
-    def place(fact: Fact) -> tuple[object, ...]:
-        line = fact.line
-        return _key(fact), line.file, line.digest or line.source, line.time, line.subject, line.standing
-
-    in_one_place = Counter(place(fact) for fact in facts)
-    by_hand = Counter(_key(fact) for fact in facts if fact.line.subject is None)
-    return [
-        fact
-        for fact in facts
-        if in_one_place[place(fact)] == 1 and (fact.line.subject is not None or by_hand[_key(fact)] <= 3)
-    ]

@@ -1,14 +1,19 @@
 """The lines of the record and of the waiting long blocks, each with its subject, time and source."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
-from memlib.format.addendum import Note
+from memlib.format.addendum import Block, Note
+from memlib.format.items import join_headings, with_headings
 from memlib.format.keys import name_key
 from memlib.format.names import LONG_TERM_FILE
 from memlib.format.record import CORRECTIONS_LOG, STANDING, SUPERSEDING, RecordEntry, RecordItem, section_name
+from memlib.format.references import reference
+from memlib.format.state import read_earlier
 from memlib.format.times import LONG_AGO
 from memlib.view.notes import numbered_items
 from memlib.view.routing import Routing, file_subject
@@ -38,11 +43,16 @@ class Line(NamedTuple):
     """The title of its entry or addendum."""
     number: int = 0
     """Where it starts in its core file or waiting addendum, counted from 1."""
+    heading: str = ""
+    """The headings and the lead-in line that it stands under, without which it may mean something else."""
+    is_heading: bool = False
+    """Whether it is itself a heading or a lead-in, which is shown with the lines below it and not alone."""
 
     @property
-    def owner(self) -> str | None:
-        """For a line of a standing section, the name of the sub-heading that it stands under."""
-        return self.subject if self.standing and self.subject and not standing_section(self.subject) else None
+    def ref(self) -> str:
+        """Its reference."""
+        earlier = read_earlier(self.text)
+        return reference(self.about or "", self.heading, earlier.text if earlier else self.text)
 
     @property
     def about(self) -> str | None:
@@ -78,11 +88,17 @@ def combined(stored: Sequence[Line], waiting: Iterable[Line]) -> list[Line]:
 def record_lines(records: Mapping[int, tuple[str, Sequence[RecordItem]]]) -> list[Line]:
     """Return the lines of record files, which are given by number, each with its name and items."""
     return [
-        stored_line(item, number, name)
+        line
         for number, (name, items) in records.items()
-        for item in items
-        if is_remembered(item)
+        for run in runs_of(items)
+        if is_remembered(run[0])
+        for line in stored_lines(run, number, name)
     ]
+
+
+def runs_of(items: Sequence[RecordItem]) -> Iterator[list[RecordItem]]:
+    """Yield a record's items in runs that share their section, their entry and the hand-written headings above."""
+    return (list(run) for _, run in groupby(items, attrgetter("section", "entry", "about", "headings")))
 
 
 def is_remembered(item: RecordItem) -> bool:
@@ -90,33 +106,47 @@ def is_remembered(item: RecordItem) -> bool:
     return bool(item.entry and item.entry.subject is not None) or item.section not in (CORRECTIONS_LOG, SUPERSEDING)
 
 
-def stored_line(item: RecordItem, file: int, name: str) -> Line:
-    """Return an item of the record file with this number and name as a line."""
-    entry = item.entry or _NO_ENTRY
+def stored_lines(run: Sequence[RecordItem], file: int, name: str) -> list[Line]:
+    """Return one run of items as lines, given the number and name of their file."""
+    first, entry = run[0], run[0].entry or _NO_ENTRY
     subject: str | None
     if entry.subject is not None:
         subject, standing = entry.subject, standing_section(entry.subject)
     elif file == LONG_TERM_FILE:
-        subject, standing = item.about, item.section if item.section in STANDING else None
+        subject, standing = first.about, first.section if first.section in STANDING else None
     else:
-        subject, standing = file_subject(name) or item.about, None
-    source = entry.source, entry.digest or ""
-    return Line(
-        item.text, file, entry.time, subject, standing, *source, False, item.superseded, entry.title, item.line + 1
-    )
+        subject, standing = file_subject(name) or first.about, None
+    place = file, entry.time, subject, standing, entry.source, entry.digest or "", False
+    above = join_headings(first.headings)
+    lines = []
+    for item, own in zip(run, with_headings([item.text for item in run]), strict=True):
+        heading = join_headings([above, own or ""]) if above else own or ""
+        lines.append(Line(item.text, *place, item.superseded, entry.title, item.line + 1, heading, own is None))
+    return lines
 
 
 def waiting_lines(notes: Iterable[Note], routing: Routing) -> list[Line]:
-    """Return the lines of the notes' long blocks."""
+    """Return the lines that the notes will add to the record."""
     lines: list[Line] = []
     for note in notes:
-        for block in (block for block in note.addendum.blocks if block.disposition == "long"):
-            place = (routing.route(block.subject).number, note.time, block.subject, standing_section(block.subject))
+        for blocks in entry_blocks(note):
+            subject = blocks[0].subject
+            place = routing.route(subject).number, note.time, subject, standing_section(subject), note.name, note.digest
+            items = [(number, "\n".join(item)) for block in blocks for number, item in numbered_items(note, block)]
             lines += (
-                Line("\n".join(item), *place, note.name, note.digest, True, False, note.addendum.title, number)
-                for number, item in numbered_items(note, block)
+                Line(text, *place, True, False, note.addendum.title, number, heading or "", heading is None)
+                for (number, text), heading in zip(items, with_headings([text for _, text in items]), strict=True)
             )
     return lines
+
+
+def entry_blocks(note: Note) -> list[list[Block]]:
+    """Return a note's blocks for each entry that it gets in the record: one for each subject, with its pointers."""
+    by_subject: dict[str, list[Block]] = {}
+    for block in note.addendum.blocks:
+        if block.disposition in ("long", "index") and not block.is_library_wide:
+            by_subject.setdefault(name_key(block.subject), []).append(block)
+    return list(by_subject.values())
 
 
 @cache

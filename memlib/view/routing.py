@@ -24,6 +24,27 @@ _COMES_UP = pattern(r"(?:when|whenever|if) (.*) (?:comes? up|(?:is|are) (?:menti
 _LIST = pattern(r"(?:[,;/·]|:\s)(?![^(]*\))|\s(?:or|and|&)\s(?![^(]*\))", re.IGNORECASE)
 _ALIASES = pattern(r"[(),;/]|\s(?:or|aka|a\.k\.a\.)\s", re.IGNORECASE)
 
+THE_USER = "the user"
+"""The owner of the user's own subjects. No subject's key has a space, so none can be mistaken for it."""
+_USERS_NAMES = frozenset(
+    map(
+        subject_key,
+        (
+            "Identity",
+            "Operating Doctrine",
+            "Standing Positions",
+            "me",
+            "myself",
+            "self",
+            "user",
+            "owner",
+            "profile",
+            "personal",
+            "about me",
+        ),
+    )
+)
+
 
 class Route(NamedTuple):
     """The file that a subject's long blocks go to, and why."""
@@ -100,6 +121,14 @@ class Routing:
             return Route(subject, names[0].row.number, files[0], f"{alias}row {names[0].row.number:02d} {how}")
         reason = f"it matches more than one row ({', '.join(files)})" if files else "no row from 03 up names it"
         return Route(subject, LONG_TERM_FILE, self._long_term, alias + reason)
+
+    def owner(self, subject: str) -> int | str:
+        """Return what `family` does, except that all the names for the user themself give `THE_USER`."""
+        return THE_USER if self.key(subject) in _USERS_NAMES else self.family(subject)
+
+    def same_owner(self, one: str, other: str) -> bool:
+        """Whether two subjects share their keys and labels: they are one subject, or both are the user."""
+        return self.same_subject(one, other) or self.owner(one) == self.owner(other) == THE_USER
 
     def same_subject(self, one: str, other: str) -> bool:
         """Whether two names mean one subject.

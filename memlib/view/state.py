@@ -1,208 +1,107 @@
 """Current state: the stored items with notes applied.
 
-A wrong removal is a fault, and an item that stays too long is not, so every doubt keeps the item.
+An item ends only when somebody says so: by a drop, a marker, a tick or its own `until` date. One that is merely
+followed by another with its label becomes an earlier value of that, and stays in sight for `EARLIER_DAYS`.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from functools import lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from itertools import groupby
 from typing import NamedTuple
 
-from memlib.english.drops import DropIndex
+from memlib.english.drops import closes
 from memlib.english.expiry import expiry
 from memlib.english.labels import is_specific
-from memlib.format.addendum import GENERAL, Note
-from memlib.format.items import is_stated, split_label, split_tag
+from memlib.english.words import content, named_values, own_text, read, stems
+from memlib.format.addendum import GENERAL, Block, Note
+from memlib.format.answers import answer_in
+from memlib.format.items import (
+    Marker,
+    checkbox,
+    is_earlier,
+    is_lead_in,
+    is_stated,
+    marker_of,
+    says_always,
+    split_label,
+    split_tag,
+    without_bullet,
+)
 from memlib.format.keys import name_key, subject_key
 from memlib.format.manifest import Departure, Notice
-from memlib.format.markdown import bare_name, excerpt, one_line, unescape
-from memlib.format.patterns import pattern
+from memlib.format.markdown import bare_name, excerpt, one_line
+from memlib.format.references import reference_in, wording
 from memlib.format.state import (
     CARRY,
+    UNMATCHED_DROP,
+    EarlierValue,
     Group,
     State,
-    StateItem,
     as_item,
-    group_name,
-    is_only_a_date,
-    is_within,
+    own_item,
     quoted,
     quoted_heading,
+    read_earlier,
+    takes_children,
     under,
-    unquoted,
 )
+from memlib.format.times import local_day, start_of
 from memlib.view.notes import items_of, numbered_items
 from memlib.view.routing import Routing
+from memlib.view.slots import ItemPlace, Slot, Subject, is_one_of_many, label_of, quotations_in, scope_of
 
+EARLIER_DAYS = timedelta(days=30)
+"""How long an earlier value, or a drop line that matched nothing, stays in state."""
 
-@lru_cache(maxsize=1024)
-def scope_of(group: Group) -> tuple[str, ...]:
-    """Return whose a group's items are. A heading like `Open items` names nobody."""
-    return tuple(name_key(bare_name(heading.title)) for heading in group if is_specific(heading.title))
-
-
-_BULLET = pattern(r"^\s*(?:[-*+•]|\\[-*])\s")
+_LAPSED = f"it lapsed after {EARLIER_DAYS.days} days"
 _UNMATCHED = "the drop {} clearly matches no item"
-_INSIDE_NUMBER = pattern(r"(?<=\d)\W(?=\d)")
 
 
-ItemPlace = tuple[str, int]
-"""Where a state item is written: the digest of its note, or nothing for the short-term file, and its line."""
+class Leaving(NamedTuple):
+    """An item that leaves state."""
 
-
-class CarriedUp(NamedTuple):
-    """The user's own words, kept after their item left state."""
-
-    text: str
+    departure: Departure
     time: datetime
-    number: int
-    """Its line in the short-term file, or 0 if the next pass is yet to put it there."""
-    is_replaced: bool
-    """Whether a later item has taken its label."""
-
-
-@dataclass(slots=True)
-class Slot:
-    """A place in an entry: what the file has there, and what stands there now."""
-
-    stored: StateItem | None
-    text: str | None
-    time: datetime
+    """When it was last confirmed."""
+    has_ended: bool = False
+    """Whether somebody said that it no longer holds."""
     note: Note | None = None
-    """The note that last set or confirmed it."""
-    group: Group = ()
-    edited: bool = False
-    """Whether an editor has written or confirmed it."""
+    """The note that said so."""
 
 
-@lru_cache(maxsize=4096)
-def wording(text: str) -> str:
-    """Return an item's words, so that a repeat is known whatever its bullet, escapes and spacing."""
-    return one_line(unescape(_BULLET.sub("", text, count=1))).rstrip(".")
+class Filed(NamedTuple):
+    """What became of one item of a note."""
 
-
-@lru_cache(maxsize=4096)
-def label_of(text: str) -> str | None:
-    """Return the key of an item's label, if it has one that names a thing."""
-    first = text.partition("\n")[0]
-    if (":" not in first and "：" not in first) or text.startswith(CARRY):
-        return None
-    label = split_label(split_tag(first)[1])[0]
-    return name_key(_INSIDE_NUMBER.sub("x", label)) if label and is_specific(label) else None
-
-
-class Subject:
-    """One subject's items. The look-ups are built when a note first touches the subject."""
-
-    def __init__(self, subject: str) -> None:
-        self.subject = subject
-        self.slots: list[Slot] = []
-        self.groups: dict[Group, None] = {}
-        self._places: dict[tuple[str, str | None], dict[int, None]] | None = None
-        """By wording and by label."""
-        self._drops: dict[Group, DropIndex] = {}
-
-    def live(self) -> Iterator[tuple[int, str]]:
-        """Yield the place and text of each item that holds."""
-        return ((place, slot.text) for place, slot in enumerate(self.slots) if slot.text is not None)
-
-    def peers(self, text: str, group: Group) -> tuple[int | None, list[int]]:
-        """Return the item that this text repeats in a group, and the other items there that have its label."""
-        if self._places is None:
-            self._places = defaultdict(dict)
-            for place, stored in self.live():
-                for key in _keys(stored):
-                    self._places[key][place] = None
-        repeats, peers = (self._beside(list(self._places[key]), group) if key[1] else [] for key in _keys(text))
-        repeat = repeats[-1] if repeats else None
-        return repeat, [place for place in peers if place != repeat]
-
-    def _beside(self, places: list[int], group: Group) -> list[int]:
-        """Return the places in the group's own scope, else all if one hand-written sub-heading in it holds them."""
-        if not self.groups:
-            return places
-        groups = [self.slots[place].group for place in places]
-        own = [place for place, each in zip(places, groups, strict=True) if scope_of(each) == scope_of(group)]
-        is_inside = all(is_within(each, group) and scope_of(each) == scope_of(unquoted(each)) for each in groups)
-        return own or (places if is_inside and len(set(map(scope_of, groups))) == 1 else [])
-
-    def known_group(self, group: Group) -> Group | None:
-        """Return the entry's group that has the same titles, however they are marked."""
-        name = group_name(group).lower()
-        return next((each for each in self.groups if group_name(each).lower() == name), None)
-
-    def heads_items(self, place: int) -> bool:
-        """Whether this item is a quoted sub-heading that others stand under."""
-        slot = self.slots[place]
-        others = (self.slots[other].group for other, _ in self.live() if other != place)
-        return bool(quoted_heading(slot.text or "")) and any(is_within(group, slot.group) for group in others)
-
-    def open_items(self) -> Iterator[tuple[int, Slot]]:
-        """Yield the items that say how something stands, unlike a sub-heading, a date or text to be carried."""
-        for place, text in self.live():
-            if not (text.startswith(CARRY) or is_only_a_date(text) or self.heads_items(place)):
-                yield place, self.slots[place]
-
-    def meant_by(self, drop: str, group: Group) -> int | None:
-        """Return the place of the one item that a drop line clearly means."""
-        # Most drops give their item's label, which spares reading all the other items.
-        repeat, peers = self.peers(drop, group)
-        if not (group or any(self.groups)) and repeat is None and len(peers) == 1:
-            labelled = DropIndex()
-            labelled.add(peers[0], self.slots[peers[0]].text or "")
-            if labelled.match(drop, by_topic=False) is not None and not self.heads_items(peers[0]):
-                return peers[0]
-        if group not in self._drops:
-            self._drops[group] = DropIndex()
-            for place, text in self.live():
-                if is_within(self.slots[place].group, group):
-                    self._drops[group].add(place, text)
-        meant = self._drops[group].match(drop)
-        return None if meant is None or self.heads_items(meant) else meant
-
-    def set(self, place: int, text: str | None) -> None:
-        """Put a text in a place, or with None empty it."""
-        slot = self.slots[place]
-        old, slot.text = slot.text, text
-        if self._places is not None:
-            for key in _keys(old) if old is not None else ():
-                self._places[key].pop(place)
-            for key in _keys(text) if text is not None else ():
-                self._places[key][place] = None
-        for group, drops in self._drops.items():
-            drops.remove(place)
-            if text is not None and is_within(slot.group, group):
-                drops.add(place, text)
-
-
-def _keys(text: str) -> tuple[tuple[str, str | None], ...]:
-    return ("wording", f"={wording(text)}"), ("label", label_of(text))
+    note: Note
+    number: int
+    """Its line in the note."""
+    entry: Subject
+    ref: str
+    text: str
+    followed: Sequence[str] = ()
+    """The items that became its earlier values."""
 
 
 class CurrentState:
     """State by subject, to which notes are applied oldest first. `View.state` is the one that is current.
 
-    What leaves is in `departures`, and what was unclear in `notices`.
+    What leaves is in `departures`, and what was unclear in `notices`. `zone` is the one in which days are counted.
     """
 
-    def __init__(self, state: State, routing: Routing) -> None:
-        self._routing = routing
+    def __init__(self, state: State, routing: Routing, zone: tzinfo | None = UTC) -> None:
+        self._routing, self._zone = routing, zone
         self.entries: dict[str, Subject] = {}
-        self.departures: list[tuple[Departure, datetime]] = []
-        """Each with the time at which the item was last confirmed."""
+        self.departures: list[Leaving] = []
         self.notices: list[Notice] = []
+        self.filed: list[Filed] = []
         self.unmatched: list[tuple[Note, str, str]] = []
         """The drop lines that removed nothing, each with its note and subject."""
-        self._stored_carried_up = state.carried_up.items if state.carried_up else []
-        self._filed: list[tuple[ItemPlace, Slot, str | None]] = []
-        """Each item that a note set or confirmed, with its slot and the text that the slot then had."""
         self._families: dict[int | str, list[Subject]] = defaultdict(list)
         self._sub_headings: dict[int | str, list[tuple[Subject, Group]]] = defaultdict(list)
         for stored in state.entries:
             entry = self.entries.get(name_key(stored.subject)) or self._new_entry(stored.subject)
-            entry.slots += (Slot(item, item.text, item.time, None, item.group) for item in stored.items)
+            entry.slots += map(Slot.of, stored.items)
             for group in (group for group in stored.ends if group and group not in entry.groups):
                 entry.groups[group] = None
                 if not group[-1].is_quoted and is_specific(group[-1].title):
@@ -212,14 +111,7 @@ class CurrentState:
         """Apply a note's drops and then its items, so that a note cannot remove what it adds."""
         blocks = note.addendum.blocks
         for block in (block for block in blocks if block.disposition == "drop"):
-            headings: Group = ()
-            for lines in items_of(note, block):
-                if heading := quoted_heading(as_item(lines)) if lines[0].lstrip().startswith("#") else None:
-                    headings = under(headings, heading)
-                    entry, group = self._drop_place(block.subject, headings)
-                    if entry and scope_of(headings) and group in entry.groups:
-                        continue
-                self._drop(note, block.subject, "\n".join(lines), headings)
+            self._drop_block(note, block)
         for block in blocks:
             if block.disposition == "short":
                 items = [(number, as_item(lines)) for number, lines in numbered_items(note, block)]
@@ -227,49 +119,48 @@ class CurrentState:
             elif block.disposition == "carry":
                 carried = quoted(["", *note.addendum.text_of(block.numbers)])
                 self._add_block(note, block.subject, [(0, f"{CARRY}{block.target}\n{carried}")])
+            elif block.disposition == "long":
+                for answer in filter(None, map(answer_in, note.addendum.text_of(block.numbers))):
+                    if answer.ruling == "still holds":
+                        self._confirm(note, answer.ref)
 
     def expire(self, today: date) -> None:
-        """Remove the items whose own `until` date has passed."""
+        """Remove what is ticked, what has passed its own `until` date, and the earlier values whose time is up."""
         for entry in self.entries.values():
             for place, text in list(entry.live()):
-                until = None if text.startswith(CARRY) else expiry(text, entry.slots[place].time.date())
-                if until and until < today and not entry.heads_items(place):
+                slot = entry.slots[place]
+                self._lapse_earlier(entry, slot, today)
+                until = None if text.startswith((CARRY, UNMATCHED_DROP)) else expiry(text, self._day(slot.time))
+                if checkbox(text) and "[ ]" not in text:
+                    self.remove(entry, place, "it is ticked", has_ended=True)
+                elif until and until < today and not entry.heads_items(place):
                     self.remove(entry, place, f"its own date, {until}, has passed")
+                elif _is_left_over(text) and today - self._day(slot.time) > EARLIER_DAYS:
+                    self.remove(entry, place, _LAPSED)
 
-    def carried_up(self) -> list[CarriedUp]:
-        """Return the user's own words that have left state, or will with the next pass, newest first."""
-        items = [(item.time, item.text, item.start + 1) for item in self._stored_carried_up]
-        items += ((time, departure.text, 0) for departure, time in self.departures if is_stated(departure.text))
-        labels = {label_of(text) for entry in self.entries.values() for _, text in entry.live()} if items else set()
-        carried = []
-        for time, text, number in sorted(items, reverse=True):
-            carried.append(CarriedUp(text, time, number, (label_of(text) or "") in labels))
-            labels.add(label_of(text))
-        return carried
-
-    def ended(self) -> set[ItemPlace]:
-        """Return where the items stand that no longer hold, in the short-term file and in the notes."""
-        slots = (slot for entry in self.entries.values() for slot in entry.slots)
-        stored = [slot.stored.start + 1 for slot in slots if slot.stored and slot.text != slot.stored.text]
-        stored += (each.number for each in self.carried_up() if each.is_replaced)
-        return {("", number) for number in stored} | {place for place, slot, text in self._filed if slot.text != text}
+    def remove(
+        self, entry: Subject, place: int, reason: str, *, has_ended: bool = False, note: Note | None = None
+    ) -> None:
+        """Take an item out of state, and record why. Its earlier values stay, each as an item of its own."""
+        slot = entry.slots[place]
+        self._leave(entry, slot.text or "", slot.time, reason, has_ended, note)
+        if quoted_heading(slot.text or ""):
+            entry.groups.pop(slot.group, None)
+        entry.set(place, None)
+        for value in slot.earlier:
+            entry.add(value.as_item, slot.time, None, slot.group)
+        slot.earlier = ()
 
     def settle(self, name: str, line: str) -> None:
-        """Withdraw the notice about this note's drop line, for which an editor has found the item."""
+        """Withdraw what was kept of this note's drop line, for which an editor has found the item."""
         start = _UNMATCHED.format(excerpt(line))
         self.notices = [notice for notice in self.notices if notice.file != name or not notice.text.startswith(start)]
+        for entry in self.entries.values():
+            for place in [place for place, text in entry.live() if text == report_of(line)]:
+                if not entry.slots[place].stored:
+                    entry.set(place, None)
 
-    def _new_entry(self, subject: str) -> Subject:
-        entry = self.entries[name_key(subject)] = Subject(subject)
-        self._families[self._routing.family(subject)].append(entry)
-        return entry
-
-    def _entry(self, subject: str) -> Subject | None:
-        if entry := self.entries.get(name_key(subject)):
-            return entry
-        family = self._families[self._routing.family(subject)]
-        same = [entry for entry in family if self._routing.same_subject(entry.subject, subject)]
-        return same[0] if len(same) == 1 else None
+    # Finding a subject's entry
 
     def place_of(self, subject: str) -> tuple[Subject | None, Group]:
         """Return a subject's own entry, else the one hand-written sub-heading that has its name."""
@@ -279,12 +170,19 @@ class CurrentState:
         same = [place for place in family if self._routing.same_subject(bare_name(place[1][-1].title), subject)]
         return same[0] if len(same) == 1 else (None, ())
 
-    def _drop_place(self, subject: str, headings: Group) -> tuple[Subject | None, Group]:
-        """Return where a drop line looks: under its own sub-headings, if they say whose item it means."""
-        entry, group = self.place_of(subject)
-        if entry and scope_of(headings):
-            return entry, entry.known_group(group + headings) or group + headings
-        return entry, group
+    def _entry(self, subject: str) -> Subject | None:
+        if entry := self.entries.get(name_key(subject)):
+            return entry
+        family = self._families[self._routing.owner(subject)]
+        same = [entry for entry in family if self._routing.same_owner(entry.subject, subject)]
+        return same[0] if len(same) == 1 else None
+
+    def _new_entry(self, subject: str) -> Subject:
+        entry = self.entries[name_key(subject)] = Subject(subject)
+        self._families[self._routing.owner(subject)].append(entry)
+        return entry
+
+    # Adding items
 
     def _add_block(self, note: Note, subject: str, items: list[tuple[int, str]]) -> None:
         """Add a block's items, each given with the number of its line, under the sub-headings among them."""
@@ -293,79 +191,279 @@ class CurrentState:
         entry, base = self.place_of(subject)
         entry, group = entry or self._new_entry(self._routing.name(subject)), base
         headings: Group = ()
-        for number, text in items:
-            if not (heading := quoted_heading(text)):
-                slot = self._add(note, entry, group, text)
-                self._filed.append(((note.digest, number), slot, slot.text))
+        for is_heading, run in groupby(items, lambda item: bool(quoted_heading(item[1]))):
+            if not is_heading:
+                self._add_run(note, entry, group, list(run))
                 continue
-            headings = under(headings, heading)
-            if known := entry.known_group(base + headings):
-                group = known
-            else:
-                outer = entry.known_group(base + headings[:-1]) or base
-                group = under(outer, heading)
-                entry.groups[group] = None
-                entry.slots.append(Slot(None, None, note.time, note, group))
-                entry.set(len(entry.slots) - 1, text)
+            for _, text in run:
+                heading = quoted_heading(text)
+                assert heading
+                headings = under(headings, heading)
+                if known := entry.known_group(base + headings):
+                    group = known
+                else:
+                    group = under(entry.known_group(base + headings[:-1]) or base, heading)
+                    entry.groups[group] = None
+                    entry.add(text, note.time, note, group)
 
-    def _add(self, note: Note, entry: Subject, group: Group, text: str) -> Slot:
-        """Set or confirm one item, in the place of the earlier ones with its label. Returns its slot."""
+    def _add_run(self, note: Note, entry: Subject, group: Group, items: Sequence[tuple[int, str]]) -> None:
+        """Add the items that a note has under one sub-heading. Several with one label each mean `(also)`."""
+        labels = Counter(label_of(text) for _, text in items)
+        for number, text in items:
+            marker = marker_of(text)
+            if not marker and split_tag(text.partition("\n")[0])[0] == "corrected" and not is_one_of_many(text):
+                marker = "now"
+            elif not marker and (labels[label_of(text)] > 1 or is_one_of_many(text)):
+                marker = "also"
+            self._add(note, number, entry, group, text, marker)
+
+    def _add(self, note: Note, number: int, entry: Subject, group: Group, text: str, marker: Marker | None) -> None:
+        """Set or confirm one item, and do to the others with its label what its marker says."""
         place, peers = entry.peers(text, group)
-        older = self._replaced(note, entry, peers, text)
-        for peer in older:
-            self.remove(entry, peer, f"replaced by a later item of the same label in {note.name}")
-        if place is None:
-            place = older[0] if older else len(entry.slots)
-            entry.slots += [] if older else [Slot(None, None, note.time, None, group)]
-            entry.set(place, text)
-        elif entry.slots[place].time >= note.time:
-            return entry.slots[place]
-        slot = entry.slots[place]
-        slot.time, slot.note = note.time, note
-        return slot
+        peers = [peer for peer in peers if not _is_from(entry.slots[peer], note)]
+        if marker == "no longer" and self._end_named(note, entry, peers, text):
+            self._leave(entry, text, note.time, f"it ended a value, in {note.name}", True)
+            return
+        if checkbox(text):
+            self._end_unticked(note, entry, text)
+        ended = self._end_repeats(note, entry, peers, text)
+        peers = [peer for peer in peers if entry.slots[peer].text is not None]
+        older = [] if marker in ("also", "no longer") else self._older(note, entry, peers, text, is_bare=not marker)
+        followed = [] if marker else [entry.slots[peer].text or "" for peer in older]
+        if marker == "now":
+            self._end_all(note, entry, older if place is None else [*older, place], keeping=place)
+        earlier = self._take_as_earlier(entry, older) if followed else []
 
-    def _replaced(self, note: Note, entry: Subject, peers: Iterable[int], text: str) -> list[int]:
-        """Return the peers that a new item replaces. Those written together under one label are a list, and stay."""
-        by_writing: dict[str | datetime, int] = {}
-        for peer in peers:
-            slot = entry.slots[peer]
-            writing = slot.note.digest if slot.note else slot.time
-            if writing == note.digest or writing in by_writing:
-                return []
-            by_writing[writing] = peer
-        older = [peer for peer in by_writing.values() if _may_remove(note, entry.slots[peer])]
-        if len(older) < len(by_writing):
+        if place is None or (is_lead_in(text) and entry.slots[place].time < note.time):
+            place = self._put(note, entry, group, text, free=[*older, *ended])
+        slot = entry.slots[place]
+        if slot.time < note.time:
+            slot.time, slot.note = note.time, note
+        self._attach(entry, slot, earlier)
+        self.filed.append(Filed(note, number, entry, entry.ref(slot, slot.text or ""), text, followed))
+
+    def _put(self, note: Note, entry: Subject, group: Group, text: str, free: Sequence[int]) -> int:
+        """Put a new item where one that it follows stood, else at the end. Returns its place."""
+        if not free:
+            return entry.add(text, note.time, note, group)
+        entry.set(free[0], text)
+        entry.slots[free[0]].time, entry.slots[free[0]].note = note.time, note
+        return free[0]
+
+    def _older(self, note: Note, entry: Subject, peers: Sequence[int], text: str, *, is_bare: bool) -> list[int]:
+        """Return the peers that a new item comes after. For a bare one that is none if they were written as a list."""
+        writings = {slot.note.digest if slot.note else slot.time for slot in (entry.slots[peer] for peer in peers)}
+        if is_bare and len(writings) < len(peers):
+            return []
+        older = [peer for peer in peers if _may_remove(note, entry.slots[peer])]
+        if len(older) < len(peers):
             self._notice(note, f"{excerpt(text)} may be older than the item of the same label in state, so both stay")
         return older
 
-    def _drop(self, note: Note, subject: str, line: str, headings: Group) -> None:
-        """Remove the item that a drop line means, or give notice that it is unclear."""
-        own, group = self._drop_place(subject, headings)
-        # A writer that names no subject may mean any.
-        entries = self.entries.values() if subject_key(subject) == GENERAL else [own] if own else []
-        meant = [
-            (entry, place)
-            for entry in entries
-            if (place := entry.meant_by(line, group if entry is own else ())) is not None
+    def _take_as_earlier(self, entry: Subject, places: Sequence[int]) -> list[EarlierValue]:
+        """Empty these places, and return their items and those items' own earlier values, newest first."""
+        values: list[EarlierValue] = []
+        for place in sorted(places, key=lambda place: entry.slots[place].time, reverse=True):
+            slot = entry.slots[place]
+            values += [EarlierValue(own_item(slot.text or ""), local_day(slot.time, self._zone)), *slot.earlier]
+            slot.earlier = ()
+            entry.set(place, None)
+        return values
+
+    def _attach(self, entry: Subject, slot: Slot, earlier: Sequence[EarlierValue]) -> None:
+        """Put earlier values under an item, or after it where it cannot have child lines."""
+        if earlier and takes_children(slot.text or ""):
+            slot.earlier, slot.edited = (*earlier, *slot.earlier), True
+            return
+        for value in earlier:
+            entry.add(value.as_item, slot.time, None, slot.group)
+
+    # Ending items
+
+    def _end_all(self, note: Note, entry: Subject, places: Iterable[int], keeping: int | None) -> None:
+        """End these items with their earlier values, as `(now)` does."""
+        for place in places:
+            everything = [ItemPlace(place, value) for value in entry.slots[place].earlier]
+            for at in everything if place == keeping else [*everything, ItemPlace(place)]:
+                self._end(note, entry, at, f"replaced by a later item of the same label in {note.name}")
+
+    def _end_named(self, note: Note, entry: Subject, peers: Sequence[int], text: str) -> bool:
+        """End the value that a `(no longer)` item names. Returns whether there was one."""
+        values = [
+            (at, each) for at, each in entry.values() if at.place in peers and _may_remove(note, entry.slots[at.place])
         ]
-        if len(meant) != 1:
+        named = [values[at][0] for at in named_values([_value(each) for _, each in values], _value(text))]
+        for at in reversed(named):
+            self._end(note, entry, at, f"ended by {note.name}")
+        return bool(named)
+
+    def _end_unticked(self, note: Note, entry: Subject, text: str) -> None:
+        """End the item that a ticked one repeats."""
+        for at, _ in reversed(entry.quoted_by(quotations_in(text), ())):
+            if not checkbox(entry.slots[at.place].text or "") and _may_remove(note, entry.slots[at.place]):
+                self._end(note, entry, at, f"ticked in {note.name}")
+
+    def _end_repeats(self, note: Note, entry: Subject, peers: Sequence[int], text: str) -> list[int]:
+        """Let a value that is said again, with a marker or after another, stand once. Returns the emptied places."""
+        is_marked, emptied = bool(marker_of(text)), []
+        for place in (peer for peer in peers if _may_remove(note, entry.slots[peer])):
+            slot = entry.slots[place]
+            for value in [value for value in slot.earlier if _repeats(text, value.text)]:
+                self._end(note, entry, ItemPlace(place, value), f"said again in {note.name}", is_repeat=True)
+            if is_marked and _repeats(text, slot.text or ""):
+                # `(also)` on the latest value says that those before it hold too.
+                for value in slot.earlier if marker_of(text) == "also" else ():
+                    self._restore(entry, slot, value, slot.time)
+                if not slot.earlier:
+                    self._end(note, entry, ItemPlace(place), f"said again in {note.name}", is_repeat=True)
+                    emptied.append(place)
+        return emptied
+
+    def _end(self, note: Note, entry: Subject, at: ItemPlace, reason: str, *, is_repeat: bool = False) -> None:
+        """End an item or an earlier value, on a note's word."""
+        slot, by = entry.slots[at.place], None if is_repeat else note
+        if not at.earlier:
+            self.remove(entry, at.place, reason, has_ended=True, note=by)
+            return
+        slot.earlier, slot.edited = tuple(value for value in slot.earlier if value is not at.earlier), True
+        self._leave(entry, at.earlier.text, start_of(at.earlier.day), reason, True, by)
+
+    def _lapse_earlier(self, entry: Subject, slot: Slot, today: date) -> None:
+        """Let go of the earlier values that were followed over `EARLIER_DAYS` ago, unless they say `(always)`."""
+        followed = self._day(slot.time)
+        for value in slot.earlier:
+            if today - followed > EARLIER_DAYS and not says_always(value.text):
+                slot.earlier, slot.edited = tuple(each for each in slot.earlier if each is not value), True
+                self._leave(entry, value.as_item, start_of(value.day), _LAPSED)
+            followed = value.day or followed
+
+    def _leave(
+        self, entry: Subject, text: str, time: datetime, reason: str, has_ended: bool = False, note: Note | None = None
+    ) -> None:
+        self.departures.append(Leaving(Departure(entry.subject, text, reason), time, has_ended, note))
+
+    # Answers
+
+    def _confirm(self, note: Note, ref: str) -> None:
+        """Confirm the item that an answer says still holds. An earlier value becomes an item again."""
+        for entry in self.entries.values():
+            for place, value in entry.with_reference(ref):
+                slot, lead_ins = entry.slots[place], entry.lead_ins()
+                if value:
+                    self._restore(entry, slot, value, note.time)
+                    continue
+                if left_over := read_earlier(slot.text or ""):
+                    entry.set(place, left_over.text)
+                # Only their common time ties the items of a list to its lead-in.
+                lead_in = lead_ins.get(place)
+                together = (
+                    [place] if lead_in is None else [lead_in, *(at for at in lead_ins if lead_ins[at] == lead_in)]
+                )
+                for each in (entry.slots[at] for at in together):
+                    each.time, each.edited = max(each.time, note.time), True
+
+    def _restore(self, entry: Subject, slot: Slot, value: EarlierValue, time: datetime) -> None:
+        """Make an earlier value an item of its own."""
+        slot.earlier, slot.edited = tuple(each for each in slot.earlier if each is not value), True
+        entry.add(value.text, time, None, slot.group)
+
+    # Drops
+
+    def _drop_block(self, note: Note, block: Block) -> None:
+        headings: Group = ()
+        for lines in items_of(note, block):
+            if heading := quoted_heading(as_item(lines)) if lines[0].lstrip().startswith("#") else None:
+                headings = under(headings, heading)
+                entry, group = self._drop_place(block.subject, headings)
+                if entry and scope_of(headings) and group in entry.groups:
+                    continue
+            self._drop(note, block.subject, "\n".join(lines), headings)
+
+    def _drop_place(self, subject: str, headings: Group) -> tuple[Subject | None, Group]:
+        """Return where a drop line looks: under its own sub-headings, if they say whose item it means."""
+        entry, group = self.place_of(subject)
+        if entry and scope_of(headings):
+            return entry, entry.known_group(group + headings) or group + headings
+        return entry, group
+
+    def _drop(self, note: Note, subject: str, line: str, headings: Group) -> None:
+        """End the item that a drop line means, or give notice that it is unclear."""
+        own, group = self._drop_place(subject, headings)
+        meant = self._meant(line, own, group, is_general=subject_key(subject) == GENERAL)
+        if not meant:
             self.unmatched.append((note, own.subject if own else subject, line))
             self._notice(note, f"{_UNMATCHED.format(excerpt(line))} of {subject}, so nothing was removed")
-        elif not _may_remove(note, meant[0][0].slots[meant[0][1]]):
-            self._notice(note, f"the drop {excerpt(line)} may be older than the item that it means, which stays")
-        else:
-            self.remove(*meant[0], f"dropped by {note.name}")
+            if own:
+                self._report(note, own, group, line)
+        for entry, at in reversed(meant):
+            # A reference shows that its writer has seen the item, whatever their clock says.
+            if reference_in(line) or _may_remove(note, entry.slots[at.place]):
+                self._end(note, entry, at, f"dropped by {note.name}")
+            else:
+                self._notice(note, f"the drop {excerpt(line)} may be older than the item that it means, which stays")
 
-    def remove(self, entry: Subject, place: int, reason: str) -> None:
-        """Take an item out of state, and record why."""
-        slot = entry.slots[place]
-        self.departures.append((Departure(entry.subject, slot.text or "", reason), slot.time))
-        entry.set(place, None)
-        if quoted_heading(self.departures[-1][0].text):
-            entry.groups.pop(slot.group, None)
+    def _meant(
+        self, line: str, own: Subject | None, group: Group, *, is_general: bool
+    ) -> list[tuple[Subject, ItemPlace]]:
+        """Return what a drop line clearly means: by its reference, else by its exact words, else by its sense.
+
+        Only a reference or the exact words reach another subject, unless the writer has named none.
+        """
+        entries = list(self.entries.values())
+        if (ref := reference_in(line)) and (
+            found := [(each, at) for each in entries for at in each.with_reference(ref)]
+        ):
+            return found
+        quotations = quotations_in(line)
+        exact = [(own, *each) for each in own.quoted_by(quotations, group)] if own else []
+        if not exact and (len(quotations) > 1 or not own or own.meant_by(line, group) is None):
+            exact = [
+                (entry, *each) for entry in entries if entry is not own for each in entry.quoted_by(quotations, ())
+            ]
+        if len(exact) == 1:
+            entry, at, text = exact[0]
+            return [(entry, at)] if closes(line, text) and not entry.heads_items(at.place) else []
+        candidates = entries if is_general else [own] if own else []
+        places = [(entry, entry.meant_by(line, group if entry is own else ())) for entry in candidates]
+        found = [(entry, entry.closest_value(place, line)) for entry, place in places if place is not None]
+        return found if len(found) == 1 and not ref else []
+
+    def _report(self, note: Note, entry: Subject, group: Group, line: str) -> None:
+        """Keep a drop line that matched nothing, if it has a word in common with an item that it might mean."""
+        said, text = content(read(own_text(line)[0])), report_of(line)
+        is_near = any(said.intersection(stems(slot.text or "")) for _, slot in entry.open_items())
+        if is_near and not reference_in(line) and entry.peers(text, group)[0] is None:
+            entry.add(text, note.time, note, group if group in entry.groups else ())
 
     def _notice(self, note: Note, text: str) -> None:
         self.notices.append(Notice(note.name, text))
+
+    def _day(self, time: datetime) -> date:
+        return local_day(time, self._zone) or date.min
+
+
+def _is_left_over(text: str) -> bool:
+    """Whether an item only waits for an answer: an earlier value by itself, or a drop line that matched nothing."""
+    return text.startswith(UNMATCHED_DROP) or (is_earlier(text) and not says_always(text))
+
+
+def report_of(line: str) -> str:
+    """Return the item that keeps a drop line which matched nothing."""
+    return UNMATCHED_DROP + one_line(without_bullet(line))
+
+
+def _is_from(slot: Slot, note: Note) -> bool:
+    return bool(slot.note and slot.note.digest == note.digest)
+
+
+def _value(item: str) -> str:
+    return split_label(own_text(item)[0])[1]
+
+
+def _repeats(new: str, old: str) -> bool:
+    """Whether a new item says all that an old one with its label does, and is as much the user's word."""
+    is_same = wording(new) == wording(old) or ("\n" not in old and wording(_value(new)) == wording(_value(old)))
+    return is_same and (is_stated(new) or not is_stated(old))
 
 
 def _may_remove(note: Note, slot: Slot) -> bool:

@@ -10,7 +10,7 @@ from memlib.format.items import has_verb
 from memlib.format.manifest import Manifest, Notice
 from memlib.format.mark import pass_number
 from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest
-from memlib.format.times import earliest_today
+from memlib.format.times import earliest_today, zone_of
 from memlib.view.claims import Claims
 from memlib.view.core import Core
 from memlib.view.facts import Facts
@@ -18,6 +18,7 @@ from memlib.view.lines import Line, combined, waiting_lines
 from memlib.view.notes import NoteFile, Notes, parse_notes, read_note_files, version_of
 from memlib.view.root import Root
 from memlib.view.state import CurrentState
+from memlib.view.statements import Statement, carried_statements, item_statements, record_statements
 
 
 class View:
@@ -32,6 +33,8 @@ class View:
         self, root: Root, now: datetime, core: Core | None = None, notes: Sequence[Note] | None = None
     ) -> None:
         self.root, self.now = root, now
+        self.zone = zone_of(now)
+        """The user's time zone, in which days are shown. None is the machine's."""
         self._given_core, self._given_notes = core, notes
 
     def with_notes(self, notes: Sequence[Note]) -> "View":
@@ -113,9 +116,11 @@ class View:
     @cached_property
     def state(self) -> CurrentState:
         """State by subject, without the items that the notes replace or drop, or whose own date has passed."""
-        state = CurrentState(self.core.state, self.core.routing)
+        state = CurrentState(self.core.state, self.core.routing, self.zone)
+        applied = set(self.already_in_state)
         for note in self.notes:
-            if note.digest not in self.already_in_state:
+            if note.digest not in applied:
+                applied.add(note.digest)
                 state.apply(note)
         state.expire(earliest_today(self.now))
         return state
@@ -134,7 +139,7 @@ class View:
             for block in note.addendum.blocks
             if block.disposition == "long"
         )
-        lines = self.lines if any(map(has_verb, long_blocks)) else ()
+        lines = self.lines if any(has_verb(text) or "[answer" in text for text in long_blocks) else ()
         # An open pass may have recorded a line without having marked yet, in another file, the one that it names.
         claimants = [line for line in lines if line.waiting or line.digest in self._being_absorbed]
         return Claims(lines, self.core.routing, claimants)
@@ -142,4 +147,17 @@ class View:
     @cached_property
     def facts(self) -> Facts:
         """Which of the lines are facts, and which lines still hold."""
-        return Facts(self.lines, self.core.routing, self.claims.superseded)
+        return Facts(self.lines, self.core.routing, self.claims.superseded, self.now.date())
+
+    @cached_property
+    def statements(self) -> Sequence[Statement]:
+        """All that is current: the record's lines, the state items, and what has lapsed from state unanswered."""
+        answers = self.facts.answers
+        shown = [*record_statements(self.lines, self.facts), *item_statements(self.state, answers)]
+        carried = list(carried_statements(self.core, self.state, answers))
+        refs = {each.ref for statement in shown for each in statement.with_values()} if carried else set()
+        return [*shown, *(each for each in carried if each.ref not in refs)]
+
+    def with_reference(self, ref: str) -> list[Statement]:
+        """Return what is current and has this reference, be it an earlier value or one side of a conflict."""
+        return [each for statement in self.statements for each in statement.with_values() if each.ref == ref]

@@ -1,18 +1,36 @@
-"""What a pass writes where a new line corrects an earlier one. Both lines stay."""
+"""What a pass writes above a line that a new one corrects, or follows with another value. Both lines stay."""
+
+from itertools import chain
 
 from memlib.format.manifest import Change, Notice
 from memlib.format.names import LONG_TERM_FILE
-from memlib.format.record import CORRECTION_NOTE, headline, write_superseding
+from memlib.format.record import CORRECTION_NOTE, LATER_VALUE_NOTE, headline, write_superseding
 from memlib.format.times import write_day
 from memlib.view.claims import Claims
-from memlib.view.facts import Correction, Facts
+from memlib.view.facts import Facts, Succession
 from memlib.view.lines import Line
 
 
 def correction_changes(facts: Facts, claims: Claims) -> list[Change]:
-    """Return the changes that mark each line which a waiting one replaces, by its key or by naming it."""
-    named = (change for old, new in claims.upheld for change in superseding(old, new))
-    return [*(change for correction in facts.corrections for change in _correct(correction)), *named]
+    """Return the changes that mark each line which a waiting one ends or follows."""
+    corrected = (_correct(pair) for pair in facts.corrections if _is_new(pair))
+    named = (superseding(old, new) for old, new in claims.upheld)
+    followed = [_later_value(pair) for pair in facts.displacements if _is_new(pair) and pair.old.line in facts.earlier]
+    return [*followed, *chain(*corrected, *named)]
+
+
+def _is_new(pair: Succession) -> bool:
+    return pair.old.line.waiting or pair.new.line.waiting
+
+
+def _later_value(pair: Succession) -> Change:
+    """Return the note above an earlier value. Nothing was wrong, so the Corrections Log gets no row."""
+    old, new = pair
+    day, source = write_day(new.line.time), _where(new.line)
+    return _note(
+        old.line,
+        f"{LATER_VALUE_NOTE}{day}:** {old.key} below has a later value, in {source}, which does not withdraw this one.",
+    )
 
 
 def superseding(old: Line, new: Line) -> list[Change]:
@@ -26,26 +44,33 @@ def superseding(old: Line, new: Line) -> list[Change]:
 
 
 def fact_notices(facts: Facts, claims: Claims) -> list[Notice]:
-    """Return a notice for each waiting value that a correction blocks, and each claim that has no effect."""
+    """Return a notice for each waiting value that conflicts with a correction, and each claim that has no effect."""
     conflicts = [
-        Notice(new.line.source, f"{new.key} is stated as “{new.value}”, but the user's correction “{old.value}” stands")
+        Notice(new.line.source, f"{new.key} is stated as “{new.value}”, against the user's correction “{old.value}”")
         for old, new in facts.conflicts
         if new.line.waiting
     ]
     return conflicts + [Notice(line.source, reason) for line, reason in claims.refused]
 
 
-def _correct(correction: Correction) -> list[Change]:
-    old, new = correction
-    note = f"{CORRECTION_NOTE}{write_day(new.line.time)}:** {old.key} below has a newer value, in {new.line.source}."
+def _correct(pair: Succession) -> list[Change]:
+    old, new = pair
+    opening = f"{CORRECTION_NOTE}{write_day(new.line.time)}:** {old.key} below"
+    if new.marker == "no longer":
+        note = f"{opening} no longer has the value “{old.value}”, by {new.line.source}.".replace("<!--", "\\<!--")
+        return _changes(old.line, new.line, note, f"{new.key} was “{old.value}” ({_where(old.line)}) and has ended")
     row = f"{new.key} was “{old.value}” ({_where(old.line)}) and is now “{new.value}”"
-    return _changes(old.line, new.line, note, row)
+    return _changes(old.line, new.line, f"{opening} has a newer value, in {new.line.source}.", row)
+
+
+def _note(old: Line, text: str) -> Change:
+    return Change("notice", old.file, text, note=old.digest, anchor=old.text.partition("\n")[0])
 
 
 def _changes(old: Line, new: Line, note: str, row: str) -> list[Change]:
     logged = f"- {write_day(new.time)}: {row} ({new.source})."
     return [
-        Change("notice", old.file, note, note=old.digest, anchor=old.text.partition("\n")[0]),
+        _note(old, note),
         Change("correction", LONG_TERM_FILE, logged, subject=new.subject or "", note=new.digest),
     ]
 

@@ -7,20 +7,19 @@ from typing import NamedTuple
 
 from memlib.commands.absorb.corrections import superseding
 from memlib.commands.absorb.snapshot import Snapshot, without_repeats
-from memlib.format.addendum import Note
+from memlib.format.addendum import GENERAL, Note
 from memlib.format.items import is_stated
+from memlib.format.keys import name_key
 from memlib.format.manifest import Change, Departure, Judgement, Rewording
-from memlib.format.names import SHORT_TERM, SHORT_TERM_FILE, digest, manifest_name
+from memlib.format.names import SHORT_TERM_FILE, digest, manifest_name
 from memlib.format.record import write_entry
-from memlib.format.state import StateItem, with_time
+from memlib.format.references import reference, wording
+from memlib.format.state import CarriedFrom, EarlierValue, StateItem, carried_from, own_item, read_earlier, with_time
 from memlib.format.times import LONG_AGO
 from memlib.passes.audit import PROMOTED
 from memlib.view.lines import Line, standing_section
-from memlib.view.state import wording
+from memlib.view.state import Leaving
 from memlib.view.view import View
-
-LeavingItem = tuple[Departure, datetime]
-"""An item that leaves state, with the time at which it was last confirmed."""
 
 
 class Draft:
@@ -36,8 +35,8 @@ class Draft:
         self.state = self.view.with_notes(self.notes).state
         """The draft's own state, which an editor amends."""
         self.kind = "absorb"
-        self.promoted: list[LeavingItem] = []
-        self.carried_up: list[LeavingItem] = []
+        self.promoted: list[Leaving] = []
+        self.carried_up: list[Leaving] = []
         self.drained: list[tuple[str, StateItem]] = []
         """The carried-up items that go to the record, each with its subject."""
         self.superseded: list[tuple[Line, Line]] = []
@@ -62,60 +61,74 @@ class Promotions(NamedTuple):
 def promotions(draft: Draft, pass_id: str, now: datetime) -> Promotions:
     """Work out where the items go that leave state and must be kept.
 
-    The user's own words never leave with an item, unless the record has them. Nothing is stored twice.
+    The user's own words never leave with an item, unless their subject has them elsewhere. Nothing is stored twice.
     """
-    stated = [leaving for leaving in draft.state.departures if is_stated(leaving[0].text)]
-    drained = [(Departure(subject, item.text, PROMOTED), item.time) for subject, item in draft.drained]
+    stated = [leaving for leaving in draft.state.departures if is_stated(leaving.departure.text)]
+    drained = [_drained(draft, subject, item) for subject, item in draft.drained]
     promoted, carried = [*draft.promoted, *drained], [*draft.carried_up, *stated]
     if not (promoted or carried):
         return Promotions([], [], [])
     if draft.kind == "retire":
         promoted, carried = promoted + carried, []
-    section = draft.core.state.carried_up
-    kept = {wording(line.text) for line in draft.view.lines}
+
+    kept = {_identity(line.about, line.text) for line in draft.view.lines}
     promoted = list(_new(promoted, kept))
-    kept.update(wording(item.text) for item in (section.items if section else ()))
-    state_lines = draft.core.lines(SHORT_TERM_FILE)
-    entries, lines = _entries(draft, promoted, pass_id, now)
-    changes = [*entries, *(change for line in lines for change in _overtaken(draft, line))]
-    for subject, item in draft.drained:
-        changes.append(Change("carry-up", SHORT_TERM_FILE, "", "\n".join(state_lines[item.start : item.end]), subject))
-    for departure, time in _new(carried, kept):
-        text = with_time(departure.text.lstrip(), time)
+    for entry in draft.state.entries.values():
+        kept.update(_identity(entry.subject, text) for _, text in entry.values())
+    changes, lines = _entries(draft, promoted, pass_id, now)
+    changes += (Change("carry-up", SHORT_TERM_FILE, "", _stored(draft, item), of) for of, item in draft.drained)
+    for departure, time, has_ended, _ in _new(carried, kept):
+        text = with_time(departure.text.lstrip(), time, CarriedFrom(departure.subject or GENERAL, has_ended))
         changes.append(Change("carry-up", SHORT_TERM_FILE, text, subject=departure.subject))
-    return Promotions(changes, lines, [departure for departure, _ in drained])
+    return Promotions(changes, lines, [each.departure for each in drained])
 
 
-def _new(leaving: Sequence[LeavingItem], kept: set[str]) -> Iterator[LeavingItem]:
-    """Yield the items whose wording is not among those `kept`, and add it there."""
-    for departure, time in leaving:
-        if wording(departure.text) not in kept:
-            kept.add(wording(departure.text))
-            yield departure, time
+def _stored(draft: Draft, item: StateItem) -> str:
+    return "\n".join(draft.core.lines(SHORT_TERM_FILE)[item.start : item.end])
 
 
-def _overtaken(draft: Draft, line: Line) -> list[Change]:
-    """Mark a promoted line as superseded if a later state item has replaced it, lest it become current again."""
-    entry = draft.state.place_of(line.subject or "")[0]
-    later = [entry.slots[place] for place in entry.peers(line.text, ())[1]] if entry else []
-    newer = [Line(slot.text or "", SHORT_TERM_FILE, slot.time, line.subject, None, SHORT_TERM) for slot in later]
-    return [change for new in newer[:1] if new.time > line.time for change in superseding(line, new)]
+def _drained(draft: Draft, subject: str, item: StateItem) -> Leaving:
+    """Return a carried-up item on its way to the record, where it must be no more current than it was."""
+    origin = carried_from(_stored(draft, item))
+    subject, text = origin.subject if origin else subject, item.text
+    answered = draft.view.facts.answers.ended
+    refs = {reference(name, "", own_item((read_earlier(text) or item).text)) for name in (subject, "")}
+    has_ended = bool(origin and origin.has_ended) or any(answered.get(ref, LONG_AGO) > item.time for ref in refs)
+    entry = draft.state.place_of(subject)[0]
+    if entry and not has_ended and any(entry.slots[place].time > item.time for place in entry.peers(text, ())[1]):
+        text = EarlierValue(text, item.time.date() if item.time > LONG_AGO else None).as_item
+    return Leaving(Departure(subject, text, PROMOTED), item.time, has_ended)
 
 
-def _entries(
-    draft: Draft, items: Sequence[LeavingItem], pass_id: str, now: datetime
-) -> tuple[list[Change], list[Line]]:
+def _identity(subject: str | None, text: str) -> tuple[str, str]:
+    return name_key(subject or GENERAL), wording(text)
+
+
+def _new(leaving: Sequence[Leaving], kept: set[tuple[str, str]]) -> Iterator[Leaving]:
+    """Yield the items that are not among those `kept`, and add them there."""
+    for each in leaving:
+        if (identity := _identity(each.departure.subject, each.departure.text)) not in kept:
+            kept.add(identity)
+            yield each
+
+
+def _entries(draft: Draft, items: Sequence[Leaving], pass_id: str, now: datetime) -> tuple[list[Change], list[Line]]:
     """Write the record's entries for promoted items, and return them with their lines.
 
     An entry bears the time of its items, so that an old value does not overrule a newer one in the record.
     """
     by_entry = defaultdict(list)
-    for departure, time in items:
-        by_entry[time if time > LONG_AGO else now, departure.subject or "general"].append(departure.text.lstrip())
+    for each in items:
+        by_entry[each.time if each.time > LONG_AGO else now, each.departure.subject or GENERAL].append(each)
     changes, lines, source = [], list[Line](), manifest_name(pass_id)
-    for (time, subject), texts in sorted(by_entry.items()):
+    for (time, subject), leaving in sorted(by_entry.items()):
+        texts = [each.departure.text.lstrip() for each in leaving]
         own, file = digest(f"{pass_id}|{subject}|{time}"), draft.core.routing.route(subject).number
         entry = write_entry("Promoted from state", source, own, subject, time, [text.split("\n") for text in texts])
         changes.append(Change("entry", file, entry, subject=subject, note=own))
-        lines += (Line(text, file, time, subject, standing_section(subject), source, own, True) for text in texts)
+        for text, each in zip(texts, leaving, strict=True):
+            line = Line(text, file, time, subject, standing_section(subject), source, own, True, each.has_ended)
+            lines.append(line)
+            if each.has_ended:
+                changes += superseding(line, line._replace(text="- a note that ended it in state", time=now))
     return changes, lines

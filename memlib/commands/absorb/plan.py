@@ -8,21 +8,24 @@ from itertools import groupby
 from memlib.commands.absorb.corrections import correction_changes, fact_notices, superseding
 from memlib.commands.absorb.draft import Draft, promotions
 from memlib.commands.absorb.snapshot import IN_THE_RECORD, Snapshot, line_digests, unfinished
-from memlib.format.addendum import Block, Note
-from memlib.format.index import pointer_row
-from memlib.format.keys import name_key
+from memlib.format.addendum import Note, clean_subject
+from memlib.format.answers import answer_in
+from memlib.format.index import ALIASES, Alias, alias_line, pointer_row
 from memlib.format.manifest import ABSORBED_BEFORE, AbsorbedNote, Change, Fate, Manifest, Notice, Span
 from memlib.format.markdown import pieces
 from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest, folded, last_resort, spare_name, stamp_key
 from memlib.format.record import write_entry
-from memlib.format.state import with_time, write_group
+from memlib.format.state import write_group, write_item
 from memlib.format.times import write_time
 from memlib.passes.audit import audit_lines
 from memlib.passes.edits import Edit, edit_file, in_writing_order
 from memlib.view.core import Core
 from memlib.view.facts import Facts
+from memlib.view.lines import entry_blocks
 from memlib.view.notes import items_of
+from memlib.view.routing import Routing
 from memlib.view.state import CurrentState
+from memlib.view.view import View
 
 REMEMBERED_NOTES = 500
 """How many digests of absorbed notes one manifest hands on to the next."""
@@ -34,7 +37,7 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
     promoted = promotions(draft, pass_id, now)
     view = draft.view
     if promoted.lines:
-        facts = Facts([*view.lines, *promoted.lines], core.routing, view.claims.superseded)
+        facts = Facts([*view.lines, *promoted.lines], core.routing, view.claims.superseded, now.date())
     else:
         facts = view.facts
     changes = [
@@ -43,6 +46,7 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
         *(change for old, new in draft.superseded if view.facts.holds(old) for change in superseding(old, new)),
         *_state_changes(state, core.lines(SHORT_TERM_FILE)),
         *promoted.changes,
+        *alias_changes(view),
     ]
     notices = [*notices_about(notes, snapshot), *state.notices, *fact_notices(facts, view.claims)]
     archive_names = _archive_names(snapshot, pass_id)
@@ -60,7 +64,7 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
             for note, whole, name in zip(notes, snapshot.notes, archive_names, strict=True)
         ),
         changes=tuple(changes),
-        departures=(*(departure for departure, _ in state.departures), *promoted.drained),
+        departures=(*(each.departure for each in state.departures), *promoted.drained),
         notices=tuple(sorted(notices, key=lambda notice: notice.file)),
         covered=" ".join(snapshot.covered[-REMEMBERED_NOTES:]),
         unfinished=tuple(
@@ -79,20 +83,31 @@ def lift(note: Note, core: Core) -> Iterator[Change]:
 
     Pointers go into their subject's entry, unless they are for the whole library.
     """
-    by_subject: dict[str, list[Block]] = defaultdict(list)
     for block in note.addendum.blocks:
         if block.is_library_wide:
             rows = (pointer_row("\n".join(item)) for item in items_of(note, block))
             # A row that is there already replaces itself, so that an undo leaves it.
             for row in rows:
                 yield Change("pointer", INDEX_FILE, row, row if row in core.lines(INDEX_FILE) else "", note=note.digest)
-        elif block.disposition in ("long", "index"):
-            by_subject[name_key(block.subject)].append(block)
-    for blocks in by_subject.values():
+    for blocks in entry_blocks(note):
         subject = blocks[0].subject
         texts = [note.addendum.text_of(block.numbers) for block in blocks]
         entry = write_entry(note.addendum.title or subject, note.name, note.digest, subject, note.time, texts)
         yield Change("entry", core.routing.route(subject).number, entry, subject=subject, note=note.digest)
+
+
+def alias_changes(view: View) -> Iterator[Change]:
+    """Yield a line of the index for each waiting answer that two subjects are one."""
+    aliases = list(view.core.index.aliases)
+    for line in (line for line in view.lines if line.waiting):
+        answer = answer_in(line.text)
+        if not answer or answer.ruling != "same subject":
+            continue
+        routing = Routing(view.core.rows, aliases)
+        old, new = (routing.name(clean_subject(name)) for name in (answer.quote, answer.other))
+        if old and new and "`" not in old + new and not routing.same_subject(old, new):
+            aliases.append(Alias(old, new, alias_line(old, new)))
+            yield Change("line", INDEX_FILE, aliases[-1].line, "", ALIASES)
 
 
 def _state_changes(state: CurrentState, lines: Sequence[str]) -> Iterator[Change]:
@@ -103,7 +118,7 @@ def _state_changes(state: CurrentState, lines: Sequence[str]) -> Iterator[Change
             if slot.text is None:
                 new = ""
             elif slot.note or slot.edited:
-                new = with_time(slot.text, slot.time)
+                new = write_item(slot.text, slot.time, slot.earlier)
             else:
                 new = old
             if new != old:

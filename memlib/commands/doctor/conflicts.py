@@ -16,13 +16,13 @@ from memlib.format.mark import pass_number, read_mark
 from memlib.format.markdown import is_hint, pieces
 from memlib.format.names import INDEX_FILE, LONG_TERM_FILE, SHORT_TERM_FILE, digest
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, SECTIONS, SUPERSEDING, Record, write_entry
+from memlib.format.references import wording
 from memlib.format.splices import joined
 from memlib.format.state import read_state, with_time, write_group
 from memlib.format.times import LONG_AGO
 from memlib.passes.moves import relocation
 from memlib.view.core import MAX_CORE_BYTES, Core, CoreFile
 from memlib.view.routing import file_subject
-from memlib.view.state import wording
 
 FOLDED = "From conflict copies"
 """The heading for folded text that has no other place."""

@@ -12,6 +12,7 @@ from memlib.format.mark import Mark, pass_number
 from memlib.format.movables import movables_for
 from memlib.format.names import INDEX_FILE
 from memlib.format.record import Record
+from memlib.format.references import wording
 from memlib.format.splices import splices_for
 from memlib.format.state import split_time
 from memlib.format.times import LONG_AGO, read_time
@@ -19,7 +20,6 @@ from memlib.passes.commit import log_change
 from memlib.passes.staleness import lineage, missed_pass
 from memlib.view.archive import Archive
 from memlib.view.core import Core, CoreFile
-from memlib.view.state import wording
 
 _WAIT = "If the pass was made on another machine a moment ago, let it sync. Otherwise"
 

@@ -23,7 +23,7 @@ from memlib.format.markdown import excerpt, one_line
 from memlib.format.names import SHORT_TERM_FILE
 from memlib.format.state import split_time
 from memlib.passes.audit import PROMOTED
-from memlib.view.state import Slot, Subject
+from memlib.view.slots import Slot, Subject
 
 NOBODY, MODEL = "nobody", "model"
 """The two readers that are not somebody's name."""

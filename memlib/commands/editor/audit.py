@@ -16,7 +16,7 @@ from memlib.format.markdown import excerpt
 from memlib.format.times import write_day
 from memlib.view.claims import may_supersede
 from memlib.view.lines import Line
-from memlib.view.state import scope_of
+from memlib.view.slots import scope_of
 
 MAX_SUBJECT = 60
 FEW = 2

@@ -12,11 +12,11 @@ from memlib.commands.editor.steps import Rewrite, Step, Verb
 from memlib.errors import BadInput
 from memlib.format.addendum import GENERAL
 from memlib.format.names import digest
+from memlib.format.references import wording
 from memlib.format.state import StateItem, full_name, is_within
 from memlib.format.times import LONG_AGO
 from memlib.view.archive import Archive
 from memlib.view.core import Core
-from memlib.view.state import wording
 
 ALL = "all"
 TASK = (

@@ -20,7 +20,7 @@ from memlib.format.state import Group, as_item, group_name
 from memlib.format.times import LONG_AGO, write_day
 from memlib.view.lines import Line
 from memlib.view.notes import items_of
-from memlib.view.state import Subject
+from memlib.view.slots import Subject
 
 EARLIER_LINES = 8
 _ROW_BYTES = 60

@@ -23,7 +23,8 @@ from memlib.passes.run import Pass, PassPlan, has_open_pass, run_pass
 from memlib.view.core import Core
 from memlib.view.root import Root
 from memlib.view.routing import Routing
-from memlib.view.state import CurrentState, label_of
+from memlib.view.slots import label_of
+from memlib.view.state import CurrentState
 from memlib.view.view import View
 
 _Place = tuple[str | None, Group]

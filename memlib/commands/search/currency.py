@@ -13,10 +13,10 @@ from memlib.format.index import pointer_row
 from memlib.format.items import split_tag
 from memlib.format.names import stamp_key
 from memlib.format.record import is_successor, is_superseding
+from memlib.format.references import wording
 from memlib.view.facts import Facts
 from memlib.view.lines import Line, combined
 from memlib.view.routing import Routing
-from memlib.view.state import wording
 
 
 class Currency:
@@ -96,7 +96,9 @@ class Currency:
         lines = combined([line for line in every if not line.waiting], (line for line in every if line.waiting))
         facts = Facts(lines, self._routing, {line for line in lines if line.identity in self._verdicts.claimed})
         # In the middle of a split, a line stands in two files, and one copy replaces the other.
-        return _identities(facts.superseded) - _identities(filter(facts.holds, lines))
+        return _identities(lines) - _identities(
+            line for line in lines if facts.holds(line) and line not in facts.earlier
+        )
 
     def _is_corrected(self, item: IndexedItem) -> bool:
         """Whether the user has since corrected the fact that has a carried-up line's label."""

@@ -15,10 +15,11 @@ from memlib.errors import MemlibError
 from memlib.format.items import split_label, split_tag
 from memlib.format.keys import name_key
 from memlib.format.names import digest
+from memlib.format.state import split_earlier
 from memlib.local import platforms
 from memlib.view.facts import fact_in
 from memlib.view.lines import Line
-from memlib.view.state import ItemPlace, label_of
+from memlib.view.slots import label_of
 from memlib.view.view import View
 
 T = TypeVar("T")
@@ -90,7 +91,7 @@ class IndexedItem(NamedTuple):
 class Verdicts(NamedTuple):
     """What the view says that the waiting notes do to other lines."""
 
-    ended: Set[ItemPlace]
+    ended: Set[tuple[str, int]]
     """The state items that no longer hold."""
     claimed: Mapping[str, str]
     """By the identity of a line that is superseded by name, that of its successor."""
@@ -100,7 +101,16 @@ class Verdicts(NamedTuple):
     def of(cls, view: View) -> "Verdicts":
         """Ask a view for its verdicts."""
         claimed = {old.identity: new.identity for old, new in view.claims.upheld}
-        return cls(view.state.ended(), claimed, view.already_in_state)
+        entries = view.state.entries.values()
+        live = {entry.ref(entry.slots[place], text) for entry in entries for place, text in entry.live()}
+        stored = ((entry, slot, slot.stored) for entry in entries for slot in entry.slots if slot.stored)
+        ended = {
+            ("", item.start + 1)
+            for entry, slot, item in stored
+            if entry.ref(slot, split_earlier(item.text)[0]) not in live
+        }
+        ended |= {(each.note.digest, each.number) for each in view.state.filed if each.ref not in live}
+        return cls(ended, claimed, view.already_in_state)
 
 
 class Database:

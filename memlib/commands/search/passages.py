@@ -13,9 +13,9 @@ from memlib.format.manifest import Manifest
 from memlib.format.markdown import is_hint, pieces, plain
 from memlib.format.names import FIRST_SUBJECT_FILE
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, SUPERSEDING, Record, item_key, note_key
-from memlib.format.state import State, full_name, is_only_a_date
+from memlib.format.state import State, full_name, is_only_a_date, split_earlier
 from memlib.format.times import LONG_AGO, read_time
-from memlib.view.lines import is_remembered, standing_section, stored_line
+from memlib.view.lines import is_remembered, standing_section, stored_lines
 from memlib.view.notes import numbered_items
 
 Kind = Literal["record", "state", "drop", "carried", "correction", "pointer", "episode", "retired"]
@@ -60,7 +60,7 @@ def of_record(number: int, name: str, lines: Sequence[str]) -> Iterator[Passage]
             for item in found
             if (entry and entry.digest) or not is_hint(item.text)
         ]
-        line = stored_line(found[0], number, name)
+        line = stored_lines(found[:1], number, name)[0]
         about = line.source, line.digest, line.standing, number, is_remembered(found[0])
         if entry:
             title = plain(lines[entry.start]).lstrip("# ").removesuffix(entry.source).partition(" · ")[2]
@@ -77,7 +77,7 @@ def of_state(state: State) -> Iterator[Passage]:
         kind: Kind = "carried" if entry is state.carried_up else "state"
         for item in (item for item in entry.items if not is_only_a_date(item.text)):
             subject = full_name(entry.subject, item.group) if kind == "state" and entry.subject else None
-            yield Passage(kind, [PassageItem(item.start + 1, item.text)], item.time, subject)
+            yield Passage(kind, [PassageItem(item.start + 1, split_earlier(item.text)[0])], item.time, subject)
 
 
 def of_index(index: Index) -> Iterator[Passage]:

@@ -1,0 +1,48 @@
+"""References: the short name by which a line or item is shown, and can be named in return."""
+
+import hashlib
+import string
+from functools import lru_cache
+
+from memlib.format.keys import name_key
+from memlib.format.markdown import one_line, unescape
+from memlib.format.patterns import pattern
+
+REFERENCE = r"[a-z]\d[a-z0-9]{4}"
+"""The source of a pattern for a reference. The digit keeps it from being a word."""
+
+_ALONE = pattern(rf"[\W_]*(?:ref:? )?({REFERENCE})[\W_]*")
+_CITED = pattern(rf"[(\[]ref:? ({REFERENCE})\\?[)\]]")
+_BULLET = pattern(r"^\s*(?:[-*+•]|\\[-*])\s")
+_ALPHABETS = (string.ascii_lowercase, string.digits, *[string.ascii_lowercase + string.digits] * 4)
+
+
+@lru_cache(maxsize=4096)
+def wording(text: str) -> str:
+    """Return an item's words, so that a repeat is known whatever its bullet, escapes and spacing."""
+    return one_line(unescape(_BULLET.sub("", text, count=1))).rstrip(".")
+
+
+def reference(subject: str, heading: str, text: str) -> str:
+    """Derive a line's reference from its words and its place, neither of which a pass changes.
+
+    Copies of a line under one subject and heading share a reference, so whatever is said of one holds for them all.
+    """
+    source = "\n".join([name_key(subject), name_key(heading), wording(text)])
+    number = int.from_bytes(hashlib.sha256(source.encode(errors="replace")).digest()[:8])
+    characters = []
+    for alphabet in _ALPHABETS:
+        number, place = divmod(number, len(alphabet))
+        characters.append(alphabet[place])
+    return "".join(characters)
+
+
+def reference_in(text: str) -> str | None:
+    """Return the reference that a text is, or that it cites as `(ref k3f9xa)`."""
+    found = _ALONE.fullmatch(text) or _CITED.search(text)
+    return found[1] if found else None
+
+
+def with_reference(words: str, ref: str) -> str:
+    """Write a quotation with its reference, so that a reader needs no lookup and memlib no guess."""
+    return f"{words} (ref {ref})"

@@ -1,0 +1,238 @@
+"""One subject's state items, with the look-ups by which a note finds the item that it repeats, follows or drops."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from memlib.english.drops import DropIndex
+from memlib.english.labels import is_specific
+from memlib.english.words import own_text, stems
+from memlib.format.addendum import Note
+from memlib.format.items import checkbox, is_earlier, is_lead_in, split_label, split_tag, without_always
+from memlib.format.keys import name_key
+from memlib.format.markdown import bare_name
+from memlib.format.patterns import pattern
+from memlib.format.references import reference, wording
+from memlib.format.state import (
+    CARRY,
+    UNMATCHED_DROP,
+    EarlierValue,
+    Group,
+    StateItem,
+    group_name,
+    is_only_a_date,
+    is_within,
+    own_item,
+    quoted_heading,
+    read_earlier,
+    split_earlier,
+    unquoted,
+)
+
+_INSIDE_NUMBER = pattern(r"(?<=\d)\W(?=\d)")
+_QUOTATIONS = pattern(r"""["“„«'‘](.+)["”“»'’]"""), pattern(r"""["“„«](.+?)["”“»]""")
+
+
+@dataclass(slots=True)
+class Slot:
+    """A place in an entry: what the file has there, and what stands there now."""
+
+    stored: StateItem | None
+    text: str | None
+    """The item without its earlier values, or None where the place is empty."""
+    time: datetime
+    note: Note | None = None
+    """The note that last set or confirmed it."""
+    group: Group = ()
+    edited: bool = False
+    """Whether it has to be written again although no note has set it."""
+    earlier: tuple[EarlierValue, ...] = ()
+    """The items that it has followed, newest first."""
+
+    @classmethod
+    def of(cls, item: StateItem) -> "Slot":
+        """Return the slot of a stored item."""
+        text, earlier = split_earlier(item.text)
+        return cls(item, text, item.time, None, item.group, False, tuple(earlier))
+
+
+class ItemPlace(NamedTuple):
+    """Where in a subject an item stands, or one of that item's earlier values."""
+
+    place: int
+    earlier: EarlierValue | None = None
+
+
+@lru_cache(maxsize=1024)
+def scope_of(group: Group) -> tuple[str, ...]:
+    """Return whose a group's items are. A heading like `Open items` names nobody."""
+    return tuple(name_key(bare_name(heading.title)) for heading in group if is_specific(heading.title))
+
+
+@lru_cache(maxsize=4096)
+def label_of(text: str) -> str | None:
+    """Return the key of an item's label. An earlier value that stands by itself has none, so nothing follows it."""
+    label = _label(text)
+    return name_key(_INSIDE_NUMBER.sub("x", label)) if label else None
+
+
+def _label(text: str) -> str | None:
+    first = text.partition("\n")[0]
+    if (":" not in first and "：" not in first) or text.startswith((CARRY, UNMATCHED_DROP)) or is_earlier(text):
+        return None
+    return split_label(split_tag(first)[1])[0]
+
+
+def is_one_of_many(text: str) -> bool:
+    """Whether an item stands beside the others with its label unless it says otherwise, as `Open:` items do."""
+    return checkbox(text) is not None or is_lead_in(text) or not is_specific(_label(text) or "")
+
+
+@lru_cache(maxsize=8192)
+def _words(text: str) -> str:
+    """Return an item's own words as a drop line may quote them."""
+    return " ".join(without_always(own_text(text)[0]).casefold().split()).strip(" .")
+
+
+def quotations_in(drop: str) -> set[str]:
+    """Return the parts of a drop line that may be an item word for word: all of it, and what it quotes."""
+    text = own_text(drop)[0]
+    quoted = (found[1] for quotation in _QUOTATIONS if (found := quotation.search(text)))
+    return {_words(each) for each in (text, *quoted)}
+
+
+class Subject:
+    """One subject's items. The look-ups are built when a note first touches the subject."""
+
+    def __init__(self, subject: str) -> None:
+        self.subject = subject
+        self.slots: list[Slot] = []
+        self.groups: dict[Group, None] = {}
+        self._places: dict[tuple[str, str | None], dict[int, None]] | None = None
+        """By wording and by label."""
+        self._drops: dict[Group, DropIndex] = {}
+
+    def live(self) -> Iterator[tuple[int, str]]:
+        """Yield the place and text of each item that holds."""
+        return ((place, slot.text) for place, slot in enumerate(self.slots) if slot.text is not None)
+
+    def peers(self, text: str, group: Group) -> tuple[int | None, list[int]]:
+        """Return the item that this text repeats in a group, and the other items there that have its label."""
+        if self._places is None:
+            self._places = defaultdict(dict)
+            for place, stored in self.live():
+                for key in _keys(stored):
+                    self._places[key][place] = None
+        repeats, peers = (self._beside(list(self._places[key]), group) if key[1] else [] for key in _keys(text))
+        repeat = repeats[-1] if repeats else None
+        return repeat, [place for place in peers if place != repeat]
+
+    def _beside(self, places: list[int], group: Group) -> list[int]:
+        """Return the places in the group's own scope, else all if one hand-written sub-heading in it holds them."""
+        if not self.groups:
+            return places
+        groups = [self.slots[place].group for place in places]
+        own = [place for place, each in zip(places, groups, strict=True) if scope_of(each) == scope_of(group)]
+        is_inside = all(is_within(each, group) and scope_of(each) == scope_of(unquoted(each)) for each in groups)
+        return own or (places if is_inside and len(set(map(scope_of, groups))) == 1 else [])
+
+    def known_group(self, group: Group) -> Group | None:
+        """Return the entry's group that has the same titles, however they are marked."""
+        name = group_name(group).lower()
+        return next((each for each in self.groups if group_name(each).lower() == name), None)
+
+    def heads_items(self, place: int) -> bool:
+        """Whether this item is a quoted sub-heading that others stand under."""
+        slot = self.slots[place]
+        others = (self.slots[other].group for other, _ in self.live() if other != place)
+        return bool(quoted_heading(slot.text or "")) and any(is_within(group, slot.group) for group in others)
+
+    def open_items(self) -> Iterator[tuple[int, Slot]]:
+        """Yield the items that say how something stands, unlike a sub-heading, a date or text to be carried."""
+        for place, text in self.live():
+            if not (text.startswith((CARRY, UNMATCHED_DROP)) or is_only_a_date(text) or self.heads_items(place)):
+                yield place, self.slots[place]
+
+    def ref(self, slot: Slot, text: str) -> str:
+        """Return the reference of an item, or of an earlier value, that has this text in this slot."""
+        earlier = read_earlier(text)
+        return reference(self.subject, group_name(slot.group), own_item(earlier.text if earlier else text))
+
+    def values(self) -> Iterator[tuple[ItemPlace, str]]:
+        """Yield every item and every earlier value, each with its text."""
+        for place, text in self.live():
+            yield ItemPlace(place), text
+            yield from ((ItemPlace(place, value), value.text) for value in self.slots[place].earlier)
+
+    def with_reference(self, ref: str) -> list[ItemPlace]:
+        """Return the items and earlier values that have a reference."""
+        return [at for at, text in self.values() if self.ref(self.slots[at.place], text) == ref]
+
+    def quoted_by(self, quotations: Set[str], group: Group) -> list[tuple[ItemPlace, str]]:
+        """Return the items and earlier values in a group whose words are among these quotations."""
+        found = ((at, text) for at, text in self.values() if _words(text) in quotations)
+        return [(at, text) for at, text in found if is_within(self.slots[at.place].group, group)]
+
+    def closest_value(self, place: int, drop: str) -> ItemPlace:
+        """Return the item in a place, unless a drop line has more words in common with one of its earlier values."""
+        slot, said = self.slots[place], set(stems(drop))
+        values = [(ItemPlace(place), slot.text or ""), *((ItemPlace(place, each), each.text) for each in slot.earlier)]
+        return max(values, key=lambda value: len(said.intersection(stems(value[1]))))[0]
+
+    def lead_ins(self) -> dict[int, int]:
+        """By an item's place, return that of the lead-in line which it was written under."""
+        found, lead_in = {}, None
+        for place, text in self.live():
+            slot = self.slots[place]
+            if is_lead_in(text):
+                lead_in = place
+            elif lead_in is not None and (slot.time, slot.group) == (
+                self.slots[lead_in].time,
+                self.slots[lead_in].group,
+            ):
+                found[place] = lead_in
+        return found
+
+    def add(self, text: str, time: datetime, note: Note | None, group: Group) -> int:
+        """Put an item in a new place at the end, and return that."""
+        self.slots.append(Slot(None, None, time, note, group, edited=True))
+        self.set(len(self.slots) - 1, text)
+        return len(self.slots) - 1
+
+    def meant_by(self, drop: str, group: Group) -> int | None:
+        """Return the place of the one item that a drop line clearly means."""
+        # Most drops give their item's label, which spares reading all the other items.
+        repeat, peers = self.peers(drop, group)
+        if not (group or any(self.groups)) and repeat is None and len(peers) == 1:
+            labelled = DropIndex()
+            labelled.add(peers[0], self.slots[peers[0]].text or "")
+            if labelled.match(drop, by_topic=False) is not None and not self.heads_items(peers[0]):
+                return peers[0]
+        if group not in self._drops:
+            self._drops[group] = DropIndex()
+            for place, text in self.live():
+                if is_within(self.slots[place].group, group) and not text.startswith(UNMATCHED_DROP):
+                    self._drops[group].add(place, text)
+        meant = self._drops[group].match(drop)
+        return None if meant is None or self.heads_items(meant) else meant
+
+    def set(self, place: int, text: str | None) -> None:
+        """Put a text in a place, or with None empty it."""
+        slot = self.slots[place]
+        old, slot.text = slot.text, text
+        if self._places is not None:
+            for key in _keys(old) if old is not None else ():
+                self._places[key].pop(place)
+            for key in _keys(text) if text is not None else ():
+                self._places[key][place] = None
+        for group, drops in self._drops.items():
+            drops.remove(place)
+            if text is not None and is_within(slot.group, group) and not text.startswith(UNMATCHED_DROP):
+                drops.add(place, text)
+
+
+def _keys(text: str) -> tuple[tuple[str, str | None], ...]:
+    return ("wording", f"={wording(text)}"), ("label", label_of(text))

@@ -1,0 +1,211 @@
+"""Statements: every line and item that holds, in the one shape in which all reads show them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from memlib.english.dates import Timing, first_day, timing
+from memlib.english.words import own_text
+from memlib.format.addendum import GENERAL
+from memlib.format.answers import answer_in
+from memlib.format.items import is_stated, join_headings, lead_in_title, says_always, split_label
+from memlib.format.markdown import is_hint
+from memlib.format.names import SHORT_TERM_FILE
+from memlib.format.references import reference
+from memlib.format.state import UNMATCHED_DROP, CarriedFrom, carried_from, is_only_a_date, own_item, read_earlier
+from memlib.format.times import LONG_AGO, local_day, start_of, zone_of
+from memlib.view.answers import Answers
+from memlib.view.core import Core
+from memlib.view.facts import Fact, Facts
+from memlib.view.lines import Line
+from memlib.view.slots import Slot, Subject
+from memlib.view.state import CurrentState, report_of
+
+SHOWN_EARLIER = 3
+"""How many earlier values are shown with a statement, where not all are. The rest are counted."""
+
+StatementKind = Literal["record", "item", "carried", "report"]
+"""A line of the record, a state item, the user's words that have lapsed from state, or a drop that matched nothing."""
+
+
+class Statement(NamedTuple):
+    """A line or item that nobody has ended, with all that must be shown beside it."""
+
+    kind: StatementKind
+    text: str
+    """As it was written, without the opening of an earlier value."""
+    subject: str | None
+    heading: str
+    """The headings and lead-in line that it stands under."""
+    time: datetime
+    """When it was said, or for an item last confirmed."""
+    ref: str
+    source: str = ""
+    """The name of its addendum. A stored item has none."""
+    digest: str = ""
+    """The digest of that addendum."""
+    fact: Fact | None = None
+    standing: str | None = None
+    pinned: bool = False
+    is_earlier: bool = False
+    """Whether a later value has followed it, and nobody has said what that means for it."""
+    earlier: tuple["Statement", ...] = ()
+    """Its earlier values, newest first."""
+    disputed_by: tuple["Statement", ...] = ()
+    """For a correction, the other values that the user has stated since."""
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether it is the user's own word."""
+        return is_stated(self.text)
+
+    @property
+    def value(self) -> str:
+        """What it says after its key or label, on one line."""
+        return self.fact.value if self.fact else split_label(own_text(self.text)[0])[1]
+
+    def with_values(self) -> tuple["Statement", ...]:
+        """Return it, and the values that are shown with it."""
+        return (self, *self.earlier, *self.disputed_by)
+
+    def timing(self, now: datetime) -> Timing | None:
+        """Return what its dates say today. Of the record, only a line `from` a day that is ahead has any."""
+        said = local_day(self.time, zone_of(now)) or now.date()
+        if self.kind == "item":
+            return None if self.is_earlier else timing(self.text, said, now.date())
+        starts = first_day(self.text, said) if self.kind == "record" else None
+        return Timing("coming", starts) if starts and starts > now.date() else None
+
+    def remarks(self, most: int | None = SHOWN_EARLIER) -> str:
+        """Word what goes after its text in any read: its earlier values, and a conflict. Pinned ones always show."""
+        shown = [each for at, each in enumerate(self.earlier) if most is None or at < most or each.pinned]
+        values = [each.value for each in shown]
+        if len(shown) < len(self.earlier):
+            values.append(f"and {len(self.earlier) - len(shown)} more")
+        remarks = ["an earlier value, not withdrawn"] if self.is_earlier else []
+        remarks += [f"earlier, not withdrawn: {'; '.join(values)}"] if values else []
+        remarks += (f"in conflict: the user later said {each.value}" for each in self.disputed_by)
+        return "".join(f" ({remark})" for remark in remarks)
+
+
+def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
+    """Return the record's lines that hold, in the order of `lines`. Of a line's copies, the last stands for all."""
+    fact_of = {fact.line: fact for fact in facts.every}
+
+    def statement(line: Line) -> Statement:
+        left_over = read_earlier(line.text)
+        text, ref, is_earlier = (
+            left_over.text if left_over else line.text,
+            line.ref,
+            bool(left_over) or line in facts.earlier,
+        )
+        place = line.about, line.heading, line.time, ref, line.source, line.digest
+        return Statement("record", text, *place, fact_of.get(line), line.standing, _is_pinned(line, facts), is_earlier)
+
+    earlier, disputed = defaultdict(list), defaultdict(list)
+    for line, successor in facts.earlier.items():
+        if successor:
+            earlier[successor.line].append(statement(line))
+    for correction, stated in facts.conflicts:
+        disputed[correction.line].append(statement(stated.line))
+    with_another = {line for line, successor in facts.earlier.items() if successor} | {
+        new.line for _, new in facts.conflicts
+    }
+
+    found: dict[str, Statement] = {}
+    for line in lines:
+        if not facts.holds(line) or line in with_another or not is_shown(line):
+            continue
+        new = statement(line)
+        if line in earlier or line in disputed:
+            values = tuple(sorted(earlier[line], key=lambda each: each.time)[::-1])
+            new = new._replace(earlier=values, disputed_by=tuple(disputed[line]))
+            new = new._replace(pinned=any(each.pinned for each in new.with_values()))
+        if new.ref not in found or found[new.ref].time <= new.time:
+            found[new.ref] = new
+    return list(found.values())
+
+
+def is_shown(line: Line) -> bool:
+    """Whether a line says something by itself, unlike a heading, a template's hint or an answer."""
+    return not (line.is_heading or is_hint(line.text) or answer_in(line.text))
+
+
+def _is_pinned(line: Line, facts: Facts) -> bool:
+    """Whether a line is pinned. A value that has replaced a pinned one is, until somebody says otherwise."""
+    while True:
+        if facts.answers.pins and line.ref in facts.answers.pins:
+            return facts.answers.pins[line.ref]
+        if says_always(line.text):
+            return True
+        replaced = facts.replaced.get(line)
+        if not replaced or facts.holds(replaced.line):
+            return False
+        line = replaced.line
+
+
+def item_statements(state: CurrentState, answers: Answers) -> Iterator[Statement]:
+    """Yield the state items, subject by subject, and then the drop lines that matched nothing and were not kept."""
+    reported = set()
+    for entry in state.entries.values():
+        lead_ins = entry.lead_ins()
+        for place, text in entry.live():
+            if place in lead_ins.values() or is_only_a_date(text) or entry.heads_items(place):
+                continue
+            slot = entry.slots[place]
+            lead_in = lead_in_title(entry.slots[lead_ins[place]].text or "") if place in lead_ins else ""
+            heading = join_headings([*(each.title for each in slot.group), lead_in])
+            item = _item(entry, slot, text, heading, answers)
+            if slot.earlier:
+                earlier = tuple(_item(entry, slot, each.as_item, heading, answers) for each in slot.earlier)
+                item = item._replace(earlier=earlier, pinned=any(each.pinned for each in (item, *earlier)))
+            reported.add(item.text)
+            yield item
+    for note, subject, line in state.unmatched:
+        text = report_of(line)
+        ref = reference(subject, "", text)
+        if text not in reported and ref not in answers.ended:
+            yield Statement("report", text, subject, "", note.time, ref, note.name, note.digest)
+
+
+def _item(entry: Subject, slot: Slot, text: str, heading: str, answers: Answers) -> Statement:
+    """Return a slot's item, or one of its earlier values, as a statement."""
+    ref = entry.ref(slot, text)
+    pinned, subject = answers.pins.get(ref, says_always(text)), entry.subject or GENERAL
+    if earlier := read_earlier(text):
+        time = start_of(earlier.day)
+        return Statement("item", earlier.text, subject, heading, time, ref, pinned=pinned, is_earlier=True)
+    kind: StatementKind = "report" if text.startswith(UNMATCHED_DROP) else "item"
+    source = (slot.note.name, slot.note.digest) if slot.note else ("", "")
+    return Statement(kind, text, subject, heading, slot.time, ref, *source, pinned=pinned)
+
+
+def carried_statements(core: Core, state: CurrentState, answers: Answers) -> Iterator[Statement]:
+    """Yield the user's words that have lapsed from state, or will with the next pass, without anybody ending them.
+
+    Library format 1 kept neither the subject of a carried-up line nor why it left, so those have no subject.
+    """
+    lines, section = core.lines(SHORT_TERM_FILE), core.state.carried_up
+    carried = [
+        (item.time, item.text, carried_from("\n".join(lines[item.start : item.end])))
+        for item in (section.items if section else ())
+    ]
+    carried += (
+        (time, departure.text, CarriedFrom(departure.subject or GENERAL, has_ended))
+        for departure, time, has_ended, _ in state.departures
+        if is_stated(departure.text)
+    )
+    latest: dict[str, Statement | None] = {}
+    for time, stored, origin in sorted(carried, key=lambda each: each[0]):
+        earlier = read_earlier(stored)
+        text, subject = earlier.text if earlier else stored, origin.subject if origin else None
+        ref = reference(subject or "", "", own_item(text))
+        pinned = answers.pins.get(ref, says_always(text))
+        has_ended = (origin and origin.has_ended) or answers.ended.get(ref, LONG_AGO) > time
+        latest[ref] = (
+            None
+            if has_ended
+            else Statement("carried", text, subject, "", time, ref, pinned=pinned, is_earlier=bool(earlier))
+        )
+    yield from filter(None, latest.values())
