@@ -4,6 +4,14 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
+EXAMPLE = """\
+[stated] allergy (also): kiwi (always)
+[stated] address (now): 4 Quay Road
+Open: renew the passport by 2027-03-14"""
+"""The one example of a key, a marker, a full date and `(always)`, shown wherever a writer is taught."""
+EXAMPLE_LONG, EXAMPLE_SHORT = EXAMPLE.split("\n")[:2], EXAMPLE.split("\n")[2:]
+"""Its lines for the lasting record, and for current state."""
+
 
 def render(template: str, /, **values: str) -> str:
     """Fill a template's `$names`. The values are text: nothing in them is expanded."""
