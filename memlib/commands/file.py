@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import count
+from typing import NamedTuple
 
 from memlib.backends.errors import NameTaken, NotFound, OutcomeUnknown, StoreError
 from memlib.backends.store import Entry
@@ -24,6 +25,17 @@ from memlib.view.subjects import known_subjects
 MAX_TRIES = 1000
 
 
+class RelatedLine(NamedTuple):
+    """A current line that a note may have finished or outdated."""
+
+    ref: str
+    text: str
+    """Its words on one line, after its heading and before its remarks."""
+    subject: str | None
+    date: date | None
+    """The day on which it was said or last confirmed, in the user's time zone."""
+
+
 @dataclass(frozen=True)
 class Receipt:
     """Where a note was filed, and what its writer should know."""
@@ -38,6 +50,10 @@ class Receipt:
     pending: int
     """How many addenda are waiting in the store."""
     notices: Sequence[str]
+    effects: Sequence[str] = ()
+    """What the note did to other lines, and what it failed to do, in sentences."""
+    related: Sequence[RelatedLine] = ()
+    """Up to five lines that it may have finished or outdated. `drop` with their references settles them."""
 
 
 def file_note(
