@@ -327,18 +327,27 @@ class Library:
     # Reading
 
     def context(
-        self, budget: int | None = None, *, full: bool = False, query: str | None = None, directory: Location = None
+        self,
+        budget: int | None = None,
+        *,
+        full: bool = False,
+        query: str | None = None,
+        directory: Location = None,
+        subject: str | None = None,
     ) -> Context:
         """Return what to read at the start of a conversation, in at most `budget` bytes; or with `full`, all of it.
 
         With a `query`, the lines that bear on it are added near the top. The recent episodes are those of
-        `directory`, which by default is the working directory.
+        `directory`, which by default is the working directory. With a `subject`, return all that is current about
+        that one instead, each line with its reference, and with no budget unless one is given.
         """
-        from memlib.commands.context.text import checked_budget, local_context
+        from memlib.commands.context.text import checked_budget, local_context, subject_context
 
         limit = checked_budget(self._config, budget, full=full)
         view = self._view()
         recalled = self._recall(view.root, query) if query else ""
+        if subject and subject.strip():
+            return subject_context(view, self.name, subject, None if full else budget, recalled)
         return local_context(view, self.name, limit, self._config, recalled, os.fspath(directory or os.curdir))
 
     def search(

@@ -8,6 +8,7 @@ from memlib.backends.store import Content, Entry, Store, read_all
 from memlib.format.encoding import NotText, read_text
 from memlib.format.manifest import MAX_MANIFEST_BYTES, AbsorbedNote, Manifest, read_manifest
 from memlib.format.names import manifest_name, note_digest, stamp_of
+from memlib.format.references import wording
 
 
 class Archive:
@@ -39,6 +40,10 @@ class Archive:
         entries = [entry for entry in self.everything() if entry.name.startswith("pass-")]
         for start in range(0, len(entries), 16):
             yield from self._read(entries[start : start + 16])
+
+    def subjects_left(self) -> dict[str, str]:
+        """Return the subject that each item has left, by the item's `wording`. This reads every manifest."""
+        return {wording(each.text): each.subject for manifest in self.all_manifests() for each in manifest.departures}
 
     def _read(self, entries: Sequence[Entry]) -> Iterator[Manifest]:
         for _, content in read_all(self.store, entries, MAX_MANIFEST_BYTES):

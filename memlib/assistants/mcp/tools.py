@@ -16,7 +16,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from memlib import messages
 from memlib.assistants import pages
-from memlib.commands.context.budget import clip
+from memlib.commands.context.page import clip
 from memlib.commands.repeats import file_once
 from memlib.config import Config
 from memlib.errors import BadInput

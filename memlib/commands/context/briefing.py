@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from memlib.backends.store import Entry
-from memlib.commands.context.budget import size
+from memlib.commands.context.page import size
 from memlib.commands.context.text import context
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.names import BRIEFING, folded
@@ -54,7 +54,7 @@ def write_briefing(
         f"{marker}\n**Briefing as of {write_time(now, 'minutes')}.** memlib rewrites this file, so do not edit it. "
         "Any `mem-…` file in this folder may be newer: count those and read them.\n\n"
     )
-    shown = context(view, name, max(budget - size(head), 1), profile=profile, character=character)
+    shown = context(view, name, max(budget - size(head), 1), is_a_copy=True, profile=profile, character=character)
     data = (head + shown.text).encode()
     if old:
         return root.store.replace(old.entry, data, in_place=True)

@@ -1,117 +1,304 @@
-"""Sharing a number of bytes between the parts of a context."""
+"""What a context keeps when not everything fits. This only ranks: what is left out is counted, and can be fetched.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate, takewhile
-from typing import NamedTuple
+People state the essentials first, so neither the newest lines nor the oldest can simply be cut.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from heapq import merge, nlargest
+from itertools import chain, zip_longest
+from typing import TypeVar
+
+from memlib.commands.context.page import NAME, Choice, Listing, Page, size
+from memlib.commands.context.subjects import SubjectLines
+from memlib.format.keys import subject_key
+from memlib.format.times import LONG_AGO
+from memlib.view.routing import THE_USER
+from memlib.view.statements import SHOWN_EARLIER, Statement
+from memlib.view.view import View
+
+T = TypeVar("T")
+
+FIRST_WORDS = 5
+"""So many lines of a subject's first note count as its first words."""
+BEFORE_THE_LATEST = 3
+"""So many of its facts and first words come before the user's latest word on a subject."""
+JUST_FILED = 3
+"""So many of the library's newest lines need no share, since a conversation often goes on from them."""
+RECENT = timedelta(days=14)
+STALE = timedelta(days=30)
+OWN_EARLIER = 10
+"""How many earlier values a fact about the user is shown with. A rule is shown with all."""
+
+# What a byte of each kind of line counts as in its subject's share.
+ESSENTIAL, USUAL, MINOR = 1, 2, 4
+
+_RULES = ("preferences", "preference", "rules", "instructions", "doctrine", "positions")
+_OVERFLOW = (
+    "The pinned lines and the user's own subjects and rules do not all fit here. "
+    "Fetch each one below that lacks lines before you act.\n"
+)
 
 
-class Candidate(NamedTuple):
-    text: str
-    group: str = ""
-    """The subheading that it stands under."""
-    aside: str = ""
-    """Its date or subject, which survives when the text is cut short."""
-    promised: int = 0
-    """The bytes of its text that are shown whatever else there is."""
+@dataclass(frozen=True)
+class Extras:
+    """What a context shows besides the subjects' lines."""
 
-    def shown(self, limit: int) -> str:
-        limit = max(limit, self.promised)
-        text = self.text if size(self.text) <= limit else clip(self.text, limit).rstrip() + " […]"
-        return f"{text} ({self.aside})\n" if self.aside else f"{text}\n"
-
-
-@dataclass
-class Part:
-    title: str
-    share: float
-    candidates: Sequence[Candidate]
-    """The most important first."""
-    noun: str
-    source: str
-    """What to read for the rest."""
-    beyond: int = 0
-    """How many more there are, which could not fit whatever the others leave."""
-    groups: dict[str, list[str]] = field(default_factory=dict)
-    taken: int = 0
-    cut: int = 0
-    used: int = 0
-
-    def promise(self, characters: Mapping[str, int], room: int) -> int:
-        """Put first this many characters of each group, fewer only if `room` is too small. Returns their bytes."""
-        first = _first_of(self.candidates, characters)
-        while first and (cost := self._cost(list(first.values()), 0)) > room:
-            scale = 0.98 if cost < 1.3 * room else 0.8
-            characters = {group: int(count * scale) for group, count in characters.items()}
-            first = _first_of(self.candidates, characters)
-        self.candidates = [*first.values(), *(each for at, each in enumerate(self.candidates) if at not in first)]
-        return self._cost(list(first.values()), 0)
-
-    def fill_promised(self, room: int, limit: int) -> int:
-        """Take what was promised. An item that runs past the promise is cut there only when room is short."""
-        first = list(takewhile(lambda each: each.promised, self.candidates))
-        return self.fill(room, limit if self._cost(first, limit) <= room else 0, until=len(first))
-
-    def _cost(self, first: Sequence[Candidate], limit: int) -> int:
-        frame = f"\n## {self.title}\n" + "".join(map(_subheading, {each.group for each in first}))
-        return size(frame + "".join(each.shown(limit) for each in first)) if first else 0
-
-    def fill(self, room: int, limit: int, *, until: int | None = None) -> int:
-        """Take the next candidates while they fit in `room` more bytes. Returns the bytes spent."""
-        before = self.used
-        while self.taken < len(self.candidates) and (until is None or self.taken < until):
-            candidate = self.candidates[self.taken]
-            shown = candidate.shown(limit)
-            frame = "" if candidate.group in self.groups else _subheading(candidate.group)
-            cost = size(shown + frame + ("" if self.taken else f"\n## {self.title}\n"))
-            if self.used + cost > before + room:
-                break
-            self.groups.setdefault(candidate.group, []).append(shown)
-            self.taken, self.used = self.taken + 1, self.used + cost
-            self.cut += size(candidate.text) > max(limit, candidate.promised)
-        return self.used - before
+    offer: Listing
+    recalled: Listing
+    episodes: Listing
+    files: Listing
+    questions: Listing
 
     @property
-    def text(self) -> str:
-        groups = "".join(_subheading(group) + "".join(items) for group, items in self.groups.items())
-        return f"\n## {self.title}\n{groups}" if groups else ""
+    def above(self) -> list[Listing]:
+        return [self.offer, self.recalled]
+
+    @property
+    def below(self) -> list[Listing]:
+        return [self.episodes, self.files, self.questions]
 
 
-def share_out(parts: Sequence[Part], room: int) -> None:
-    """Give each part its share, then what the others left. Long items are cut short only if not everything fits."""
-    sizes = (size(each.text + each.aside + each.group) + 10 for part in parts for each in part.candidates)
-    limit = room if all(total <= room for total in accumulate(sizes)) else max(120, room // 12)
-    for part in parts:
-        room -= part.fill_promised(room, limit)
-    for part in parts:
-        # A part's newest item may be larger than its share, and would then keep the whole part out.
-        room -= part.fill(room, limit, until=1)
-    while wanting := [part for part in parts if part.taken < len(part.candidates)]:
-        shares = sum(part.share for part in wanting)
-        spent = sum(part.fill(int(room * part.share / shares), limit) for part in wanting)
-        spent = spent or next(filter(None, (part.fill(room, limit) for part in wanting)), 0)
-        if not spent:
+class Budget:
+    """Fills a page, in the order of the claims on its room."""
+
+    def __init__(self, view: View, page: Page, extras: Extras) -> None:
+        self._view, self._page, self._extras = view, page, extras
+        self._limit = max(120, page.budget // 12)
+        """The bytes after which a line is cut short, unless room is left over."""
+        self._rules = [each for each in page.subjects if _holds_rules(each)]
+        self._own = [each for each in self._users_own() if each not in self._rules]
+        self._people = [each for each in page.subjects if _is_standing(each) and each not in (*self._rules, *self._own)]
+        first = dict.fromkeys([*self._own, *self._rules, *self._people])
+        self._others = [each for each in page.subjects if each not in first]
+        page.subjects = [*first, *self._others]
+
+    def fill(self, promises: Mapping[str, int], directory: str | None) -> None:
+        """Fill the page of a whole library. `promises` are the characters that standing sections always get."""
+        page, extras = self._page, self._extras
+        if self._take_everything(self._standing()):
             return
-        room -= spent
+        if not self._take_the_first_claims(promises, page.budget):
+            # The reader is then told so, and must still learn what is due and which subjects there are to fetch.
+            page.clear()
+            page.opening += _OVERFLOW if page.budget > 4 * len(_OVERFLOW) else ""
+            self._take_the_first_claims(promises, page.budget * 4 // 5)
+            page.take(self._due(), page.share_of_the_rest(0.5))
+            page.take(self._pointers())
+            page.take(self._standing_cut_short())
+        here = chain.from_iterable(map(self._queues, self._subjects_of(directory)))
+        at_hand = _in_turn(self._due(), self._cut_lines(extras.episodes), _shared(here))
+        page.take(at_hand, page.share_of_the_rest(0.5))
+        # The pointers come last in rank, but are short, and without them the rest could not be found.
+        page.take(self._pointers(), page.share_of_the_rest(0.4))
+        self._share_out()
+
+    def fill_with_one_subject(self) -> None:
+        """Fill a page that is about one subject, showing every earlier value where there is room."""
+        page = self._page
+        every_value = [Choice(each, at, None, None) for each in page.subjects for at in range(len(each.statements))]
+        if not self._take_everything(every_value):
+            page.take(chain(self._pinned(), _whole_lines(self._extras.recalled)))
+            page.take(self._due(), page.share_of_the_rest(0.5))
+            page.take(self._cut_lines(self._extras.questions), page.share_of_the_rest(0.25))
+            self._share_out()
+            page.take(every_value)
+
+    def _take_everything(self, fuller: Iterable[Choice]) -> bool:
+        """Show all there is, if that fits. Counting characters first spares a large library the layout."""
+        page, listings = self._page, (*self._extras.above, *self._extras.below)
+        if sum(len(each.text) for subject in page.subjects for each in subject.statements) > page.budget:
+            return False
+        lines = (Choice(subject, place) for subject in page.subjects for place in range(len(subject.statements)))
+        return page.take_all(chain(lines, fuller, *map(_whole_lines, listings)))
+
+    # First: what was pinned, and the user's own subjects and standing rules
+
+    def _take_the_first_claims(self, promises: Mapping[str, int], room: int) -> bool:
+        """Show what was promised, pinned or asked for, then standing lines up to `room`. Returns whether all fit."""
+        page = self._page
+        self._keep_promises(promises)
+        if page.take_all(chain(self._pinned(), self._standing(), _whole_lines(self._extras.recalled))):
+            return True
+        fits = page.take(choice._replace(limit=self._limit, earlier=SHOWN_EARLIER) for choice in self._pinned())
+        fits &= page.take(self._pinned())
+        page.take(_whole_lines(self._extras.recalled))
+        return page.take(self._standing_cut_short(), room) and page.take(self._standing(), room) and fits
+
+    def _keep_promises(self, promises: Mapping[str, int]) -> None:
+        """Show the first characters of these standing sections, fewer only where the budget cannot hold them."""
+        promised = [each for each in self._page.subjects if _section_of(each) in promises]
+        asked = {each: min(promises[_section_of(each) or ""], self._page.budget) for each in promised}
+        while not self._page.take_all(chain.from_iterable(_first_characters(*each) for each in asked.items())):
+            asked = {subject: characters * 9 // 10 for subject, characters in asked.items()}
+
+    def _pinned(self) -> Iterator[Choice]:
+        for subject in self._page.subjects:
+            yield from (Choice(subject, at, None, None) for at, each in enumerate(subject.statements) if each.pinned)
+
+    def _standing(self) -> Iterator[Choice]:
+        """Yield the lines of the user's own subjects and rules, and then of the people that they keep."""
+        for subjects in ([*self._rules, *self._own], self._people):
+            for choice in _shared(chain.from_iterable(map(self._queues, subjects))):
+                earlier = None if choice.holder in self._rules else OWN_EARLIER
+                yield choice._replace(limit=None, earlier=earlier)
+
+    def _standing_cut_short(self) -> Iterator[Choice]:
+        return (Choice(choice.holder, choice.place, self._limit) for choice in self._standing())
+
+    def _users_own(self) -> Iterator[SubjectLines]:
+        """Yield the subjects that mean the user, be that by the name which one of those gives them."""
+        subjects, routing = self._page.subjects, self._view.core.routing
+        own = [each for each in subjects if routing.owner(each.name) == THE_USER]
+        facts = (line.fact for each in own for line in each.statements if line.fact and not line.heading)
+        names = [fact.value for fact in facts if subject_key(fact.key) == "name"]
+        keys = {subject_key(part) for name in names for part in (name, name.partition(" ")[0])}
+        yield from own
+        yield from (each for each in subjects if subject_key(each.name) in keys and each not in own)
+
+    # Second: what is due, and the working directory
+
+    def _due(self) -> Iterator[Choice]:
+        """Yield what is overdue or coming up, the nearest to today first."""
+        today = self._view.now.date()
+        due = [
+            (abs(timing.day - today), Choice(subject, place, self._limit))
+            for subject in self._page.subjects
+            for place, timing in subject.timings.items()
+            if timing.kind != "passed"
+        ]
+        return (choice for _, choice in sorted(due, key=lambda pair: pair[0]))
+
+    def _subjects_of(self, directory: str | None) -> list[SubjectLines]:
+        """Return the subjects that are named like the directory."""
+        name, routing = os.path.basename(os.path.abspath(os.path.expanduser(directory or "/"))), self._view.core.routing
+        return [each for each in self._others if name and routing.same_subject(each.name, name)]
+
+    # Third: a fair share for every subject
+
+    def _share_out(self) -> None:
+        """Give the rest of the room to all subjects alike, then to what is stale, then to the ends of long lines."""
+        page, subjects = self._page, self._page.subjects
+        shares = _shared(chain.from_iterable(map(self._queues, subjects)))
+        listings = map(self._cut_lines, (*self._extras.above, *self._extras.below))
+        rest = (_in_turn(*map(ranking, subjects)) for ranking in (self._stale, self._passed))
+        page.take(chain(self._just_filed(), shares, self._due(), *listings, *rest))
+        page.take(page.cut_short())
+
+    def _just_filed(self) -> Iterator[Choice]:
+        lines = (
+            (statement.time, Choice(subject, place, self._limit))
+            for subject in nlargest(JUST_FILED, self._page.subjects, key=lambda each: each.latest)
+            for place, statement in enumerate(subject.statements)
+            if statement.time > LONG_AGO and not _has_passed(subject, place)
+        )
+        yield from (choice for _, choice in nlargest(JUST_FILED, lines, key=lambda pair: pair[0]))
+
+    def _queues(self, subject: SubjectLines) -> Iterator[Iterator[tuple[int, Choice]]]:
+        """Yield a subject's record and its live state, each line with what the lines up to it count as together."""
+        for ranked in (_ranked_record(subject), self._live_state(subject)):
+            yield self._counted(subject, ranked)
+
+    def _counted(self, subject: SubjectLines, ranked: Iterable[tuple[int, int]]) -> Iterator[tuple[int, Choice]]:
+        total = 0
+        for place, weight in ranked:
+            total += weight * min(size(subject.statements[place].text), self._limit)
+            yield total, Choice(subject, place, self._limit)
+
+    def _live_state(self, subject: SubjectLines) -> Iterator[tuple[int, int]]:
+        """Yield the places of a subject's live items with their weights, newest first."""
+        for place, item in _newest_state(subject):
+            if not self._is_stale(item) and not _has_passed(subject, place):
+                yield place, USUAL if self._view.now - item.time <= RECENT else MINOR
+
+    def _stale(self, subject: SubjectLines) -> Iterator[Choice]:
+        for place, item in _newest_state(subject):
+            if self._is_stale(item) and not _has_passed(subject, place):
+                yield Choice(subject, place, self._limit)
+
+    def _passed(self, subject: SubjectLines) -> Iterator[Choice]:
+        return (Choice(subject, at, self._limit) for at, _ in _newest_state(subject) if _has_passed(subject, at))
+
+    def _is_stale(self, item: Statement) -> bool:
+        """Whether nobody has confirmed an item for long. The user's own words never go stale."""
+        return not item.is_stated and self._view.now - item.time > STALE
+
+    # Fourth: the pointers to the rest
+
+    def _pointers(self) -> Iterator[Choice]:
+        """Yield the names of the subjects, in turn with the subject files, the questions and an offer to tidy."""
+        names = (Choice(subject, NAME) for subject in self._page.subjects)
+        extras = self._extras
+        return _in_turn(names, *map(self._cut_lines, (extras.questions, extras.files)), _whole_lines(extras.offer))
+
+    def _cut_lines(self, listing: Listing) -> Iterator[Choice]:
+        return (Choice(listing, place, self._limit) for place in range(len(listing.lines)))
 
 
-def size(text: str) -> int:
-    return len(text.encode())
+def _ranked_record(subject: SubjectLines) -> Iterator[tuple[int, int]]:
+    """Yield the places of a subject's record lines with their weights, the most important first.
+
+    After the essentials the order is newest first, so that such a line is not shown without those that followed it.
+    """
+    record = {place: each for place, each in enumerate(subject.statements) if each.kind == "record"}
+    newest = sorted(record, key=lambda place: record[place].time, reverse=True)
+    stated = [place for place in newest if record[place].is_stated]
+    said = stated or newest
+    first_words = [place for place in said if record[place].time == record[said[-1]].time][:FIRST_WORDS]
+    facts = [place for place, each in record.items() if each.fact]
+    # An essential may come in any note, so the facts are taken from both ends.
+    facts = sorted(dict.fromkeys(_in_turn(facts, reversed(facts))), key=lambda place: not record[place].is_stated)
+    essentials = list(dict.fromkeys(_in_turn(facts, first_words)))
+    essentials[BEFORE_THE_LATEST:BEFORE_THE_LATEST] = stated[:1]
+    weights: dict[int, int] = {}
+    for places, weight in ((essentials, ESSENTIAL), (stated, USUAL), (newest, MINOR)):
+        for place in places:
+            weights.setdefault(place, weight)
+    yield from weights.items()
 
 
-def clip(text: str, limit: int) -> str:
-    return text[:limit].encode()[:limit].decode(errors="ignore")
+def _newest_state(subject: SubjectLines) -> list[tuple[int, Statement]]:
+    items = [(place, each) for place, each in enumerate(subject.statements) if each.kind != "record"]
+    return sorted(items, key=lambda pair: pair[1].time, reverse=True)
 
 
-def _first_of(candidates: Sequence[Candidate], characters: Mapping[str, int]) -> dict[int, Candidate]:
-    """The candidates that hold each group's first characters, by their places."""
-    left, first = dict(characters), {}
-    for at, each in enumerate(candidates):
-        if (count := left.get(each.group, 0)) > 0:
-            first[at] = each._replace(promised=size(each.text[:count]))
-            left[each.group] -= len(each.text)
-    return first
+def _has_passed(subject: SubjectLines, place: int) -> bool:
+    return place in subject.timings and subject.timings[place].kind == "passed"
 
 
-def _subheading(group: str) -> str:
-    return f"### {group}\n" if group else ""
+def _first_characters(subject: SubjectLines, characters: int) -> Iterator[Choice]:
+    for place, statement in enumerate(subject.statements):
+        if characters <= 0:
+            return
+        yield Choice(subject, place, size(statement.text[:characters]))
+        characters -= len(statement.text)
+
+
+def _section_of(subject: SubjectLines) -> str | None:
+    return subject.statements[0].standing
+
+
+def _is_standing(subject: SubjectLines) -> bool:
+    return bool(_section_of(subject))
+
+
+def _holds_rules(subject: SubjectLines) -> bool:
+    """Whether a subject is named as one that says how to work with the user."""
+    name = subject.name.casefold()
+    return name == "method" or name.replace("-", " ").replace("_", " ").rpartition(" ")[2] in _RULES
+
+
+def _whole_lines(listing: Listing) -> Iterator[Choice]:
+    return (Choice(listing, place) for place in range(len(listing.lines)))
+
+
+def _shared(queues: Iterable[Iterator[tuple[int, Choice]]]) -> Iterator[Choice]:
+    """Yield from whichever queue has had the least so far."""
+    yield from (choice for _, choice in merge(*queues, key=lambda pair: pair[0]))
+
+
+def _in_turn(*sources: Iterable[T]) -> Iterator[T]:
+    """Yield the first of each source, then the second of each, and so on."""
+    return (each for row in zip_longest(*sources) for each in row if each is not None)

@@ -1,24 +1,27 @@
-"""The text of a context: what an assistant reads at the start of a conversation, within a budget."""
+"""The text of a context: what an assistant reads at the start of a conversation, or about one subject."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memlib.commands.context.budget import Part, clip, share_out, size
-from memlib.commands.context.parts import episodes_part, parts_of
+from memlib.commands.context.budget import Budget, Extras
+from memlib.commands.context.episodes import episode_listing
+from memlib.commands.context.page import Listing, Page, clip
+from memlib.commands.context.subjects import about, by_subject, remembered
 from memlib.commands.editor.tidy import TidyCheck
 from memlib.config import Config
 from memlib.errors import BadInput
 from memlib.format.amounts import counted
 from memlib.format.manifest import Notice
-from memlib.format.markdown import one_line
-from memlib.format.names import EPISODES, INDEX, LONG_TERM, START_UP_FILES
+from memlib.format.markdown import excerpt, one_line
+from memlib.format.names import FIRST_SUBJECT_FILE, START_UP_FILES
 from memlib.local import activity
-from memlib.view.core import MAX_CORE_BYTES
 from memlib.view.root import ALARM, local_copy
 from memlib.view.view import View
 
-_BRIEF_CLOSING = "\nLeft out: see `memlib context --full`.\n"
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_NOTHING = Listing("", ())
 
 
 @dataclass(frozen=True)
@@ -63,60 +66,67 @@ def context(
     recalled: str = "",
     directory: str | None = None,
     tidying: TidyCheck | None = None,
+    is_a_copy: bool = False,
     profile: int = 800,
     character: int = 1000,
 ) -> Context:
     """Word what is current in at most `budget` bytes. With no budget, give the files themselves.
 
-    The first claim on the budget goes to `profile` characters of Identity and `character` of Operating Doctrine, and
-    the second to the `recalled` lines, which follow the opening. Episodes are shown only for a `directory`.
+    The first claim on the budget goes to `profile` characters of Identity and `character` of Operating Doctrine. The
+    `recalled` lines follow the opening, and episodes are shown only for a `directory`. A context that `is_a_copy` is
+    read on other days, so it does not call its day today.
     """
-    opening = "\n".join(_opening(view, name, warnings)) + "\n"
-    recalled = f"\n{recalled.strip()}\n" if recalled else ""
-    episodes = [episodes_part(view.root, directory)] if directory and view.root.folder(EPISODES) else []
+    opening = _opening(view, name, warnings, is_a_copy=is_a_copy)
+    recall, episodes = _recall_listing(recalled), episode_listing(view, directory)
     if budget is None:
-        share_out(episodes, MAX_CORE_BYTES)
-        whole = opening + recalled + "".join(_whole_files(view)) + "".join(part.text for part in episodes)
-        return Context(whole, len(view.root.addenda), [], view.held, view.core.problems)
+        whole = filter(None, [opening, recall.text, *_whole_files(view), episodes.text])
+        return _result(view, "\n".join(whole), [])
 
-    parts = parts_of(view, most=budget // 16 + 1) + episodes
-    if tidying and (offer := tidying.offer(view.state)) and size(opening + offer) * 4 < budget:
-        opening += f"{offer}\n"
-    text = _within(budget, opening, recalled, parts, {"Identity": profile, "Operating Doctrine": character})
-    return Context(text, len(view.root.addenda), list(_left_out(parts)), view.held, view.core.problems)
-
-
-def _whole_files(view: View) -> Iterator[str]:
-    """Yield the start-up files and the waiting addenda, and a subject file that the index cannot lead to yet."""
-    core = view.core
-    numbers = [*START_UP_FILES, *(row.number for row in core.coming_rows)]
-    files = [(core.files[number].name, "\n".join(core.lines(number))) for number in numbers if number in core.files]
-    for name, text in [*files, *((note.name, note.text) for note in view.notes)]:
-        yield f"\n===== {name} =====\n{text.rstrip()}\n"
+    offer = tidying.offer(view.state) if tidying else ""
+    extras = Extras(Listing("", [offer] if offer else []), recall, episodes, _file_listing(view), _NOTHING)
+    page = Page(view, budget, opening, by_subject(view, remembered(view)), extras.above, extras.below)
+    Budget(view, page, extras).fill({"Identity": profile, "Operating Doctrine": character}, directory)
+    return _result(view, page.text, page.left_out)
 
 
-def _within(budget: int, opening: str, recalled: str, parts: Sequence[Part], promises: Mapping[str, int]) -> str:
-    """Fit the pieces into the budget. `promises` are the characters that the first part's groups always get."""
-    if size(opening) > (most := max(budget // 2, 200)):
-        opening = clip(opening, most) + " […]\n"
-    room = budget - size(opening)
-    promised = parts[0].promise(promises, room - size(_BRIEF_CLOSING))
-    reserved = size(_closing(parts, reserve=True))
-    brief = reserved > min(budget // 2, room - promised - size(recalled))
-    room -= size(_BRIEF_CLOSING) if brief else reserved
-    recalled = _fitted(recalled, room - promised)
-    share_out(parts, room - size(recalled))
-    closing = _BRIEF_CLOSING if brief else _closing(parts, reserve=False)
-    return clip(opening + recalled + "".join(part.text for part in parts) + closing, budget)
+def subject_context(view: View, name: str, subject: str, budget: int | None, recalled: str = "") -> Context:
+    """Word all that is current about one subject, under any of its names, or as much as fits a `budget`.
+
+    Where nothing is, the text says so and names the subjects that there are.
+    """
+    opening, budget = _opening(view, name), budget or sys.maxsize
+    subjects = by_subject(view, about(view, subject))
+    if not subjects:
+        return _unknown(view, opening, subject, budget)
+    extras = Extras(_NOTHING, _recall_listing(recalled), _NOTHING, _NOTHING, _NOTHING)
+    page = Page(view, budget, opening, subjects, extras.above, extras.below, detailed=True)
+    Budget(view, page, extras).fill_with_one_subject()
+    return _result(view, page.text, page.left_out)
 
 
-def _opening(view: View, name: str, warnings: Sequence[str]) -> Iterator[str]:
-    """Yield the first lines: the library's name, what waits, and whatever is amiss."""
-    core, held = view.core, view.held
-    count, offline = len(core.root.addenda), core.root.store.offline
-    yield f"# Memory: {core.index.name or name}"
-    yield f"{counted(count, 'addendum is', 'addenda are')} waiting to be absorbed."
-    if count > ALARM:
+def _unknown(view: View, opening: str, subject: str, budget: int) -> Context:
+    names = sorted((one_line(each.name) for each in by_subject(view, remembered(view))), key=str.casefold)
+    known = f"The subjects are: {'; '.join(names)}." if names else "The library has no subjects yet."
+    answer = f"Nothing is current under {excerpt(subject)}. `memlib search` looks through every line. {known}"
+    return _result(view, clip(f"{opening}\n{answer}\n", budget), [])
+
+
+def _result(view: View, text: str, left_out: Sequence[str]) -> Context:
+    return Context(text, len(view.root.addenda), left_out, view.held, view.core.problems)
+
+
+def _opening(view: View, name: str, warnings: Sequence[str] = (), *, is_a_copy: bool = False) -> str:
+    """Word the first lines: the library's name, the date, what waits, and whatever is amiss."""
+    today = view.now.date()
+    day = f"{'As of' if is_a_copy else 'Today is'} {_WEEKDAYS[today.weekday()]}, {today}."
+    waiting = f"{counted(len(view.root.addenda), 'addendum is', 'addenda are')} waiting to be absorbed."
+    lines = [f"# Memory: {view.core.index.name or name}", f"{day} {waiting}", *_amiss(view, warnings)]
+    return "\n".join(lines) + "\n"
+
+
+def _amiss(view: View, warnings: Sequence[str]) -> Iterator[str]:
+    core, held, offline = view.core, view.held, view.root.store.offline
+    if len(view.root.addenda) > ALARM:
         yield f"That is more than {ALARM}: tell the user before anything else, and offer to run `memlib absorb`."
     yield from warnings
     if offline:
@@ -128,24 +138,21 @@ def _opening(view: View, name: str, warnings: Sequence[str]) -> Iterator[str]:
         yield f"Held, and not included: {', '.join(notice.file for notice in held[:3])}{more}."
 
 
-def _fitted(recalled: str, room: int) -> str:
-    """Return the recalled lines that fit whole, or nothing if that is only their heading."""
-    if size(recalled) <= room:
-        return recalled
-    lines = clip(recalled, max(room, 0)).rpartition("\n")[0]
-    return f"{lines}\n" if "\n- " in lines else ""
+def _recall_listing(recalled: str) -> Listing:
+    """Split what was recalled into its title and its lines, so that a small budget loses only whole ones."""
+    title, *lines = recalled.strip().split("\n- ")
+    return Listing(f"{title}\n", [f"- {line}" for line in lines])
 
 
-def _left_out(parts: Sequence[Part], *, reserve: bool = False) -> Iterator[str]:
-    """Yield a phrase for each kind of thing that did not fit. With `reserve`, as if nothing had."""
-    for part in parts:
-        if missing := len(part.candidates) + part.beyond - (0 if reserve else part.taken):
-            yield f"{counted(missing, part.noun)} ({part.source})"
-    if cut := sum(len(part.candidates) if reserve else part.cut for part in parts):
-        yield f"the ends of {cut} marked […]"
+def _file_listing(view: View) -> Listing:
+    rows = [f"- {row.name}: {row.read}" for row in view.core.rows if row.number >= FIRST_SUBJECT_FILE]
+    return Listing("## Subject files: read one when the work touches it\n", rows, "subject file", "`memlib index`")
 
 
-def _closing(parts: Sequence[Part], *, reserve: bool) -> str:
-    """Word what was left out. With `reserve`, return the longest that this can be."""
-    left_out = "; ".join(_left_out(parts, reserve=reserve)) or f"the rest of {INDEX} and {LONG_TERM}"
-    return f"\nLeft out: {left_out}. `memlib context --full` has the core files and the waiting addenda whole.\n"
+def _whole_files(view: View) -> Iterator[str]:
+    """Yield the start-up files and the waiting addenda, and a subject file that the index cannot lead to yet."""
+    core = view.core
+    numbers = [*START_UP_FILES, *(row.number for row in core.coming_rows)]
+    files = [(core.files[number].name, "\n".join(core.lines(number))) for number in numbers if number in core.files]
+    for name, text in [*files, *((note.name, note.text) for note in view.notes)]:
+        yield f"===== {name} =====\n{text.rstrip()}\n"

@@ -40,7 +40,8 @@ _CLIENT_MESSAGE = pattern(
 _IDE_PREAMBLE = pattern(r"(?s)\A\s*# (?:Context from my IDE|Files mentioned by).*?## My request for Codex:")
 # The context ends with what it left out. Whatever else a hook says has no known end.
 _MEMLIB_OUTPUT = pattern(
-    r"(?ms)(?:\[memlib (?:hook|prompt), not the user\]|<!-- memlib briefing|^[ >]*# Memory: [^\n]*\n[ >]*\d+ addend)"
+    r"(?ms)(?:\[memlib (?:hook|prompt), not the user\]|<!-- memlib briefing|^[ >]*# Memory: [^\n]*\n"
+    r"[ >]*(?:Today is |As of |\d+ addend))"
     r"(?:.*?^[ >]*Left out: [^\n]*|.*)"
 )
 _LIBRARY_LINE = pattern(r"(?im)^.*(?:\[(?:stated|corrected|inferred)\\?\]|said: “.{1,200}” \(turn \d+\)).*$")

@@ -59,8 +59,7 @@ def retire_draft(snapshot: Snapshot, now: datetime) -> Draft:
 def _carried_up(core: Core) -> list[tuple[str, StateItem]]:
     """Return the carried-up items with their subjects, which only the manifests that put them there can tell."""
     items = core.state.carried_up.items if core.state.carried_up else []
-    manifests = Archive(core.root.store, core.archive).all_manifests() if items else ()
-    subjects = {wording(each.text): each.subject for manifest in manifests for each in manifest.departures}
+    subjects = Archive(core.root.store, core.archive).subjects_left() if items else {}
     return [(subjects.get(wording(item.text)) or GENERAL, item) for item in items]
 
 

@@ -149,7 +149,7 @@ def test_reflect_files_what_recurs_as_inferred_with_the_sources_that_bear_it_out
     assert f"- [inferred] Prefers temperatures in Celsius.\n  Seen in episodes: {names[0]}, {names[1]}\n" in filed
     assert "| procedures\n\n- [inferred] Release — run make check, then tag. (in kiln)\n" in filed
     library.absorb()
-    assert "- [inferred] Prefers temperatures in Celsius. (preferences, " in library.context().text
+    assert "## preferences\n- [inferred] Prefers temperatures in Celsius. (" in library.context().text
     assert not library.doctor().findings
 
 
