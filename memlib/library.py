@@ -54,6 +54,7 @@ if TYPE_CHECKING:
     from memlib.commands.reflect import Reflection
     from memlib.commands.restructure.alias import Aliased
     from memlib.commands.restructure.split import Review, Split
+    from memlib.commands.review import Answered, OpenQuestions
     from memlib.commands.schedule.installation import Schedule
     from memlib.commands.schedule.run import Run
     from memlib.commands.search.embeddings.meaning import Embeddings
@@ -452,6 +453,39 @@ class Library:
 
         writer = writer or self._config.get("writer")
         return correct(self._view, self._file_after_reading, self._clock.now(), key, value, subject, writer)
+
+    def review(self, *, subject: str | None = None) -> OpenQuestions:
+        """Return what memlib cannot tell by itself, the most important first. `answer` settles it."""
+        from memlib.commands.review import review
+
+        return review(self._view(), self._config.get("tidy.days"), subject)
+
+    def answer(self, answers: Mapping[str, str], *, writer: str | None = None) -> Answered:
+        """File a choice for each question ID, as one addendum. Raises `BadInput`, and files none, if any is unknown."""
+        from memlib.commands.review import answer
+
+        writer = writer or self._config.get("writer")
+        return answer(self._view(), self._config.get("tidy.days"), answers, self._file_after_reading, writer)
+
+    def review_by_model(self, *, subject: str | None = None) -> Answered:
+        """Let the configured model answer what it can. It is offered no choice that would hide the user's words."""
+        from memlib.commands.review import review_by_model
+        from memlib.models import required_model
+
+        model = required_model(self._config)
+        return review_by_model(self._view, self._config.get("tidy.days"), subject, model, self._file_after_reading)
+
+    def pin(self, ref: str, *, writer: str | None = None) -> Answered:
+        """Keep the line that has this reference in every context, however old it gets."""
+        from memlib.commands.review import pin
+
+        return pin(self._view(), ref, self._file_after_reading, writer or self._config.get("writer"), pinned=True)
+
+    def unpin(self, ref: str, *, writer: str | None = None) -> Answered:
+        """Take back a pin, or a line's `(always)`. The line itself stays."""
+        from memlib.commands.review import pin
+
+        return pin(self._view(), ref, self._file_after_reading, writer or self._config.get("writer"), pinned=False)
 
     def forget(
         self,

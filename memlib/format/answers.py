@@ -7,16 +7,18 @@ reference:
     - [answer] same subject: “veg patch” and “garden”
 """
 
+from datetime import datetime
 from typing import Literal, NamedTuple, cast, get_args
 
 from memlib.format.markdown import one_line, unescape
 from memlib.format.patterns import pattern
 from memlib.format.references import REFERENCE, with_reference
+from memlib.format.times import read_time, write_time
 
 Ruling = Literal["still holds", "no longer holds", "pinned", "unpinned", "same subject", "different subjects"]
 
 _OPENING = rf"\s*[-*+] \[answer\] ({'|'.join(get_args(Ruling))}): "
-_ON_A_LINE = pattern(rf"{_OPENING}“(.*?)” \(ref ({REFERENCE})\)(?:, because of “(.*)”)?")
+_ON_A_LINE = pattern(rf"{_OPENING}“(.*?)” \(ref ({REFERENCE})\)(?:, as of ([\d:.TZ-]+))?(?:, because of “(.*)”)?")
 _ON_SUBJECTS = pattern(rf"{_OPENING}“(.*?)” and “(.*)”")
 
 
@@ -29,6 +31,8 @@ class Answer(NamedTuple):
     ref: str = ""
     other: str = ""
     """The words of the later line that ends it, or the second subject."""
+    as_of: datetime | None = None
+    """The time from which it counts, where a clock that was ahead has dated what it answers later than its own note."""
 
     @property
     def text(self) -> str:
@@ -37,7 +41,8 @@ class Answer(NamedTuple):
         if not self.ref:
             return f"[answer] {self.ruling}: {quote} and {other}"
         reason = f", because of {other}" if self.other else ""
-        return f"[answer] {self.ruling}: {with_reference(quote, self.ref)}{reason}"
+        as_of = f", as of {write_time(self.as_of, 'milliseconds')}" if self.as_of else ""
+        return f"[answer] {self.ruling}: {with_reference(quote, self.ref)}{as_of}{reason}"
 
 
 def answer_in(item: str) -> Answer | None:
@@ -46,6 +51,6 @@ def answer_in(item: str) -> Answer | None:
         return None
     text = " ".join(unescape(item).split())
     if found := _ON_A_LINE.fullmatch(text):
-        return Answer(cast(Ruling, found[1]), found[2], found[3], found[4] or "")
+        return Answer(cast(Ruling, found[1]), found[2], found[3], found[5] or "", read_time(found[4] or ""))
     found = _ON_SUBJECTS.fullmatch(text)
     return Answer(cast(Ruling, found[1]), found[2], other=found[3]) if found and "subject" in found[1] else None

@@ -43,6 +43,11 @@ def reference_in(text: str) -> str | None:
     return found[1] if found else None
 
 
+def without_references(text: str) -> str:
+    """Return a text in which no reference is cited any more, so that it can be quoted beside another one."""
+    return _CITED.sub(r"(\1)", text)
+
+
 def with_reference(words: str, ref: str) -> str:
     """Write a quotation with its reference, so that a reader needs no lookup and memlib no guess."""
     return f"{words} (ref {ref})"

@@ -19,8 +19,11 @@ class Answers:
         self.pins: dict[str, bool] = {}
         self.subjects: dict[frozenset[str], bool] = {}
         """For the keys of two subjects, whether they are one."""
-        found = ((line.time, answer) for line in lines if (answer := answer_in(line.text)))
+        self.latest: dict[str, datetime] = {}
+        """When anything was last said of a line."""
+        found = ((answer.as_of or line.time, answer) for line in lines if (answer := answer_in(line.text)))
         for time, answer in sorted(found, key=lambda each: each[0]):
+            self.latest[answer.ref] = time
             if answer.ruling == "still holds":
                 self.kept[answer.ref] = time
             elif answer.ruling == "no longer holds":

@@ -12,6 +12,7 @@ from memlib.format.answers import answer_in
 from memlib.format.items import is_stated, join_headings, lead_in_title, says_always, split_label
 from memlib.format.markdown import is_hint
 from memlib.format.names import SHORT_TERM_FILE
+from memlib.format.record import headline
 from memlib.format.references import reference
 from memlib.format.state import UNMATCHED_DROP, CarriedFrom, carried_from, is_only_a_date, own_item, read_earlier
 from memlib.format.times import LONG_AGO, local_day, start_of, zone_of
@@ -54,6 +55,12 @@ class Statement(NamedTuple):
     """Its earlier values, newest first."""
     disputed_by: tuple["Statement", ...] = ()
     """For a correction, the other values that the user has stated since."""
+    later: tuple["Statement", ...] = ()
+    """For a fact, the later lines that may outdate it and that nobody has answered for, newest first."""
+    title: str = ""
+    """The title of its note. A stored item has none."""
+    is_in_state: bool = False
+    """Whether it stands in state, from where only a drop removes it."""
 
     @property
     def is_stated(self) -> bool:
@@ -78,7 +85,7 @@ class Statement(NamedTuple):
         return Timing("coming", starts) if starts and starts > now.date() else None
 
     def remarks(self, most: int | None = SHOWN_EARLIER) -> str:
-        """Word what goes after its text in any read: its earlier values, and a conflict. Pinned ones always show."""
+        """Word what follows its text in any read: earlier values (pinned ones always), a conflict, later lines."""
         shown = [each for at, each in enumerate(self.earlier) if most is None or at < most or each.pinned]
         values = [each.value for each in shown]
         if len(shown) < len(self.earlier):
@@ -86,7 +93,14 @@ class Statement(NamedTuple):
         remarks = ["an earlier value, not withdrawn"] if self.is_earlier else []
         remarks += [f"earlier, not withdrawn: {'; '.join(values)}"] if values else []
         remarks += (f"in conflict: the user later said {each.value}" for each in self.disputed_by)
+        remarks += (f"may be outdated by the later {_citation(each)}" for each in self.later[:most])
         return "".join(f" ({remark})" for remark in remarks)
+
+
+def _citation(statement: Statement) -> str:
+    """Quote a statement's first line, with the heading that it stands under."""
+    quote = headline(statement.text)
+    return f"{quote}, under “{statement.heading}”" if statement.heading else quote
 
 
 def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
@@ -95,13 +109,11 @@ def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
 
     def statement(line: Line) -> Statement:
         left_over = read_earlier(line.text)
-        text, ref, is_earlier = (
-            left_over.text if left_over else line.text,
-            line.ref,
-            bool(left_over) or line in facts.earlier,
-        )
+        text, ref = left_over.text if left_over else line.text, line.ref
+        is_earlier = line in facts.earlier or (bool(left_over) and ref not in facts.answers.kept)
         place = line.about, line.heading, line.time, ref, line.source, line.digest
-        return Statement("record", text, *place, fact_of.get(line), line.standing, _is_pinned(line, facts), is_earlier)
+        pinned = _is_pinned(line, facts)
+        return Statement("record", text, *place, fact_of.get(line), line.standing, pinned, is_earlier, title=line.title)
 
     earlier, disputed = defaultdict(list), defaultdict(list)
     for line, successor in facts.earlier.items():
@@ -175,10 +187,15 @@ def _item(entry: Subject, slot: Slot, text: str, heading: str, answers: Answers)
     pinned, subject = answers.pins.get(ref, says_always(text)), entry.subject or GENERAL
     if earlier := read_earlier(text):
         time = start_of(earlier.day)
-        return Statement("item", earlier.text, subject, heading, time, ref, pinned=pinned, is_earlier=True)
+        return Statement(
+            "item", earlier.text, subject, heading, time, ref, pinned=pinned, is_earlier=True, is_in_state=True
+        )
     kind: StatementKind = "report" if text.startswith(UNMATCHED_DROP) else "item"
     source = (slot.note.name, slot.note.digest) if slot.note else ("", "")
-    return Statement(kind, text, subject, heading, slot.time, ref, *source, pinned=pinned)
+    title = slot.note.addendum.title if slot.note else ""
+    return Statement(
+        kind, text, subject, heading, slot.time, ref, *source, pinned=pinned, title=title, is_in_state=True
+    )
 
 
 def carried_statements(core: Core, state: CurrentState, answers: Answers) -> Iterator[Statement]:
@@ -203,9 +220,7 @@ def carried_statements(core: Core, state: CurrentState, answers: Answers) -> Ite
         ref = reference(subject or "", "", own_item(text))
         pinned = answers.pins.get(ref, says_always(text))
         has_ended = (origin and origin.has_ended) or answers.ended.get(ref, LONG_AGO) > time
-        latest[ref] = (
-            None
-            if has_ended
-            else Statement("carried", text, subject, "", time, ref, pinned=pinned, is_earlier=bool(earlier))
-        )
+        is_earlier = bool(earlier) and not answers.holds_despite(ref, time)
+        statement = Statement("carried", text, subject, "", time, ref, pinned=pinned, is_earlier=is_earlier)
+        latest[ref] = None if has_ended else statement
     yield from filter(None, latest.values())

@@ -16,6 +16,7 @@ from memlib.view.core import Core
 from memlib.view.facts import Facts
 from memlib.view.lines import Line, combined, waiting_lines
 from memlib.view.notes import NoteFile, Notes, parse_notes, read_note_files, version_of
+from memlib.view.related import with_later
 from memlib.view.root import Root
 from memlib.view.state import CurrentState
 from memlib.view.statements import Statement, carried_statements, item_statements, record_statements
@@ -156,7 +157,7 @@ class View:
         shown = [*record_statements(self.lines, self.facts), *item_statements(self.state, answers)]
         carried = list(carried_statements(self.core, self.state, answers))
         refs = {each.ref for statement in shown for each in statement.with_values()} if carried else set()
-        return [*shown, *(each for each in carried if each.ref not in refs)]
+        return with_later([*shown, *(each for each in carried if each.ref not in refs)], self.core.routing, answers)
 
     def with_reference(self, ref: str) -> list[Statement]:
         """Return what is current and has this reference, be it an earlier value or one side of a conflict."""
