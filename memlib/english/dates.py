@@ -40,6 +40,7 @@ _RELATIVE = pattern(
 )
 _FROM = pattern(r"\bfrom:? (?:\w+day,? )?(?:the )?$", re.IGNORECASE)
 _DIGIT = pattern(r"\d")
+_TIMINGS = {"coming": "coming {}", "overdue": "overdue since {}", "passed": "its date, {}, has passed"}
 
 LOOKS_BACK = timedelta(days=120)
 """A day without a year that lies this little before the line was said is past, and not most of a year ahead."""
@@ -60,6 +61,11 @@ class Timing(NamedTuple):
     kind: Literal["coming", "overdue", "passed"]
     day: date
     """The next of its days, or the last if all have passed."""
+
+    @property
+    def words(self) -> str:
+        """How every read says it."""
+        return _TIMINGS[self.kind].format(self.day)
 
 
 def named_days(text: str, said: date) -> list[NamedDay]:

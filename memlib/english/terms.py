@@ -5,11 +5,10 @@ Text and queries become plain words in the same way before SQLite sees them, so 
 
 import re
 import unicodedata
-from datetime import datetime
+from datetime import date
 
 from memlib.english.words import IRREGULAR_FORMS, MONTHS, word_set
 from memlib.format.patterns import pattern
-from memlib.format.times import LONG_AGO
 
 MAX_TERMS = 48
 
@@ -68,9 +67,14 @@ def sought(query: str) -> list[str]:
     return list(dict.fromkeys(IRREGULAR_FORMS.get(part, part) for part in parts))[:MAX_TERMS]
 
 
-def date_words(time: datetime) -> str:
-    """Write a day as the words that it can be found by, such as `6 october 2026`."""
-    return f"{time.day} {MONTHS[time.month - 1]} {time.year}" if time > LONG_AGO else ""
+def date_words(day: date) -> tuple[str, str, str]:
+    """Return the words that a day can be found by, such as `6`, `october` and `2026`."""
+    return str(day.day), MONTHS[day.month - 1], str(day.year)
+
+
+def is_date_word(term: str) -> bool:
+    """Whether some day could be found by a term."""
+    return term in MONTHS or (term.isdigit() and len(term) in (1, 2, 4))
 
 
 def _is_run(word: str) -> bool:

@@ -118,7 +118,8 @@ class CurrentState:
                 self._add_block(note, block.subject, items)
             elif block.disposition == "carry":
                 carried = quoted(["", *note.addendum.text_of(block.numbers)])
-                self._add_block(note, block.subject, [(0, f"{CARRY}{block.target}\n{carried}")])
+                number = block.numbers[0] + 1 if block.numbers else 0
+                self._add_block(note, block.subject, [(number, f"{CARRY}{block.target}\n{carried}")])
             elif block.disposition == "long":
                 for answer in filter(None, map(answer_in, note.addendum.text_of(block.numbers))):
                     if answer.ruling == "still holds":

@@ -29,7 +29,6 @@ _LEGEND = (
     "[N more] marks lines left out, which may outdate those above it.\n"
 )
 _BY_SUBJECT = "`memlib context --subject NAME`"
-_TIMINGS = {"coming": "coming {}", "overdue": "overdue since {}", "passed": "its date, {}, has passed"}
 
 
 class _Section(NamedTuple):
@@ -197,7 +196,7 @@ class Page:
         for subject, choice in sorted(due, key=lambda pair: pair[0].timings[pair[1].place].day):
             statement = subject.statements[choice.place]
             whose = ", ".join(filter(None, [_title(subject), statement.heading, self._day(statement)]))
-            lines.append(f"{self._worded(statement, choice)} ({whose}; {_timed(subject.timings[choice.place])})\n")
+            lines.append(f"{self._worded(statement, choice)} ({whose}; {subject.timings[choice.place].words})\n")
         return f"## Overdue and coming up\n{''.join(lines)}" if lines else ""
 
     def _subject(self, subject: SubjectLines, choices: Sequence[Choice]) -> str:
@@ -231,7 +230,7 @@ class Page:
 
     def _line(self, statement: Statement, choice: Choice, timing: Timing | None, *, is_dated: bool) -> str:
         """Word a line with what is known about it. On a detailed page, its other values follow it."""
-        asides = [self._day(statement) if is_dated else "", _timed(timing) if timing else ""]
+        asides = [self._day(statement) if is_dated else "", timing.words if timing else ""]
         asides += ["pinned"] if self._is_detailed and statement.pinned else []
         aside = "; ".join(filter(None, asides))
         line = self._worded(statement, choice) + (f" ({aside})" if aside else "")
@@ -321,10 +320,6 @@ def _listed(listing: Listing, choices: Sequence[Choice]) -> str:
 
 def _title(subject: SubjectLines) -> str:
     return one_line(subject.name)
-
-
-def _timed(timing: Timing) -> str:
-    return _TIMINGS[timing.kind].format(timing.day)
 
 
 def _indented(text: str) -> str:

@@ -1,30 +1,28 @@
 """The index's SQLite file. It is derived from the library, so any fault in it is cured by building it anew."""
 
-import json
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from datetime import datetime
+from datetime import date, datetime, tzinfo
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
-from memlib.commands.search.passages import Kind, Passage
-from memlib.english.terms import date_words, indexed
+from memlib.commands.search.passages import Kind, Passage, PassageItem
+from memlib.english.terms import indexed
 from memlib.errors import MemlibError
+from memlib.format.answers import answer_in
 from memlib.format.items import split_label, split_tag
-from memlib.format.keys import name_key
 from memlib.format.names import digest
-from memlib.format.state import split_earlier
+from memlib.format.times import local_day
 from memlib.local import platforms
-from memlib.view.facts import fact_in
+from memlib.view.facts import fact_in, key_of
 from memlib.view.lines import Line
 from memlib.view.slots import label_of
-from memlib.view.view import View
 
 T = TypeVar("T")
 
-VERSION = 2
+VERSION = 3
 """The index's format. Raise it whenever the same files would be indexed differently."""
 GAP = 3
 """The unused IDs between passages, so that an item's neighbours are simply those with the nearest IDs."""
@@ -37,19 +35,20 @@ _SCHEMA = f"""
 CREATE TABLE files (key TEXT PRIMARY KEY, name TEXT, place TEXT, version TEXT) WITHOUT ROWID;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, file TEXT, hash TEXT, line INTEGER, size INTEGER,
-    kind TEXT, time TEXT, subject TEXT, title TEXT, note TEXT, digest TEXT, standing TEXT, number INTEGER);
+    kind TEXT, time TEXT, subject TEXT, title TEXT, note TEXT, digest TEXT, standing TEXT, number INTEGER, ref TEXT);
 CREATE INDEX passages_by_file ON passages (file);
-CREATE TABLE items (id INTEGER PRIMARY KEY, passage INTEGER, offset INTEGER, text TEXT, key TEXT, noted TEXT);
+CREATE INDEX passages_by_digest ON passages (digest);
+CREATE TABLE items (
+    id INTEGER PRIMARY KEY, passage INTEGER, offset INTEGER, text TEXT, heading TEXT, noted TEXT, key TEXT);
 CREATE INDEX items_by_key ON items (key) WHERE key IS NOT NULL;
-CREATE INDEX items_noted ON items (id) WHERE noted IS NOT NULL;
-CREATE TABLE verdicts (version TEXT, json TEXT);
+CREATE TABLE verdicts (version TEXT, json BLOB, checksum INTEGER);
 CREATE VIRTUAL TABLE terms USING fts5 (
     text, about, content='', columnsize=0, tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
 PRAGMA user_version = {VERSION};
 """
 _ITEMS = """
 SELECT items.id, passage, text, items.key, name, place, line + offset, kind, time, subject, note, digest, standing,
-    number, noted
+    number, noted, heading, ref
 FROM items JOIN passages ON passages.id = passage JOIN files ON files.key = file
 """
 
@@ -61,7 +60,7 @@ class IndexedItem(NamedTuple):
     passage: int
     text: str
     key: str | None
-    """The key of its fact or its state label, by which a later item may supersede it."""
+    """What it has in common with the items that bear on it: see `_key`."""
     file: str
     place: str
     """Where its file is: `core`, `waiting`, `episode` or `archive`."""
@@ -75,12 +74,20 @@ class IndexedItem(NamedTuple):
     number: int
     """For a line of the record, the number of its core file."""
     superseding_note: str | None
+    heading: str
+    ref: str | None
+    """For a state item, its reference, as far as its own file tells."""
+
+    @property
+    def is_line(self) -> bool:
+        """Whether it is a line of the record or of a long block."""
+        return self.kind in ("record", "probe")
 
     def as_line(self) -> Line:
-        """Return the item as the view has it, if it is a line of the record or of a long block."""
-        source = self.note, self.digest, self.place == "waiting"
-        noted = bool(self.superseding_note)
-        return Line(self.text, self.number, self.time, self.subject, self.standing, *source, noted, number=self.line)
+        """Return the item as the view has it, if it is a line."""
+        source = self.note, self.digest, self.place == "waiting", bool(self.superseding_note)
+        place = self.number, self.time, self.subject, self.standing
+        return Line(self.text, *place, *source, number=self.line, heading=self.heading)
 
     @property
     def label(self) -> str | None:
@@ -88,37 +95,15 @@ class IndexedItem(NamedTuple):
         return split_label(split_tag(self.text.partition("\n")[0])[1])[0]
 
 
-class Verdicts(NamedTuple):
-    """What the view says that the waiting notes do to other lines."""
-
-    ended: Set[tuple[str, int]]
-    """The state items that no longer hold."""
-    claimed: Mapping[str, str]
-    """By the identity of a line that is superseded by name, that of its successor."""
-    already_in_state: Set[str]
-
-    @classmethod
-    def of(cls, view: View) -> "Verdicts":
-        """Ask a view for its verdicts."""
-        claimed = {old.identity: new.identity for old, new in view.claims.upheld}
-        entries = view.state.entries.values()
-        live = {entry.ref(entry.slots[place], text) for entry in entries for place, text in entry.live()}
-        stored = ((entry, slot, slot.stored) for entry in entries for slot in entry.slots if slot.stored)
-        ended = {
-            ("", item.start + 1)
-            for entry, slot, item in stored
-            if entry.ref(slot, split_earlier(item.text)[0]) not in live
-        }
-        ended |= {(each.note.digest, each.number) for each in view.state.filed if each.ref not in live}
-        return cls(ended, claimed, view.already_in_state)
-
-
 class Database:
-    """An open index. A new file gets the tables, and one of another version raises `sqlite3.DatabaseError`."""
+    """An open index. A new file gets the tables, and one of another version raises `sqlite3.DatabaseError`.
+
+    It keeps times and no days, so that it holds in any time zone.
+    """
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.sql = connection
-        self.noted = cache(self._noted)
+        self.days = cache(self._days)
         connection.execute("PRAGMA secure_delete = ON")
         version = connection.execute("PRAGMA user_version").fetchone()[0]
         if version != VERSION:
@@ -155,24 +140,25 @@ class Database:
         self.sql.execute("DELETE FROM files WHERE key = ?", (key,))
 
     def _add(self, id: int, file: str, hash: str, passage: Passage) -> None:
-        line, about = passage.items[0][0], _about(passage.time, passage.subject, passage.title)
-        fields = (id, file, hash, line, len(passage.items), passage.kind, passage.time.isoformat(), *passage[3:9])
+        line = passage.items[0].line
+        fields = (id, file, hash, line, len(passage.items), passage.kind, passage.time.isoformat(), *passage[3:])
         self.sql.execute(f"INSERT INTO passages VALUES ({', '.join('?' * len(fields))})", fields)
         rows = [
-            (id + n, id, at - line, text, _key(text, passage), note) for n, (at, text, note) in enumerate(passage.items)
+            (own, id, item.line - line, item.text, item.heading, item.superseding_note, _key(item, passage))
+            for own, item in enumerate(passage.items, id)
         ]
-        self.sql.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?)", rows)
-        terms = [(id + n, " ".join(indexed(text)), about) for n, (_, text, _) in enumerate(passage.items)]
+        self.sql.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        terms = _terms(id, passage.items, passage.kind, passage.subject, passage.title)
         self.sql.executemany("INSERT INTO terms (rowid, text, about) VALUES (?, ?, ?)", terms)
 
     def _remove(self, id: int) -> None:
         """Take a passage out. The full-text table keeps no text of its own, so it is told what it was given."""
-        size, time, *names = self.sql.execute(
-            "SELECT size, time, subject, title FROM passages WHERE id = ?", (id,)
+        size, *about = self.sql.execute(
+            "SELECT size, kind, subject, title FROM passages WHERE id = ?", (id,)
         ).fetchone()
-        about, span = _about(datetime.fromisoformat(time), *names), (id, id + size - 1)
-        items = self.sql.execute("SELECT id, text FROM items WHERE id BETWEEN ? AND ?", span).fetchall()
-        terms = [(item, " ".join(indexed(text)), about) for item, text in items]
+        span = id, id + size - 1
+        rows = self.sql.execute("SELECT offset, text, heading FROM items WHERE id BETWEEN ? AND ? ORDER BY id", span)
+        terms = _terms(id, [PassageItem(*row) for row in rows], *about)
         self.sql.executemany("INSERT INTO terms (terms, rowid, text, about) VALUES ('delete', ?, ?, ?)", terms)
         self.sql.execute("DELETE FROM items WHERE id BETWEEN ? AND ?", span)
         self.sql.execute("DELETE FROM passages WHERE id = ?", (id,))
@@ -188,6 +174,12 @@ class Database:
         query = "SELECT total(size) FROM passages WHERE id < ?"
         return int(self.sql.execute(query, (2**62 if history else HISTORY,)).fetchone()[0])
 
+    def _days(self, zone: tzinfo | None) -> list[tuple[range, date]]:
+        """Return the IDs of each dated passage's items, with its day in a time zone."""
+        day_of = cache(lambda time: local_day(datetime.fromisoformat(time), zone))
+        passages = self.sql.execute("SELECT id, size, time FROM passages")
+        return [(range(id, id + size), day) for id, size, time in passages if (day := day_of(time))]
+
     def passage_starts(self) -> list[int]:
         """Return the ID of each passage, which is that of its first item, in rising order."""
         return [id for (id,) in self.sql.execute("SELECT id FROM passages ORDER BY id")]
@@ -201,42 +193,52 @@ class Database:
         passages = self.sql.execute(f"SELECT id, size FROM passages WHERE {column} = ?", (value,))
         return self.items([id + step for id, size in passages for step in range(size)])
 
-    def _noted(self) -> list[IndexedItem]:
-        """Return the lines that a note in the record supersedes."""
-        return list(self._items("noted IS NOT NULL"))
+    def copies(self, item: IndexedItem) -> list[IndexedItem]:
+        """Return the items outside the archive that have this one's addendum and words."""
+        of_note = "passages.digest = ? AND items.id BETWEEN passages.id AND passages.id + size - 1"
+        return list(self._items(f"{of_note} AND text = ? AND place != 'archive'", item.digest, item.text))
 
     def with_key(self, key: str) -> list[IndexedItem]:
-        """Return the items outside the archive that have this fact's key or state label."""
+        """Return the items outside the archive that have this key."""
         return list(self._items(f"items.key = ? AND items.id < {HISTORY}", key))
+
+    def answers(self) -> list[IndexedItem]:
+        """Return the answers about lines, in the record and in the waiting addenda."""
+        return list(self._items(f"items.key GLOB 'answer *' AND +items.id < {HISTORY}"))
 
     def _items(self, condition: str, *values: object) -> Iterator[IndexedItem]:
         for row in self.sql.execute(f"{_ITEMS} WHERE {condition}", values):
             yield IndexedItem._make((*row[:8], datetime.fromisoformat(row[8]), *row[9:]))
 
-    def verdicts(self) -> Verdicts:
-        """Return the verdicts that were last kept."""
-        ended, claimed, already_in_state = json.loads(self.sql.execute("SELECT json FROM verdicts").fetchone()[0])
-        return Verdicts({(note, line) for note, line in ended}, claimed, set(already_in_state))
 
-    def keep_verdicts(self, view: View) -> None:
-        """Keep the view's verdicts, unless those of its version are here already."""
-        if self.sql.execute("SELECT version FROM verdicts").fetchone() != (view.version,):
-            self.sql.execute("DELETE FROM verdicts")
-            verdicts = json.dumps(Verdicts.of(view), default=list)
-            self.sql.execute("INSERT INTO verdicts VALUES (?, ?)", (view.version, verdicts))
-
-
-def _about(time: datetime, subject: str | None, title: str) -> str:
-    """Return the terms of a passage's date, subject and title."""
-    return " ".join(indexed(f"{date_words(time)} {subject or ''} {title}"))
+def _terms(
+    id: int, items: Sequence[PassageItem], kind: Kind, subject: str | None, title: str
+) -> list[tuple[int, str, str]]:
+    """Return each item's ID, the terms of its text, and those of its subject, title and heading. An answer has none."""
+    if kind == "answer":
+        return []
+    headings = {item.heading for item in items}
+    about = {heading: " ".join(indexed(f"{subject or ''} {title} {heading}")) for heading in headings}
+    return [(own, " ".join(indexed(item.text)), about[item.heading]) for own, item in enumerate(items, id)]
 
 
-def _key(text: str, passage: Passage) -> str | None:
-    """Return the key by which a later item may supersede this one, if it has a state label or is a fact."""
+def _key(item: PassageItem, passage: Passage) -> str | None:
+    """Return an item's key, if it has one.
+
+    That is `fact` or, for another line of the record, `label`, with the name before its colon; `state` with an item's
+    label; or `answer` with the reference that it is about.
+    """
+    if ":" not in item.text and "：" not in item.text:
+        return None
     if passage.kind in ("state", "retired", "carried"):
-        return (label := label_of(text)) and f"state {label}"
-    fact = fact_in(Line(text, 0, passage.time, passage.subject, passage.standing)) if passage.has_facts else None
-    return f"fact {name_key(fact.key)}" if fact else None
+        return (label := label_of(item.text)) and f"state {label}"
+    if passage.kind == "answer":
+        answer = answer_in(item.text)
+        return f"answer {answer.ref}" if answer and answer.ref else None
+    if passage.kind != "record" or not (key := key_of(item.text)):
+        return None
+    is_fact = fact_in(Line(item.text, 0, passage.time, passage.subject, passage.standing))
+    return f"fact {key}" if is_fact else f"label {key}"
 
 
 def with_database(folder: Path, use: Callable[[Database], T], *, anew: bool = False) -> T:

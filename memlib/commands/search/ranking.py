@@ -7,19 +7,20 @@
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
+from datetime import tzinfo
 from heapq import nlargest
 from math import log
 from typing import NamedTuple
 
-from memlib.commands.search.database import Database, IndexedItem
-from memlib.english.terms import indexed, sought, words_of
+from memlib.commands.search.database import HISTORY, Database, IndexedItem
+from memlib.english.terms import date_words, indexed, is_date_word, sought, words_of
 
 CANDIDATES = 200
 """How many items are scored in full, unless the limit asks for more."""
 NEIGHBOURS = {-1: 0.5, 1: 0.1, -2: 0.3, 2: 0.2}
 """What a term is worth in the line at this distance. An answer follows its question, so the line before counts most."""
 ABOUT = 0.9
-"""What a term is worth in the entry's subject, title or date."""
+"""What a term is worth in the line's heading, or in the entry's subject, title or date."""
 SATURATION = 0.7
 """The count of a term at which a line gets half of the term's worth."""
 PASSAGE = 0.4
@@ -37,7 +38,7 @@ ASIDE = 0.6
 
 
 class Term(NamedTuple):
-    """A word of the query, with the IDs of the items that have it in their text, or in their subject, title or date."""
+    """A word of the query, with the IDs of the items that have it in their text, and of those that it is `ABOUT`."""
 
     word: str
     rarity: float
@@ -53,11 +54,14 @@ class RankedItem(NamedTuple):
     """Its score, relative to the weight of the query's terms, so that libraries can be compared."""
 
 
-def look_up(database: Database, query: str, *, history: bool) -> list[Term]:
-    """Return the query's terms, each with its rarity and the items that have it."""
+def look_up(database: Database, query: str, zone: tzinfo | None, *, history: bool) -> list[Term]:
+    """Return the query's terms, each with its rarity and the items that have it. Days are those of `zone`."""
     total, terms = database.count(history=history), []
     for word in sought(query):
         in_text, in_about = (database.holders(word, column, history=history) for column in ("text", "about"))
+        for ids, day in database.days(zone) if is_date_word(word) else ():
+            if word in date_words(day) and (history or ids.start < HISTORY):
+                in_about.update(ids)
         terms.append(Term(word, _rarity(len(in_text | in_about), total), in_text, in_about))
     return terms
 

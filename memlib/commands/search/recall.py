@@ -6,7 +6,9 @@ whether it holds those words as its label, its subject or a name.
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+from datetime import tzinfo
 from heapq import nlargest
 from itertools import pairwise
 from math import log10, sqrt
@@ -21,8 +23,8 @@ from memlib.english.terms import MAX_TERMS, indexed, words_of
 from memlib.english.vocabulary import WELL_KNOWN
 from memlib.format.items import without_bullet
 from memlib.format.keys import stem
+from memlib.format.markdown import one_line
 from memlib.format.patterns import pattern
-from memlib.format.record import ARCHITECTURE
 from memlib.view.core import Core
 
 HEADING = "## Recalled from the user's memory library\n"
@@ -38,6 +40,8 @@ CHATTY = 1.4
 RUNNER_UP = 0.3
 """The least that a further line must have of the best relevance for the same sentence."""
 SHORTEST = 60
+LONGEST_HEADING, LONGEST_REMARKS = 200, 600
+"""A line's heading and remarks get their room before its text does, up to these lengths."""
 
 _CAPITALISED = pattern(r"(?<=[\w,;:)] )[^\W\d_a-z]\w+|\b[A-Z]\w+(?=['’]s| is | \(| [A-Z])")
 
@@ -52,25 +56,39 @@ def recall(searcher: Searcher, prompt: str, hits: int, characters: int) -> str:
         return ""
 
     def find(database: Database, core: Core) -> str:
-        terms = _terms(database, asked)
+        terms = _terms(database, asked, searcher.zone)
         relevant = _relevant(database, asked, terms, _names(prompt[:20_000]))
         if not relevant:
             return ""
-        currency = Currency(database, core.routing)
+        currency = Currency(database, core.routing, searcher.now)
         current = [
-            each for each in currency.arrange(relevant, 3 * hits + 30, None) if not currency.is_superseded(each.item)
+            each for each in currency.arrange(relevant, 3 * hits + 30, None) if not currency.has_ended(each.item)
         ]
-        return _block(searcher.hits(current, currency), terms, hits, characters)
+        return _block(_hits(searcher, currency, current, {each.item for each in relevant}), terms, hits, characters)
 
     return searcher.with_index(find)
 
 
-def _terms(database: Database, asked: Sequence[Sentence]) -> dict[str, Term]:
+def _hits(
+    searcher: Searcher, currency: Currency, ranked: Sequence[RankedItem], relevant: Set[IndexedItem]
+) -> Iterator[Hit]:
+    """Yield the hits, with an earlier value or the later side of a conflict as a remark on the line that it goes with.
+
+    Of many earlier values, those that are relevant are always shown.
+    """
+    leads = {item: currency.lead(item) for item, _ in ranked}
+    for item, score in ranked:
+        lead = leads[item]
+        values = {currency.reference(each) for each in leads if leads[each] == lead and each in relevant}
+        yield replace(searcher.hit(RankedItem(lead, score), currency), remarks=currency.remarks(lead, values))
+
+
+def _terms(database: Database, asked: Sequence[Sentence], zone: tzinfo | None) -> dict[str, Term]:
     """Look up the prompt's words, and return those that some line holds. Of too many, the telling ones come first."""
     general = set[str]().union(*(sentence.general for sentence in asked))
     words = sorted(dict.fromkeys(word for sentence in asked for word in sentence.worth), key=general.__contains__)
     batches = (" ".join(words[start : start + MAX_TERMS]) for start in (0, MAX_TERMS))
-    found = (term for batch in batches if batch for term in look_up(database, batch, history=False))
+    found = (term for batch in batches if batch for term in look_up(database, batch, zone, history=False))
     return {term.word: term for term in found if term.in_text or term.in_about}
 
 
@@ -78,8 +96,8 @@ def _relevant(
     database: Database, asked: Sequence[Sentence], terms: Mapping[str, Term], names: set[str]
 ) -> list[RankedItem]:
     """Return the lines that pass the test for some sentence, best first. Words of the other sentences break ties."""
-    query = "SELECT id, size FROM passages WHERE kind IN ('correction', 'drop') OR ? IN (title, subject)"
-    unwanted = {id + step for id, size in database.sql.execute(query, (ARCHITECTURE,)) for step in range(size)}
+    query = "SELECT id, size FROM passages WHERE kind IN ('correction', 'drop', 'probe')"
+    unwanted = {id + step for id, size in database.sql.execute(query) for step in range(size)}
     passed: dict[IndexedItem, float] = {}
     for sentence in asked:
         held = [terms[word] for word in sentence.worth if word in terms]
@@ -185,22 +203,28 @@ def _names(text: str) -> set[str]:
     return set(words_of(" ".join(capitalised))) - WELL_KNOWN
 
 
-def _block(found: Sequence[Hit], terms: Mapping[str, Term], hits: int, characters: int) -> str:
-    """Word the hits under the heading.
+def _block(found: Iterable[Hit], terms: Mapping[str, Term], hits: int, characters: int) -> str:
+    """Word up to `hits` different lines under the heading.
 
     Short lines leave their room to long ones. The last are left out if there is too little for each.
     """
-    once: dict[str, str] = {}
+    once: dict[tuple[str, str, str], tuple[str, str, str]] = {}
     for hit in found:
-        aside = ", ".join(filter(None, (hit.subject, hit.date, hit.file)))
-        once.setdefault(" ".join(without_bullet(hit.text).split()), f" ({' '.join(aside.split())})\n")
-    lines = list(once.items())[:hits]
+        heading = _cut(one_line(hit.heading), terms, LONGEST_HEADING)
+        text = " ".join(without_bullet(hit.text).split())
+        aside = " ".join(", ".join(filter(None, (hit.subject, hit.date, hit.file))).split())
+        after = f"{_cut(hit.remarks, terms, LONGEST_REMARKS)} ({aside})\n"
+        once.setdefault((hit.subject or "", heading, text), (f"- {heading} › " if heading else "- ", text, after))
+        if len(once) == hits:
+            break
+    lines = list(once.values())
     while lines:
-        room = characters - len(HEADING) - sum(len("- " + aside) for _, aside in lines)
-        limit = _limit(sorted(len(text) for text, _ in lines), room)
-        if limit >= min(SHORTEST, max(len(text) for text, _ in lines)):
+        room = characters - len(HEADING) - sum(len(before + after) for before, _, after in lines)
+        lengths = sorted(len(text) for _, text, _ in lines)
+        limit = _limit(lengths, room)
+        if limit >= min(SHORTEST, lengths[-1]):
             limit = min(limit, max(characters // 3, 4 * SHORTEST))
-            return HEADING + "".join(f"- {_cut(text, terms, limit)}{aside}" for text, aside in lines)
+            return HEADING + "".join(before + _cut(text, terms, limit) + after for before, text, after in lines)
         lines.pop()
     return ""
 

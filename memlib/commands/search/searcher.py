@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memlib.commands.search.currency import Currency
 from memlib.commands.search.database import Database, empty_database, with_database
+from memlib.commands.search.passages import subject_names
 from memlib.commands.search.ranking import RankedItem, look_up, rank
 from memlib.commands.search.update import IndexUpdate, Progress
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, NoLibrary
 from memlib.format.items import Origin, is_stated, split_tag
-from memlib.format.times import LONG_AGO, write_day
+from memlib.format.record import ARCHITECTURE, section_name
+from memlib.format.times import local_day, zone_of
 from memlib.local import folders
 from memlib.view.core import Core
 from memlib.view.root import Root, local_copy
@@ -36,12 +38,22 @@ class Hit:
     line: int
     subject: str | None
     date: str | None
+    """The day on which it was said, in the user's time zone."""
     provenance: Origin | None
     source: str | None
     """The addendum that it came from, where that is known."""
     superseded: bool
+    """Whether it no longer holds, is only the record of a change, or is an `earlier` value."""
     library: str
     score: float
+    ref: str | None = None
+    """Its reference, if it is a line of the record or a state item."""
+    heading: str = ""
+    """The headings and lead-in line that it stands under, without which it must not be shown."""
+    earlier: bool = False
+    """Whether a later value has followed it, and nobody has said that it has ended. It may well be true."""
+    remarks: str = ""
+    """What must be shown after its text: each remark in brackets, after a space."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +66,18 @@ class Filters:
     stated: bool = False
     history: bool = False
 
+    @property
+    def asks_for_probes(self) -> bool:
+        """Whether memlib's lines about its own workings are wanted."""
+        return self.history or section_name(self.subject or "") == ARCHITECTURE
+
 
 class Searcher:
     """Searches one library. `notices` says what could not be searched."""
 
     def __init__(self, root: Root, name: str, home: Path, now: datetime, config: Config | None = None) -> None:
-        self._root, self._name, self._now, self._config = root, name, now, config
+        self._root, self._name, self._config = root, name, config
+        self.now, self.zone = now, zone_of(now)
         self.folder = folders.SEARCH_INDEX.for_library(root.store.location, home)
         self._vectors, self._models = self.folder / "vectors", folders.MODELS.path(home)
         self.notices: list[str] = []
@@ -75,7 +93,7 @@ class Searcher:
         """Run `use` on an index that is up to date. The files are read under its lock, so it never goes backwards."""
 
         def update_and_use(database: Database) -> T:
-            view = View(self._root, self._now)
+            view = View(self._root, self.now)
             update = IndexUpdate(database, view, progress)
             update.run(history=history)
             self.notices = update.notices
@@ -90,14 +108,16 @@ class Searcher:
         nearness, notices = self._nearness(query, filters.history)
 
         def find(database: Database, core: Core) -> list[Hit]:
-            allowed = _allowed(database, core, filters)
-            ranked = rank(database, query, look_up(database, query, history=filters.history), allowed, limit)
+            allowed = _allowed(database, core, filters, self.zone)
+            terms = look_up(database, query, self.zone, history=filters.history)
+            ranked = rank(database, query, terms, allowed, limit)
             if nearness:
                 from memlib.commands.search.embeddings.fusion import fuse
 
                 ranked = fuse(database, query, ranked, nearness, allowed, limit, history=filters.history)
-            currency = Currency(database, core.routing)
-            return self.hits(currency.arrange(ranked, limit, allowed), currency)
+            wanted = [each for each in ranked if each.item.kind != "probe" or filters.asks_for_probes]
+            currency = Currency(database, core.routing, self.now)
+            return [self.hit(each, currency) for each in currency.arrange(wanted, limit, allowed)]
 
         hits = self.with_index(find, history=filters.history)
         self.notices += notices
@@ -114,30 +134,33 @@ class Searcher:
         from memlib.commands.search.embeddings.meaning import IndexedLines, MeaningSearch, lines_of
 
         def read(database: Database, _: Core) -> tuple[IndexedLines, str]:
-            ranked = rank(database, query, look_up(database, query, history=history), None, 1)
+            ranked = rank(database, query, look_up(database, query, self.zone, history=history), None, 1)
             return lines_of(database), topic_of(query, ranked)
 
         lines, topic = self.with_index(read, history=history)
         meaning = MeaningSearch(self._config, self._vectors, self._models, lines)
         return meaning.nearness(topic, history=history), meaning.notices
 
-    def hits(self, ranked: Sequence[RankedItem], currency: Currency) -> list[Hit]:
-        """Turn ranked items into hits."""
-        return [
-            Hit(
-                text=item.text,
-                file=item.file,
-                line=item.line,
-                subject=item.subject or item.standing,
-                date=write_day(item.time) if item.time > LONG_AGO else None,
-                provenance=split_tag(item.text.partition("\n")[0])[0],
-                source=item.note or None,
-                superseded=currency.is_superseded(item),
-                library=self._name,
-                score=round(score, 4),
-            )
-            for item, score in ranked
-        ]
+    def hit(self, ranked: RankedItem, currency: Currency) -> Hit:
+        """Turn a ranked item into a hit."""
+        item, statement = ranked.item, currency.statement(ranked.item)
+        day, is_earlier = local_day(item.time, self.zone), bool(statement and statement.is_earlier)
+        return Hit(
+            text=item.text,
+            file=item.file,
+            line=item.line,
+            subject=item.subject or item.standing,
+            date=day.isoformat() if day else None,
+            provenance=split_tag(item.text.partition("\n")[0])[0],
+            source=item.note or None,
+            superseded=is_earlier or currency.has_ended(item),
+            library=self._name,
+            score=round(ranked.score, 4),
+            ref=statement.ref if statement else currency.reference(item),
+            heading=statement.heading if statement else item.heading,
+            earlier=is_earlier,
+            remarks=currency.remarks(item),
+        )
 
     def reindex(self, progress: Progress | None) -> int:
         """Build the keyword index anew, and embed what is not embedded. Returns the number of items.
@@ -181,26 +204,29 @@ def _embeds(config: Config) -> bool:
     return config.get("embeddings.provider") not in ("off", "")
 
 
-def _allowed(database: Database, core: Core, filters: Filters) -> set[int] | None:
+def _allowed(database: Database, core: Core, filters: Filters, zone: tzinfo | None) -> set[int] | None:
     """Return the IDs of the items that pass the filters, or None where no filter is set."""
-    allowed = None
-    if filters.subject or filters.since or filters.until:
-        since, until = (filters.since or date(2, 1, 1)).isoformat(), (filters.until or date.max).isoformat()
-        query = "SELECT id, size, coalesce(subject, standing, ''), substr(time, 1, 10) FROM passages"
-        allowed = {
-            id + offset
-            for id, size, subject, day in database.sql.execute(query)
-            if (not filters.subject or core.routing.same_subject(subject, filters.subject))
-            and (not (filters.since or filters.until) or since <= day <= until)
-            for offset in range(size)
-        }
+    passing: list[set[int]] = []
+    if filters.subject:
+        passing.append(_about(database, core, filters.subject))
+    if filters.since or filters.until:
+        since, until = filters.since or date.min, filters.until or date.max
+        passing.append({id for ids, day in database.days(zone) if since <= day <= until for id in ids})
     if filters.stated:
-        tagged = database.sql.execute(
-            "SELECT id, text FROM items WHERE text LIKE '%stated%' OR text LIKE '%corrected%'"
-        )
-        stated = {id for id, text in tagged if is_stated(text)}
-        allowed = stated if allowed is None else allowed & stated
-    return allowed
+        query = "SELECT id, text FROM items WHERE text LIKE '%stated%' OR text LIKE '%corrected%'"
+        passing.append({id for id, text in database.sql.execute(query) if is_stated(text)})
+    return set.intersection(*passing) if passing else None
+
+
+def _about(database: Database, core: Core, subject: str) -> set[int]:
+    """Return the IDs of a subject's items, with those under the sub-headings of its state."""
+    query = "SELECT id, size, coalesce(subject, standing, CASE title WHEN ? THEN title END, ''), kind FROM passages"
+    found: set[int] = set()
+    for id, size, name, kind in database.sql.execute(query, (ARCHITECTURE,)):
+        names = subject_names(name) if kind == "state" else {name}
+        if any(core.routing.same_subject(each, subject) for each in names):
+            found.update(range(id, id + size))
+    return found
 
 
 class Hits(list[Hit]):

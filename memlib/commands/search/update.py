@@ -8,6 +8,7 @@ from memlib.backends.store import Content, Entry, read_all
 from memlib.commands.search import passages
 from memlib.commands.search.database import Database
 from memlib.commands.search.passages import Passage
+from memlib.commands.search.verdicts import keep_verdicts
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.encoding import NotText, read_text
 from memlib.format.episode import episode_label, read_episode
@@ -35,7 +36,7 @@ class IndexUpdate:
         """Index whatever has changed. With `history`, in the archive too."""
         self._core_files()
         self._waiting()
-        self._database.keep_verdicts(self._view)
+        keep_verdicts(self._database, self._view)
         self._listed("episode", [(entry, EPISODES) for entry in live_episodes(self._view.root)], MAX_NOTE_BYTES)
         if history:
             self._archive()
@@ -54,7 +55,7 @@ class IndexUpdate:
         if file.number == INDEX_FILE:
             return passages.of_index(self._core.index)
         if file.number == SHORT_TERM_FILE:
-            return passages.of_state(self._core.state)
+            return passages.of_state(self._core.state, self._core.lines(SHORT_TERM_FILE))
         return passages.of_record(file.number, file.name, file.document.split())
 
     def _waiting(self) -> None:
@@ -112,7 +113,7 @@ class IndexUpdate:
 
     def _of_note(self, content: Content) -> Iterator[Passage]:
         for note in parse_notes([(content.entry, content)], self._view.now, self._view.root.tombstones).notes:
-            yield from passages.of_note(note)
+            yield from passages.of_note(note, self._core.routing)
 
     def _of_episode(self, content: Content) -> Iterator[Passage]:
         if tombstones := self._core.root.tombstones:

@@ -47,7 +47,7 @@ def test_a_line_comes_with_its_subject_date_and_file(memory, library, home):
 def test_a_superseded_line_is_never_recalled_even_by_its_own_words(library, home):
     library.file("kitchen", long="[stated] worktop: oiled oak", short="[stated] Tile order: placed with Zellico")
     library.absorb()
-    library.file("kitchen", long="[corrected] worktop: granite", short="Tile order: delivered")
+    library.file("kitchen", long="[corrected] worktop: granite", short="Tile order (now): delivered")
     for _ in "waiting", "absorbed":
         shown = recaller(library, home)("Is our worktop oiled oak? Was the tile order placed with Zellico?")
         assert "granite" in shown and "delivered" in shown
@@ -59,7 +59,7 @@ def test_memlibs_own_lines_are_never_recalled(memory, home):
     library = Library.open(memory)
     Library.probe(memory)
     for _ in "waiting", "absorbed":
-        assert library.search("probe read lag")
+        assert library.search("probe read lag", history=True)
         assert recaller(library, home)("What read lag did my probe find? Where is the filing-time trigger?") == ""
         library.absorb()
 

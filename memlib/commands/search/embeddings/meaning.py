@@ -55,7 +55,10 @@ MARGIN, MARGIN_PER_DIGIT = 0.07, 0.035
 
 def lines_of(database: Database) -> IndexedLines:
     """Return the index's lines, newest first, as those are the ones to embed when there is no time for all."""
-    query = "SELECT text, items.id >= ? FROM items JOIN passages ON passages.id = passage ORDER BY 2, time DESC"
+    query = (
+        "SELECT text, items.id >= ? FROM items JOIN passages ON passages.id = passage "
+        "WHERE kind != 'answer' ORDER BY 2, time DESC"
+    )
     return database.sql.execute(query, (HISTORY,)).fetchall()
 
 
