@@ -678,7 +678,7 @@ class Library:
         """Return the record file with this number: its undated sections, then its entries, newest first."""
         from memlib.commands.browse import record_entries
 
-        return record_entries(self._root(), number)
+        return record_entries(self._view(), number)
 
     def waiting(self) -> Waiting:
         """List the addenda in the root, and those that are held."""

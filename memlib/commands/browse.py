@@ -12,6 +12,7 @@ from memlib.backends.errors import BadName, NotFound
 from memlib.backends.store import Content, Entry, outcome
 from memlib.errors import BadInput, MemlibError
 from memlib.format.addendum import GENERAL, clean_subject
+from memlib.format.answers import answer_in
 from memlib.format.encoding import NotText, read_text
 from memlib.format.episode import episode_label
 from memlib.format.index import LogRow, RoutingRow
@@ -20,8 +21,8 @@ from memlib.format.mark import PASS_ID, pass_number
 from memlib.format.markdown import is_hint
 from memlib.format.names import ARCHIVE, EPISODES, folded, manifest_name, stamp_of
 from memlib.format.patterns import pattern
-from memlib.format.record import SUPERSEDING
-from memlib.format.state import CARRIED_UP, group_name, is_only_a_date
+from memlib.format.record import SUPERSEDING, RecordItem
+from memlib.format.state import CARRIED_UP, group_name
 from memlib.format.times import LONG_AGO, read_time
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core, readable_core
@@ -30,6 +31,7 @@ from memlib.view.lines import Line
 from memlib.view.root import Root
 
 if TYPE_CHECKING:
+    from memlib.view.statements import Statement
     from memlib.view.view import View
 
 Role = Literal["core", "waiting", "archived", "episode", "folder", "other"]
@@ -179,6 +181,22 @@ class ShownItem(NamedTuple):
     stale: bool
     waiting: str | None
     """The waiting addendum that sets or confirms it."""
+    ref: str
+    subject: str | None
+    """None for a carried-up line whose subject is unknown."""
+    heading: str
+    """Its sub-headings and its lead-in line."""
+    earlier: Sequence[str]
+    """The values that it has followed without withdrawing them, newest first."""
+    is_earlier: bool
+    """Whether it is such a value itself."""
+    pinned: bool
+    timing: str | None
+    """What its dates say today: `coming`, `overdue` or `passed`."""
+    day: str | None
+    """The day that `timing` is about."""
+    remarks: str
+    """What has to be shown after the text. It is empty, or starts with a space."""
 
 
 class SubjectState(NamedTuple):
@@ -190,10 +208,25 @@ class SubjectState(NamedTuple):
 
 
 class ShownLine(NamedTuple):
-    """One line of the record, and whether a note there says that it is superseded."""
+    """One line of the record, and how it stands."""
 
     text: str
     superseded: bool
+    """Whether a note in the record says that it is superseded."""
+    ended: bool = False
+    """Whether it no longer holds, by any cause."""
+    ref: str | None = None
+    """None for a heading, and for a row of the corrections log."""
+    heading: str = ""
+    earlier: Sequence[str] = ()
+    """The values that it has followed without withdrawing them, newest first."""
+    is_earlier: bool = False
+    """Whether it is such a value itself."""
+    pinned: bool = False
+    starts: str | None = None
+    """The day from which it holds, while that is still ahead."""
+    remarks: str = ""
+    """What has to be shown after the text. It is empty, or starts with a space."""
 
 
 class ShownEntry(NamedTuple):
@@ -231,44 +264,85 @@ class Waiting(NamedTuple):
 
 def state_by_subject(view: "View", days: int) -> list[SubjectState]:
     """Return state with the waiting addenda applied. An item is stale once nobody has confirmed it for `days`."""
-    core, now = view.core, view.now
+    statements = {each.ref: each for each in view.statements if each.kind != "record"}
     subjects = []
     for entry in view.state.entries.values():
-        stale = {place for place, slot in entry.open_items() if slot.time <= now - timedelta(days=days)}
+        stale = {place for place, slot in entry.open_items() if slot.time <= view.now - timedelta(days=days)}
         items = []
         for place, text in entry.live():
-            if not (is_only_a_date(text) or entry.heads_items(place)):
-                slot = entry.slots[place]
-                note = slot.note.name if slot.note else None
-                items.append(ShownItem(text, group_name(slot.group), _known(slot.time), place in stale, note))
+            slot = entry.slots[place]
+            if statement := statements.get(entry.ref(slot, text)):
+                items.append(_shown_item(statement, view.now, group_name(slot.group), place in stale))
         if items:
-            subjects.append(SubjectState(entry.subject or GENERAL, items, len(stale)))
+            subjects.append(SubjectState(entry.subject or GENERAL, items, sum(item.stale for item in items)))
     subjects.sort(key=lambda subject: subject.name.casefold())
-    carried = core.state.carried_up.items if core.state.carried_up else []
-    items = [ShownItem(item.text, "", _known(item.time), False, None) for item in carried]
-    return [*subjects, SubjectState(CARRIED_UP, items, 0)] if items else subjects
+    carried = [_shown_item(each, view.now) for each in statements.values() if each.kind == "carried"]
+    return [*subjects, SubjectState(CARRIED_UP, carried, 0)] if carried else subjects
 
 
-def record_entries(root: Root, number: int) -> list[ShownEntry]:
+def _shown_item(statement: "Statement", now: datetime, group: str = "", is_stale: bool = False) -> ShownItem:
+    timing = statement.timing(now)
+    return ShownItem(
+        text=statement.text,
+        group=group,
+        confirmed=_known(statement.time),
+        stale=is_stale,
+        waiting=statement.source or None,
+        ref=statement.ref,
+        subject=statement.subject,
+        heading=statement.heading,
+        earlier=[each.value for each in statement.earlier],
+        is_earlier=statement.is_earlier,
+        pinned=statement.pinned,
+        timing=timing.kind if timing else None,
+        day=timing.day.isoformat() if timing else None,
+        remarks=statement.remarks(),
+    )
+
+
+def record_entries(view: "View", number: int) -> list[ShownEntry]:
     """Return a record file's undated sections, then its entries, newest first. Raises `NotFound`."""
     from memlib.commands.facts import Sources
 
-    core = Core(root)
+    core = view.core
     if number not in core.records:
         advice = " ".join(core.problems) or "`memlib index` shows the routing table."
         raise NotFound(f"The library has no readable record file numbered {number:02d}. {advice}")
-    items = (item for item in core.records[number].items if item.section != SUPERSEDING and not is_hint(item.text))
-    sources = Sources(core, ())
+    items = filter(_is_listed, core.records[number].items)
+    sources, shown = Sources(core, ()), _shown_lines(view, number)
     undated, dated = [], []
     for (section, about, entry), run in groupby(items, lambda item: (item.section, item.about, item.entry)):
         found = list(run)
-        lines = [ShownLine(item.text, item.superseded) for item in found]
+        lines = [shown.get(item.line + 1) or ShownLine(item.text, item.superseded) for item in found]
         if entry:
             source = sources.name_of(Line("", number, entry.time, entry.subject, None, entry.source, entry.digest))
             dated.append(ShownEntry(entry.title, entry.subject, _known(entry.time), entry.start + 1, source, lines))
         else:
             undated.append(ShownEntry(section, about, None, found[0].line + 1, None, lines))
     return undated + sorted(dated, key=lambda entry: (entry.time or LONG_AGO, entry.line), reverse=True)
+
+
+def _is_listed(item: RecordItem) -> bool:
+    return item.section != SUPERSEDING and not is_hint(item.text) and not answer_in(item.text)
+
+
+def _shown_lines(view: "View", file: int) -> dict[int, ShownLine]:
+    """Return the lines that a record file holds, by their number in it."""
+    holding = {each.ref: each for shown in view.statements if shown.kind == "record" for each in shown.with_values()}
+    found = {}
+    for line in (line for line in view.lines if line.file == file and not (line.waiting or line.is_heading)):
+        shown = ShownLine(line.text, line.noted, view.facts.has_ended(line), line.ref, line.heading)
+        if view.facts.holds(line) and (statement := holding.get(line.ref)):
+            timing = statement.timing(view.now)
+            shown = shown._replace(
+                earlier=[each.value for each in statement.earlier],
+                is_earlier=statement.is_earlier,
+                pinned=statement.pinned,
+                starts=timing.day.isoformat() if timing else None,
+                remarks=statement.remarks(),
+            )
+        found[line.number] = shown
+    return found
 
 
 def waiting(view: "View") -> Waiting:

@@ -11,8 +11,8 @@ from memlib.errors import BadInput, TryLater
 from memlib.format.addendum import GENERAL, clean_subject
 from memlib.format.compose import compose_body
 from memlib.format.encoding import readable
-from memlib.format.items import claims_in, marker_of, split_label, without_always
-from memlib.format.keys import name_key
+from memlib.format.items import HEADING_SEPARATOR, claims_in, marker_of, split_label, without_always
+from memlib.format.keys import name_key, subject_key
 from memlib.format.markdown import bullet, one_line
 from memlib.format.names import LONG_TERM_FILE
 from memlib.format.record import quotation
@@ -57,6 +57,8 @@ class CorrectionNote:
     fact: Fact
     subject: str
     long: str
+    heading: str = ""
+    """What the fact stands under, which the correction must stand under too."""
     drops: dict[str, list[str]] = field(default_factory=dict)
     """By subject, the drop lines for state items that still give an old value."""
     said: datetime | None = None
@@ -65,7 +67,8 @@ class CorrectionNote:
 
     def body(self, writer: str) -> str:
         """Compose the addendum's body: the corrected line, then the drops."""
-        body = compose_body(self.subject, f"{self.fact.key} corrected", writer, long=[self.long])
+        long = [f"{self.heading}:", self.long] if self.heading else [self.long]
+        body = compose_body(self.subject, f"{self.fact.key} corrected", writer, long=long)
         for subject, lines in self.drops.items():
             body += "\n".join([f"\n## -> drop-from-short | {clean_subject(subject)}\n", *map(bullet, lines), ""])
         return body
@@ -100,7 +103,7 @@ def correct(
     return note.filed(file(note.body(writer or ""), writer=writer, said=said))
 
 
-def blind_draft(key: str, value: str, subject: str, now: datetime) -> CorrectionNote:
+def blind_draft(key: str, value: str, subject: str, now: datetime, heading: str = "") -> CorrectionNote:
     """Draft a correction without a look at the library. Raises `BadInput` unless it would be read back as a fact."""
     key, value, subject = one_line(readable(key)).rstrip(":"), one_line(readable(value)), clean_subject(subject)
     if not value:
@@ -108,15 +111,14 @@ def blind_draft(key: str, value: str, subject: str, now: datetime) -> Correction
     # A capital would make the key a speaker's name, and quotation marks keep a value from naming another line.
     for text, name in product((value, f"“{value}”", f"«{value}»"), (key, key.lower())):
         long = f"[corrected] {name}: {text}"
-        fact = fact_in(
-            Line(bullet(long), LONG_TERM_FILE, now, subject, standing_section(subject), digest="new", waiting=True)
-        )
+        line = Line(bullet(long), LONG_TERM_FILE, now, subject, standing_section(subject), digest="new", waiting=True)
+        fact = fact_in(line._replace(heading=heading))
         if (
             fact
             and (name_key(fact.key), fact.value) == (key_of(f"{key}: "), without_always(text))
             and not claims_in(fact.line.text)
         ):
-            return CorrectionNote(fact, subject, long)
+            return CorrectionNote(fact, subject, long, heading)
     raise BadInput(
         f"“{key}” cannot be a fact's key, so nothing was filed. A key names one thing in at most {MAX_KEY_WORDS} "
         "words, such as coffee_order, and has no punctuation."
@@ -131,15 +133,12 @@ def draft(view: View, key: str, value: str, subject: str | None) -> CorrectionNo
     facts, marker = view.facts, marker_of(f"{key}: ")
     key = split_label(f"{key}: ")[0] or key if marker else key
     current = [fact for fact in facts.values_of(key) if facts.holds(fact.line) and fact.marker != "no longer"]
-    own = [fact for fact in current if not subject or facts.is_about(fact.line, subject)]
-    labelled = [each for each in _with_label(view, key) if not each.fact]
-    if not subject:
-        subject = _only_subject(key, [fact.line.about for fact in own] or [each.subject for each in labelled], view)
-    elif own:
-        subject = own[-1].line.about or subject
-
-    name = own[-1].key if own else key
-    note = blind_draft(f"{name} ({marker})" if marker else name, value, subject, view.now)
+    labelled = _with_label(view, key)
+    meant = _meant(key, subject, labelled, view)
+    subject = (meant and meant.subject) or subject or GENERAL
+    name = meant.fact.key if meant and meant.fact else key
+    heading = meant.heading if meant else ""
+    note = blind_draft(f"{name} ({marker})" if marker else name, value, subject, view.now, heading)
     rivals = facts.rivals(note.fact)
     # Another writer's clock may be ahead, and the correction has to be the later line.
     latest = max((rival.line.time for rival in rivals), default=view.now)
@@ -150,9 +149,10 @@ def draft(view: View, key: str, value: str, subject: str | None) -> CorrectionNo
         return note
 
     note.replaced = [rival.value for rival in rivals]
-    same = view.core.routing.same_owner
-    _supersede(note, [each for each in labelled if each.kind == "record" and same(each.subject or GENERAL, subject)])
-    _drop(note, [each for each in labelled if each.kind == "item"], rivals, view)
+    beside = [each for each in labelled if not each.fact and name_key(each.heading) == name_key(heading)]
+    own = [each for each in beside if view.core.routing.same_owner(each.subject or GENERAL, subject)]
+    _supersede(note, [each for each in own if each.kind == "record"])
+    _drop(note, [each for each in beside if each.kind in ("item", "carried") and each.subject], rivals, view)
     if not note.replaced:
         note.notices += _about_new_key(key, subject, current, facts)
     return note
@@ -162,7 +162,7 @@ def _with_label(view: View, key: str) -> list[Statement]:
     """Return the current lines and items that have the key as their label, with their earlier values."""
     wanted = name_key(key)
     values = (each for statement in view.statements for each in statement.with_values())
-    return [each for each in values if key_of(each.text) == wanted]
+    return [each for each in values if key_of(each.text) == wanted and marker_of(each.text) != "no longer"]
 
 
 def _about_new_key(key: str, subject: str, elsewhere: Sequence[Fact], facts: Facts) -> list[str]:
@@ -175,22 +175,40 @@ def _about_new_key(key: str, subject: str, elsewhere: Sequence[Fact], facts: Fac
     return []
 
 
-def _only_subject(key: str, names: Sequence[str | None], view: View) -> str:
-    """Return the one subject that all the names mean. Raises `BadInput` where there are several."""
-    subjects: list[str] = []
-    for name in (name or GENERAL for name in names):
-        if not any(view.core.routing.same_owner(name, other) for other in subjects):
-            subjects.append(name)
-    if len(subjects) > 1:
-        raise BadInput(
-            f"Several subjects have {key}: {', '.join(subjects)}. Nothing was filed. Say which with --subject."
-        )
-    if view.core.problems and not subjects:
+def _meant(key: str, subject: str | None, labelled: Sequence[Statement], view: View) -> Statement | None:
+    """Return the latest line in the one place that a correction means, a fact rather than any other line.
+
+    `subject` may also be a heading. Raises `BadInput` where several subjects or headings have the key.
+    """
+    same = view.core.routing.same_owner
+    if subject:
+        own = [each for each in labelled if any(same(name, subject) for name in (each.subject, each.standing) if name)]
+        labelled = own or [each for each in labelled if _is_under(each, subject)]
+    found = sorted([each for each in labelled if each.fact] or labelled, key=lambda each: each.time)
+    if view.core.problems and not (found or subject):
         raise BadInput(
             f"{key} may be in a file that cannot be read. {view.core.problems[0]} Nothing was filed. "
             "To file it all the same, give --subject."
         )
-    return subjects[0] if subjects else GENERAL
+    subjects: list[str] = []
+    for name in (each.subject or GENERAL for each in found):
+        if not any(same(name, other) for other in subjects):
+            subjects.append(name)
+    _require_one(key, "subjects", subjects)
+    found = [each for each in found if not each.heading] or found
+    _require_one(key, "headings", list({name_key(each.heading): each.heading for each in found}.values()))
+    return found[-1] if found else None
+
+
+def _is_under(statement: Statement, name: str) -> bool:
+    """Whether a name is one of a line's headings, or all of them."""
+    titles = (statement.heading, *statement.heading.split(HEADING_SEPARATOR))
+    return any(title and subject_key(title) == subject_key(name) for title in titles)
+
+
+def _require_one(key: str, kind: str, names: Sequence[str]) -> None:
+    if len(names) > 1:
+        raise BadInput(f"Several {kind} have {key}: {', '.join(names)}. Nothing was filed. Say which with --subject.")
 
 
 def _supersede(note: CorrectionNote, lines: Sequence[Statement]) -> None:
@@ -207,10 +225,10 @@ def _supersede(note: CorrectionNote, lines: Sequence[Statement]) -> None:
 def _drop(note: CorrectionNote, items: Sequence[Statement], rivals: Sequence[Fact], view: View) -> None:
     """Drop the subject's items of this label, and any subject's that repeats the old value of a standing fact.
 
-    An item under a sub-heading is somebody else's, and `Open:` items are many things, so those stay.
+    `Open:` items are many things, so those stay.
     """
     standing = [rival for rival in rivals if rival.line.standing or not rival.line.subject]
-    for item in (item for item in items if not (item.heading or is_one_of_many(item.text))):
+    for item in (item for item in items if not is_one_of_many(item.text)):
         stale, subject = note.fact._replace(value=item.value), item.subject or GENERAL
         is_meant = view.core.routing.same_owner(subject, note.subject) or any(agree(stale, old) for old in standing)
         if is_meant and not agree(stale, note.fact):

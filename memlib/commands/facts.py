@@ -14,16 +14,18 @@ from memlib.errors import BadInput
 from memlib.format.addendum import MAX_NOTE_BYTES, Note
 from memlib.format.encoding import NotText, read_text
 from memlib.format.front_matter import read_front_matter
-from memlib.format.items import Origin
+from memlib.format.items import Marker, Origin, join_headings
 from memlib.format.keys import name_key
-from memlib.format.markdown import one_line, unescape
-from memlib.format.names import folded, stamp_of
+from memlib.format.markdown import pieces
+from memlib.format.names import folded, note_digest, stamp_of
 from memlib.format.patterns import pattern
-from memlib.format.times import LONG_AGO, write_day
+from memlib.format.references import wording
+from memlib.format.times import LONG_AGO, local_day, local_time
 from memlib.view.archive import Archive
 from memlib.view.core import Core
 from memlib.view.facts import Fact, Facts
 from memlib.view.lines import Line
+from memlib.view.statements import Statement
 from memlib.view.view import View
 
 Status = Literal["current", "replaced", "blocked"]
@@ -41,12 +43,23 @@ class KnownFact:
     source: str | None
     """The addendum that it came from, by the name that `read` takes. None: nothing shows where it came from."""
     date: str | None
+    """The day on which it was said, in the user's time zone."""
     waiting: bool
+    ref: str
+    earlier: Sequence[str]
+    """The values that it has followed without withdrawing them, newest first."""
+    pinned: bool
+    heading: str
+    """The headings and lead-in line that it stands under."""
+    starts: str | None
+    """The day from which it holds, while that is still ahead."""
+    remarks: str
+    """What has to be shown after the value, such as its earlier values. It is empty, or starts with a space."""
 
 
 @dataclass(frozen=True)
 class Conflict:
-    """A correction, and a value that the user stated later. The correction stands until they correct the key again."""
+    """A correction, and another value that the user stated later. Both are shown until somebody says which holds."""
 
     corrected: KnownFact
     stated: KnownFact
@@ -70,8 +83,12 @@ class PastValue:
     subject: str | None
     time: datetime | None
     status: Status
-    """A blocked value never took effect, because the one that stood had a higher rank or was later."""
+    """Whether it is a latest value, one that another has followed, or one that another has outranked.
+
+    This does not say that a value is false: see `earlier`, `in_conflict` and `repeated`.
+    """
     replaced: str | None
+    """The value that was the latest before it."""
     note: str | None
     """The addendum, by the name that `read` takes."""
     note_is_missing: bool
@@ -79,16 +96,47 @@ class PastValue:
     """What the addendum was distilled or imported from."""
     quote: str | None
     turn: int | None
+    ref: str
+    heading: str
+    local_time: str | None
+    """Its time in the user's zone, or only the day where no more is known."""
+    marker: Marker | None
+    earlier: bool
+    """Whether a later value has followed it, and nobody has said what that means for it."""
+    in_conflict: bool
+    """Whether it is a correction or a later statement, of which nobody has said which holds."""
+    repeated: bool
+    """Whether another line says the same."""
+    withdraws: bool
+    """Whether `replaced` has ended, and is not merely an earlier value or the same one."""
+    starts: str | None
+    """The day from which it holds, while that is still ahead."""
+    edited: bool
+    """Whether somebody has changed the line by hand, so that its note says something else."""
+
+    @property
+    def verdict(self) -> str:
+        """How the value stands, in words."""
+        if self.marker == "no longer" and self.status != "blocked":
+            return "no longer"
+        if self.earlier:
+            return "earlier and not withdrawn"
+        if self.in_conflict:
+            return "in conflict"
+        if self.starts:
+            return f"coming on {self.starts}"
+        return "said more than once" if self.repeated else self.status
 
     def lines(self) -> Iterator[str]:
         """Word the value and where it came from."""
-        when = f"{self.time:%Y-%m-%d %H:%M}Z" if self.time else "undated"
-        yield f"{when}  “{self.value}”  ({', '.join(filter(None, (self.status, self.origin, self.subject)))})"
+        about = ", ".join(filter(None, (self.verdict, self.origin, join_headings([self.subject or "", self.heading]))))
+        yield f"{self.local_time or 'undated'}  “{self.value}”  ({about})"
         note = self.note or "none, written by hand"
         turn = "" if self.turn is None else f" (turn {self.turn})"
         details = {
-            "replaced": self.replaced and f"“{self.replaced}”",
+            "replaced" if self.withdraws else "after": self.replaced and f"“{self.replaced}”",
             "note": f"{note} (not found)" if self.note_is_missing else note,
+            "edited": self.edited and "by hand, since the note was absorbed",
             "source": self.source,
             "said": self.quote and f"“{self.quote}”{turn}",
         }
@@ -112,23 +160,46 @@ class History:
 
 
 def list_facts(view: View, subject: str | None = None) -> FactList:
-    """List the current facts in the order of their keys."""
-    facts, sources = view.facts, Sources(view.core, view.notes)
-
-    def is_wanted(fact: Fact) -> bool:
-        return not subject or facts.is_about(fact.line, subject)
-
-    def known(fact: Fact) -> KnownFact:
-        line = fact.line
-        day = write_day(line.time) if line.time > LONG_AGO else None
-        return KnownFact(fact.key, fact.value, fact.origin, line.about, sources.name_of(line), day, line.waiting)
-
-    shown = sorted(filter(is_wanted, facts.current), key=lambda fact: (name_key(fact.key), fact.line.about or ""))
-    conflicts = [Conflict(known(old), known(new)) for old, new in facts.conflicts if is_wanted(old) or is_wanted(new)]
+    """List the current facts in the order of their keys. A key with several values has a row for each."""
+    sources = Sources(view.core, view.notes)
+    current = [(each, each.fact) for each in view.statements if each.fact and each.fact.marker != "no longer"]
+    current.sort(key=lambda pair: (name_key(pair[1].key), pair[0].subject or "", pair[0].time))
+    facts, conflicts = [], list[Conflict]()
+    for statement, fact in current:
+        if subject and not view.facts.is_about(fact.line, subject):
+            continue
+        known = _known(statement, fact, view, sources)
+        facts.append(known)
+        later = (_known(each, each.fact, view, sources) for each in statement.disputed_by if each.fact)
+        conflicts += (Conflict(known, each) for each in later)
     notices = [*view.omissions, *(f"{line.source}: {reason}" for line, reason in view.claims.refused)]
-    if facts.current and not shown:
-        notices.append(f"No fact is about “{subject}”. There are facts about: {_subjects(facts.current)}.")
-    return FactList(list(map(known, shown)), conflicts, notices)
+    if current and not facts:
+        subjects = _subjects(fact for _, fact in current)
+        notices.append(f"No fact is about “{subject}”. There are facts about: {subjects}.")
+    return FactList(facts, conflicts, notices)
+
+
+def _known(statement: Statement, fact: Fact, view: View, sources: "Sources") -> KnownFact:
+    day = local_day(statement.time, view.zone)
+    return KnownFact(
+        key=fact.key,
+        value=fact.value,
+        origin=fact.origin,
+        subject=statement.subject,
+        source=sources.name_of(fact.line),
+        date=day.isoformat() if day else None,
+        waiting=fact.line.waiting,
+        ref=statement.ref,
+        earlier=[each.value for each in statement.earlier],
+        pinned=statement.pinned,
+        heading=statement.heading,
+        starts=_starts(fact, view.facts),
+        remarks=statement.remarks(),
+    )
+
+
+def _starts(fact: Fact, facts: Facts) -> str | None:
+    return str(fact.starts) if facts.is_coming(fact) and facts.holds(fact.line) else None
 
 
 def history(view: View, key: str, subject: str | None = None) -> History:
@@ -147,6 +218,7 @@ def history(view: View, key: str, subject: str | None = None) -> History:
 
 def _values(wanted: Sequence[Fact], view: View) -> Iterator[PastValue]:
     facts, sources = view.facts, Sources(view.core, view.notes)
+    in_conflict = {fact.line for pair in facts.conflicts for fact in pair}
     for fact in wanted:
         line, replaced = fact.line, facts.replaced.get(fact.line)
         name, text = sources.read(line) or (line.source or None, None)
@@ -163,13 +235,24 @@ def _values(wanted: Sequence[Fact], view: View) -> Iterator[PastValue]:
             source=source_of(text or ""),
             quote=quote,
             turn=turn,
+            ref=line.ref,
+            heading=line.heading,
+            local_time=local_time(line.time, view.zone),
+            marker=fact.marker,
+            earlier=line in facts.earlier,
+            in_conflict=line in in_conflict,
+            repeated=line in facts.repeated,
+            withdraws=bool(replaced and facts.has_ended(replaced.line)),
+            starts=_starts(fact, facts),
+            edited=bool(line.digest and text is not None and not _is_in(line, text)),
         )
 
 
 def _status(fact: Fact, facts: Facts) -> Status:
     if fact.line in facts.blocked:
         return "blocked"
-    return "current" if facts.holds(fact.line) else "replaced"
+    is_latest = facts.holds(fact.line) and fact.line not in facts.earlier and fact.marker != "no longer"
+    return "current" if is_latest else "replaced"
 
 
 def _subjects(facts: Iterable[Fact]) -> str:
@@ -194,15 +277,15 @@ class Sources:
         return next(map(self._name, self._candidates(line)), line.source or None)
 
     def read(self, line: Line) -> tuple[str, str] | None:
-        """Return the name and text of the addendum that really holds the line."""
+        """Return the name and text of the addendum that the line came from, even if the line was edited since."""
         if note := self._waiting.get(line.digest):
             return note.name, note.text
-        first = _bare(line.text.partition("\n")[0])
         for entry in self._candidates(line):
             with suppress(StoreError, NotText):
-                text = read_text(self._store.read(entry, MAX_NOTE_BYTES).data)
-                # Whoever merged a note by hand may have reworded it.
-                if not line.digest or first in _bare(text):
+                text, stamp = read_text(self._store.read(entry, MAX_NOTE_BYTES).data), stamp_of(entry.name)
+                is_the_note = stamp and note_digest(stamp, text) == line.digest
+                # Whoever merged a note by hand may have reworded it, and a note may have grown since its pass.
+                if is_the_note or not line.digest or _is_in(line, text):
                     return self._name(entry), text
         return None
 
@@ -244,5 +327,9 @@ def quote_in(item: str) -> tuple[str | None, int | None]:
     return (said[1], int(said[2]) if said[2] else None) if said else (None, None)
 
 
-def _bare(text: str) -> str:
-    return one_line(unescape(text))
+def _is_in(line: Line, addendum: str) -> bool:
+    """Whether an addendum has the line's first line, whatever a formatter has done to either."""
+    first = wording(line.text.partition("\n")[0])
+    lines = addendum.split("\n")
+    items = ("\n".join(lines[piece.start : piece.end]) for piece in pieces(lines, open_fences=False))
+    return first in map(wording, lines) or wording(line.text) in map(wording, items)

@@ -39,6 +39,7 @@ _LABEL = pattern(
 )
 _ALWAYS = pattern(r"[ \t]*[*_]{0,2}\\?\(always\\?\)[*_]{0,2}(?=[\s.!\"”]*$)", re.IGNORECASE)
 MAX_LABEL_WORDS = 5
+HEADING_SEPARATOR = " › "
 
 
 def without_bullet(line: str) -> str:
@@ -137,7 +138,7 @@ def with_headings(items: Sequence[str]) -> list[str | None]:
 
 def join_headings(titles: Iterable[str]) -> str:
     """Join the titles that a line stands under, the outermost first."""
-    return " › ".join(filter(None, titles))
+    return HEADING_SEPARATOR.join(filter(None, titles))
 
 
 def is_lead_in(item: str) -> bool:

@@ -58,17 +58,29 @@ def zone_of(now: datetime) -> tzinfo | None:
 
 
 def local_day(time: datetime, zone: tzinfo | None) -> date | None:
-    """Return the day of a time in the user's zone, or None for text that has no date.
+    """Return the day of a time in the user's zone, or None for text that has no date."""
+    return _in_zone(time, zone).date() if time > LONG_AGO else None
 
-    Midnight UTC stands for a day that was written without a time, and is that day everywhere.
-    """
+
+def local_time(time: datetime, zone: tzinfo | None) -> str | None:
+    """Write a time in the user's zone, to the minute and with its offset. Text that has no date gives None."""
     if time <= LONG_AGO:
         return None
-    is_only_a_day = time.tzinfo is UTC and time.time() == LONG_AGO.time()
+    if _is_only_a_day(time):
+        return write_day(time)
+    return _in_zone(time, zone).isoformat(" ", "minutes").replace("+00:00", "Z")
+
+
+def _is_only_a_day(time: datetime) -> bool:
+    """Whether a time is midnight UTC, which stands for a day without a time, and is that day everywhere."""
+    return time.tzinfo is UTC and time.time() == LONG_AGO.time()
+
+
+def _in_zone(time: datetime, zone: tzinfo | None) -> datetime:
     try:
-        return time.date() if is_only_a_day else time.astimezone(zone).date()
+        return time if _is_only_a_day(time) else time.astimezone(zone)
     except (OverflowError, OSError, ValueError):
-        return time.date()
+        return time
 
 
 def start_of(day: date | None) -> datetime:

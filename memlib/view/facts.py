@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from memlib.english.dates import first_day
+from memlib.english.labels import is_specific
 from memlib.english.words import named_values
 from memlib.format.addendum import GENERAL
 from memlib.format.items import (
@@ -132,7 +133,9 @@ class Facts:
         self._withdrawn = {line for line in lines if line.noted} | claimed
         self.answers = Answers(lines)
         self.ended = set(self._withdrawn)
-        """The lines that no longer hold or never did, and those that a later line only repeats."""
+        """The lines that no longer hold or never did, and the `repeated` ones."""
+        self.repeated: set[Line] = set()
+        """The lines that are out of sight only because another line says the same."""
         self.every = sorted(filter(None, map(fact_in, lines)), key=self._effective_time)
         """Every value that any key has had, oldest first."""
         self.corrections: list[Succession] = []
@@ -156,6 +159,10 @@ class Facts:
     def holds(self, line: Line) -> bool:
         """Whether nobody has ended a line, be it a fact or not. An earlier value holds."""
         return line not in self.ended
+
+    def has_ended(self, line: Line) -> bool:
+        """Whether a line is history. One that another line only repeats is not."""
+        return line in self.ended and line not in self.repeated
 
     def is_coming(self, fact: Fact) -> bool:
         """Whether a fact is `from` a day that is still ahead."""
@@ -220,6 +227,7 @@ class Facts:
         if blocker := _blocker(values, new):
             self.blocked[new.line] = blocker
             self.ended.add(new.line)
+            self.repeated.update([new.line] if agree(blocker, new) else [])
         elif new.marker == "no longer":
             self._end_named(values, new)
         elif self._is_disputed(values, new):
@@ -275,6 +283,7 @@ class Facts:
                 children = old.line.text.split("\n")[1:]
                 if all(map(_ABOUT_ITS_LINE.match, children)) or wording(old.line.text) == wording(new.line.text):
                     self.ended.add(old.line)
+                    self.repeated.add(old.line)
                     self.replaced.setdefault(new.line, old)
 
     def _end_named(self, values: _Values, new: Fact) -> None:
@@ -340,21 +349,32 @@ class Facts:
     def _scope_for(self, new: Fact) -> _Scope:
         """Return the fact's own scope, unless that has no value of its key and the fact clearly means another."""
         own, scopes = self._scope_of(new), self._values[name_key(new.key)]
-        if own in scopes or own.heading:
+        if own in scopes:
             return own
-        meant = [
-            scope for scope, values in scopes.items() if values.last and self._reaches(new, own, scope, values.last)
+        owned = [
+            scope
+            for scope, values in scopes.items()
+            if values.last and _shares_owner(new, own, scope, self._is_the_users(values.last))
         ]
+        meant = [scope for scope in owned if scope.heading == own.heading]
+        # A heading may say whose a value is. So only a writer who means an older value reaches past one, and only
+        # from under none, or one like `Changes` that names nobody.
+        if not meant and (new.marker in ("now", "no longer") or new.origin == "corrected"):
+            meant = [] if is_specific(new.line.heading) else owned
         return meant[0] if len(meant) == 1 else own
 
-    def _reaches(self, new: Fact, own: _Scope, other: _Scope, old: Fact) -> bool:
-        """Whether a fact under no heading may mean a value in another scope."""
-        is_the_users = bool(old.line.standing) and self._routing.owner(old.line.standing or "") == THE_USER
-        if other.owner == own.owner or (own.owner == THE_USER and is_the_users):
-            return True
-        # A correction also reaches a value where one of the two was filed without saying whose it is.
-        unnamed = {THE_USER if subject_key(each.owner) == GENERAL else each.owner for each in (own, other)}
-        return new.origin == "corrected" and (not other.owner or unnamed == {THE_USER})
+    def _is_the_users(self, fact: Fact) -> bool:
+        """Whether a fact is in one of the user's own sections, under whatever sub-heading."""
+        return bool(fact.line.standing) and self._routing.owner(fact.line.standing or "") == THE_USER
+
+
+def _shares_owner(new: Fact, own: _Scope, other: _Scope, other_is_the_users: bool) -> bool:
+    """Whether a fact may be about the same person or thing as the values of another scope."""
+    if other.owner == own.owner or (own.owner == THE_USER and other_is_the_users):
+        return True
+    # A correction also reaches a value where one of the two was filed without saying whose it is.
+    owners = {THE_USER if subject_key(each.owner) == GENERAL else each.owner for each in (own, other)}
+    return new.origin == "corrected" and (not other.owner or owners == {THE_USER})
 
 
 def _blocker(values: _Values, new: Fact) -> Fact | None:

@@ -92,7 +92,7 @@ def test_any_value_stays_text(library):
 
 @pytest.mark.parametrize(
     ("key", "value"),
-    [("", "x"), ("Note", "x"), ("a: b", "x"), ("one two three four five", "x"), ("## x", "x"), ("tea", " \n")],
+    [("", "x"), ("a: b", "x"), ("one two three four five", "x"), ("## x", "x"), ("tea", " \n")],
 )
 def test_what_could_not_be_a_fact_is_refused(memory, library, key, value):
     with pytest.raises(BadInput, match="othing was filed"):
