@@ -4,6 +4,7 @@ People state the essentials first, so neither the newest lines nor the oldest ca
 """
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,6 +14,7 @@ from typing import TypeVar
 
 from memlib.commands.context.page import NAME, Choice, Listing, Page, size
 from memlib.commands.context.subjects import SubjectLines
+from memlib.english.phrases import is_task
 from memlib.format.keys import subject_key
 from memlib.format.times import LONG_AGO
 from memlib.view.routing import THE_USER
@@ -32,14 +34,11 @@ STALE = timedelta(days=30)
 OWN_EARLIER = 10
 """How many earlier values a fact about the user is shown with. A rule is shown with all."""
 
-# What a byte of each kind of line counts as in its subject's share.
-ESSENTIAL, USUAL, MINOR = 1, 2, 4
+# What a byte of each kind of line counts as in its subject's share. The lighter a kind, the more of it is shown.
+ESSENTIAL, STATED, LIVE, MINOR = 3, 4, 16, 40
 
 _RULES = ("preferences", "preference", "rules", "instructions", "doctrine", "positions")
-_OVERFLOW = (
-    "The pinned lines and the user's own subjects and rules do not all fit here. "
-    "Fetch each one below that lacks lines before you act.\n"
-)
+_OVERFLOW = "The user's own subjects, rules and pins do not all fit here. Fetch the rest before you act.\n"
 
 
 @dataclass(frozen=True)
@@ -86,8 +85,8 @@ class Budget:
             page.opening += _OVERFLOW if page.budget > 4 * len(_OVERFLOW) else ""
             self._take_the_first_claims(promises, page.budget * 4 // 5)
             page.take(self._due(), page.share_of_the_rest(0.5))
-            page.take(self._pointers())
-            page.take(self._standing_cut_short())
+            page.take(self._pointers(), page.share_of_the_rest(0.8))
+            page.take(choice for choice in self._standing_cut_short() if choice.holder in self._rules)
         here = chain.from_iterable(map(self._queues, self._subjects_of(directory)))
         at_hand = _in_turn(self._due(), self._cut_lines(extras.episodes), _shared(here))
         page.take(at_hand, page.share_of_the_rest(0.5))
@@ -107,10 +106,8 @@ class Budget:
             page.take(every_value)
 
     def _take_everything(self, fuller: Iterable[Choice]) -> bool:
-        """Show all there is, if that fits. Counting characters first spares a large library the layout."""
+        """Show all there is, if that fits. `fuller` are the lines that are shown with more than the usual."""
         page, listings = self._page, (*self._extras.above, *self._extras.below)
-        if sum(len(each.text) for subject in page.subjects for each in subject.statements) > page.budget:
-            return False
         lines = (Choice(subject, place) for subject in page.subjects for place in range(len(subject.statements)))
         return page.take_all(chain(lines, fuller, *map(_whole_lines, listings)))
 
@@ -132,7 +129,9 @@ class Budget:
         promised = [each for each in self._page.subjects if _section_of(each) in promises]
         asked = {each: min(promises[_section_of(each) or ""], self._page.budget) for each in promised}
         while not self._page.take_all(chain.from_iterable(_first_characters(*each) for each in asked.items())):
-            asked = {subject: characters * 9 // 10 for subject, characters in asked.items()}
+            if self._page.is_brief:
+                asked = {subject: characters * 9 // 10 for subject, characters in asked.items()}
+            self._page.is_brief = True
 
     def _pinned(self) -> Iterator[Choice]:
         for subject in self._page.subjects:
@@ -211,7 +210,8 @@ class Budget:
         """Yield the places of a subject's live items with their weights, newest first."""
         for place, item in _newest_state(subject):
             if not self._is_stale(item) and not _has_passed(subject, place):
-                yield place, USUAL if self._view.now - item.time <= RECENT else MINOR
+                is_live = self._view.now - item.time <= RECENT or is_task(item.text)
+                yield place, STATED if item.is_stated else LIVE if is_live else MINOR
 
     def _stale(self, subject: SubjectLines) -> Iterator[Choice]:
         for place, item in _newest_state(subject):
@@ -238,25 +238,27 @@ class Budget:
 
 
 def _ranked_record(subject: SubjectLines) -> Iterator[tuple[int, int]]:
-    """Yield the places of a subject's record lines with their weights, the most important first.
-
-    After the essentials the order is newest first, so that such a line is not shown without those that followed it.
-    """
+    """Yield the places of a subject's record lines with their weights, the most important first."""
     record = {place: each for place, each in enumerate(subject.statements) if each.kind == "record"}
-    newest = sorted(record, key=lambda place: record[place].time, reverse=True)
-    stated = [place for place in newest if record[place].is_stated]
-    said = stated or newest
-    first_words = [place for place in said if record[place].time == record[said[-1]].time][:FIRST_WORDS]
-    facts = [place for place, each in record.items() if each.fact]
-    # An essential may come in any note, so the facts are taken from both ends.
-    facts = sorted(dict.fromkeys(_in_turn(facts, reversed(facts))), key=lambda place: not record[place].is_stated)
+    stated = [place for place, each in record.items() if each.is_stated]
+    said = stated or list(record)
+    first_words = [place for place in said[:FIRST_WORDS] if record[place].time == record[said[0]].time]
+    facts = _from_both_ends([place for place, each in record.items() if each.fact])
+    facts.sort(key=lambda place: not record[place].is_stated)
     essentials = list(dict.fromkeys(_in_turn(facts, first_words)))
-    essentials[BEFORE_THE_LATEST:BEFORE_THE_LATEST] = stated[:1]
-    weights: dict[int, int] = {}
-    for places, weight in ((essentials, ESSENTIAL), (stated, USUAL), (newest, MINOR)):
-        for place in places:
-            weights.setdefault(place, weight)
+    essentials[BEFORE_THE_LATEST:BEFORE_THE_LATEST] = stated[-1:]
+
+    weights = dict.fromkeys(essentials, ESSENTIAL)
+    for place in _from_both_ends([place for place in reversed(stated) if place not in weights]):
+        weights[place] = STATED
+    for place in sorted(record, key=lambda place: record[place].time, reverse=True):
+        weights.setdefault(place, MINOR)
     yield from weights.items()
+
+
+def _from_both_ends(places: list[int]) -> list[int]:
+    """Order places from both ends to the middle: what matters was either said early, or is the latest."""
+    return list(dict.fromkeys(_in_turn(places, reversed(places))))
 
 
 def _newest_state(subject: SubjectLines) -> list[tuple[int, Statement]]:
@@ -286,8 +288,7 @@ def _is_standing(subject: SubjectLines) -> bool:
 
 def _holds_rules(subject: SubjectLines) -> bool:
     """Whether a subject is named as one that says how to work with the user."""
-    name = subject.name.casefold()
-    return name == "method" or name.replace("-", " ").replace("_", " ").rpartition(" ")[2] in _RULES
+    return re.split(r"[\W_]+", subject.name.casefold())[-1] in _RULES
 
 
 def _whole_lines(listing: Listing) -> Iterator[Choice]:

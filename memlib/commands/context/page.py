@@ -107,23 +107,32 @@ class Page:
         """`subjects` are in the order in which they are shown."""
         self.opening = opening if size(opening) <= (most := max(budget // 2, 200)) else _cut(opening, most) + "\n"
         self._zone, self._above, self._below, self._is_detailed = view.zone, above, below, detailed
+        self.is_brief = budget < BRIEF
+        """Whether its last line only says that something was left out."""
         self._has_legend = budget >= BRIEF and not detailed
         self._sizes = {each: Counter(_SECTIONS[line.kind] for line in each.statements) for each in subjects}
         self._totals = sum(self._sizes.values(), Counter())
         self._chosen: _Chosen = {}
-        self._worded = cache(self._word)
+        self._characters = 0
+        """The least that the chosen lines take."""
+        # A page is laid out many times while it is filled.
+        self._subject, self._line = cache(self._lay_out_subject), cache(self._word_line)
 
     # Filling it
 
     def take_all(self, choices: Iterable[Choice], room: int | None = None) -> bool:
         """Show all of these lines or none, so that the page has at most `room` bytes. Returns whether they fit."""
-        chosen = dict(self._chosen)
+        room = room or self.budget
+        chosen, at_least = dict(self._chosen), self._characters
         for choice in choices:
             key = choice.holder, choice.place
+            at_least += 0 if key in chosen else _characters(choice)
             chosen[key] = _fuller(chosen[key], choice) if key in chosen else choice
-        fits = chosen == self._chosen or size(self._text(chosen)) <= min(room or self.budget, self.budget)
+            if at_least > max(room, self._characters):
+                return False  # Counting spares a large library the wording of lines that cannot fit.
+        fits = chosen == self._chosen or size(self._text(chosen)) <= room
         if fits:
-            self._chosen = chosen
+            self._chosen, self._characters = chosen, at_least
         return fits
 
     def take(self, choices: Iterable[Choice], room: int | None = None) -> bool:
@@ -147,7 +156,7 @@ class Page:
 
     def clear(self) -> None:
         """Take every line off the page."""
-        self._chosen = {}
+        self._chosen, self._characters = {}, 0
 
     def cut_short(self) -> list[Choice]:
         """Return the choices that would show whole what the page has cut short."""
@@ -179,7 +188,7 @@ class Page:
             self.opening + (_LEGEND if self._has_legend and shown else ""),
             *(_listed(listing, held[listing]) for listing in self._above),
             self._due(shown, held),
-            *(self._subject(subject, held[subject]) for subject in shown),
+            *(self._subject(subject, tuple(held[subject])) for subject in shown),
             self._names([each for each in self.subjects if each not in held], chosen),
             *(_listed(listing, held[listing]) for listing in self._below),
             self._closing(chosen),
@@ -196,10 +205,10 @@ class Page:
         for subject, choice in sorted(due, key=lambda pair: pair[0].timings[pair[1].place].day):
             statement = subject.statements[choice.place]
             whose = ", ".join(filter(None, [_title(subject), statement.heading, self._day(statement)]))
-            lines.append(f"{self._worded(statement, choice)} ({whose}; {subject.timings[choice.place].words})\n")
+            lines.append(f"{self._word(statement, choice)} ({whose}; {_timed(subject.timings[choice.place])})\n")
         return f"## Overdue and coming up\n{''.join(lines)}" if lines else ""
 
-    def _subject(self, subject: SubjectLines, choices: Sequence[Choice]) -> str:
+    def _lay_out_subject(self, subject: SubjectLines, choices: Sequence[Choice]) -> str:
         text, start = "", 0
         for section, count in self._sizes[subject].items():
             places = range(start, start + count)
@@ -221,29 +230,33 @@ class Page:
                 yield f"[{missing} more]\n"
             if statement.heading and (missing or statement.heading != heading):
                 yield f"- {statement.heading}:\n"
-            is_dated = not self._has_legend or self._day(statement) != day
-            line = self._line(statement, choice, subject.timings.get(choice.place), is_dated=is_dated)
+            before, day = day, self._day(statement)
+            is_dated = not self._has_legend or day != before
+            line = self._line(subject, choice, is_dated=is_dated)
             yield _indented(line) + "\n" if statement.heading else line + "\n"
-            missing, heading, day = 0, statement.heading, self._day(statement)
+            missing, heading = 0, statement.heading
         if missing := missing + places.stop - expected:
             yield f"[{missing} more]\n"
 
-    def _line(self, statement: Statement, choice: Choice, timing: Timing | None, *, is_dated: bool) -> str:
+    def _word_line(self, subject: SubjectLines, choice: Choice, *, is_dated: bool) -> str:
         """Word a line with what is known about it. On a detailed page, its other values follow it."""
-        asides = [self._day(statement) if is_dated else "", timing.words if timing else ""]
+        statement = subject.statements[choice.place]
+        line = self._described(statement, choice, subject.timings.get(choice.place), is_dated=is_dated)
+        others = statement.with_values()[1:] if self._is_detailed and choice.earlier is None else ()
+        return "\n".join([line, *(_indented(self._described(each, choice)) for each in others)])
+
+    def _described(
+        self, statement: Statement, choice: Choice, timing: Timing | None = None, *, is_dated: bool = True
+    ) -> str:
+        asides = [self._day(statement) if is_dated else "", _timed(timing) if timing else ""]
         asides += ["pinned"] if self._is_detailed and statement.pinned else []
         aside = "; ".join(filter(None, asides))
-        line = self._worded(statement, choice) + (f" ({aside})" if aside else "")
-        if not self._is_detailed:
-            return line
-        others = statement.with_values()[1:] if choice.earlier is None else ()
-        children = (self._line(each, choice, None, is_dated=True) for each in others)
-        return "\n".join([with_reference(line, statement.ref), *map(_indented, children)])
+        line = self._word(statement, choice) + (f" ({aside})" if aside else "")
+        return with_reference(line, statement.ref) if self._is_detailed else line
 
     def _word(self, statement: Statement, choice: Choice) -> str:
         """Word a statement as one bullet with its remarks, of which nothing reads as part of the page."""
-        text = statement.text if self._is_detailed else cited_in(statement.text)[0]
-        lines = _cut(text.strip(), choice.limit).split("\n")
+        lines = _cut(cited_in(statement.text)[0].strip(), choice.limit).split("\n")
         if any(map(is_structure, lines)):
             lines = quoted(lines).split("\n")
         first = lines[0] if lines[0].startswith("- ") else f"- {lines[0].removeprefix('* ')}"
@@ -277,7 +290,7 @@ class Page:
         left_out = "; ".join(self._left_out(chosen))
         if not left_out:
             return "Left out: nothing that is current.\n"
-        if self.budget < BRIEF:
+        if self.is_brief:
             return f"Left out: see {_BY_SUBJECT}.\n"
         is_named = _BY_SUBJECT in left_out or self._is_detailed
         return f"Left out: {left_out}.\n" if is_named else f"Left out: {left_out}. {_BY_SUBJECT} has a subject whole.\n"
@@ -297,11 +310,21 @@ def _cut(text: str, limit: int | None) -> str:
     return text if limit is None or size(text) <= limit else clip(text, limit).rstrip() + " […]"
 
 
+def _whole(choice: Choice) -> str:
+    """Return the text of a choice's line, without the names of the episodes that it cites."""
+    holder, place = choice.holder, choice.place
+    return holder.lines[place] if isinstance(holder, Listing) else cited_in(holder.statements[place].text)[0].strip()
+
+
+def _characters(choice: Choice) -> int:
+    """Return a number of bytes that showing a choice takes at least."""
+    if choice.place == NAME:
+        return 0
+    return len(_cut(_whole(choice), choice.limit))
+
+
 def _is_cut(choice: Choice) -> bool:
-    holder, place, limit, _ = choice
-    if limit is None:
-        return False
-    return size(holder.lines[place] if isinstance(holder, Listing) else holder.statements[place].text) > limit
+    return choice.limit is not None and size(_whole(choice)) > choice.limit
 
 
 def _fuller(one: Choice, other: Choice) -> Choice:

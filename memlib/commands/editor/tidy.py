@@ -14,7 +14,7 @@ REST = timedelta(days=7)
 """How long a subject that was judged on this machine is left alone, whatever came of it."""
 STALE_ITEMS = 3
 BYTES_PER_ITEM = 300
-"""The size that counts as one item, so that a few long items weigh as much as many short ones."""
+"""The size that counts as one item, so that long items and earlier values weigh as much as many short items."""
 
 
 class DueSubject(NamedTuple):
@@ -43,7 +43,8 @@ class TidyCheck(NamedTuple):
         for entry in state.entries.values():
             slots = [slot for slot in entry.slots if slot.text is not None]
             stale = sum(slot.time <= cut_off for slot in slots)
-            weight = max(len(slots), sum(len(slot.text or "") for slot in slots) // BYTES_PER_ITEM)
+            texts = [*(slot.text or "" for slot in slots), *(each.text for slot in slots for each in slot.earlier)]
+            weight = max(len(slots), sum(map(len, texts)) // BYTES_PER_ITEM)
             if (weight > self.items or stale >= STALE_ITEMS) and not self._is_resting(entry.subject):
                 found.append(DueSubject(entry.subject, len(slots), stale))
         return sorted(found, key=lambda due: -due.items - due.stale)

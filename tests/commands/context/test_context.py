@@ -13,7 +13,7 @@ from tests.support import copy_sample, note, run, text, tree
 
 def test_a_rule_shows_before_and_after_a_pass_and_superseded_values_never_do(library):
     library.file("garden", long=["[stated] no pesticides", "[stated] bed_height: 30 cm"], short="Timber order: placed")
-    library.file("garden", long="[stated] bed_height: 45 cm", short="Timber order: delivered")
+    library.file("garden", long="[stated] bed_height (now): 45 cm", short="Timber order (now): delivered")
     for pending in 2, 0:
         context = library.context()
         assert (context.pending, context.left_out) == (pending, [])
@@ -22,7 +22,7 @@ def test_a_rule_shows_before_and_after_a_pass_and_superseded_values_never_do(lib
         library.absorb()
 
 
-def test_the_newest_comes_first(memory, library):
+def test_the_subject_that_was_last_mentioned_comes_first(memory, library):
     for day, subject in enumerate(["pear", "apple", "quince"], 1):
         data = note(subject, long=[f"[stated] {subject} rule"], short=[f"{subject} state"])
         (memory / f"mem-2020-01-0{day}T0900Z.md").write_bytes(data)

@@ -47,6 +47,6 @@ def test_both_shrink_when_the_budget_cannot_hold_them(crowded):
 
 def test_what_is_recalled_follows_the_opening_and_loses_only_whole_lines(crowded):
     for budget in None, 9000:
-        assert f"waiting to be absorbed.\n\n{RECALLED}" in crowded(budget, recalled=RECALLED)
+        assert crowded(budget, recalled=RECALLED).partition("\n\n")[2].startswith(RECALLED)
     shown = crowded(3400, recalled=RECALLED)
     assert 0 < shown.count("Recalled line") == shown.count("x (garden)\n") < 4
