@@ -348,7 +348,8 @@ class Library:
         view = self._view()
         recalled = self._recall(view.root, query) if query else ""
         if subject and subject.strip():
-            return subject_context(view, self.name, subject, None if full else budget, recalled)
+            days = self._config.get("tidy.days")
+            return subject_context(view, self.name, subject, None if full else budget, recalled, days)
         return local_context(view, self.name, limit, self._config, recalled, os.fspath(directory or os.curdir))
 
     def search(
@@ -399,7 +400,7 @@ class Library:
         """Report what is waiting, the last pass, the size of the start-up read, and signs of ill health."""
         from memlib.commands.status import status
 
-        return status(self._view(), self.name)
+        return status(self._view(), self.name, self._config.get("tidy.days"))
 
     def index(self) -> IndexContents:
         """Return the index's text, with its routing rows and pointers."""
@@ -822,10 +823,10 @@ class Library:
 
     def _write_briefing(self, root: Root, *, create: bool = False) -> Entry | None:
         from memlib.commands.context.briefing import write_briefing
-        from memlib.commands.context.text import promised_characters
+        from memlib.commands.context.text import context_settings
 
-        budget, promised = self._config.get("context.budget"), promised_characters(self._config)
-        return write_briefing(root, self._clock.now(), self.name, budget, create=create, **promised)
+        budget, settings = self._config.get("context.budget"), context_settings(self._config)
+        return write_briefing(root, self._clock.now(), self.name, budget, create=create, **settings)
 
 
 def as_list(given: Texts) -> list[str]:

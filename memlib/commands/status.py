@@ -7,6 +7,7 @@ from itertools import pairwise
 from shlex import quote
 from typing import NamedTuple
 
+from memlib.format.amounts import counted
 from memlib.format.index import LogRow
 from memlib.format.manifest import Notice
 from memlib.format.markdown import is_hint
@@ -14,6 +15,7 @@ from memlib.format.names import LONG_TERM_FILE, SHORT_TERM_FILE
 from memlib.format.record import CORRECTIONS_LOG
 from memlib.local.activity import Fired, flush_warnings, hooks_fired, schedule_warnings
 from memlib.view.core import Core
+from memlib.view.questions import Question, questions
 from memlib.view.root import ALARM, local_copy
 from memlib.view.view import View
 
@@ -57,16 +59,18 @@ class Status:
     """What is going wrong, each with its remedy. A healthy library has none."""
     splits: Sequence[SplitProposal] = ()
     """The largest subjects, once the start-up read is too large."""
+    questions: int = 0
+    """How many questions are open."""
 
 
-def status(view: View, name: str) -> Status:
-    """Gather a library's figures and signs."""
+def status(view: View, name: str, days: int) -> Status:
+    """Gather a library's figures and signs. An item that nobody has confirmed for `days` is a question."""
     root, core, now = view.root, view.core, view.now
     last = core.index.log[-1] if core.index.log else None
     logged = core.records[LONG_TERM_FILE].items if LONG_TERM_FILE in core.records else []
     corrections = sum(item.section == CORRECTIONS_LOG and not is_hint(item.text) for item in logged)
     oldest = view.notes[0].time if view.notes else None
-    splits = _proposals(core)
+    splits, asked = _proposals(core), questions(view, days)
     return Status(
         library=name,
         location=root.store.location,
@@ -84,9 +88,23 @@ def status(view: View, name: str) -> Status:
             *schedule_warnings(root.store.location, now),
             *flush_warnings(root.store.location),
             *_signs(core, now - oldest if oldest else timedelta(), corrections, splits),
+            *_unsettled(asked),
         ],
         splits=splits,
+        questions=len(asked),
     )
+
+
+def _unsettled(asked: Sequence[Question]) -> Iterator[str]:
+    """Yield a sign for the conflicts, and one for the other questions that put the user's own words in doubt."""
+    conflicts = sum(question.kind == "conflict" for question in asked)
+    doubts = sum(any(each.is_stated for each in question.statements) for question in asked) - conflicts
+    if conflicts:
+        count = counted(conflicts, "correction conflicts", "corrections conflict")
+        yield f"{count} with what the user said later. Run `memlib review`."
+    if doubts:
+        count = counted(doubts, "open question is", "open questions are")
+        yield f"{count} about the user's own words. Run `memlib review`."
 
 
 def _proposals(core: Core) -> list[SplitProposal]:

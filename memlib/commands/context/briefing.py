@@ -1,6 +1,7 @@
 """`briefing.md`: a dated copy of the budgeted context, for assistants that have no memlib."""
 
 from datetime import datetime
+from typing import Any
 
 from memlib.backends.store import Entry
 from memlib.commands.context.page import size
@@ -32,12 +33,12 @@ def write_briefing(
     budget: int,
     *,
     create: bool = False,
-    profile: int = 800,
-    character: int = 1000,
+    **settings: Any,
 ) -> Entry | None:
     """Bring the briefing up to the last pass, under the ID that it has. Without `create`, only if there is one.
 
-    A file of that name that memlib did not write is somebody's own: it is left alone, and None is returned.
+    A file of that name that memlib did not write is somebody's own: it is left alone, and None is returned. The
+    `settings` are those of `context`.
     """
     found = find_briefing(root)
     if not (found or create):
@@ -54,7 +55,7 @@ def write_briefing(
         f"{marker}\n**Briefing as of {write_time(now, 'minutes')}.** memlib rewrites this file, so do not edit it. "
         "Any `mem-…` file in this folder may be newer: count those and read them.\n\n"
     )
-    shown = context(view, name, max(budget - size(head), 1), is_a_copy=True, profile=profile, character=character)
+    shown = context(view, name, max(budget - size(head), 1), is_a_copy=True, **settings)
     data = (head + shown.text).encode()
     if old:
         return root.store.replace(old.entry, data, in_place=True)

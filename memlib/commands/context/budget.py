@@ -12,7 +12,7 @@ from heapq import merge, nlargest
 from itertools import chain, zip_longest
 from typing import TypeVar
 
-from memlib.commands.context.page import NAME, Choice, Listing, Page, size
+from memlib.commands.context.page import NAME, ContextPage, Listing, Pick, size
 from memlib.commands.context.subjects import SubjectLines
 from memlib.english.phrases import is_task
 from memlib.format.keys import subject_key
@@ -63,7 +63,7 @@ class Extras:
 class Budget:
     """Fills a page, in the order of the claims on its room."""
 
-    def __init__(self, view: View, page: Page, extras: Extras) -> None:
+    def __init__(self, view: View, page: ContextPage, extras: Extras) -> None:
         self._view, self._page, self._extras = view, page, extras
         self._limit = max(120, page.budget // 12)
         """The bytes after which a line is cut short, unless room is left over."""
@@ -86,7 +86,7 @@ class Budget:
             self._take_the_first_claims(promises, page.budget * 4 // 5)
             page.take(self._due(), page.share_of_the_rest(0.5))
             page.take(self._pointers(), page.share_of_the_rest(0.8))
-            page.take(choice for choice in self._standing_cut_short() if choice.holder in self._rules)
+            page.take(pick for pick in self._standing_cut_short() if pick.holder in self._rules)
         here = chain.from_iterable(map(self._queues, self._subjects_of(directory)))
         at_hand = _in_turn(self._due(), self._cut_lines(extras.episodes), _shared(here))
         page.take(at_hand, page.share_of_the_rest(0.5))
@@ -97,18 +97,18 @@ class Budget:
     def fill_with_one_subject(self) -> None:
         """Fill a page that is about one subject, showing every earlier value where there is room."""
         page = self._page
-        every_value = [Choice(each, at, None, None) for each in page.subjects for at in range(len(each.statements))]
+        every_value = [Pick(each, at, None, None) for each in page.subjects for at in range(len(each.statements))]
         if not self._take_everything(every_value):
             page.take(chain(self._pinned(), _whole_lines(self._extras.recalled)))
             page.take(self._due(), page.share_of_the_rest(0.5))
-            page.take(self._cut_lines(self._extras.questions), page.share_of_the_rest(0.25))
+            page.take(_whole_lines(self._extras.questions), page.share_of_the_rest(0.25))
             self._share_out()
             page.take(every_value)
 
-    def _take_everything(self, fuller: Iterable[Choice]) -> bool:
+    def _take_everything(self, fuller: Iterable[Pick]) -> bool:
         """Show all there is, if that fits. `fuller` are the lines that are shown with more than the usual."""
         page, listings = self._page, (*self._extras.above, *self._extras.below)
-        lines = (Choice(subject, place) for subject in page.subjects for place in range(len(subject.statements)))
+        lines = (Pick(subject, place) for subject in page.subjects for place in range(len(subject.statements)))
         return page.take_all(chain(lines, fuller, *map(_whole_lines, listings)))
 
     # First: what was pinned, and the user's own subjects and standing rules
@@ -119,7 +119,7 @@ class Budget:
         self._keep_promises(promises)
         if page.take_all(chain(self._pinned(), self._standing(), _whole_lines(self._extras.recalled))):
             return True
-        fits = page.take(choice._replace(limit=self._limit, earlier=SHOWN_EARLIER) for choice in self._pinned())
+        fits = page.take(pick._replace(limit=self._limit, earlier=SHOWN_EARLIER) for pick in self._pinned())
         fits &= page.take(self._pinned())
         page.take(_whole_lines(self._extras.recalled))
         return page.take(self._standing_cut_short(), room) and page.take(self._standing(), room) and fits
@@ -133,19 +133,19 @@ class Budget:
                 asked = {subject: characters * 9 // 10 for subject, characters in asked.items()}
             self._page.is_brief = True
 
-    def _pinned(self) -> Iterator[Choice]:
+    def _pinned(self) -> Iterator[Pick]:
         for subject in self._page.subjects:
-            yield from (Choice(subject, at, None, None) for at, each in enumerate(subject.statements) if each.pinned)
+            yield from (Pick(subject, at, None, None) for at, each in enumerate(subject.statements) if each.pinned)
 
-    def _standing(self) -> Iterator[Choice]:
+    def _standing(self) -> Iterator[Pick]:
         """Yield the lines of the user's own subjects and rules, and then of the people that they keep."""
         for subjects in ([*self._rules, *self._own], self._people):
-            for choice in _shared(chain.from_iterable(map(self._queues, subjects))):
-                earlier = None if choice.holder in self._rules else OWN_EARLIER
-                yield choice._replace(limit=None, earlier=earlier)
+            for pick in _shared(chain.from_iterable(map(self._queues, subjects))):
+                earlier = None if pick.holder in self._rules else OWN_EARLIER
+                yield pick._replace(limit=None, earlier=earlier)
 
-    def _standing_cut_short(self) -> Iterator[Choice]:
-        return (Choice(choice.holder, choice.place, self._limit) for choice in self._standing())
+    def _standing_cut_short(self) -> Iterator[Pick]:
+        return (Pick(pick.holder, pick.place, self._limit) for pick in self._standing())
 
     def _users_own(self) -> Iterator[SubjectLines]:
         """Yield the subjects that mean the user, be that by the name which one of those gives them."""
@@ -159,16 +159,16 @@ class Budget:
 
     # Second: what is due, and the working directory
 
-    def _due(self) -> Iterator[Choice]:
+    def _due(self) -> Iterator[Pick]:
         """Yield what is overdue or coming up, the nearest to today first."""
         today = self._view.now.date()
         due = [
-            (abs(timing.day - today), Choice(subject, place, self._limit))
+            (abs(timing.day - today), Pick(subject, place, self._limit))
             for subject in self._page.subjects
             for place, timing in subject.timings.items()
             if timing.kind != "passed"
         ]
-        return (choice for _, choice in sorted(due, key=lambda pair: pair[0]))
+        return (pick for _, pick in sorted(due, key=lambda pair: pair[0]))
 
     def _subjects_of(self, directory: str | None) -> list[SubjectLines]:
         """Return the subjects that are named like the directory."""
@@ -181,30 +181,30 @@ class Budget:
         """Give the rest of the room to all subjects alike, then to what is stale, then to the ends of long lines."""
         page, subjects = self._page, self._page.subjects
         shares = _shared(chain.from_iterable(map(self._queues, subjects)))
-        listings = map(self._cut_lines, (*self._extras.above, *self._extras.below))
+        listings = map(self._cut_lines, (self._extras.episodes, self._extras.files))
         rest = (_in_turn(*map(ranking, subjects)) for ranking in (self._stale, self._passed))
         page.take(chain(self._just_filed(), shares, self._due(), *listings, *rest))
-        page.take(page.cut_short())
+        page.take(chain(page.cut_short(), *map(_whole_lines, (*self._extras.above, *self._extras.below))))
 
-    def _just_filed(self) -> Iterator[Choice]:
+    def _just_filed(self) -> Iterator[Pick]:
         lines = (
-            (statement.time, Choice(subject, place, self._limit))
+            (statement.time, Pick(subject, place, self._limit))
             for subject in nlargest(JUST_FILED, self._page.subjects, key=lambda each: each.latest)
             for place, statement in enumerate(subject.statements)
             if statement.time > LONG_AGO and not _has_passed(subject, place)
         )
-        yield from (choice for _, choice in nlargest(JUST_FILED, lines, key=lambda pair: pair[0]))
+        yield from (pick for _, pick in nlargest(JUST_FILED, lines, key=lambda pair: pair[0]))
 
-    def _queues(self, subject: SubjectLines) -> Iterator[Iterator[tuple[int, Choice]]]:
+    def _queues(self, subject: SubjectLines) -> Iterator[Iterator[tuple[int, Pick]]]:
         """Yield a subject's record and its live state, each line with what the lines up to it count as together."""
         for ranked in (_ranked_record(subject), self._live_state(subject)):
             yield self._counted(subject, ranked)
 
-    def _counted(self, subject: SubjectLines, ranked: Iterable[tuple[int, int]]) -> Iterator[tuple[int, Choice]]:
+    def _counted(self, subject: SubjectLines, ranked: Iterable[tuple[int, int]]) -> Iterator[tuple[int, Pick]]:
         total = 0
         for place, weight in ranked:
             total += weight * min(size(subject.statements[place].text), self._limit)
-            yield total, Choice(subject, place, self._limit)
+            yield total, Pick(subject, place, self._limit)
 
     def _live_state(self, subject: SubjectLines) -> Iterator[tuple[int, int]]:
         """Yield the places of a subject's live items with their weights, newest first."""
@@ -213,13 +213,13 @@ class Budget:
                 is_live = self._view.now - item.time <= RECENT or is_task(item.text)
                 yield place, STATED if item.is_stated else LIVE if is_live else MINOR
 
-    def _stale(self, subject: SubjectLines) -> Iterator[Choice]:
+    def _stale(self, subject: SubjectLines) -> Iterator[Pick]:
         for place, item in _newest_state(subject):
             if self._is_stale(item) and not _has_passed(subject, place):
-                yield Choice(subject, place, self._limit)
+                yield Pick(subject, place, self._limit)
 
-    def _passed(self, subject: SubjectLines) -> Iterator[Choice]:
-        return (Choice(subject, at, self._limit) for at, _ in _newest_state(subject) if _has_passed(subject, at))
+    def _passed(self, subject: SubjectLines) -> Iterator[Pick]:
+        return (Pick(subject, at, self._limit) for at, _ in _newest_state(subject) if _has_passed(subject, at))
 
     def _is_stale(self, item: Statement) -> bool:
         """Whether nobody has confirmed an item for long. The user's own words never go stale."""
@@ -227,14 +227,14 @@ class Budget:
 
     # Fourth: the pointers to the rest
 
-    def _pointers(self) -> Iterator[Choice]:
+    def _pointers(self) -> Iterator[Pick]:
         """Yield the names of the subjects, in turn with the subject files, the questions and an offer to tidy."""
-        names = (Choice(subject, NAME) for subject in self._page.subjects)
+        names = (Pick(subject, NAME) for subject in self._page.subjects)
         extras = self._extras
-        return _in_turn(names, *map(self._cut_lines, (extras.questions, extras.files)), _whole_lines(extras.offer))
+        return _in_turn(names, *map(_whole_lines, (extras.questions, extras.offer)), self._cut_lines(extras.files))
 
-    def _cut_lines(self, listing: Listing) -> Iterator[Choice]:
-        return (Choice(listing, place, self._limit) for place in range(len(listing.lines)))
+    def _cut_lines(self, listing: Listing) -> Iterator[Pick]:
+        return (Pick(listing, place, self._limit) for place in range(len(listing.lines)))
 
 
 def _ranked_record(subject: SubjectLines) -> Iterator[tuple[int, int]]:
@@ -270,11 +270,11 @@ def _has_passed(subject: SubjectLines, place: int) -> bool:
     return place in subject.timings and subject.timings[place].kind == "passed"
 
 
-def _first_characters(subject: SubjectLines, characters: int) -> Iterator[Choice]:
+def _first_characters(subject: SubjectLines, characters: int) -> Iterator[Pick]:
     for place, statement in enumerate(subject.statements):
         if characters <= 0:
             return
-        yield Choice(subject, place, size(statement.text[:characters]))
+        yield Pick(subject, place, size(statement.text[:characters]))
         characters -= len(statement.text)
 
 
@@ -291,13 +291,13 @@ def _holds_rules(subject: SubjectLines) -> bool:
     return re.split(r"[\W_]+", subject.name.casefold())[-1] in _RULES
 
 
-def _whole_lines(listing: Listing) -> Iterator[Choice]:
-    return (Choice(listing, place) for place in range(len(listing.lines)))
+def _whole_lines(listing: Listing) -> Iterator[Pick]:
+    return (Pick(listing, place) for place in range(len(listing.lines)))
 
 
-def _shared(queues: Iterable[Iterator[tuple[int, Choice]]]) -> Iterator[Choice]:
+def _shared(queues: Iterable[Iterator[tuple[int, Pick]]]) -> Iterator[Pick]:
     """Yield from whichever queue has had the least so far."""
-    yield from (choice for _, choice in merge(*queues, key=lambda pair: pair[0]))
+    yield from (pick for _, pick in merge(*queues, key=lambda pair: pair[0]))
 
 
 def _in_turn(*sources: Iterable[T]) -> Iterator[T]:

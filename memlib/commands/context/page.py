@@ -65,10 +65,10 @@ class Listing:
     @property
     def text(self) -> str:
         """All of it, or nothing where it has no lines."""
-        return _listed(self, [Choice(self, place) for place in range(len(self.lines))])
+        return _listed(self, [Pick(self, place) for place in range(len(self.lines))])
 
 
-class Choice(NamedTuple):
+class Pick(NamedTuple):
     """A line to show, and how much of it."""
 
     holder: SubjectLines | Listing
@@ -80,12 +80,12 @@ class Choice(NamedTuple):
 
 
 NAME = -1
-"""The place of a choice that shows only the name of its subject."""
+"""The place of a pick that shows only the name of its subject."""
 
-_Chosen = dict[tuple[SubjectLines | Listing, int], Choice]
+_Chosen = dict[tuple[SubjectLines | Listing, int], Pick]
 
 
-class Page:
+class ContextPage:
     """A context that is being filled. Whatever is taken, its `text` stays within the budget.
 
     The listings `above` and `below` stand before and after the subjects. A `detailed` page gives each line its
@@ -120,14 +120,14 @@ class Page:
 
     # Filling it
 
-    def take_all(self, choices: Iterable[Choice], room: int | None = None) -> bool:
+    def take_all(self, picks: Iterable[Pick], room: int | None = None) -> bool:
         """Show all of these lines or none, so that the page has at most `room` bytes. Returns whether they fit."""
         room = room or self.budget
         chosen, at_least = dict(self._chosen), self._characters
-        for choice in choices:
-            key = choice.holder, choice.place
-            at_least += 0 if key in chosen else _characters(choice)
-            chosen[key] = _fuller(chosen[key], choice) if key in chosen else choice
+        for pick in picks:
+            key = pick.holder, pick.place
+            at_least += 0 if key in chosen else _characters(pick)
+            chosen[key] = _fuller(chosen[key], pick) if key in chosen else pick
             if at_least > max(room, self._characters):
                 return False  # Counting spares a large library the wording of lines that cannot fit.
         fits = chosen == self._chosen or size(self._text(chosen)) <= room
@@ -135,13 +135,13 @@ class Page:
             self._chosen, self._characters = chosen, at_least
         return fits
 
-    def take(self, choices: Iterable[Choice], room: int | None = None) -> bool:
+    def take(self, picks: Iterable[Pick], room: int | None = None) -> bool:
         """Show as many of these lines as fit, the first first. Returns whether all did.
 
         Lines share their headings and dates, so only laying a page out tells its size. They are tried in batches, which
         grow while they fit and shrink when they do not.
         """
-        waiting, batch, step, misses = iter(choices), list[Choice](), 16, 0
+        waiting, batch, step, misses = iter(picks), list[Pick](), 16, 0
         while misses < MOST_MISSES:
             batch += islice(waiting, max(step - len(batch), 0))
             if not batch:
@@ -158,9 +158,9 @@ class Page:
         """Take every line off the page."""
         self._chosen, self._characters = {}, 0
 
-    def cut_short(self) -> list[Choice]:
-        """Return the choices that would show whole what the page has cut short."""
-        return [choice._replace(limit=None) for choice in self._chosen.values() if _is_cut(choice)]
+    def cut_short(self) -> list[Pick]:
+        """Return the picks that would show whole what the page has cut short."""
+        return [pick._replace(limit=None) for pick in self._chosen.values() if _is_cut(pick)]
 
     def share_of_the_rest(self, share: float) -> int:
         """Return the size of the page once this share of its free room is used."""
@@ -179,10 +179,10 @@ class Page:
         return list(self._left_out(self._chosen))
 
     def _text(self, chosen: _Chosen) -> str:
-        held: dict[SubjectLines | Listing, list[Choice]] = defaultdict(list)
-        for choice in sorted(chosen.values(), key=lambda choice: choice.place):
-            if choice.place != NAME:
-                held[choice.holder].append(choice)
+        held: dict[SubjectLines | Listing, list[Pick]] = defaultdict(list)
+        for pick in sorted(chosen.values(), key=lambda pick: pick.place):
+            if pick.place != NAME:
+                held[pick.holder].append(pick)
         shown = [subject for subject in self.subjects if subject in held]
         sections = [
             self.opening + (_LEGEND if self._has_legend and shown else ""),
@@ -199,69 +199,69 @@ class Page:
         """Whether a line stands with the others that are due, and not with its subject."""
         return not self._is_detailed and place in subject.timings and subject.timings[place].kind != "passed"
 
-    def _due(self, subjects: Sequence[SubjectLines], held: Mapping[SubjectLines | Listing, Sequence[Choice]]) -> str:
-        due = [(each, choice) for each in subjects for choice in held[each] if self._is_due(each, choice.place)]
+    def _due(self, subjects: Sequence[SubjectLines], held: Mapping[SubjectLines | Listing, Sequence[Pick]]) -> str:
+        due = [(each, pick) for each in subjects for pick in held[each] if self._is_due(each, pick.place)]
         lines = []
-        for subject, choice in sorted(due, key=lambda pair: pair[0].timings[pair[1].place].day):
-            statement = subject.statements[choice.place]
+        for subject, pick in sorted(due, key=lambda pair: pair[0].timings[pair[1].place].day):
+            statement = subject.statements[pick.place]
             whose = ", ".join(filter(None, [_title(subject), statement.heading, self._day(statement)]))
-            lines.append(f"{self._word(statement, choice)} ({whose}; {_timed(subject.timings[choice.place])})\n")
+            lines.append(f"{self._word(statement, pick)} ({whose}; {subject.timings[pick.place].words})\n")
         return f"## Overdue and coming up\n{''.join(lines)}" if lines else ""
 
-    def _lay_out_subject(self, subject: SubjectLines, choices: Sequence[Choice]) -> str:
+    def _lay_out_subject(self, subject: SubjectLines, picks: Sequence[Pick]) -> str:
         text, start = "", 0
         for section, count in self._sizes[subject].items():
             places = range(start, start + count)
-            lines = "".join(self._lines(subject, places, [choice for choice in choices if choice.place in places]))
+            lines = "".join(self._lines(subject, places, [pick for pick in picks if pick.place in places]))
             if lines and section.title:
                 text += section.title + (" " if lines.startswith("[") else "\n")
             text, start = text + lines, places.stop
         return f"## {_title(subject)}\n{text}" if text else ""
 
-    def _lines(self, subject: SubjectLines, places: range, choices: Sequence[Choice]) -> Iterator[str]:
+    def _lines(self, subject: SubjectLines, places: range, picks: Sequence[Pick]) -> Iterator[str]:
         """Yield a section's chosen lines under their headings, with a mark wherever others are left out."""
         expected, missing, heading, day = places.start, 0, "", ""
-        for choice in choices:
-            missing, expected = missing + choice.place - expected, choice.place + 1
-            if self._is_due(subject, choice.place):
+        for pick in picks:
+            missing, expected = missing + pick.place - expected, pick.place + 1
+            if self._is_due(subject, pick.place):
                 continue
-            statement = subject.statements[choice.place]
+            statement = subject.statements[pick.place]
             if missing:
                 yield f"[{missing} more]\n"
             if statement.heading and (missing or statement.heading != heading):
                 yield f"- {statement.heading}:\n"
             before, day = day, self._day(statement)
             is_dated = not self._has_legend or day != before
-            line = self._line(subject, choice, is_dated=is_dated)
+            line = self._line(subject, pick, is_dated=is_dated)
             yield _indented(line) + "\n" if statement.heading else line + "\n"
             missing, heading = 0, statement.heading
         if missing := missing + places.stop - expected:
             yield f"[{missing} more]\n"
 
-    def _word_line(self, subject: SubjectLines, choice: Choice, *, is_dated: bool) -> str:
+    def _word_line(self, subject: SubjectLines, pick: Pick, *, is_dated: bool) -> str:
         """Word a line with what is known about it. On a detailed page, its other values follow it."""
-        statement = subject.statements[choice.place]
-        line = self._described(statement, choice, subject.timings.get(choice.place), is_dated=is_dated)
-        others = statement.with_values()[1:] if self._is_detailed and choice.earlier is None else ()
-        return "\n".join([line, *(_indented(self._described(each, choice)) for each in others)])
+        statement = subject.statements[pick.place]
+        line = self._described(statement, pick, subject.timings.get(pick.place), is_dated=is_dated)
+        others = statement.with_values()[1:] if self._is_detailed and pick.earlier is None else ()
+        return "\n".join([line, *(_indented(self._described(each, pick)) for each in others)])
 
     def _described(
-        self, statement: Statement, choice: Choice, timing: Timing | None = None, *, is_dated: bool = True
+        self, statement: Statement, pick: Pick, timing: Timing | None = None, *, is_dated: bool = True
     ) -> str:
-        asides = [self._day(statement) if is_dated else "", _timed(timing) if timing else ""]
+        asides = [self._day(statement) if is_dated else "", timing.words if timing else ""]
         asides += ["pinned"] if self._is_detailed and statement.pinned else []
         aside = "; ".join(filter(None, asides))
-        line = self._word(statement, choice) + (f" ({aside})" if aside else "")
+        line = self._word(statement, pick) + (f" ({aside})" if aside else "")
         return with_reference(line, statement.ref) if self._is_detailed else line
 
-    def _word(self, statement: Statement, choice: Choice) -> str:
+    def _word(self, statement: Statement, pick: Pick) -> str:
         """Word a statement as one bullet with its remarks, of which nothing reads as part of the page."""
-        lines = _cut(cited_in(statement.text)[0].strip(), choice.limit).split("\n")
+        lines = _cut(cited_in(statement.text)[0].strip(), pick.limit).split("\n")
         if any(map(is_structure, lines)):
             lines = quoted(lines).split("\n")
         first = lines[0] if lines[0].startswith("- ") else f"- {lines[0].removeprefix('* ')}"
         rest = (line if line.startswith("  ") or not line else f"  {line}" for line in lines[1:])
-        return "\n".join([first, *rest]) + statement.remarks(SHOWN_EARLIER if self._is_detailed else choice.earlier)
+        return "\n".join([first, *rest]) + statement.remarks(SHOWN_EARLIER if self._is_detailed else pick.earlier)
 
     def _day(self, statement: Statement) -> str:
         return str(local_day(statement.time, self._zone) or "")
@@ -272,7 +272,7 @@ class Page:
         return f"Other subjects: {'; '.join(names)}{more}.\n" if names else ""
 
     def _left_out(self, chosen: _Chosen) -> Iterator[str]:
-        lines = [choice for choice in chosen.values() if choice.place != NAME]
+        lines = [pick for pick in chosen.values() if pick.place != NAME]
         shown = Counter(
             _SECTIONS[holder.statements[place].kind] if isinstance(holder, SubjectLines) else holder
             for holder, place, *_ in lines
@@ -310,25 +310,25 @@ def _cut(text: str, limit: int | None) -> str:
     return text if limit is None or size(text) <= limit else clip(text, limit).rstrip() + " […]"
 
 
-def _whole(choice: Choice) -> str:
-    """Return the text of a choice's line, without the names of the episodes that it cites."""
-    holder, place = choice.holder, choice.place
+def _whole(pick: Pick) -> str:
+    """Return the text of a pick's line, without the names of the episodes that it cites."""
+    holder, place = pick.holder, pick.place
     return holder.lines[place] if isinstance(holder, Listing) else cited_in(holder.statements[place].text)[0].strip()
 
 
-def _characters(choice: Choice) -> int:
-    """Return a number of bytes that showing a choice takes at least."""
-    if choice.place == NAME:
+def _characters(pick: Pick) -> int:
+    """Return a number of bytes that showing a pick takes at least."""
+    if pick.place == NAME:
         return 0
-    return len(_cut(_whole(choice), choice.limit))
+    return len(_cut(_whole(pick), pick.limit))
 
 
-def _is_cut(choice: Choice) -> bool:
-    return choice.limit is not None and size(_whole(choice)) > choice.limit
+def _is_cut(pick: Pick) -> bool:
+    return pick.limit is not None and size(_whole(pick)) > pick.limit
 
 
-def _fuller(one: Choice, other: Choice) -> Choice:
-    """Return the choice that shows all that either of two choices of one line does."""
+def _fuller(one: Pick, other: Pick) -> Pick:
+    """Return the pick that shows all that either of two picks of one line does."""
 
     def larger(first: int | None, second: int | None) -> int | None:
         return None if first is None or second is None else max(first, second)
@@ -336,8 +336,8 @@ def _fuller(one: Choice, other: Choice) -> Choice:
     return one._replace(limit=larger(one.limit, other.limit), earlier=larger(one.earlier, other.earlier))
 
 
-def _listed(listing: Listing, choices: Sequence[Choice]) -> str:
-    lines = "".join(_cut(listing.lines[choice.place], choice.limit) + "\n" for choice in choices)
+def _listed(listing: Listing, picks: Sequence[Pick]) -> str:
+    lines = "".join(_cut(listing.lines[pick.place], pick.limit) + "\n" for pick in picks)
     return listing.opening + lines if lines else ""
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from memlib.commands.context.budget import Budget, Extras
 from memlib.commands.context.episodes import episode_listing
-from memlib.commands.context.page import Listing, Page, clip
-from memlib.commands.context.subjects import about, by_subject, remembered
+from memlib.commands.context.page import ContextPage, Listing, clip
+from memlib.commands.context.subjects import SubjectLines, about, by_subject, remembered
 from memlib.commands.editor.tidy import TidyCheck
 from memlib.config import Config
 from memlib.errors import BadInput
@@ -17,9 +17,14 @@ from memlib.format.manifest import Notice
 from memlib.format.markdown import excerpt, one_line
 from memlib.format.names import FIRST_SUBJECT_FILE, START_UP_FILES
 from memlib.local import activity
+from memlib.view.questions import Question, questions
 from memlib.view.root import ALARM, local_copy
+from memlib.view.routing import Routing
 from memlib.view.view import View
 
+SHOWN_QUESTIONS = 2
+
+_REVIEW = "memory_review or `memlib review`"
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _NOTHING = Listing("", ())
 
@@ -43,9 +48,11 @@ def checked_budget(config: Config, budget: int | None, *, full: bool) -> int | N
     return None if full else budget or config.get("context.budget")
 
 
-def promised_characters(config: Config) -> dict[str, Any]:
-    """Return the configured `profile` and `character`, as keyword arguments for `context`."""
-    return {name: config.get(f"context.{name}") for name in ("profile", "character")}
+def context_settings(config: Config) -> dict[str, Any]:
+    """Return the configured `profile`, `character` and `days`, as keyword arguments for `context`."""
+    return {name: config.get(f"context.{name}") for name in ("profile", "character")} | {
+        "days": config.get("tidy.days")
+    }
 
 
 def local_context(view: View, name: str, budget: int | None, config: Config, recalled: str, directory: str) -> Context:
@@ -53,8 +60,8 @@ def local_context(view: View, name: str, budget: int | None, config: Config, rec
     location = view.root.store.location
     warnings = [*activity.schedule_warnings(location, view.now), *activity.flush_warnings(location)]
     tidying = TidyCheck.of(location, view.now, config)
-    promised = promised_characters(config)
-    return context(view, name, budget, warnings, recalled=recalled, directory=directory, tidying=tidying, **promised)
+    settings = context_settings(config)
+    return context(view, name, budget, warnings, recalled=recalled, directory=directory, tidying=tidying, **settings)
 
 
 def context(
@@ -69,12 +76,13 @@ def context(
     is_a_copy: bool = False,
     profile: int = 800,
     character: int = 1000,
+    days: int = 30,
 ) -> Context:
     """Word what is current in at most `budget` bytes. With no budget, give the files themselves.
 
     The first claim on the budget goes to `profile` characters of Identity and `character` of Operating Doctrine. The
     `recalled` lines follow the opening, and episodes are shown only for a `directory`. A context that `is_a_copy` is
-    read on other days, so it does not call its day today.
+    read on other days, so it does not call its day today. An item that nobody has confirmed for `days` is a question.
     """
     opening = _opening(view, name, warnings, is_a_copy=is_a_copy)
     recall, episodes = _recall_listing(recalled), episode_listing(view, directory)
@@ -83,13 +91,14 @@ def context(
         return _result(view, "\n".join(whole), [])
 
     offer = tidying.offer(view.state) if tidying else ""
-    extras = Extras(Listing("", [offer] if offer else []), recall, episodes, _file_listing(view), _NOTHING)
-    page = Page(view, budget, opening, by_subject(view, remembered(view)), extras.above, extras.below)
+    asked = _main_questions(questions(view, days))
+    extras = Extras(Listing("", [offer] if offer else []), recall, episodes, _file_listing(view), asked)
+    page = ContextPage(view, budget, opening, by_subject(view, remembered(view)), extras.above, extras.below)
     Budget(view, page, extras).fill({"Identity": profile, "Operating Doctrine": character}, directory)
     return _result(view, page.text, page.left_out)
 
 
-def subject_context(view: View, name: str, subject: str, budget: int | None, recalled: str = "") -> Context:
+def subject_context(view: View, name: str, subject: str, budget: int | None, recalled: str, days: int) -> Context:
     """Word all that is current about one subject, under any of its names, or as much as fits a `budget`.
 
     Where nothing is, the text says so and names the subjects that there are.
@@ -98,8 +107,9 @@ def subject_context(view: View, name: str, subject: str, budget: int | None, rec
     subjects = by_subject(view, about(view, subject))
     if not subjects:
         return _unknown(view, opening, subject, budget)
-    extras = Extras(_NOTHING, _recall_listing(recalled), _NOTHING, _NOTHING, _NOTHING)
-    page = Page(view, budget, opening, subjects, extras.above, extras.below, detailed=True)
+    asked = _questions_about(questions(view, days), subjects, view.core.routing)
+    extras = Extras(_NOTHING, _recall_listing(recalled), _NOTHING, _NOTHING, asked)
+    page = ContextPage(view, budget, opening, subjects, extras.above, extras.below, detailed=True)
     Budget(view, page, extras).fill_with_one_subject()
     return _result(view, page.text, page.left_out)
 
@@ -142,6 +152,26 @@ def _recall_listing(recalled: str) -> Listing:
     """Split what was recalled into its title and its lines, so that a small budget loses only whole ones."""
     title, *lines = recalled.strip().split("\n- ")
     return Listing(f"{title}\n", [f"- {line}" for line in lines])
+
+
+def _main_questions(found: Sequence[Question]) -> Listing:
+    """List how many questions are open, and then those that matter most."""
+    count = f"## {counted(len(found), 'open question')}: {_REVIEW} lists and answers them"
+    main = (f"- {each.id}: {each.asks} ({' or '.join(each.choices)})" for each in found[:SHOWN_QUESTIONS])
+    return Listing("", [count, *main] if found else [])
+
+
+def _questions_about(found: Sequence[Question], subjects: Sequence[SubjectLines], routing: Routing) -> Listing:
+    """List the questions that are about these subjects, or about any of their lines."""
+    refs = {each.ref for subject in subjects for each in subject.statements}
+
+    def is_theirs(question: Question) -> bool:
+        if question.statements:
+            return any(each.ref in refs for each in question.statements)
+        return any(routing.same_subject(name, subject.name) for name in question.subjects for subject in subjects)
+
+    lines = [f"- {each.id}: {each.text}" for each in found if is_theirs(each)]
+    return Listing(f"## Open questions: {_REVIEW} answers them\n", lines, "question", "`memlib review`")
 
 
 def _file_listing(view: View) -> Listing:

@@ -6,22 +6,24 @@ import pytest
 
 from memlib import Config, Library
 from memlib.backends import open_store
-from tests.support import FakeClock
+from tests.support import FakeClock, note
 
 
-class Life:
+class Diary:
     """Notes that are filed one after another, and the context that they give."""
 
     def __init__(self, memory, home):
-        self.clock = FakeClock()
+        self.clock, self._memory = FakeClock(), memory
         self.library = Library(open_store(str(memory), home), Config(), clock=self.clock)
 
     def on(self, day):
         self.clock.time = datetime.fromisoformat(f"{day}T09:00Z")
 
     def file(self, subject, **blocks):
+        """Leave a note as a connector does, which spares a long life the receipts."""
         self.clock.sleep(60)
-        self.library.file(subject, **blocks)
+        lines = {name: [block] if isinstance(block, str) else block for name, block in blocks.items()}
+        (self._memory / f"mem-{self.clock.time:%Y-%m-%dT%H%M}Z-phone.md").write_bytes(note(subject, **lines))
 
     def chatter(self, subjects, notes=6):
         """File far more small talk than a budget holds."""
@@ -39,4 +41,4 @@ class Life:
 
 @pytest.fixture
 def life(memory, home):
-    return Life(memory, home)
+    return Diary(memory, home)

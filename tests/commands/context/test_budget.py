@@ -106,7 +106,7 @@ def test_an_old_line_is_shown_with_the_latest_and_a_mark_for_those_between(life)
         assert sum(map(int, re.findall(r"\[(\d+) more", shown))) + shown.count("[stated]") == 32
 
 
-def test_what_is_due_comes_first_by_date_and_what_has_passed_goes_first(life):
+def test_what_is_due_stands_by_date_and_what_has_passed_is_the_first_to_go(life):
     life.on("2026-10-01")
     life.file("tax", short="Open: pay the tax by 20 October 2026")
     life.file("trip", short=["Ferry: 3 December 2026", "Train: 10 November 2026", "Museum: 5 October 2026"])
@@ -123,7 +123,7 @@ def test_what_is_due_comes_first_by_date_and_what_has_passed_goes_first(life):
     life.chatter(HOBBIES)
     crowded = life.context()
     assert section(crowded, "Overdue and coming up") == section(shown, "Overdue and coming up")
-    assert "Museum" not in crowded
+    assert "- Museum" not in crowded
 
 
 def test_live_state_comes_before_stale(life):

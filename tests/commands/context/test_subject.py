@@ -60,3 +60,15 @@ def test_an_unknown_subject_is_answered_with_the_known_ones(memory):
     shown = library.context(subject="boat").text
     assert "Nothing is current under “boat”." in shown and "The subjects are: Balcony; garden." in shown
     assert len(library.context(30, subject="boat").text.encode()) <= 30
+
+
+def test_it_has_its_own_questions_and_the_whole_context_counts_all(life):
+    for subject, key in ("son", "allergy"), ("boat", "hull"), ("shed", "roof"):
+        life.file(subject, long=f"[stated] {key}: one")
+        life.file(subject, long=f"[stated] {key}: another")
+    ids = {question.subject: question.id for question in life.library.review().questions}
+    shown = life.context(subject="boat")
+    assert [subject for subject, id in ids.items() if id in shown] == ["boat"] and "Choose: both" in shown
+    life.chatter(["garden", "kitchen", "work"], 12)
+    shown = life.context()
+    assert f"## {len(life.library.review().questions)} open questions" in shown and ids["son"] in shown

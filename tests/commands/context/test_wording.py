@@ -94,6 +94,7 @@ def test_a_date_is_not_repeated_and_a_line_after_a_heading_is_not_under_it(life)
 
 def test_a_conflict_shows_both_sides(life):
     life.file("mother", long="[stated] dose: 7 mg")
+    life.clock.sleep(60)
     life.library.correct("dose", "5 mg")
     life.file("mother", long="[stated] dose: 10 mg")
     for subject in None, "mother":
