@@ -187,6 +187,13 @@ class Store(ABC):
         content = outcome(self.read, entry, limit)
         return None if isinstance(content, StoreError) else content.data
 
+    def local_copy(self) -> Store:
+        """Return a store that reads what this machine has, however old, and sends no request. This one is unchanged.
+
+        A store that keeps all its files on this machine returns itself.
+        """
+        return self
+
     def refresh(self) -> Sequence[str]:
         """Catch up at the start of a use: fetch, repair what a kill left, deliver the queue. Returns notices.
 

@@ -224,7 +224,7 @@ class Library:
 
     def file(
         self,
-        subject: str,
+        subject: str | None = None,
         *,
         title: str | None = None,
         writer: str | None = None,
@@ -232,23 +232,33 @@ class Library:
         short: Texts = None,
         drop: Texts = None,
         pointers: Texts = None,
+        pin: Texts = None,
     ) -> Receipt:
-        """File one addendum. Each line is one item's text, its tag included. Check `queued` on the receipt."""
+        """File one addendum. Each line is one item's text, its tag included. Check `queued` on the receipt.
+
+        `drop` also takes the reference of any current line, and `pin` takes references. Those need no subject.
+        """
         from memlib.format.compose import compose_body
 
         writer = writer or self._config.get("writer")
-        blocks = {"long": long, "short": short, "drop": drop, "pointers": pointers}
+        blocks = {"long": long, "short": short, "drop": drop, "pointers": pointers, "pin": pin}
         lines = {name: as_list(given) for name, given in blocks.items()}
         body = compose_body(subject, title, writer or "", **lines)
-        return self._file(body, writer=writer)
+        return self._file_with_receipt(body, pin, writer=writer)
 
     def file_addendum(
-        self, addendum: str | bytes, *, subject: str | None = None, title: str | None = None, writer: str | None = None
+        self,
+        addendum: str | bytes,
+        *,
+        subject: str | None = None,
+        title: str | None = None,
+        writer: str | None = None,
+        pin: Texts = None,
     ) -> Receipt:
         """File a whole addendum, in any encoding. `subject` and `title` stand in where it has none."""
         from memlib.format.compose import whole_body
 
-        return self._file(whole_body(addendum), writer=writer, subject=subject, title=title)
+        return self._file_with_receipt(whole_body(addendum), pin, writer=writer, subject=subject, title=title)
 
     def absorb(
         self,
@@ -453,7 +463,7 @@ class Library:
         from memlib.commands.correct import correct
 
         writer = writer or self._config.get("writer")
-        return correct(self._view, self._file_after_reading, self._clock.now(), key, value, subject, writer)
+        return correct(self._view, self._file_with_related, self._clock.now(), key, value, subject, writer)
 
     def review(self, *, subject: str | None = None) -> OpenQuestions:
         """Return what memlib cannot tell by itself, the most important first. `answer` settles it."""
@@ -776,9 +786,31 @@ class Library:
         return recall(self._searcher(root), prompt, hits, characters)
 
     def _file(self, body: str, **front_matter: str | None) -> Receipt:
-        """File a composed body, and note the time for the hooks' reminder."""
+        """File a body that memlib has composed. Its receipt says only where it went."""
         from memlib.commands.file import file_note
 
+        return self._file_by(partial(file_note, body=body, hints=True, **front_matter))
+
+    def _file_with_receipt(self, body: str, pin: Texts, **front_matter: str | None) -> Receipt:
+        from memlib.commands.receipt import file_with_receipt
+
+        return self._file_by(partial(file_with_receipt, body=body, pins=as_list(pin), **front_matter))
+
+    def _file_with_related(self, body: str, **front_matter: str | None) -> Receipt:
+        from memlib.commands.receipt import file_with_related
+
+        return self._file_by(partial(file_with_related, body=body, **front_matter), earlier=self.notices)
+
+    def _file_after_reading(self, body: str, **front_matter: str | None) -> Receipt:
+        from memlib.commands.file import file_note
+
+        return self._file_by(partial(file_note, body=body, hints=True, **front_matter), earlier=self.notices)
+
+    def _file_by(self, file: Callable[[Root, Clock, str], Receipt], earlier: Sequence[str] = ()) -> Receipt:
+        """File a note, and record the time for the hooks' reminder.
+
+        `earlier` are the notices of a reading before it, which the new look at the store would replace.
+        """
         try:
             root = self._root()
         except Unreachable:
@@ -786,15 +818,9 @@ class Library:
             if not self._config.name_of(self.location):
                 raise
             root = Root(self._store, entries=())
-        receipt = file_note(root, self._clock, self.name, body, hints=True, **front_matter)
-        activity.note_filing(self._clock.now())
-        return receipt
-
-    def _file_after_reading(self, body: str, **front_matter: str | None) -> Receipt:
-        """File a body, and keep the notices of the reading before it, which a new look at the store replaces."""
-        earlier = self.notices
-        receipt = self._file(body, **front_matter)
+        receipt = file(root, self._clock, self.name)
         self.notices = list(dict.fromkeys([*earlier, *self.notices]))
+        activity.note_filing(self._clock.now())
         return receipt
 
     def _editor(self, root: Root) -> PassEditor:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from memlib.backends import disk
 from memlib.backends.cloud.wrapper import StoreWrapper
@@ -53,6 +53,12 @@ class CachedStore(StoreWrapper):
 
     def stay_local(self) -> None:
         self._connection.offline = Offline("The store was not asked.", None)
+
+    def local_copy(self) -> Self:
+        other = super().local_copy()
+        other._connection = _Connection()
+        other.stay_local()
+        return other
 
     def list(self, folder: str) -> Sequence[Entry]:
         return self._described(f"list {folder}", lambda: self.inner.list(folder))

@@ -31,6 +31,11 @@ class StoreWrapper(Store):
         other._wrap(self.inner.within(folder))
         return other
 
+    def local_copy(self) -> Self:
+        other = copy(self)
+        other._wrap(self.inner.local_copy())
+        return other
+
     @property
     def offline(self) -> Offline | None:  # type: ignore[override]
         return self.inner.offline

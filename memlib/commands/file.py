@@ -7,7 +7,7 @@ from itertools import count
 from typing import NamedTuple
 
 from memlib.backends.errors import NameTaken, NotFound, OutcomeUnknown, StoreError
-from memlib.backends.store import Entry
+from memlib.backends.store import Content, Entry
 from memlib.backends.verified import Verified, send
 from memlib.clock import Clock
 from memlib.english.secrets import secret_in
@@ -60,6 +60,13 @@ def file_note(
     root: Root, clock: Clock, library: str, body: str, *, hints: bool = True, **front_matter: str | None
 ) -> Receipt:
     """Store the body under memlib's front matter. No file is ever replaced. `hints` cost a read for each subject."""
+    return store_note(root, clock, library, body, hints=hints, **front_matter)[0]
+
+
+def store_note(
+    root: Root, clock: Clock, library: str, body: str, *, hints: bool = True, **front_matter: str | None
+) -> tuple[Receipt, Content]:
+    """Do what `file_note` does, and also return the file, from which a receipt's effects can be worked out."""
     now = clock.now()
     text = compose(body, now, **front_matter)
     data = encode(text)
@@ -78,11 +85,12 @@ def file_note(
     except TryLater as error:
         if not root.store.queue(root.store.root, addendum.name, data):
             raise TryLater(f"{error} The note is not known to be saved, so keep it and file it again.") from error
-        return Receipt(library, root.store.location, addendum.name, None, True, pending - 1, [str(error), *notices])
+        receipt = Receipt(library, root.store.location, addendum.name, None, True, pending - 1, [str(error), *notices])
+        return receipt, Content(Entry("", addendum.name, root.store.root, "file", len(data), now), data)
     except StoreError as error:
         error.written = "Nothing was filed."
         raise
-    return Receipt(library, root.store.location, entry.name, entry.id, False, pending, notices)
+    return Receipt(library, root.store.location, entry.name, entry.id, False, pending, notices), Content(entry, data)
 
 
 class _NewAddendum:

@@ -1,22 +1,25 @@
 """Filing for callers that may repeat a call whose answer they never got.
 
-This machine keeps only a digest of each recent note, written before the note is. Whether the note then arrived, and
-whether it still stands, is asked of the library. In doubt it is filed again, since a duplicate loses nothing.
+This machine keeps a marker for each recent note: its time, written before the note is, and then what its receipt
+said. Whether the note arrived, and whether it still stands, is asked of the library. In doubt it is filed again, since
+a duplicate loses nothing.
 """
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from memlib.clock import Clock
 from memlib.commands.browse import FileText, ListedFile
-from memlib.commands.file import Receipt
+from memlib.commands.file import Receipt, RelatedLine
 from memlib.commands.status import Status
 from memlib.errors import MemlibError, TryLater
 from memlib.format.addendum import Addendum, read_addendum
+from memlib.format.answers import answer_in
 from memlib.format.compose import compose, whole_body
 from memlib.format.keys import subject_key
 from memlib.format.names import LONG_TERM, digest, stamp_of
@@ -41,7 +44,9 @@ class FilingLibrary(Protocol):
     @property
     def location(self) -> str: ...
 
-    def file_addendum(self, addendum: str, *, subject: str | None, writer: str | None) -> Receipt: ...
+    def file_addendum(
+        self, addendum: str, *, subject: str | None, writer: str | None, pin: Sequence[str]
+    ) -> Receipt: ...
 
     def list(self, *, archived: bool = False) -> Sequence[ListedFile]: ...
 
@@ -60,33 +65,59 @@ class _RecentNote(NamedTuple):
     addendum: Addendum
 
 
-def file_once(library: FilingLibrary, text: str, writer: str, subject: str | None = None) -> Receipt:
-    """File a whole addendum, unless it was just filed and nothing since has changed what it says."""
+class _Marker(NamedTuple):
+    """When a note was sent, and once it was filed, what its receipt said."""
+
+    sent: datetime
+    file: str = ""
+    effects: Sequence[str] = ()
+    related: Sequence[RelatedLine] = ()
+
+    @classmethod
+    def read(cls, path: Path) -> "_Marker":
+        """Read a marker. A missing or damaged one gives a time long ago."""
+        with suppress(OSError, ValueError, TypeError):
+            time, _, receipt = path.read_text(encoding="ascii").partition("\n")
+            file, effects, lines = json.loads(receipt) if receipt else ("", [], [])
+            related = [
+                RelatedLine(ref, text, subject, day and date.fromisoformat(day)) for ref, text, subject, day in lines
+            ]
+            return cls(read_time(time) or LONG_AGO, file, effects, related)
+        return cls(LONG_AGO)
+
+    def write(self, path: Path) -> None:
+        receipt = json.dumps([self.file, self.effects, self.related], default=date.isoformat)
+        platforms.write_disposable(path, f"{write_time(self.sent, 'milliseconds')}\n{receipt}".encode())
+
+
+def file_once(
+    library: FilingLibrary, text: str, writer: str, subject: str | None = None, *, pin: Sequence[str] = ()
+) -> Receipt:
+    """File a whole addendum, unless it was just filed and nothing since has changed what it says.
+
+    A repeat gets the effects and related lines of the first call.
+    """
     body = whole_body(text)
     folder = folders.RECENT_FILINGS.path()
-    key = digest("\n".join([library.location, writer, subject or "", body]))
+    key = digest("\n".join([library.location, writer, subject or "", body, *pin]))
+    path, now = folder / f"{key}.sent", Clock().now()
     with ExitStack() as stack:
         with suppress(OSError):
             # A few lasting locks, since one for each note could not safely be cleared away.
             lock = folder / "locks" / key[:2]
+            folder.mkdir(0o700, parents=True, exist_ok=True)
             platforms.make_folders(lock)
             stack.enter_context(platforms.locked(lock))
-            now = Clock().now()
-            marker = folder / f"{key}.sent"
-            sent = _sent_at(marker)
+            now, marker = Clock().now(), _Marker.read(path)
             with suppress(MemlibError):
-                if now - sent < WINDOW and (receipt := _earlier_receipt(library, body, subject, sent)):
+                if now - marker.sent < WINDOW and (receipt := _earlier_receipt(library, body, subject, marker)):
                     return receipt
-            marker.write_text(write_time(now, "milliseconds"), encoding="ascii")
+            _Marker(now).write(path)
             _clear_markers(folder, before=now - WINDOW)
-        return library.file_addendum(body, subject=subject, writer=writer)
-
-
-def _sent_at(marker: Path) -> datetime:
-    """Read when the note of a marker was sent. A missing or damaged marker gives a time long ago."""
-    with suppress(OSError, ValueError):
-        return read_time(marker.read_text(encoding="ascii")) or LONG_AGO
-    return LONG_AGO
+        receipt = library.file_addendum(body, subject=subject, writer=writer, pin=pin)
+        with suppress(OSError):
+            _Marker(now, receipt.file, receipt.effects, receipt.related).write(path)
+        return receipt
 
 
 def _clear_markers(folder: Path, before: datetime) -> None:
@@ -96,12 +127,16 @@ def _clear_markers(folder: Path, before: datetime) -> None:
                 marker.unlink()
 
 
-def _earlier_receipt(library: FilingLibrary, body: str, subject: str | None, sent: datetime) -> Receipt | None:
+def _earlier_receipt(library: FilingLibrary, body: str, subject: str | None, marker: _Marker) -> Receipt | None:
     """Return a receipt for the note that was sent then, if it is there and no later note overrides it."""
-    recent = list(_filed_since(library, sent))
-    subjects = [block.subject for block in read_addendum(compose(body, sent, subject=subject)).blocks]
+    recent = list(_filed_since(library, marker.sent))
+    subjects = [block.subject for block in read_addendum(compose(body, marker.sent, subject=subject)).blocks]
     copies = (note for note in recent if note.text.endswith(body))
     ours = next((note for note in copies if [block.subject for block in note.addendum.blocks] == subjects), None)
+    if not ours:
+        # Where its references were written out, the note is known only by its name.
+        named = [note for note in recent if note.file.name.rpartition("/")[2] == marker.file]
+        ours = next((note for note in named if "(ref " in note.text), None)
     if not ours:
         return None
     if any(_overrides(library, note.addendum, ours.addendum) for note in recent if note.text != ours.text):
@@ -110,7 +145,8 @@ def _earlier_receipt(library: FilingLibrary, body: str, subject: str | None, sen
     name = ours.file.name.rpartition("/")[2]
     queued = name in status.queued
     id = None if queued else ours.file.id
-    return Receipt(library.name, library.location, name, id, queued, status.pending, [REPEAT])
+    place = library.name, library.location, name, id, queued
+    return Receipt(*place, status.pending, [REPEAT], marker.effects, marker.related)
 
 
 def _filed_since(library: FilingLibrary, time: datetime) -> Iterator[_RecentNote]:
@@ -134,13 +170,14 @@ def _filed_since(library: FilingLibrary, time: datetime) -> Iterator[_RecentNote
 
 
 def _overrides(library: FilingLibrary, later: Addendum, earlier: Addendum) -> bool:
-    """Tell whether one note gives the other's label a new value, or either drops state that the other may have set."""
+    """Tell whether one note gives the other's label a new value, or may end or restore what the other says."""
     for new, old in product(later.blocks, earlier.blocks):
         values = _labelled(earlier.text_of(old.numbers))
         new_values = _labelled(later.text_of(new.numbers))
         changes = any(values.get(label, text) != text for label, text in new_values.items())
         drops = {new.disposition, old.disposition} == {"short", "drop"}
-        if (changes or drops) and _related(library, new.subject, old.subject):
+        answers = any(map(answer_in, later.text_of(new.numbers)))
+        if (changes or drops or answers) and _related(library, new.subject, old.subject):
             return True
     return False
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from memlib.errors import BadInput
-from memlib.format.addendum import MAX_NOTE_BYTES, clean_subject
+from memlib.format.addendum import GENERAL, MAX_NOTE_BYTES, clean_subject
 from memlib.format.encoding import NotText, read_text, readable
 from memlib.format.front_matter import write_front_matter
 from memlib.format.markdown import bullet, one_line
+from memlib.format.references import split_references
 from memlib.format.times import write_time
 
 FORMAT = 1
@@ -15,7 +16,7 @@ MAX_NAME = 200
 
 
 def compose_body(
-    subject: str,
+    subject: str | None,
     title: str | None,
     writer: str,
     *,
@@ -23,13 +24,19 @@ def compose_body(
     short: Sequence[str] = (),
     drop: Sequence[str] = (),
     pointers: Sequence[str] = (),
+    pin: Sequence[str] = (),
 ) -> str:
-    """Write the text of an addendum below its front matter. Raises `BadInput` where there is nothing to file."""
-    subject = clean_subject(subject)
+    """Write the text of an addendum below its front matter. Raises `BadInput` where there is nothing to file.
+
+    A note that has only references needs no subject. Its `pin`s are written when it is filed, and only count here.
+    """
+    if not subject and not (long or short or pointers) and all(split_references(line)[0] for line in drop):
+        subject, title = GENERAL, title or "Answers"
+    subject = clean_subject(subject or "")
     if not subject or len(subject) > MAX_NAME:
         raise BadInput(f"A note needs a subject of 1 to {MAX_NAME} characters, such as 'garden'. Nothing was filed.")
     blocks = {"long": long, "short": short, "index": pointers, "drop-from-short": drop}
-    if not any(blocks.values()):
+    if not (any(blocks.values()) or pin):
         raise BadInput("There is nothing to file. Give at least one long, short, drop or pointer line.")
     if any(not line.strip() for lines in blocks.values() for line in lines):
         raise BadInput("One of the lines is empty, so nothing was filed. Give it text or leave it out.")

@@ -1,6 +1,7 @@
 """References: the short name by which a line or item is shown, and can be named in return."""
 
 import hashlib
+import re
 import string
 from functools import lru_cache
 
@@ -11,6 +12,14 @@ from memlib.format.patterns import pattern
 REFERENCE = r"[a-z]\d[a-z0-9]{4}"
 """The source of a pattern for a reference. The digit keeps it from being a word."""
 
+_ONE = rf"(?:ref:? )?{REFERENCE}\b"
+_ENCLOSED = rf"(?:\\?[(\[]{_ONE}\\?[)\]]|[`\"“]{_ONE}[`\"”]|{_ONE}(?![-./]\w))"
+REFERENCE_LIST = rf"{_ENCLOSED}(?:(?:[,; ]| and )+{_ENCLOSED})*"
+"""The source of a pattern for one or more references, as a writer gives them: bare, in brackets or in quotes."""
+
+_WORD = pattern(rf"\b{REFERENCE}\b")
+_LEADING = pattern(rf"^\s*{REFERENCE_LIST}", re.IGNORECASE)
+_IN_BRACKETS = pattern(rf" ?\\?[(\[]{_ONE}\\?[)\]]", re.IGNORECASE)
 _ALONE = pattern(rf"[\W_]*(?:ref:? )?({REFERENCE})[\W_]*")
 _CITED = pattern(rf"[(\[]ref:? ({REFERENCE})\\?[)\]]")
 _BULLET = pattern(r"^\s*(?:[-*+•]|\\[-*])\s")
@@ -41,6 +50,19 @@ def reference_in(text: str) -> str | None:
     """Return the reference that a text is, or that it cites as `(ref k3f9xa)`."""
     found = _ALONE.fullmatch(text) or _CITED.search(text)
     return found[1] if found else None
+
+
+def references_in(text: str) -> list[str]:
+    """Return every word of a text that has the form of a reference."""
+    return _WORD.findall(text.lower())
+
+
+def split_references(line: str) -> tuple[list[str], str]:
+    """Split a line into the references that open it, else the first that it has in brackets, and its other words."""
+    found = _LEADING.search(line) or _IN_BRACKETS.search(line)
+    if not found:
+        return [], line
+    return references_in(found[0]), (line[: found.start()] + line[found.end() :]).strip(" :;,—–-")
 
 
 def without_references(text: str) -> str:

@@ -104,9 +104,9 @@ DISTILLED = _declare(
 )
 RECENT_FILINGS = _declare(
     "retries",
-    holds="A digest of each note that an assistant filed in the last minutes, to recognise a repeat, and locks.",
-    has_text=False,
-    on_forget=DeleteMatching("*.sent"),
+    holds="For each note that an assistant filed lately, a digest and the receipt, to answer a repeat. Also locks.",
+    has_text=True,
+    on_forget=DeleteMatching("*.*"),
 )
 SEARCH_INDEX = _declare(
     "index",
