@@ -134,9 +134,15 @@ def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
             values = tuple(sorted(earlier[line], key=lambda each: each.time)[::-1])
             new = new._replace(earlier=values, disputed_by=tuple(disputed[line]))
             new = new._replace(pinned=any(each.pinned for each in new.with_values()))
-        if new.ref not in found or found[new.ref].time <= new.time:
-            found[new.ref] = new
+        found[new.ref] = _as_one(found[new.ref], new) if new.ref in found else new
     return list(found.values())
+
+
+def _as_one(first: Statement, second: Statement) -> Statement:
+    """Return the later of two copies of a line, with the values that are shown with either."""
+    old, new = sorted((first, second), key=lambda each: each.time)
+    earlier, disputed_by = new.earlier + old.earlier, new.disputed_by + old.disputed_by
+    return new._replace(earlier=earlier, disputed_by=disputed_by, pinned=new.pinned or old.pinned)
 
 
 def is_shown(line: Line) -> bool:

@@ -18,11 +18,12 @@ from memlib.format.names import stamp_key
 from memlib.format.record import is_successor
 from memlib.format.references import wording
 from memlib.format.state import is_only_a_date, quoted_heading
+from memlib.view.answers import Answers
 from memlib.view.facts import Fact, Facts, agree, fact_in
 from memlib.view.lines import Line, combined
 from memlib.view.routing import Routing
 from memlib.view.slots import is_one_of_many
-from memlib.view.statements import SHOWN_EARLIER, Statement, record_statements
+from memlib.view.statements import Statement, record_statements
 
 _IN_STATE = ("state", "carried", "retired", "drop")
 _LOGGED = "a row of the Corrections Log, which records a change and not what holds today"
@@ -117,7 +118,8 @@ class Currency:
             return f" ({_ARCHIVED})" if item.is_line and not self._live_copy(item) else ""
         earlier = tuple(each._replace(pinned=each.pinned or each.ref in wanted) for each in statement.earlier)
         timing = statement.timing(self._now)
-        return statement._replace(earlier=earlier).remarks(SHOWN_EARLIER) + (f" ({timing.words})" if timing else "")
+        whole = statement._replace(earlier=earlier, later=self._later(item, statement))
+        return whole.remarks() + (f" ({timing.words})" if timing else "")
 
     def lead(self, item: IndexedItem) -> IndexedItem:
         """Return the item that an earlier value or the later side of a conflict is shown with, else itself."""
@@ -127,6 +129,19 @@ class Currency:
         if statement and statement.is_earlier and item.key and (ref := self._verdicts.successors.get(statement.ref)):
             return next((each for each in reversed(self._with_key(item.key)) if self.reference(each) == ref), item)
         return item
+
+    def _later(self, item: IndexedItem, statement: Statement) -> tuple[Statement, ...]:
+        """Return the later lines that may outdate a fact."""
+        if not statement.fact or self.lead(item) != item:
+            return ()
+        from memlib.view.related import lookup_words, with_later
+
+        found = self._database.with_beginning(lookup_words(statement.fact))
+        found = [each for each in found if each.kind in _IN_STATE or (each.is_line and each.time >= statement.time)]
+        leads = [each for each in found if self.lead(each) == each]
+        others = {other.ref: other for other in map(self.statement, leads) if other and other.ref != statement.ref}
+        answers = Answers(each.as_line() for each in self._answers.get(f"answer {statement.ref}", ()))
+        return with_later([statement, *others.values()], self._routing, answers)[0].later
 
     def _statement(self, item: IndexedItem) -> Statement | None:
         if item.kind in _IN_STATE:
@@ -171,7 +186,7 @@ class Currency:
         """Whether an item says something by itself, and is not a waiting one that an open pass has put into state."""
         if item.kind not in _IN_STATE:
             return True
-        if item.place == "waiting" and item.digest in self._verdicts.already_in_state:
+        if quoted_heading(item.text) or (item.place == "waiting" and item.digest in self._verdicts.already_in_state):
             return False
         return not _is_structure(item.text) or bool(self.statement(item))
 
@@ -270,7 +285,7 @@ def _is_stored(item: IndexedItem) -> bool:
 
 def _is_structure(text: str) -> bool:
     """Whether a state item is a sub-heading, a lead-in or a date, which only says something of the items below it."""
-    return is_only_a_date(text) or bool(quoted_heading(text)) or with_headings([text, "- "])[0] is None
+    return is_only_a_date(text) or with_headings([text, "- "])[0] is None
 
 
 def _is_repeated(old: IndexedItem, new: IndexedItem) -> bool:

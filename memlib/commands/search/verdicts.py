@@ -50,14 +50,17 @@ def keep_verdicts(database: Database, view: View) -> None:
 
 
 def _as_row(statement: Statement) -> list[Any]:
+    """Return what a hit needs of a statement, as JSON can hold it."""
     said = statement.kind, statement.text, statement.subject, statement.heading, statement.time.isoformat()
-    return [*said, statement.pinned, statement.is_earlier, [(each.ref, _as_row(each)) for each in statement.earlier]]
+    earlier = [(each.ref, _as_row(each)) for each in statement.earlier]
+    return [*said, statement.digest, statement.pinned, statement.is_earlier, earlier]
 
 
 def _from_row(ref: str, row: Sequence[Any]) -> Statement:
-    kind, text, subject, heading, time, pinned, is_earlier, earlier = row
-    statement = Statement(kind, text, subject, heading, datetime.fromisoformat(time), ref)
-    return statement._replace(pinned=pinned, is_earlier=is_earlier, earlier=tuple(_from_row(*each) for each in earlier))
+    kind, text, subject, heading, said, digest, pinned, is_earlier, earlier = row
+    values = tuple(_from_row(*each) for each in earlier)
+    place = subject, heading, datetime.fromisoformat(said), ref
+    return Statement(kind, text, *place, digest=digest, pinned=pinned, is_earlier=is_earlier, earlier=values)
 
 
 class Verdicts:

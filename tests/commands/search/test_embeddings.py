@@ -274,7 +274,7 @@ def test_history_and_superseding_apply_to_what_only_the_model_found(server, libr
     library.file(subject="food", long=["[stated] order: coffee"])
     library.absorb()
     library.file(subject="food", long=["[corrected] order: tea"])
-    library.file(subject="pets", short=["Vet: cancelled"])
+    library.file(subject="pets", short=["Vet (now): cancelled"])
     library.absorb()
     Library.open().reindex()
     marks = [(hit.text, hit.superseded) for hit in search("beverage") if hit.text.startswith("- [")]

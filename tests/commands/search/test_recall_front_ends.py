@@ -12,9 +12,10 @@ LINE = "The quince saplings go against the north wall."
 
 @pytest.fixture(autouse=True)
 def crowded(library):
-    """The line is too old and plain to be in the ordinary context."""
-    library.file("garden", long=LINE)
-    library.file("reading", long=[f"Chapter {number} is about ledgers and tallies." for number in range(400)])
+    """The line is in the middle of too many others to be in the ordinary context."""
+    others = [f"Bed {number} has been weeded and mulched." for number in range(800)]
+    for lines in others[:400], [LINE], others[400:]:
+        library.file("garden", long=lines)
     library.absorb()
 
 

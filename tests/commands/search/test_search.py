@@ -179,9 +179,12 @@ def execute(statement):
         lambda path: path.write_bytes(path.read_bytes().replace(b"CREATE TABLE", b"CREATE \xff\xffBLE")),
         execute("PRAGMA user_version = 99"),
         execute("DROP TABLE items"),
+        execute("DELETE FROM verdicts"),
+        execute("UPDATE verdicts SET json = '[]'"),
+        execute("UPDATE verdicts SET json = NULL"),
         lambda path: (shutil.rmtree(path.parent), path.parent.write_text("not a folder")),
     ],
-    ids=["junk", "cut off", "schema", "outdated", "table gone", "nowhere to keep it"],
+    ids=["junk", "cut off", "schema", "outdated", "no table", "no verdicts", "other verdicts", "null", "no folder"],
 )
 def test_a_damaged_index_is_rebuilt_without_being_asked(library, home, damage):
     library.file("choir", long="Rehearsal is on Sundays")
