@@ -76,10 +76,7 @@ def _items_with_references(addendum: Addendum) -> Iterator[_CitingItem]:
         for piece in pieces(addendum.text_of(block.numbers)):
             numbers = block.numbers[piece.start : piece.end]
             text = "\n".join(addendum.text_of(numbers))
-            if block.disposition == "drop":
-                refs = split_references(without_bullet(text))[0]
-            else:
-                refs = _claimed(text)
+            refs = split_references(without_bullet(text))[0] if block.disposition == "drop" else _claimed(text)
             if refs:
                 yield _CitingItem(block, numbers, text, refs)
 

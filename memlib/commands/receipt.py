@@ -92,7 +92,7 @@ def _completed(receipt: Receipt, view: Focus, with_effects: bool) -> Receipt:
         effects[MOST_EFFECTS:] = [f"And {len(effects) - MOST_EFFECTS} more. A review shows what is still unsettled."]
     named = set(references_in(" ".join(effects)))
     others = [each for each in view.statements if each.ref not in named]
-    lines = [_related_line(each, view) for each in related(view.own, others, view.core.routing)]
+    lines = [_related_line(each, view) for each in view.with_remarks(related(view.own, others, view.core.routing))]
     notices = list(receipt.notices)
     if view.unread:
         notices.append(f"This receipt may be incomplete, since {counted(view.unread, 'file')} went unread.")

@@ -1,26 +1,58 @@
-"""The view that a receipt needs: the library around one new note, at little cost."""
+"""The view that a receipt needs: the library around one new note, at a cost that a filing can bear.
 
-from collections.abc import Sequence
+On a cloud it reads this machine's copy. Where much is waiting, it works out only the note's own subjects and those
+that a plain search of the text finds closest to it. Nothing is kept between calls.
+"""
+
+import string
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain, islice
+from math import log
 
 from memlib.backends.errors import Unreachable
 from memlib.backends.store import Content, Entry, Store
+from memlib.english.terms import MAX_TERMS, sought
 from memlib.errors import TryLater
+from memlib.format.addendum import GENERAL, Note, clean_subject
+from memlib.format.items import split_tag
+from memlib.format.keys import stem
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded
+from memlib.format.patterns import pattern
+from memlib.format.state import State
 from memlib.view.core import MAX_CORE_BYTES
+from memlib.view.lines import Line
 from memlib.view.notes import NoteFile, parse_notes, read_note_files
+from memlib.view.related import lookup_words, with_later
 from memlib.view.root import Root
 from memlib.view.statements import Statement
 from memlib.view.view import View
 
 DOWNLOADS = 3
 """How many files a receipt may fetch from a cloud. For the others it makes do with this machine's copy."""
+MOST_WAITING = 500
+"""With more addenda than this waiting, merely reading them would hold up a filing."""
+ROOM = 180_000
+"""How many characters of state and waiting notes are worked out, unless the note's own subjects have more."""
+COMMON = 60
+"""A word that is found more often than this does not tell which lines are close to a note."""
+
+_USUAL_HEADING = pattern(r"\n## -> (?:long|short|drop-from-short|index) \| (?!.* [—–-]+ )(.+)")
+_REACHING = ("supersedes", "supercedes", "replaces", "corrects", "overrides", "[corrected", "[answer", "(ref ")
+"""The words by which a note can end a line of another subject than its own."""
+
+Owner = int | str
+"""What all the names of one subject have in common, as `Routing.owner` gives it."""
 
 
 class Focus(View):
-    """A library with one note added that its listing does not have yet."""
+    """A library with one note added that its listing does not have yet.
+
+    In a large library, `statements` has only that note's own and the ones that share a rare word with it.
+    """
 
     def __init__(self, stored: Content, root: Root, now: datetime, outdated: int = 0) -> None:
         super().__init__(root, now)
@@ -30,7 +62,9 @@ class Focus(View):
 
     @classmethod
     def on(cls, stored: Content, root: Root, now: datetime) -> "Focus":
-        """Return the view around a note, after at most `DOWNLOADS` requests. Raises `TryLater` if that is too few."""
+        """Return the view around a note. Raises `TryLater` where reading the library would cost too much."""
+        if len(root.addenda) > MOST_WAITING:
+            raise TryLater("Too many addenda are waiting.")
         local, outdated = local_root(root, DOWNLOADS)
         view = cls(stored, local, now, outdated)
         try:
@@ -38,10 +72,6 @@ class Focus(View):
         except Unreachable:
             raise TryLater("This machine has no copy of the library yet, which reading the context makes.") from None
         return view
-
-    @cached_property
-    def waiting_files(self) -> Sequence[NoteFile]:
-        return [*read_note_files(self.root.store, self.root.addenda), (self._stored.entry, self._stored)]
 
     @property
     def own(self) -> list[Statement]:
@@ -59,7 +89,135 @@ class Focus(View):
     @property
     def unread(self) -> int:
         """How many files could not be read, or only in an older copy."""
-        return self._outdated or len(self.core.problems)
+        return self._outdated or len(self.core.problems) + len(self.held)
+
+    def with_remarks(self, statements: Sequence[Statement]) -> list[Statement]:
+        """Return some of `statements`, each fact with the later lines that may outdate it."""
+        words = {word for each in statements if each.fact for word in lookup_words(each.fact)}
+        others = [each for each in self._having(words) if each not in statements] if words else []
+        return with_later([*statements, *others], self.core.routing, self.facts.answers)[: len(statements)]
+
+    # What a `View` works from
+
+    @cached_property
+    def waiting_files(self) -> Sequence[NoteFile]:
+        return [*read_note_files(self.root.store, self.root.addenda), (self._stored.entry, self._stored)]
+
+    def _files_to_apply(self) -> Iterable[NoteFile]:
+        return (file for file in self.waiting_files if file[0].id not in self._bounds.left_out)
+
+    def _stored_state(self) -> State:
+        state = self.core.state
+        return state._replace(entries=[entry for entry in state.entries if self._bounds.has(entry.subject)])
+
+    def _record_lines(self) -> Sequence[Line]:
+        return [line for line in self._bounds.record if self._bounds.has(line.about)]
+
+    @cached_property
+    def statements(self) -> Sequence[Statement]:
+        return self._having(self._bounds.rare_words)
+
+    @cached_property
+    def _bounds(self) -> "_Bounds":
+        return _Bounds(self)
+
+    def _having(self, words: Collection[str]) -> list[Statement]:
+        """Return the note's own statements and those that have one of these words, or in a small library all."""
+        if self._bounds.is_small:
+            return self.current(self.lines)
+
+        def is_wanted(each: Line | Statement) -> bool:
+            return each.digest == self.note.digest or any(map(each.text.lower().__contains__, words))
+
+        lines = [line for line in self.lines if is_wanted(line) or line in self._disputed_corrections]
+        found = (each for each in self.current(lines) if self._bounds.has(each.subject))
+        return [each for each in found if any(map(is_wanted, each.with_values()))]
+
+    @cached_property
+    def _disputed_corrections(self) -> set[Line]:
+        """The lines with which a value that the new note states may be shown."""
+        return {pair.old.line for pair in self.facts.conflicts}
+
+
+class _Bounds:
+    """Which subjects to work out for a new note, chosen without parsing the waiting notes."""
+
+    def __init__(self, view: Focus) -> None:
+        self._owner = cache(view.core.routing.owner)
+        self.record = view.core.record_lines()
+        self._texts: dict[Owner, list[str]] = defaultdict(list)
+        """By subject, all its text in lower case."""
+        subjects_of = self._add_notes(view.waiting_files[:-1])
+        for entry in view.core.state.entries:
+            self._texts[self._owner(entry.subject)].append("\n".join(item.text for item in entry.items).lower())
+        sizes = Counter({owner: sum(map(len, texts)) for owner, texts in self._texts.items()})
+        self.is_small = sizes.total() + sum(len(line.text) for line in self.record) <= ROOM // 2
+        for line in self.record:
+            self._texts[self._owner(line.about or "")].append(line.text.lower())
+
+        self.rare_words: list[str] = []
+        own = {self._owner(block.subject) for block in view.note.addendum.blocks}
+        self._chosen, room = set(own), ROOM - sum(sizes[owner] for owner in own)
+        closest = [] if self.is_small else self._closest(_words_in(view.note))
+        # A correction may mean a line that names no subject.
+        for owner in [self._owner(""), self._owner(GENERAL), *closest]:
+            if owner not in self._chosen and sizes[owner] <= max(room, 0):
+                self._chosen.add(owner)
+                room -= sizes[owner]
+        self.left_out = {id for id, owners in subjects_of.items() if not (self.is_small or owners & self._chosen)}
+        """The IDs of the waiting notes that have no bearing on the chosen subjects."""
+
+    def has(self, subject: str | None) -> bool:
+        """Whether a subject is among those chosen."""
+        return self.is_small or self._owner(subject or "") in self._chosen
+
+    def _add_notes(self, files: Iterable[NoteFile]) -> dict[str, set[Owner]]:
+        """Add each note's text to its subjects. Returns those, by ID, for the notes that surely touch no others."""
+        subjects_of = {}
+        for entry, content in files:
+            text = content.data.decode(errors="replace").lower() if isinstance(content, Content) else ""
+            names = _USUAL_HEADING.findall(text)
+            owners = {self._owner(clean_subject(name)) for name in set(names)}
+            for owner in owners or [self._owner(GENERAL)]:
+                self._texts[owner].append(text)
+            is_plain = len(names) == text.count("\n## ") == text.count("->") and not any(
+                word in text for word in _REACHING
+            )
+            if names and is_plain:
+                subjects_of[entry.id] = owners
+        return subjects_of
+
+    def _closest(self, words: Iterable[str]) -> list[Owner]:
+        """Return the subjects in which a rare one of these words is found, by how much their best line shares."""
+        texts = {owner: "\n".join([*each, ""]) for owner, each in self._texts.items()}
+        scores: dict[tuple[Owner, int], float] = defaultdict(float)
+        for word in words:
+            found = (((owner, start) for start in _lines_with(word, text)) for owner, text in texts.items())
+            places = list(islice(chain.from_iterable(found), COMMON + 1))
+            if len(places) <= COMMON:
+                self.rare_words.append(word)
+                for place in places:
+                    scores[place] += log(2 * COMMON / len(places))
+        best_first = sorted(scores, key=scores.__getitem__, reverse=True)
+        return list(dict.fromkeys(owner for owner, _ in best_first))
+
+
+def _words_in(note: Note) -> list[str]:
+    """Return the beginnings of a note's words, as they are written and as their other forms begin."""
+    addendum = note.addendum
+    lines = (split_tag(line)[1] for block in addendum.blocks for line in addendum.text_of(block.numbers))
+    text = " ".join([addendum.title, *lines])
+    accented = (word.strip(string.punctuation)[:5] for word in text.lower().split() if not word.isascii())
+    stems = (stem(word).removesuffix("i")[:5] for word in sought(text))
+    return [word for word in dict.fromkeys([*stems, *islice(accented, MAX_TERMS)]) if word]
+
+
+def _lines_with(word: str, text: str) -> Iterator[int]:
+    """Yield where each line ends that has this word. The text must end in a line end."""
+    end = 0
+    while (at := text.find(word, end)) >= 0:
+        end = text.index("\n", at)
+        yield end
 
 
 def local_root(root: Root, downloads: int = 0) -> tuple[Root, int]:

@@ -1,6 +1,6 @@
 """`View`: the one reading of a library, which every command asks for what is current."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from memlib.format.items import has_verb
 from memlib.format.manifest import Manifest, Notice
 from memlib.format.mark import pass_number
 from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest
+from memlib.format.state import State
 from memlib.format.times import earliest_today, zone_of
 from memlib.view.claims import Claims
 from memlib.view.core import Core
@@ -68,7 +69,7 @@ class View:
 
     @cached_property
     def _waiting(self) -> Notes:
-        return parse_notes(self.waiting_files, self.now, self.root.tombstones if self.root.addenda else ())
+        return parse_notes(self._files_to_apply(), self.now, self.root.tombstones if self.root.addenda else ())
 
     @property
     def notes(self) -> Sequence[Note]:
@@ -87,6 +88,17 @@ class View:
         if self.root.store.offline:
             omissions.append("The store cannot be reached, so a local copy was read.")
         return omissions
+
+    # What is worked out. A `Focus` narrows these three.
+
+    def _files_to_apply(self) -> Iterable[NoteFile]:
+        return self.waiting_files
+
+    def _stored_state(self) -> State:
+        return self.core.state
+
+    def _record_lines(self) -> Sequence[Line]:
+        return self.core.record_lines()
 
     # A pass that is running, or was interrupted, has written some core files while its addenda still wait.
 
@@ -117,7 +129,7 @@ class View:
     @cached_property
     def state(self) -> CurrentState:
         """State by subject, without the items that the notes replace or drop, or whose own date has passed."""
-        state = CurrentState(self.core.state, self.core.routing, self.zone)
+        state = CurrentState(self._stored_state(), self.core.routing, self.zone)
         applied = set(self.already_in_state)
         for note in self.notes:
             if note.digest not in applied:
@@ -129,7 +141,7 @@ class View:
     @cached_property
     def lines(self) -> Sequence[Line]:
         """The record's lines, then those that the notes add to it. Superseded ones are among them."""
-        return combined(self.core.record_lines(), waiting_lines(self.notes, self.core.routing))
+        return combined(self._record_lines(), waiting_lines(self.notes, self.core.routing))
 
     @cached_property
     def claims(self) -> Claims:
@@ -153,11 +165,15 @@ class View:
     @cached_property
     def statements(self) -> Sequence[Statement]:
         """All that is current: the record's lines, the state items, and what has lapsed from state unanswered."""
+        return with_later(self.current(self.lines), self.core.routing, self.facts.answers)
+
+    def current(self, lines: Sequence[Line]) -> list[Statement]:
+        """Return `statements` with only these lines of the record, and without finding each fact's `later` lines."""
         answers = self.facts.answers
-        shown = [*record_statements(self.lines, self.facts), *item_statements(self.state, answers)]
+        shown = [*record_statements(lines, self.facts), *item_statements(self.state, answers)]
         carried = list(carried_statements(self.core, self.state, answers))
         refs = {each.ref for statement in shown for each in statement.with_values()} if carried else set()
-        return with_later([*shown, *(each for each in carried if each.ref not in refs)], self.core.routing, answers)
+        return [*shown, *(each for each in carried if each.ref not in refs)]
 
     def with_reference(self, ref: str) -> list[Statement]:
         """Return what is current and has this reference, be it an earlier value or one side of a conflict."""
