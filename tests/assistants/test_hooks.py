@@ -119,7 +119,7 @@ def test_fault_13_start_fits_with_its_escapes_and_keeps_the_newest(memory, fille
     for done in fresh, kept:
         assert 7000 < len(done.stdout.encode()) < 9000
         assert "151 addenda are waiting" in said(done)
-        assert "stay on Postgres after all" in said(done) and "move to SQLite" not in said(done)
+        assert "database: stay on Postgres after all (earlier, not withdrawn: move to SQLite)" in said(done)
         assert said(done).splitlines()[-1].startswith("Left out:") and "state items" in said(done)
 
 

@@ -67,7 +67,7 @@ def test_fault_09_text_is_utf8_in_any_locale(memory, locale):
     assert run("file", "-s", "Łódź", "--long", words, env=locale).returncode == 0
     assert run("absorb", env=locale).returncode == 0
     assert (memory / "01-long-term.md").read_bytes().count(f"- {words}\n".encode()) == 2
-    assert f"- {words} (Łódź, " in run("context", env=locale).stdout
+    assert f"## Łódź\n- {words} (" in run("context", env=locale).stdout
 
 
 def test_the_library_is_the_option_else_the_variable_else_the_tie_else_the_default(tmp_path, monkeypatch):

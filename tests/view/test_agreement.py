@@ -42,12 +42,8 @@ def by_context(library):
     context, lines = library.context(ROOM), []
     assert not context.left_out
     for part in context.text.split("\n## "):
-        subject = None
-        for item in re.split(r"\n(?=- |### )", part) if not part.startswith("Carried up") else ():
-            if item.startswith("### "):
-                subject = item[4:].strip()
-            elif aside := re.search(r"\((?:(\w+), )?[\d-]+\)$", item, re.MULTILINE):
-                lines.append((aside[1] or subject, item))
+        subject, *items = part.partition("\nLapsed from state:")[0].split("\n")
+        lines += ((subject, item) for item in items if subject in SUBJECTS and "(an earlier value" not in item)
     return sort(lines)
 
 

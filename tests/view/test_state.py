@@ -162,7 +162,7 @@ def test_an_item_under_a_sub_heading_replaces_only_that_names(each_alone):
 def test_a_subject_without_an_entry_finds_its_sub_heading():
     projects = "## Active Projects\n### Car\n- MOT: due\n- Tyres: worn\n### Boat\n- MOT: due\n- Tyres: trailer\n"
     with kept({SHORT: f"# State\n{projects}## Kitchen\n### Open items\n- Tile order: placed\n"}) as library:
-        assert "### Active Projects / Boat\n" in library.library.context().text
+        assert "- Boat:\n  - MOT: due\n  - Tyres: trailer\n" in library.library.context().text
         assert next(of_state(library.state())).subject == "Active Projects / Car"
         car = note("car", short=["Tyres: new", "Wash it"], drop=["MOT: passed"])
         library.absorb({NOTE: car, LATER_NOTE: note("kitchen", short=["Tile order: here"])})

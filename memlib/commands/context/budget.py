@@ -5,17 +5,18 @@ People state the essentials first, so neither the newest lines nor the oldest ca
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from heapq import merge, nlargest
-from itertools import chain, zip_longest
+from itertools import chain, groupby, zip_longest
 from typing import TypeVar
 
 from memlib.commands.context.page import NAME, ContextPage, Listing, Pick, size
 from memlib.commands.context.subjects import SubjectLines
 from memlib.english.phrases import is_task
 from memlib.format.keys import subject_key
+from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO
 from memlib.view.routing import THE_USER
 from memlib.view.statements import SHOWN_EARLIER, Statement
@@ -27,6 +28,9 @@ FIRST_WORDS = 5
 """So many lines of a subject's first note count as its first words."""
 BEFORE_THE_LATEST = 3
 """So many of its facts and first words come before the user's latest word on a subject."""
+MOST_FOLLOW_UPS = 3
+FOLLOW_UP_REACH = 200
+"""So many of the user's latest lines on a subject are searched for those that follow up on its first words."""
 JUST_FILED = 3
 """So many of the library's newest lines need no share, since a conversation often goes on from them."""
 RECENT = timedelta(days=14)
@@ -35,8 +39,10 @@ OWN_EARLIER = 10
 """How many earlier values a fact about the user is shown with. A rule is shown with all."""
 
 # What a byte of each kind of line counts as in its subject's share. The lighter a kind, the more of it is shown.
-ESSENTIAL, STATED, LIVE, MINOR = 3, 4, 16, 40
+FOLLOW_UP, ESSENTIAL, STATED, LIVE, MINOR = 1, 3, 4, 16, 40
 
+_LONG_WORD = pattern(r"[^\W\d_]{7,}")
+"""A word that is long enough to name something, in any language."""
 _RULES = ("preferences", "preference", "rules", "instructions", "doctrine", "positions")
 _OVERFLOW = "The user's own subjects, rules and pins do not all fit here. Fetch the rest before you act.\n"
 
@@ -190,7 +196,7 @@ class Budget:
         lines = (
             (statement.time, Pick(subject, place, self._limit))
             for subject in nlargest(JUST_FILED, self._page.subjects, key=lambda each: each.latest)
-            for place, statement in enumerate(subject.statements)
+            for place, statement in _newest_first(enumerate(subject.statements))
             if statement.time > LONG_AGO and not _has_passed(subject, place)
         )
         yield from (pick for _, pick in nlargest(JUST_FILED, lines, key=lambda pair: pair[0]))
@@ -203,7 +209,10 @@ class Budget:
     def _counted(self, subject: SubjectLines, ranked: Iterable[tuple[int, int]]) -> Iterator[tuple[int, Pick]]:
         total = 0
         for place, weight in ranked:
-            total += weight * min(size(subject.statements[place].text), self._limit)
+            statement = subject.statements[place]
+            # A fact is no less essential for having earlier values, but an item's can be most of its line.
+            remarks = "" if statement.kind == "record" else statement.remarks()
+            total += weight * min(size(statement.text + remarks), self._limit)
             yield total, Pick(subject, place, self._limit)
 
     def _live_state(self, subject: SubjectLines) -> Iterator[tuple[int, int]]:
@@ -241,19 +250,41 @@ def _ranked_record(subject: SubjectLines) -> Iterator[tuple[int, int]]:
     """Yield the places of a subject's record lines with their weights, the most important first."""
     record = {place: each for place, each in enumerate(subject.statements) if each.kind == "record"}
     stated = [place for place, each in record.items() if each.is_stated]
+    weights: dict[int, int] = {}
+    for rank, place in enumerate(_essentials(record, stated)):
+        weights.setdefault(place, ESSENTIAL)
+        for later in _follow_ups(record, stated, place) if rank < FIRST_WORDS else ():
+            weights.setdefault(later, FOLLOW_UP)
+    for place in _from_both_ends([place for place in reversed(stated) if place not in weights]):
+        weights[place] = STATED
+    for place, _ in _newest_first(record.items()):
+        weights.setdefault(place, MINOR)
+    yield from weights.items()
+
+
+def _essentials(record: Mapping[int, Statement], stated: list[int]) -> list[int]:
+    """Return the places of a subject's facts and first words, in turn, and of the user's latest word on it."""
     said = stated or list(record)
-    first_words = [place for place in said[:FIRST_WORDS] if record[place].time == record[said[0]].time]
+    first_words = [place for place in said[:FIRST_WORDS] if _note_of(record[place]) == _note_of(record[said[0]])]
     facts = _from_both_ends([place for place, each in record.items() if each.fact])
     facts.sort(key=lambda place: not record[place].is_stated)
     essentials = list(dict.fromkeys(_in_turn(facts, first_words)))
     essentials[BEFORE_THE_LATEST:BEFORE_THE_LATEST] = stated[-1:]
+    return essentials
 
-    weights = dict.fromkeys(essentials, ESSENTIAL)
-    for place in _from_both_ends([place for place in reversed(stated) if place not in weights]):
-        weights[place] = STATED
-    for place in sorted(record, key=lambda place: record[place].time, reverse=True):
-        weights.setdefault(place, MINOR)
-    yield from weights.items()
+
+def _follow_ups(record: Mapping[int, Statement], stated: Sequence[int], place: int) -> list[int]:
+    """Return the places of the user's latest words on what a line names, such as the medicines in it.
+
+    A fact needs none, since its remarks quote the lines that may outdate it.
+    """
+    if record[place].fact:
+        return []
+    later = [at for at in stated[: -FOLLOW_UP_REACH - 1 : -1] if record[at].time > record[place].time]
+    texts = {at: record[at].text.casefold() for at in later}
+    words = _LONG_WORD.findall(record[place].text.partition("\n")[0].casefold())
+    latest = (next((at for at, text in texts.items() if word in text), None) for word in words)
+    return list(dict.fromkeys(at for at in latest if at is not None))[:MOST_FOLLOW_UPS]
 
 
 def _from_both_ends(places: list[int]) -> list[int]:
@@ -262,8 +293,18 @@ def _from_both_ends(places: list[int]) -> list[int]:
 
 
 def _newest_state(subject: SubjectLines) -> list[tuple[int, Statement]]:
-    items = [(place, each) for place, each in enumerate(subject.statements) if each.kind != "record"]
-    return sorted(items, key=lambda pair: pair[1].time, reverse=True)
+    return _newest_first((place, each) for place, each in enumerate(subject.statements) if each.kind != "record")
+
+
+def _newest_first(placed: Iterable[tuple[int, Statement]]) -> list[tuple[int, Statement]]:
+    """Order statements by their notes, the newest first. Those of one note keep their order."""
+    notes = [list(run) for _, run in groupby(placed, lambda pair: _note_of(pair[1]))]
+    notes.sort(key=lambda run: run[0][1].time)
+    return list(chain.from_iterable(reversed(notes)))
+
+
+def _note_of(statement: Statement) -> tuple[datetime, str]:
+    return statement.time, statement.digest
 
 
 def _has_passed(subject: SubjectLines, place: int) -> bool:

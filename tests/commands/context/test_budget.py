@@ -163,3 +163,13 @@ def test_with_just_enough_room_nothing_is_left_out(life):
     assert whole.count("Chatted") == 96 and whole.endswith("Left out: nothing that is current.\n")
     assert life.context(len(whole.encode())) == whole
     assert life.library.context(len(whole.encode()) - 1).left_out
+
+
+def test_first_words_come_with_the_latest_on_what_they_name(life):
+    life.file("father", long="[stated] Il prend de la warfarine chaque soir")
+    for number in range(30):
+        words = "La Warfarine est arrêtée" if number == 15 else f"Nous avons parlé du jardin, le jour {number}"
+        life.file("father", long=f"[stated] {words}")
+    life.chatter(HOBBIES, 2)
+    shown = section(life.context(2500), "father")
+    assert "de la warfarine" in shown and "est arrêtée" in shown and "le jour 14" not in shown
