@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from memlib.commands.search.searcher import Hit
     from memlib.format.manifest import Judgement, Notice
     from memlib.passes.result import PassResult
+    from memlib.view.questions import Question
 
 MOST_LISTED = 12
 """The most lines of one list that a person is shown."""
@@ -26,38 +27,79 @@ MOST_LISTED = 12
 
 
 def receipt_for_person(receipt: Receipt) -> str:
-    """Say in one line where a note was filed, or that it is only queued."""
+    """Say where a note was filed, or that it is only queued, and then what it did."""
     place = f"{receipt.library} ({receipt.location})"
+    opening = f"Filed {receipt.file} in {place}."
     if receipt.queued:
-        return f"{receipt.file} is queued, not saved. It is safe on this machine, and goes to {place} at its next use."
-    return f"Filed {receipt.file} in {place}."
+        opening = (
+            f"{receipt.file} is queued, not saved. It is safe on this machine, and goes to {place} at its next use."
+        )
+    settle = "If one is done or no longer true, end it with `memlib file --drop REF`."
+    return "\n".join([opening, *_consequences(receipt, settle)])
 
 
 def receipt_for_model(receipt: Receipt) -> str:
-    """Say in one line what became of a note. It starts with "Saved" only if the store has the note."""
+    """Say what became of a note, and what it did. This starts with "Saved" only if the store has the note."""
+    opening = f"Saved {receipt.file} in the library {receipt.library}."
     if receipt.queued:
-        return (
+        opening = (
             f"Queued only: the library {receipt.library} does not have this note yet. It is kept on this machine as "
             f"{receipt.file}, and is delivered at the library's next use. Tell the user so, and do not file it again."
         )
-    return f"Saved {receipt.file} in the library {receipt.library}."
+    settle = "Call memory_file with drop: the references of those that are done or no longer true. Leave the others."
+    return "\n".join([opening, *_consequences(receipt, settle)])
+
+
+def _consequences(receipt: Receipt, settle: str) -> Iterator[str]:
+    """Yield a note's effects, then the lines that it may have ended, with the call that would `settle` them."""
+    yield from receipt.effects
+    if receipt.related:
+        yield "It may have finished or outdated these, which still stand:"
+        for line in receipt.related:
+            yield f"  {line.ref}  {line.text} ({', '.join(map(str, filter(None, (line.subject, line.date))))})"
+        yield settle
+
+
+# Questions
+
+
+def question(asked: Question) -> str:
+    """Return a question behind its ID, with the references of its lines."""
+    refs = ", ".join(line.ref for line in asked.lines)
+    return f"{asked.id}: {asked.text}" + (f" [lines: {refs}]" if refs else "")
+
+
+def open_questions(count: int) -> str:
+    """Count the open questions in a sentence."""
+    return f"{counted(count, 'question is', 'questions are')} open." if count else "No question is open."
 
 
 # Search
 
 
 def hit_for_person(hit: Hit, *, with_library: bool) -> str:
-    """Return the line that stands above a hit's text: its place, subject, date and source."""
+    """Return the line that stands above a hit's text: its place, subject, date, source and reference."""
     library = f"[{hit.library}]" if with_library else None
     source = hit.source if hit.source and not hit.file.endswith(hit.source) else None
-    mark = "SUPERSEDED" if hit.superseded else None
-    return " · ".join(filter(None, [library, f"{hit.file}:{hit.line}", hit.subject, hit.date, source, mark]))
+    mark = "SUPERSEDED" if _has_ended(hit) else None
+    parts = [library, f"{hit.file}:{hit.line}", _about(hit), hit.date, source, hit.ref and f"ref {hit.ref}", mark]
+    return " · ".join(filter(None, parts))
 
 
 def hit_for_model(hit: Hit) -> str:
-    """Return the line that stands above a hit's text: its place, subject and date."""
-    mark = "superseded" if hit.superseded else None
-    return ", ".join(filter(None, [f"{hit.file} line {hit.line}", hit.subject, hit.date, mark])) + ":"
+    """Return the line that stands above a hit's text: its place, subject, date and reference."""
+    mark = "superseded" if _has_ended(hit) else None
+    parts = [f"{hit.file} line {hit.line}", _about(hit), hit.date, hit.ref and f"ref {hit.ref}", mark]
+    return ", ".join(filter(None, parts)) + ":"
+
+
+def _about(hit: Hit) -> str:
+    return " › ".join(filter(None, (hit.subject, hit.heading)))
+
+
+def _has_ended(hit: Hit) -> bool:
+    """Whether a hit is no longer true. An earlier value counts as superseded too, but may well be true."""
+    return hit.superseded and not hit.earlier
 
 
 def indexed(items: int) -> str:

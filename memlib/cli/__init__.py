@@ -21,7 +21,7 @@ GROUPS = {
     "Set up": ["demo", "probe", "init", "login", "logout", "install", "uninstall", "schedule", "config", "completion"],
     "Write": ["file", "absorb"],
     "Read": ["context", "search", "read", "list", "status", "index", "route", "log"],
-    "Facts": ["facts", "history", "correct", "forget", "distill", "reflect", "import"],
+    "Facts": ["facts", "review", "history", "correct", "pin", "unpin", "forget", "distill", "reflect", "import"],
     "Upkeep": ["doctor", "retire", "split", "alias", "undo", "carry", "upgrade", "copy", "cleanup", "reindex"],
     "Serve": ["mcp", "hook", "dashboard"],
 }

@@ -5,14 +5,15 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from memlib import messages
 from memlib.cli.options import command, library
-from memlib.cli.output import ExitCode, emit, table, wants_json, warn
-from memlib.cli.terminal import ProgressLog, can_ask, confirmed, give_up, show, show_progress
+from memlib.cli.output import ExitCode, emit, say, table, wants_json, warn
+from memlib.cli.terminal import ProgressLog, ask, can_ask, confirmed, give_up, show, show_progress
 from memlib.format.amounts import counted
 from memlib.format.markdown import excerpt
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from memlib.commands.forget.report import Forgotten
     from memlib.commands.importers.report import Imported, Skipped
     from memlib.commands.reflect import Reflection
+    from memlib.commands.review import Answered
+    from memlib.view.questions import Question
 
 _FLUSH = {"on": True, "off": False, "show": None}
 """What `Library.flush` is given for each value of `--flush`."""
@@ -39,25 +42,118 @@ def facts_command(subject: str | None) -> None:
 
     A fact is a tagged long line with a short key, such as '[stated] coffee_order: black'. Waiting addenda count.
     """
-    review = library().facts(subject)
-    emit(review, _fact_lines(review))
-    warn(*review.notices)
+    found = library().facts(subject)
+    emit(found, _fact_lines(found))
+    warn(*found.notices)
 
 
-def _fact_lines(review: FactList) -> Iterator[str]:
+def _fact_lines(found: FactList) -> Iterator[str]:
     # The value comes last, so that a long one does not push the other columns off the screen.
-    rows = [(f.key, f.origin, f.subject or "-", f.source or "NO SOURCE", f.date or "-", f.value) for f in review.facts]
+    rows = [
+        (
+            fact.key,
+            fact.origin,
+            " › ".join(filter(None, (fact.subject, fact.heading))) or "-",
+            fact.source or "NO SOURCE",
+            fact.date or "-",
+            fact.ref,
+            fact.value + fact.remarks + (" (pinned)" if fact.pinned else ""),
+        )
+        for fact in found.facts
+    ]
     if rows:
-        yield from table([("key", "origin", "subject", "source", "date", "value"), *rows])
-    unsourced = sum(not fact.source for fact in review.facts)
+        yield from table([("key", "origin", "subject", "source", "date", "ref", "value"), *rows])
+    unsourced = sum(not fact.source for fact in found.facts)
     yield counted(len(rows), "fact") + (f", {unsourced} with no source: check those first." if unsourced else ".")
-    for conflict in review.conflicts:
+    for conflict in found.conflicts:
         old, new = conflict.corrected, conflict.stated
         yield (
             f"Conflict: you corrected {old.key} ({old.subject or 'any subject'}) to “{old.value}”, but later said "
-            f"“{new.value}” ({new.source or 'written by hand'}). The correction stands until you run "
-            "`memlib correct` again."
+            f"“{new.value}” ({new.source or 'written by hand'}). Both are shown until you settle it with "
+            "`memlib review` or `memlib correct`."
         )
+
+
+@command("review")
+@click.option("-s", "--subject", help="Only the questions about this subject.")
+@click.option("--answer", "answers", nargs=2, multiple=True, metavar="ID CHOICE", help="File this answer. Repeatable.")
+@click.option("--model", is_flag=True, help="Let the configured model answer. It cannot hide your own words.")
+def review_command(subject: str | None, answers: tuple[tuple[str, str], ...], model: bool) -> None:
+    """Settle what memlib cannot tell by itself.
+
+    Is a second value one more, or a new one? Is an item done? On a terminal the questions are asked one by one, and
+    otherwise listed. The answers are filed as one addendum.
+
+    \b
+      memlib review --answer qk3f9xa both
+    """
+    if answers and model:
+        raise click.UsageError("Give either --answer or --model, not both.")
+    if len(dict(answers)) < len(set(answers)):
+        raise click.UsageError("A question has two different answers. Give one for each.")
+    if model:
+        _emit_answered(library().review_by_model(subject=subject))
+        return
+    chosen = dict(answers)
+    if not chosen:
+        found = library().review(subject=subject)
+        warn(*found.notices)
+        if wants_json() or not (can_ask() and found.questions):
+            emit(found, _question_lines(found.questions))
+            return
+        chosen = _ask_each(found.questions)
+    if chosen:
+        _emit_answered(library().answer(chosen))
+    else:
+        say("No question was answered, so nothing was filed.")
+
+
+def _question_lines(questions: Sequence[Question]) -> Iterator[str]:
+    yield from map(messages.question, questions)
+    how = " Answer with `memlib review --answer ID CHOICE`." if questions else ""
+    yield messages.open_questions(len(questions)) + how
+
+
+def _ask_each(questions: Sequence[Question]) -> dict[str, str]:
+    """Ask the questions in turn, and return the choices by ID. What was answered before a stop or Ctrl-C is kept."""
+    chosen: dict[str, str] = {}
+    say(f"{messages.open_questions(len(questions))} Press Enter to skip one, or type stop.")
+    with suppress(KeyboardInterrupt):
+        for number, question in enumerate(questions, 1):
+            say(f"\n{number}. {question.asks}")
+            say(*(f"  {word}: {choice.meaning}" for word, choice in question.options.items()))
+            while (word := ask(f"{' / '.join(question.choices)}?").lower()) not in ("", "stop", *question.choices):
+                say(f"“{word}” is not one of the choices.")
+            if word == "stop":
+                break
+            if word:
+                chosen[question.id] = word
+    return chosen
+
+
+def _emit_answered(answered: Answered) -> None:
+    receipt = [messages.receipt_for_person(answered.receipt)] if answered.receipt else []
+    emit(answered, [answered.text, *receipt])
+    warn(*answered.notices)
+    if answered.receipt and answered.receipt.queued:
+        sys.exit(ExitCode.TRY_LATER)
+
+
+@command("pin")
+@click.argument("ref")
+def pin_command(ref: str) -> None:
+    """Keep a line in every context, however old it gets.
+
+    REF is its reference, which `search`, `facts` and `context --subject` show.
+    """
+    _emit_answered(library().pin(ref))
+
+
+@command("unpin")
+@click.argument("ref")
+def unpin_command(ref: str) -> None:
+    """Take back a pin, or a line's (always). The line stays."""
+    _emit_answered(library().unpin(ref))
 
 
 @command("history")
@@ -79,7 +175,7 @@ def history_command(key: str, subject: str | None) -> None:
 @click.argument("value", nargs=-1, required=True)
 @click.option("-s", "--subject", help="Whose fact it is. Needed where several subjects have the key.")
 def correct_command(key: str, value: tuple[str, ...], subject: str | None) -> None:
-    """Set a fact right. Only another correction overrules it.
+    """Set a fact right, in place of all its values.
 
     This files one addendum, and takes effect at once. KEY may be new. Put -- before a VALUE that starts with a dash.
 

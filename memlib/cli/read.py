@@ -27,15 +27,18 @@ _DAY = click.DateTime(["%Y-%m-%d"])
 @click.option("--full", is_flag=True, help="Print the index, long-term, short-term and every waiting addendum whole.")
 @click.option("--query", metavar="TEXT", help="Add the few lines that bear on this, if any do.")
 @click.option("--directory", metavar="DIR", help="Show this directory's episodes. [default: the working directory]")
-def context_command(budget: int | None, full: bool, query: str | None, directory: str | None) -> None:
+@click.option("-s", "--subject", help="Print all that is current about this subject instead, with references.")
+def context_command(
+    budget: int | None, full: bool, query: str | None, directory: str | None, subject: str | None
+) -> None:
     """Print what an assistant should know at the start.
 
-    That is who the user is, current state with the waiting addenda applied, facts, routing and recent episodes,
-    newest first, and then what was left out. Exits 3 if a core file could not be read.
+    That is today's date, who the user is and their rules, what is overdue or coming up, a share of every subject with
+    the waiting addenda applied, open questions, and then what was left out. Exits 3 if a core file could not be read.
     """
     if full and budget:
         raise click.UsageError("Give either --budget or --full, not both.")
-    context = library().context(budget, full=full, query=query, directory=directory)
+    context = library().context(budget, full=full, query=query, directory=directory, subject=subject)
     emit(context, context.text, end="")
     warn(*context.problems)
     if context.problems:
@@ -81,7 +84,7 @@ def search_command(
 def _hit_lines(hits: Iterable[Hit], everywhere: bool) -> Iterator[str]:
     for hit in hits:
         yield messages.hit_for_person(hit, with_library=everywhere)
-        yield f"  {hit.text}".replace("\n", "\n  ")
+        yield f"  {hit.text}{hit.remarks}".replace("\n", "\n  ")
 
 
 @command("read")
@@ -126,6 +129,7 @@ def _status_rows(status: Status) -> Iterator[tuple[str, object]]:
     yield from (("Queued", f"{name}, not yet saved in the store") for name in status.queued)
     yield "Last pass", last_pass or "none yet"
     yield "Start-up read", start_up
+    yield "Questions", f"{status.questions} open: `memlib review`" if status.questions else "none open"
     yield "Corrections", status.corrections
     yield from (("Hooks", f"{each.client}: {each.event} fired {_age(each.time)} ago") for each in status.hooks)
     yield from (("Health", sign) for sign in status.signs or ["good"])

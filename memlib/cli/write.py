@@ -29,7 +29,9 @@ MAX_PLAN_BYTES = 100 * 1024 * 1024
 @click.option("--writer", help="Who is filing, such as an assistant's name.")
 @click.option("--long", multiple=True, metavar="LINE", help="Something that will stay true. It is kept word for word.")
 @click.option("--short", multiple=True, metavar="LINE", help="How something stands now.")
-@click.option("--drop", multiple=True, metavar="LINE", help="A state item that is resolved: quote it and say why.")
+@click.option(
+    "--drop", multiple=True, metavar="LINE", help="What is done or no longer true: its reference, or a quoted item."
+)
 @click.option("--pointer", "pointers", multiple=True, metavar="LINE", help="A file elsewhere: 'Title · ID · note'.")
 def file_command(
     path: str | None,
@@ -43,14 +45,20 @@ def file_command(
     Give its lines as flags, or a whole addendum as PATH (- for standard input). A LINE is one item's text, its tag
     included: start it with [stated] only if the user said it, and with [inferred] if it is a conclusion.
 
+    After a key, (also) adds a value, (now) replaces the earlier ones and (no longer) ends one. With none of them, the
+    earlier value stays in sight. The receipt says what the note did, and which lines it may have outdated.
+
     \b
       memlib file --subject garden --long '[stated] no pesticides' --short 'Seeds: ordered'
+      memlib file --subject me --long '[stated] allergy (also): kiwi (always)'
+      memlib file --subject me --long '[stated] address (now): 4 Quay Road'
+      memlib file --drop k3f9xa
     """
     if path is not None and any(lines.values()):
         raise click.UsageError("Give either a whole addendum as PATH or lines as flags, not both.")
     if path is not None:
         receipt = library().file_addendum(read_input(path, MAX_NOTE_BYTES), subject=subject, title=title, writer=writer)
-    elif subject is None or not any(lines.values()):
+    elif not any(lines.values()) or (subject is None and not lines["drop"]):
         raise click.UsageError("Give --subject and at least one of --long, --short, --drop and --pointer; or a PATH.")
     else:
         receipt = library().file(subject, title=title, writer=writer, **lines)

@@ -12,7 +12,7 @@ from inspect import cleandoc
 from textwrap import dedent
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from memlib import messages
 from memlib.assistants import pages
@@ -22,6 +22,7 @@ from memlib.config import Config
 from memlib.errors import BadInput
 from memlib.format.compose import compose_body
 from memlib.library import Library
+from memlib.templates import EXAMPLE
 
 if TYPE_CHECKING:
     from memlib.commands.search.searcher import Hit
@@ -104,7 +105,8 @@ class Tool(BaseModel):
     @classmethod
     def description(cls) -> str:
         """Return the class's docstring for the model, with each paragraph on one line."""
-        return "\n".join(" ".join(paragraph.split()) for paragraph in cleandoc(cls.__doc__ or "").split("\n\n"))
+        paragraphs = (" ".join(paragraph.split()) for paragraph in cleandoc(cls.__doc__ or "").split("\n\n"))
+        return "\n".join(paragraphs).replace("$example", EXAMPLE)
 
     @classmethod
     def input_schema(cls) -> dict[str, Any]:
@@ -130,9 +132,9 @@ class Tool(BaseModel):
 
 
 class ContextTool(Tool):
-    """Call this first in every conversation, unless the memory context is in it already. It gives who the user is,
-    their standing rules, current state and facts from their memory library, newest first, and ends with what was left
-    out. Where it says `memlib read NAME` or `memlib absorb`, use the tool of that name.
+    """Call this first in every conversation, unless the memory context is in it already. It gives today's date, who
+    the user is, their standing rules, what is due, and a share of every subject, and ends with what was left out. Where
+    it names a `memlib` command, use the tool of that name.
     """
 
     tool = "memory_context"
@@ -140,10 +142,11 @@ class ContextTool(Tool):
 
     query: str = Field("", description="The topic at hand, if known.")
     directory: str = Field("", description="Your working directory, if you have one.")
+    subject: str = Field("", description="Give all that is current about this one instead, with references.")
 
     def run(self, caller: Caller) -> str:
-        budget = min(Config().get("context.budget"), pages.LIMIT)
-        return caller.library.context(budget, query=self.query, directory=self.directory).text
+        budget = pages.LIMIT if self.subject else min(Config().get("context.budget"), pages.LIMIT)
+        return caller.library.context(budget, query=self.query, directory=self.directory, subject=self.subject).text
 
 
 class FileTool(Tool):
@@ -166,23 +169,25 @@ class FileTool(Tool):
 
     No tag for what you learned in the work.
 
-    A tagged long line with a short key is a fact: "[stated] bed_height: 45 cm". To change it, file the same key with
-    the new value. Tell the user that it is saved only if the result starts with "Saved". Retrying a call is safe.
+    After a key or label, (also) adds a value, (now) replaces the earlier ones, and (no longer) ends one. With none, the
+    earlier value stays in sight and becomes a question. End in (always) what must never be missed. Write dates in full:
+
+    $example
+
+    Read the result: it says what the note did, and which lines it may have outdated. Tell the user that it is saved
+    only if it starts with "Saved". Retrying a call is safe.
     """
 
     tool = "memory_file"
     label = "File a note"
     writes = True
 
-    subject: str = Field(description='A short name, such as "garden".')
+    subject: str = Field("", description='A short name, such as "garden". Needed unless you give only references.')
     title: str = Field("", description="A few words on what happened.")
     long: Lines = Field([], description="What will still be true in months. Kept word for word.")
-    short: Lines = Field(
-        [],
-        description='How things stand now: "Timber order: placed". Replaces the item with the same label. '
-        '"until 2027-03-14" makes it lapse.',
-    )
-    drop: Lines = Field([], description="State items that are resolved. Quote each, then say why.")
+    short: Lines = Field([], description='How things stand: "Order (now): shipped". "until 2027-03-14" makes it lapse.')
+    drop: Lines = Field([], description="What is done or no longer true: each line's reference, or a quoted item.")
+    pin: Lines = Field([], description="References of lines to keep in every context.")
     pointers: Lines = Field([], description='Files kept elsewhere: "Title · ID or path · note".')
     library: str = Field("", description="Only if the note belongs in another of the user's libraries: its name.")
 
@@ -206,8 +211,8 @@ class FileTool(Tool):
 
 class SearchTool(Tool):
     """Search the whole memory library, waiting notes included. Call it before you say that you do not know something
-    about the user or their earlier work. The best lines come first, each with its place. One marked superseded is no
-    longer true.
+    about the user or their earlier work. The best lines come first, each with its place and reference. One marked
+    superseded is no longer true. An earlier value may still be.
     """
 
     tool = "memory_search"
@@ -228,7 +233,43 @@ def _hit_text(hit: "Hit", most: int) -> str:
     """Word a hit, with at most `most` bytes of its text."""
     start, *rest = pages.split(hit.text, most)
     cut = " […]" if rest else ""
-    return f"{messages.hit_for_model(hit)}\n{start}{cut}"
+    return f"{messages.hit_for_model(hit)}\n{start}{cut}{hit.remarks}"
+
+
+class ReviewTool(Tool):
+    """List the open questions: is a second value one more or a new one, is an item done? At a pause, answer those that
+    the conversation or the lines settle, and ask the user about the rest. Never guess.
+    """
+
+    tool = "memory_review"
+    label = "Review open questions"
+    writes = True
+
+    subject: str = ""
+    answers: dict[str, str] = Field({}, description="A choice for each question's ID.")
+
+    @field_validator("answers", mode="before")
+    @classmethod
+    def _from_text(cls, given: object) -> object:
+        """Take an object that a model has written as JSON text."""
+        with suppress(ValueError, RecursionError):
+            return json.loads(given) if isinstance(given, str) else given
+        return given
+
+    def run(self, caller: Caller) -> str:
+        library = caller.library
+        if self.answers:
+            answered = library.answer(self.answers, writer=caller.client)
+            receipt = [messages.receipt_for_model(answered.receipt)] if answered.receipt else []
+            return "\n".join([*receipt, answered.text, *answered.notices, *library.notices])
+        found = library.review(subject=self.subject)
+        opening = messages.open_questions(len(found.questions))
+        if not found.questions:
+            return "\n".join([opening, *found.notices])
+        listed, *rest = pages.split("\n".join(map(messages.question, found.questions)), pages.LIMIT - 1000)
+        more = ["More follow once these are answered, or when you give a subject."] if rest else []
+        how = 'Call memory_review with answers, as in {"ID": "choice"}. Leave out any that you are unsure of.'
+        return "\n".join([f"{opening} {how}", *found.notices, listed.rstrip(), *more])
 
 
 class ReadTool(Tool):
@@ -333,7 +374,7 @@ class RewriteTool(Tool):
 
 class CorrectTool(Tool):
     """Set a fact to the value that the user gave when correcting it. Only for the user's own correction, never your
-    own: it outranks all but their next one.
+    own: it replaces every value of the key, and outranks what is inferred.
     """
 
     tool = "memory_correct"
@@ -395,6 +436,7 @@ TOOLS: tuple[type[Tool], ...] = (
     ContextTool,
     FileTool,
     SearchTool,
+    ReviewTool,
     ReadTool,
     AbsorbTool,
     PlanTool,
