@@ -1,6 +1,7 @@
 """Libraries for a long-lived reader: what was parsed is kept, in memory only, until a file changes."""
 
 from collections.abc import Callable, Hashable, Sequence
+from datetime import tzinfo
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
@@ -24,6 +25,11 @@ class CachedLibrary(Library):
         """Return `read(self, *arguments)`, which is worked out only once."""
         result: T = self._remembered(read, *arguments)
         return result
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """The user's time zone. None is the machine's."""
+        return self._view().zone
 
     def shortcomings(self) -> Sequence[str]:
         """Return the reasons why what is read may not be the whole library as it is now."""

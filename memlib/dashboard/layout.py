@@ -11,13 +11,14 @@ from importlib.resources import files
 from math import ceil
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from memlib.commands.browse import PastPass
 from memlib.format.amounts import counted, kilobytes
 from memlib.format.items import Origin, split_tag
+from memlib.format.times import local_day
 
 Query = Mapping[str, str]
 """The parameters of an address, or the fields of a form."""
@@ -140,6 +141,11 @@ def _tagged(item: str) -> tuple[Origin | None, str]:
     return origin, text + newline + rest
 
 
+@pass_context
+def _day(page: Mapping[str, Any], time: datetime | None) -> str:
+    return str((local_day(time, page.get("zone")) if time else None) or "undated")
+
+
 def _minute(time: datetime | None) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M}Z" if time else "undated"
 
@@ -157,7 +163,7 @@ _TEMPLATES.filters |= {
     "message": _message,
     "tagged": _tagged,
     "minute": _minute,
-    "day": lambda time: _minute(time)[:10],
+    "day": _day,
     "counted": counted,
     "number": lambda number: "–" if number is None else f"{number:,}",
     "kilobytes": lambda size: "–" if size is None else kilobytes(size),

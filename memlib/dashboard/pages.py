@@ -49,7 +49,7 @@ def frame(visit: Visit) -> Values:
     """Return the values that every page gets."""
     shortcomings = visit.read(CachedLibrary.shortcomings)
     names, _ = visit.attempt(_names)
-    return {"shortcomings": shortcomings, "names": names or ()}
+    return {"shortcomings": shortcomings, "names": names or (), "zone": visit.view.zone}
 
 
 def _names(view: CachedLibrary) -> set[str]:

@@ -203,9 +203,9 @@ class FileTool(Tool):
         return self.library
 
     def run(self, caller: Caller) -> str:
-        lines = self.model_dump(include={"long", "short", "drop", "pointers"})
+        lines = self.model_dump(include={"long", "short", "drop", "pointers", "pin"})
         body = compose_body(self.subject, self.title, caller.client, **lines)
-        receipt = file_once(caller.library, body, caller.client)
+        receipt = file_once(caller.library, body, caller.client, pin=self.pin)
         return "\n".join([messages.receipt_for_model(receipt), *receipt.notices, *caller.library.notices])
 
 
