@@ -59,7 +59,8 @@ def by_every_read(library):
     assert by_search(library) == current
     assert {(fact.subject, fact.key, fact.value) for fact in library.facts().facts} == current.facts
     state = [subject for subject in library.state() if subject.name in SUBJECTS]
-    assert sort((subject.name, item.text) for subject in state for item in subject.items).items == current.items
+    items = [(subject.name, item.text) for subject in state for item in subject.items if not item.is_earlier]
+    assert sort(items).items == current.items
     # The whole files have the history too, so they can only be asked to lack nothing.
     whole = library.context(full=True).text
     for text in (

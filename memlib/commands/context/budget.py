@@ -12,7 +12,7 @@ from heapq import merge, nlargest
 from itertools import chain, groupby, zip_longest
 from typing import TypeVar
 
-from memlib.commands.context.page import NAME, ContextPage, Listing, Pick, size
+from memlib.commands.context.page import BRIEF, NAME, ContextPage, Listing, Pick, size
 from memlib.commands.context.subjects import SubjectLines
 from memlib.english.phrases import is_task
 from memlib.format.keys import subject_key
@@ -89,7 +89,7 @@ class Budget:
             # The reader is then told so, and must still learn what is due and which subjects there are to fetch.
             page.clear()
             page.opening += _OVERFLOW if page.budget > 4 * len(_OVERFLOW) else ""
-            self._take_the_first_claims(promises, page.budget * 4 // 5)
+            self._take_the_first_claims(promises, page.budget if page.budget < BRIEF else page.budget * 4 // 5)
             page.take(self._due(), page.share_of_the_rest(0.5))
             page.take(self._pointers(), page.share_of_the_rest(0.8))
             page.take(pick for pick in self._standing_cut_short() if pick.holder in self._rules)
