@@ -649,7 +649,7 @@ class Library:
         return self._briefed(lambda root: carry(root, self._clock, data_home(), as_question(agree), id, at))
 
     def upgrade(self, *, agree: bool | Callable[[str], bool] = False, dry_run: bool = False) -> Upgraded:
-        """Bring a v1 library to v2. A hand-kept index gains memlib's filing section if `agree` is, or says, true."""
+        """Bring an older or hand-kept library up to date. Its index gains rules only if `agree` is, or says, true."""
         from memlib.commands.upgrade import run
 
         if dry_run:

@@ -269,7 +269,7 @@ def _show_turns_read(so_far: Distilled) -> None:
 
 def _verdict_lines(result: Distilled) -> Iterator[str]:
     for verdict in result.kept:
-        yield f"kept     {verdict.key}: {verdict.value} (turn {verdict.turn})"
+        yield f"kept     {verdict.statement} (turn {verdict.turn})"
     for verdict in result.refused:
         yield f"refused  {verdict.key}: {verdict.value} (turn {verdict.turn}) — {verdict.reason}"
 

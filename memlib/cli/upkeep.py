@@ -371,15 +371,19 @@ def _carry_description(text: Carry) -> list[str]:
 @click.option("--dry-run", is_flag=True, help="Show the steps and the diff, and write nothing.")
 @click.option("--yes", is_flag=True, help="Add memlib's filing section to the index without asking.")
 def upgrade_command(dry_run: bool, yes: bool) -> None:
-    """Bring a hand-kept library, v1 or v2, up to date.
+    """Bring an older or hand-kept library up to date.
 
-    It only adds text, and leaves old addenda as they are. It is safe to repeat, and finishes an interrupted run.
+    Your own text and old addenda stay as they are. It is safe to repeat, and finishes an interrupted run.
     Exits 3 if an addendum is held.
     """
 
     def agree(section: str) -> bool:
-        offer = f"The index can tell every assistant how to file now that memlib absorbs:\n\n{section}\n\n"
-        return confirmed_step([offer], "Add this to the index?", yes, if_declined="That section was not added.")
+        offer = [
+            f"The index can tell every assistant how to file:\n\n{section}\n",
+            "What an older memlib replaced on a guess is also put right. `--dry-run` shows all the changes.",
+            "An older memlib, on any machine, then refuses this library. Update the others first.\n",
+        ]
+        return confirmed_step(offer, "Make these changes?", yes, if_declined="They were not made.")
 
     result = library().upgrade(agree=agree, dry_run=dry_run)
     emit(result, _upgrade_lines(result, dry_run))
@@ -394,7 +398,7 @@ def _upgrade_lines(result: Upgraded, dry_run: bool) -> Iterator[str]:
     for step in result.steps:
         detail = f" ({step.detail})" if step.detail else ""
         next_step = f": {step.command}" if step.command else ""
-        yield f"{step.number}. {step.outcome:<11}  {step.title}{detail}{next_step}"
+        yield f"{step.number:>2}. {step.outcome:<11}  {step.title}{detail}{next_step}"
     if not result.changed:
         needs_yes = result.steps[-1].command
         yield "Nothing was written." if needs_yes else "The library is up to date. Nothing to do."

@@ -133,7 +133,7 @@ def build(store: Store, clock: Clock, name: str, owner: str, seed: str | None, *
 def is_hand_kept(core: Core) -> bool:
     """Return whether the index was neither written by memlib nor adopted by it."""
     words = one_line(" ".join(core.lines(INDEX_FILE)))
-    return INDEX_FILE in core.files and "<!-- memlib library format" not in words and ONLY_MEMLIB not in words
+    return INDEX_FILE in core.files and not core.index.format_line and ONLY_MEMLIB not in words
 
 
 def _archive_alone(store: Store) -> Root | None:

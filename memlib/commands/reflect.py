@@ -1,5 +1,6 @@
 """Reflecting: a model proposes what recurs in recent episodes, and what the episodes bear out is filed as inferred."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -15,7 +16,7 @@ from memlib.english.secrets import HIDDEN, secret_in, without_secrets
 from memlib.errors import BadInput
 from memlib.format.compose import write_block, write_body
 from memlib.format.episode import Episode, as_prose, cited_in, citing, directory_key
-from memlib.format.items import claims_in, split_label
+from memlib.format.items import claims_in, says_always, split_label
 from memlib.format.markdown import bullet
 from memlib.format.names import digest
 from memlib.format.times import write_day, write_time
@@ -201,13 +202,18 @@ def _judge(
 
 
 def _as_sentence(proposed: str) -> str:
-    """Return a model's text as plain prose, without secrets or a key.
+    """Return a model's text as plain prose, without secrets, a key or a pin.
 
     A key would make it a fact, which the next reflection, about another project, could overturn.
     """
     text = as_prose(without_secrets(proposed[:MAX_SUMMARY]))
+    while says_always(text):
+        text = re.sub(r"(?i)\(always\\?\)", "always", text)
     label, rest = split_label(text)
-    return f"{label} — {rest}" if label else text
+    while label:
+        text = f"{text.removesuffix(rest).rstrip(':： *_')} — {rest}"
+        label, rest = split_label(text)
+    return text
 
 
 def _with_project(text: str, episodes: Sequence[Episode]) -> str:

@@ -16,6 +16,7 @@ from memlib.format.markdown import one_line
 from memlib.format.patterns import pattern
 
 MAX_QUOTE = 200
+DENIED = "the user denied it"
 
 _CLAUSE_BREAK = pattern(
     r"(?i)[,;:](?!\d)|[—()，；]| [-–] | (?:but|so|because|although|though)\b"
@@ -200,10 +201,22 @@ def doubt(key: str, value: str, found: Evidence, words: str) -> str | None:
     if _MAKE_BELIEVE.search(found.sentence) or _UNSURE.search(found.lead):
         return "the user only supposed it"
     if _is_denied(key, value, found.lead):
-        return "the user denied it"
+        return DENIED
     if _OF_ANOTHER.match(found.lead) and not _names_another(key, value, found.clause, words):
         return "it was said of somebody else, and the key does not say of whom"
     return None
+
+
+def is_withdrawn(key: str, value: str, marker: str, quote: str) -> bool:
+    """Whether a quote plainly ends a value: it has the marker's own words, and denies that value and nothing more.
+
+    "I no longer take metformin" does. "I no longer take metformin at night" and "I take insulin now" do not.
+    """
+    found = evidence(key, value, quote, (0, len(quote))) if passage(marker, quote) else None
+    if not found or doubt(key, value, found, quote) != DENIED:
+        return False
+    is_of_another = _OF_ANOTHER.match(found.lead) and not _names_another(key, value, found.clause, quote)
+    return not is_of_another and stems(found.clause[len(found.lead) :]) <= stems(f"{key} {value} {marker}")
 
 
 def _is_asked(found: Evidence) -> bool:

@@ -44,11 +44,6 @@ def _without_speech(quotation: re.Match[str]) -> str:
     return _GAP if _FIRST_PERSON.search(text) and not is_title else text
 
 
-def usable_key(key: str) -> str:
-    """Return a snake_case key, or another word for it where it is `job` or `work`, which head tasks in a library."""
-    return "occupation" if key.removeprefix("user_") in ("job", "work") else key
-
-
 def names_a_secret(key: str, value: str) -> bool:
     """Return whether a snake_case key says that its value is a password, a key or a code."""
     return bool(_SECRET_KEY.search(key) or (_PERHAPS_SECRET_KEY.search(key) and _CODE.search(value)))
@@ -62,9 +57,3 @@ def names_an_event(key: str) -> bool:
 def is_momentary_value(value: str) -> bool:
     """Return whether a value holds only at one moment, as "in ten minutes" does."""
     return bool(_MOMENTARY_VALUE.search(value))
-
-
-def list_of(first: str, second: str, sentence: str) -> str | None:
-    """Return the words that list two values together, as "sesame and walnuts" does, if the sentence has them."""
-    listed = re.search(rf"(?i){re.escape(first)}(?:,? and|,) {re.escape(second)}", sentence)
-    return listed[0] if listed else None

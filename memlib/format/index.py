@@ -15,7 +15,8 @@ from memlib.format.markdown import Piece, cells, one_line, pieces, plain, table_
 from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, read_time
 
-FORMAT = 1
+FORMAT = 2
+"""The library's format. A library of format 1 is read in the same way, but its index does not teach the markers."""
 POINTERS = "External Pointers"
 LOG = "Absorption Log"
 ALIASES = "Subject Aliases"
@@ -80,8 +81,9 @@ class Index:
         self.lines = lines
         self._headings = [part for part in pieces(lines, open_fences=False) if part.kind == "heading"]
         self.name = self._library_name()
-        stated_format = _FORMAT.search("\n".join(lines[:20]))
-        self.format = int(stated_format[1]) if stated_format else FORMAT
+        self.format_line = next((line for at, line in enumerate(lines) if _states_format(line, at)), None)
+        stated_format = _FORMAT.search(self.format_line or "")
+        self.format = int(stated_format[1]) if stated_format else 1
 
         self.unread_rows: list[str] = []
         """The routing rows that name no numbered file, or one that an earlier row names."""
@@ -190,6 +192,17 @@ class Index:
         rows = [cells(self.lines[at]) + [""] * width for at in table[2:]]
         named = (sum(bool(_CORE_FILE.fullmatch(_file_name(row[n]))) for row in rows) for n in range(width))
         return next((column for column, files in enumerate(named) if 2 * files > len(rows)), None)
+
+
+def _states_format(line: str, at: int) -> bool:
+    """Whether a line gives the library's format. Far from the top, where a note's text may be, it must stand alone."""
+    return bool(_FORMAT.search(line) if at < 20 else _FORMAT.fullmatch(line))
+
+
+def with_format(line: str | None) -> str:
+    """Return the line that gives the library's format with the newest one in it, or else a new such line."""
+    comment = f"<!-- memlib library format {FORMAT} -->"
+    return _FORMAT.sub(comment, line) if line else comment
 
 
 def _file_column(header: Sequence[str]) -> int | None:

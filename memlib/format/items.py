@@ -38,6 +38,8 @@ _LABEL = pattern(
     r"(?::[*_]{0,2}(?:[ \t]+|$)|：)"
 )
 _ALWAYS = pattern(r"[ \t]*[*_]{0,2}\\?\(always\\?\)[*_]{0,2}(?=[\s.!\"”]*$)", re.IGNORECASE)
+# The day on which another tool stored a fact does not say whose it is, so it must not keep two values apart.
+_IMPORTED = pattern(r"^\N{SECTION SIGN} (?:Stored on \d{4}-\d\d-\d\d$)?")
 MAX_LABEL_WORDS = 5
 HEADING_SEPARATOR = " › "
 
@@ -155,11 +157,11 @@ def lead_in_title(item: str) -> str:
 
 
 def _heading_in(item: str) -> tuple[int, str] | None:
-    """Return the level and title of an item that is a heading. The sign that marks an imported heading is left out."""
+    """Return the level and title of an item that is a heading. Of an imported one, what `import` adds is left out."""
     if "#" not in item[:4] and not item.endswith(("==", "--")):
         return None
     piece = pieces(item.split("\n"))[0]
-    return (piece.level, plain(piece.title).removeprefix("§ ")) if piece.kind == "heading" else None
+    return (piece.level, _IMPORTED.sub("", plain(piece.title))) if piece.kind == "heading" else None
 
 
 def _is_bullet(item: str) -> bool:

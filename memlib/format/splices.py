@@ -51,9 +51,10 @@ def _swaps(lines: Sequence[str], changes: Sequence[Change]) -> tuple[list[Splice
     for change in changes:
         old = change.old.split("\n")
         found = [at for at in starts.get(old[0], ()) if lines[at : at + len(old)] == old] if change.old else []
+        if found:
+            starts[old[0]].remove(found[-1])
         if found and change.new != change.old:
             start, end = found[-1], found[-1] + len(old)
-            starts[old[0]].remove(start)
             stands_alone = not change.new and not lines[start - 1].strip() and not "".join(lines[end : end + 1]).strip()
             swaps.append(Splice(start - stands_alone, end, change.new.split("\n") if change.new else []))
         elif change.new:

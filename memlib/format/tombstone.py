@@ -47,6 +47,11 @@ class Tombstone(NamedTuple):
     """The digests of the subjects that had the key."""
     anywhere: bool = True
     """Whether the key is forgotten under every subject. False where other subjects keep it."""
+    references: tuple[tuple[str, str], ...] = ()
+    """For each cited line that had the text, the digest of its reference, and its new one, or nothing if it went.
+
+    It is optional, so that a memlib which knows no references still honours the rest.
+    """
     spelled: tuple[str, ...] = ()
     """The values' letters and digits, by which one that is cut short is found. These are never stored."""
 
@@ -68,6 +73,8 @@ def write_tombstone(tombstone: Tombstone, name: str) -> str:
     time = write_time(tombstone.time, "milliseconds")
     fields = {"format": FORMAT, **tombstone._asdict(), "time": time}
     del fields["spelled"]
+    if not tombstone.references:
+        del fields["references"]
     return f"- {time} · {name} {OPENING}{json.dumps(fields, separators=(',', ':'))} -->\n"
 
 
@@ -95,4 +102,5 @@ def _read_tombstone(data: str) -> Tombstone:
         cue=str(fields["cue"]),
         subjects=tuple(map(str, fields["subjects"])),
         anywhere=bool(fields["anywhere"]),
+        references=tuple((str(old), str(new)) for old, new in fields.get("references", ())),
     )

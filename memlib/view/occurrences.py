@@ -6,12 +6,14 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 from urllib.parse import unquote
 
+from memlib.format.answers import Ruling
 from memlib.format.mark import PASS_ID
 from memlib.format.patterns import pattern
 from memlib.format.record import SECTIONS
+from memlib.format.references import REFERENCE
 from memlib.format.tombstone import SealedValue, Tombstone
 
 GAP = "(forgotten)"
@@ -38,6 +40,18 @@ _STRUCTURE = pattern(
     | memlib:\ \d+$ | (?:filed|writer|source|directory|title|subject):(?=\ )
     | [ \t>]*(?:[-*+]|\d{{1,2}}[.)])(?=\ )
     )""",
+    re.VERBOSE | re.MULTILINE,
+)
+# The words of library format 2. `spelling` is sealed and so still counts them, but no occurrence is cut out of them.
+_LATER_STRUCTURE = pattern(
+    rf"""(?i:[(（](?:also|now|no[\ _-]longer)\\?[)）])(?=[*_]*[:：])
+    | (?i:\(always\\?\))(?=[*_.!"”\ ]*(?:$|<!--|\(|below\ ))
+    | (?<=[-*+]\ )earlier\ \\?\((?:{_DAY}|undated)\\?\): | (?<=[-*+]\ )Reported\ as\ resolved:
+    | \[answer\\?\]\ (?:{"|".join(map(re.escape, get_args(Ruling)))}): | (?<=”\ )and(?=\ “)
+    | \(ref\ {REFERENCE}\)(?:,\ because\ of(?=\ “))?
+    | <!--\ (?:lapsed|ended)\ in(?=\ ) | \*\*Later\ value\ {_DAY}
+    | below\ has\ a\ later\ value,\ in | which\ does\ not\ withdraw\ this\ one
+    | below\ no\ longer\ has\ the\ value | and\ has\ ended(?=\ \()""",
     re.VERBOSE | re.MULTILINE,
 )
 _ESCAPE = pattern(r'\\\\|(?:\\u[0-9a-fA-F]{4})+|\\[nrt](?=[^"\n]{0,2000}")|&#?\w{2,8};|(?:%[0-9A-Fa-f]{2})+')
@@ -88,8 +102,20 @@ def occurrences(text: str, tombstone: Tombstone) -> list[Occurrence]:
         found += (each for each in _spelt(_words(bare, _WORD), short, tombstone) if not _is_part(bare, each))
     if tombstone.spelled and "…" in text:
         found += _cut_short(bare, tombstone.spelled)
-    past_numbers = (_past_file_number(text, each) for each in found)
-    return sorted(each for each in past_numbers if each.start < each.end)
+    trimmed = (_outside_structure(text, _past_file_number(text, each)) for each in found)
+    return sorted(each for each in trimmed if each.start < each.end)
+
+
+def _outside_structure(text: str, found: Occurrence) -> Occurrence:
+    """Leave out of an occurrence whichever of its ends is among memlib's own words, such as a marker."""
+    start, end, _ = found
+    line_end = text.find("\n", end)
+    for own in _LATER_STRUCTURE.finditer(text, text.rfind("\n", 0, start) + 1, len(text) if line_end < 0 else line_end):
+        if own.start() <= start < own.end():
+            start = next((at for at in range(own.end(), end) if text[at].isalnum()), end)
+        if own.start() < end <= own.end():
+            end = start + len(text[start : own.start()].rstrip(" \\“”"))
+    return found._replace(start=start, end=end)
 
 
 def _past_file_number(text: str, found: Occurrence) -> Occurrence:

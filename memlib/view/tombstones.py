@@ -1,6 +1,7 @@
 """Reading a library's tombstones, and taking what they cover out of a text, a note or an episode.
 
-An item goes whole if it has the key, or says nothing but the value. Any other line loses only the value.
+An item goes whole if it has the key, or says nothing but the value. Any other line loses only the value. A
+reference is a digest of its line's words, so wherever it is cited it changes with them, or goes.
 """
 
 import re
@@ -14,14 +15,25 @@ from typing import NamedTuple
 
 from memlib.backends.store import Content, Entry, Store, read_all
 from memlib.format.addendum import clean_subject, read_note
+from memlib.format.answers import answer_in
 from memlib.format.document import LINE
 from memlib.format.encoding import NotText, decode, read_text, readable
 from memlib.format.episode import read_episode
-from memlib.format.items import split_label, split_tag, without_bullet, without_claim
+from memlib.format.items import (
+    Origin,
+    is_earlier,
+    marker_of,
+    split_label,
+    split_tag,
+    without_always,
+    without_bullet,
+    without_claim,
+)
 from memlib.format.keys import name_key, stem, subject_key
 from memlib.format.patterns import pattern
-from memlib.format.record import CORRECTIONS_LOG, OPENING, read_subject
-from memlib.format.state import split_time
+from memlib.format.record import CORRECTIONS_LOG, NOTES, OPENING, read_subject
+from memlib.format.references import REFERENCE
+from memlib.format.state import UNMATCHED_DROP, carried_from, split_time
 from memlib.format.tombstone import OPENING as TOMBSTONE
 from memlib.format.tombstone import Tombstone, read_tombstones
 from memlib.view.occurrences import GAP, occurrences, spelling
@@ -32,9 +44,12 @@ _MARGIN = pattern(r"(?:> ?)*([ \t]*)((?:\\?[-*+•]|\d{1,3}[.)])[ \t])?")
 _HEADING = pattern(r"(?:\\?#){1,2} (?:.*(?:>|→).*?\|)?(.*)")
 _ABOUT_ITS_ITEM = pattern(r"\W*(?:(?:said|source|supersedes)\W*:|<!-- as of )", re.IGNORECASE)
 _QUOTATION = pattern(r"“((?:[^“”]|“[^“”]*”)*+(?:“[^“”]*…)?)”|“([^”]*…)”")
-_CORRECTED = pattern(r"> \*\*Corrected [\d-]+:\*\* (.*) below has a newer value, in ")
+_NOTE_ON_A_KEY = pattern(
+    r"> \*\*(?:Corrected|Later value) [\d-]+:\*\* (.*?) below (?:has a (?:newer|later) value, in|no longer has the) "
+)
+CITATION = pattern(rf" ?\(ref ({REFERENCE})\)")
 _REST_OF_A_NAME = pattern(r"[\w-]*\.md\b")
-_TIME = pattern(r" ?<!-- as of \S+ -->")
+_TIME = pattern(r" ?(?:<!-- (?:lapsed|ended) in [^<>]* --> )?<!-- as of \S+ -->")
 
 Spared = Callable[[int, str], bool]
 """A function that says, of a line's number and text, whether it stays whatever it says."""
@@ -154,13 +169,34 @@ def labelled(lines: Sequence[str], subject: str | None = None) -> Iterator[Label
     """Yield the bullets and tagged lines that have the form `key: value`."""
     for at, (line, about) in enumerate(zip(lines, _subjects(lines, subject), strict=True)):
         if ":" in line or "：" in line:
-            origin, text = split_tag(split_time(line)[0])
-            key, value = split_label(text)
+            origin, key, value = _parts(line)
             if key and (origin or _margin(line)[1]) and not _ABOUT_ITS_ITEM.match(line):
                 yield Labelled(at, key, without_claim(value).strip(), bool(origin), about)
 
 
-def _subjects(lines: Sequence[str], subject: str | None) -> Iterator[str | None]:
+def _parts(line: str) -> tuple[Origin | None, str | None, str]:
+    """Split a line into its tag, key and value. Those of a report are the ones of the drop line that it keeps."""
+    text = split_time(line)[0].replace(UNMATCHED_DROP, "- ", 1)
+    origin, text = split_tag(text)
+    return origin, *split_label(text)
+
+
+def _subjects(lines: Sequence[str], subject: str | None) -> list[str | None]:
+    """Return each line's subject. A carried-up item names its own, and a note has that of the entry below it."""
+    subjects = list(_subjects_above(lines, subject))
+    for at, line in enumerate(lines):
+        if " --> <!-- as of " in line and (origin := carried_from(line)):
+            first = next((n for n in range(at, -1, -1) if not lines[n].startswith((" ", "\t", "<!--"))), at)
+            subjects[first : at + 1] = [origin.subject] * (at + 1 - first)
+        elif line.startswith(NOTES) and subjects[at] is not None:
+            below = (lines[n] for n in range(at, len(lines)) if lines[n].strip())
+            first_below = next((each for each in below if not each.startswith((*NOTES, "#### "))), "")
+            if opening := OPENING.match(first_below):
+                subjects[at] = read_subject(opening[3])
+    return subjects
+
+
+def _subjects_above(lines: Sequence[str], subject: str | None) -> Iterator[str | None]:
     """Yield for each line the subject that it stands under, beginning with `subject`."""
     outer = subject
     for line in lines:
@@ -189,21 +225,25 @@ class _Redaction:
     def revised(self, raw: Sequence[str]) -> dict[int, str | None]:
         """Return the lines that change, by number: each with its new text, or None where it goes."""
         spans = self._spans()
+        with_the_key = set(self._with_the_key())
+        whole = with_the_key | self._follow_references(spans)
         revised: dict[int, str | None] = {at: _cut(raw[at].rstrip("\r\n"), cuts) for at, cuts in spans.items()}
-        whole = set(self._with_the_key())
         whole.update(at for at in spans if self._is_only_the_value(at, revised))
         for at in sorted(whole):
             own, has_children = self._item(at)
+            earlier = self._earlier_values(own[-1] + 1) if has_children else []
+            if any(n not in whole for n in earlier) and at not in with_the_key:
+                continue  # Its label and its time are also theirs.
             revised.update(dict.fromkeys(own))
             # Without a parent, its children would seem to belong to the item above.
-            if has_children:
+            if has_children and not (earlier and whole.issuperset(earlier)):
                 revised[at] = self.lines[at].removesuffix(without_bullet(self.lines[at])) + GAP
         emptied = (at for at, new in revised.items() if new is not None and not any(map(str.isalnum, new)))
         return revised | dict.fromkeys(emptied)
 
     @cached_property
     def _about(self) -> list[str | None]:
-        return list(_subjects(self.lines, self._subject))
+        return _subjects(self.lines, self._subject)
 
     def _is_in_scope(self, subject: str | None, *, is_clear: bool) -> bool:
         """Whether the tombstone reaches a line of this subject.
@@ -218,15 +258,46 @@ class _Redaction:
         return bool(key and self._tombstone.seal(name_key(key)) == self._tombstone.key)
 
     def _with_the_key(self) -> Iterator[int]:
-        """Yield the numbers of the lines that have the key, and of the notes that it was corrected."""
+        """Yield the numbers of the lines that have the key, and of the notes about it above an entry."""
         if not self._tombstone.key:
             return
         for each in labelled(self.lines, self._subject):
             if self._is_the_key(each.key) and self._is_in_scope(each.subject, is_clear=each.is_tagged):
                 yield each.line
-        for at, line in enumerate(self.lines if self._tombstone.anywhere else ()):
-            if line[:1] == ">" and (note := _CORRECTED.match(line)) and self._is_the_key(note[1]):
-                yield at
+        for at, line in enumerate(self.lines):
+            if line[:1] == ">" and (note := _NOTE_ON_A_KEY.match(line)) and self._is_the_key(note[1]):
+                subject = self._about[at]
+                if self._tombstone.anywhere or (subject and self._is_in_scope(subject, is_clear=True)):
+                    yield at
+
+    def _follow_references(self, spans: dict[int, list[tuple[int, int, str]]]) -> set[int]:
+        """Add to `spans` the citations that change or go. Returns the answers that go, because their line has."""
+        answers, renamed = set(), dict(self._tombstone.references)
+        for at, line in enumerate(self.lines):
+            answer = answer_in(line)
+            if answer and not answer.ref and at in spans:
+                answers.add(at)
+            for cited in CITATION.finditer(line) if "(ref " in line else ():
+                new = renamed.get(self._tombstone.seal(cited[1]))
+                quoted = range(0 if answer else line.rfind("supersedes", 0, cited.start()) + 1, cited.start())
+                is_cut = any(start in quoted for start, _, _ in spans.get(at, ()))
+                if new:
+                    spans[at].append((*cited.span(1), new))
+                elif new is None and (not is_cut or cited[1] in renamed.values()):
+                    continue
+                elif answer:
+                    answers.add(at)
+                else:
+                    spans[at].append((*cited.span(), ""))
+        return answers
+
+    def _earlier_values(self, first: int) -> list[int]:
+        """Return the first line of each earlier value that stands from here on as a child line."""
+        found = []
+        while first < len(self.lines) and _margin(self.lines[first])[0] and is_earlier(self.lines[first]):
+            found.append(first)
+            first = self._item(first)[0][-1] + 1
+        return found
 
     def _spans(self) -> dict[int, list[tuple[int, int, str]]]:
         """Return, by line, the start and end of each stretch that goes, with what takes its place."""
@@ -280,9 +351,11 @@ class _Redaction:
         line = self.lines[at]
         if TOMBSTONE in line or not (_margin(line)[1] or split_tag(line)[0]):
             return False
+        if marker_of(line) in ("now", "no longer"):
+            return False  # What it has ended would hold again.
         own = [n for n in self._item(at)[0] if n == at or not _ABOUT_ITS_ITEM.match(self.lines[n])]
         first, *rest = (_TIME.sub("", revised.get(n, self.lines[n]) or "") for n in own)
-        said = " ".join([without_claim(split_label(split_tag(first)[1])[1]), *rest])
+        said = " ".join([without_always(without_claim(_parts(first)[2])), *rest])
         return GAP in said and not any(map(str.isalnum, said.replace(GAP, "")))
 
 

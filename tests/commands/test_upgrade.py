@@ -1,4 +1,4 @@
-"""`upgrade`: its steps on libraries that were kept by hand."""
+"""`upgrade`: its steps on libraries that were kept by hand, or are of format 1."""
 
 import json
 import re
@@ -12,12 +12,14 @@ from memlib import Config, Library, MemlibError
 from memlib.backends import open_store
 from memlib.format.document import Document
 from memlib.format.index import Index
+from memlib.templates import EXAMPLE, OUTDATED_INDEX, lines_of
 from tests.backends.memory import MemoryStore
 from tests.backends.watched import WRITES, Killed, Watched, kill, once
 from tests.support import SAMPLES, FakeClock, copy_sample, note, run, sample_in, text, tree
 
 CORE = INDEX, LONG, SHORT = "00-index.md", "01-long-term.md", "02-short-term.md"
 DECEMBER = datetime(2026, 12, 20, 9, 0, tzinfo=UTC)
+MARCH = datetime(2026, 3, 12, 9, 0, tzinfo=UTC)
 
 
 @pytest.fixture
@@ -48,6 +50,7 @@ def test_a_v1_library_goes_through_all_eight_steps_once(v1, opened):
         4: "left to you",
         7: "already so",
         9: "left to you",
+        10: "left to you",
     }
     assert result.steps[3].command == "memlib install CLIENT"
     protocol = text(v1 / INDEX).partition("## II.")[0]
@@ -61,7 +64,7 @@ def test_a_v1_library_goes_through_all_eight_steps_once(v1, opened):
     assert addenda.items() <= tree(v1 / "absorbed").items()
     assert [row.kind for row in Index(text(v1 / INDEX).split("\n")).passes] == ["absorb", "upgrade", "absorb"]
     report = opened(v1).doctor()
-    assert (report.findings, report.notices) == ([], [])
+    assert (report.findings, ["memlib upgrade" in each.text for each in report.notices]) == ([], [True])
 
     after = tree(v1)
     again = opened(v1).upgrade()
@@ -85,9 +88,9 @@ def test_a_hand_kept_v2_library_is_adopted_only_with_a_yes(tmp_path, opened):
     assert tree(memory) == before
 
     result = opened(memory).upgrade(agree=True)
-    assert [number for number, outcome in outcomes(result).items() if outcome == "done"] == [1, 8, 9]
+    assert [number for number, outcome in outcomes(result).items() if outcome == "done"] == [1, 8, 9, 10]
     assert len(result.held) == 2
-    assert shown[0] in text(memory / INDEX)
+    assert all(paragraph in text(memory / INDEX) for paragraph in shown[0].split("\n\n"))
     assert "Only memlib absorbs" in shown[0]
     assert "## -> long | " in shown[0]
     assert not re.search(r"section \d", shown[0])
@@ -139,6 +142,7 @@ def test_peoples_lines_keep_their_bytes_however_the_files_are_kept(v1, opened, s
         kept = (line for line in old.text.splitlines(keepends=True) if "Last absorbed" not in line)
         assert all(any(other.startswith(line) for other in rest) for line in kept), name
     lines = Document.of((v1 / INDEX).read_bytes()).lines
+    assert "<!-- memlib library format 2 -->" in lines[:20]
     assert Index(lines).pointers == Index(before[INDEX].lines).pointers
     assert "count the addenda" not in "\n".join(lines).partition("## Absorption Log")[2].partition("\n#")[0]
     long_term = "\n".join(Document.of((v1 / LONG).read_bytes()).lines)
@@ -177,24 +181,32 @@ def kill_at_write(step):
     return watch
 
 
-@pytest.mark.parametrize("traits", [{"stable_ids": False}, {"stable_ids": True, "exclusive_create": False}], ids=str)
-def test_an_upgrade_killed_after_any_write_is_completed_by_a_rerun(traits):
+@pytest.mark.parametrize(
+    ("sample", "now", "traits", "writes"),
+    [
+        ("v1-kept", DECEMBER, {"stable_ids": False}, 25),
+        ("v1-kept", DECEMBER, {"stable_ids": True, "exclusive_create": False}, 25),
+        ("released/guessed", MARCH, {"stable_ids": False}, 10),
+    ],
+    ids=str,
+)
+def test_an_upgrade_killed_after_any_write_is_completed_by_a_rerun(sample, now, traits, writes):
     config = Config()
 
     def upgrade(store):
-        Library(store, config, clock=FakeClock(DECEMBER)).upgrade(agree=True)
+        Library(store, config, clock=FakeClock(now)).upgrade(agree=True)
         return store
 
-    expected = contents(upgrade(sample_in(MemoryStore(**traits), "v1-kept")))
+    expected = contents(upgrade(sample_in(MemoryStore(**traits), sample)))
     for step in count():
-        store = sample_in(MemoryStore(**traits), "v1-kept")
+        store = sample_in(MemoryStore(**traits), sample)
         try:
             upgrade(Watched(store, kill_at_write(step)))
         except Killed:
             assert contents(upgrade(store)) == expected, f"killed at step {step}"
         else:
             break
-    assert step > 25
+    assert step > writes
 
 
 def test_a_plain_absorb_finishes_the_pass_and_the_next_upgrade_records_it(v1, opened):
@@ -216,3 +228,83 @@ def test_on_the_command_line_a_dry_run_shows_the_diff_and_yes_adopts(v1):
     done = run("upgrade", "-L", v1, "--yes", "--json")
     assert done.returncode == 0
     assert json.loads(done.stdout)["steps"][8]["outcome"] == "done"
+
+
+@pytest.fixture
+def format_1(tmp_path):
+    return shutil.copytree(SAMPLES / "released" / "guessed", tmp_path / "guessed") / "Memory"
+
+
+@pytest.fixture
+def guessed(format_1, home):
+    return Library(open_store(str(format_1), home), Config(), clock=FakeClock(MARCH))
+
+
+def test_format_1_works_as_it_is_and_changes_only_with_a_yes(format_1, guessed):
+    guessed.file("son", long="[stated] school (now): Riverside")
+    guessed.absorb()
+    assert [each.value for each in guessed.facts().facts if each.key == "school"] == ["Riverside"]
+    before, report = tree(format_1), guessed.doctor()
+    assert (report.findings, [each.file for each in report.notices]) == ([], [INDEX])
+    last = guessed.upgrade().steps[-1]
+    assert (last.outcome, "older memlib" in last.detail) == ("left to you", True)
+    assert "+<!-- memlib library format 2 -->" in guessed.upgrade(dry_run=True).diff
+    assert tree(format_1) == before
+
+    assert guessed.upgrade(agree=True).changed
+    index = text(format_1 / INDEX)
+    assert EXAMPLE in index and Index(index.split("\n")).format == 2
+    assert [line for line in lines_of(OUTDATED_INDEX) if line in index] == []
+    assert "school was “Hillside”" in text(format_1 / LONG)
+    assert (guessed.doctor().findings, guessed.doctor().notices) == ([], [])
+    assert not guessed.upgrade(agree=True).changed
+
+
+def test_a_line_of_the_index_that_the_user_has_edited_keeps_its_bytes(format_1, guessed):
+    edited = "with the new value, and tell me."
+    (format_1 / INDEX).write_bytes(text(format_1 / INDEX).replace("with the new value.", edited).encode())
+    guessed.upgrade(agree=True)
+    assert edited in text(format_1 / INDEX) and EXAMPLE in text(format_1 / INDEX)
+    assert "A later item with the same label" not in text(format_1 / INDEX)
+
+
+def test_only_what_somebody_ended_is_still_called_corrected(format_1, guessed):
+    facts = guessed.facts().facts
+    guessed.upgrade(agree=True)
+    record = text(format_1 / LONG)
+    assert re.findall(r"(?m)^> \*\*(\D+) [\d-]+:\*\* (\w+)", record) == [
+        ("Later value", "allergy"),
+        ("Corrected", "bed_height"),
+        ("Later value", "hedge"),
+    ]
+    assert re.findall(r"(\w+) was “", record) == ["bed_height"]
+    assert guessed.facts().facts == facts
+
+
+def test_of_two_notes_with_one_text_only_the_guess_goes(format_1, guessed):
+    guessed.file("son", long="[stated] allergy (no longer): sesame")
+    guessed.upgrade(agree=True)
+    above, _, below = text(format_1 / LONG).partition("allergy: penicillin")
+    same = "> **Corrected 2026-03-09:** allergy below has a newer value"
+    assert (above.count(same), below.count(same)) == (0, 1)
+
+
+def test_items_that_left_state_on_a_guess_in_the_last_30_days_come_back(format_1, guessed):
+    guessed.file("house", short=["Boiler (now): mended"])
+    guessed.upgrade(agree=True)
+    state = re.sub(r" <!--.*", "", text(format_1 / SHORT))
+    assert [line for line in state.split("\n") if line.lstrip().startswith("- ")] == [
+        "- Boiler (now): mended",
+        "- Defect: print is blank",
+        "  - earlier (2026-03-09): Defect: search is slow",
+        "  - earlier (2026-03-06): Defect: export crashes",
+        "  - earlier (2026-03-02): Defect: login fails",
+        "- Release: next sprint",
+        "  - earlier (2026-03-02): [stated] Release: on hold for the audit",
+        "- [corrected] Colour: blue",
+        "- Host: the new rack",
+        "- Host (now): the cloud",
+        "- earlier (2026-03-02): Invoice: sent",
+        "- Open: pay the tax until 2026-03-04",
+    ]
+    assert "overdue" in guessed.context(subject="money").text

@@ -2,6 +2,7 @@
 
 every-pass   the scenario's first library at its end: manifests 1 and 2, episodes, tombstones and a waiting addendum
 upgraded     the scenario's hand-kept library after `upgrade`
+guessed      a library in which that release took each later value for the end of an earlier one
 open-split   a split that was killed on another machine, after it had written the subject's file
 open-carry   a carry that was killed there, after its text had reached `log.md`
 planned      a library, and an edited plan for its next pass
@@ -119,9 +120,11 @@ def test_the_tombstones_block_a_late_note_and_not_a_new_one(stored, tmp_path):
     assert facts(library)["home_address"] == "14 Quince Lane"
 
 
-def test_an_upgraded_library_needs_nothing_more(stored):
+def test_an_upgraded_library_needs_only_the_newer_format(stored):
     library = stored("upgraded")
     assert library.doctor().findings == []
+    assert not library.upgrade().changed
+    assert [step.number for step in library.upgrade(agree=True).steps if step.outcome == "done"] == [8, 10]
     assert not library.upgrade(agree=True).changed
     assert {"Hives", "Market"} <= state(library).keys()
 

@@ -15,7 +15,7 @@ def correction_changes(facts: Facts, claims: Claims) -> list[Change]:
     """Return the changes that mark each line which a waiting one ends or follows."""
     corrected = (_correct(pair) for pair in facts.corrections if _is_new(pair))
     named = (superseding(old, new) for old, new in claims.upheld)
-    followed = [_later_value(pair) for pair in facts.displacements if _is_new(pair) and pair.old.line in facts.earlier]
+    followed = [later_value(pair) for pair in facts.displacements if _is_new(pair) and pair.old.line in facts.earlier]
     return [*followed, *chain(*corrected, *named)]
 
 
@@ -23,7 +23,7 @@ def _is_new(pair: Succession) -> bool:
     return pair.old.line.waiting or pair.new.line.waiting
 
 
-def _later_value(pair: Succession) -> Change:
+def later_value(pair: Succession) -> Change:
     """Return the note above an earlier value. Nothing was wrong, so the Corrections Log gets no row."""
     old, new = pair
     day, source = write_day(new.line.time), _where(new.line)

@@ -6,24 +6,36 @@ library believes.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field, model_validator
 
 from memlib.commands.distill.conversation import PROMPT_MARK, as_object, own_words, scalar_text
 from memlib.commands.distill.windows import Window
-from memlib.english.evidence import doubt, evidence, is_errand, is_momentary, is_small_talk, passage
+from memlib.english.evidence import (
+    DENIED,
+    doubt,
+    evidence,
+    is_errand,
+    is_momentary,
+    is_small_talk,
+    is_withdrawn,
+    passage,
+)
 from memlib.english.secrets import HIDDEN, secret_in, without_secrets
-from memlib.english.statements import is_momentary_value, list_of, names_a_secret, names_an_event, quotable, usable_key
-from memlib.format.items import claims_in
+from memlib.english.statements import is_momentary_value, names_a_secret, names_an_event, quotable
+from memlib.english.words import SENTENCE, named_values
+from memlib.format.items import Marker, claims_in, marker_of, split_label, split_tag, without_always
 from memlib.format.keys import name_key
 from memlib.format.markdown import one_line
 from memlib.format.patterns import pattern
-from memlib.view.facts import Fact, Facts, agree, fact_in
+from memlib.templates import EXAMPLE, EXAMPLE_WORDS, RULES
+from memlib.view.facts import Fact, agree, fact_in
 from memlib.view.lines import Line
+from memlib.view.view import View
 
 USER = "user"
 """The subject of facts about the person."""
@@ -31,8 +43,6 @@ MAX_KEY = 60
 MAX_VALUE = 120
 MAX_SUMMARY = 800
 MAX_FACTS = 12
-KEYS_ROOM = 600
-"""The most characters that the list of keys may take."""
 
 _BETWEEN_PUNCTUATION = pattern(r"[^\s!-/:-@\[-`{-~]+")
 _INSTRUCTIONS = f"""{PROMPT_MARK}
@@ -45,18 +55,48 @@ passwords and what only the Assistant said. Each has:
 - "quote": the sentence that says it, copied exactly from that turn.
 - "key": what it is a fact about, in snake_case, three words at most, such as home_town or sister_name.
 - "value": a few words taken from the quote.
+- "marker": "also", "now" or "no longer" where the User's words say so, otherwise "none".
 - "origin": "stated" if the User said it in plain words, "inferred" if you worked it out.
 - "about": "project" if it holds only for the work at hand, otherwise "user".
 
 "summary": what was asked, decided and done, in 80 words at most. Leave it empty if there was only small talk, \
-errands, or the Assistant reciting what it remembers."""
+errands, or the Assistant reciting what it remembers.
+
+This is how the memory is written. It is an example and not about the User, so take nothing from it:
+{EXAMPLE}
+{one_line(RULES)}"""
+_KEYS_IN_USE = (
+    f"The keys in use, by subject. Where a key of {USER} or of the project fits, use it. Any other subject's keys are "
+    "not the User's: for somebody else, say whose it is in the key."
+)
+_ENDING = ("now", "no longer")
+_BELIEVED = "it is already believed"
 
 
-def instructions(keys: Iterable[str] = ()) -> str:
-    """Return what the model is told to do, with the keys in use, since a value only replaces one under the same key."""
-    all_keys = ", ".join(dict.fromkeys(keys)) + ", "
-    listed, _, _ = all_keys[:KEYS_ROOM].rpartition(", ")
-    return _INSTRUCTIONS + (f"\n\nWhere one of these keys fits, use it: {listed}" if listed else "")
+def instructions(known: Sequence[tuple[str, str, str]] = (), room: int = 0) -> str:
+    """Return what the model is told to do, with up to `room` more characters about the facts that are `known`.
+
+    Those are given as subject, key and value, the most useful first. Values take only the room that the keys leave.
+    """
+    room -= len(_KEYS_IN_USE) + 2
+    values: dict[str, dict[str, list[str]]] = {}
+    for subject, key, _ in known:
+        room -= 0 if subject in values else len(subject) + 3
+        room -= 0 if key in values.get(subject, ()) else len(key) + 2
+        if room < 0:
+            break
+        values.setdefault(subject, {}).setdefault(key, [])
+    for subject, key, value in known:
+        if len(value) + 3 <= room and len(value) <= MAX_VALUE and not names_a_secret(_snake_case(key), value):
+            values[subject][key].append(value)
+            room -= len(value) + 3
+    lines = [f"{subject}: {'; '.join(map(_with_values, keys.items()))}" for subject, keys in values.items()]
+    return "\n".join([_INSTRUCTIONS, "", _KEYS_IN_USE, *map(without_secrets, lines)]) if lines else _INSTRUCTIONS
+
+
+def _with_values(key_and_values: tuple[str, Sequence[str]]) -> str:
+    key, values = key_and_values
+    return f"{key} = {' | '.join(values)}" if values else key
 
 
 def _at_most(**limit: Any) -> Any:
@@ -71,6 +111,7 @@ class ProposedFact(BaseModel):
     quote: str = _at_most(maxLength=200)
     key: str = _at_most(maxLength=50)
     value: str = _at_most(maxLength=150)
+    marker: Literal["none", "also", "now", "no longer"]
     origin: Literal["stated", "inferred"]
     about: Literal["user", "project"]
 
@@ -80,11 +121,16 @@ class ProposedFact(BaseModel):
         """Force whatever was given into shape. A faulty candidate is for the gate to refuse, and spoils no other."""
         fields = as_object(given)
         cited = re.fullmatch(r"\D{0,6}(?<!-)(\d{1,9})\]?", str(fields.get("turn", fields.get("from"))))
+        key, marker = scalar_text(fields.get("key")), str(fields.get("marker")).lower().strip("()").replace("_", " ")
+        if in_key := marker_of(f"{key}: "):
+            key, marker = split_label(f"{key}: ")[0] or "", in_key
         return {
             "turn": int(cited[1]) if cited else 0,
             "quote": scalar_text(fields.get("quote")),
-            "key": scalar_text(fields.get("key")),
-            "value": scalar_text(fields.get("value")),
+            "key": key,
+            # A pin has first claim on every context, so only the user or an assistant beside them may set one.
+            "value": without_always(scalar_text(fields.get("value"))),
+            "marker": marker if marker in get_args(Marker) else "none",
             "origin": "stated" if str(fields.get("origin")).lower() == "stated" else "inferred",
             "about": "project" if fields.get("about") == "project" else "user",
         }
@@ -108,42 +154,90 @@ class Verdict:
     subject: str
     reason: str | None = None
     """Why it was refused. None if it is kept."""
+    marker: Marker | None = None
+    is_quote_only: bool = False
+    """Whether the user's words are filed without the key, because they may end a value but do not plainly say so."""
+
+    @property
+    def statement(self) -> str:
+        """What is filed for it, without its tag and its source."""
+        if self.is_quote_only:
+            return f"“{self.quote}”"
+        return f"{self.key} ({self.marker}): {self.value}" if self.marker else f"{self.key}: {self.value}"
 
     @property
     def item(self) -> str:
         """The item that is filed for it, without its bullet."""
-        return f"[stated] {self.key}: {self.value}\nsaid: “{self.quote}” (turn {self.turn})"
+        source = "" if self.is_quote_only else f"\nsaid: “{self.quote}” (turn {self.turn})"
+        return f"[stated] {self.statement}{source}"
 
-    def fact(self, standing: str | None = None) -> Fact | None:
-        """Return it as the library would read it once filed: under its own subject, or under this `standing` one."""
-        return fact_in(Line(f"- {self.item}", 1, self.said, standing or self.subject, standing, waiting=True))
+    def fact(self) -> Fact | None:
+        """Return it as the library would read it once filed."""
+        return fact_in(Line(f"- {self.item}", 1, self.said, self.subject, None, waiting=True))
 
 
 def judge(proposal: Proposal, window: Window, source: str, project: str | None) -> tuple[list[Verdict], str]:
     """Judge each candidate by the window alone. Return the verdicts, and the summary as it may be stored."""
     secrets = window.secrets | {_printable(each.value) for each in proposal.facts if _is_secret(each, window)}
     verdicts = [_verdict(candidate, window, source, project, secrets) for candidate in proposal.facts]
-    summary = without_secrets(_printable(proposal.summary), secrets)
+    summary = without_secrets(_without_the_example(_printable(proposal.summary), window), secrets)
     if len(summary) > MAX_SUMMARY:
         summary = f"{summary[:MAX_SUMMARY].rsplit(' ', 1)[0]}…"
-    return _one_per_key(verdicts), summary
+    return verdicts, summary
 
 
-def judge_against(facts: Facts, verdict: Verdict) -> Verdict:
-    """Judge a kept candidate again, by what the library believes."""
-    new, standing = verdict.fact(), verdict.fact("Identity")
-    assert new and standing
-    met, everywhere = facts.rivals(new), facts.rivals(standing)
-    if verdict.subject == USER and any(rival not in met for rival in everywhere):
-        # The key was filed under another subject, which only a standing line can overrule.
-        met, verdict = everywhere, replace(verdict, subject="Identity")
-    if any(agree(rival, new) and rival.origin != "inferred" for rival in met + everywhere):
-        return replace(verdict, reason="it is already believed")
-    if any(rival.origin == "corrected" for rival in met + everywhere):
+def in_rounds(verdicts: Sequence[Verdict]) -> Iterator[list[Verdict]]:
+    """Divide kept candidates among as few addenda as will keep their meaning, in the order in which they were said.
+
+    Values of one key in one addendum all hold. So one that is said in another sentence, or may end a value, starts the
+    next addendum.
+    """
+    together: list[Verdict] = []
+    for new in sorted(verdicts, key=lambda verdict: verdict.turn):
+        same = [old for old in together if (old.subject, name_key(old.key)) == (new.subject, name_key(new.key))]
+        if any((old.quote, old.marker) != (new.quote, new.marker) or old.value == new.value for old in same):
+            yield sorted(together, key=verdicts.index)
+            together = []
+        together.append(new)
+    if together:
+        yield sorted(together, key=verdicts.index)
+
+
+def judge_against(view: View, verdict: Verdict) -> Verdict:
+    """Judge a kept candidate again, by what the library believes. A marker stays only if it may hide what it would."""
+    new = verdict.fact()
+    assert new
+    rivals = view.facts.rivals(new)
+    if verdict.marker != "no longer" and any(agree(rival, new) and rival.origin != "inferred" for rival in rivals):
+        return replace(verdict, reason=_BELIEVED)
+    if any(rival.origin == "corrected" for rival in rivals):
         return replace(verdict, reason="the user has corrected this key, and only `memlib correct` changes it")
-    if any(rival.origin == "stated" and rival.line.time > verdict.said for rival in met):
+    if verdict.marker != "also" and any(each.origin == "stated" and each.line.time > verdict.said for each in rivals):
         return replace(verdict, reason="a value that was said later stands")
+    if verdict.marker == "no longer":
+        return _ending(view, verdict, [rivals[at] for at in named_values([each.value for each in rivals], new.value)])
+    if verdict.marker == "now" and not _are_withdrawn(rivals, verdict):
+        return replace(verdict, marker=None)
     return verdict
+
+
+def _ending(view: View, verdict: Verdict, named: Sequence[Fact]) -> Verdict:
+    """Judge a `(no longer)`. Without its marker it would say the opposite, so in doubt only the quote is filed."""
+    if not named:
+        return replace(verdict, reason="it ends a value that the library does not have")
+    if _are_withdrawn(named, verdict):
+        return verdict
+    verdict = replace(verdict, marker=None, is_quote_only=True)
+    if claims_in(verdict.item):
+        return replace(verdict, reason="it would supersede a line of the record")
+    is_filed = any(line.text == f"- {verdict.item}" for line in view.lines)
+    return replace(verdict, reason=_BELIEVED) if is_filed else verdict
+
+
+def _are_withdrawn(ended: Sequence[Fact], verdict: Verdict) -> bool:
+    """Whether there is something for a candidate's marker to end, and the user's own words end all of it."""
+    marker = verdict.marker or ""
+    return bool(ended) and all(is_withdrawn(verdict.key, old.value, marker, verdict.quote) for old in ended)
 
 
 def is_asserted(key: str, value: str, turn: str) -> bool:
@@ -171,6 +265,7 @@ def _verdict(
         said=(window.part(candidate.turn) or window.parts[-1]).time,
         subject=project if candidate.about == "project" and project else USER,
         reason=reason,
+        marker=None if candidate.marker == "none" else candidate.marker,
     )
 
 
@@ -188,13 +283,17 @@ def _examine(candidate: ProposedFact, key: str, value: str, window: Window) -> t
         return "", "the quote is not among the user's own words in that turn"
     if (found := evidence(key, value, words, span)) is None:
         return "", "the quote does not bear the value out"
+    if any(passage(split_tag(line)[1], found.sentence) for line in EXAMPLE.split("\n")):
+        return "", "it is memlib's own example"
     if is_small_talk(found.sentence) or (is_errand(found.quote) and "," not in found.quote):
         return "", "it was small talk or an errand"
     if is_momentary(found):
         return "", "it was said of one moment"
-    if reason := doubt(key, value, found, words):
+    reason = doubt(key, value, found, words)
+    if reason and (reason, candidate.marker) != (DENIED, "no longer"):
         return "", reason
-    return _printable(found.quote), None
+    # What may end a value is judged by its whole sentence, since a part may seem to end what it only limits.
+    return _printable(found.sentence if candidate.marker in _ENDING else found.quote), None
 
 
 def _fault_of(candidate: ProposedFact, key: str, value: str, window: Window) -> str | None:
@@ -227,37 +326,19 @@ def _is_secret(candidate: ProposedFact, window: Window) -> bool:
     return bool(secret_in(f"{candidate.key}: {value}")) or HIDDEN in without_secrets(value, window.secrets)
 
 
-def _one_per_key(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """Keep one value for each key: the one that was said last, or both where they were said as a list.
-
-    A key that one addendum uses twice would head a list, and be no fact.
-    """
-    result = list(verdicts)
-    places: dict[str, int] = {}
-    for at, new in sorted(enumerate(verdicts), key=lambda pair: pair[1].turn):
-        if new.reason:
-            continue
-        key = name_key(new.key)
-        if key in places:
-            old = result[places[key]]
-            if both := _listed_together(old, new):
-                result[at] = both
-            reason = "it is kept with the rest of its list" if both else "the window gives this key again after it"
-            result[places[key]] = replace(old, reason=reason)
-        places[key] = at
-    return result
-
-
-def _listed_together(first: Verdict, second: Verdict) -> Verdict | None:
-    """Return one fact for two values that were said as a list, as in "I am allergic to sesame and walnuts"."""
-    listed = list_of(first.value, second.value, second.quote)
-    return replace(second, value=listed) if listed and len(listed) <= MAX_VALUE else None
+def _without_the_example(summary: str, window: Window) -> str:
+    """Return a summary without the sentences that a model has drawn from the example in its instructions."""
+    copied = [word for word in EXAMPLE_WORDS if passage(word, summary) and not passage(word, window.material)]
+    if not copied:
+        return summary
+    own = (sentence for sentence in SENTENCE.findall(summary) if not any(passage(word, sentence) for word in copied))
+    return one_line(" ".join(own))
 
 
 def _snake_case(written: str) -> str:
     """Return the key that a model wrote as it is filed."""
     words = _BETWEEN_PUNCTUATION.findall(_printable(written).lower())
-    return usable_key("_".join(words))
+    return "_".join(words)
 
 
 def _printable(text: str) -> str:

@@ -10,20 +10,21 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from memlib.backends.store import Store
 from memlib.clock import Clock
 from memlib.commands.distill import gate
 from memlib.commands.distill.conversation import Conversation
 from memlib.commands.distill.episodes import file_episode
-from memlib.commands.distill.gate import KEYS_ROOM, Proposal, Verdict, instructions
+from memlib.commands.distill.gate import USER, Proposal, Verdict, instructions
 from memlib.commands.distill.progress import Extraction, Progress, lock_progress, open_progress
 from memlib.commands.distill.windows import Window, unread_windows
 from memlib.commands.file import file_note
 from memlib.config import Config
 from memlib.english.secrets import without_secrets
 from memlib.errors import MemlibError
-from memlib.format.addendum import clean_subject
+from memlib.format.addendum import GENERAL, clean_subject
 from memlib.format.compose import compose_body, write_block
 from memlib.format.episode import Episode
 from memlib.format.markdown import bullet
@@ -45,6 +46,8 @@ LEAST_ROOM = 400
 """The characters that a window may have, however small the model."""
 USUAL_ROOM = 32_000
 """The characters that a model is taken to have room for, in a dry run without one."""
+LEAST_KEYS_ROOM = 700
+"""The characters that the list of keys may take, however small the model."""
 _FORGOTTEN = "it was said before it was forgotten"
 
 
@@ -107,7 +110,12 @@ def distill(
 def _window_room(model: Model | None) -> int:
     """Return the characters that are left for a window beside the instructions and their list of keys."""
     room = model.room if model else USUAL_ROOM
-    return max(room - len(instructions()) - KEYS_ROOM - 50, LEAST_ROOM)
+    return max(room - len(instructions()) - _keys_room(room), LEAST_ROOM)
+
+
+def _keys_room(room: int) -> int:
+    """Return how many of a model's characters the list of keys may take."""
+    return max(min(room, USUAL_ROOM) // 10, LEAST_KEYS_ROOM)
 
 
 class _Distiller:
@@ -117,7 +125,7 @@ class _Distiller:
         self, store: Store, clock: Clock, record: Progress, model: Model | None, report: Callable[[Distilled], object]
     ) -> None:
         self._store, self._clock, self._record, self._model, self._report = store, clock, record, model, report
-        self._keys: list[str] | None = None
+        self._known: list[tuple[str, str, str]] | None = None
         self._bad_replies = 0
         self.result = Distilled()
 
@@ -154,7 +162,8 @@ class _Distiller:
 
     def _take_window(self, window: Window, source: str, conversation: Conversation) -> None:
         if self._model and window.matters:
-            proposal = self._model.ask(instructions(self._known_keys()), window.material, Proposal)
+            known = self._known_facts(_project_subject(conversation.directory))
+            proposal = self._model.ask(instructions(known, _keys_room(self._model.room)), window.material, Proposal)
             self._bad_replies = 0
             self._file(self._extract(proposal, window, source, conversation))
         elif self._model:
@@ -165,11 +174,16 @@ class _Distiller:
         else:
             self.result.small_talk += 1
 
-    def _known_keys(self) -> list[str]:
-        """Return the keys of the library's facts, the newest first."""
-        if self._keys is None:
-            self._keys = [fact.key for fact in reversed(View(Root(self._store), self._clock.now()).facts.current)]
-        return self._keys
+    def _known_facts(self, project: str | None) -> list[tuple[str, str, str]]:
+        """Return each fact's subject, key and value: the user's and the project's before the others, newest first."""
+        if self._known is None:
+            view = View(Root(self._store), self._clock.now())
+            self._known = []
+            for fact in reversed(view.facts.current):
+                subject = fact.line.about or GENERAL
+                is_the_users = view.core.routing.same_owner(subject, USER)
+                self._known.append((USER if is_the_users else subject, fact.key, fact.value))
+        return sorted(self._known, key=lambda known: known[0] not in (USER, project))
 
     def _extract(self, proposal: Proposal, window: Window, source: str, conversation: Conversation) -> Extraction:
         """Put a model's proposal through the gate, and return what is left to file."""
@@ -198,32 +212,31 @@ class _Distiller:
         """File a window's facts and then its episode, recording each step so that a later run can finish."""
         self._record.begin(extraction._replace(begun=self._clock.now()))
         root = Root(self._store)
-        extraction = self._admit(root, extraction)
-        if extraction.facts:
-            self._file_facts(root, extraction)
-            self._record.begin(extraction._replace(facts=[]))
+        extraction, refused = _without_forgotten(extraction, root.tombstones)
+        self.result.refused += refused
+        rounds = list(gate.in_rounds(extraction.facts))
+        while rounds:
+            if self._file_facts(root, rounds.pop(0), extraction.source):
+                self._record.begin(extraction._replace(facts=list(chain(*rounds)), begun=self._clock.now()))
+                root = Root(self._store) if rounds else root
         if extraction.episode:
             self.result.episodes.append(file_episode(root, extraction.episode, self._clock).name)
         self._record.finish(extraction.read)
 
-    def _admit(self, root: Root, extraction: Extraction) -> Extraction:
-        """Return what the library, as it stands, lets in. All that distilling writes passes here just before."""
-        extraction, refused = _without_forgotten(extraction, root.tombstones)
-        self.result.refused += refused
-        if not extraction.facts:
-            return extraction
-        facts = View(root, self._clock.now()).facts
-        verdicts = [gate.judge_against(facts, verdict) for verdict in extraction.facts]
-        return extraction._replace(facts=self._keep(verdicts))
-
-    def _file_facts(self, root: Root, extraction: Extraction) -> None:
-        body = _addendum_body(extraction.facts)
-        said = write_time(max(verdict.said for verdict in extraction.facts), "milliseconds")
-        receipt = file_note(root, self._clock, "", body, writer=WRITER, source=extraction.source, said=said)
-        self.result.kept += extraction.facts
+    def _file_facts(self, root: Root, candidates: Sequence[Verdict], source: str) -> bool:
+        """File as one addendum the candidates that the library, as it stands, lets in. Returns whether any were."""
+        view = View(root, self._clock.now())
+        facts = self._keep([gate.judge_against(view, verdict) for verdict in candidates])
+        if not facts:
+            return False
+        said = write_time(max(verdict.said for verdict in facts), "milliseconds")
+        receipt = file_note(root, self._clock, "", _addendum_body(facts), writer=WRITER, source=source, said=said)
+        self.result.kept += facts
         self.result.addenda.append(receipt.file)
         self.result.queued |= receipt.queued
-        self._keys = [*(verdict.key for verdict in extraction.facts), *self._known_keys()][:KEYS_ROOM]
+        if self._known is not None:
+            self._known[:0] = ((each.subject, each.key, each.value) for each in facts if each.marker != "no longer")
+        return True
 
 
 def _addendum_body(facts: Sequence[Verdict]) -> str:

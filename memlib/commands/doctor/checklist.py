@@ -10,7 +10,7 @@ from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory
 from memlib.commands.status import only_grows
 from memlib.format.document import Splice
-from memlib.format.index import BY_LISTING, id_splices
+from memlib.format.index import BY_LISTING, FORMAT, id_splices
 from memlib.format.manifest import Change, Notice
 from memlib.format.names import (
     ARCHIVE,
@@ -143,6 +143,9 @@ def probe_problems(view: View) -> Iterator[Problem]:
 def notices(view: View) -> Iterator[Notice]:
     """Yield what is worth knowing about the library, although nothing needs mending."""
     core = view.core
+    if core.index.format < FORMAT:
+        text = "it does not teach assistants (also), (now) and (no longer); `memlib upgrade` brings it up to date"
+        yield Notice(core.files[INDEX_FILE].name, text)
     for file in (file for file in core.files.values() if not file.entry.writable):
         yield Notice(file.name, "no pass can write it from here: it is read-only or, in git, has an uncommitted edit")
     for entry in core.root.addenda:

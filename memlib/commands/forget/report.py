@@ -13,10 +13,13 @@ from memlib.english.everyday import is_everyday
 from memlib.format.amounts import counted, listed
 from memlib.format.encoding import read_text
 from memlib.format.items import without_bullet
+from memlib.format.markdown import excerpt
 from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE
 from memlib.format.state import split_time
+from memlib.view.claims import Claims
+from memlib.view.facts import Facts
 from memlib.view.occurrences import spelling
-from memlib.view.tombstones import without
+from memlib.view.statements import record_statements
 from memlib.view.view import View
 
 
@@ -85,18 +88,35 @@ _UNSEARCHABLE = (".gdoc", ".gsheet", ".paper", ".pdf", ".docx", ".odt", ".zip", 
 
 def notices_for(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
     """Yield what the user should know before agreeing: what comes back, what stays, what cannot be searched."""
-    yield from _revived(target, view)
+    yield from _side_effects(view, sweep)
     yield from _left(target, view, sweep)
     if closed := [path for path, entry in sweep.files.entries if entry.name.lower().endswith(_UNSEARCHABLE)]:
         yield f"memlib cannot see what these files show: {listed(closed)}. Look into them yourself."
 
 
-def _revived(target: ForgetTarget, view: View) -> Iterator[str]:
-    """Yield a notice for each fact whose earlier value is current again once a text is forgotten."""
-    for fact in view.facts.current if not target.tombstone.key else ():
-        old = view.facts.replaced.get(fact.line)
-        if old and not without(fact.line.text, [target.tombstone]) and without(old.line.text, [target.tombstone]):
-            yield f"{fact.key} goes back to its earlier value, “{old.value}”. Forget the key to remove that too."
+def _side_effects(view: View, sweep: Sweep) -> Iterator[str]:
+    """Yield a notice for each line of the record that stays, but holds again or loses its pin because another goes."""
+    edits = {edit.old: edit.new for each in sweep.rewrites for edit in each.edits}
+    was = {}
+    for line in view.lines:
+        left = (edits.get(part, part) for part in line.text.split("\n"))
+        if text := "\n".join(part for part in left if part is not None):
+            was[line._replace(text=text)] = line
+    lines, routing = list(was), view.core.routing
+    claims = Claims(lines, routing, [line for line in lines if line.waiting])
+    facts = Facts(lines, routing, claims.superseded, view.now.date())
+
+    current = {fact.line: fact for fact in facts.current}
+    for line, old in was.items():
+        if line in current and (view.facts.earlier.get(old) or not view.facts.holds(old)):
+            fact = current[line]
+            yield f"{fact.key} goes back to its earlier value, “{fact.value}”. Forget the key to remove that too."
+        elif facts.holds(line) and not view.facts.holds(old):
+            yield f"{excerpt(line.text)} holds again, since the line that ended it goes."
+    pinned = {each.ref for each in record_statements(view.lines, view.facts) if each.pinned}
+    for each in record_statements(lines, facts):
+        if each.ref in pinned and not each.pinned:
+            yield f"{excerpt(each.text)} loses the pin of a line that goes. `memlib pin {each.ref}` sets it again."
 
 
 def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:

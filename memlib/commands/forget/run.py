@@ -59,6 +59,7 @@ class Forget(Pass):
             self._target = target.by_key(key or "", subject, view, chain(files, unsaved), clock.now())
         else:
             self._target = target.by_text(text, root.tombstones, clock.now())
+        self._target = target.with_references(self._target, view)
         self._tombstone = self._target.tombstone
         self._written_ids: set[str] = set()
 

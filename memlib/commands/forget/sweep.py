@@ -311,7 +311,7 @@ def sparing_own_lines(text: str, also: Spared | None = None) -> Spared:
 def _own_lines() -> tuple[set[str], set[str]]:
     """Return the lines of memlib's templates: those outside fences, and the examples inside them."""
     sentences, examples = set(HEADER.split("\n")), set[str]()
-    for lines in map(templates.lines_of, (INDEX, LONG_TERM, SHORT_TERM)):
+    for lines in map(templates.lines_of, (INDEX, templates.OUTDATED_INDEX, LONG_TERM, SHORT_TERM)):
         fenced = _fenced(lines)
         for at, line in enumerate(lines):
             (examples if at in fenced else sentences).add(line)

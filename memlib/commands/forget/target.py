@@ -7,17 +7,22 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memlib.commands.forget.manifests import texts_in
-from memlib.commands.forget.sweep import LibraryFile, manifest_in, text_in
+from memlib.commands.forget.sweep import LibraryFile, manifest_in, sparing_own_lines, text_in
 from memlib.english.everyday import is_everyday
 from memlib.english.labels import topic_words
 from memlib.english.words import word_set
 from memlib.errors import BadInput
 from memlib.format.encoding import readable
+from memlib.format.items import without_always
 from memlib.format.keys import name_key, stem, subject_key
 from memlib.format.markdown import one_line, unescape
+from memlib.format.names import SHORT_TERM_FILE
+from memlib.format.references import reference
+from memlib.format.state import carried_from, group_name, own_item, read_earlier
 from memlib.format.tombstone import Tombstone
 from memlib.view.occurrences import GAP, sealed, spelling
-from memlib.view.tombstones import Labelled, labelled
+from memlib.view.state import CurrentState, report_of
+from memlib.view.tombstones import CITATION, Labelled, labelled, without
 from memlib.view.view import View
 
 _VAGUE = word_set("favourite favorite preferred usual current default main number home")
@@ -104,7 +109,7 @@ def _subjects(key: str, subject: str | None, view: View, lines: Sequence[Labelle
 
 def _forms(value: str) -> Iterator[str]:
     """Yield the value, and what it is called for short: `14 Larch Row` for `14 Larch Row, flat 2 (since May)`."""
-    value = one_line(unescape(value)).strip("\"'“”*. ")
+    value = without_always(one_line(unescape(value))).strip("\"'“”*. ")
     if GAP in value:
         return
     yield value
@@ -115,7 +120,7 @@ def _forms(value: str) -> Iterator[str]:
 
 
 def _labelled_in(file: LibraryFile) -> Iterator[Labelled]:
-    """Yield the labelled lines of a core file, a note or a manifest."""
+    """Yield the labelled lines of a core file, a note or a manifest. The index's examples are nobody's values."""
     texts: Iterable[tuple[str, str | None]] = ()
     if manifest := manifest_in(file):
         # What is kept for undoing has no subject, so its labels cannot be told from another subject's.
@@ -123,4 +128,46 @@ def _labelled_in(file: LibraryFile) -> Iterator[Labelled]:
     elif file.role != "other" and (decoded := text_in(file.content.data)):
         texts = [(decoded[0], None)]
     for text, subject in texts:
-        yield from labelled(readable(text).split("\n"), subject)
+        lines, is_own = readable(text).split("\n"), sparing_own_lines(text)
+        yield from (each for each in labelled(lines, subject) if not is_own(each.line, lines[each.line]))
+
+
+def with_references(target: ForgetTarget, view: View) -> ForgetTarget:
+    """Return the target with what becomes of each cited reference whose line has the text.
+
+    An answer or a pin then stays with a line that only loses some words. What an earlier run found is kept, since it
+    may have been killed after it had changed the line.
+    """
+    tombstone = target.tombstone
+    texts = [*(file.document.text for file in view.core.files.values()), *(note.text for note in view.notes)]
+    cited = {ref for text in texts for ref in CITATION.findall(text)}
+    renamed = dict(tombstone.references)
+    for subject, heading, text in _referable(view) if cited else ():
+        if (old := reference(subject, heading, text)) in cited:
+            left = without(text, [tombstone], subject)
+            new = left and reference(without(subject, [tombstone]), without(heading, [tombstone], subject), left)
+            if new != old:
+                renamed[tombstone.seal(old)] = new
+    return target._replace(tombstone=tombstone._replace(references=tuple(sorted(renamed.items()))))
+
+
+def _referable(view: View) -> Iterator[tuple[str, str, str]]:
+    """Yield the subject, heading and text that make the reference of each line and item, ended ones included."""
+    for line in view.lines:
+        yield line.about or "", line.heading, (read_earlier(line.text) or line).text
+    for state in CurrentState(view.core.state, view.core.routing), view.state:
+        for entry in state.entries.values():
+            yield from (
+                (entry.subject, group_name(entry.slots[at.place].group), _own(text)) for at, text in entry.values()
+            )
+    yield from ((subject, "", report_of(line)) for _, subject, line in view.state.unmatched)
+    yield from ((each.departure.subject, "", _own(each.departure.text)) for each in view.state.departures)
+    lines, carried_up = view.core.lines(SHORT_TERM_FILE), view.core.state.carried_up
+    for item in carried_up.items if carried_up else ():
+        origin = carried_from("\n".join(lines[item.start : item.end]))
+        yield origin.subject if origin else "", "", _own(item.text)
+
+
+def _own(item: str) -> str:
+    earlier = read_earlier(item)
+    return own_item(earlier.text if earlier else item)

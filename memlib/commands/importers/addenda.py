@@ -23,6 +23,7 @@ from memlib.commands.importers.items import (
     IsForgotten,
     items_in,
     screen_items,
+    without_authority,
 )
 from memlib.commands.importers.report import Skips, Unimportable
 from memlib.english.secrets import without_secrets
@@ -35,8 +36,11 @@ from memlib.format.names import stamp_of
 from memlib.format.times import LONG_AGO, write_time
 from memlib.view.archive import Archive
 from memlib.view.core import Core
+from memlib.view.facts import fact_in
+from memlib.view.lines import Line
 from memlib.view.notes import read_notes
 from memlib.view.root import Root
+from memlib.view.view import View
 
 WRITER = "memlib-import"
 HEADING = "##### § "
@@ -88,7 +92,9 @@ class Inventory:
 
     def __init__(self, root: Root, now: datetime) -> None:
         self._counts: defaultdict[str, Counter[bytes]] = defaultdict(Counter)
-        core, counted = Core(root), set()
+        self._view = View(root, now)
+        self._imported = counted = set[str]()
+        core = self._view.core
         for note in _all_notes(core, now):
             if note.addendum.writer == WRITER and note.digest not in counted:
                 counted.add(note.digest)
@@ -113,6 +119,14 @@ class Inventory:
         is_distinctive = sum(len(_heading_line(item) + item.text) for item in items) >= _DISTINCTIVE_LENGTH
         others = (counts for other, counts in self._counts.items() if other != subject_key(subject))
         return is_distinctive and any(keys <= counts.keys() for counts in others)
+
+    def would_contest_a_correction(self, new: NewItem) -> bool:
+        """Return whether a fact is later than the user's own correction of its key, and has the rank to contest it."""
+        fact = fact_in(Line(new.item.text, 1, new.time, new.subject, None))
+        if not fact or fact.origin == "inferred":
+            return False
+        corrections = (old.line for old in self._view.facts.rivals(fact) if old.origin == "corrected")
+        return any(line.time <= new.time and line.digest not in self._imported for line in corrections)
 
     def add(self, subject: str, items: Sequence[ImportedItem]) -> tuple[list[ImportedItem], int]:
         """Count one document's items in. Return those that are new, and the number that were there already.
@@ -180,7 +194,8 @@ def _added_items(item: ImportedItem, known_lines: int) -> list[ImportedItem]:
     headings = item.headings
     if is_child:
         headings += (one_line(without_marks(lines[0]))[:MAX_HEADING],)
-    return [part._replace(place=item.place) for part in items_in(added, item.place, headings)]
+    parts = items_in(added, item.place, headings)
+    return [part._replace(place=item.place, text=without_authority(part.text)) for part in parts]
 
 
 def compare(
@@ -211,7 +226,11 @@ def compare(
         # A time in the future would outrank all that is said until then.
         time = min(document.time, now) if document.time > LONG_AGO else now
         new, known = inventory.add(document.subject, items)
-        result.new += (NewItem(document.subject, time, item) for item in new)
+        for each in (NewItem(document.subject, time, item) for item in new):
+            if inventory.would_contest_a_correction(each):
+                skips.leave_out(each.item.place, "you have corrected this key, and only `memlib correct` changes it")
+            else:
+                result.new.append(each)
         result.known += known
     return result
 

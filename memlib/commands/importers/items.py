@@ -1,6 +1,6 @@
 """The items that another tool's memory is cut into, and what is changed in them before they may stand in a library.
 
-Each item is a bullet that can only be text: it never becomes a heading, a disposition or the user's own words.
+Each item is a bullet that can only be text: never a heading, a disposition, an answer or the user's own words.
 """
 
 import re
@@ -12,8 +12,9 @@ from typing import NamedTuple
 from memlib.commands.importers.report import Skips
 from memlib.english.secrets import HIDDEN, secret_in, without_secrets
 from memlib.format.addendum import GENERAL, block_headings, clean_subject
+from memlib.format.answers import answer_in
 from memlib.format.encoding import readable
-from memlib.format.items import VERB, Origin, claims_in, is_stated, split_tag
+from memlib.format.items import VERB, Origin, claims_in, is_earlier, is_stated, marker_of, split_tag
 from memlib.format.markdown import Piece, bullet, indent, one_line, pieces
 
 MAX_SUBJECT = 80
@@ -24,6 +25,8 @@ _NUMBER = re.compile(r"\d{1,3}[.)] \S")
 _WHOLE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY)(?:(?!-----BEGIN).){0,20000}?(-----END )", re.DOTALL)
 _PART = re.compile(r"(?s).{1,50000}(?:\s|\Z)|.{50000}")
 _TAG = re.compile(r"\\?\[(stated|corrected)\\?\]", re.IGNORECASE)
+_OWN_WORD = re.compile("answer|earlier")
+_ENDING = re.compile(r"(?<=[(（])(?:now|no[ _-]longer)(?=\\?[)）][*_]*[:：])", re.IGNORECASE)
 _VERB = re.compile(VERB, re.IGNORECASE)
 
 IsForgotten = Callable[[str, datetime | None], bool]
@@ -129,19 +132,23 @@ def screen_items(document: ImportedDocument, is_forgotten: IsForgotten, skips: S
 
 def _as_filed(item: ImportedItem, text: str) -> Iterator[ImportedItem]:
     """Yield the item with this text and its origin's tag. Very long text goes on in further items, without a tag."""
-    headings = tuple(_without_authority(one_line(without_secrets(heading))) for heading in item.headings)
+    headings = tuple(without_authority(one_line(without_secrets(heading))) for heading in item.headings)
     first, *rest = _PART.findall(text)
-    first = _without_authority(first.rstrip())
+    first = without_authority(first.rstrip())
     if item.origin:
         first = f"- [{item.origin}] {first[2:]}"
     yield item._replace(headings=headings, text=first)
     for part in rest:
         if words := part.strip():
-            yield ImportedItem(item.place, headings, _without_authority(bullet(words)))
+            yield ImportedItem(item.place, headings, without_authority(bullet(words)))
 
 
-def _without_authority(text: str) -> str:
-    """Change text so that it can neither pass for the user's words nor supersede a line that the library has."""
+def without_authority(text: str) -> str:
+    """Change text so that it can neither pass for the user's words or memlib's, nor end a line that the library has."""
+    if answer_in(text) or is_earlier(text):
+        text = _OWN_WORD.sub(r"“\g<0>”", text, count=1)
+    if marker_of(text) in ("now", "no longer"):
+        text = _ENDING.sub(r"“\g<0>”", text, count=1)
     if claims_in(text):
         text = _VERB.sub(r"“\g<0>”", text)
     if "]" not in text:

@@ -1,4 +1,4 @@
-"""What a hand-kept library's core files lack, and the changes that add it. The wording is that of a new library."""
+"""What an older or hand-kept library lacks, and the changes that add it. The wording is a new library's."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from memlib import templates
 from memlib.commands.init import ONLY_MEMLIB, is_hand_kept
 from memlib.format.document import Document, content_end
 from memlib.format.front_matter import front_matter_end
-from memlib.format.index import LOG, POINTERS, Index
+from memlib.format.index import FORMAT, LOG, POINTERS, Index, with_format
 from memlib.format.manifest import Change
 from memlib.format.mark import read_mark
 from memlib.format.markdown import one_line, pieces, unescape, without_marks
@@ -27,9 +27,11 @@ from memlib.format.state import CARRIED_UP
 from memlib.view.core import Core
 
 READ_PROTOCOL, LOOP, FILING = "Read Protocol", "Absorption Loop", "Filing from now on"
+KEYS = "Keys and labels"
 PROTOCOL, SUBJECTS, LEGEND, CARRYING_UP = 2, 3, 5, 6
 """The numbers of the steps that change a core file."""
-ADOPTION = 9
+ADOPTION, NEW_FORMAT = 9, 10
+"""The numbers of the steps that need the user's yes."""
 
 _SUBJECTS = "Give every block of an addendum its subject, as in `## -> long | garden`. Older addenda stay as they are."
 # Each sentence of the read protocol: the words that find it in the template, and how people put it.
@@ -54,7 +56,8 @@ class Gap(NamedTuple):
 def gaps(core: Core, *, adopt: bool) -> list[Gap]:
     """Return what the core files lack.
 
-    With `adopt`, that includes the section that tells assistants how to file once memlib absorbs.
+    With `adopt`, that includes the sections that need the user's yes: how to file once memlib absorbs, and the rules
+    of the newest library format.
     """
     index = _words(core.lines(INDEX_FILE))
     found = [*_protocol_gaps(core.index)]
@@ -74,11 +77,13 @@ def gaps(core: Core, *, adopt: bool) -> list[Gap]:
     # A library that lacks nothing else is v2, whether or not its index shows an addendum.
     elif found and not re.search(r"(->|→) ?long(-term)?`? ?\|", index):
         found.append(Gap(SUBJECTS, INDEX_FILE, "the rule that every block names its subject", _SUBJECTS))
+    if adopt and core.index.format < FORMAT:
+        found.append(Gap(NEW_FORMAT, INDEX_FILE, f"the rules of library format {FORMAT}", _keys_section()))
     return found
 
 
 def changes_for(core: Core, missing: Sequence[Gap]) -> list[Change]:
-    """Return the changes that fill these gaps. They only add lines."""
+    """Return the changes that fill these gaps. They add lines, and replace none but memlib's own."""
     index, changes = core.index, []
     protocol = _protocol_name(index)
     texts: dict[str, list[str]] = {}
@@ -97,15 +102,35 @@ def changes_for(core: Core, missing: Sequence[Gap]) -> list[Change]:
             after = LOOP if index.section(LOOP) else protocol
             level = section[0].level if (section := index.section(after)) else 2
             is_shown = gap.step == ADOPTION and FILING.casefold() in _words(index.lines)
-            heading = f"{'#' * level} {'Filing with memlib' if is_shown else FILING}"
-            texts.setdefault(after, []).extend([heading, gap.text])
+            title = KEYS if gap.step == NEW_FORMAT else "Filing with memlib" if is_shown else FILING
+            texts.setdefault(after, []).extend([f"{'#' * level} {title}", gap.text])
     for name in sorted(texts, key=lambda name: not index.section(name)):
         change, section = Change("line", INDEX_FILE, "\n\n".join(texts[name]), subject=name), index.section(name)
         # The pass starts a log at the end of the file, and what is appended to the last section would follow that.
         if section and section[1] == len(index.lines) and not index.section(LOG):
             change = _inserted(core, change, section[0].start, section[1])
         changes.append(change)
+    if any(gap.step == NEW_FORMAT for gap in missing):
+        changes += (_format_change(core), *_updated_lines(index))
     return changes
+
+
+def _format_change(core: Core) -> Change:
+    """Return the change by which the index gives the newest format: at its top, where an older memlib looks."""
+    old, lines = core.index.format_line, core.index.lines
+    change = Change("line", INDEX_FILE, with_format(old), old or "", _protocol_name(core.index))
+    if old:
+        return change
+    first = pieces(lines, front_matter_end(lines, 0) or 0, open_fences=False)[:1]
+    return _inserted(core, change, 0, first[0].end) if first else change
+
+
+def _updated_lines(index: Index) -> Iterator[Change]:
+    """Yield a change for each outdated line that is still as memlib wrote it."""
+    for old in templates.lines_of(templates.OUTDATED_INDEX):
+        if old in index.lines:
+            new = next(line for line in templates.lines_of(INDEX) if line.startswith(old[:15]))
+            yield Change("line", INDEX_FILE, new, old, LOOP)
 
 
 def keeps_its_tables(index: Document, changes: Sequence[Change]) -> bool:
@@ -184,13 +209,23 @@ def _inserted(core: Core, change: Change, start: int, end: int) -> Change:
 def _filing_section() -> str:
     """Return the template's instructions for filing, without the numbers that its own sections happen to have."""
     lines = templates.lines_of(INDEX)
-    section = _template_section(lines, LOOP)
-    text = "\n".join(lines[section.start : section.stop]).strip()
+    text = _template_text(LOOP).partition(f"### {KEYS}")[0].strip()
     titles = dict(re.findall(r"(?m)^## (\d+)\. (.*)", "\n".join(lines)))
     text = re.sub(r"\bsection (\d+)", lambda found: titles.get(found[1], POINTERS), text)
     return (
         f"**{ONLY_MEMLIB}** Where this index says otherwise about filing or absorbing, follow this section.\n\n{text}"
     )
+
+
+def _keys_section() -> str:
+    """Return the template's rules for keys and labels, for an index that may still say otherwise."""
+    return f"Where this index says otherwise about replacing a value, follow this section.\n\n{_template_text(KEYS)}"
+
+
+def _template_text(name: str) -> str:
+    lines = templates.lines_of(INDEX)
+    section = _template_section(lines, name)
+    return "\n".join(lines[section.start : section.stop]).strip()
 
 
 def _template_section(lines: Sequence[str], name: str) -> range:

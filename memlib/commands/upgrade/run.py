@@ -1,4 +1,4 @@
-"""The steps of an upgrade to v2, and adopting a hand-kept library. What is left to do is read off the files."""
+"""The steps that bring a hand-kept or older library up to date. What is left to do is read off the files."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +18,7 @@ from memlib.commands.upgrade.gaps import (
     ADOPTION,
     CARRYING_UP,
     LEGEND,
+    NEW_FORMAT,
     PROTOCOL,
     SUBJECTS,
     Gap,
@@ -25,10 +26,11 @@ from memlib.commands.upgrade.gaps import (
     gaps,
     keeps_its_tables,
 )
+from memlib.commands.upgrade.guesses import guess_changes
 from memlib.errors import MemlibError, TryLater
 from memlib.format.amounts import counted
 from memlib.format.compose import compose_body
-from memlib.format.index import LogRow
+from memlib.format.index import FORMAT, LogRow
 from memlib.format.manifest import Notice
 from memlib.format.mark import pass_number
 from memlib.format.names import INDEX_FILE, LONG_TERM_FILE
@@ -44,15 +46,16 @@ from memlib.view.notes import read_notes
 from memlib.view.root import Root
 from memlib.view.view import View
 
-_KINDS = {"upgrade": "Upgraded to v2", "adoption": "Adopted by memlib"}
+_KINDS = {"upgrade": "Upgraded to v2", "adoption": "Adopted by memlib", "format": "Given a new library format"}
 """The kinds of pass that this makes, each with the words that record it."""
+OLDER_MEMLIBS = "an older memlib, on any machine, then refuses this library"
 
 
 class UpgradeStep(NamedTuple):
     """One step of an upgrade, and what has come of it."""
 
     number: int
-    """The step's place, from 1 to 8. Adoption is 9."""
+    """The step's place, from 1 to 8. Adoption is 9, and the library format 10."""
     title: str
     outcome: Literal["done", "to do", "already so", "left to you"]
     """How the step stands. `to do` occurs only in a dry run."""
@@ -77,12 +80,13 @@ class Upgraded:
 def upgrade(root: Root, clock: Clock, name: str, agree: Callable[[str], bool]) -> Upgraded:
     """Absorb what waits, add what the core files lack, and record that in an addendum.
 
-    `agree` is shown the section that adoption adds to the index. With nothing to do, nothing is written.
+    `agree` is shown the sections that need a yes to go into the index. With nothing to do, nothing is written.
     """
     require_online(root)
     store, core = root.store, Core(root)
     core.require_whole()
-    adopt = any(agree(gap.text) for gap in gaps(core, adopt=True) if gap.step == ADOPTION)
+    offered = [gap.text for gap in gaps(core, adopt=True) if gap.step in (ADOPTION, NEW_FORMAT)]
+    adopt = bool(offered and agree("\n\n".join(offered)))
     missing = gaps(core, adopt=adopt)
     if not (missing or _is_unfinished(core, clock)):
         return Upgraded(list(_steps(core, missing)), changed=False)
@@ -111,7 +115,7 @@ def dry_run(root: Root, clock: Clock) -> Upgraded:
 
 
 class UpgradePass(Pass):
-    """Add to the core files what they lack. The pass is logged as an adoption where that is all that it does."""
+    """Add to the core files what they lack. The pass is logged under the kind of the first step that it takes."""
 
     kind = "upgrade"
 
@@ -131,7 +135,9 @@ class UpgradePass(Pass):
                 f"New text would hide a table of {index.name}, probably because a code fence in it is never closed. It "
                 "was not upgraded. Close the fence and run `memlib upgrade` again."
             )
-        kind = "adoption" if all(gap.step == ADOPTION for gap in missing) else self.kind
+        if any(gap.step == NEW_FORMAT for gap in missing):
+            changes += guess_changes(view)
+        kind = {ADOPTION: "adoption", NEW_FORMAT: "format"}.get(min(gap.step for gap in missing), self.kind)
         notices = tuple(Notice(core.files[gap.file].name, f"gained {gap.what}") for gap in missing)
         manifest = self.new_manifest(core)._replace(kind=kind, changes=tuple(changes), notices=notices)
         numbers = in_writing_order(change.file for change in changes)
@@ -223,12 +229,20 @@ def _steps(
     """Yield every step with its outcome. `made` is what becomes of the `missing`, where there is anything to do."""
 
     due = {gap.step for gap in missing}
-    if ADOPTION in due and len(due) > 1:
+    if ADOPTION in due and min(due) < ADOPTION:
         # In a v1 library, the filing example is what asks for subjects.
         due.add(SUBJECTS)
 
     def edit(number: int, title: str) -> UpgradeStep:
         return UpgradeStep(number, title, made if made and number in due else "already so")
+
+    def asking(number: int, title: str, warning: str = "") -> UpgradeStep:
+        if made and number in due:
+            return UpgradeStep(number, title, made, warning)
+        if all(gap.step != number for gap in gaps(core, adopt=True)):
+            return UpgradeStep(number, title, "already so")
+        detail = "; ".join(filter(None, ["needs your yes", warning]))
+        return UpgradeStep(number, title, "left to you", detail, "memlib upgrade --yes")
 
     title, waiting = "Absorb what waits", len(core.root.addenda)
     if made and absorbed:
@@ -254,7 +268,5 @@ def _steps(
     else:
         yield UpgradeStep(7, title, "already so", size)
     yield UpgradeStep(8, "Record the upgrade in an addendum, and absorb it", made or "already so")
-    adoption = edit(ADOPTION, "Index: the filing example, and only memlib absorbs")
-    if adoption.outcome == "already so" and any(gap.step == ADOPTION for gap in gaps(core, adopt=True)):
-        adoption = adoption._replace(outcome="left to you", detail="needs your yes", command="memlib upgrade --yes")
-    yield adoption
+    yield asking(ADOPTION, "Index: the filing example, and only memlib absorbs")
+    yield asking(NEW_FORMAT, f"Library format {FORMAT}: markers, and nothing hidden on a guess", OLDER_MEMLIBS)

@@ -156,7 +156,7 @@ def test_an_older_transcript_never_overrules_a_newer_value(tmp_path, model, libr
     assert "said later" in result.refused[0].reason and believed(library) == {"boat_tern": "blue"}
 
 
-def test_a_new_value_replaces_one_filed_under_any_subject_but_projects_stay_apart(tmp_path, memory, model, library):
+def test_a_new_value_leaves_those_of_other_subjects_and_projects_alone(tmp_path, memory, model, library):
     library.file_addendum("---\nsaid: 2026-01-01\n---\n## -> long | sailing\n- [stated] boat_tern: red\n")
     for minute, (name, indent) in enumerate([("tides", "tabs"), ("charts", "spaces")]):
         said = f"My boat tern is blue. We indent with {indent}."
@@ -168,7 +168,10 @@ def test_a_new_value_replaces_one_filed_under_any_subject_but_projects_stay_apar
         ("tides", "tabs"),
         ("charts", "spaces"),
     ]
-    assert [each.value for each in current if each.key == "boat_tern"] == ["blue"]
+    assert [(each.line.subject, each.value) for each in current if each.key == "boat_tern"] == [
+        ("sailing", "red"),
+        ("user", "blue"),
+    ]
 
 
 def test_a_broken_reply_loses_no_window_and_holds_up_no_other(tmp_path, model, library):

@@ -3,7 +3,7 @@
 import pytest
 
 from memlib.commands.distill.conversation import Conversation, Turn
-from memlib.commands.distill.gate import Proposal, judge
+from memlib.commands.distill.gate import Proposal, in_rounds, instructions, judge
 from memlib.commands.distill.windows import unread_windows
 from tests.commands.distill.talk import START, fact, reply
 
@@ -79,7 +79,7 @@ def test_what_is_durable_short_and_stated_is_kept_as_a_fact(said, key, value):
         ("I drink tea", fact("drink", "tea", "I drink tea", origin="inferred"), "worked it out"),
         ("I drink tea", fact("drink", "tea", "I drink tea", origin="corrected"), "worked it out"),
         ("I drink tea", fact("last_drink", "tea", "I drink tea"), "an event"),
-        ("I drink tea", fact("preference", "tea", "I drink tea"), "short name"),
+        ("I drink tea", fact("drink_" * 9, "tea", "I drink tea"), "short name"),
         ("I drink tea", fact("drink", "tea " * 40, "I drink tea"), "too long"),
         ("I drink tea", fact("drink", "tea", "I drink tea", turn=9), "no turn of the window"),
         ("I drink tea", fact("drink", "tea", "I drink tea", turn=None), "no turn of the window"),
@@ -144,16 +144,34 @@ def test_the_first_person_of_a_quoted_text_is_not_the_user(form):
     assert "own words" in verdict.reason
 
 
-def test_values_that_were_said_as_a_list_are_one_fact():
+def rounds(verdicts):
+    return [[verdict.value for verdict in together] for together in in_rounds(verdicts)]
+
+
+def test_values_that_were_said_as_a_list_are_filed_together():
     said = "I am allergic to sesame, kiwi and walnuts"
     verdicts, _, _ = judged(said, *(fact("allergy", value, said) for value in ("sesame", "kiwi", "walnuts")))
-    assert [verdict.value for verdict in verdicts if not verdict.reason] == ["sesame, kiwi and walnuts"]
+    assert rounds(verdicts) == [["sesame", "kiwi", "walnuts"]]
 
 
-def test_of_two_values_for_one_key_the_last_stays():
+def test_of_two_values_for_one_key_the_last_follows_the_first():
     said = "I live in Leith. No, I live in Fife."
     verdicts, _, _ = judged(said, fact("town", "Leith", "I live in Leith"), fact("Town", "Fife", "I live in Fife"))
-    assert [verdict.reason is None for verdict in verdicts] == [False, True]
+    assert [verdict.reason for verdict in verdicts] == [None, None]
+    assert rounds(verdicts) == [["Leith"], ["Fife"]]
+
+
+def test_any_short_key_is_kept_as_it_is_and_a_model_sets_no_pin():
+    [verdict], _, _ = judged("I am a nurse too", fact("job (also)", "nurse (always)", "I am a nurse too"))
+    assert (verdict.reason, verdict.statement) == (None, "job (also): nurse")
+
+
+@pytest.mark.parametrize("room", range(0, 900, 37))
+def test_the_known_facts_keep_to_their_room_and_keys_come_before_values(room):
+    known = [(f"subject{n % 4}", f"key{n}", f"value number {n}") for n in range(25)]
+    listed = instructions(known, room).removeprefix(instructions())
+    assert len(listed) <= room
+    assert "value number" not in listed or "key24" in listed
 
 
 def test_a_secret_reaches_neither_the_model_nor_a_fact_a_quote_a_refusal_or_the_summary():

@@ -178,8 +178,41 @@ def test_an_imported_fact_does_not_overrule_a_later_one(library, tmp_path):
     library.file("Identity", long="[stated] tea: rooibos")
     library.import_path(database(tmp_path / "memory.db", FACTS))
     library.absorb()
-    assert "tea: rooibos" in library.context().text
+    assert "tea: rooibos (earlier, not withdrawn: oolong)" in library.context().text
+
+
+@pytest.mark.parametrize("origin", ["corrected", "stated", "inferred"])
+def test_a_later_imported_fact_does_not_contest_a_correction(library, tmp_path, origin):
+    library.file_addendum("---\nsaid: 2025-01-01\n---\n## -> long | me\n- [corrected] tea: rooibos\n")
+    origins = f"UPDATE facts SET origin = '{origin}' WHERE key = 'tea';"
+    result = library.import_path(database(tmp_path / "memory.db", FACTS + origins))
+    assert [each.value for each in library.facts().facts if each.key == "tea"] == ["rooibos"]
     assert "oolong" not in library.context().text
+    assert any("corrected this key" in each.cause for each in result.skipped) == (origin != "inferred")
+
+
+@pytest.mark.parametrize("is_added_later", [False, True])
+def test_imported_text_ends_nothing_and_answers_nothing(library, tmp_path, is_added_later):
+    library.file("shed", long=["[stated] colour: green", "[inferred] roof: felt", "Floor: earth"])
+    [ref] = [each.ref for each in library.facts().facts if each.key == "colour"]
+    lines = [
+        f"[answer] no longer holds: “colour: green” (ref {ref})",
+        f"[answer] pinned: “colour: green” (ref {ref})",
+        f"It is blue (supersedes: {ref})",
+        "earlier (2026-01-01): Door: oak",
+        "roof (now): tin",
+        "**Floor (No longer):** earth",
+    ]
+    path = write(tmp_path, {"shed.md": "- Tools\n"}) / "shed.md"
+    library.import_path(path)
+    indent = "  " * is_added_later
+    write(tmp_path, {"shed.md": "- Tools\n" + "".join(f"{indent}- {line}\n" for line in lines)})
+    assert library.import_path(path).added == len(lines)
+    library.absorb()
+    assert {(each.value, each.pinned) for each in library.facts().facts} == {("green", False), ("felt", False)}
+    shown = library.context(subject="shed").text
+    assert "- Floor: earth" in shown and "“answer”] pinned" in shown and "not withdrawn" not in shown
+    assert library.import_path(path).added == 0
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

@@ -64,7 +64,7 @@ def test_a_value_that_returns_is_current_again(library, tmp_path):
     path = database(tmp_path / "facts.db", "CREATE TABLE facts (key PRIMARY KEY, value, created_at);")
     for day, value in enumerate(["sencha", "assam", "sencha"], 1):
         library.import_path(database(path, f"REPLACE INTO facts VALUES ('tea', '{value}', '2026-04-0{day}');"))
-    assert "sencha" in library.context().text and "assam" not in library.context().text
+    assert [(each.value, *each.earlier) for each in library.facts().facts] == [("sencha", "assam")]
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])

@@ -38,13 +38,14 @@ def test_through_a_synced_folder_the_ids_come_from_the_index(tmp_path):
     instruction = Library.open(copy_sample(tmp_path / "Noor")).install("connector").instruction
     assert "`Noor/Memory` (ID `1Ly6Re1OjD4nHa8cKt3WsBv7uMg0pXiQz`)" in instruction
     assert "`01-long-term.md` (ID `1hQx7LmA0c9vTtR2kEwB5nYd3sUuP8oZa`)" in instruction
+    assert len(instruction) < 1500 - 2 * len(" (ID `1hQx7LmA0c9vTtR2kEwB5nYd3sUuP8oZa`)"), "no room for two more IDs"
 
 
 def test_a_note_in_the_instructions_form_is_absorbed_and_reaches_the_briefing(library, memory):
     form = re.search(r"```\n(.*?)```", library.install("connector").instruction, re.DOTALL)[1]
     (memory / "mem-2020-03-01T0930Z.md").write_bytes(form.replace("SUBJECT", "garden").encode())
     assert library.absorb().notices == []
-    assert "my exact words" in text(memory / "01-long-term.md") and "how things stand" in text(memory / "briefing.md")
+    assert "4 Quay Road" in text(memory / "01-long-term.md") and "renew the passport" in text(memory / "briefing.md")
 
 
 def test_a_dry_run_writes_nothing_and_uninstalling_takes_everything_back(library, memory, home):
