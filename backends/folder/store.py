@@ -120,8 +120,11 @@ class FolderStore(Store):
 
     def peek(self, entry: Entry, limit: int) -> bytes | None:
         with suppress(OSError, StoreError):
-            if not platforms.is_placeholder(os.stat(self._tree.follow(entry.id))):
-                return self.read(entry, limit).data
+            path = self._tree.follow(entry.id)
+            if not platforms.is_placeholder(os.stat(path)):
+                # The lock and the version cost more than the bytes, and only a torn file needs them.
+                data = disk.read_whole(path, limit)[1]
+                return self.read(entry, limit).data if journal.is_torn(data) else data
         return None
 
     def create(self, folder: str, name: str, data: bytes) -> Entry:

@@ -77,7 +77,7 @@ def _block_heading(lines: Sequence[str], part: Piece) -> BlockHeading | None:
     word, _, subject = text.partition(" | ")
     if word in _USUAL and marked:
         return BlockHeading(part.start, end, _USUAL[word], clean_subject(subject), True)
-    if text.startswith("Addendum"):
+    if text.startswith(("Addendum", "Session:")):
         return None
     if found := _HEADING.fullmatch(text):
         return _loose_heading(found, part.start, end, marked)

@@ -226,7 +226,8 @@ def without_claim(text: str) -> str:
 def has_verb(text: str) -> bool:
     """Whether the text could hold a claim. This is a cheap test that nearly all lines fail."""
     lower = text.lower()
-    return "super" in lower or "replaces" in lower or "corrects" in lower or "overrides" in lower
+    is_supersedes = "supersed" in lower or "superced" in lower
+    return is_supersedes or "replaces" in lower or "corrects" in lower or "overrides" in lower
 
 
 def _split_claim(line: str) -> tuple[str, str]:

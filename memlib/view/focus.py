@@ -35,8 +35,10 @@ DOWNLOADS = 3
 """How many files a receipt may fetch from a cloud. For the others it makes do with this machine's copy."""
 MOST_WAITING = 500
 """With more addenda than this waiting, merely reading them would hold up a filing."""
-ROOM = 180_000
+ROOM = 150_000
 """How many characters of state and waiting notes are worked out, unless the note's own subjects have more."""
+SMALL = 100_000
+"""A library with no more characters than this, its record included, is worked out whole."""
 COMMON = 60
 """A word that is found more often than this does not tell which lines are close to a note."""
 
@@ -151,7 +153,7 @@ class _Bounds:
         for entry in view.core.state.entries:
             self._texts[self._owner(entry.subject)].append("\n".join(item.text for item in entry.items).lower())
         sizes = Counter({owner: sum(map(len, texts)) for owner, texts in self._texts.items()})
-        self.is_small = sizes.total() + sum(len(line.text) for line in self.record) <= ROOM // 2
+        self.is_small = sizes.total() + sum(len(line.text) for line in self.record) <= SMALL
         for line in self.record:
             self._texts[self._owner(line.about or "")].append(line.text.lower())
 

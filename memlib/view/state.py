@@ -7,6 +7,7 @@ followed by another with its label becomes an earlier value of that, and stays i
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -417,7 +418,8 @@ class CurrentState:
             return found
         quotations = quotations_in(line)
         exact = [(own, *each) for each in own.quoted_by(quotations, group)] if own else []
-        if not exact and (len(quotations) > 1 or not own or own.meant_by(line, group) is None):
+        meant_in = cache(lambda entry: entry.meant_by(line, group if entry is own else ()))
+        if not exact and (len(quotations) > 1 or not own or meant_in(own) is None):
             exact = [
                 (entry, *each) for entry in entries if entry is not own for each in entry.quoted_by(quotations, ())
             ]
@@ -425,7 +427,7 @@ class CurrentState:
             entry, at, text = exact[0]
             return [(entry, at)] if closes(line, text) and not entry.heads_items(at.place) else []
         candidates = entries if is_general else [own] if own else []
-        places = [(entry, entry.meant_by(line, group if entry is own else ())) for entry in candidates]
+        places = [(entry, meant_in(entry)) for entry in candidates]
         found = [(entry, entry.closest_value(place, line)) for entry, place in places if place is not None]
         return found if len(found) == 1 and not ref else []
 
