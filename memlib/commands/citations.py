@@ -44,9 +44,7 @@ def cite(body: str, pins: Sequence[str], read: Callable[[Sequence[str]], View]) 
     if not (items or pins):
         return CitedNote(body, [])
     try:
-        view = read(refs)
-        _ = view.statements
-        citer = _Citer(addendum, view)
+        citer = _Citer(addendum, read(refs))
     except MemlibError as error:
         citer = _Citer(addendum, None)
         citer.problems.append(f"The references could not be looked up, so they can end only state items. {error}")
@@ -93,6 +91,8 @@ class _Citer:
 
     def __init__(self, addendum: Addendum, view: View | None) -> None:
         self._addendum, self._view = addendum, view
+        statements = view.current(view.lines) if view else []
+        self._current = [each for statement in statements for each in statement.with_values()]
         self._edits: dict[int, list[str]] = {}
         """By the number of a line, those that take its place."""
         self.added: list[AnswerLine] = []
@@ -177,12 +177,11 @@ class _Citer:
         return range(start, end + (end + 1 < len(lines) and not lines[end]))
 
     def _find(self, ref: str) -> list[Statement]:
-        return self._view.with_reference(ref) if self._view else []
+        return [each for each in self._current if each.ref == ref]
 
     def _is_a_word(self, ref: str) -> bool:
         """Whether what looks like a reference is a word of some state item, such as an invoice's number."""
-        items = (each for each in self._view.statements if each.is_in_state) if self._view else ()
-        return any(ref in item.text.lower() for item in items)
+        return any(each.is_in_state and ref in each.text.lower() for each in self._current)
 
     def _end(self, statement: Statement, reason: str) -> None:
         assert self._view

@@ -95,7 +95,7 @@ def _completed(receipt: Receipt, view: Focus, with_effects: bool) -> Receipt:
     lines = [_related_line(each, view) for each in view.with_remarks(related(view.own, others, view.core.routing))]
     notices = list(receipt.notices)
     if view.unread:
-        notices.append(f"This receipt may be incomplete, since {counted(view.unread, 'file')} went unread.")
+        notices.append(f"This receipt may be out of date: {counted(view.unread, 'file')} of the library went unread.")
     return replace(receipt, effects=effects, related=lines, notices=notices)
 
 

@@ -68,12 +68,11 @@ class Focus(View):
         if len(root.addenda) > MOST_WAITING:
             raise TryLater("Too many addenda are waiting.")
         local, outdated = local_root(root, DOWNLOADS)
-        view = cls(stored, local, now, outdated)
-        try:
-            _ = view.core
-        except Unreachable:
-            raise TryLater("This machine has no copy of the library yet, which reading the context makes.") from None
-        return view
+        with suppress(Unreachable):
+            view = cls(stored, local, now, outdated)
+            if view.core.files:
+                return view
+        raise TryLater("This machine has no copy of the library yet, which reading the context makes.")
 
     @property
     def own(self) -> list[Statement]:
@@ -91,7 +90,7 @@ class Focus(View):
     @property
     def unread(self) -> int:
         """How many files could not be read, or only in an older copy."""
-        return self._outdated or len(self.core.problems) + len(self.held)
+        return self._outdated or len(self.core.problems)
 
     def with_remarks(self, statements: Sequence[Statement]) -> list[Statement]:
         """Return some of `statements`, each fact with the later lines that may outdate it."""
