@@ -241,7 +241,7 @@ def _values(wanted: Sequence[Fact], view: View) -> Iterator[PastValue]:
             marker=fact.marker,
             earlier=line in facts.earlier,
             in_conflict=line in in_conflict,
-            repeated=line in facts.repeated,
+            repeated=not (facts.holds(line) or facts.has_ended(line)),
             withdraws=bool(replaced and facts.has_ended(replaced.line)),
             starts=_starts(fact, facts),
             edited=bool(line.digest and text is not None and not _is_in(line, text)),

@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import dropwhile
 from typing import NamedTuple
 
-from memlib.english.labels import KIND_WORDS, topic_words
-from memlib.english.words import MONTHS, WEEKDAYS, Word, content, own_text, read, split, word_set
+from memlib.english.labels import KIND_WORDS, says_open, topic_words
+from memlib.english.words import IRREGULAR_FORMS, MONTHS, WEEKDAYS, Word, content, own_text, read, split, word_set
 from memlib.format.items import checkbox, split_label, without_bullet
 
 # Grammar is read no further into a text than this, which keeps the cost of a huge line in proportion.
@@ -67,11 +67,15 @@ def unlabelled(text: str) -> str:
 
 
 def is_task(item: str) -> bool:
-    """Whether an item may be something to do: it has an empty checkbox, a label like `Open:`, or is a bare order."""
-    label = split_label(own_text(item)[0])[0]
+    """Whether an item may be something to do: it has an empty checkbox, a label like `Open:`, or is an order."""
+    label, rest = split_label(own_text(item)[0])
     if checkbox(item) is False or (label and not topic_words(label)):
         return True
-    return not label and read_item(item).is_task
+    words = rest.split()
+    if says_open(label or " ".join(words[:2])):
+        return True
+    is_order = len(words) > 1 and words[0].casefold() in IRREGULAR_FORMS.values() and words[1].casefold() != "until"
+    return not label and (is_order or read_item(item).is_task)
 
 
 @lru_cache(maxsize=256)

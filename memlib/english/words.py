@@ -62,6 +62,9 @@ _WIDE_MARKS = str.maketrans("：；，、（）。！？!", ":;,,()..?.")
 _LINK_TARGET = pattern(r"\]\([^()\s]*\)")
 _ABBREVIATION = pattern(r"\b(Dr|Mr|Mrs|Ms|Prof|St|No(?=\. ?\d)|vs|etc|approx|e\.g|i\.e)\.", re.IGNORECASE)
 _CHILD = pattern(r"\n[ \t>]*(?:(?:\\?[-*+•–]|\d{1,3}[.)])[ \t]|\n|```|~~~|\|)")
+_REMARK = pattern(r"(?:[,;] | ?[(—]| [-–] | from ).*")
+_AMOUNT = pattern(r" (?=[\d(]|from \d)")
+_BRACKETS = pattern(r"\([^()]*\)")
 _ID_NUMBER = pattern(r"-\d")
 
 
@@ -155,13 +158,24 @@ def split(words: list[Word], at: frozenset[str]) -> list[list[Word]]:
 
 
 def named_values(values: Sequence[str], words: str) -> list[int]:
-    """Return the places of the values that these words are, else that of the only one which has them or is in them.
+    """Return the places of the values that these words name, which is none in any doubt.
 
-    No words name every value.
+    The words may add a remark to a value, or leave out its amount. No words name the only value.
     """
-    said = stems(words)
-    if exact := [at for at, value in enumerate(values) if not words.strip() or stems(value) == said]:
-        return exact
-    each = (set(stems(value)) for value in values)
-    partly = [at for at, own in enumerate(each) if own and said and (own.issuperset(said) or own.issubset(said))]
+    said, without_remark = stems(words), stems(_REMARK.sub("", words))
+    if not said:
+        return [0] if len(values) == 1 else []
+    for wanted in (said, without_remark):
+        if exact := [at for at, value in enumerate(values) if wanted and stems(value) == wanted]:
+            return exact
+    partly = [at for at, value in enumerate(values) if without_remark and _name_in(value) == without_remark]
     return partly if len(partly) == 1 else []
+
+
+def _name_in(value: str) -> list[str]:
+    """Return the stems of a value without its amount or aside: `metformin 500 mg`. A list of things gives none."""
+    name, *rest = _AMOUNT.split(value, maxsplit=1)
+    later = read(_BRACKETS.sub("", " ".join(rest)))
+    is_list = any(word.kind == "link" or word.text in (",", ";") for word in later)
+    is_dated = value[len(name) :].lstrip().startswith("from")
+    return [] if is_list or (sum(word.kind == "number" for word in later) > 1 and not is_dated) else stems(name)

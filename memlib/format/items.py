@@ -34,7 +34,7 @@ _LEADING_TAG = pattern(_TAG + r":?[ \t]*", re.IGNORECASE)
 _TRAILING_TAG = pattern(r"[ \t]" + _TAG + r"[ \t.]*$", re.IGNORECASE)
 _LABEL = pattern(
     r"([*_]{0,2})([^\W_][^:：\"“”«»„`\[\]<>|;,!?]{0,47}?)\1?"
-    r"(?:[ ]?\\?[(（](?i:(also|now|no[ _-]longer))\\?[)）][*_]{0,2})?"
+    r"(?:[ ]?[*_]{0,2}\\?[(（][ *_]{0,2}(?i:(also|now|no[ _-]longer))[ *_]{0,2}\\?[)）][*_]{0,2}[ \xa0\u202f]?)?"
     r"(?::[*_]{0,2}(?:[ \t]+|$)|：)"
 )
 _ALWAYS = pattern(r"[ \t]*[*_]{0,2}\\?\(always\\?\)[*_]{0,2}(?=[\s.!\"”]*$)", re.IGNORECASE)
@@ -129,7 +129,7 @@ def with_headings(items: Sequence[str]) -> list[str | None]:
             found.append(None if following else headings)
             trail = [*(outer for outer in trail if outer[0] < title[0]), title]
             headings, lead_in = join_headings(title for _, title in trail), ""
-        elif is_lead_in(item) and _is_bullet(following):
+        elif is_lead_in(item) and _is_bullet(following) and not is_lead_in(following):
             found.append(None)
             lead_in = lead_in_title(item)
         else:
@@ -145,7 +145,7 @@ def join_headings(titles: Iterable[str]) -> str:
 
 def is_lead_in(item: str) -> bool:
     """Whether an item is one line that only announces the list below it: it ends in a colon, or is all in bold."""
-    if item[-1:] not in ":：*_ " or "\n" in item:
+    if item[-1:] not in ":：*_ " or "\n" in item or item.startswith((">", "|")) or checkbox(item) is not None:
         return False
     is_bold = item.startswith(("**", "__")) and item.rstrip().endswith(item[:2]) and item.count(item[:2]) == 2
     return is_bold or item.rstrip("*_ ").endswith((":", "："))

@@ -1,6 +1,7 @@
 """The format of the durable record: `01-long-term.md` and the subject files."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -8,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memlib.format.document import content_end
-from memlib.format.items import split_tag, without_claim
+from memlib.format.items import split_tag, with_headings, without_claim
 from memlib.format.keys import name_key
 from memlib.format.markdown import Piece, one_line, pieces, plain, unescape
 from memlib.format.names import stamp_of
@@ -27,6 +28,7 @@ NOTES = (CORRECTION_NOTE, LATER_VALUE_NOTE)
 SUPERSEDING = "Superseding note"
 """The `section` of a note that supersedes a line below it. Such a note is structure, and no line of the record."""
 _BELOW = " below is superseded by "
+_UNDER = " It stands under "
 
 OPENING = pattern(r"<!-- mem ([0-9a-f]{12}) \| (\S+) \| (.*) -->\s*$")
 _CLOSING = pattern(r"<!-- /mem ([0-9a-f]{12}) -->")
@@ -89,12 +91,19 @@ def headline(item: str) -> str:
     return quotation(without_claim(item.partition("\n")[0]))
 
 
-def write_superseding(old: str, new: str, source: str, time: datetime) -> str:
+def write_superseding(old: str, new: str, source: str, time: datetime, heading: str = "") -> str:
     """Write the note that goes above a superseded item's entry.
 
-    It names the item by its words, so it holds in any file.
+    It names the item by its words and its heading, so it holds in any file.
     """
-    return f"{CORRECTION_NOTE}{write_day(time)}:** {quotation(old)}{_BELOW}{headline(new)} ({source})."
+    note = f"{CORRECTION_NOTE}{write_day(time)}:** {quotation(old)}{_BELOW}{headline(new)} ({source})."
+    return note + f"{_UNDER}“{heading}”.".replace("<!--", "\\<!--") if heading else note
+
+
+def _names(note: str, item: str, heading: str) -> bool:
+    """Whether a superseding note is about the item that has these words under this heading."""
+    named = _squeezed(note).partition(_squeezed(f").{_UNDER}"))[2]
+    return note_key(note) == item_key(item) and name_key(named) == name_key(heading)
 
 
 def note_key(note: str) -> str:
@@ -195,8 +204,17 @@ class Record:
         return [item for item in items if item.entry or item.section in SECTIONS or not _is_legend(item.text)]
 
     def _entry_items(self, entry: RecordEntry, section: str, notes: Sequence[str]) -> list[RecordItem]:
-        found = pieces(self.lines, entry.body.start, entry.body.stop)
-        return [self._item(piece, section, entry, None, notes) for piece in found if piece.kind != "rule"]
+        found = (piece for piece in pieces(self.lines, entry.body.start, entry.body.stop) if piece.kind != "rule")
+        items = [self._item(piece, section, entry, None, notes) for piece in found]
+        noted = Counter(item_key(item.text) for item in items if item.superseded)
+        if max(noted.values(), default=0) < 2:
+            return items
+        # The entry has the same words twice, so the heading has to tell which are meant.
+        headings = with_headings([item.text for item in items])
+        return [
+            item._replace(superseded=any(_names(note, item.text, heading or "") for note in notes))
+            for item, heading in zip(items, headings, strict=True)
+        ]
 
     def _item(
         self, piece: Piece, section: str, entry: RecordEntry | None, about: str | None, notes: Sequence[str]

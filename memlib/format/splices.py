@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
 
 from memlib.format.document import Splice, content_end, paragraph_at
 from memlib.format.index import LOG, LOG_ROWS, POINTERS, ROUTING_COLUMNS, Index
@@ -10,13 +11,15 @@ from memlib.format.manifest import Change
 from memlib.format.markdown import Piece, indent, pieces, table_row
 from memlib.format.movables import is_entry, move_splices
 from memlib.format.names import INDEX_FILE, LONG_TERM_FILE, SHORT_TERM_FILE
-from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, Record
+from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, Record, RecordItem
 from memlib.format.state import (
     CARRIED_UP,
+    CarriedFrom,
     Group,
     State,
     StateEntry,
     StateItem,
+    carried_from,
     entry_heading,
     is_within,
     read_group,
@@ -106,7 +109,7 @@ def _record_splices(record: Record, changes: Sequence[Change], is_long_term: boo
     notices: dict[str, list[Change]] = defaultdict(list)
     for notice in _of_kind(changes, "notice"):
         notices[notice.note].append(notice)
-    yield from _notices_in_place(record, {(n.note, n.anchor): n.new for group in notices.values() for n in group})
+    yield from _notices_in_place(record, _of_kind(changes, "notice"))
     if sections:
         yield _inserted_above(record, record.section(RECORD_SINCE) or record.section(CORRECTIONS_LOG), sections)
     if entries:
@@ -137,7 +140,11 @@ def _entries_splice(
     texts: list[str] = []
     for entry in entries:
         own = set(entry.new.split("\n"))
-        texts += (notice.new for notice in notices.get(entry.note, ()) if notice.anchor in own)
+        texts += (
+            notice.new
+            for notice in notices.get(entry.note, ())
+            if notice.anchor in own and _is_for(notice, entry.subject)
+        )
         texts.append(entry.new)
     if section := record.section(RECORD_SINCE):
         return _appended(record.lines, record.section_end(section), texts)
@@ -164,14 +171,27 @@ def _inserted_above(record: Record, heading: Piece | None, texts: Sequence[str])
     return _appended(record.lines, content_end(record.lines, 0, end), texts)
 
 
-def _notices_in_place(record: Record, notices: dict[tuple[str, str], str]) -> Iterator[Splice]:
+def _notices_in_place(record: Record, notices: Sequence[Change]) -> Iterator[Splice]:
     """Put each notice above the entry that holds its line, or above the line itself where it is in no entry."""
-    for item in reversed(record.items) if notices else ():
-        digest = item.entry.digest if item.entry else None
-        notice = notices.pop((digest or "", item.text.partition("\n")[0]), None)
-        at = item.entry.start if item.entry else item.line
-        if notice and notice not in record.lines[max(0, at - 20) : at]:
-            yield paragraph_at(record.lines, at, [notice])
+    holders: dict[tuple[str, str], list[RecordItem]] = defaultdict(list)
+    for item in record.items if notices else ():
+        holders[(item.entry and item.entry.digest) or "", item.text.partition("\n")[0]].append(item)
+    above: dict[int, dict[str, None]] = defaultdict(dict)
+    for notice in notices:
+        found = holders.get((notice.note, notice.anchor), [])
+        own = [item for item in found if _is_for(notice, (item.entry and item.entry.subject) or item.about or "")]
+        # The subject of a hand-written line may come from its file, and not from where it stands.
+        for item in (own if notice.note else own or found)[-1:]:
+            above[item.entry.start if item.entry else item.line][notice.new] = None
+    for at, texts in above.items():
+        present = set(takewhile(lambda line: line[:1] in ">", reversed(record.lines[max(0, at - 200) : at])))
+        if new := [text for text in texts if text not in present]:
+            yield paragraph_at(record.lines, at, joined(new))
+
+
+def _is_for(notice: Change, subject: str) -> bool:
+    """Whether a notice is about this subject's line. One note may have the same words for two subjects."""
+    return not notice.subject or name_key(notice.subject) == name_key(subject)
 
 
 def _state_splices(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[Splice]:
@@ -240,7 +260,7 @@ def _item_splices(lines: Sequence[str], entries: Sequence[StateEntry], changes: 
     added = []
     for change, old in zip(changes, found, strict=True):
         group = old.group if old else read_group(change.anchor)
-        new = change.new if (split_time(change.new)[0], group) not in staying else ""
+        new = change.new if (split_time(change.new)[0], group, carried_from(change.new)) not in staying else ""
         if old and new and _shape(new) == _shape(change.old):
             yield Splice(old.start, old.end, new.split("\n"))
             continue
@@ -253,14 +273,14 @@ def _item_splices(lines: Sequence[str], entries: Sequence[StateEntry], changes: 
 
 def _old_items(
     lines: Sequence[str], entries: Sequence[StateEntry], changes: Sequence[Change]
-) -> tuple[list[StateItem | None], set[tuple[str, Group]]]:
-    """Return the stored item that each change replaces or removes, and the text and group of every other item."""
+) -> tuple[list[StateItem | None], set[tuple[str, Group, CarriedFrom | None]]]:
+    """Return the stored item that each change replaces or removes, and the text and place of every other item."""
     stored: dict[str, list[StateItem]] = defaultdict(list)
     for entry in entries:
         for item in entry.items:
             stored["\n".join(lines[item.start : item.end])].append(item)
     found = [_take(stored.get(change.old, []), read_group(change.anchor)) for change in changes]
-    return found, {(item.text, item.group) for items in stored.values() for item in items}
+    return found, {(item.text, item.group, item.origin) for items in stored.values() for item in items}
 
 
 def _removal(lines: Sequence[str], item: StateItem, borders: Collection[int]) -> Splice:

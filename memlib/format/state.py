@@ -7,12 +7,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memlib.format.document import content_end
-from memlib.format.items import EARLIER, is_earlier
+from memlib.format.items import EARLIER, HEADING_SEPARATOR, is_earlier, is_lead_in, join_headings, lead_in_title
 from memlib.format.keys import name_key
 from memlib.format.mark import read_mark
 from memlib.format.markdown import Piece, bare_name, indent, is_hint, is_structure, pieces, plain
 from memlib.format.patterns import pattern
 from memlib.format.record import read_subject, write_subject
+from memlib.format.references import reference
 from memlib.format.times import LONG_AGO, day_in, read_time, write_time
 
 
@@ -39,7 +40,20 @@ def under(group: Group, heading: SubHeading) -> Group:
 def quoted_heading(item: str) -> SubHeading | None:
     """Return the heading that a state item is, if it is one."""
     piece = pieces([item[2:]])[0] if item.startswith("> #") and "\n" not in item else None
-    return SubHeading(True, piece.level, plain(piece.title)) if piece and piece.kind == "heading" else None
+    if not piece or piece.kind != "heading":
+        return None
+    title = lead_in_title(piece.title) if is_lead_in_heading(item) else plain(piece.title)
+    return SubHeading(True, piece.level, title)
+
+
+def as_heading(lead_in: str) -> str:
+    """Return a note's lead-in line as state stores it."""
+    return _LEAD_IN + _OWN_BULLET.sub("", lead_in, count=1).strip()
+
+
+def is_lead_in_heading(item: str) -> bool:
+    """Whether a state item is a note's lead-in line."""
+    return item.startswith(_LEAD_IN) and is_lead_in(item.removeprefix(_LEAD_IN))
 
 
 def is_within(group: Group, outer: Group) -> bool:
@@ -75,13 +89,14 @@ def read_group(anchor: str) -> Group:
 
 CARRIED_UP = "Carried up from state notes"
 CARRY = "> **Carry to** "
+_LEAD_IN = "> ###### "
 
 _TIME = pattern(
-    r"(?: |\n(?:> )?)(?:<!-- (?P<how>lapsed|ended) in (?P<subject>[^<>\n]*) --> )?"
+    r"(?: |\n(?:> )?)(?:<!-- (?P<how>lapsed|ended) in (?P<place>[^<>\n]*) --> )?"
     r"<!-- as of (?P<time>\S+) -->(?=[ \t]*$)",
     re.MULTILINE,
 )
-_EARLIER_CHILD = pattern(rf"\n([ \t]+)[-*+] ({EARLIER}.*(?:\n\1[ \t].*|\n(?=\n\1[ \t]))*)")
+_EARLIER_CHILD = pattern(rf"\n+([ \t]+)[-*+] +({EARLIER}.*(?:\n\1[ \t].*|\n(?=\n\1[ \t]))*)")
 _EARLIER = pattern(EARLIER)
 _OWN_BULLET = pattern(r"^\s*(?:[-*+•]|\\[-*]|\d{1,3}[.)])\s+")
 UNMATCHED_DROP = "- Reported as resolved: "
@@ -93,11 +108,18 @@ _AS_OF = pattern(r"[*_(]*+(?:state|status)?[*_ ]*+(?:as of|last confirmed|update
 
 
 class CarriedFrom(NamedTuple):
-    """The subject whose state a carried-up item has left."""
+    """Where in state a carried-up item stood."""
 
     subject: str
     has_ended: bool
     """Whether somebody said that it no longer holds. Otherwise it has only lapsed, and stays in sight."""
+    heading: str = ""
+    """The sub-headings and lead-in line that it stood under."""
+
+    @property
+    def group(self) -> Group:
+        """Its heading as a group."""
+        return tuple(SubHeading(True, 0, title) for title in self.heading.split(HEADING_SEPARATOR) if title)
 
 
 class EarlierValue(NamedTuple):
@@ -126,6 +148,8 @@ class StateItem(NamedTuple):
     group: Group = ()
     is_dated: bool = True
     """Whether it or its entry has a time. If not it takes the file's, which moves with every pass."""
+    origin: CarriedFrom | None = None
+    """For a carried-up item, where it stood. Earlier releases did not say."""
 
 
 class StateEntry(NamedTuple):
@@ -206,7 +230,8 @@ def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: in
     ends: dict[Group, int] = {}
     start = heading.end
     for part in parts:
-        text, time = split_time("\n".join(lines[part.start : part.end]))
+        stored = "\n".join(lines[part.start : part.end])
+        text, time = split_time(stored)
         if sub := _sub_heading(part, text):
             ends.setdefault(group, content_end(lines, start, part.start))
             group, start = under(group, sub), part.end
@@ -214,7 +239,8 @@ def _entry(lines: Sequence[str], heading: Piece, parts: Sequence[Piece], end: in
             continue
         if not time and not items and (as_of := _AS_OF.match(text)):
             day = day_in(as_of[1]) or day
-        items.append(StateItem(text, time or day or file_day, part.start, part.end, group, bool(time or day)))
+        is_dated, origin = bool(time or day), carried_from(stored)
+        items.append(StateItem(text, time or day or file_day, part.start, part.end, group, is_dated, origin))
     ends.setdefault(group, content_end(lines, start, end))
     return StateEntry(subject, items, heading.start, ends)
 
@@ -242,7 +268,8 @@ def with_time(text: str, time: datetime, carried: CarriedFrom | None = None) -> 
     """Add its `as of` comment to an item, on a line of its own where it would break the last line."""
     comment = f"<!-- as of {write_time(time)} -->"
     if carried:
-        comment = f"<!-- {'ended' if carried.has_ended else 'lapsed'} in {write_subject(carried.subject)} --> {comment}"
+        place = join_headings([write_subject(carried.subject).replace("›", "&rsaquo;"), write_subject(carried.heading)])
+        comment = f"<!-- {'ended' if carried.has_ended else 'lapsed'} in {place} --> {comment}"
     if text.startswith(">") and "\n" in text:
         return f"{text}\n> {comment}"
     last = text.rpartition("\n")[2]
@@ -250,11 +277,24 @@ def with_time(text: str, time: datetime, carried: CarriedFrom | None = None) -> 
 
 
 def carried_from(stored: str) -> CarriedFrom | None:
-    """Read where a carried-up item came from. Library format 1 did not say."""
-    found = list(_TIME.finditer(stored))
+    """Read where a carried-up item came from, if it says."""
+    found = list(_TIME.finditer(stored)) if " --> <!-- as of " in stored else []
     if not (found and found[-1]["how"]):
         return None
-    return CarriedFrom(read_subject(found[-1]["subject"]), found[-1]["how"] == "ended")
+    subject, _, heading = found[-1]["place"].partition(HEADING_SEPARATOR)
+    subject = read_subject(subject.replace("&rsaquo;", "›"))
+    return CarriedFrom(subject, found[-1]["how"] == "ended", read_subject(heading))
+
+
+def item_reference(subject: str, heading: str, item: str) -> str:
+    """Return a state item's reference, which it keeps as an earlier value and as a carried-up line."""
+    return reference(subject, heading, own_item(said_in(item)))
+
+
+def said_in(item: str) -> str:
+    """Return an item as it was said, without the opening of an earlier value."""
+    earlier = read_earlier(item)
+    return earlier.text if earlier else item
 
 
 def own_item(text: str) -> str:
@@ -283,6 +323,15 @@ def write_item(text: str, time: datetime, earlier: Sequence[EarlierValue] = ()) 
     """Write a state item with its time, and its earlier values as child lines."""
     children = (f"  {line}" if line else "" for value in earlier for line in value.as_item.split("\n"))
     return "\n".join([with_time(text, time), *children])
+
+
+def can_be_earlier(text: str) -> bool:
+    """Whether an item would read back as it is from an earlier value's child line, which a quotation would not."""
+    if text.startswith("- ") and "\n" not in text and "<!--" not in text:
+        return True
+    written = write_item("- item", LONG_AGO, [EarlierValue(text, None)])
+    is_one_item = not text.startswith(">") and len(pieces(written.split("\n"))) == 1
+    return is_one_item and split_earlier(split_time(written)[0]) == ("- item", [EarlierValue(own_item(text), None)])
 
 
 def takes_children(text: str) -> bool:

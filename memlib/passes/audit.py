@@ -6,19 +6,28 @@ It reads raw texts and the manifest, and on purpose shares no parsing with the p
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from html import unescape
 
 from memlib.errors import AuditFailed
 from memlib.format.document import Reversal
 from memlib.format.encoding import decode, read_text, readable
+from memlib.format.keys import name_key
 from memlib.format.manifest import AbsorbedNote, Change, Manifest
 from memlib.format.names import SHORT_TERM_FILE
 
 PROMOTED = "promoted to the record"
 """How the reason starts for an item that leaves state for the record."""
+PROMOTED_HEADING = "##### "
+"""How the line starts that keeps such an item's heading above it."""
 
-_TIME = re.compile(r" ?(<!-- (lapsed|ended) in [^<>]* --> )?<!-- as of \S+ -->")
-_MARGIN = re.compile(r"^[\s>]*(([-*+•]|\\[-*]|\d{1,3}[.)])\s+)?(earlier \([\w-]+\): )?")
-_UNMATCHED = "Reported as resolved: "
+_TIME = re.compile(r" ?<!-- (as of \S+|(lapsed|ended) in [^<>]*) -->")
+_BULLET = re.compile(r"^([-*+•]|\\[-*]|\d{1,3}[.)])\s+")
+_EARLIER = re.compile(r"[-*+] +earlier \\?\([\w-]+\\?\): ")
+_LEAD_IN = re.compile(r"###### (?=.*[:：*_]$)")
+_NOT_THE_LABEL = re.compile(
+    r"(?i)\[(stated|corrected|inferred)\\?\][*_`]*:?|[(（][\W_]*(also|now|no.longer)[\W_]*[)）]"
+)
+_UNMATCHED = "- Reported as resolved: "
 _STATED = re.compile(r"[\s>*+-]*\\?\[(stated|corrected)\\?\](?![(\[])", re.IGNORECASE)
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _MARK = re.compile("last absorbed", re.IGNORECASE)
@@ -112,14 +121,19 @@ def _entry_faults(lifted: Mapping[str, Sequence[str]], entries: Sequence[Change]
 
 
 def _promotion_faults(manifest: Manifest, entries: Sequence[Change], after: Mapping[int, bytes]) -> Iterator[str]:
-    """Check that an entry which no addendum accounts for holds nothing but items that left state."""
+    """Check that an entry which no addendum accounts for holds only items that left state, and their headings."""
     bodies = _bare(line for entry in entries for line in entry.new.split("\n")[2:-1])
-    yield from _invented(line for line in bodies - _bare(d.text for d in manifest.departures) if not _FENCE.match(line))
+    extra = [line for line in bodies - _bare(d.text for d in manifest.departures) if not _FENCE.match(line)]
+    yield from _invented(line for line in extra if not line.startswith(PROMOTED_HEADING))
+    if titles := [title for line in extra if line.startswith(PROMOTED_HEADING) for title in line.split("›")]:
+        state = [read_text(after[SHORT_TERM_FILE]), *(unescape(change.old) for change in manifest.changes)]
+        yield from _invented(_missing(titles, [*state, *(d.text for d in manifest.departures)], _words))
     if promoted := _bare(d.text for d in manifest.departures if d.reason.startswith(PROMOTED)):
         record = (
             line for number, data in after.items() if number != SHORT_TERM_FILE for line in read_text(data).split("\n")
         )
-        yield from (f"promoted, but not in the record: {line}" for line in _missing(promoted, record, _words))
+        said = (_EARLIER.sub("", line, count=1) for line in promoted)
+        yield from (f"promoted, but not in the record: {line}" for line in _missing(said, record, _words))
 
 
 def _rewording_faults(manifest: Manifest) -> Iterator[str]:
@@ -141,16 +155,21 @@ def _state_faults(
     after: Mapping[int, bytes],
 ) -> Iterator[str]:
     """Check that state gains only what was filed or edited, and loses nothing without a reason."""
-    sources, old = _bare(filed), _bare(change.old for change in items)
-    new, departed = _bare(change.new for change in items), _bare(d.text for d in manifest.departures if d.reason)
+    sources, old, new = _bare(filed), _bare(change.old for change in items), _bare(change.new for change in items)
+    departed = _bare(d.text for d in manifest.departures if d.reason)
     written = _bare(rewording.text for rewording in manifest.rewordings)
+    old_carried, new_carried = _bare(change.old for change in carried), _bare(change.new for change in carried)
+    was_earlier = {_EARLIER.sub("", line, count=1) for line in (*old, *sources) if _EARLIER.match(line)}
+    yield from _unfollowed([line for line in new if _EARLIER.sub("", line, count=1) not in was_earlier], filed)
+    sources, old, new, departed, written, old_carried, new_carried = _undressed(
+        sources, old, new, departed, written, old_carried, new_carried
+    )
     added = [line for line in new - sources - old - written if not line.startswith("**Carry to** ")]
     yield from _invented(line for line in added if not line.startswith(_UNMATCHED))
     reports = (line.removeprefix(_UNMATCHED) for line in added if line.startswith(_UNMATCHED))
     yield from _invented(_missing(reports, drops, _words))
-    yield from _invented(_bare(change.new for change in carried) - departed)
-    gone = old + _bare(change.old for change in carried) - new - departed
-    yield from (f"left state without a reason: {line}" for line in gone)
+    yield from _invented(new_carried - departed)
+    yield from (f"left state without a reason: {line}" for line in old + old_carried - new - new_carried - departed)
     # A repeat is not stored again, so its words may stand in state with another bullet or line break.
     if unplaced := [line for line in sources if line not in new and line not in departed]:
         state = [*_TIME.sub("", read_text(after[SHORT_TERM_FILE])).split("\n"), *departed]
@@ -158,6 +177,32 @@ def _state_faults(
     if stated := [line for line in departed if _STATED.match(line)]:
         kept = (_TIME.sub("", line) for data in after.values() for line in read_text(data).split("\n"))
         yield from (f"the user's words left state and stand nowhere: {line}" for line in _missing(stated, kept, _words))
+
+
+def _unfollowed(changed: Iterable[str], filed: Sequence[str]) -> Iterator[str]:
+    """Yield a fault for each item that is made an earlier value, although no filed line has its label."""
+    labels = {name_key(_NOT_THE_LABEL.sub("", line)) for line in filed if ":" in line or "：" in line}
+    for line in changed:
+        if opening := _EARLIER.match(line):
+            label = name_key(re.split("[:：]", _NOT_THE_LABEL.sub("", line[opening.end() :]))[0])
+            if not any(label in each for each in labels):
+                yield f"made an earlier value, but nothing follows it: {line}"
+
+
+def _undressed(*counts: Counter[str]) -> list[Counter[str]]:
+    """Give each line that is anywhere an earlier value or a lead-in's heading one spelling. The rest stay exact."""
+
+    def words(line: str) -> str:
+        opening = _EARLIER.match(line) or _LEAD_IN.match(line) or _BULLET.match(line)
+        return line[opening.end() :] if opening else line
+
+    dressed = {words(line) for count in counts for line in count if _EARLIER.match(line) or _LEAD_IN.match(line)}
+    return [
+        Counter(f"- {words(line)}" if words(line) in dressed else line for line in count.elements())
+        if dressed
+        else count
+        for count in counts
+    ]
 
 
 def _missing(lines: Iterable[str], texts: Iterable[str], words: Callable[[str], str]) -> list[str]:
@@ -219,8 +264,8 @@ def _lines(texts: Iterable[str]) -> Counter[str]:
 
 
 def _bare(texts: Iterable[str]) -> Counter[str]:
-    """Count lines, without the time, quoting, bullet and opening of an earlier value that state may give them."""
-    lines = (_MARGIN.sub("", _TIME.sub("", line)).rstrip() for text in texts for line in text.split("\n"))
+    """Count lines, without the comments, quoting and margin that state may give them."""
+    lines = (re.sub(r"^[\s>]+", "", _TIME.sub("", line)).rstrip() for text in texts for line in text.split("\n"))
     return Counter(filter(None, lines))
 
 

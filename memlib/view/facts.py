@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import date
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from memlib.format.items import (
     Origin,
     is_earlier,
     marker_of,
+    says_always,
     split_label,
     split_tag,
     without_always,
@@ -31,6 +32,7 @@ from memlib.format.keys import name_key, subject_key
 from memlib.format.markdown import one_line, unescape
 from memlib.format.patterns import pattern
 from memlib.format.references import wording
+from memlib.format.times import start_of
 from memlib.view.answers import Answers
 from memlib.view.lines import Line
 from memlib.view.routing import THE_USER, Routing
@@ -39,6 +41,7 @@ MAX_KEY_WORDS = 4
 
 _ASIDE = pattern(r" ?(?:\([^()]*\)|\[[^\[\]]*\])")
 _ABOUT_ITS_LINE = pattern(r"\W*(?:said|source|supersedes)\W*:", re.IGNORECASE)
+_DISTILLED = pattern(r"\n\W*said:")
 _QUOTATION_MARKS = tuple("\"'“‘„«「")
 
 
@@ -89,12 +92,16 @@ class _Values:
     """The values of one key, for one owner and under one heading."""
 
     current: list[Fact] = field(default_factory=list)
-    earlier: dict[str, Fact] = field(default_factory=dict)
-    """By the value's bare text, oldest first."""
+    earlier: dict[tuple[str, str], Fact] = field(default_factory=dict)
+    """By what each says, oldest first."""
     disputed: list[Fact] = field(default_factory=list)
     """Stated after a correction, without a marker."""
+    coming: list[Fact] = field(default_factory=list)
+    """Said, but `from` a day that has not come."""
     endings: list[Fact] = field(default_factory=list)
     """The `(no longer)` lines."""
+    withdrawn: dict[str, Fact] = field(default_factory=dict)
+    """By a value that somebody has ended by name, the line that had it or that ended it."""
     last: Fact | None = None
     """The last value that took effect."""
 
@@ -103,9 +110,9 @@ class _Values:
         return [*self.earlier.values(), *self.current, *self.disputed]
 
     def remove(self, fact: Fact) -> None:
-        if self.earlier.get(_bare(fact.value)) == fact:
-            del self.earlier[_bare(fact.value)]
-        for values in (self.current, self.disputed, self.endings):
+        if self.earlier.get(_says(fact)) == fact:
+            del self.earlier[_says(fact)]
+        for values in (self.current, self.disputed, self.coming, self.endings):
             if fact in values:
                 values.remove(fact)
 
@@ -133,10 +140,9 @@ class Facts:
         self._withdrawn = {line for line in lines if line.noted} | claimed
         self.answers = Answers(lines)
         self.ended = set(self._withdrawn)
-        """The lines that no longer hold or never did, and the `repeated` ones."""
-        self.repeated: set[Line] = set()
-        """The lines that are out of sight only because another line says the same."""
-        self.every = sorted(filter(None, map(fact_in, lines)), key=self._effective_time)
+        """The lines that no longer hold or never did, and those that another only repeats."""
+        self._stand_ins: dict[Line, Line] = {}
+        self.every = sorted(filter(None, map(fact_in, lines)), key=lambda fact: fact.line.time)
         """Every value that any key has had, oldest first."""
         self.corrections: list[Succession] = []
         """Each value that a marker or a correction has ended, with that."""
@@ -147,8 +153,10 @@ class Facts:
         self.blocked: dict[Line, Fact] = {}
         """By a fact's line, the value of higher rank that kept it from taking effect."""
         self._in_one_note = Counter(map(_place_in_note, self.every))
-        for fact in self.every:
-            self._add(fact)
+        started = [(start_of(fact.starts), fact) for fact in self.every if fact.starts and not self.is_coming(fact)]
+        said = ((fact.line.time, fact) for fact in self.every)
+        for time, fact in sorted([*said, *started], key=lambda event: event[0]):
+            self._add(fact, is_due=not fact.starts or time > fact.line.time)
         self.earlier: dict[Line, Fact | None] = {}
         """By the line of each earlier value, the current one that it is shown with, if there is one."""
         self.conflicts: list[Succession] = []
@@ -161,8 +169,10 @@ class Facts:
         return line not in self.ended
 
     def has_ended(self, line: Line) -> bool:
-        """Whether a line is history. One that another line only repeats is not."""
-        return line in self.ended and line not in self.repeated
+        """Whether a line is history. One that is out of sight only because another says the same is not."""
+        while line in self._stand_ins and line not in self._withdrawn:
+            line = self._stand_ins[line]
+        return line in self.ended
 
     def is_coming(self, fact: Fact) -> bool:
         """Whether a fact is `from` a day that is still ahead."""
@@ -217,89 +227,128 @@ class Facts:
 
     # What each value does to those before it
 
-    def _effective_time(self, fact: Fact) -> datetime:
-        return datetime.combine(fact.starts, datetime.min.time(), UTC) if fact.starts else fact.line.time
-
-    def _add(self, new: Fact) -> None:
+    def _add(self, new: Fact, *, is_due: bool) -> None:
+        """Take a fact when it is said. One that is `from` a later day comes again on that day, and is due only then."""
         values = self._values[name_key(new.key)].setdefault(self._scope_for(new), _Values())
-        if self.is_coming(new):
+        if not is_due:
+            self._announce(values, new)
             return
+        if new.starts:
+            if new not in values.coming:
+                return
+            values.coming.remove(new)
         if blocker := _blocker(values, new):
-            self.blocked[new.line] = blocker
-            self.ended.add(new.line)
-            self.repeated.update([new.line] if agree(blocker, new) else [])
+            self._block(new, blocker)
+        elif correction := self._disputed_correction(values, new):
+            self.blocked[new.line] = correction
+            self._dispute(values, new)
         elif new.marker == "no longer":
             self._end_named(values, new)
-        elif self._is_disputed(values, new):
-            self.blocked[new.line] = next(old for old in values.current if old.origin == "corrected")
-            if new.line not in self._withdrawn:
-                values.disputed.append(new)
         else:
             self._take_effect(values, new)
 
-    def _is_disputed(self, values: _Values, new: Fact) -> bool:
-        """Whether the user has stated another value than their correction, without saying what it does to that."""
-        if new.origin != "stated" or new.marker or not any(old.origin == "corrected" for old in values.current):
-            return False
-        return not self._is_kept(new, new)
+    def _dispute(self, values: _Values, new: Fact) -> None:
+        if new.marker != "no longer":
+            self._end_repeats(values, new)
+        if new.line not in self._withdrawn:
+            values.disputed.append(new)
+
+    def _announce(self, values: _Values, new: Fact) -> None:
+        """Keep a value for its day. One that replaces takes the place of those that were announced before it."""
+        if new.line in self._withdrawn:
+            return
+        if _replaces(new):
+            olds = [old for old in values.coming if _place_in_note(old) != _place_in_note(new)]
+            self._end(values, [old for old in olds if _may_end(new, old)], new)
+        values.coming.append(new)
+
+    def _block(self, new: Fact, blocker: Fact) -> None:
+        """Keep a fact from taking effect. One without a tag stays in sight, as every untagged line does."""
+        self.blocked[new.line] = blocker
+        is_repeat = agree(blocker, new) and "no longer" not in (new.marker, blocker.marker)
+        if is_repeat and self.holds(blocker.line):
+            self._set_aside(new, blocker)
+        elif split_tag(new.line.text.partition("\n")[0])[0]:
+            self.ended.add(new.line)
+        else:
+            self._loose[name_key(new.key)].append(new)
+
+    def _set_aside(self, repeat: Fact, stand_in: Fact) -> None:
+        self.ended.add(repeat.line)
+        self._stand_ins[repeat.line] = stand_in.line
+
+    def _disputed_correction(self, values: _Values, new: Fact) -> Fact | None:
+        """Return the correction against which the user has stated another value, without saying what that means."""
+        corrections = [old for old in values.current if old.origin == "corrected"]
+        if new.origin != "stated" or not corrections:
+            return None
+        if new.marker != "no longer" and any(_bare(old.value) == _bare(new.value) for old in corrections):
+            return None
+        is_meant = new.marker == "also" or _is_own_marker(new)
+        return None if is_meant or self._is_kept(new, new) else corrections[-1]
 
     def _take_effect(self, values: _Values, new: Fact) -> None:
         is_known = any(_bare(old.value) == _bare(new.value) for old in values.current)
         is_one_of_several = self._in_one_note[_place_in_note(new)] > 1
-        replaces = new.marker == "now" or (new.origin == "corrected" and not new.marker)
         follows = not (new.marker or is_one_of_several or is_known)
-        if values.last and (replaces or follows) and _place_in_note(values.last) != _place_in_note(new):
+        if values.last and (_replaces(new) or follows) and _place_in_note(values.last) != _place_in_note(new):
             self.replaced[new.line] = values.last
-        if new.line not in self._withdrawn:
-            self._end_repeats(values, new)
-        if replaces:
-            self._end(values, [old for old in values.held if _place_in_note(old) != _place_in_note(new)], new)
+        self._end_repeats(values, new)
+        self._end(values, [old for old in values.endings if agree(old, new) and _may_end(new, old)], new)
+        if _replaces(new):
+            # What was said while it was only coming is not ended, since its writer did not know of that.
+            olds = [old for old in values.held if _place_in_note(old) != _place_in_note(new)]
+            self._end(values, [old for old in olds if old.line.time <= new.line.time and _may_end(new, old)], new)
             self._end_loose_lines(new)
-        elif follows:
+        if follows or (_replaces(new) and new.starts):
             self._displace(values, new)
         elif new.marker == "also" and is_known:
             # The latest value is only one more, so those that it followed hold too.
             values.current[:0], values.earlier = list(values.earlier.values()), {}
         values.last = new
-        if new.line not in self._withdrawn:
+        if new.line in self._withdrawn:
+            values.withdrawn[_bare(new.value)] = new
+        else:
             values.current.append(new)
 
     def _displace(self, values: _Values, new: Fact) -> None:
-        """Make the current values earlier ones, other than those which somebody has since said still hold."""
-        for old in [old for old in values.current if old.origin != "corrected" and not self._is_kept(old, new)]:
-            values.current.remove(old)
-            values.earlier[_bare(old.value)] = old
-            self.displacements.append(Succession(old, new))
+        """Make the current values earlier ones, other than corrections and those that somebody has said still hold."""
+        for old in [old for old in values.current if _place_in_note(old) != _place_in_note(new)]:
+            if old.origin != "corrected" and not self._is_kept(old, new):
+                values.current.remove(old)
+                values.earlier[_says(old)] = old
+                self.displacements.append(Succession(old, new))
 
     def _is_kept(self, fact: Fact, despite: Fact) -> bool:
         return bool(self.answers.kept) and self.answers.holds_despite(fact.line.ref, despite.line.time)
 
     def _end_repeats(self, values: _Values, new: Fact) -> None:
-        """Let a value that is said again stand once. A line with more under it than its source stays as well."""
-        same = _bare(new.value)
-        for old in filter(None, [values.earlier.get(same), *values.current, *values.disputed, *values.endings]):
-            if _bare(old.value) == same:
+        """Let a value that is said again stand once. A line that has more under it than the new one stays as well."""
+        same = {_says(new), (_bare(new.value), "")}
+        earlier = [values.earlier[each] for each in sorted(same) if each in values.earlier]
+        for old in [*earlier, *values.current, *values.disputed]:
+            if _says(old) in same and _may_end(new, old):
                 values.remove(old)
-                children = old.line.text.split("\n")[1:]
-                if all(map(_ABOUT_ITS_LINE.match, children)) or wording(old.line.text) == wording(new.line.text):
-                    self.ended.add(old.line)
-                    self.repeated.add(old.line)
-                    self.replaced.setdefault(new.line, old)
+                self._set_aside(old, new)
+                self.replaced.setdefault(new.line, old)
 
     def _end_named(self, values: _Values, new: Fact) -> None:
         """End the value that a `(no longer)` line names."""
-        ended = _named(values.held, new.value)
+        said_before = [old for old in (*values.held, *values.coming) if old.line.time <= new.line.time]
+        ended = _named([old for old in said_before if _may_end(new, old)], new.value)
         self._end(values, ended, new)
+        values.withdrawn |= {_bare(old.value): new for old in ended}
         self._end_loose_lines(new)
         if ended:
             self.replaced[new.line] = ended[-1]
         values.endings.append(new)
 
     def _end(self, values: _Values, olds: Iterable[Fact], new: Fact) -> None:
+        """End values on a new fact's word. One that it only words differently is no correction."""
         for old in olds:
             values.remove(old)
             self.ended.add(old.line)
-            if new.marker == "no longer" or not agree(old, new):
+            if old.marker != "no longer" and (new.marker == "no longer" or not agree(old, new)):
                 self.corrections.append(Succession(old, new))
 
     def _end_loose_lines(self, new: Fact) -> None:
@@ -324,9 +373,11 @@ class Facts:
 
     def _conclude(self, values: _Values) -> None:
         """Say which current value each earlier or disputed one is shown with."""
-        corrections = [fact for fact in values.current if fact.origin == "corrected"]
-        if corrections:
+        if corrections := [fact for fact in values.current if fact.origin == "corrected"]:
             self.conflicts += (Succession(corrections[-1], new) for new in values.disputed)
+        else:
+            for fact in values.disputed:
+                del self.blocked[fact.line]
         latest = [fact for fact in values.current if fact.marker != "also"] or values.current
         self.earlier |= {old.line: latest[-1] if latest else None for old in values.earlier.values()}
 
@@ -380,11 +431,43 @@ def _shares_owner(new: Fact, own: _Scope, other: _Scope, other_is_the_users: boo
 def _blocker(values: _Values, new: Fact) -> Fact | None:
     """Return the value that outranks a new one, which then adds nothing: an inference, or a mere repeat."""
     if new.origin == "inferred":
+        withdrawn = values.withdrawn.get(_bare(new.value))
+        if withdrawn and withdrawn.origin != "inferred" and new.marker != "no longer":
+            return withdrawn
         higher = [old for old in values.held if old.origin != "inferred"]
-        is_one_more = new.marker == "also" and not any(old.origin == "corrected" or agree(old, new) for old in higher)
+        if same := [old for old in higher if agree(old, new)]:
+            return same[-1]
+        is_one_more = new.marker == "also" and not any(old.origin == "corrected" for old in higher)
         return higher[-1] if higher and not is_one_more else None
-    higher = [old for old in values.current if RANK[old.origin] > RANK[new.origin] and not new.marker]
+    if new.marker or _says(new)[1] or says_always(new.line.text):
+        return None
+    higher = [old for old in values.current if RANK[old.origin] > RANK[new.origin]]
     return next((old for old in higher if _bare(old.value) == _bare(new.value)), None)
+
+
+def _replaces(fact: Fact) -> bool:
+    """Whether a fact ends every value before it, as `(now)` and a correction do."""
+    return fact.marker == "now" or (fact.origin == "corrected" and not fact.marker)
+
+
+def _may_end(new: Fact, old: Fact) -> bool:
+    """Whether a fact has the rank to end a value."""
+    if new.origin == "stated" and old.origin == "corrected":
+        return _is_own_marker(new)
+    return RANK[new.origin] >= RANK[old.origin]
+
+
+def _is_own_marker(fact: Fact) -> bool:
+    """Whether a fact has a marker that its writer meant. That of a distilled line is only a model's reading."""
+    return bool(fact.marker) and not _DISTILLED.search(fact.line.text)
+
+
+def _says(fact: Fact) -> tuple[str, str]:
+    """Return a fact's bare value, and the words of the lines under it that are more than its source."""
+    if "\n" not in fact.line.text:
+        return _bare(fact.value), ""
+    children = (child for child in fact.line.text.split("\n")[1:] if not _ABOUT_ITS_LINE.match(child))
+    return _bare(fact.value), wording(" ".join(children))
 
 
 def _named(values: Sequence[Fact], words: str) -> list[Fact]:
@@ -405,4 +488,4 @@ def agree(one: Fact, other: Fact) -> bool:
 
 @lru_cache(maxsize=4096)
 def _bare(value: str) -> str:
-    return unescape(value).casefold().strip(" .\"'“”*")
+    return unescape(value).casefold().lstrip(" \"'“”*").rstrip(" .\"'“”*")

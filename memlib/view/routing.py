@@ -90,6 +90,10 @@ class Routing:
             subject = self._aliases[key].new
         return subject
 
+    def other_names(self, subject: str) -> list[str]:
+        """Return the names that an alias has made other names for this subject."""
+        return [alias.old for alias in self._aliases.values() if self.key(alias.old) == self.key(subject)]
+
     def key(self, subject: str) -> str:
         """Return what a name has in common with its aliases."""
         return subject_key(self.name(subject) if self._aliases else subject)

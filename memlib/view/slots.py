@@ -1,21 +1,29 @@
 """One subject's state items, with the look-ups by which a note finds the item that it repeats, follows or drops."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
 from memlib.english.drops import DropIndex
 from memlib.english.labels import is_specific
-from memlib.english.words import own_text, stems
+from memlib.english.words import own_text
 from memlib.format.addendum import Note
-from memlib.format.items import checkbox, is_earlier, is_lead_in, split_label, split_tag, without_always
+from memlib.format.items import (
+    checkbox,
+    is_lead_in,
+    join_headings,
+    lead_in_title,
+    split_label,
+    split_tag,
+    without_always,
+)
 from memlib.format.keys import name_key
 from memlib.format.markdown import bare_name
 from memlib.format.patterns import pattern
-from memlib.format.references import reference, wording
+from memlib.format.references import wording
 from memlib.format.state import (
     CARRY,
     UNMATCHED_DROP,
@@ -25,9 +33,8 @@ from memlib.format.state import (
     group_name,
     is_only_a_date,
     is_within,
-    own_item,
+    item_reference,
     quoted_heading,
-    read_earlier,
     split_earlier,
     unquoted,
 )
@@ -58,6 +65,22 @@ class Slot:
         text, earlier = split_earlier(item.text)
         return cls(item, text, item.time, None, item.group, False, tuple(earlier))
 
+    @property
+    def writing(self) -> tuple[datetime, Group]:
+        """What the items that were written together have in common, as exactly as the file keeps it."""
+        return self.time.replace(microsecond=0), self.group
+
+    def is_older_than(self, note: Note) -> bool:
+        """Whether a note is late enough to remove the item.
+
+        A store's time says when a note arrived, not when it was written, so a guessed date gets a day's doubt.
+        """
+        return self.time <= note.time - timedelta(days=note.guessed)
+
+    def detach(self, value: EarlierValue) -> None:
+        """Take one of the item's earlier values from under it."""
+        self.earlier, self.edited = tuple(each for each in self.earlier if each is not value), True
+
 
 class ItemPlace(NamedTuple):
     """Where in a subject an item stands, or one of that item's earlier values."""
@@ -72,16 +95,21 @@ def scope_of(group: Group) -> tuple[str, ...]:
     return tuple(name_key(bare_name(heading.title)) for heading in group if is_specific(heading.title))
 
 
+def reads_alike(one: Group, other: Group) -> bool:
+    """Whether an item means the same in two groups of one scope. Under a note's heading it may mean the opposite."""
+    return one == other or not any(heading.is_quoted for heading in (*one, *other))
+
+
 @lru_cache(maxsize=4096)
 def label_of(text: str) -> str | None:
-    """Return the key of an item's label. An earlier value that stands by itself has none, so nothing follows it."""
+    """Return the key of an item's label, if it has one."""
     label = _label(text)
     return name_key(_INSIDE_NUMBER.sub("x", label)) if label else None
 
 
 def _label(text: str) -> str | None:
     first = text.partition("\n")[0]
-    if (":" not in first and "：" not in first) or text.startswith((CARRY, UNMATCHED_DROP)) or is_earlier(text):
+    if (":" not in first and "：" not in first) or text.startswith((CARRY, UNMATCHED_DROP, "> #")):
         return None
     return split_label(split_tag(first)[1])[0]
 
@@ -107,36 +135,43 @@ def quotations_in(drop: str) -> set[str]:
 class Subject:
     """One subject's items. The look-ups are built when a note first touches the subject."""
 
-    def __init__(self, subject: str) -> None:
-        self.subject = subject
+    def __init__(self, subject: str, other_names: Sequence[str] = ()) -> None:
+        self.subject, self._other_names = subject, other_names
         self.slots: list[Slot] = []
         self.groups: dict[Group, None] = {}
         self._places: dict[tuple[str, str | None], dict[int, None]] | None = None
         """By wording and by label."""
         self._drops: dict[Group, DropIndex] = {}
+        self._has_lead_ins: bool | None = None
 
     def live(self) -> Iterator[tuple[int, str]]:
         """Yield the place and text of each item that holds."""
         return ((place, slot.text) for place, slot in enumerate(self.slots) if slot.text is not None)
 
-    def peers(self, text: str, group: Group) -> tuple[int | None, list[int]]:
-        """Return the item that this text repeats in a group, and the other items there that have its label."""
+    def peers(self, text: str, group: Group, *, reach: bool = False) -> tuple[int | None, list[int]]:
+        """Return the item that this text repeats in a group, and the other items there that have its label.
+
+        With `reach`, a group that has none reaches into the one inside it that has, as a writer who means them would.
+        """
         if self._places is None:
             self._places = defaultdict(dict)
             for place, stored in self.live():
                 for key in _keys(stored):
                     self._places[key][place] = None
-        repeats, peers = (self._beside(list(self._places[key]), group) if key[1] else [] for key in _keys(text))
+        repeats, peers = (self._beside(list(self._places[key]), group, reach) if key[1] else [] for key in _keys(text))
+        repeats = [place for place in repeats if reads_alike(self.slots[place].group, group)]
         repeat = repeats[-1] if repeats else None
         return repeat, [place for place in peers if place != repeat]
 
-    def _beside(self, places: list[int], group: Group) -> list[int]:
+    def _beside(self, places: list[int], group: Group, reach: bool) -> list[int]:
         """Return the places in the group's own scope, else all if one hand-written sub-heading in it holds them."""
         if not self.groups:
             return places
         groups = [self.slots[place].group for place in places]
         own = [place for place, each in zip(places, groups, strict=True) if scope_of(each) == scope_of(group)]
-        is_inside = all(is_within(each, group) and scope_of(each) == scope_of(unquoted(each)) for each in groups)
+        is_inside = all(
+            is_within(each, group) and (reach or scope_of(each) == scope_of(unquoted(each))) for each in groups
+        )
         return own or (places if is_inside and len(set(map(scope_of, groups))) == 1 else [])
 
     def known_group(self, group: Group) -> Group | None:
@@ -158,8 +193,18 @@ class Subject:
 
     def ref(self, slot: Slot, text: str) -> str:
         """Return the reference of an item, or of an earlier value, that has this text in this slot."""
-        earlier = read_earlier(text)
-        return reference(self.subject, group_name(slot.group), own_item(earlier.text if earlier else text))
+        return item_reference(self.subject, group_name(slot.group), text)
+
+    def refs(self, slot: Slot, text: str) -> list[str]:
+        """Return its reference, and then those that it had under the subject's other names."""
+        return [item_reference(name, group_name(slot.group), text) for name in (self.subject, *self._other_names)]
+
+    def heading_of(self, slot: Slot) -> str:
+        """Return the sub-headings and the lead-in line that an item stands under."""
+        lead_ins = (self.slots[lead_in] for place, lead_in in self.lead_ins().items() if self.slots[place] is slot)
+        return join_headings(
+            [*(each.title for each in slot.group), *(lead_in_title(each.text or "") for each in lead_ins)]
+        )
 
     def values(self) -> Iterator[tuple[ItemPlace, str]]:
         """Yield every item and every earlier value, each with its text."""
@@ -169,32 +214,36 @@ class Subject:
 
     def with_reference(self, ref: str) -> list[ItemPlace]:
         """Return the items and earlier values that have a reference."""
-        return [at for at, text in self.values() if self.ref(self.slots[at.place], text) == ref]
+        return [at for at, text in self.values() if ref in self.refs(self.slots[at.place], text)]
 
     def quoted_by(self, quotations: Set[str], group: Group) -> list[tuple[ItemPlace, str]]:
         """Return the items and earlier values in a group whose words are among these quotations."""
         found = ((at, text) for at, text in self.values() if _words(text) in quotations)
         return [(at, text) for at, text in found if is_within(self.slots[at.place].group, group)]
 
-    def closest_value(self, place: int, drop: str) -> ItemPlace:
-        """Return the item in a place, unless a drop line has more words in common with one of its earlier values."""
-        slot, said = self.slots[place], set(stems(drop))
-        values = [(ItemPlace(place), slot.text or ""), *((ItemPlace(place, each), each.text) for each in slot.earlier)]
-        return max(values, key=lambda value: len(said.intersection(stems(value[1]))))[0]
-
     def lead_ins(self) -> dict[int, int]:
-        """By an item's place, return that of the lead-in line which it was written under."""
-        found, lead_in = {}, None
-        for place, text in self.live():
-            slot = self.slots[place]
+        """By an item's place, return that of the lead-in line which stands above it as an item, as a person writes one.
+
+        Only their common time ties such a list together.
+        """
+        found: dict[int, int] = {}
+        if self._has_lead_ins is None:
+            self._has_lead_ins = any(is_lead_in(text) for _, text in self.live())
+        lead_in = None
+        for place, text in self.live() if self._has_lead_ins else ():
             if is_lead_in(text):
                 lead_in = place
-            elif lead_in is not None and (slot.time, slot.group) == (
-                self.slots[lead_in].time,
-                self.slots[lead_in].group,
-            ):
+            elif lead_in is not None and self.slots[place].writing == self.slots[lead_in].writing:
                 found[place] = lead_in
         return found
+
+    def confirm(self, place: int, time: datetime) -> None:
+        """Give an item a later time, together with any list that it is in."""
+        lead_ins = self.lead_ins()
+        lead_in = lead_ins.get(place, place)
+        for slot in (self.slots[at] for at in (lead_in, *(at for at in lead_ins if lead_ins[at] == lead_in))):
+            if slot.time < time:
+                slot.time, slot.edited = time, True
 
     def add(self, text: str, time: datetime, note: Note | None, group: Group) -> int:
         """Put an item in a new place at the end, and return that."""
@@ -222,7 +271,9 @@ class Subject:
     def set(self, place: int, text: str | None) -> None:
         """Put a text in a place, or with None empty it."""
         slot = self.slots[place]
-        old, slot.text = slot.text, text
+        old, slot.text, slot.edited = slot.text, text, True
+        if text and is_lead_in(text):
+            self._has_lead_ins = True
         if self._places is not None:
             for key in _keys(old) if old is not None else ():
                 self._places[key].pop(place)

@@ -11,10 +11,15 @@ from memlib.format.addendum import GENERAL
 from memlib.format.answers import answer_in
 from memlib.format.items import is_stated, join_headings, lead_in_title, says_always, split_label
 from memlib.format.markdown import is_hint
-from memlib.format.names import SHORT_TERM_FILE
 from memlib.format.record import headline
 from memlib.format.references import reference
-from memlib.format.state import UNMATCHED_DROP, CarriedFrom, carried_from, is_only_a_date, own_item, read_earlier
+from memlib.format.state import (
+    UNMATCHED_DROP,
+    is_only_a_date,
+    item_reference,
+    read_earlier,
+    said_in,
+)
 from memlib.format.times import LONG_AGO, local_day, start_of, zone_of
 from memlib.view.answers import Answers
 from memlib.view.core import Core
@@ -190,7 +195,8 @@ def item_statements(state: CurrentState, answers: Answers) -> Iterator[Statement
 def _item(entry: Subject, slot: Slot, text: str, heading: str, answers: Answers) -> Statement:
     """Return a slot's item, or one of its earlier values, as a statement."""
     ref = entry.ref(slot, text)
-    pinned, subject = answers.pins.get(ref, says_always(text)), entry.subject or GENERAL
+    pins = (answers.pins[each] for each in entry.refs(slot, text) if each in answers.pins) if answers.pins else iter(())
+    pinned, subject = next(pins, says_always(text)), entry.subject or GENERAL
     if earlier := read_earlier(text):
         time = start_of(earlier.day)
         return Statement(
@@ -207,26 +213,20 @@ def _item(entry: Subject, slot: Slot, text: str, heading: str, answers: Answers)
 def carried_statements(core: Core, state: CurrentState, answers: Answers) -> Iterator[Statement]:
     """Yield the user's words that have lapsed from state, or will with the next pass, without anybody ending them.
 
-    Library format 1 kept neither the subject of a carried-up line nor why it left, so those have no subject.
+    Earlier releases kept neither the subject of a carried-up line nor why it left, so those have no subject.
     """
-    lines, section = core.lines(SHORT_TERM_FILE), core.state.carried_up
-    carried = [
-        (item.time, item.text, carried_from("\n".join(lines[item.start : item.end])))
-        for item in (section.items if section else ())
-    ]
-    carried += (
-        (time, departure.text, CarriedFrom(departure.subject or GENERAL, has_ended))
-        for departure, time, has_ended, _ in state.departures
-        if is_stated(departure.text)
-    )
+    section = core.state.carried_up
+    stored = sorted(section.items if section else (), key=lambda item: item.time)
+    carried = [(item.time, item.text, item.origin) for item in stored]
+    carried += ((each.time, each.departure.text, each.origin) for each in state.departures if each.is_carried_up)
     latest: dict[str, Statement | None] = {}
-    for time, stored, origin in sorted(carried, key=lambda each: each[0]):
-        earlier = read_earlier(stored)
-        text, subject = earlier.text if earlier else stored, origin.subject if origin else None
-        ref = reference(subject or "", "", own_item(text))
+    for time, item, origin in carried:
+        earlier, text = read_earlier(item), said_in(item)
+        subject, heading = (origin.subject, origin.heading) if origin else (None, "")
+        ref = item_reference(subject or "", heading, text)
         pinned = answers.pins.get(ref, says_always(text))
         has_ended = (origin and origin.has_ended) or answers.ended.get(ref, LONG_AGO) > time
         is_earlier = bool(earlier) and not answers.holds_despite(ref, time)
-        statement = Statement("carried", text, subject, "", time, ref, pinned=pinned, is_earlier=is_earlier)
+        statement = Statement("carried", text, subject, heading, time, ref, pinned=pinned, is_earlier=is_earlier)
         latest[ref] = None if has_ended else statement
     yield from filter(None, latest.values())

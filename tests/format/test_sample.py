@@ -1,6 +1,7 @@
 """The connector-kept sample, absorbed by the command. The sample is model-written and model-labelled."""
 
 import json
+import re
 
 from tests.support import SAMPLES, copy_sample, run, text, tree
 
@@ -26,7 +27,8 @@ def test_one_pass_gives_all_that_is_expected_and_a_second_changes_nothing(tmp_pa
     state = text(memory / "02-short-term.md")
     current, carried_up = state.split("## Carried up from state notes")
     assert [each for each in EXPECTED["state_has"] if each not in current] == []
-    assert [each for each in EXPECTED["state_lacks"] if each in state] == []
+    latest = re.sub(r"(?m)^ *- earlier \(.*", "", state)
+    assert [each for each in EXPECTED["state_lacks"] if each in latest] == []
     assert [each for each in EXPECTED["carried_up"] if each not in carried_up or each in current] == []
     assert [each for each in EXPECTED["index_has"] if each not in text(memory / "00-index.md")] == []
     assert sorted(name for name in after if name.startswith("mem-")) == EXPECTED["held"]

@@ -14,12 +14,16 @@ from tests.format.passes import LATER_NOTE, NOTE, SHORT, kept
 from tests.support import note
 
 STATE = "# State\n\n## Kitchen\n\n- Tile order: placed.\n- [stated] Skip day: Monday\n- Water is off.\n- Sandpaper.\n"
+STATE += "* Hob: induction\n1. Paint the wall.\n"
 
 
 @pytest.fixture
 def planned():
     filed = note(
-        "kitchen", long=["First line.", "Second line."], short=["Tile order: here.", "Skip day: Friday", "Sand."]
+        "kitchen",
+        long=["First line.", "Second line."],
+        short=["Tile order (now): here.", "Skip day (now): Friday", "Sand.", "Hob: gas", "Never:", "Drill."],
+        drop=["Water tank"],
     )
     with kept({SHORT: STATE, NOTE: filed, LATER_NOTE: note("library", index=["Plans · `1abc`"])}) as library:
         snapshot = take_snapshot(View(Root(library.store), library.clock.now()))
@@ -66,6 +70,16 @@ CORRUPTIONS = {
     "item reworded": (rewritten("Sand.", "Paint."), "doubled or reworded: - Paint."),
     "item newly stated": (rewritten("- Sand.", "- [stated] Sand."), "newly [stated]: - [stated] Sand."),
     "item removed": (adding(Change("item", 2, "", "- Water is off.", "Kitchen")), "without a reason: - Water"),
+    "item renumbered": (adding(Change("item", 2, "2. Paint the wall.", "1. Paint the wall.", "Kitchen")), "2. Paint"),
+    "item called earlier": (rewritten("- Sand.", "- earlier (2026-01-01): Sand."), "nothing follows it"),
+    "stored item called earlier": (
+        adding(Change("item", 2, "- earlier (undated): Water is off.", "- Water is off.", "Kitchen")),
+        "nothing follows it",
+    ),
+    "earlier value lost": (rewritten("\n  - earlier (undated): Hob: induction", ""), "without a reason: * Hob"),
+    "earlier value reworded": (rewritten("): Hob: induction", "): Hob: coal"), "doubled or reworded: - Hob: coal"),
+    "lead-in reworded": (rewritten("# Never:", "# Always:"), "doubled or reworded: - Always:"),
+    "report reworded": (rewritten("Water tank", "Water butt"), "doubled or reworded: Water butt"),
     "reasons lost": (lambda plan: plan._replace(departures=()), "without a reason: - Tile order"),
     "carry-up lost": (without("Monday"), "stand nowhere: - [stated] Skip day"),
     "pointer lost": (without("Plans"), "lost: Plans"),
@@ -101,4 +115,4 @@ def test_a_pointer_of_an_odd_shape_is_not_refused(pointer):
 
 def test_a_stated_line_behind_two_bullets_is_carried_up_rather_than_refused():
     with kept({SHORT: "# State\n## Kitchen\n- Tiles: placed\n  - - [stated] no gloss\n"}) as library:
-        assert len(library.absorb({NOTE: note("kitchen", short=["Tiles: here"])}).carried_up) == 1
+        assert len(library.absorb({NOTE: note("kitchen", short=["Tiles (now): here"])}).carried_up) == 1

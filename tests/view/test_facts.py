@@ -22,40 +22,48 @@ def values(corrections):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "corrects"),
+    ("first", "second", "verdict"),
     [
-        *[("stated", "stated", True), ("inferred", "stated", True), ("stated", "corrected", True)],
-        *[("corrected", "corrected", True), ("stated", "inferred", False), ("corrected", "stated", False)],
+        *[("stated", "stated", "displacements"), ("inferred", "stated", "displacements")],
+        *[("stated", "corrected", "corrections"), ("corrected", "corrected", "corrections")],
+        *[("corrected", "stated", "conflicts"), ("stated", "inferred", None), ("corrected", "inferred", None)],
     ],
 )
-def test_rank_decides_and_then_time(first, second, corrects):
+def test_rank_decides_what_a_bare_value_does(first, second, verdict):
     found = facts(on(1, long=[f"[{first}] worktop: oak"]), on(2, long=[f"[{second}] Worktop: ash"]))
-    assert values(found.corrections) == [("oak", "ash")] * corrects
-    assert values(found.conflicts) == [("oak", "ash")] * ((first, second) == ("corrected", "stated"))
+    for name in ("displacements", "corrections", "conflicts"):
+        assert values(getattr(found, name)) == [("oak", "ash")] * (name == verdict)
+    assert [fact.value for fact in found.current] == ["oak" if verdict in ("conflicts", None) else "ash"]
 
 
 @pytest.mark.parametrize(
     "line",
     [
-        *("worktop: {}", "[stated] Decision: {}", '[stated] "worktop: {}"', "[stated] pointer: {}"),
+        *("worktop: {}", '[stated] "worktop: {}"'),
         *("[stated] see https://example.org/{}", "[stated] [worktop: {}](a)", "[stated] the one that we like best: {}"),
     ],
 )
 def test_other_lines_with_a_colon_make_no_fact(line):
-    assert facts(on(1, long=[line.format("oak")]), on(2, long=[line.format("ash")])).corrections == []
+    assert facts(on(1, long=[line.format("oak")]), on(2, long=[line.format("ash")])).every == []
 
 
-@pytest.mark.parametrize(("subject", "corrects"), [("Slackwater", True), ("kitchen", False), ("Identity", True)])
-def test_a_key_belongs_to_its_subject(subject, corrects):
-    found = facts(on(1, "tide app", long=["[stated] price: 5"]), on(2, subject, long=["[stated] price: 7"]))
-    assert values(found.corrections) == [("5", "7")] * corrects
+@pytest.mark.parametrize(
+    ("first", "second", "is_one"),
+    [
+        *[("tide app", "Slackwater", True), ("tide app", "kitchen", False), ("tide app", "Identity", False)],
+        *[("Identity", "me", True), ("the user", "About me", True), ("Identity", "People", False)],
+    ],
+)
+def test_a_key_belongs_to_its_subject(first, second, is_one):
+    found = facts(on(1, first, long=["[stated] price: 5"]), on(2, second, long=["[stated] price (now): 7"]))
+    assert values(found.corrections) == [("5", "7")] * is_one
 
 
 @pytest.mark.parametrize("heading", ["## Standing Positions", "#### 2026-09-01 · By hand"])
-def test_a_standing_or_hand_written_key_matches_any_subject(heading):
-    notes = on(1, long=["[stated] coffee: black"]), on(2, "boat", long=["[stated] coffee: none"])
-    found = facts(*notes, record=f"{heading}\n- [stated] coffee: white")
-    assert values(found.corrections)[0] == ("white", "black")
+@pytest.mark.parametrize("line", ["[stated] coffee: black", "[stated] coffee (now): black"])
+def test_a_standing_or_hand_written_value_is_not_replaced_from_another_subject(heading, line):
+    found = facts(on(1, long=[line]), record=f"{heading}\n- [stated] coffee: white")
+    assert [fact.value for fact in found.current] == ["white", "black"]
 
 
 def test_the_same_value_and_a_late_value_correct_nothing():
@@ -67,9 +75,15 @@ def test_the_same_value_and_a_late_value_correct_nothing():
 
 def test_a_correction_leaves_both_lines_a_note_above_the_earlier_and_a_row_in_the_log():
     with kept() as library:
-        library.absorb({NOTE: note("kitchen", long=["[stated] worktop: ash"])})
+        library.absorb({NOTE: note("kitchen", long=["[stated] worktop (now): ash"])})
         text = library.text(LONG)
-    order = ["> **Corrected 2026-11-01", "#### 2026-09-28", "] worktop: oiled oak", "] worktop: ash", "is now “ash”"]
+    order = [
+        "> **Corrected 2026-11-01",
+        "#### 2026-09-28",
+        "] worktop: oiled oak",
+        "] worktop (now): ash",
+        "is now “ash”",
+    ]
     assert sorted(order, key=text.index) == order
 
 
@@ -101,28 +115,21 @@ def test_prose_makes_no_false_correction_and_hides_no_new_rule():
 def test_a_fact_under_a_sub_heading_belongs_to_that_name(subject, old):
     record = "## People\n### Mum\n- [stated] phone: 111\n### Dad\n- [stated] Phone: 222"
     found = facts(on(1, subject, long=["[stated] phone: 333"]), record=record)
-    assert values(found.corrections) == [(value, "333") for value in old]
+    assert values(found.displacements) == [(value, "333") for value in old]
 
 
 @pytest.mark.parametrize("section", ["Identity", "People"])
-@pytest.mark.parametrize(
-    ("subject", "tag", "corrects"),
-    [
-        *[("dog", "stated", False), ("dog", "corrected", True)],
-        *((name, "stated", True) for name in ("", "general", "me", "home", "contact")),
-    ],
-)
-def test_a_key_that_everyone_has_is_not_corrected_from_an_unrelated_subject(section, subject, tag, corrects):
-    notes = (
-        on(1, subject or section, long=[f"[{tag}] birthday: 2 May"]),
-        on(2, "cat", long=["[stated] birthday: 3 May"]),
-    )
-    found = facts(*notes, record=f"## {section}\n- [stated] birthday: 1 May")
-    assert (values(found.corrections), found.conflicts) == ([("1 May", "2 May")] * corrects, [])
+@pytest.mark.parametrize("subject", ["", "dog", "general", "me", "home"])
+@pytest.mark.parametrize("line", ["[stated] birthday (now): 2 May", "[corrected] birthday: 2 May"])
+def test_a_standing_value_is_replaced_only_from_its_own_subject(section, subject, line):
+    found = facts(on(1, subject or section, long=[line]), record=f"## {section}\n- [stated] birthday: 1 May")
+    is_the_user = subject == "me" or (subject == "general" and "corrected" in line)
+    corrects = not subject or (section == "Identity" and is_the_user)
+    assert (values(found.corrections), found.displacements) == ([("1 May", "2 May")] * corrects, [])
 
 
 def test_someone_speaking_is_no_fact():
-    assert not facts(on(1, long=['[stated] Mum: "call me"']), on(2, long=["[stated] Mum: “bring soup”"])).corrections
+    assert not facts(on(1, long=['[stated] Mum: "call me"']), on(2, long=["[stated] Mum: “bring soup”"])).every
 
 
 @pytest.mark.parametrize(
@@ -130,5 +137,5 @@ def test_someone_speaking_is_no_fact():
     [("10 (by phone)", "10", False), ("10", "10 (firm)", False), ("10 (kg)", "10 (lb)", True)],
 )
 def test_gaining_or_losing_an_aside_is_no_correction(old, new, corrects):
-    found = facts(on(1, long=[f"[stated] load: {old}"]), on(2, long=[f"[stated] load: {new}"]))
+    found = facts(on(1, long=[f"[stated] load: {old}"]), on(2, long=[f"[stated] load (now): {new}"]))
     assert values(found.corrections) == [(old, new)] * corrects

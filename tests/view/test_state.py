@@ -1,5 +1,6 @@
-"""An item leaves state only for one of the design's three reasons."""
+"""What a note's items and drops do to the items that are in state."""
 
+import re
 from datetime import UTC, date, datetime
 
 import pytest
@@ -25,10 +26,10 @@ def live(state):
 
 
 @pytest.mark.parametrize("label", ["Tile order:", "**tile order:**", "**Tile-order**:", "[inferred] TILE ORDER:"])
-def test_a_later_item_replaces_the_one_with_its_label(label):
+def test_a_later_item_stands_above_the_one_with_its_label(label):
     state = applied(["- Tile order: placed", "- Hob: chosen"], on(11, short=[f"{label} here"]))
-    assert live(state) == [f"- {label} here", "- Hob: chosen"]
-    assert [departure.text for departure, _ in state.departures] == ["- Tile order: placed"]
+    assert (live(state), state.departures) == ([f"- {label} here", "- Hob: chosen"], [])
+    assert state.entries["kitchen"].slots[0].earlier == (("- Tile order: placed", date(2026, 10, 10)),)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,8 @@ def test_fault_20_a_name_taken_at_midnight_rolls_to_the_next_utc_day():
 
 def test_an_unclear_drop_removes_nothing_and_is_reported():
     state = applied(["- Ring the plumber", "- Pay the plumber"], on(11, drop=["plumber: done"]))
-    assert (len(live(state)), len(state.unmatched), len(state.notices)) == (2, 1, 1)
+    assert live(state) == ["- Ring the plumber", "- Pay the plumber", "- Reported as resolved: plumber: done"]
+    assert (len(state.unmatched), len(state.notices)) == (1, 1)
 
 
 def test_a_note_cannot_drop_what_it_adds():
@@ -121,24 +123,27 @@ def test_a_stated_item_that_leaves_is_carried_up_unless_the_record_has_it(is_rec
     line = "[stated] Skip day: Monday"
     with kept({NOTE: note("kitchen", short=[line], long=[line if is_recorded else "Other."])}) as library:
         library.absorb()
-        library.absorb({LATER_NOTE: note("kitchen", short=["Skip day: Friday"])})
+        library.absorb({LATER_NOTE: note("kitchen", short=["Skip day (now): Friday"])})
         assert [item.text for item in library.state().carried_up.items] == ([] if is_recorded else [f"- {line}"])
         assert (library.text(LONG) + library.text(SHORT)).count(line) == 1
 
 
 @pytest.mark.parametrize("label", ["Build", "Design review", "Electrician", "Dentist appointment", "Email address"])
-def test_a_label_that_names_one_thing_replaces(label):
+def test_a_label_that_names_one_thing_is_followed(label):
     assert live(applied([f"- {label}: one"], on(11, short=[f"{label}: two"]))) == [f"- {label}: two"]
 
 
 @pytest.mark.parametrize(("drop", "left"), [("Gift idea: scarf", 0), ("Gift idea: book", 1)])
 def test_a_drop_needs_more_than_a_label_that_many_items_may_have(drop, left):
-    assert len(live(applied(["- Gift idea: scarf"], on(11, drop=[drop])))) == left
+    assert live(applied(["- Gift idea: scarf"], on(11, drop=[drop]))).count("- Gift idea: scarf") == left
 
 
 def grouped(library):
     items = ((entry.subject, item) for entry in library.state().entries for item in entry.items)
-    return [(full_name(subject, item.group), item.text) for subject, item in items if item.text.startswith("- ")]
+    texts = (
+        (full_name(subject, item.group), re.sub(r"\n  - earlier \S+ ", " < ", item.text)) for subject, item in items
+    )
+    return [(name, text) for name, text in texts if text.startswith("- ")]
 
 
 @pytest.mark.parametrize("each_alone", [False, True])
@@ -153,7 +158,7 @@ def test_an_item_under_a_sub_heading_replaces_only_that_names(each_alone):
         assert grouped(library) == [
             ("kids", "- Dentist: moved"),
             *[("kids / Mia", "- Dentist: 5 Jan"), ("kids / Mia", "- Shoes: small")],
-            *[("kids / Leo", "- Dentist: 9 Jan"), ("kids / Leo", "- Shoes: new")],
+            *[("kids / Leo", "- Dentist: 9 Jan < Dentist: 5 Jan"), ("kids / Leo", "- Shoes: new")],
         ]
         library.absorb({NOTE: "## -> drop-from-short | kids\n### Leo\n- Shoes: done\n"})
         assert [name for name, text in grouped(library) if "Shoes" in text] == ["kids / Mia"]
@@ -167,7 +172,7 @@ def test_a_subject_without_an_entry_finds_its_sub_heading():
         car = note("car", short=["Tyres: new", "Wash it"], drop=["MOT: passed"])
         library.absorb({NOTE: car, LATER_NOTE: note("kitchen", short=["Tile order: here"])})
         assert grouped(library) == [
-            *[("Active Projects / Car", "- Tyres: new"), ("Active Projects / Car", "- Wash it")],
+            *[("Active Projects / Car", "- Tyres: new < Tyres: worn"), ("Active Projects / Car", "- Wash it")],
             *[("Active Projects / Boat", "- MOT: due"), ("Active Projects / Boat", "- Tyres: trailer")],
-            ("Kitchen / Open items", "- Tile order: here"),
+            ("Kitchen / Open items", "- Tile order: here < Tile order: placed"),
         ]

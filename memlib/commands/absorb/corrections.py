@@ -39,7 +39,7 @@ def superseding(old: Line, new: Line) -> list[Change]:
     Neither need be a fact. The note alone has the effect. Whether `new` has the rank for it is for the caller to ask of
     `may_supersede`.
     """
-    note = write_superseding(old.text, new.text, new.source, new.time)
+    note = write_superseding(old.text, new.text, new.source, new.time, old.heading)
     return _changes(old, new, note, f"{headline(old.text)} ({_where(old)}) is superseded by {headline(new.text)}")
 
 
@@ -64,7 +64,9 @@ def _correct(pair: Succession) -> list[Change]:
 
 
 def _note(old: Line, text: str) -> Change:
-    return Change("notice", old.file, text, note=old.digest, anchor=old.text.partition("\n")[0])
+    return Change(
+        "notice", old.file, text, subject=old.subject or "", note=old.digest, anchor=old.text.partition("\n")[0]
+    )
 
 
 def _changes(old: Line, new: Line, note: str, row: str) -> list[Change]:

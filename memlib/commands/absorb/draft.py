@@ -1,22 +1,27 @@
 """A pass before it is written out as changes: what the rules make of the notes, open to an editor's amendments."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from memlib.commands.absorb.corrections import superseding
 from memlib.commands.absorb.snapshot import Snapshot, without_repeats
-from memlib.format.addendum import GENERAL, Note
-from memlib.format.items import is_stated
-from memlib.format.keys import name_key
+from memlib.format.addendum import Note
+from memlib.format.items import is_earlier
 from memlib.format.manifest import Change, Departure, Judgement, Rewording
 from memlib.format.names import SHORT_TERM_FILE, digest, manifest_name
 from memlib.format.record import write_entry
-from memlib.format.references import reference, wording
-from memlib.format.state import CarriedFrom, EarlierValue, StateItem, carried_from, own_item, read_earlier, with_time
-from memlib.format.times import LONG_AGO
-from memlib.passes.audit import PROMOTED
+from memlib.format.state import (
+    CarriedFrom,
+    EarlierValue,
+    StateItem,
+    can_be_earlier,
+    item_reference,
+    with_time,
+)
+from memlib.format.times import LONG_AGO, local_day
+from memlib.passes.audit import PROMOTED, PROMOTED_HEADING
 from memlib.view.lines import Line, standing_section
 from memlib.view.state import Leaving
 from memlib.view.view import View
@@ -63,24 +68,55 @@ def promotions(draft: Draft, pass_id: str, now: datetime) -> Promotions:
 
     The user's own words never leave with an item, unless their subject has them elsewhere. Nothing is stored twice.
     """
-    stated = [leaving for leaving in draft.state.departures if is_stated(leaving.departure.text)]
     drained = [_drained(draft, subject, item) for subject, item in draft.drained]
-    promoted, carried = [*draft.promoted, *drained], [*draft.carried_up, *stated]
+    promoted = [*draft.promoted, *drained]
+    carried = [each for each in draft.state.departures if each.is_carried_up or each in draft.carried_up]
     if not (promoted or carried):
         return Promotions([], [], [])
     if draft.kind == "retire":
         promoted, carried = promoted + carried, []
 
-    kept = {_identity(line.about, line.text) for line in draft.view.lines}
-    promoted = list(_new(promoted, kept))
-    for entry in draft.state.entries.values():
-        kept.update(_identity(entry.subject, text) for _, text in entry.values())
+    # Copies of a line are in the order of their time, so the last has the verdict on them all.
+    holds = {line.ref: draft.view.facts.holds(line) for line in sorted(draft.view.lines, key=lambda line: line.time)}
+    promoted = [each for each in _once(promoted) if not _is_recorded(each, holds)]
     changes, lines = _entries(draft, promoted, pass_id, now)
     changes += (Change("carry-up", SHORT_TERM_FILE, "", _stored(draft, item), of) for of, item in draft.drained)
-    for departure, time, has_ended, _ in _new(carried, kept):
-        text = with_time(departure.text.lstrip(), time, CarriedFrom(departure.subject or GENERAL, has_ended))
-        changes.append(Change("carry-up", SHORT_TERM_FILE, text, subject=departure.subject))
-    return Promotions(changes, lines, [each.departure for each in drained])
+    holds |= {each.ref: True for each in promoted}
+    for entry in draft.state.entries.values():
+        holds |= {entry.ref(entry.slots[at.place], text): True for at, text in entry.values()}
+    carry_ups, replaced = _carry_ups(draft, _once(carried), holds)
+    return Promotions(changes + carry_ups, lines, [*(each.departure for each in drained), *replaced])
+
+
+def _once(leaving: Sequence[Leaving]) -> list[Leaving]:
+    """Return each item as it left last."""
+    return list({each.ref: each for each in leaving}.values())
+
+
+def _is_recorded(leaving: Leaving, holds: Mapping[str, bool]) -> bool:
+    """Whether an item's words are kept already, and as much in sight as they have to be."""
+    return leaving.ref in holds and (leaving.has_ended or holds[leaving.ref])
+
+
+def _carry_ups(
+    draft: Draft, carried: Sequence[Leaving], holds: Mapping[str, bool]
+) -> tuple[list[Change], list[Departure]]:
+    """Return the changes that carry items up, each in place of any copy that is there, and those copies' departures."""
+    section = draft.core.state.carried_up
+    stored = {
+        item_reference(item.origin.subject, item.origin.heading, item.text): item
+        for item in (section.items if section else ())
+        if item.origin
+    }
+    changes, replaced = [], []
+    for each in carried:
+        copy, subject = stored.get(each.ref), each.departure.subject
+        new, old = with_time(each.departure.text.lstrip(), each.time, each.origin), _stored(draft, copy) if copy else ""
+        if new != old and (copy or not _is_recorded(each, holds)):
+            changes.append(Change("carry-up", SHORT_TERM_FILE, new, old, subject))
+            if copy and copy.text != each.departure.text:
+                replaced.append(Departure(subject, copy.text, "it was carried up again"))
+    return changes, replaced
 
 
 def _stored(draft: Draft, item: StateItem) -> str:
@@ -89,27 +125,14 @@ def _stored(draft: Draft, item: StateItem) -> str:
 
 def _drained(draft: Draft, subject: str, item: StateItem) -> Leaving:
     """Return a carried-up item on its way to the record, where it must be no more current than it was."""
-    origin = carried_from(_stored(draft, item))
-    subject, text = origin.subject if origin else subject, item.text
-    answered = draft.view.facts.answers.ended
-    refs = {reference(name, "", own_item((read_earlier(text) or item).text)) for name in (subject, "")}
-    has_ended = bool(origin and origin.has_ended) or any(answered.get(ref, LONG_AGO) > item.time for ref in refs)
-    entry = draft.state.place_of(subject)[0]
-    if entry and not has_ended and any(entry.slots[place].time > item.time for place in entry.peers(text, ())[1]):
-        text = EarlierValue(text, item.time.date() if item.time > LONG_AGO else None).as_item
-    return Leaving(Departure(subject, text, PROMOTED), item.time, has_ended)
-
-
-def _identity(subject: str | None, text: str) -> tuple[str, str]:
-    return name_key(subject or GENERAL), wording(text)
-
-
-def _new(leaving: Sequence[Leaving], kept: set[tuple[str, str]]) -> Iterator[Leaving]:
-    """Yield the items that are not among those `kept`, and add them there."""
-    for each in leaving:
-        if (identity := _identity(each.departure.subject, each.departure.text)) not in kept:
-            kept.add(identity)
-            yield each
+    origin, text = item.origin or CarriedFrom(subject, False), item.text
+    ref = item_reference(item.origin.subject if item.origin else "", origin.heading, text)
+    has_ended = origin.has_ended or draft.view.facts.answers.ended.get(ref, LONG_AGO) > item.time
+    entry = draft.state.place_of(origin.subject)[0]
+    is_followed = entry and any(entry.slots[place].time > item.time for place in entry.peers(text, origin.group)[1])
+    if is_followed and not (has_ended or is_earlier(text)) and can_be_earlier(text):
+        text = EarlierValue(text, local_day(item.time, draft.view.zone)).as_item
+    return Leaving(Departure(origin.subject, text, PROMOTED), item.time, has_ended, heading=origin.heading)
 
 
 def _entries(draft: Draft, items: Sequence[Leaving], pass_id: str, now: datetime) -> tuple[list[Change], list[Line]]:
@@ -119,15 +142,17 @@ def _entries(draft: Draft, items: Sequence[Leaving], pass_id: str, now: datetime
     """
     by_entry = defaultdict(list)
     for each in items:
-        by_entry[each.time if each.time > LONG_AGO else now, each.departure.subject or GENERAL].append(each)
+        by_entry[each.time if each.time > LONG_AGO else now, each.origin.subject, each.heading].append(each)
     changes, lines, source = [], list[Line](), manifest_name(pass_id)
-    for (time, subject), leaving in sorted(by_entry.items()):
+    for (time, subject, heading), leaving in sorted(by_entry.items()):
         texts = [each.departure.text.lstrip() for each in leaving]
-        own, file = digest(f"{pass_id}|{subject}|{time}"), draft.core.routing.route(subject).number
-        entry = write_entry("Promoted from state", source, own, subject, time, [text.split("\n") for text in texts])
+        blocks = [text.split("\n") for text in ([f"{PROMOTED_HEADING}{heading}", *texts] if heading else texts)]
+        own, file = digest(f"{pass_id}|{subject}|{time}{heading}"), draft.core.routing.route(subject).number
+        entry = write_entry("Promoted from state", source, own, subject, time, blocks)
         changes.append(Change("entry", file, entry, subject=subject, note=own))
+        place = file, time, subject, standing_section(subject), source, own
         for text, each in zip(texts, leaving, strict=True):
-            line = Line(text, file, time, subject, standing_section(subject), source, own, True, each.has_ended)
+            line = Line(text, *place, waiting=True, noted=each.has_ended, heading=heading)
             lines.append(line)
             if each.has_ended:
                 changes += superseding(line, line._replace(text="- a note that ended it in state", time=now))

@@ -18,8 +18,18 @@ from memlib.format.names import INDEX_FILE, LONG_TERM_FILE, SHORT_TERM_FILE, dig
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, SECTIONS, SUPERSEDING, Record, write_entry
 from memlib.format.references import wording
 from memlib.format.splices import joined
-from memlib.format.state import read_state, with_time, write_group
-from memlib.format.times import LONG_AGO
+from memlib.format.state import (
+    EarlierValue,
+    StateItem,
+    read_state,
+    said_in,
+    split_earlier,
+    split_time,
+    with_time,
+    write_group,
+    write_item,
+)
+from memlib.format.times import LONG_AGO, start_of
 from memlib.passes.moves import relocation
 from memlib.view.core import MAX_CORE_BYTES, Core, CoreFile
 from memlib.view.routing import file_subject
@@ -107,23 +117,46 @@ def _fold_state(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassHi
     """
     theirs, ours, departed = read_state(copy.lines), core.state, history.departures()
     name = core.routing.name
-    known = {(name_key(name(entry.subject)), wording(item.text)) for entry in ours.entries for item in entry.items}
+    known = {
+        (name_key(name(entry.subject)), wording(value.text))
+        for entry in ours.entries
+        for item in entry.items
+        for value in _values(item)
+    }
+
+    def is_new(subject: str, value: EarlierValue, time: datetime) -> bool:
+        left = departed.get(wording(value.text))
+        return (name_key(subject), wording(value.text)) not in known and not (left and left >= time)
+
     for entry in (entry._replace(subject=name(entry.subject)) for entry in theirs.entries):
         for item in entry.items:
-            left = departed.get(wording(item.text))
-            if (name_key(entry.subject), wording(item.text)) not in known and not (left and left >= item.time):
-                text = with_time(item.text, item.time) if item.time > LONG_AGO else item.text
-                yield Change(
-                    "item", SHORT_TERM_FILE, text, subject=entry.subject or GENERAL, anchor=write_group(item.group)
-                )
-    carried = {wording(item.text) for item in ours.carried_up.items} if ours.carried_up else set()
+            own, *earlier = _values(item)
+            earlier = [value for value in earlier if is_new(entry.subject, value, start_of(value.day))]
+            if is_new(entry.subject, own, item.time):
+                texts = [write_item(split_earlier(item.text)[0], item.time, earlier)]
+            else:
+                texts = [with_time(value.as_item, item.time) for value in earlier]
+            for text in (text if item.time > LONG_AGO else split_time(text)[0] for text in texts):
+                subject = entry.subject or GENERAL
+                yield Change("item", SHORT_TERM_FILE, text, subject=subject, anchor=write_group(item.group))
+    carried = {_carried_key(item) for item in ours.carried_up.items} if ours.carried_up else set()
     for item in theirs.carried_up.items if theirs.carried_up else ():
-        if wording(item.text) not in carried:
+        if _carried_key(item) not in carried:
             yield Change("carry-up", SHORT_TERM_FILE, copy.text(item.start, item.end))
     first_entry = min((entry.start for entry in theirs.entries if entry.subject), default=len(copy.lines))
     for text in _prose(copy, file, min(first_entry, theirs.carried_up.start if theirs.carried_up else first_entry)):
         if not text.startswith(("- ", "* ")):
             yield Change("item", SHORT_TERM_FILE, with_time(text, copy.now), subject=GENERAL)
+
+
+def _values(item: StateItem) -> list[EarlierValue]:
+    """Return what an item says, and then its earlier values."""
+    text, earlier = split_earlier(item.text)
+    return [EarlierValue(said_in(text), None), *earlier]
+
+
+def _carried_key(item: StateItem) -> tuple[str, str]:
+    return name_key(item.origin.subject) if item.origin else "", wording(said_in(item.text))
 
 
 def _fold_index(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassHistory) -> Iterator[Change]:

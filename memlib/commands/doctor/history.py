@@ -14,7 +14,7 @@ from memlib.format.names import INDEX_FILE
 from memlib.format.record import Record
 from memlib.format.references import wording
 from memlib.format.splices import splices_for
-from memlib.format.state import split_time
+from memlib.format.state import said_in, split_time
 from memlib.format.times import LONG_AGO, read_time
 from memlib.passes.commit import log_change
 from memlib.passes.staleness import lineage, missed_pass
@@ -38,7 +38,7 @@ class PassHistory:
     def departures(self) -> dict[str, datetime]:
         """Return when each item last left state, by its wording."""
         return {
-            wording(departure.text): read_time(manifest.time) or LONG_AGO
+            wording(said_in(departure.text)): read_time(manifest.time) or LONG_AGO
             for manifest in self.standing
             for departure in manifest.departures
         }

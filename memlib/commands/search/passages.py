@@ -21,7 +21,6 @@ from memlib.format.state import (
     Group,
     State,
     StateItem,
-    carried_from,
     full_name,
     group_name,
     is_only_a_date,
@@ -116,8 +115,8 @@ def of_state(state: State, lines: Sequence[str] = ()) -> Iterator[Passage]:
                 for value in _values(item, heading or ""):
                     yield _of_item("state", value, item.time, entry.subject, item.group)
     for item in state.carried_up.items if state.carried_up else ():
-        origin = carried_from("\n".join(lines[item.start : item.end]))
-        yield _of_item("carried", PassageItem(item.start + 1, item.text), item.time, origin.subject if origin else "")
+        subject, group = (item.origin.subject, item.origin.group) if item.origin else ("", ())
+        yield _of_item("carried", PassageItem(item.start + 1, item.text), item.time, subject, group)
 
 
 def _values(item: StateItem, heading: str) -> Iterator[PassageItem]:
