@@ -1,6 +1,7 @@
 """Which state item a drop line means: by its reference, else by its exact words, else by its sense."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from memlib.english.drops import DropIndex, closes
 from memlib.english.words import content, own_text, read, stems
@@ -32,8 +33,9 @@ def meant_by(
     exact = [(own, *each) for each in own.quoted_by(quotations, group)] if own else []
     if not (exact or ref):
         exact = [(entry, *each) for entry in lapsed for each in entry.quoted_by(quotations, ())]
+    by_sense = cache(lambda entry: _by_sense(line, entry, group if entry is own else ()))
     # Words that are not set off as a quotation may be news of the writer's own item.
-    if not (exact or ref) and (len(quotations) > 1 or not own or own.meant_by(line, group) is None):
+    if not (exact or ref) and (len(quotations) > 1 or not own or by_sense(own) is None):
         exact = [(entry, *each) for entry in others for each in entry.quoted_by(quotations, ())]
     if len(exact) == 1:
         entry, at, text = exact[0]
@@ -41,7 +43,7 @@ def meant_by(
     if ref:
         return []
     candidates = entries if is_general else [own] if own else []
-    found = [(entry, at) for entry in candidates if (at := _by_sense(line, entry, group if entry is own else ()))]
+    found = [(entry, at) for entry in candidates if (at := by_sense(entry))]
     return found if len(found) == 1 else []
 
 

@@ -15,7 +15,9 @@ from tests.format.passes import CORE, INDEX, LONG, NOTE, SHORT, TIDE, kept
 from tests.support import note
 
 ADDENDUM = (
-    note("kitchen", long=["[stated] worktop: “ash”"], short=["Tile order: here."], drop=["Electrician: booked."])
+    note(
+        "kitchen", long=["[corrected] worktop: “ash”"], short=["Tile order (now): here."], drop=["Electrician: booked."]
+    )
     + "\n## -> long | Slackwater\n\n- Café.\n\n## -> index | library\n\n- pointer: Plans · `1abc` · floor\n".encode()
 )
 SAVED = {

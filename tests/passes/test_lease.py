@@ -148,7 +148,7 @@ def test_the_log_keeps_the_last_thirty_passes_and_every_row_written_by_hand(memo
 
 
 def test_the_manifest_names_what_left_state_and_accounts_for_every_line(memory, watched):
-    watched().file("garden", short="Seeds: sown")
+    watched().file("garden", short="Seeds (now): sown")
     result = watched().absorb()
     path = memory / "absorbed" / f"pass-{result.pass_id}.md"
     assert "> - Seeds: ordered" in text(path)

@@ -119,7 +119,7 @@ def test_an_editors_note_is_enough_on_its_own_wherever_it_moves(record):
     text, _ = document.spliced(splices_for(1, document.lines, [notice]))
     for saved in (text, text.replace(" below is", "\n> below is").replace("“", '"').replace("”", '"')):
         moved = record_lines({3: (TIDE, Record(saved.split("\n")).items)})
-        assert [line.text for line in Facts(moved, ROUTING).superseded] == [f"- {BOILER}"]
+        assert [line.text for line in Facts(moved, ROUTING).ended] == [f"- {BOILER}"]
         assert len(moved) == 4
 
 

@@ -75,7 +75,7 @@ def test_the_same_value_and_a_late_value_correct_nothing():
 
 def test_a_correction_leaves_both_lines_a_note_above_the_earlier_and_a_row_in_the_log():
     with kept() as library:
-        library.absorb({NOTE: note("kitchen", long=["[stated] worktop (now): ash"])})
+        library.absorb({NOTE: note("kitchen", long=["[corrected] worktop: ash"])})
         text = library.text(LONG)
     order = [
         "> **Corrected 2026-11-01",
