@@ -233,7 +233,7 @@ def _ask(model: Model, offers: Mapping[Question, Mapping[str, Choice]], view: Vi
     class ProposedChoices(BaseModel):
         answers: list[ProposedChoice]
 
-    words = {}
+    words: dict[str, str] = {}
     for batch in _batches(offers, model.room - len(INSTRUCTIONS)):
         material = "\n\n".join([f"Today is {view.now.date()}.", *batch.values()])
         try:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from memlib.english.phrases import is_task
@@ -25,7 +26,7 @@ _MONTH_NAMES = (
     "november nov noviembre novembre novembro",
     "december dec dezember dez diciembre décembre dicembre dezembro",
 )
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+MONTH_NUMBERS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _DAY, _YEAR = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er)?", r"(?:,? (?:de )?(?P<year>\d{4}))?"
 _FORMS = (
     pattern(r"(?<![\w/-])(?P<year>\d{4})[-/年](?P<month>\d\d?)[-/月](?P<day>\d\d?)(?![\d-])"),
@@ -77,7 +78,7 @@ def named_days(text: str, said: date) -> list[NamedDay]:
 def _named_days(text: str, said: date) -> Iterator[NamedDay]:
     for form in _FORMS:
         for found in form.finditer(text):
-            month = int(found["month"]) if found["month"].isdigit() else _MONTHS.get(found["month"].lower())
+            month = int(found["month"]) if found["month"].isdigit() else MONTH_NUMBERS.get(found["month"].lower())
             years = [int(found["year"])] if found["year"] else range(said.year - 1, said.year + 2)
             for year in years if month else ():
                 with suppress(ValueError):
@@ -87,6 +88,7 @@ def _named_days(text: str, said: date) -> Iterator[NamedDay]:
                         break
 
 
+@lru_cache(maxsize=8192)
 def timing(item: str, said: date, today: date) -> Timing | None:
     """Return whether an item is coming up, overdue or past, or None where it names no day that it waits for."""
     text = own_text(item)[0][:LONGEST]

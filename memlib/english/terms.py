@@ -20,7 +20,7 @@ UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\
 """The ranges of Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which a space does not end every word."""
 _RARE_HAN = "\U00020000-\U0003ffff"
 _UNSPACED = pattern(f"([{UNSPACED_SCRIPTS}{_RARE_HAN}]+)")
-_STOP_WORDS = word_set(
+STOP_WORDS = word_set(
     """a about after all also am an and any are as at be been before being both but by can could d did didn do does
     doesn doing don done during each for from had has have having he her here hers him his how i if in into is isn it
     its just kind kinds ll m many me might more most much must my no nor not of on or other our out over re s she should
@@ -62,7 +62,7 @@ def indexed(text: str) -> list[str]:
 def sought(query: str) -> list[str]:
     """Return the terms that a query looks for. Its common words count only where it has no others."""
     words = words_of(query)
-    telling = [word for word in words if word not in _STOP_WORDS] or words
+    telling = [word for word in words if word not in STOP_WORDS] or words
     parts = (part for word in telling for part in (_pairs(word) if _is_run(word) else [word]))
     return list(dict.fromkeys(IRREGULAR_FORMS.get(part, part) for part in parts))[:MAX_TERMS]
 

@@ -10,16 +10,16 @@ from typing import Literal, NamedTuple
 from memlib.english.dates import named_days
 from memlib.english.terms import words_of
 from memlib.format.addendum import GENERAL
-from memlib.format.keys import spoken_name, stem, subject_key
+from memlib.format.keys import name_key, spoken_name, stem, subject_key
 from memlib.format.markdown import one_line
 from memlib.format.record import headline
 from memlib.format.references import reference
-from memlib.format.state import UNMATCHED_DROP
+from memlib.format.state import CARRY, UNMATCHED_DROP
 from memlib.format.times import LONG_AGO, local_day, zone_of
 from memlib.view.facts import agree
-from memlib.view.related import outdated_pairs, related
+from memlib.view.related import meant_items, outdated
 from memlib.view.routing import THE_USER
-from memlib.view.statements import Statement
+from memlib.view.statements import SHOWN_EARLIER, Statement
 from memlib.view.view import View
 
 QuestionKind = Literal[
@@ -41,6 +41,8 @@ _ORDINALS = ("first", "second", "third")
 _UNOWNED = frozenset(map(subject_key, (GENERAL, "preferences")))
 """The subjects under which memlib itself files what it cannot give to anybody else, and so may be the user's."""
 _VOWELS = dict.fromkeys(map(ord, "aeiouy"))
+MOST_CITED = 6
+"""How many earlier values the text of a question quotes. Its `lines` have all."""
 MOST_QUOTED = 300
 """How many characters of a line the text of a question quotes."""
 
@@ -75,6 +77,7 @@ class Question:
     """
 
     _fields = ("id", "kind", "subject", "text", "lines", "choices")
+    """What a result in JSON has of it."""
 
     def __init__(
         self, kind: QuestionKind, statements: Sequence[Statement], now: datetime, subjects: Sequence[str] = ()
@@ -94,7 +97,7 @@ class Question:
 
     @property
     def lines(self) -> list[QuotedLine]:
-        """The lines that it is about, the one in doubt first."""
+        """The lines that it is about, those in doubt first."""
         return [QuotedLine(each.ref, _words(each), each.subject, self._day(each)) for each in self.statements]
 
     @property
@@ -144,19 +147,23 @@ class Question:
             for word, item in zip(_ORDINALS, items, strict=False)
         }
         options["none"] = Choice("set the drop aside, and end no item", [report])
-        return f"{asks} Which item did it mean?", options
+        return f"{asks} {'Which item did it mean?' if items else 'No item is like it.'}", options
 
     def _on_two_values(self, old: Statement, new: Statement) -> tuple[str, dict[str, Choice]]:
-        opening = "The correction " if self.kind == "conflict" else ""
+        is_conflict = self.kind == "conflict"
+        opening = "The correction " if is_conflict else ""
         return f"{opening}{self._cite(old)} was followed by {self._cite(new)}. Which holds?", {
-            "both": Choice("keep both", keeps=[old, new]),
-            "latest": Choice("end the earlier one", [old], [new], new),
-            "earlier": Choice("end the latest one", [new], [old], old),
+            "both": Choice("keep both", keeps=[new if is_conflict else old]),
+            "latest": Choice("end the earlier one", [old], because=new),
+            "earlier": Choice("end the latest one", [new], because=old),
         }
 
     def _on_earlier_values(self, olds: Sequence[Statement], new: Statement) -> tuple[str, dict[str, Choice]]:
         earlier = "the earlier one" if len(olds) == 1 else f"the {len(olds)} earlier ones"
-        asks = f"{self._cite(new)} came after {' and '.join(map(self._cite, olds))}."
+        cited = [self._cite(old) for old in olds[:MOST_CITED]]
+        if len(olds) > MOST_CITED:
+            cited.append(f"{len(olds) - MOST_CITED} older values")
+        asks = f"{self._cite(new)} came after {' and '.join(cited)}."
         return f"{asks} Does it add to {earlier}, or take over?", {
             "both": Choice(f"keep {earlier} beside it", keeps=olds),
             "latest": Choice(f"end {earlier}", olds, because=new),
@@ -169,7 +176,7 @@ class Question:
             "earlier": "was followed by another value, which has gone since",
             "overdue": f"was due on {timing and timing.day}",
             "passed": f"names a day that has passed, {timing and timing.day}",
-            "unconfirmed": "has not been confirmed since that day",
+            "unconfirmed": "has not been confirmed since",
         }
         return f"{self._cite(old)} {doubts[self.kind]}. Does {'the first' if later else 'it'} still hold?", {
             "keep": Choice("it is still true or still open", keeps=[old]),
@@ -230,24 +237,25 @@ def _about_values(view: View) -> Iterator[Question]:
         elif each.earlier:
             yield Question("earlier", [*each.earlier, each], view.now)
         elif each.later:
-            yield Question("outdated", [each, each.later[0]], view.now)
+            yield Question("outdated", [each, *each.later[:SHOWN_EARLIER]], view.now)
         elif each.is_earlier:
             yield Question("earlier", [each], view.now)
 
 
 def _about_later_lines(view: View) -> Iterator[Question]:
-    for old, new in outdated_pairs(view.statements, view.core.routing, view.facts.answers):
+    for _, old, new in outdated(view.statements, view.core.routing, view.facts.answers):
         if not (old.earlier or old.disputed_by):
             yield Question("outdated", [old, new], view.now)
 
 
 def _about_drops(view: View) -> Iterator[Question]:
     """Ask which item was meant by each drop that matched nothing."""
+    reports = [each for each in view.statements if each.kind == "report"]
     items = [each for each in view.statements if each.kind == "item"]
-    for report in (each for each in view.statements if each.kind == "report"):
-        before = [each for each in items if each.time <= report.time]
-        if candidates := related([report], before, view.core.routing, len(_ORDINALS)):
-            yield Question("drop", [report, *candidates], view.now)
+    for report, candidates in meant_items(reports, items, view.core.routing) if reports else ():
+        # One that is not kept in state goes with the next pass, and needs no answer to do so.
+        if candidates or report.is_in_state:
+            yield Question("drop", [report, *candidates[: len(_ORDINALS)]], view.now)
 
 
 def _about_dates(view: View, days: int) -> Iterator[Question]:
@@ -256,10 +264,10 @@ def _about_dates(view: View, days: int) -> Iterator[Question]:
     items = (each for each in view.statements if each.kind == "item" and not (each.is_earlier or each.earlier))
     for item in sorted(items, key=lambda each: each.time):
         timing = item.timing(view.now)
-        if timing and timing.kind == "coming":
+        if item.text.startswith(CARRY) or (timing and timing.kind == "coming"):
             continue
         if timing and not _is_kept_after(item, timing.day, view):
-            yield Question(timing.kind, [item], view.now)
+            yield Question("overdue" if timing.kind == "overdue" else "passed", [item], view.now)
         elif item.time <= cut_off and not item.pinned:
             yield Question("unconfirmed", [item], view.now)
 
@@ -286,7 +294,8 @@ def _about_similar_keys(view: View, alike: Sequence[tuple[str, str]]) -> Iterato
     for group in (group for group in groups.values() if len(group) > 1):
         for old, new in pairwise(sorted(group, key=lambda each: each.time)):
             assert old.fact and new.fact
-            have_met = old.fact in view.facts.rivals(new.fact)
+            has_one_key = name_key(old.fact.key) == name_key(new.fact.key)
+            have_met = has_one_key and routing.same_owner(old.subject or GENERAL, new.subject or GENERAL)
             is_settled = new.fact.marker == "also" or answers.holds_despite(old.ref, new.time)
             if not (have_met or is_settled or agree(old.fact, new.fact)):
                 yield Question("similar", [old, new], view.now)

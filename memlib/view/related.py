@@ -1,28 +1,124 @@
-"""Which lines a later one may have finished or outdated. This only chooses what to ask: it never hides a line."""
+"""Which lines a later one may have finished or outdated. This only chooses what to ask: it never hides a line.
+
+There are two tests. `related` ranks lines by the rare words that they share with a note, and so depends on the rest of
+the library. `may_outdate` looks only at a fact and one later line, so every read comes to the same result.
+"""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from math import log
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from functools import cache, lru_cache, partial
+from heapq import nlargest
+from itertools import chain, islice, takewhile
+from math import fsum, sqrt
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
 
-from memlib.english.terms import sought
-from memlib.english.words import own_text
+from memlib.english.keywords import has_other_amount, keywords, quantities, specificity
+from memlib.english.labels import is_specific
+from memlib.english.terms import words_of
 from memlib.format.addendum import GENERAL
+from memlib.format.items import split_label, split_tag
 from memlib.format.keys import name_key
+from memlib.format.state import CARRY, UNMATCHED_DROP
+from memlib.format.times import LONG_AGO
 from memlib.view.answers import Answers
 from memlib.view.facts import Fact
-from memlib.view.routing import Routing
+from memlib.view.routing import THE_USER, Routing
+from memlib.view.slots import label_of
 
 if TYPE_CHECKING:
     from memlib.view.statements import Statement
 
-PREFIX = 5
+COMMON = 25
+"""A word or subject that more lines than this have in common says too little about two of them to be followed up."""
+CANDIDATES = 15
+"""How many statements are scored for one note."""
+NEWEST = 200
+"""How many of the newest lines are compared with all before them. Their receipts did that for the older ones."""
+
+# A score is in shared words: 1 is a long word that no third line has, within one subject.
+ENOUGH_TO_OFFER = 0.8
+ENOUGH_TO_ASK = 0.9
+"""A question costs its reader more than a line of a receipt does."""
+ENOUGH_FOR_A_DROP = 0.3
+"""A drop is known to be about some item, so the question is only which."""
+RARITY = 0.3
+"""The power of the number of other lines that have a word, by which its weight is divided."""
+IN_A_LABEL = 1.5
+INDIRECT = 0.5
+"""The factor for a word that is only a subject's name, or that stands elsewhere in the note."""
+ITEM = 1.1
+DUE_ITEM = 1.6
+"""The factor for an item whose day had come when the note was filed."""
+OTHER_AMOUNT = 1.5
+LINKED_SUBJECT = 0.7
+OTHER_SUBJECT = 0.5
+ONLY_ITEM = 0.6
+"""What is added for the only item of the note's subject. Several items share it."""
+UNSTATED = 0.45
+"""The factor for each side that is not the user's word, where the older line is in the record."""
+USUAL_LENGTH = 8
+"""How many keywords a line may have before its length counts against it."""
 
 
-def _terms(text: str) -> set[str]:
-    return {word[:PREFIX] for word in sought(own_text(text)[0])}
+class Match(NamedTuple):
+    """A statement, the later one that may have finished or outdated it, and how likely that is."""
+
+    score: float
+    old: Statement
+    new: Statement
+
+
+def related(new: Sequence[Statement], among: Sequence[Statement], routing: Routing, most: int = 5) -> list[Statement]:
+    """Return the statements that those of one new note may have finished or outdated, best first.
+
+    Left out are the note's own, and the values that are shown with those anyway.
+    """
+    if not new:
+        return []
+    own = {each.ref for statement in new for each in statement.with_values()}
+    title, said = keywords(new[0].title), _keywords_of(new)
+    others = [each for each in among if each.ref not in own]
+    matcher = _Matcher([*others, *new], routing, title | said)
+    matches = sorted(matcher.matches(new, lambda old: old.ref not in own, title), key=_rank)
+    likely = [match.old for match in matches if match.score >= ENOUGH_TO_OFFER]
+    named = (old for old in others if old.fact and not said.isdisjoint(lookup_words(old.fact)))
+    facts = [old for old in named if old.fact and any(may_outdate(old.fact, each, routing) for each in new)]
+    return list({old.ref: old for old in (*facts, *likely)}.values())[:most]
+
+
+def outdated(statements: Sequence[Statement], routing: Routing, answers: Answers) -> list[Match]:
+    """Return the unanswered matches between these statements and the newest among them, best first.
+
+    Titles are not used, since state does not keep them and a pass must not change the result.
+    """
+    # An answer renews an item's time, which does not make it news.
+    news = (new for new in statements if new.kind == "record" or (new.kind == "item" and new.ref not in answers.kept))
+    newest = nlargest(NEWEST, news, attrgetter("time"))
+    notes = defaultdict(list)
+    for each in sorted(newest, key=attrgetter("ref")):
+        notes[each.subject, each.time.replace(microsecond=0)].append(each)
+    matcher = _Matcher(statements, routing, _keywords_of(newest))
+    matches = (match for note in notes.values() for match in matcher.matches(note, partial(is_later, note[0])))
+    likely = (match for match in matches if match.score >= ENOUGH_TO_ASK)
+    return sorted((match for match in likely if not answers.holds_despite(match.old.ref, match.new.time)), key=_rank)
+
+
+def meant_items(
+    reports: Sequence[Statement], items: Sequence[Statement], routing: Routing
+) -> Iterator[tuple[Statement, list[Statement]]]:
+    """Yield each drop that matched nothing, with the items that it may have meant, best first."""
+    drops = [each._replace(text=each.text.removeprefix(UNMATCHED_DROP)) for each in reports]
+    matcher = _Matcher([*items, *drops], routing, _keywords_of(drops))
+    for report, drop in zip(reports, drops, strict=True):
+        matches = sorted(matcher.matches([drop], partial(_is_no_older, drop)), key=_rank)
+        yield report, [match.old for match in matches if match.score >= ENOUGH_FOR_A_DROP]
+
+
+def _is_no_older(new: Statement, old: Statement) -> bool:
+    return not is_later(old, new)
 
 
 def is_later(new: Statement, old: Statement) -> bool:
@@ -33,56 +129,224 @@ def is_later(new: Statement, old: Statement) -> bool:
     return new.time.replace(microsecond=0) > old.time.replace(microsecond=0)
 
 
-def related(new: Sequence[Statement], among: Sequence[Statement], routing: Routing, most: int = 5) -> list[Statement]:
-    """Return the statements that those of one new note may have finished or outdated, best first."""
-    own = {each.ref for statement in new for each in statement.with_values()}
-    olds = [(each, _terms(each.text)) for each in among if each.ref not in own]
-    counts = Counter(term for _, terms in olds for term in terms)
-    said = {term for each in new for term in _terms(each.text)}
-    scored = [(sum(log(1 + len(olds) / counts[term]) for term in terms & said), each) for each, terms in olds]
-    return [
-        each for score, each in sorted(scored, key=lambda pair: -pair[0])[:most] if score > 2 * log(1 + len(olds) / 2)
-    ]
+def _rank(match: Match) -> tuple[float, str, str]:
+    return -round(match.score, 6), match.old.ref, match.new.ref
 
 
-def outdated_pairs(
-    statements: Sequence[Statement], routing: Routing, answers: Answers
-) -> list[tuple[Statement, Statement]]:
-    """Return items and stated lines, each with the later line that may have finished or outdated it, best first."""
-    return []
+def _keywords_of(statements: Iterable[Statement]) -> frozenset[str]:
+    return frozenset().union(*(keywords(each.text) for each in statements))
+
+
+class _Matcher:
+    """Statements, ready to be found by their subject and by the keywords that are `sought`."""
+
+    def __init__(self, statements: Sequence[Statement], routing: Routing, sought: Set[str]) -> None:
+        self._statements, self._routing, self._same = statements, routing, cache(routing.same_owner)
+        words = [keywords(each.text) for each in statements]
+        counts = Counter(chain.from_iterable(words))
+        self._weights = {
+            word: specificity(word) / (counts[word] - 1 or 1) ** RARITY for word in sought if 0 < counts[word] <= COMMON
+        }
+        self._places: dict[str, list[int]] = defaultdict(list)
+        self._items: dict[str, list[int]] = defaultdict(list)
+        """By subject, the places of its items."""
+        rare = frozenset(self._weights)
+        for place, each in enumerate(statements):
+            for word in rare & words[place]:
+                self._places[word].append(place)
+            if each.kind == "item":
+                self._items[each.subject or GENERAL].append(place)
+
+    def matches(
+        self, note: Sequence[Statement], is_eligible: Callable[[Statement], bool], title: Set[str] = frozenset()
+    ) -> Iterator[Match]:
+        """Yield the eligible statements that have most in common with a note, each with the note's closest line."""
+        said = self._weights.keys() & (_keywords_of(note) | title)
+        for old in islice(filter(is_eligible, self._candidates(note, said)), CANDIDATES):
+            shared = said & keywords(old.text)
+            new = max(note, key=lambda each: self._sum(shared & keywords(each.text)))
+            yield Match(self._score(old, new, shared), old, new)
+
+    def _candidates(self, note: Sequence[Statement], said: Set[str]) -> Iterator[Statement]:
+        """Return the statements that share words or a subject with a note, by a rough count, the most first."""
+        totals: dict[int, float] = defaultdict(float)
+        for word in sorted(said):
+            weight = self._weights[word]
+            for place in self._places[word]:
+                totals[place] += weight
+        for subject in {each.subject or GENERAL for each in note}:
+            items = self._items.get(subject, ())
+            for place in items if len(items) <= COMMON else ():
+                totals[place] += self._share(subject)
+        ranked = (self._statements[place] for place in sorted(totals, key=totals.__getitem__, reverse=True))
+        return (old for old in ranked if old.kind != "report" and not old.text.startswith(CARRY))
+
+    def _sum(self, words: Iterable[str]) -> float:
+        return fsum(map(self._weights.__getitem__, words))
+
+    def _share(self, subject: str) -> float:
+        """Return what it counts that a note is about an item's subject: the less, the more items that has."""
+        return float(ONLY_ITEM / len(self._items[subject]) ** 0.75)
+
+    def _score(self, old: Statement, new: Statement, shared: Set[str]) -> float:
+        """Return how likely a new line is to end an old one, given the words that its note shares with that."""
+        ours, theirs = old.subject or GENERAL, new.subject or GENERAL
+        is_same = self._same(ours, theirs)
+        if _are_apart(old, new, is_same):
+            return 0
+        score = self._overlap(old, new, shared)
+        is_linked = is_same or self._are_linked(old, new)
+        if not is_same:
+            score *= LINKED_SUBJECT if is_linked else OTHER_SUBJECT
+        if old.kind != "item":
+            return score * _record_factor(old, new)
+        score += self._share(ours) if is_linked else 0
+        timing = old.timing(new.time) if new.time > LONG_AGO else None
+        is_due = timing and (timing.kind != "coming" or timing.day == new.time.date())
+        return score * (DUE_ITEM if is_due else ITEM)
+
+    def _overlap(self, old: Statement, new: Statement, shared: Set[str]) -> float:
+        """Add up the shared words. A long line has more of them by chance."""
+        said, labels = keywords(new.text), _label(old.text) | _label(new.text)
+        names = keywords(old.subject or "") | keywords(new.subject or "")
+        weights = []
+        for word in shared:
+            weight = self._weights[word] * (IN_A_LABEL if word in labels else 1)
+            if len(word) == 3 and word.islower() and word.upper() in old.text:
+                weight /= specificity(word)  # An abbreviation is short, but names a thing.
+            weights.append(weight if word in said and word not in names else weight * INDIRECT)
+        return fsum(weights) / sqrt(max(len(keywords(old.text)) / USUAL_LENGTH, 1))
+
+    def _are_linked(self, old: Statement, new: Statement) -> bool:
+        """Whether either line names the other's subject. Any subject may speak of the user's own facts."""
+        ours, theirs = keywords(old.subject or ""), keywords(new.subject or "")
+        is_the_users = old.fact and self._routing.owner(old.subject or GENERAL) == THE_USER
+        return bool(is_the_users or ours & theirs or ours & keywords(new.text) or theirs & keywords(old.text))
+
+
+def _record_factor(old: Statement, new: Statement) -> float:
+    """Return what the score for a line of the record is multiplied by.
+
+    Most of the record tells what happened, and stays true. What changes is what the user says, and amounts above all.
+    """
+    key = _label(old.text) if old.fact else None
+    names_key = key and key <= keywords(new.text)
+    factor = OTHER_AMOUNT if has_other_amount(new.text, quantities(old.text)) else 1
+    factor *= 1 if old.is_stated or old.fact else UNSTATED
+    return factor * (1 if new.is_stated or names_key else UNSTATED)
+
+
+def _are_apart(old: Statement, new: Statement, is_same_subject: bool) -> bool:
+    """Whether their keys or labels already say how two lines stand to each other, or that they are two things."""
+    if old.fact and new.fact:
+        return True
+    ours, theirs = _label(old.text), _label(new.text)
+    if ours and is_same_subject and old.kind == new.kind and label_of(old.text) == label_of(new.text):
+        return True
+    return bool(ours & theirs) and bool(_numbers(ours - theirs)) and bool(_numbers(theirs - ours))
+
+
+@lru_cache(maxsize=4096)
+def _label(text: str) -> frozenset[str]:
+    """Return the keywords of a line's key or label, unless that is only a kind of item, like `Open`."""
+    label = split_label(split_tag(text.partition("\n")[0])[1])[0]
+    return keywords(label) if label and is_specific(label) else frozenset()
+
+
+def _numbers(words: Set[str]) -> frozenset[str]:
+    return frozenset(word for word in words if word[0].isdigit())
+
+
+# A fact and one later line
+
+
+class _Topic(NamedTuple):
+    """The words and numbers by which a line without a fact's key is known to speak of that fact."""
+
+    key: frozenset[str]
+    """The keywords of its key."""
+    numbers: frozenset[str]
+    """Those of them that are numbers, which tell `room_2` from `room_3`."""
+    main: frozenset[str]
+    """The keyword of the key's longest word, which is most likely the thing itself: `ramipril` in `ramipril_dose`."""
+    measured: frozenset[str]
+    """The keywords before the value's quantity: `Ramipril` in `medicine: Ramipril 5 mg`."""
+    quantities: frozenset[tuple[str, str]]
+
+
+@lru_cache(maxsize=4096)
+def _topic(key: str, value: str) -> _Topic:
+    words, amounts = keywords(key), quantities(value)
+    numbers = _numbers(words)
+    longest = max((word for word in words_of(key) if keywords(word) - numbers), key=len, default="")
+    before = takewhile(lambda word: not any(map(str.isdigit, word)), value.split()) if amounts else ()
+    measured = frozenset(word for word in keywords(" ".join(before)) if len(word) > 3)
+    return _Topic(words, numbers, keywords(longest), measured, amounts)
 
 
 def lookup_words(fact: Fact) -> list[str]:
     """Return the beginnings of words, one of which is in every line that `may_outdate` a fact."""
-    return sorted(_terms(fact.key.replace("_", " ")))
+    topic = _topic(fact.key, fact.value)
+    return sorted(topic.numbers or topic.key | topic.measured)
 
 
 def may_outdate(fact: Fact, later: Statement, routing: Routing) -> bool:
-    """Whether a later line seems to give a fact another value without using its key. Needs no other line to tell."""
-    if later.fact and name_key(later.fact.key) == name_key(fact.key):
+    """Whether a later line seems to give a fact another value, or to end it, without using its key.
+
+    Under the fact's own subject the line has to name it. Under another it also has to give a value of the same sort.
+    """
+    topic, said = _topic(fact.key, fact.value), keywords(later.text)
+    if fact.marker == "no longer" or later.kind == "report" or not topic.numbers <= said:
         return False
-    words = sought(fact.key.replace("_", " "))
-    is_named = bool(words) and max(words, key=len)[:PREFIX] in _terms(later.text)
-    return is_named and routing.same_owner(fact.line.about or GENERAL, later.subject or GENERAL)
+    owner, subject = fact.line.about or GENERAL, later.subject or GENERAL
+    is_named = bool(topic.main) and topic.main <= said
+    is_changed = has_other_amount(later.text, topic.quantities)
+    if later.fact:
+        has_other_key = name_key(later.fact.key) != name_key(fact.key)
+        return has_other_key and is_changed and _is_same_thing(topic, _topic(later.fact.key, later.fact.value))
+    if routing.same_owner(owner, subject) or keywords(owner) & said:
+        if is_changed and said & (topic.key | topic.measured):
+            return True
+        return is_named and (later.is_stated or (later.kind == "record" and not keywords(fact.value) <= said))
+    if subject[0].isupper() and subject in later.text:
+        return False  # It says whom it is about.
+    if is_changed:
+        return is_named or bool(topic.measured & said)
+    return is_named and later.is_stated and bool(keywords(fact.value) & said)
+
+
+def _is_same_thing(one: _Topic, other: _Topic) -> bool:
+    """Whether two keys measure one thing, as `ramipril_dose`, `ramipril` and `medicine: Ramipril 5 mg` do."""
+    return bool((one.measured or one.main) & (other.measured or other.main)) and (
+        bool(one.measured or other.measured) or one.key <= other.key or other.key <= one.key
+    )
 
 
 def with_later(statements: Sequence[Statement], routing: Routing, answers: Answers) -> list[Statement]:
     """Return the statements, each fact with those among them that may outdate it and that nobody has answered for."""
-    by_term = defaultdict(list)
-    for each in statements:
-        for term in _terms(each.text):
-            by_term[term].append(each)
-    found = []
-    for old in statements:
-        if old.fact:
-            news = {each.ref: each for word in lookup_words(old.fact) for each in by_term[word]}.values()
-            later = [
-                new
-                for new in news
-                if is_later(new, old)
-                and may_outdate(old.fact, new, routing)
-                and not answers.holds_despite(old.ref, new.time)
-            ]
-            old = old._replace(later=tuple(sorted(later, key=lambda each: each.time, reverse=True)))
-        found.append(old)
-    return found
+    sought = {word for each in statements if each.fact for word in lookup_words(each.fact)}
+    if not sought:
+        return list(statements)
+    owner = cache(lambda subject: routing.owner(subject or GENERAL))
+    having: dict[tuple[str, object], list[Statement]] = defaultdict(list)
+    for each in sorted(statements, key=attrgetter("time")):
+        for word in sought & keywords(each.text):
+            having[word, None].append(each)
+            having[word, owner(each.subject)].append(each)
+
+    def later(old: Statement, fact: Fact) -> tuple[Statement, ...]:
+        lists = (having.get((word, whose), ()) for word in lookup_words(fact) for whose in (None, owner(old.subject)))
+        tried = {new.ref: new for found in lists for new in found[-COMMON:] if new.time >= old.time}
+        found = (new for new in tried.values() if is_later(new, old) and may_outdate(fact, new, routing))
+        unanswered = (new for new in found if not _is_answered(old, new, answers))
+        return tuple(sorted(unanswered, key=attrgetter("time", "ref"), reverse=True))
+
+    return [
+        each._replace(later=news) if each.fact and (news := later(each, each.fact)) else each for each in statements
+    ]
+
+
+def _is_answered(old: Statement, new: Statement, answers: Answers) -> bool:
+    """Whether somebody has said that a fact holds despite a later line, whose time another answer may have renewed."""
+    is_renewed = new.kind == "item" and answers.holds_despite(new.ref, new.time)
+    return answers.holds_despite(old.ref, new.time) or (is_renewed and old.ref in answers.kept)
