@@ -1,13 +1,16 @@
-"""Stored data keeps opening. `samples/format-1` is as that format's memlib left it, and must never be regenerated.
+"""Stored data keeps opening. The samples are as their format's memlib left them, and must never be regenerated.
 
-It has a pass, a second pass that was undone, and a third that was killed on another machine after its first write.
+format-1   a pass, a second that was undone, and a third that was killed on another machine after its first write
+format-2   markers, earlier values, a report, carried-up lines, answers, pins, a tombstone with references, a waiting note
 """
 
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
 from memlib import Library, MemlibError
+from memlib.clock import Clock
 from tests.support import SAMPLES, text
 
 
@@ -29,6 +32,43 @@ def test_a_library_of_format_1_is_read_finished_verified_and_undone(stored):
     library.undo()
     library.undo()
     assert (library.status().pending, "bed_height" in text(stored / "01-long-term.md")) == (3, False)
+
+
+@pytest.mark.parametrize("absorb", [False, True])
+def test_a_library_of_format_2_opens_whole(tmp_path, monkeypatch, absorb):
+    monkeypatch.setattr(Clock, "now", lambda _: datetime(2026, 3, 12, 9, 0, tzinfo=UTC))
+    library = Library.open(shutil.copytree(SAMPLES / "format-2" / "Memory", tmp_path / "Memory"))
+    if absorb:
+        assert len(library.absorb().absorbed) == 1
+    assert sorted((each.key, each.value, *each.earlier) for each in library.facts().facts) == [
+        ("address", "2 Dock Street"),
+        ("allergy", "eggs", "peanuts"),
+        ("allergy", "sesame"),
+        ("allergy", "walnuts"),
+        ("car", "a red estate"),
+        ("language", "Finnish"),
+        ("language", "Swedish"),
+        ("medicine", "ramipril"),
+    ]
+    statements = library._view().statements
+    assert [(each.kind, each.text + each.remarks()) for each in statements if each.subject == "boat"] == [
+        ("record", "- The mast was stepped in 2019"),
+        ("item", "- Defect: anchor light is dim (earlier, not withdrawn: bilge pump sticks)"),
+        ("item", "- Berth (now): number 30"),
+        ("item", "- Open: renew the licence by 2026-03-08"),
+        ("item", "- Sails: at the loft"),
+        ("report", "- Reported as resolved: Are the sails insured?"),
+        ("carried", "- [stated] Crew: Tom helps until 2026-03-05"),
+    ]
+    assert [each.text for each in statements if each.pinned] == [
+        "- [stated] allergy: sesame (always)",
+        "- Never ring (forgotten) after nine",
+        "- Open: renew the licence by 2026-03-08",
+    ]
+    assert not any("Finnish" in question.text for question in library.review().questions)
+    assert [len(each.references) for each in library._root().tombstones] == [1]
+    assert (library.doctor().findings, library.doctor().notices) == ([], [])
+    assert not library.upgrade(agree=True).changed
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ _LATER_STRUCTURE = pattern(
     | (?i:\(always\\?\))(?=[*_.!"”\ ]*(?:$|<!--|\(|below\ ))
     | (?<=[-*+]\ )earlier\ \\?\((?:{_DAY}|undated)\\?\): | (?<=[-*+]\ )Reported\ as\ resolved:
     | \[answer\\?\]\ (?:{"|".join(map(re.escape, get_args(Ruling)))}): | (?<=”\ )and(?=\ “)
-    | \(ref\ {REFERENCE}\)(?:,\ because\ of(?=\ “))?
+    | \(ref\ {REFERENCE}\)(?:,\ as\ of\ [\d:.TZ-]+)?(?:,\ because\ of(?=\ “))?
     | <!--\ (?:lapsed|ended)\ in(?=\ ) | \*\*Later\ value\ {_DAY}
     | below\ has\ a\ later\ value,\ in | which\ does\ not\ withdraw\ this\ one
     | below\ no\ longer\ has\ the\ value | and\ has\ ended(?=\ \()""",

@@ -204,6 +204,17 @@ def test_a_models_text_becomes_neither_stated_nor_structure(server, memory):
     assert not library.search("Celsius", stated=True)
 
 
+@pytest.mark.parametrize(
+    "form",
+    ["Temperatures (now): Celsius", "Prefers: temperatures (no longer): Celsius", "Temperatures in Celsius (always)"],
+)
+def test_a_finding_is_never_a_fact_a_marker_or_a_pin(server, form):
+    server.script, library = [{"findings": [CELSIUS | {"text": form}]}], Library.open()
+    [finding] = library.reflect().kept
+    assert ":" not in finding.text and "(always)" not in finding.text
+    assert library.facts().facts == []
+
+
 def test_reflect_sends_no_secret_no_old_episode_and_no_more_than_fits(server, add):
     add("Logged in. The password is hunter2!x")
     add("Ancient history.", 50)

@@ -148,6 +148,11 @@ def test_answers_survive_a_forget_that_was_killed_between_the_record_and_the_not
     assert shown(library) == ["- Never ring (forgotten) at night PINNED"]
 
 
+def is_no_prose(line):
+    """Titles and the probe's lines are text like any other."""
+    return not line.startswith("#") and "Probed" not in line
+
+
 def test_memlibs_own_words_are_not_forgotten(library, file, memory):
     file(long=["[stated] pet: cat (always)", "[stated] car: blue"], short=["Van: booked", "[stated] Shed: locked"])
     file(long=["[stated] pet (also): dog", "[stated] car: red", "[stated] town (now): York"], short="Van: paid")
@@ -161,7 +166,7 @@ def test_memlibs_own_words_are_not_forgotten(library, file, memory):
     ] == []
     own = "also|no longer|always|earlier|answer|pinned|ref|Later value|withdraw|resolved|ended|2026-11-03"
     for words in [*own.split("|"), ref]:
-        assert [each.text for each in library.forget(text=words).places if "Probed" not in each.text] == [], words
+        assert [each.text for each in library.forget(text=words).places if is_no_prose(each.text)] == [], words
     library.forget(text="now", agree=True)
     assert shown(library) == before[0]
 
