@@ -1,7 +1,7 @@
 """Stored data keeps opening. The samples are as their format's memlib left them, and must never be regenerated.
 
 format-1   a pass, a second that was undone, and a third that was killed on another machine after its first write
-format-2   markers, earlier values, a report, carried-up lines, answers, pins, a tombstone with references, a waiting note
+format-2   markers, earlier values, a report, carried-up lines, answers, pins, a tombstone and a waiting note
 """
 
 import shutil
