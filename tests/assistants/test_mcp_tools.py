@@ -18,6 +18,7 @@ from memlib.assistants import pages
 from memlib.assistants.mcp.server import build_server
 from memlib.commands import repeats
 from memlib.format.names import addendum_name
+from memlib.templates import EXAMPLE
 from tests.emulators.services import EMULATORS
 from tests.support import note, text, tree
 
@@ -46,15 +47,17 @@ def addenda(memory):
 async def test_the_tools_are_few_short_and_hinted():
     async with Client(build_server(None)) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-    assert len(tools) <= 10
+    assert len(tools) <= 12
     assert len(json.dumps([[tool.name, tool.description, tool.input_schema] for tool in tools.values()])) < 8000
     assert max(len(tool.description.encode()) for tool in tools.values()) < 2000
     hints = {name: (tool.annotations.read_only_hint, tool.annotations.destructive_hint) for name, tool in tools.items()}
     assert (hints.pop("memory_file"), hints.pop("memory_absorb")) == ((False, False), (False, True))
     assert hints.pop("memory_forget") == (False, True)
-    assert hints.pop("memory_correct") == hints.pop("memory_rewrite") == (False, False)
+    assert hints.pop("memory_correct") == hints.pop("memory_rewrite") == hints.pop("memory_review") == (False, False)
     assert set(hints.values()) == {(True, False)}
-    assert all(rule in tools["memory_file"].description for rule in ("[stated]", "[inferred]", "Library first"))
+    assert all(
+        rule in tools["memory_file"].description for rule in ("[stated]", "[inferred]", "Library first", EXAMPLE)
+    )
 
 
 async def test_read_only_neither_offers_nor_runs_a_writing_tool(memory):
@@ -218,10 +221,10 @@ def test_pieces_of_any_text_fit_and_rejoin(whole, size):
 async def test_search_gives_places_marks_old_values_and_shares_its_room(library):
     library.file("garden", long="[stated] bed_height: 45 cm")
     library.absorb()
-    library.file("garden", long=["[stated] bed_height: 60 cm", "bed height " * 6000])
+    library.file("garden", long=["[stated] bed_height (now): 60 cm", "bed height " * 6000])
     found = await call("search", query="bed height")
     assert re.search(r"01-long-term.md line \d+, garden, .*superseded:\n.*45 cm", found)
-    assert re.search(r"mem-\S+ line \d+, garden, [\d-]+:\n.*60 cm", found) and "[…]" in found
+    assert re.search(r"mem-\S+ line \d+, garden, [\d-]+, ref \w{6}:\n.*60 cm", found) and "[…]" in found
     assert (await call("search", query="bed height", limit=1)).count(" line ") == 1
     assert "Nothing matches" in await call("search", query='"zebra')
 
@@ -252,3 +255,40 @@ async def test_prompts_carry_the_users_words_and_name_a_tool():
         [message] = (await client.get_prompt("remember", {"text": "I like {braces}"})).messages
         assert "memory_file" in message.content.text and message.content.text.endswith("I like {braces}")
         assert "memory_absorb" in (await client.get_prompt("absorb")).messages[0].content.text
+
+
+async def test_a_second_value_is_reported_shown_and_settled_by_an_answer(memory):
+    assert "\n" not in await call("file", subject="son", long="[stated] allergy: peanuts")
+    receipt = await call("file", subject="son", long="[stated] allergy: kiwi")
+    assert receipt.startswith("Saved") and "peanuts" in receipt and "(also)" in receipt
+    found = await call("search", query="peanuts")
+    assert "peanuts (an earlier value, not withdrawn)" in found and "superseded" not in found
+    assert "kiwi (earlier, not withdrawn: peanuts)" in await call("context", subject="son")
+
+    [id] = re.findall(r"^(q\w+):", await call("review"), re.MULTILINE)
+    assert "Choose one of" in await call("review", answers={id: "maybe"}, fails=True)
+    assert len(addenda(memory)) == 2
+    assert (await call("review", answers=json.dumps({id: "both"}))).startswith("Saved")
+    assert await call("review") == "No question is open."
+    assert sorted(fact.value for fact in Library.open().facts().facts) == ["kiwi", "peanuts"]
+
+
+async def test_the_call_that_a_receipt_names_settles_what_it_offers(library):
+    await call("file", subject="mother", long="[stated] ramipril_dose: 7.5 mg")
+    receipt = await call("file", subject="mother", long='[stated] "Her Ramipril is back to 5 mg"')
+    [ref] = re.findall(r"^  (\w{6})  .*7\.5 mg", receipt, re.MULTILINE)
+    assert "Call memory_file with drop" in receipt
+    await call("file", drop=[ref])
+    assert "7.5" not in await call("context")
+
+    [ref] = re.findall(r"ref (\w{6})", await call("context", subject="mother"))
+    await call("file", pin=[ref])
+    assert [statement.pinned for statement in library._view().with_reference(ref)] == [True]
+    assert "needs a subject" in await call("file", long="a line of no subject", fails=True)
+
+
+async def test_many_questions_come_a_page_at_a_time(library):
+    for value in ("old", "new"):
+        library.file("shed", long=[f"[stated] tool_{number}: {value} {'x' * 80}" for number in range(60)])
+    listed = await call("review")
+    assert listed.startswith("60 questions are open.") and "More follow" in listed

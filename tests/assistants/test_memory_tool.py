@@ -32,7 +32,8 @@ def test_writes_become_addenda_under_the_subject_of_the_path(memory, library):
     assert [("writer: agent" in text(path)) for path in memory.glob("mem-*")] == [True] * 3
     assert core.items() <= tree(memory).items()
     context = call("view", "/memories/context.md")
-    assert "60 cm (garden" in context and "delivered" in context and "45 cm" not in context and "placed" not in context
+    assert "bed_height: 60 cm" in context and "45 cm" not in context
+    assert "Timber order: delivered (earlier, not withdrawn: placed" in context
     assert library.absorb().items == {"garden": 1}
 
 
