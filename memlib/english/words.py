@@ -168,7 +168,7 @@ def named_values(values: Sequence[str], words: str) -> list[int]:
     for wanted in (said, without_remark):
         if exact := [at for at, value in enumerate(values) if wanted and stems(value) == wanted]:
             return exact
-    partly = [at for at, value in enumerate(values) if without_remark and _name_in(value) == without_remark]
+    partly = [at for at, value in enumerate(values) if _name_in(value) == (without_remark or said)]
     return partly if len(partly) == 1 else []
 
 

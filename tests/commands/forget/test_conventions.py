@@ -96,7 +96,7 @@ def test_an_item_and_its_earlier_values_are_forgotten_one_by_one(library, file, 
 
 @waiting_or_absorbed
 def test_what_a_marker_ended_stays_ended(library, file, absorb):
-    file(long=["[stated] address: 9 Mill Lane", "[stated] medicine: metformin twice daily"])
+    file(long=["[stated] address: 9 Mill Lane", "[stated] medicine: metformin 500 mg"])
     file(long=["[stated] address (now): 2 Dock Street", "[stated] medicine (no longer): metformin"])
     if absorb:
         library.absorb()
