@@ -6,7 +6,6 @@ indexed lines, so that the record is not parsed.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
-from datetime import datetime
 from functools import cache, cached_property
 
 from memlib.commands.search.database import Database, IndexedItem
@@ -24,6 +23,7 @@ from memlib.view.lines import Line, combined
 from memlib.view.routing import Routing
 from memlib.view.slots import is_one_of_many
 from memlib.view.statements import Statement, record_statements
+from memlib.view.view import View
 
 _IN_STATE = ("state", "carried", "retired", "drop")
 _LOGGED = "a row of the Corrections Log, which records a change and not what holds today"
@@ -79,9 +79,9 @@ class KeyLines:
 class Currency:
     """Says of indexed items what the view says of them."""
 
-    def __init__(self, database: Database, routing: Routing, now: datetime) -> None:
-        self._database, self._routing, self._now = database, routing, now
-        self._verdicts = Verdicts(database, routing)
+    def __init__(self, database: Database, view: View) -> None:
+        self._database, self._routing, self._now = database, view.core.routing, view.now
+        self._verdicts = Verdicts(database, view)
         self._with_key = cache(self._read_key)
         self._lines_of_key = cache(self._judge_key)
         self._live_copy = cache(self._find_live_copy)
@@ -126,7 +126,7 @@ class Currency:
         if item.is_line and (copy := self._live_copy(item)) and (peers := self._peers(copy)):
             return peers.shown_with.get(copy, item)
         statement = self.statement(item) if item.kind in _IN_STATE else None
-        if statement and statement.is_earlier and item.key and (ref := self._verdicts.successors.get(statement.ref)):
+        if statement and statement.is_earlier and item.key and (ref := self._verdicts.successor_of(statement)):
             return next((each for each in reversed(self._with_key(item.key)) if self.reference(each) == ref), item)
         return item
 
@@ -186,7 +186,7 @@ class Currency:
         """Whether an item says something by itself, and is not a waiting one that an open pass has put into state."""
         if item.kind not in _IN_STATE:
             return True
-        if quoted_heading(item.text) or (item.place == "waiting" and item.digest in self._verdicts.already_in_state):
+        if quoted_heading(item.text) or self._verdicts.is_in_state_already(item):
             return False
         return not _is_structure(item.text) or bool(self.statement(item))
 

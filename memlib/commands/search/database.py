@@ -1,12 +1,14 @@
 """The index's SQLite file. It is derived from the library, so any fault in it is cured by building it anew."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from datetime import date, datetime, tzinfo
 from functools import cache
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
+from zlib import crc32
 
 from memlib.commands.search.passages import Kind, Passage, PassageItem
 from memlib.english.terms import indexed
@@ -41,7 +43,7 @@ CREATE INDEX passages_by_digest ON passages (digest);
 CREATE TABLE items (
     id INTEGER PRIMARY KEY, passage INTEGER, offset INTEGER, text TEXT, heading TEXT, noted TEXT, key TEXT);
 CREATE INDEX items_by_key ON items (key) WHERE key IS NOT NULL;
-CREATE TABLE verdicts (version TEXT, json BLOB, checksum INTEGER);
+CREATE TABLE verdicts (name TEXT PRIMARY KEY, version TEXT, json BLOB, checksum INTEGER);
 CREATE VIRTUAL TABLE terms USING fts5 (
     text, about, content='', columnsize=0, tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
 PRAGMA user_version = {VERSION};
@@ -133,6 +135,8 @@ class Database:
         for id in (id for left in old.values() for id, _ in left):
             self._remove(id)
         self.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (key, name, place, version))
+        if place != "archive":
+            self.sql.execute("DELETE FROM verdicts")  # They may quote a line that has just gone.
 
     def forget(self, key: str) -> None:
         """Take a file and its items out of the index."""
@@ -216,6 +220,21 @@ class Database:
     def answers(self) -> list[IndexedItem]:
         """Return the answers about lines, in the record and in the waiting addenda."""
         return list(self._items(f"items.key GLOB 'answer *' AND +items.id < {HISTORY}"))
+
+    def kept(self, name: str, version: str, judge: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """Return the verdicts that are kept under a name and version, or else call `judge` and keep its result.
+
+        Raises `sqlite3.DatabaseError` if they are damaged.
+        """
+        query = "SELECT CAST(json AS BLOB), checksum FROM verdicts WHERE name = ? AND version = ?"
+        if row := self.sql.execute(query, (name, version)).fetchone():
+            if crc32(row[0] or b"") != row[1]:
+                raise sqlite3.DatabaseError("the verdicts are damaged")
+            return dict(json.loads(row[0]))
+        verdicts = judge()
+        data = json.dumps(verdicts).encode()
+        self.sql.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?)", (name, version, data, crc32(data)))
+        return verdicts
 
     def _items(self, condition: str, *values: object) -> Iterator[IndexedItem]:
         for row in self.sql.execute(f"{_ITEMS} WHERE {condition}", values):

@@ -25,7 +25,7 @@ from memlib.format.items import without_bullet
 from memlib.format.keys import stem
 from memlib.format.markdown import one_line
 from memlib.format.patterns import pattern
-from memlib.view.core import Core
+from memlib.view.view import View
 
 HEADING = "## Recalled from the user's memory library\n"
 CANDIDATES = 240
@@ -55,12 +55,12 @@ def recall(searcher: Searcher, prompt: str, hits: int, characters: int) -> str:
     if not asked:
         return ""
 
-    def find(database: Database, core: Core) -> str:
-        terms = _terms(database, asked, searcher.zone)
+    def find(database: Database, view: View) -> str:
+        terms = _terms(database, asked, view.zone)
         relevant = _relevant(database, asked, terms, _names(prompt[:20_000]))
         if not relevant:
             return ""
-        currency = Currency(database, core.routing, searcher.now)
+        currency = Currency(database, view)
         current = [
             each for each in currency.arrange(relevant, 3 * hits + 30, None) if not currency.has_ended(each.item)
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,8 +17,8 @@ from memlib.format.items import Origin, is_stated, split_tag
 from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.times import local_day, zone_of
 from memlib.local import folders
-from memlib.view.core import Core
 from memlib.view.root import Root, local_copy
+from memlib.view.routing import Routing
 from memlib.view.view import View
 
 if TYPE_CHECKING:
@@ -76,15 +76,15 @@ class Searcher:
     """Searches one library. `notices` says what could not be searched."""
 
     def __init__(self, root: Root, name: str, home: Path, now: datetime, config: Config | None = None) -> None:
-        self._root, self._name, self._config = root, name, config
-        self.now, self.zone = now, zone_of(now)
+        self._root, self._name, self._now, self._config = root, name, now, config
+        self._zone = zone_of(now)
         self.folder = folders.SEARCH_INDEX.for_library(root.store.location, home)
         self._vectors, self._models = self.folder / "vectors", folders.MODELS.path(home)
         self.notices: list[str] = []
 
     def with_index(
         self,
-        use: Callable[[Database, Core], T],
+        use: Callable[[Database, View], T],
         *,
         history: bool = False,
         anew: bool = False,
@@ -93,13 +93,13 @@ class Searcher:
         """Run `use` on an index that is up to date. The files are read under its lock, so it never goes backwards."""
 
         def update_and_use(database: Database) -> T:
-            view = View(self._root, self.now)
+            view = View(self._root, self._now)
             update = IndexUpdate(database, view, progress)
             update.run(history=history)
             self.notices = update.notices
             if offline := self._root.store.offline:
                 self.notices.append(f"The store cannot be reached, so {local_copy(offline)} was searched.")
-            return use(database, view.core)
+            return use(database, view)
 
         return with_database(self.folder, update_and_use, anew=anew)
 
@@ -107,16 +107,16 @@ class Searcher:
         """Return up to `limit` hits, best first."""
         nearness, notices = self._nearness(query, filters.history)
 
-        def find(database: Database, core: Core) -> list[Hit]:
-            allowed = _allowed(database, core, filters, self.zone)
-            terms = look_up(database, query, self.zone, history=filters.history)
+        def find(database: Database, view: View) -> list[Hit]:
+            allowed = _allowed(database, view, filters)
+            terms = look_up(database, query, self._zone, history=filters.history)
             ranked = rank(database, query, terms, allowed, limit)
             if nearness:
                 from memlib.commands.search.embeddings.fusion import fuse
 
                 ranked = fuse(database, query, ranked, nearness, allowed, limit, history=filters.history)
             wanted = [each for each in ranked if each.item.kind != "probe" or filters.asks_for_probes]
-            currency = Currency(database, core.routing, self.now)
+            currency = Currency(database, view)
             return [self.hit(each, currency) for each in currency.arrange(wanted, limit, allowed)]
 
         hits = self.with_index(find, history=filters.history)
@@ -133,8 +133,8 @@ class Searcher:
         from memlib.commands.search.embeddings.fusion import topic_of
         from memlib.commands.search.embeddings.meaning import IndexedLines, MeaningSearch, lines_of
 
-        def read(database: Database, _: Core) -> tuple[IndexedLines, str]:
-            ranked = rank(database, query, look_up(database, query, self.zone, history=history), None, 1)
+        def read(database: Database, _: View) -> tuple[IndexedLines, str]:
+            ranked = rank(database, query, look_up(database, query, self._zone, history=history), None, 1)
             return lines_of(database), topic_of(query, ranked)
 
         lines, topic = self.with_index(read, history=history)
@@ -144,7 +144,7 @@ class Searcher:
     def hit(self, ranked: RankedItem, currency: Currency) -> Hit:
         """Turn a ranked item into a hit."""
         item, statement = ranked.item, currency.statement(ranked.item)
-        day, is_earlier = local_day(item.time, self.zone), bool(statement and statement.is_earlier)
+        day, is_earlier = local_day(item.time, self._zone), bool(statement and statement.is_earlier)
         return Hit(
             text=item.text,
             file=item.file,
@@ -204,27 +204,27 @@ def _embeds(config: Config) -> bool:
     return config.get("embeddings.provider") not in ("off", "")
 
 
-def _allowed(database: Database, core: Core, filters: Filters, zone: tzinfo | None) -> set[int] | None:
+def _allowed(database: Database, view: View, filters: Filters) -> set[int] | None:
     """Return the IDs of the items that pass the filters, or None where no filter is set."""
     passing: list[set[int]] = []
     if filters.subject:
-        passing.append(_about(database, core, filters.subject))
+        passing.append(_about(database, view.core.routing, filters.subject))
     if filters.since or filters.until:
         since, until = filters.since or date.min, filters.until or date.max
-        passing.append({id for ids, day in database.days(zone) if since <= day <= until for id in ids})
+        passing.append({id for ids, day in database.days(view.zone) if since <= day <= until for id in ids})
     if filters.stated:
         query = "SELECT id, text FROM items WHERE text LIKE '%stated%' OR text LIKE '%corrected%'"
         passing.append({id for id, text in database.sql.execute(query) if is_stated(text)})
     return set.intersection(*passing) if passing else None
 
 
-def _about(database: Database, core: Core, subject: str) -> set[int]:
+def _about(database: Database, routing: Routing, subject: str) -> set[int]:
     """Return the IDs of a subject's items, with those under the sub-headings of its state."""
     query = "SELECT id, size, coalesce(subject, standing, CASE title WHEN ? THEN title END, ''), kind FROM passages"
     found: set[int] = set()
     for id, size, name, kind in database.sql.execute(query, (ARCHITECTURE,)):
         names = subject_names(name) if kind == "state" else {name}
-        if any(core.routing.same_subject(each, subject) for each in names):
+        if any(routing.same_subject(each, subject) for each in names):
             found.update(range(id, id + size))
     return found
 
@@ -280,24 +280,24 @@ class CachedSearcher(Searcher):
 
     def __init__(self, root: Root, name: str, home: Path, now: datetime, config: Config) -> None:
         super().__init__(root, name, home, now, config)
-        self._updated: dict[bool, tuple[object, Core, list[str]]] = {}
+        self._updated: dict[bool, tuple[object, View, list[str]]] = {}
 
     def with_index(
         self,
-        use: Callable[[Database, Core], T],
+        use: Callable[[Database, View], T],
         *,
         history: bool = False,
         anew: bool = False,
         progress: Progress | None = None,
     ) -> T:
         def as_it_is(database: Database) -> list[T]:
-            last, core, notices = self._updated[history]
+            last, view, notices = self._updated[history]
             self.notices = [*notices]
-            return [use(database, core)] if last == _last_item(database) else []
+            return [use(database, view)] if last == _last_item(database) else []
 
-        def after_update(database: Database, core: Core) -> T:
-            self._updated[history] = _last_item(database), core, [*self.notices]
-            return use(database, core)
+        def after_update(database: Database, view: View) -> T:
+            self._updated[history] = _last_item(database), view, [*self.notices]
+            return use(database, view)
 
         if history in self._updated and not anew and (found := with_database(self.folder, as_it_is)):
             return found[0]

@@ -8,7 +8,6 @@ from memlib.backends.store import Content, Entry, read_all
 from memlib.commands.search import passages
 from memlib.commands.search.database import Database
 from memlib.commands.search.passages import Passage
-from memlib.commands.search.verdicts import keep_verdicts
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.encoding import NotText, read_text
 from memlib.format.episode import episode_label, read_episode
@@ -36,7 +35,6 @@ class IndexUpdate:
         """Index whatever has changed. With `history`, in the archive too."""
         self._core_files()
         self._waiting()
-        keep_verdicts(self._database, self._view)
         self._listed("episode", [(entry, EPISODES) for entry in live_episodes(self._view.root)], MAX_NOTE_BYTES)
         if history:
             self._archive()
