@@ -5,8 +5,10 @@ indexed lines, so that the record is not parsed.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cache, cached_property
+from itertools import islice
+from operator import attrgetter
 
 from memlib.commands.search.database import Database, IndexedItem
 from memlib.commands.search.ranking import ASIDE, SUPERSEDED, RankedItem
@@ -20,10 +22,14 @@ from memlib.format.state import is_only_a_date, quoted_heading
 from memlib.view.answers import Answers
 from memlib.view.facts import Fact, Facts, agree, fact_in
 from memlib.view.lines import Line, combined
+from memlib.view.related import lookup_words, with_later
 from memlib.view.routing import Routing
 from memlib.view.slots import is_one_of_many
 from memlib.view.statements import Statement, record_statements
 from memlib.view.view import View
+
+TRIED = 40
+"""How many of the newest lines with a word are offered to the view as ones that may outdate a fact."""
 
 _IN_STATE = ("state", "carried", "retired", "drop")
 _LOGGED = "a row of the Corrections Log, which records a change and not what holds today"
@@ -83,6 +89,8 @@ class Currency:
         self._database, self._routing, self._now = database, view.core.routing, view.now
         self._verdicts = Verdicts(database, view)
         self._with_key = cache(self._read_key)
+        self._with_word = cache(self._read_word)
+        self._same_owner = cache(self._routing.same_owner)
         self._lines_of_key = cache(self._judge_key)
         self._live_copy = cache(self._find_live_copy)
         self.statement = cache(self._statement)
@@ -134,14 +142,24 @@ class Currency:
         """Return the later lines that may outdate a fact."""
         if not statement.fact or self.lead(item) != item:
             return ()
-        from memlib.view.related import lookup_words, with_later
+        candidates: dict[str, Statement] = {}
+        for word in lookup_words(statement.fact):
+            # An answer may have renewed a state item since it was written.
+            found = [each for each in self._with_word(word) if not each.is_line or each.time >= statement.time]
+            own = [each for each in found if self._same_owner(each.subject or "", statement.subject or "")]
+            candidates |= {each.ref: each for items in (found, own) for each in islice(self._leads(items), TRIED)}
+        candidates.pop(statement.ref, None)
+        answers = Answers(self._answers_about([statement.ref, *candidates]))
+        return with_later([statement, *candidates.values()], self._routing, answers)[0].later
 
-        found = self._database.with_beginning(lookup_words(statement.fact))
-        found = [each for each in found if each.kind in _IN_STATE or (each.is_line and each.time >= statement.time)]
-        leads = [each for each in found if self.lead(each) == each]
-        others = {other.ref: other for other in map(self.statement, leads) if other and other.ref != statement.ref}
-        answers = Answers(each.as_line() for each in self._answers.get(f"answer {statement.ref}", ()))
-        return with_later([statement, *others.values()], self._routing, answers)[0].later
+    def _read_word(self, beginning: str) -> list[IndexedItem]:
+        """Return the lines and state items that have a word with this beginning, newest first."""
+        found = (each for each in self._database.with_beginning(beginning) if each.is_line or each.kind in _IN_STATE)
+        return sorted(found, key=attrgetter("time"), reverse=True)
+
+    def _leads(self, items: Sequence[IndexedItem]) -> Iterator[Statement]:
+        """Yield what is current of these items, other than the values that are shown with another."""
+        return (statement for item in items if (statement := self.statement(item)) and self.lead(item) == item)
 
     def _statement(self, item: IndexedItem) -> Statement | None:
         if item.kind in _IN_STATE:
@@ -254,11 +272,14 @@ class Currency:
         """Ask for the verdicts on these lines, given the answers about them."""
         every = [item.as_line() for item in sorted(items, key=_in_order)]
         lines = combined([line for line in every if not line.waiting], (line for line in every if line.waiting))
-        refs = {line.ref for line in lines} if self._answers else set()
-        answers = sorted((item for ref in refs for item in self._answers.get(f"answer {ref}", ())), key=_in_order)
+        answers = self._answers_about(line.ref for line in lines) if self._answers else []
         claimed = {line for line in lines if identity_of(line) in self._verdicts.claimed}
-        facts = Facts([*lines, *(item.as_line() for item in answers)], self._routing, claimed, self._now.date())
+        facts = Facts([*lines, *answers], self._routing, claimed, self._now.date())
         return KeyLines(items, facts, lines, self._routing)
+
+    def _answers_about(self, refs: Iterable[str]) -> list[Line]:
+        found = (item for ref in set(refs) for item in self._answers.get(f"answer {ref}", ()))
+        return [item.as_line() for item in sorted(found, key=_in_order)]
 
     @cached_property
     def _answers(self) -> dict[str | None, list[IndexedItem]]:

@@ -173,16 +173,17 @@ class Database:
         found = self.sql.execute(query, (f'{column}:"{term}"', 2**62 if history else HISTORY)).fetchone()[0]
         return set(map(int, found.split(","))) if found else set()
 
-    def with_beginning(self, beginnings: Iterable[str]) -> list[IndexedItem]:
-        """Return the items outside the archive that have a word with one of these beginnings, and a few others.
+    def with_beginning(self, beginning: str) -> list[IndexedItem]:
+        """Return the items outside the archive that have this number or a word that begins so, and a few others.
 
         The index has only a word's stem, which may be shorter than the beginning: `run` for `running`.
         """
-        terms = [f'"{each}"*' for each in beginnings]
-        stems = (term[1:end] for term in terms for end in range(3, len(term) - 2))
-        terms += [f'"{stem}{ending}"' for stem in stems for ending in ("", "e", "i")]
+        terms = [f'"{beginning}"']
+        if not beginning[:1].isdigit():
+            stems = (beginning[:end] for end in range(2, len(beginning)))
+            terms = [f'"{beginning}"*', *(f'"{stem}{ending}"' for stem in stems for ending in ("", "e", "i"))]
         holders = f"SELECT rowid FROM terms WHERE terms MATCH ? AND rowid < {HISTORY}"
-        return list(self._items(f"items.id IN ({holders})", f"text:({' OR '.join(terms)})")) if terms else []
+        return list(self._items(f"items.id IN ({holders})", f"text:({' OR '.join(terms)})"))
 
     def count(self, *, history: bool) -> int:
         """Count the items, with `history` those of the archive too."""
