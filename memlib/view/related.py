@@ -101,9 +101,14 @@ def outdated(statements: Sequence[Statement], routing: Routing, answers: Answers
     for each in sorted(newest, key=attrgetter("ref")):
         notes[each.subject, each.time.replace(microsecond=0)].append(each)
     matcher = _Matcher(statements, routing, _keywords_of(newest))
-    matches = (match for note in notes.values() for match in matcher.matches(note, partial(is_later, note[0])))
+    matches = (match for note in notes.values() for match in matcher.matches(note, partial(_is_worth_asking, note[0])))
     likely = (match for match in matches if match.score >= ENOUGH_TO_ASK)
     return sorted((match for match in likely if not answers.holds_despite(match.old.ref, match.new.time)), key=_rank)
+
+
+def _is_worth_asking(new: Statement, old: Statement) -> bool:
+    """Whether an older statement is state, a fact or the user's word. The rest of the record tells what happened."""
+    return is_later(new, old) and (old.kind == "item" or bool(old.fact) or old.is_stated)
 
 
 def meant_items(
