@@ -100,6 +100,8 @@ def test_an_old_line_is_shown_with_the_latest_and_a_mark_for_those_between(life)
         life.file("father", long=f"[stated] At visit {number} the doctor changed the dose once again")
     life.file("father", long="[stated] He takes none of it any more")
     life.chatter(HOBBIES, 2)
+    while questions := life.library.review().questions:  # They would take a part of the budget.
+        life.library.answer({question.id: "keep" for question in questions})
     for budget in 2000, 4000:
         shown = section(life.context(budget), "father")
         assert re.search(r"5 mg.*\n\[\d+ more\]\n.*none of it", shown, re.DOTALL)
