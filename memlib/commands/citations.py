@@ -47,7 +47,8 @@ def cite(body: str, pins: Sequence[str], read: Callable[[Sequence[str]], View]) 
         citer = _Citer(addendum, read(refs))
     except MemlibError as error:
         citer = _Citer(addendum, None)
-        citer.problems.append(f"The references could not be looked up, so they can end only state items. {error}")
+        outcome = "so they end only state items, and pin nothing"
+        citer.problems.append(f"The references could not be looked up, {outcome}. {error}")
     for item in items:
         if item.block.disposition == "drop":
             citer.drop(item)
@@ -192,10 +193,10 @@ class _Citer:
 
     def _report_unknown(self, ref: str, outcome: str) -> None:
         if self._view:
-            self.problems.append(
-                f"No current line has the reference {ref}, so {outcome}. It may have ended already; "
-                "a search shows each line's reference."
+            cause = next(
+                iter(self._view.core.problems), "It may have ended already; a search shows each line's reference."
             )
+            self.problems.append(f"No current line has the reference {ref}, so {outcome}. {cause}")
 
 
 def _beyond(reason: str, statement: Statement) -> str:

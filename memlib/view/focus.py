@@ -42,6 +42,7 @@ SMALL = 100_000
 COMMON = 60
 """A word that is found more often than this does not tell which lines are close to a note."""
 
+_NO_COPY = "This machine has no copy of the library yet, which reading the context makes."
 _USUAL_HEADING = pattern(r"\n## -> (?:long|short|drop-from-short|index) \| (?!.* [—–-]+ )(.+)")
 _REACHING = ("supersedes", "supercedes", "replaces", "corrects", "overrides", "[corrected", "[answer", "(ref ")
 """The words by which a note can end a line of another subject than its own."""
@@ -72,7 +73,7 @@ class Focus(View):
             view = cls(stored, local, now, outdated)
             if view.core.files:
                 return view
-        raise TryLater("This machine has no copy of the library yet, which reading the context makes.")
+        raise TryLater(_NO_COPY)
 
     @property
     def own(self) -> list[Statement]:
@@ -241,6 +242,8 @@ def local_root(root: Root, downloads: int = 0) -> tuple[Root, int]:
 
 def view_with(refs: Sequence[str], root: Root, now: datetime) -> View:
     """Return a view in which to look these references up: of this machine's copy, unless that lacks one of them."""
+    if not root.is_library:
+        raise TryLater(_NO_COPY)
     local, outdated = local_root(root)
     with suppress(Unreachable):
         view = View(local, now)
