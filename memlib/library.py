@@ -785,32 +785,13 @@ class Library:
         hits, characters = self._config.get("snapshot.hits"), self._config.get("snapshot.characters")
         return recall(self._searcher(root), prompt, hits, characters)
 
-    def _file(self, body: str, **front_matter: str | None) -> Receipt:
-        """File a body that memlib has composed. Its receipt says only where it went."""
-        from memlib.commands.file import file_note
+    def _file(self, body: str, file: Callable[..., Receipt] | None = None, /, **front_matter: str | None) -> Receipt:
+        """File a composed body, and note the time for the hooks' reminder.
 
-        return self._file_by(partial(file_note, body=body, hints=True, **front_matter))
-
-    def _file_with_receipt(self, body: str, pin: Texts, **front_matter: str | None) -> Receipt:
-        from memlib.commands.receipt import file_with_receipt
-
-        return self._file_by(partial(file_with_receipt, body=body, pins=as_list(pin), **front_matter))
-
-    def _file_with_related(self, body: str, **front_matter: str | None) -> Receipt:
-        from memlib.commands.receipt import file_with_related
-
-        return self._file_by(partial(file_with_related, body=body, **front_matter), earlier=self.notices)
-
-    def _file_after_reading(self, body: str, **front_matter: str | None) -> Receipt:
-        from memlib.commands.file import file_note
-
-        return self._file_by(partial(file_note, body=body, hints=True, **front_matter), earlier=self.notices)
-
-    def _file_by(self, file: Callable[[Root, Clock, str], Receipt], earlier: Sequence[str] = ()) -> Receipt:
-        """File a note, and record the time for the hooks' reminder.
-
-        `earlier` are the notices of a reading before it, which the new look at the store would replace.
+        `file` takes the place of `file_note`, whose receipt says only where the note went.
         """
+        from memlib.commands.file import file_note
+
         try:
             root = self._root()
         except Unreachable:
@@ -818,10 +799,29 @@ class Library:
             if not self._config.name_of(self.location):
                 raise
             root = Root(self._store, entries=())
-        receipt = file(root, self._clock, self.name)
-        self.notices = list(dict.fromkeys([*earlier, *self.notices]))
+        store: Callable[..., Receipt] = file or file_note
+        receipt = store(root, self._clock, self.name, body, **front_matter)
         activity.note_filing(self._clock.now())
         return receipt
+
+    def _file_after_reading(
+        self, body: str, file: Callable[..., Receipt] | None = None, /, **front_matter: str | None
+    ) -> Receipt:
+        """File a body, and keep the notices of the reading before it, which a new look at the store replaces."""
+        earlier = self.notices
+        receipt = self._file(body, file, **front_matter)
+        self.notices = list(dict.fromkeys([*earlier, *self.notices]))
+        return receipt
+
+    def _file_with_receipt(self, body: str, pin: Texts, **front_matter: str | None) -> Receipt:
+        from memlib.commands.receipt import file_with_receipt
+
+        return self._file(body, partial(file_with_receipt, pins=as_list(pin)), **front_matter)
+
+    def _file_with_related(self, body: str, **front_matter: str | None) -> Receipt:
+        from memlib.commands.receipt import file_with_related
+
+        return self._file_after_reading(body, file_with_related, **front_matter)
 
     def _editor(self, root: Root) -> PassEditor:
         from memlib.commands.editor.run import PassEditor
