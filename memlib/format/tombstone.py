@@ -13,7 +13,8 @@ from memlib.format.markdown import unescape
 from memlib.format.patterns import pattern
 from memlib.format.times import read_time, write_time
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds `references`. A tombstone without them is written as format 1, which an older memlib reads too."""
 HEADER = (
     "# Forgotten\n\n"
     "Each line keeps out what was said before its time. It holds salted digests, never the text. Do not edit it.\n\n"
@@ -48,10 +49,7 @@ class Tombstone(NamedTuple):
     anywhere: bool = True
     """Whether the key is forgotten under every subject. False where other subjects keep it."""
     references: tuple[tuple[str, str], ...] = ()
-    """For each cited line that had the text, the digest of its reference, and its new one, or nothing if it went.
-
-    It is optional, so that a memlib which knows no references still honours the rest.
-    """
+    """For each cited line that had the text, the digest of its reference, and its new one, or nothing if it went."""
     spelled: tuple[str, ...] = ()
     """The values' letters and digits, by which one that is cut short is found. These are never stored."""
 
@@ -71,7 +69,7 @@ class Tombstone(NamedTuple):
 def write_tombstone(tombstone: Tombstone, name: str) -> str:
     """Write a tombstone's line. `name` tells a person what was forgotten."""
     time = write_time(tombstone.time, "milliseconds")
-    fields = {"format": FORMAT, **tombstone._asdict(), "time": time}
+    fields = {"format": FORMAT if tombstone.references else 1, **tombstone._asdict(), "time": time}
     del fields["spelled"]
     if not tombstone.references:
         del fields["references"]

@@ -182,9 +182,17 @@ def test_the_tombstones_of_format_1_keep_working(memory, library):
     )
 
 
+def test_a_tombstone_of_format_2_keeps_a_pin_with_the_line_that_lost_a_word(memory, library):
+    shutil.copy(SAMPLES / "forgotten-2.md", memory / "forgotten.md")
+    pin = "[answer] pinned: “Never ring Ashdown at night” (ref d0fuc6)"
+    name = late_note(memory, "2026-01-01T0900Z", long=["Never ring Ashdown at night", pin]).name
+    assert library.read(name).text.endswith("- [answer] pinned: “Never ring (forgotten) at night” (ref r54hmc)\n")
+    assert [hit.ref for hit in library.search("ring at night")] == ["r54hmc"]
+
+
 def test_a_tombstone_of_a_newer_memlib_is_not_passed_over(memory, library):
     library.forget(text=ADDRESS, agree=True)
-    (memory / "forgotten.md").write_text(text(memory / "forgotten.md").replace('"format":1', '"format":2'))
+    (memory / "forgotten.md").write_text(text(memory / "forgotten.md").replace('"format":1', '"format":3'))
     late_note(memory, "2026-01-01T0900Z", long=[ADDRESS])
     with pytest.raises(MemlibError, match="Upgrade memlib"):
         library.absorb()
