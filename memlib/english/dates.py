@@ -78,14 +78,34 @@ def named_days(text: str, said: date) -> list[NamedDay]:
 def _named_days(text: str, said: date) -> Iterator[NamedDay]:
     for form in _FORMS:
         for found in form.finditer(text):
-            month = int(found["month"]) if found["month"].isdigit() else MONTH_NUMBERS.get(found["month"].lower())
-            years = [int(found["year"])] if found["year"] else range(said.year - 1, said.year + 2)
-            for year in years if month else ():
-                with suppress(ValueError):
-                    day = date(year, month or 0, int(found["day"]))
-                    if found["year"] or said - day <= LOOKS_BACK:
-                        yield NamedDay(day, found.start())
-                        break
+            if day := _day_in(found, said):
+                yield NamedDay(day, found.start())
+
+
+def _day_in(found: re.Match[str], said: date) -> date | None:
+    month = int(found["month"]) if found["month"].isdigit() else MONTH_NUMBERS.get(found["month"].lower())
+    years = [int(found["year"])] if found["year"] else range(said.year - 1, said.year + 2)
+    for year in years if month else ():
+        with suppress(ValueError):
+            day = date(year, month or 0, int(found["day"]))
+            if found["year"] or said - day <= LOOKS_BACK:
+                return day
+    return None
+
+
+def with_plain_days(text: str, said: date) -> str:
+    """Return a text with each day that it names written as `2026-11-03`, so that two spellings compare as one."""
+
+    def plain(found: re.Match[str]) -> str:
+        # At the end of a sentence, `4.2.` is as likely a version.
+        day = None if re.fullmatch(r"\d\d?\.\d\.", found[0]) else _day_in(found, said)
+        return f" {day}{'.' if found[0][-1] == '.' and found[0][-2].isalpha() else ''} " if day else found[0]
+
+    for form in _FORMS:
+        text = form.sub(plain, text)
+    for word, days in (("yesterday", -1), ("today", 0), ("tomorrow", 1)):
+        text = re.sub(rf"(?i)\b{word}\b", str(said + timedelta(days)), text)
+    return text
 
 
 @lru_cache(maxsize=8192)

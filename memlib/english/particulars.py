@@ -1,98 +1,132 @@
-"""The particulars of an item: its numbers, dates, names and links, with the words that say what each belongs to."""
+"""An item as clauses of the words that carry meaning, each with what is said of it: denied, doubted or waited for."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
+from datetime import date
 from functools import lru_cache
-from itertools import chain, combinations
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from memlib.english.labels import KIND_WORDS
-from memlib.english.terms import sought
-from memlib.english.vocabulary import COMMON, EMPTY, EVERYDAY, FOREIGN, PROGRAMMING
+from memlib.english.dates import with_plain_days
+from memlib.english.vocabulary import COMMON, EMPTY, EVERYDAY
 from memlib.english.words import IRREGULAR_FORMS, MONTHS, WEEKDAYS, word_set
-from memlib.format.items import split_label, without_bullet
+from memlib.format.items import checkbox, without_bullet
 from memlib.format.keys import stem
 from memlib.format.markdown import TAG_NAMES, unescape
 
-ParticularKind = Literal["number", "date", "name", "link"]
+Qualifier = Literal["denial", "doubt", "condition", "wait", "task", "future", "guess"]
+
+_QUALIFIER_WORDS: dict[Qualifier, str] = {
+    "denial": """no not never none nothing nobody neither nor without cannot nicht kein keine keinen keinem keiner nie
+        nichts ohne pas jamais aucun aucune sans nunca sin ni ningún ninguna tampoco non mai senza não sem niet geen
+        nooit zonder inte ikke ingen ei nem nu değil yok tidak không δεν не нет без ні לא لا لم नहीं 안 못
+        不 没 未 無 别 ない なかっ ません""",
+    "doubt": """maybe may might could would should perhaps probably possibly likely apparently provisional provisionally
+        tentative tentatively roughly approx approximately around ~ ? vielleicht wahrscheinlich vermutlich eventuell
+        wohl könnte etwa ca peut-être probablement pourrait environ quizá quizás probablemente posiblemente podría
+        aproximadamente unos forse probabilmente circa talvez provavelmente misschien waarschijnlijk возможно наверное
+        可能 也许 大约 かも たぶん""",
+    "condition": "if whether or falls wenn ob oder si ou если или 如果",
+    "wait": """wait waits waiting await awaits awaiting awaited pending outstanding warte warten wartet ausstehend
+        attente attends attend esperando espero pendiente attesa aguardando pendente wacht ждём 等 待""",
+    "task": """need needs needed must todo open muss müssen offen faut doit dois falta devo moet нужно надо 要""",
+    "future": "will be being wird werden être sera ser será essere sarà worden будет",
+}
+_QUALIFIERS = {word: name for name, words in _QUALIFIER_WORDS.items() for word in words.split()}
+_DOUBTING_VERBS = frozenset(map(stem, ["seem", "think", "hope", "consider", "suspect", "believe", "guess"]))
+_LIMITS = word_set(
+    """before after until unless only except least most max min over under less more want plan suggest propose expect
+    vor bis nur außer mindestens höchstens avant après seulement sauf moins antes después hasta solo menos máximo"""
+)
+"""The words that limit what is said, and so are kept like a number."""
+_LIMIT_KEYS = frozenset(map(stem, _LIMITS))
+_OR = word_set("or oder ou или")
+_YET = word_set("yet still noch encore toujours todavía aún ancora ainda nog ещё пока 还 まだ")
+"""With one of these, a denial only says that something is waited for."""
+_AND = word_set("and und et y e и")
+_JOINS = _AND | word_set("but while whereas then aber mais pero ma mas но")
+_CONNECTING = _YET | word_set(
+    """a an the this that these those it its i me my we us our you your he him his she her they them their there is
+    are am was were been has have had having do does did of to in on at by for from with into as per via re about so
+    also too now just some any which who because both please next note status s der die das den dem des ein eine
+    einen einem einer ist sind war hat haben habe wurde ich wir er sie es ihn ihm ihr uns im am an auf bei beim für
+    mit von vom zu zum zur um dass sich auch jetzt le la les l un une du de d au aux à est sont été ai ont je j il
+    elle nous ne n en dans par pour sur avec chez que qu qui se el los las una del al o está están ha he han hay fue
+    con para por lo su mi il gli di della dal alla è sono stato stata da che os um uma na em com foi é het een van
+    voor met op bij naar zijn heeft в на с к у о по для от 的 是 在 我 和 之 把 给"""
+)
+_SPELT = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_SAME = {word: str(value) for value, word in enumerate(_SPELT, 1)}
+_SAME |= {"£": "pound", "gbp": "pound", "€": "euro", "eur": "euro", "$": "dollar", "usd": "dollar", "%": "percent"}
+_SAME |= {name[:3]: name for name in (*MONTHS, *WEEKDAYS)}
 
 TAG = re.compile(rf"\\?\[\s*({TAG_NAMES})\s*\\?\](?![(\[])", re.IGNORECASE)
-_SPELT = "zero _ two three four five six seven eight nine ten eleven twelve"
-_VALUES = {word: str(value) for value, word in enumerate(_SPELT.split()) if word != "_"}
-_MORE = (
-    "thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty "
-    "ninety hundred thousand million billion dozen half twice"
-)
-_ORDINALS = "third fourth fifth sixth seventh eighth ninth tenth"
-"""The ordinals that count as numbers. `first` and `second` too often count nothing."""
-_VALUES |= {word: str(value) for value, word in enumerate(_ORDINALS.split(), 3)}
-_UNITS = (
-    "%|[€£$¥]|°[cf]?|(?:[mck]?m|[mk]?g|m?l|[kmgt]b|kwh?|k|[ap]m|ft|lbs?|oz|eur|usd|gbp|euro|dollar|pound"
-    r"|second|minute|hour|day|week|month|year)s?\b"
-)
-# Without the capital, `may` and `march` are verbs, and `sat` and `sun` are no days.
-_MONTH = "|".join([*(m for m in MONTHS if m not in ("may", "march")), *(f"(?-i:{m[:3].title()})" for m in MONTHS)])
-_MONTH = rf"(?:{_MONTH}|(?-i:March|Sept))\b"
-_WEEKDAY = "|".join([*WEEKDAYS, *(f"(?-i:{day[:3].title()})" for day in WEEKDAYS)])
-# These languages give a month or a day no capital, so it would not be held as a name.
-_FOREIGN_DATES = word_set(
-    """janvier février mars avril mai juin juillet août septembre octobre novembre décembre lundi mardi mercredi jeudi
-    vendredi samedi dimanche enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre
-    lunes martes miércoles jueves viernes sábado domingo gennaio febbraio aprile maggio giugno luglio settembre ottobre
-    dicembre lunedì martedì mercoledì giovedì venerdì sabato domenica janeiro fevereiro março maio junho julho setembro
-    outubro novembro dezembro segunda terça quarta quinta sexta januari februari maart mei juni juli augustus oktober
-    maandag dinsdag woensdag donderdag vrijdag zaterdag zondag"""
-)
-_DAY = r"\d\d?(?:st|nd|rd|th)?\b"
+_LETTER = r"(?:(?![\u3040-\u30ff\u3400-\u9fff])[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0e31-\u0e4e])"
+_UNSPACED_WORDS = "|".join(word for word in (*_QUALIFIERS, *_YET) if "\u3040" <= word < "\ua000" and len(word) > 1)
 _TOKEN = re.compile(
-    rf"""(?P<link>\b\w{{1,20}}://[^\s<>)\]]*[^\s<>)\].,;:!?'"]|`[^`\n]+`|\b[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+
-        |(?<![\w/])(?:~|\.\.?)?(?:/[\w.-]*\w)+|(?<![\w-])[\w-]{{2,99}}+(?:[./][\w-]{{1,99}}+){{0,12}}
-            \.(?-i:[a-z]{{2,4}})\b(?:/[\w/.?=&%-]*\w)?)
-    |(?P<date>\b\d{{4}}-\d\d-\d\d\b|\b{_DAY}(?:\ of)?\ {_MONTH}|\b{_MONTH}(?:\.?\ {_DAY}(?![:.]\d))?
-        |\b(?:{_WEEKDAY})s?\b
-        |\b(?:today|tonight|tomorrow|yesterday|(?:this|next|last)\ (?:week(?:end)?|month|year))\b)
-    |(?P<number>(?:(?<!\w)[-−](?=\d))?[€£$¥]?\d+(?:[.,:/]\d+)*(?:st\b|nd\b|rd\b|th\b)?(?:[ -]?(?:{_UNITS}))?
-        |\b(?:{"|".join([*_VALUES, *_MORE.split()])})\b(?:[ -]?(?:{_UNITS}))?)
-    |(?P<word>[^\W\d_]+(?:['’][^\W\d_]+)?)
-    |(?P<stop>[.!?。\n]\s*|[:—–|"“(]|\s-\s)|(?P<pause>[,;，；、)])""",
+    rf"""(?P<link>\b\w{{1,20}}://[^\s<>)\]]*[^\s<>)\].,;:!?'"]|\b[a-z][\w/-]{{1,99}}\.(?-i:[a-z]{{2,4}})\b(?!@)
+        |(?<![\w.+-])[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+|\(always\))
+    |(?P<date>\d{{4}}-\d\d-\d\d)
+    |(?P<number>(?:(?<!\w)[-−](?=\d))?\d+(?:[.,:/]\d+)*(?:(?:st|nd|rd|th)\b)?)
+    |(?P<word>{_UNSPACED_WORDS}|peut-être
+        |{_LETTER}+|[\u30a0-\u30ff]+|[\u3400-\u9fff]|(?<=[しっ])た|~~|<!--|\.\.\.|[?~<>%])
+    |(?P<pause>[,，、—|]|\s[-–]\s)|(?P<sign>[^\w\s]|[\0-\x08])""",
     re.IGNORECASE | re.VERBOSE,
 )
-_ORDINARY = frozenset(map(stem, {*EMPTY, *EVERYDAY, *COMMON, *PROGRAMMING, *FOREIGN, *KIND_WORDS, *IRREGULAR_FORMS}))
-_NO_NAME = re.compile(r"...(?:ing|ed|ion|ment|ness|ity|able|ance|ence|ery|ive|ful|ally)s?$")
-_ACTS = re.compile(r" (?:will|has|wants|says|said|can|asked|needs)\b")
-"""Matches a verb before which a word's ending tells nothing: Ahmed and Marion are names."""
-_FIRST_UNSPACED = "\u2e80"
-"""The character from which on scripts have no spaces, so that one character says what a number counts."""
-_JOINS = word_set("and but while whereas then")
+_REWORDINGS = (
+    (r"(?i)\b(?:can|won)['’]t\b|n['’]t\b", " not"),
+    (r"(?i)\bun(?=\w+(?:ed|t|aid|own|one|old)\b)(?!it|[dt]er)", "not "),
+    (r"(?i)\bto[- ]do\b|\bha(?:ve|s) to\b|\bhay que\b|\bà faire\b|\bstill to\b", "todo"),
+    (r"(?i)\b(?:about|c\.)(?= \W?\d)", "approx"),
+    (r"(?i)\b(approx|ca|dr|mrs?|ms|st|nr)\.|\bno\.(?= ?\d)", r"\1"),
+    (r"->|→", " to "),
+)
+"""Patterns for what can be written in several ways, each with the one way in which it is read."""
+_DONE = re.compile(
+    r"..(?:[^e]ed|[ai]d[oa]s?|ée?s?|ó|iert|[ае]н[аоы]?)$|...[aiu]t[oa]$|^(?:be|ver|er|\w*ge)\w{3,}t$", re.IGNORECASE
+)
+_PAST_ENDING = re.compile(r"(?<=...)(?:ad[oa]s?|ó)$")
+_ORDINARY = frozenset(map(stem, EMPTY | EVERYDAY | COMMON))
 
 
 class Token(NamedTuple):
-    """One word or particular of an item. An ordinary word has no kind."""
+    """A word, number, date or sign that carries meaning."""
 
-    kind: ParticularKind | None
+    kind: str
+    """`word` for an ordinary one. The others are particulars: `name`, `number`, `date`, `link` and `limit`."""
     key: str
+    """Its form for comparing, which is the same however it is cased or inflected."""
     written: str
-    opens_sentence: bool
+    lead: str
+    """The connecting words that stand directly before it. `and` stands for that word in any language."""
+    under: frozenset[Qualifier]
+    """The qualifiers that may be meant for it."""
+    marks: frozenset[Qualifier]
+    """Those that are surely meant for it, since it is the word that they stand next to."""
+
+    @property
+    def is_done(self) -> bool:
+        """Whether it has the form that reports something as done: `paid`, `bezahlt`, `pagada`."""
+        return self.kind == "word" and (self.written.lower() in IRREGULAR_FORMS or bool(_DONE.search(self.written)))
 
 
-class Particular(NamedTuple):
-    """A number, date, name or link, with its surroundings."""
+Clause = tuple[Token, ...]
 
-    kind: ParticularKind
-    key: str
-    """Its form for comparing, which is the same however it is spaced, cased or inflected."""
+
+class _Piece(NamedTuple):
+    """A token before its clause is known, or one of the small words between tokens."""
+
+    kind: str
     written: str
-    near: dict[str, float]
-    """The stems in its clause and its item's label, each weighted by how close it stands."""
-    following: str
-    """The stem of the next word that says something, which for a number is what it counts."""
-    opens_sentence: bool
 
+    @property
+    def word(self) -> str:
+        return self.written.lower()
 
-def plain_text(item: str) -> str:
-    """Return an item without its bullets, quoting, escapes and tags."""
-    return "\n".join(without_bullet(line) for line in unescape(TAG.sub("", item)).split("\n")).strip()
+    @property
+    def qualifier(self) -> Qualifier | None:
+        return "doubt" if stem(self.written) in _DOUBTING_VERBS else _QUALIFIERS.get(self.word)
 
 
 def tags(text: str) -> set[str]:
@@ -102,154 +136,88 @@ def tags(text: str) -> set[str]:
 
 @lru_cache(maxsize=65536)
 def meaning(item: str) -> frozenset[str]:
-    """Return the stems of an item's words that say something, in any script."""
-    return frozenset(word for clause in clauses(item) for word in meaning_of(clause))
-
-
-def meaning_of(clause: Iterable[Token]) -> list[str]:
-    """Return the stems of the tokens that say something."""
-    return [word for token in clause for word in ([token.key] if token.kind else _telling(token.written))]
-
-
-@lru_cache(maxsize=65536)
-def _telling(written: str) -> list[str]:
-    return [stem(word) for word in sought(written) if word not in EMPTY]
-
-
-def spelt(clause: Iterable[Token]) -> str:
-    """Return a clause as it was written, without its punctuation."""
-    return " ".join(token.written for token in clause)
-
-
-def tokens(item: str) -> Iterator[Token]:
-    return chain.from_iterable(clauses(item))
+    """Return the keys of an item's words that carry meaning, in any script."""
+    return frozenset(token.key for clause in clauses(item) for token in clause)
 
 
 @lru_cache(maxsize=4096)
-def particulars(item: str) -> list[Particular]:
-    label = dict.fromkeys(meaning(split_label(plain_text(item))[0] or ""), 0.6)
-    found = []
-    for clause in clauses(item):
-        words = [token for token in clause if token.kind or token.written.casefold() not in EMPTY]
-        for at, (kind, key, written, opens_sentence) in enumerate(words):
-            if kind:
-                around = range(max(at - 6, 0), min(at + 7, len(words)))
-                near = {words[n].key: 1 / abs(at - n) for n in around if n != at}
-                near |= {word: weight + near.get(word, 0) for word, weight in label.items()}
-                following = next((w.key for w in words[at + 1 : at + 4] if w.written.casefold() not in FOREIGN), "")
-                following = following[:1] if following >= _FIRST_UNSPACED else following
-                found.append(Particular(kind, key, written, near, following, opens_sentence))
-    return found
+def clauses(item: str, said: date | None = None) -> list[Clause]:
+    """Split an item into its clauses. Given the day on which it was said, each day that it names is one token."""
+    text = "\n".join(map(without_bullet, unescape(item).split("\n"))) + (" ✓" if checkbox(item) else "")
+    text = with_plain_days(text, said) if said else text
+    for form, reading in _REWORDINGS:
+        text = re.sub(form, reading, text)
+    found: list[Clause] = []
+    lasting: set[Qualifier] = set()
+    for sentence in re.split(r"(?<=[.!;])\s|[。；\n]", text):
+        if "inferred" in tags(sentence):
+            lasting.add("guess")
+        found += (_clause(pieces, lasting) for pieces in _runs(TAG.sub("", sentence)))
+    return list(filter(None, found))
 
 
-@lru_cache(maxsize=4096)
-def clauses(item: str) -> list[list[Token]]:
-    """Split an item into clauses of tokens. A colon starts a sentence, but leaves a label with its value."""
-    found: list[list[Token]] = [[]]
-    opens_sentence = True
-    for match in _TOKEN.finditer(plain_text(item)):
-        written, group = match[0], match.lastgroup
-        if group in ("link", "date", "number", "word") and written.casefold() not in _JOINS:
-            acts = opens_sentence and bool(_ACTS.match(match.string, match.end()))
-            found[-1].append(_token(group, written, opens_sentence, acts))
-        elif written[0] not in ':("“':
-            found.append([])
-        opens_sentence = group == "stop"
-    return found
+def _runs(sentence: str) -> Iterator[list[_Piece]]:
+    """Yield the pieces of each clause. One that only qualifies, as in `…, not yet`, stays with its neighbour."""
+    runs: list[list[_Piece]] = [[]]
+    for match in _TOKEN.finditer(sentence):
+        written, kind = match[0], match.lastgroup or ""
+        if kind == "pause" or written.lower() in _JOINS:
+            runs.append([_Piece("small", "and")] if written.lower() in _AND else [])
+        elif kind != "sign" or unicodedata.category(written) in ("So", "Sc", "Cc", "Cf") or written in "…≤≥":
+            runs[-1].append(_Piece(_kind(written, kind, sentence[: match.start()]), written))
+    joined: list[_Piece] = []
+    for run in runs:
+        if all(any(piece.kind != "small" for piece in each) for each in (joined, run)):
+            yield joined
+            joined = []
+        joined += run
+    yield joined
 
 
-@lru_cache(maxsize=65536)
-def _token(group: str, written: str, opens_sentence: bool, acts: bool) -> Token:
-    if group == "link":
-        return Token("link", written.strip("`"), written, opens_sentence)
-    if group == "number":
-        return Token("number", _number_key(written), written, opens_sentence)
-    if group == "date":
-        return Token("date", _date_key(written), written, opens_sentence)
-    if written.casefold() in _FOREIGN_DATES:
-        return Token("date", stem(written), written, opens_sentence)
-    return Token("name" if _is_name(written, opens_sentence, acts) else None, stem(written), written, opens_sentence)
+def _kind(written: str, kind: str, before: str) -> str:
+    """Say what a piece is. At the start of a sentence a capital tells nothing, so there an uncommon word is a name."""
+    word, opens = written.lower(), not before.rpartition(":")[2].strip(' *_"“(')
+    has_capital = word != written and word != "i"
+    is_small = word in _CONNECTING or _Piece(kind, written).qualifier
+    if is_small and not (has_capital and not opens and (written.istitle() or len(written) == 1)):
+        return "small"
+    if kind not in ("word", "sign"):
+        return kind
+    if _SAME.get(word, "").isdigit():
+        return "number"
+    if stem(word) in _LIMIT_KEYS:
+        return "limit"
+    is_ordinary = opens and (stem(word) in _ORDINARY or _DONE.search(word) or word.endswith("ing"))
+    return "name" if has_capital and not is_ordinary else "word"
 
 
-def _is_name(word: str, opens_sentence: bool, acts: bool) -> bool:
-    """Whether a word is a name.
-
-    At the start of a sentence a capital tells nothing, so there any uncommon word counts.
-    """
-    if word.casefold() == word or word.replace("’", "'").partition("'")[0].casefold() in EMPTY:
-        return False
-    is_common = stem(word) in _ORDINARY or (_NO_NAME.search(word) and not acts)
-    return not (opens_sentence and word[0].isupper() and is_common)
-
-
-def _date_key(written: str) -> str:
-    if written[:4].isdigit() or written.casefold().startswith(("this", "next", "last", "to")):
-        return written.casefold()
-    words = re.findall(r"\d+|[a-z]{3,}", written.casefold())
-    return " ".join(sorted(str(int(word)) if word.isdigit() else word[:3] for word in words))
-
-
-def _number_key(written: str) -> str:
-    in_digits = re.sub(r"^[a-z]+", lambda word: _VALUES.get(word[0], word[0]), written.casefold())
-    return re.sub(r"(?<=.)[ -]|,(?=\d{3}\b)|(?<=\d)(?:st|nd|rd|th)$|(?<=[a-z]{2})s$", "", in_digits)
-
-
-_Origins = Mapping[str, Sequence[Particular]]
-"""The places where each particular stood in the sources, by its key."""
-_MARGIN = 0.25
-_CLOSE = 0.5
-"""The weight of a word that stands within two places, or in the label."""
+def _clause(pieces: Sequence[_Piece], lasting: set[Qualifier]) -> Clause:
+    """Make a clause's tokens. A qualifier is meant for the next one, or at the end of the clause for the last."""
+    places = [at for at, piece in enumerate(pieces) if piece.kind != "small"]
+    under, marks = ({at: set(lasting) for at in places} for _ in range(2))
+    is_yet = any(piece.word in _YET for piece in pieces)
+    for at, piece in enumerate(pieces):
+        if places and piece.kind == "small" and (qualifier := piece.qualifier):
+            following = [place for place in places if place > at]
+            mark = "wait" if qualifier == "denial" and is_yet else qualifier
+            marks[following[0] if following else places[-1]].add(mark)
+            # Both sides of an `or` depend on it.
+            for place in [place for place in places if place < at][-1:] if piece.word in _OR else ():
+                marks[place].add(mark)
+            for place in following if following and qualifier in ("denial", "future") else places:
+                under[place].add(qualifier)
+            for place in places if mark == "wait" else ():
+                under[place].add(mark)
+    tokens = []
+    for previous, at in pairwise([-1, *places]):
+        kind, written = pieces[at]
+        lead = " ".join(piece.word for piece in pieces[previous + 1 : at] if not piece.qualifier)
+        tokens.append(Token(kind, _key(pieces[at]), written, lead, frozenset(under[at]), frozenset(marks[at])))
+    return tuple(tokens)
 
 
-def swaps(old: Iterable[str], new: Iterable[str]) -> Iterator[tuple[str, Particular, Particular]]:
-    """Yield each pair of particulars that have changed places, after the new text that has the first of them."""
-    origins = defaultdict(list)
-    for each in (each for text in old for each in particulars(text)):
-        origins[each.key].append(each)
-    placed = [(each, text) for text in new for each in particulars(text)]
-    said = set()
-    for (one, first), (other, _) in combinations(placed, 2):
-        if one.kind != other.kind or one.key == other.key or (pair := frozenset((one.key, other.key))) in said:
-            continue
-        if _is_reversed(one, other, origins) or _is_crossed(one, other, origins) or _has_traded(one, other, origins):
-            said.add(pair)
-            yield first, one, other
-
-
-def _is_reversed(one: Particular, other: Particular, origins: _Origins) -> bool:
-    """Whether the two stand in the opposite order, as in "from 14 to 16", where only the order says which is which."""
-    return _runs_on([one], other) and _runs_on(origins[other.key], one) and not _runs_on(origins[one.key], other)
-
-
-def _is_crossed(one: Particular, other: Particular, origins: _Origins) -> bool:
-    """Whether each fits the other's surroundings better than its own. Names side by side have the same ones."""
-    if one.kind == "name" and _runs_on([one], other):
-        return False
-    pair = frozenset((one.key, other.key))
-    fits = _fit(one, origins[one.key], pair), _fit(other, origins[other.key], pair)
-    crossed = _fit(one, origins[other.key], pair), _fit(other, origins[one.key], pair)
-    return min(crossed) > 0 and sum(crossed) > sum(fits) + _MARGIN
-
-
-def _has_traded(one: Particular, other: Particular, origins: _Origins) -> bool:
-    """Whether each keeps a word of its own but has taken the other's: "12 bags of tiles and 40 boxes of grout"."""
-
-    def has_taken(taker: Particular, giver: Particular) -> bool:
-        was_near = {word for each in origins[taker.key] for word in each.near}
-        return bool(_close([taker]) & _close(origins[giver.key]) - was_near - giver.near.keys())
-
-    return one.kind != "name" and has_taken(one, other) and has_taken(other, one)
-
-
-def _close(places: Sequence[Particular]) -> set[str]:
-    return {word for place in places for word, weight in place.near.items() if weight >= _CLOSE}
-
-
-def _runs_on(places: Sequence[Particular], to: Particular) -> bool:
-    return any(place.following == to.key for place in places)
-
-
-def _fit(place: Particular, origins: Sequence[Particular], pair: frozenset[str]) -> float:
-    """Score how far the words around a place in a new item are those that stood around a particular in the sources."""
-    near = [(word, weight) for word, weight in place.near.items() if word not in pair]
-    return max((sum(weight * each.near.get(word, 0) for word, weight in near) for each in origins), default=0)
+def _key(piece: _Piece) -> str:
+    if piece.kind in ("link", "date"):
+        return piece.written
+    word = _SAME.get(piece.word, piece.word.removesuffix(".00"))
+    return stem(_PAST_ENDING.sub("a", word))

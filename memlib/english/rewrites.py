@@ -1,109 +1,103 @@
-"""The checks on an editor's new text against the items that it cites.
+"""The rules for an editor's new text, given the lines that it cites.
 
-They look for particulars and tags that were gained, lost or swapped, and for the small words and marks that turn an
-item's sense round: a denial, a hedge, an opposite, a tick. Where in doubt they refuse, since keeping costs little.
+1. Support: every word that carries meaning stands in a cited line, and is as certain and as denied as it is there.
+2. Company: a word is not moved from the thing that it was said of to another.
+3. Loss: no clause, particular or denial of a replaced item is left out without a reason.
+4. Provenance: only the user's own words are `[stated]`.
 """
 
 import re
-import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
-from functools import lru_cache
-from itertools import takewhile
-from typing import NamedTuple, Protocol
+from datetime import date
+from itertools import chain, combinations, pairwise, product
+from typing import NamedTuple
 
 from memlib.english.expiry import expiry
-from memlib.english.particulars import (
-    TAG,
-    Particular,
-    clauses,
-    meaning,
-    meaning_of,
-    particulars,
-    spelt,
-    swaps,
-    tags,
-    tokens,
-)
-from memlib.english.vocabulary import EVERYDAY, FOREIGN
-from memlib.format.keys import name_key, stem
-from memlib.format.markdown import excerpt, unescape
-from memlib.format.state import Group
-from memlib.format.times import day_in, write_day
+from memlib.english.particulars import Clause, Qualifier, Token, clauses, meaning, tags
+from memlib.english.words import MONTHS, WEEKDAYS
+from memlib.format.markdown import excerpt
+from memlib.format.state import is_only_a_date
+from memlib.format.times import day_in
 
-MAX_TEXT, MAX_PARTICULARS = 6000, 150
+MAX_TEXT, MAX_WORDS = 6000, 400
 """The most that a new item, or all that it cites, may hold. Beyond that, comparing words shows little and is slow."""
-_PLACEHOLDER = re.compile(
-    r"\b(?:as (?:before|above|previously|earlier)|same as|ditto|unchanged|no changes?\b|omitted|etc\b"
-    r"|(?:and|among|plus) (?:so on|more|others|the rest)\b|see (?:above|earlier|previous))"
-    r"|\b(?:others?|rest|remaining)\b[^.\n]{0,30}\bsame\b"
-    r"|\b(?:other|remaining|previous|earlier) (?:items|entries|lines)\b|\.\.\.|…|<!--",
-    re.IGNORECASE,
-)
-_ENTRY_DATE = re.compile(r"[*_]*(?:(?:state|status) )?as of ([^.:\n]{6,30})[.:][*_]*", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"[;\n]|[.!?]\s")
-_OPENING = frozenset(map(stem, ["ask", "request", "wait", "await", "pending", "start", "begin", "open", "place"]))
-"""The words for how a thread stood, which its next update overtakes."""
-_VAGUE = frozenset(map(stem, EVERYDAY | FOREIGN))
-_GLUE = frozenset(["a", "an", "the", "is", "are", "it", "that"])
+
+_STANDS_FOR: dict[Qualifier, set[Qualifier]] = {
+    "denial": {"denial"},
+    "doubt": {"doubt", "guess"},
+    "condition": {"condition"},
+    "wait": {"wait", "denial", "task"},
+}
+"""For each qualifier that can be neither gained nor lost, those that say as much."""
+_ENDING = re.compile(r"[aeiouаеиоуыюяй]{0,2}[nsmrtмх]?|li")
+_FIRST_NON_LATIN = "\u0370"
+_PREPOSITION = re.compile(r"\b(?:by|in|on|at|for|from|to|with)\b")
+_SPEAKERS = {"i", "we", "ich", "wir", "je", "j", "nous"}
+_INFINITIVE = re.compile(r"[aei]re?$")
+_NAME_ENDING = re.compile(r"e?[dns]?|ing")
 
 
-class CitedItem(Protocol):
-    """A state item that an editor cites as the source of new text."""
+class CitedLine(NamedTuple):
+    """An item that new text replaces, or another line that it draws on."""
 
-    @property
-    def id(self) -> str:
-        """A letter and the item's number in its entry, as in `s3`."""
-
-    @property
-    def text(self) -> str: ...
-
-    @property
-    def time(self) -> datetime: ...
+    id: str
+    text: str
+    day: date
+    """When it was said."""
+    place: str = ""
+    """Its subject and headings, whose words it may be taken to have."""
 
     @property
-    def group(self) -> Group:
-        """The sub-headings that it stands under."""
+    def clauses(self) -> list[Clause]:
+        return clauses(self.text, self.day)
+
+    @property
+    def tokens(self) -> list[Token]:
+        return list(chain(*self.clauses))
 
 
 class WrittenItem(NamedTuple):
-    """A new item that an editor wrote, with the items that it cites."""
+    """A new item that an editor wrote."""
 
     text: str
-    sources: Sequence[CitedItem]
+    sources: Sequence[CitedLine]
+    """The items that it replaces."""
+    cited: Sequence[CitedLine] = ()
+    reason: str = ""
+    """Why it leaves out a part of them."""
+
+    @property
+    def line(self) -> CitedLine:
+        return CitedLine("", self.text, max(source.day for source in self.sources))
 
     def __str__(self) -> str:
-        return f"{excerpt(self.text)}, written from {' '.join(source.id for source in self.sources)},"
+        return f"{excerpt(self.text)}, written from {' '.join(each.id for each in (*self.sources, *self.cited))},"
 
 
-def wording_faults(written: Sequence[WrittenItem], subject: str) -> Iterator[str]:
-    """Yield what is wrong with the new items' wording.
+class _Origin(NamedTuple):
+    """A clause of a cited line, and the words that a clause of the new text has from it alone."""
 
-    A source may be spread over several new items, and a new item may join several sources.
-    """
-    if too_long := [new for new in written if _is_too_much([new.text]) or _is_too_much([s.text for s in new.sources])]:
+    line: CitedLine
+    clause: Clause
+    given: list[Token]
+
+
+def wording_faults(written: Sequence[WrittenItem]) -> Iterator[str]:
+    """Yield what is wrong with the new items' wording, and how to mend it."""
+    if too_long := [new for new in written if _is_too_much([new.line]) or _is_too_much([*new.sources, *new.cited])]:
         yield from (f"{new} is too much to check: write or merge less at once, or keep the items" for new in too_long)
         return
-    seen = set()
     for new in written:
-        yield from (f"{new} {fault}" for fault in (*_gained(new, subject), *_provenance(new)))
-        if (place := (new.text, new.sources[0].group)) in seen:
-            yield f"{new} stands twice: write it once, and cite all its items there"
-        seen.add(place)
-    families = {}
+        faults = [*_unsupported(new)] or [*_misplaced(new)]
+        yield from (f"{new} {fault}" for fault in (*faults[:3], *_provenance(new), *_early_end(new)))
     for source, replacements in replacements_of(written).items():
-        yield from (f"{source.id} {excerpt(source.text)} {fault}" for fault in _lost(source, replacements, subject))
-        families[tuple(map(id, replacements))] = replacements
-    yield from dict.fromkeys(fault for replacements in families.values() for fault in _swapped(replacements))
+        if not any(new.reason for new in replacements) and (lost := _listed(_lost(source, replacements))):
+            yield f"{source.id} {excerpt(source.text)} loses {lost}: put that back, or add “(left out: WHY)” at the end"
 
 
-def _is_too_much(texts: Sequence[str]) -> bool:
-    return sum(map(len, texts)) > MAX_TEXT or sum(len(particulars(text)) for text in texts) > MAX_PARTICULARS
-
-
-def replacements_of(written: Sequence[WrittenItem]) -> dict[CitedItem, list[WrittenItem]]:
-    """Return the new items that cite each old one."""
+def replacements_of(written: Sequence[WrittenItem]) -> dict[CitedLine, list[WrittenItem]]:
+    """Return the new items that replace each old one."""
     replacements = defaultdict(list)
     for new in written:
         for source in new.sources:
@@ -111,244 +105,302 @@ def replacements_of(written: Sequence[WrittenItem]) -> dict[CitedItem, list[Writ
     return replacements
 
 
-def _gained(new: WrittenItem, subject: str) -> Iterator[str]:
-    """Yield what a new item says that none of its sources does."""
-    texts = [source.text for source in new.sources]
-    for each in _absent(new.text, [*texts, subject]):
-        yield f"has the {each.kind} “{each.written}”, which none of them has"
-    if (stand_in := _PLACEHOLDER.search(new.text)) and not any(stand_in[0] in text for text in texts):
-        yield f"has “{stand_in[0]}” in place of text: write it out, or keep the items"
-    words = meaning(new.text)
-    if not words or len(words.difference(*map(meaning, [*texts, subject]))) > max(len(words) // 2, 1):
-        yield "is mostly words that none of them has: stay closer to their own"
-    yield from _recounted(new)
-    yield from _added_sense(new.text, texts)
-    lapses = expiry(new.text, max(source.time for source in new.sources).date())
-    for source in new.sources:
-        if lapses and expiry(source.text, source.time.date()) != lapses:
-            yield f"would lapse after {lapses}, and take with it {source.id}, of {write_day(source.time)}"
+def _is_too_much(lines: Sequence[CitedLine]) -> bool:
+    return sum(len(line.text) for line in lines) > MAX_TEXT or sum(len(line.tokens) for line in lines) > MAX_WORDS
 
 
-def _recounted(new: WrittenItem) -> Iterator[str]:
-    """Yield a fault for each number that has come to count something else.
+def _listed(words: Iterable[str]) -> str:
+    return ", ".join(f"“{word}”" if word.isprintable() else f"U+{ord(word[0]):04X}" for word in dict.fromkeys(words))
 
-    The word after a number says what it counts, in any language: it may go, but no new word may take its place.
+
+def _spelt(clause: Iterable[Token]) -> str:
+    return " ".join(filter(None, (word for token in clause for word in (token.lead, token.written))))
+
+
+# Support
+
+
+def _is_same(one: Token, other: Token) -> bool:
+    """Whether two tokens are forms of one word. Only endings may differ, and hardly those of a name."""
+    if {one.kind, other.kind} - {"word", "name"}:
+        return one.key == other.key
+    if one.key[:3] != other.key[:3]:
+        return False
+    if one.kind == other.kind == "name" and one.written < _FIRST_NON_LATIN:
+        short, long = sorted((one.written.lower(), other.written.lower()), key=len)
+        return (len(short) == 3 and one.key == other.key) or bool(_NAME_ENDING.fullmatch(long.removeprefix(short)))
+    root = max(size for size in range(len(one.key) + 1) if one.key[:size] == other.key[:size])
+    return one.key == other.key or (root >= 4 and all(_ENDING.fullmatch(each.key[root:]) for each in (one, other)))
+
+
+def _has(tokens: Iterable[Token], token: Token) -> bool:
+    return any(_is_same(each, token) for each in tokens)
+
+
+def _implied(tokens: Iterable[Token]) -> list[Token]:
+    """Return the weekdays, months and years that the dates among some tokens say without naming them."""
+    days = filter(None, (day_in(token.key) for token in tokens if token.kind == "date"))
+    names = (f"{WEEKDAYS[day.weekday()]} {MONTHS[day.month - 1]} {day.year}".title() for day in days)
+    return [token for each in names for token in chain(*clauses(f"of {each}"))]
+
+
+def _difference(old: Token, new: Token, clause: Clause) -> str:
+    """Say how a word means something else in the new text than in its old clause, if it does."""
+    for qualifier, as_much in _STANDS_FOR.items():
+        if qualifier in old.marks and not new.under & as_much:
+            return f"without its {qualifier}"
+        if qualifier in new.marks and not old.under & as_much:
+            return f"with a {qualifier}"
+    if "guess" in old.marks and "guess" not in new.under:
+        return "without the [inferred] before it"
+    is_open = new.under & {"denial", "wait", "future"} or "task" in new.marks
+    if old.kind == "number" and "task" in old.marks and not new.under & _STANDS_FOR["wait"]:
+        return "without its need"
+    was_open = "future" in old.under or "task" in (old.under if old is clause[-1] else old.marks)
+    has_left_infinitive = _INFINITIVE.search(old.written) and not new.key.startswith(old.key)
+    if not is_open and (has_left_infinitive or (new.is_done and (was_open or not old.is_done))):
+        return "as done"
+    if new.marks & {"task", "future"} and not old.under - {"guess"} and any(each.is_done for each in clause):
+        return "as still to do" if old.is_done or "task" in new.marks else ""
+    old_way, new_way = ({"from", "to"}.intersection(each.lead.split()) for each in (old, new))
+    return "the other way round" if old_way and new_way and old_way != new_way else ""
+
+
+def _supported(clause: Clause, tokens: Iterable[Token]) -> list[Token]:
+    """Return those of the new tokens that an old clause has, and in the same sense."""
+    return [new for new in tokens if any(_is_same(old, new) and not _difference(old, new, clause) for old in clause)]
+
+
+def _unsupported(new: WrittenItem) -> Iterator[str]:
+    """Yield a fault for the words that no cited line has, and for each that they have only in another sense."""
+    lines = [*new.sources, *new.cited]
+    places = [token for line in lines for token in chain(*clauses(line.place))]
+    places += _implied(token for line in lines for token in line.tokens)
+    absent = []
+    for token in new.line.tokens:
+        found = [
+            (line, _difference(old, token, clause))
+            for line in lines
+            for clause in line.clauses
+            for old in clause
+            if _is_same(old, token)
+        ]
+        if not found and not _has(places, token) and token.written not in ("one", "ones"):
+            absent.append(token.written)
+        elif found and all(difference for _, difference in found):
+            line, difference = found[0]
+            yield (
+                f"says “{token.written}” {difference}, unlike {line.id} {excerpt(line.text)}: "
+                "keep that line's sense, or put the ID or reference of a line that says so before the colon"
+            )
+    if absent or not new.line.tokens:
+        yield (
+            f"has {_listed(absent) or 'no words'}, which none of them has: "
+            "use their own words, or put the ID or reference of a line that says so before the colon"
+        )
+
+
+# Company
+
+
+def _misplaced(new: WrittenItem) -> Iterator[str]:
+    """Yield a fault for each word that was said of one thing, and is now said of another."""
+    origins = [(clause, _origins(clause, new)) for clause in _statements(new)]
+    mixed = [{each.clause for each in own} for _, own in origins]
+    for clause, own in origins:
+        for origin in sorted(own, key=lambda each: len(each.given)):
+            others = [each for each in own if each is not origin]
+            is_crossed = any(sum({origin.clause, other.clause} <= each for each in mixed) > 1 for other in others)
+            if is_crossed or _is_about_another(origin, others, clause, new) or _has_swapped(origin.clause, clause):
+                yield (
+                    f"has moved {_listed(token.written for token in origin.given)} from what {origin.line.id} says it "
+                    f"of, “{_spelt(origin.clause)}”: keep that clause as it is, or cite a line about this very thing"
+                )
+                break
+
+
+def _statements(new: WrittenItem) -> list[Clause]:
+    """Return a new item's clauses, each with the words that it takes over from its neighbour.
+
+    A clause of one word, as in `…, paid`, speaks of the one before it. In `gas and water paid`, the gas is paid too.
     """
-    before = [each for source in new.sources for each in particulars(source.text) if each.kind == "number"]
-    old_words = {token.key for source in new.sources for token in tokens(source.text)}
-    new_words = {token.key for token in tokens(new.text)}
-    gone = {each.key: each.following for each in before if each.following and each.following not in new_words}
-    for each in particulars(new.text):
-        is_new = each.following and each.following not in old_words
-        if is_new and each.key in gone and not _is_akin(each.following, gone[each.key]):
-            yield f"changes the word after “{each.written}”: keep what the number counts"
+    joined: list[Clause] = []
+    for part in new.line.clauses:
+        if joined and len(part) == 1 and not part[0].lead.startswith("and"):
+            joined[-1] += part
+        else:
+            joined.append(part)
+    old = [clause for line in (*new.sources, *new.cited) for clause in line.clauses]
+    for at in (at for at in range(1, len(joined)) if joined[at][0].lead.startswith("and")):
+        for taker, giver in ((at - 1, at), (at, at - 1)):
+            is_whole = any(all(_has(joined[taker], token) for token in clause) for clause in old)
+            if not (is_whole or any(token.is_done for token in joined[taker])):
+                joined[taker] += tuple(token for token in joined[giver] if token.is_done)
+    return joined
 
 
-def _is_akin(one: str, other: str) -> bool:
-    """Whether two stems are forms of one word, by endings that `stem` does not know."""
-    root = max(5, len(one) - 3, len(other) - 3)
-    return one[:root] == other[:root] or re.sub("ed$", "e", one) == re.sub("ed$", "e", other)
+def _origins(clause: Clause, new: WrittenItem) -> list[_Origin]:
+    """Find the fewest old clauses that have a new clause's words."""
+    old = [(line, each) for line in (*new.sources, *new.cited) for each in line.clauses]
+    offers = [_Origin(line, each, _supported(each, clause)) for line, each in old]
+    chosen, missing = [], set(clause)
+    while missing & {token for offer in offers for token in offer.given}:
+        chosen.append(max(offers, key=lambda offer: (len(missing & {*offer.given}), -len(offer.clause))))
+        missing -= {*chosen[-1].given}
+    own = ([t for t in each.given if sum(t in other.given for other in chosen) == 1] for each in chosen)
+    return [each._replace(given=given) for each, given in zip(chosen, own, strict=True) if given]
+
+
+def _is_about_another(origin: _Origin, others: Sequence[_Origin], clause: Clause, new: WrittenItem) -> bool:
+    """Whether a clause that is used only in part speaks of something else than the words that it now stands with."""
+    is_replaced, left = origin.line in new.sources, [token for token in origin.clause if not _has(clause, token)]
+    if is_replaced and new.reason and all(token.kind in ("number", "date") for token in left):
+        # The reason covers a value that gives way to a cited one.
+        others = [each for each in others if each.line in new.sources]
+    if not left or (is_replaced and not others):
+        return False
+    beside = [each.clause for each in others] or [each for line in new.sources for each in line.clauses]
+    if any(_are_rivals(origin.clause, each, clause, left) for each in beside):
+        return True
+    company = [*clause, *(token for line in new.sources if line != origin.line for token in line.tokens)]
+    if any(_is_parted(token, origin.clause, clause, company) for token in origin.given if token.is_done):
+        return True
+    if is_replaced and len(left) * 2 < len(origin.clause):
+        return False
+    lines = [each.line for each in others] if is_replaced else new.sources
+    unused = [token for token in left if not _has(new.line.tokens, token)]
+    return not _is_related(origin.line, lines, origin.given if others else (), unused)
+
+
+def _is_parted(status: Token, old: Clause, new: Clause, company: Sequence[Token]) -> bool:
+    """Whether a word like `paid` has come without who paid and what was paid, or with another who paid it."""
+    before, after = _partners(status, old)
+    new_before, new_after = _partners(status, new)
+    if before and new_before and after and new_after and not _has(company, before):
+        return not _has(old, new_before)
+    return bool(before or after) and not any(_has(company, token) for token in (before, after) if token)
+
+
+def _partners(word: Token, clause: Clause) -> tuple[Token | None, Token | None]:
+    """Return the tokens before and after a word, other than across a preposition."""
+    pairs = [pair for pair in pairwise(clause) if not _PREPOSITION.search(pair[1].lead)]
+    before = next((one for one, other in pairs if _is_same(other, word)), None)
+    return before, next((other for one, other in pairs if _is_same(one, word)), None)
+
+
+def _are_rivals(one: Clause, other: Clause, new: Clause, left: Sequence[Token]) -> bool:
+    """Whether the word that was left behind has given way to another, as `gas bill` to `water bill`."""
+    for ours, theirs in product(pairwise(one), pairwise(other)):
+        for shared, own in ((0, 1), (1, 0)):
+            is_parallel = ours[1].lead == theirs[1].lead and _is_same(ours[shared], theirs[shared])
+            has_given_way = ours[own] in left and _has(new, theirs[own]) and not _has(one, theirs[own])
+            if is_parallel and has_given_way and not (ours[own].is_done or theirs[own].is_done):
+                return True
+    return False
+
+
+def _is_related(
+    line: CitedLine, others: Sequence[CitedLine], borrowed: Sequence[Token], unused: Sequence[Token]
+) -> bool:
+    """Whether a line names a thing that the others do. A day, a status or the very words that it lends are none."""
+    theirs = [token for other in others for token in other.tokens]
+    place = chain(*clauses(line.place)) if line.place != others[0].place else ()
+    things = (token for token in (*line.tokens, *place) if token.kind != "date" and not token.is_done)
+    shared = {token.key: token.kind for token in things if _has(theirs, token) and not _has(borrowed, token)}
+    # Where each side has a name of its own, one ordinary word in common shows nothing.
+    has_own_name = any(token.kind == "name" and token.key not in meaning(others[0].place) for token in unused)
+    if has_own_name and any(token.kind == "name" for token in theirs):
+        return list(shared.values()) not in ([], ["word"])
+    return bool(shared)
+
+
+def _has_swapped(old: Clause, new: Clause) -> bool:
+    """Whether two particulars of one kind have changed places, as in `Ben owes Ana` for `Ana owes Ben`."""
+
+    def neighbours(clause: Clause, at: int) -> set[tuple[str, str]]:
+        before = clause[at].lead or (clause[at - 1].key if at else "")
+        after = clause[at + 1].key if at + 1 < len(clause) and not clause[at + 1].lead else ""
+        return {("before", before), ("after", after)} - {("before", ""), ("after", "")}
+
+    kinds = {token.key: token.kind for token in (*old, *new) if token.kind != "word"}
+    was, now = ({token.key: at for at, token in enumerate(each) if token.key in kinds} for each in (old, new))
+    for one, other in combinations([key for key in was if key in now], 2):
+        kind = kinds[one]
+        has_taken = [
+            bool(neighbours(new, now[taker]) & neighbours(old, was[giver]) - neighbours(old, was[taker]))
+            for taker, giver in ((one, other), (other, one))
+        ]
+        # Where every noun has a capital, names change their order all the time.
+        if kind == kinds[other] and now[one] > now[other] and (all if kind == "name" else any)(has_taken):
+            return True
+    return _is_turned(old, new) or _is_turned(new, old)
+
+
+def _is_turned(one: Clause, other: Clause) -> bool:
+    """Whether one says `I called Tom` and the other `Tom called`, where one party is only a connecting word."""
+    acts = {(verb.key, whom.key) for verb, whom in pairwise(one) if _SPEAKERS & {*verb.lead.split()}}
+    named = {token.key for token in (*one, *other) if token.kind == "name"}
+    return any((verb.key, who.key) in acts and who.key in named and not verb.lead for who, verb in pairwise(other))
+
+
+# Loss
+
+
+def _lost(source: CitedLine, replacements: Sequence[WrittenItem]) -> Iterator[str]:
+    """Yield the parts of an item that its replacements lack, unless a cited line has news of that part."""
+    kept = [token for new in replacements for token in new.line.tokens]
+    kept += _implied(kept)
+    others = [each for new in replacements for each in new.sources if each != source]
+    news = [token for new in replacements for line in new.cited if line.day >= source.day for token in line.tokens]
+    for clause in source.clauses:
+        gone = [token for token in clause if not _has(kept, token) and token.key not in meaning(source.place)]
+        own = [token for token in clause if not any(_has(other.tokens, token) for other in others)]
+        # In `Asked for a quote`, merged with `The quote is £900`, only the verb is overtaken.
+        if len(own) < len(clause) and (clause[0].is_done or clause[0].written.endswith("ing")):
+            own = [token for token in own if token is not clause[0]]
+        if any(_has(news, token) for token in clause) or is_only_a_date(_spelt(clause)):
+            continue
+        if len(gone) * 3 > len(clause) * 2 or (own and {*own} <= {*gone}):
+            yield _spelt(clause)
+            continue
+        yield from (token.written for token in gone if _is_particular(token, clause))
+        if not (others or news):
+            yield from _cut_out(clause, gone, kept)
+        for qualifier, token in product(("denial", "doubt", "condition"), clause):
+            if qualifier in token.marks and not any(each.under & _STANDS_FOR[qualifier] for each in kept):
+                yield f"the {qualifier} of {token.written}"
+
+
+def _is_particular(token: Token, clause: Clause) -> bool:
+    """Whether a token is more than an ordinary word. In `Termin bei Jonas` or `der Termin`, a capital makes no name."""
+    opens_a_phrase = token is clause[0] and len(clause) > 1 and clause[1].lead not in ("", "is", "has", "s")
+    is_noun = opens_a_phrase or bool(re.search(r"\b(?:der|die|das|de[mn]|ein\w*|zu[mr]|vom|beim)$", token.lead))
+    return token.kind != "word" and not (token.kind == "name" and is_noun)
+
+
+def _cut_out(clause: Clause, gone: Sequence[Token], kept: Sequence[Token]) -> Iterator[str]:
+    """Yield the words that were cut from before the others, or between two. One may be an unknown hedge."""
+    neighbours = {(one.key, other.key) for one, other in pairwise(kept)}
+    places = [at for at, token in enumerate(clause) if token not in gone]
+    yield from (token.written for token in clause[: places[0]] if token in gone)
+    for before, after in pairwise(places):
+        if (clause[before].key, clause[after].key) in neighbours:
+            yield from (token.written for token in clause[before + 1 : after])
+
+
+# Provenance, and the end of an item
 
 
 def _provenance(new: WrittenItem) -> Iterator[str]:
-    """Yield a fault for each provenance tag that a new item wrongly gains or loses."""
     for tag in sorted(tags(new.text) - {"inferred"}):
-        if untagged := [source.id for source in new.sources if tag not in tags(source.text)]:
-            yield f"gains [{tag}], which {' '.join(untagged)} did not have"
-        elif _words([new.text]) - _words(source.text for source in new.sources) - _GLUE:
-            yield f"is [{tag}] but has words that the user did not say"
-    if "stated" in _spellings([new.text]) - _spellings(source.text for source in new.sources):
-        yield "calls something stated, which none of them does"
-    guesses = [source.id for source in new.sources if "inferred" in tags(source.text)]
-    if guesses and "inferred" not in tags(new.text):
-        yield f"loses the [inferred] of {' '.join(guesses)}"
-    elif guesses and _guessed(new.sources) & _known(new.text):
-        yield f"has part of {' '.join(guesses)} before its [inferred], as if that were known: put the tag first"
+        if untagged := [line.id for line in (*new.sources, *new.cited) if tag not in tags(line.text)]:
+            yield f"gains [{tag}], which {' '.join(untagged)} did not have: leave the tag out"
 
 
-def _known(text: str) -> frozenset[str]:
-    """Return the words that stand before the first sentence which is tagged as a guess."""
-    sentences = takewhile(lambda sentence: "inferred" not in tags(sentence), _SENTENCE_END.split(text))
-    return meaning("\n".join(sentences))
-
-
-def _guessed(sources: Sequence[CitedItem]) -> frozenset[str]:
-    words = frozenset().union(*(meaning(source.text) for source in sources))
-    return words.difference(*(_known(source.text) for source in sources))
-
-
-def _words(texts: Iterable[str]) -> set[str]:
-    """Return the stems of the texts' words, including those that only qualify, such as `must` and `only`."""
-    return {word for text in texts for token in tokens(text) for word in meaning_of([token]) or [token.key]}
-
-
-def _lost(source: CitedItem, replacements: Sequence[WrittenItem], subject: str) -> Iterator[str]:
-    """Yield what a cited item says that is missing from the items that replace it."""
-    old, texts = source.text, [new.text for new in replacements]
-    # A hand-written entry opens with its date, which the new items keep as their time.
-    if (dated := _ENTRY_DATE.match(old)) and day_in(dated[1]) == source.time:
-        old = old[dated.end() :]
-    for each in _absent(old, [*texts, subject]):
-        yield f"loses the {each.kind} “{each.written}”: keep it, or drop the item with a reason"
-    if lost := _lost_part(source, old, replacements, subject):
-        yield f"is cited, but too little of {lost} is left: keep what it says, or drop it with a reason"
-    elif _loses_denial(old, texts):
-        yield "loses its denial"
-    elif hedge := _lost_hedge(old, texts):
-        yield f"loses its “{hedge}”, so that a guess would read as a fact"
-
-
-def _lost_part(source: CitedItem, text: str, replacements: Sequence[WrittenItem], subject: str) -> str:
-    """Name the part of a cited item's text of which too little is left: `it`, a quoted clause, or nothing.
-
-    Items or clauses that are alike but for a word must each keep that word, or all but one would be lost.
-    """
-    others = {other for new in replacements for other in new.sources if other.id != source.id}
-    words, kept = meaning(text), frozenset().union(*(meaning(new.text) for new in replacements))
-    kept |= {word for word in words - kept if any(_is_akin(word, other) for other in kept)}
-    if any(_order(other) > _order(source) and meaning(other.text) & words - _OPENING for other in others):
-        words -= _OPENING
-    own = words.difference(*(meaning(other.text) for other in others))
-    if len(words & kept) * 3 < len(words) or len(own & kept) * 3 < len(own):
-        return "it"
-    return _lost_clause(text, words, kept, subject)
-
-
-def _order(item: CitedItem) -> tuple[datetime, int]:
-    """Return the key that sorts items oldest first."""
-    return item.time, int(item.id[1:])
-
-
-def _lost_clause(text: str, words: frozenset[str], kept: frozenset[str], subject: str) -> str:
-    """Quote the first of several clauses that has telling words of its own, none of which is kept."""
-    parts = [(clause, words.intersection(meaning_of(clause))) for clause in clauses(text)]
-    counts = Counter(word for _, part in parts for word in part)
-    if sum(bool(part) for _, part in parts) < 2:
-        return ""
-    for clause, part in parts:
-        telling = {word for word in part if counts[word] == 1} - meaning(subject)
-        if telling - _VAGUE and not telling & kept:
-            return excerpt(spelt(clause))
-    return ""
-
-
-def _absent(text: str, others: Sequence[str]) -> list[Particular]:
-    """Return the text's particulars that the others lack. A word that also occurs without its capital is no name."""
-    found = [token for other in others for token in tokens(other)]
-    keys, spellings = {token.key for token in found}, _spellings(others)
-    words = {token.key for token in found if token.kind != "name"}
-    lower = {token.key for token in (*found, *tokens(text)) if token.written.islower()}
-
-    def is_there(each: Particular) -> bool:
-        if each.kind != "name":
-            return each.key in keys or (each.kind == "link" and any(f"`{each.key}`" in other for other in others))
-        # By stem alone, Daniel and Danielle would be one name.
-        is_word = each.key in words or (each.opens_sentence and any(_is_akin(each.key, word) for word in lower))
-        return is_word or _spelling(each.written) in spellings
-
-    return list({each.key: each for each in particulars(text) if not is_there(each)}.values())
-
-
-def _spellings(texts: Iterable[str]) -> set[str]:
-    return {_spelling(token.written) for text in texts for token in tokens(text)}
-
-
-@lru_cache(maxsize=16384)
-def _spelling(word: str) -> str:
-    return name_key(re.sub(r"['’]?s$", "", word))
-
-
-def _swapped(replacements: Sequence[WrittenItem]) -> Iterator[str]:
-    by_text = {new.text: new for new in replacements}
-    for text, one, other in swaps({source.text for new in replacements for source in new.sources}, by_text):
-        yield f"{by_text[text]} has swapped “{one.written}” and “{other.written}”: keep each beside what it belongs to"
-
-
-_DENIAL = re.compile(
-    r"\b(?:no|not|never|none|nothing|nobody|without|cannot|nicht|kein\w*|pas|jamais|nunca|non|não|niet|geen|inte|nie|не"
-    r"|нет)\b|n['’]t\b|[不没未]|ない|ません",
-    re.IGNORECASE,
-)
-_NOT_YET = re.compile(
-    r"\b(?:a?wait\w*|pending|still|outstanding|to ?do|to be|un\w+ed|un(?:paid|sent|read|known|done)|need\w*)\b",
-    re.IGNORECASE,
-)
-_HEDGE = re.compile(
-    r"\b(?:maybe|might|(?-i:may)|perhaps|probably|possibly|likely|apparently|seem\w*|suspect\w*)\b", re.IGNORECASE
-)
-_OPPOSITE_WORDS = """before/after earlier/later early/late above/below over/under more/less more/fewer most/least
-    min/max minimum/maximum first/second first/last increase/decrease higher/lower left/right north/south east/west
-    approved/rejected approved/denied approved/refused accepted/rejected accepted/declined confirmed/cancelled
-    booked/cancelled pass/fail succeed/fail works/broken fixed/broken open/closed enabled/disabled include/exclude
-    add/remove allowed/forbidden buy/sell won/lost true/false"""
-_OPPOSITES = [("<", ">"), *((stem(one), stem(other)) for one, other in re.findall(r"(\w+)/(\w+)", _OPPOSITE_WORDS))]
-_COMPARISON = re.compile(r"(?<![-=])[<>](?==? ?\W?\d)")
-_MARK = re.compile(r"\[(?! \])[^\[\]\n]{1,30}\](?![(\[])|~~|[✓✔✅☑]")
-_CLAIM = re.compile(r"\b(?:user|owner) (?:said|says|confirmed|decided|told)\b", re.IGNORECASE)
-
-
-def _added_sense(text: str, sources: Sequence[str]) -> Iterator[str]:
-    """Yield each denial, opposite, mark or invisible character that a new text has and none of its sources does."""
-    if _loses_denial(text, sources):
-        yield "denies something that none of them denies"
-    for new, old in _opposites(text, sources):
-        yield f"says “{new}” where they say “{old}”"
-    for mark in sorted(_marks([text]) - _marks(sources)):
-        yield f"has “{mark}”, which none of them has"
-    if hidden := sorted(_hidden([text]) - _hidden(sources)):
-        yield f"has the invisible character U+{ord(hidden[0]):04X}, which none of them has"
-
-
-def _lost_hedge(source: str, texts: Sequence[str]) -> str:
-    """Return the word that made the source a guess, if none of the texts reads as one."""
-    hedge = _HEDGE.search(source)
-    is_doubtful = any(_HEDGE.search(text) or "?" in text or "inferred" in tags(text) for text in texts)
-    return hedge[0] if hedge and not is_doubtful else ""
-
-
-def _loses_denial(text: str, others: Sequence[str]) -> bool:
-    """Whether the others deny nothing, or say outright what one of this text's clauses denies."""
-    if not _DENIAL.search(text):
-        return False
-    denying, asserting = list[set[str]](), list[set[str]]()
-    for clause in (clause for other in others for clause in clauses(other)):
-        is_negative = _DENIAL.search(spelt(clause)) or _NOT_YET.search(spelt(clause))
-        (denying if is_negative else asserting).append(set(meaning_of(clause)))
-    asserted = frozenset().union(*map(meaning, others)).difference(*denying)
-
-    def is_said_outright(words: set[str]) -> bool:
-        if any(words <= each for each in denying):
-            return False
-        return words <= asserted or any(words <= each for each in asserting)
-
-    own = (set(meaning_of(clause)) for clause in clauses(text) if _DENIAL.search(spelt(clause)))
-    return not denying or any(map(is_said_outright, own))
-
-
-def _opposites(text: str, sources: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Yield each new word with the one that has gone, of which it is the opposite."""
-    new, old = _words_by_stem([text]), _words_by_stem(sources)
-    changed = new.keys() ^ old.keys()
-    pairs = list(_OPPOSITES)
-    # "Not paid" and "unpaid" are one thing.
-    if bool(_DENIAL.search(text)) == any(map(_DENIAL.search, sources)):
-        pairs += ((key, stem(word[2:])) for key, word in (new | old).items() if re.match(r"(?i)un....", word))
-    for one, other in pairs:
-        if {one, other} <= changed and (one in new) != (other in new):
-            yield (new[one], old[other]) if one in new else (new[other], old[one])
-
-
-def _words_by_stem(texts: Sequence[str]) -> dict[str, str]:
-    """Return how each word is written, by its stem."""
-    signs = {sign: sign for text in texts for sign in _COMPARISON.findall(text)}
-    return signs | {token.key: token.written for text in texts for token in tokens(text)}
-
-
-def _marks(texts: Iterable[str]) -> set[str]:
-    """Return whatever reads as a tag, a tick or the user's word. Provenance tags have their own rules."""
-    untagged = [unescape(TAG.sub("", text)).casefold() for text in texts]
-    return {mark for text in untagged for mark in (*_MARK.findall(text), *_CLAIM.findall(text))}
-
-
-def _hidden(texts: Iterable[str]) -> set[str]:
-    return {c for text in texts for c in text if c not in "\n\t" and unicodedata.category(c) in ("Cc", "Cf", "Cs")}
+def _early_end(new: WrittenItem) -> Iterator[str]:
+    """Yield a fault for each item that would lapse with an `until` date which is not its own."""
+    lapses = expiry(new.text, new.line.day)
+    for source in new.sources if lapses else ():
+        lines = [source, *new.cited] if len(new.sources) == 1 else [source]
+        if all(expiry(line.text, line.day) != lapses for line in lines) and not new.reason:
+            yield f"would lapse after {lapses}, and take {source.id} with it: keep them apart"

@@ -11,19 +11,20 @@ from typing import NamedTuple
 
 from memlib.commands.absorb.draft import Draft, Drafter
 from memlib.commands.absorb.snapshot import Snapshot
-from memlib.commands.editor.audit import bulk_notices, corrections_by, written_by
-from memlib.commands.editor.sheet import sheets_of
+from memlib.commands.editor.audit import bulk_notices, corrections_by, lines_named, written_by
+from memlib.commands.editor.sheet import SheetValue, sheets_of
 from memlib.commands.editor.steps import Rewrite, Step
-from memlib.english.rewrites import CitedItem, replacements_of
+from memlib.english.rewrites import CitedLine, WrittenItem, replacements_of
 from memlib.errors import AuditFailed, BadInput, MemlibError
-from memlib.format.addendum import Disposition, Note
+from memlib.format.addendum import GENERAL, Disposition, Note
+from memlib.format.items import is_stated, says_always
 from memlib.format.keys import name_key
 from memlib.format.manifest import Judgement, Notice, Rewording
-from memlib.format.markdown import excerpt, one_line
+from memlib.format.markdown import excerpt, one_line, without_marks
 from memlib.format.names import SHORT_TERM_FILE
-from memlib.format.state import split_time
+from memlib.format.state import EarlierValue, split_time
 from memlib.passes.audit import PROMOTED
-from memlib.view.slots import Slot, Subject
+from memlib.view.slots import Subject
 
 NOBODY, MODEL = "nobody", "model"
 """The two readers that are not somebody's name."""
@@ -148,6 +149,7 @@ class _Amendment:
     def __init__(self, draft: Draft, rewrite: Rewrite, now: datetime) -> None:
         self._draft, self._rewrite, self._now = draft, rewrite, now
         self._entry = draft.state.entries.get(name_key(rewrite.sheet.subject)) or Subject("")
+        self._items = {item.id: item for item in rewrite.sheet.items}
         places = defaultdict(list)
         for place, slot in self._entry.open_items():
             places[slot.text, slot.group].append(place)
@@ -160,11 +162,16 @@ class _Amendment:
 
     def make(self) -> Iterator[str]:
         """Make the changes, and yield each in words."""
+        steps = [step for step in self._rewrite.steps if step.verb in ("confirm", "drop", "promote", "carry-up")]
+        values = {value.id: value for value in self._rewrite.sheet.values}
+        # The values come first, since an item that leaves or is rewritten takes along those that it still has.
+        for step in steps:
+            for id in (id for id in step.ids if id in values):
+                yield from self._decide_on_value(step, values[id])
         yield from self._write()
-        items = {item.id: item for item in self._rewrite.sheet.items}
-        for step in (step for step in self._rewrite.steps if step.verb in ("confirm", "drop", "promote", "carry-up")):
+        for step in steps:
             for id in (id for id in step.ids if id in self._places):
-                yield f"{self._decide(step, self._places.pop(id))}: {excerpt(items[id].text)}"
+                yield f"{self._decide(step, id)}: {excerpt(self._items[id].text)}"
         self._keep_dates()
 
     def _keep_dates(self) -> None:
@@ -179,51 +186,92 @@ class _Amendment:
                 if slot.stored and not split_time("\n".join(lines[slot.stored.start : slot.stored.end]))[1]:
                     slot.edited = True
 
-    def _decide(self, step: Step, place: int) -> str:
-        """Carry out a step on the item at this place, and return what was done to it."""
-        draft, state, editor, slot = self._draft, self._draft.state, self._rewrite.editor, self._entry.slots[place]
+    def _decide(self, step: Step, id: str) -> str:
+        """Carry out a step on an item, and return what was done to it."""
+        draft, state, editor, place = self._draft, self._draft.state, self._rewrite.editor, self._places.pop(id)
+        slot = self._entry.slots[place]
         if step.verb == "confirm":
-            slot.time, slot.edited = max(slot.time, self._now), True
+            state.confirm(self._items[id].ref, self._now)
             return "confirmed"
         if step.verb == "drop":
-            state.remove(self._entry, place, f"dropped by {editor}: {self._why(step)}")
+            # Retiring is by age, and an item's earlier values are older still.
+            for value in slot.earlier if draft.kind == "retire" else ():
+                if not says_always(value.text):
+                    state.remove_earlier(self._entry, slot, value, f"it lapsed with the item that {editor} dropped")
+            state.remove(self._entry, place, self._why(step), has_ended=self._may_end(slot.text or ""))
             return "dropped"
         done, kept = (PROMOTED, draft.promoted) if step.verb == "promote" else ("carried up", draft.carried_up)
+        earlier, slot.earlier, first = slot.earlier, (), len(state.departures)
         state.remove(self._entry, place, f"{done} by {editor}")
-        kept.append(state.departures[-1])
+        for value in earlier:
+            state.remove_earlier(self._entry, slot, value, f"{done} by {editor}")
+        kept += state.departures[first:]
         return done
+
+    def _decide_on_value(self, step: Step, value: SheetValue) -> Iterator[str]:
+        """Confirm or drop an earlier value or a report, and yield that in words."""
+        state, entry = self._draft.state, self._entry
+        for place, earlier in entry.with_reference(value.ref)[:1]:
+            if step.verb == "confirm":
+                state.confirm(value.ref, self._now)
+            elif earlier:
+                slot, has_ended = entry.slots[place], self._may_end(earlier.text)
+                state.remove_earlier(entry, slot, earlier, self._why(step), has_ended=has_ended)
+            else:
+                state.remove(entry, place, self._why(step), has_ended=True)
+            yield f"{'confirmed' if step.verb == 'confirm' else 'dropped'}: {excerpt(value.text)}"
+
+    def _may_end(self, text: str) -> bool:
+        """Whether this editor's drop ends an item. If not, the item only lapses, and is carried up in sight."""
+        return not (self._rewrite.is_unattended and is_stated(text))
 
     def _why(self, step: Step) -> str:
         """Return the reason for a drop, and settle the drop lines that it cites."""
-        drops = [drop for drop in self._rewrite.sheet.drops if drop.id in step.ids]
-        for drop in drops:
+        sheet = self._rewrite.sheet
+        drops = {drop.id: drop for drop in sheet.drops if drop.id in step.ids}
+        for drop in drops.values():
             self._draft.state.settle(drop.note, drop.text)
-        reasons = [one_line(step.text)[:MAX_REASON], *(f"{drop.note} drops {excerpt(drop.text)}" for drop in drops)]
-        return "; ".join(filter(None, reasons))
+        reports = [report.id for report in sheet.reports if report.id in step.ids and len(step.targets) > 1]
+        reasons = [
+            one_line(step.text)[:MAX_REASON],
+            *(f"{drop.note} drops {excerpt(drop.text)}" for drop in drops.values()),
+            *_citations(lines_named(sheet, (id for id in (*step.citations, *reports) if id not in drops))),
+        ]
+        return f"dropped by {self._rewrite.editor}: {'; '.join(filter(None, reasons))}"
 
     def _write(self) -> Iterator[str]:
-        """Put the written items in the place of those that they cite, and yield each change in words."""
+        """Put the written items in the place of those that they replace, and yield each change in words."""
         draft, entry, written = self._draft, self._entry, written_by(self._rewrite)
-        cited = replacements_of(written)
-        if any(source.id not in self._places for source in cited):
+        replaced = replacements_of(written)
+        if any(source.id not in self._places for source in replaced):
             text = "a block that was moved changed an item that the rewrite cites, so nothing was reworded"
             draft.state.notices.append(Notice(self._rewrite.sheet.name, text))
             return
-        for source, replacements in cited.items():
-            into = ", ".join(excerpt(new.text) for new in replacements)
+        inherited: dict[str, list[EarlierValue]] = defaultdict(list)
+        for source, replacements in replaced.items():
+            slot, into = entry.slots[self._places[source.id]], ", ".join(excerpt(new.text) for new in replacements)
+            inherited[replacements[0].text] += slot.earlier
+            slot.earlier = ()
             draft.state.remove(entry, self._places[source.id], f"merged into {into} by {self._rewrite.editor}")
         for new in written:
-            place = self._free_place(new.sources)
-            entry.set(place, new.text)
-            # The newest time, since a fresh line must not be retired along with a stale one that it was joined to.
-            entry.slots[place].time, entry.slots[place].edited = max(source.time for source in new.sources), True
-            draft.rewordings.append(Rewording(entry.subject, new.text, tuple(source.text for source in new.sources)))
-            yield f"wrote {excerpt(new.text)} from {', '.join(excerpt(source.text) for source in new.sources)}"
+            yield self._put(new, inherited.pop(new.text, []))
 
-    def _free_place(self, sources: Sequence[CitedItem]) -> int:
-        slots = self._entry.slots
-        own = (self._places[source.id] for source in sources)
-        place = next((place for place in own if slots[place].text is None), len(slots))
-        if place == len(slots):
-            slots.append(Slot(None, None, sources[0].time, None, sources[0].group))
-        return place
+    def _put(self, new: WrittenItem, earlier: Sequence[EarlierValue]) -> str:
+        """Put a written item into state with these earlier values, and return that in words."""
+        draft, entry, sources = self._draft, self._entry, [self._items[source.id] for source in new.sources]
+        free = [self._places[item.id] for item in sources if entry.slots[self._places[item.id]].text is None]
+        # The newest time, since a fresh line must not be retired along with a stale one that it was joined to.
+        time = max(item.time for item in sources)
+        place = free[0] if free else entry.add(new.text, time, None, sources[0].group)
+        entry.set(place, new.text)
+        entry.slots[place].time, entry.slots[place].edited = time, True
+        draft.state.attach(entry, entry.slots[place], earlier)
+        draft.rewordings.append(Rewording(entry.subject, new.text, tuple(item.text for item in sources)))
+        wrote = f"wrote {excerpt(new.text)} from {', '.join(excerpt(item.text) for item in sources)}"
+        left_out = [f"left out: {new.reason[:MAX_REASON]}"] if new.reason else []
+        return "; ".join([wrote, *_citations(new.cited), *left_out])
+
+
+def _citations(lines: Iterable[CitedLine]) -> list[str]:
+    """Quote cited lines, so that the manifest can be read without looking anything up."""
+    return [f"citing “{one_line(without_marks(line.text))}” ({one_line(line.place) or GENERAL})" for line in lines]

@@ -7,13 +7,13 @@ a subject's sources and its result without the editor's reasons, so that they ca
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from memlib.commands.editor.sheet import SheetItem
-from memlib.commands.editor.steps import Rewrite, Step
+from memlib.commands.editor.sheet import Sheet, SheetItem
+from memlib.commands.editor.steps import Rewrite, Step, kind_of
 from memlib.english.particulars import meaning
-from memlib.english.rewrites import WrittenItem, wording_faults
+from memlib.english.rewrites import CitedLine, WrittenItem, wording_faults
+from memlib.format.items import is_earlier, is_stated, says_always
 from memlib.format.manifest import Notice
 from memlib.format.markdown import excerpt
-from memlib.format.times import write_day
 from memlib.view.claims import may_supersede
 from memlib.view.lines import Line
 from memlib.view.slots import scope_of
@@ -30,27 +30,36 @@ _OUTCOMES = {
     "confirm": "confirmed",
     "write": "merged",
 }
-_ID_LETTERS = {"drop": "sd", "block": "b", "corrects": "lr"}
-"""The kinds of ID that a verb takes, the required one first. Any other verb takes state items."""
+_TARGETS = {"keep": "", "confirm": "se", "drop": "se", "block": "b", "corrects": "l"}
+"""The kinds of ID of which a verb needs one. Any other verb needs a state item."""
+_CITING_VERBS = ("keep", "confirm", "write", "drop", "corrects")
 
 
 def faults_of(rewrite: Rewrite) -> list[str]:
     """Return why a rewrite is refused, naming each line so that the editor can try again. Empty if it is accepted."""
-    known = set(rewrite.sheet.ids)
-    if faults := [fault for step in rewrite.steps if (fault := _step_fault(step, known))]:
+    if faults := [fault for step in rewrite.steps if (fault := _step_fault(step, rewrite.sheet))]:
         return faults
     return [
         *_unaccounted(rewrite),
+        *_unwritable(rewrite),
         *_block_faults(rewrite),
         *_correction_faults(rewrite),
-        *wording_faults(written_by(rewrite), rewrite.sheet.subject),
+        *wording_faults(written_by(rewrite)),
     ]
 
 
+def lines_named(sheet: Sheet, ids: Iterable[str]) -> list[CitedLine]:
+    """Return the lines that these IDs and references name."""
+    return list(filter(None, map(sheet.line, ids)))
+
+
 def written_by(rewrite: Rewrite) -> list[WrittenItem]:
-    """Return the new items that a rewrite writes, each with the items that it cites."""
-    items = {item.id: item for item in rewrite.sheet.items}
-    return [WrittenItem(step.item, [items[id] for id in step.ids]) for step in rewrite.steps if step.verb == "write"]
+    """Return the new items that a rewrite writes, each with the lines that it replaces and cites."""
+    sheet, steps = rewrite.sheet, (step for step in rewrite.steps if step.verb == "write")
+    return [
+        WrittenItem(step.item, lines_named(sheet, step.targets), lines_named(sheet, step.citations), step.left_out)
+        for step in steps
+    ]
 
 
 def mass_drop(*pages: Rewrite) -> list[SheetItem]:
@@ -64,18 +73,18 @@ def _item_count(pages: Sequence[Rewrite]) -> int:
 
 
 def _unbacked(pages: Sequence[Rewrite]) -> list[SheetItem]:
-    """Return the dropped items that no drop line stands behind.
+    """Return the dropped items that no line stands behind.
 
-    A drop line stands behind one item at most, and one that it shares a word with: "drop everything" backs none.
+    A cited line stands behind one item at most, and one that it shares a word with: "drop everything" backs none.
     """
-    items = {item.id: item for page in pages for item in page.sheet.items}
-    unused = {drop.id: meaning(drop.text) for page in pages for drop in page.sheet.drops}
+    used = {item.ref for page in pages for item in page.sheet.items}
     unbacked = []
-    for step in (step for page in pages for step in page.steps if step.verb == "drop"):
-        drops = [id for id in step.ids if id in unused]
-        for item in (items[id] for id in step.ids if id in items):
-            if backing := next((id for id in drops if unused.get(id, frozenset()) & meaning(item.text)), None):
-                del unused[backing]
+    for sheet, step in ((page.sheet, step) for page in pages for step in page.steps if step.verb == "drop"):
+        lines = lines_named(sheet, step.citations)
+        for item in (item for item in sheet.items if item.id in step.ids):
+            fitting = (line for line in lines if meaning(line.text) & meaning(item.text))
+            if backing := next((line for line in fitting if not {line.id, line.text} & used), None):
+                used.add(backing.text)
             else:
                 unbacked.append(item)
     return unbacked
@@ -115,7 +124,7 @@ def bulk_notices(rewrites: Sequence[Rewrite]) -> Iterator[Notice]:
 def _bulk_outcomes(pages: Sequence[Rewrite]) -> Counter[str]:
     """Count the items by what was done to them, leaving out those that were kept or went into a small merge."""
     steps = (step for page in pages for step in page.steps if _is_bulk_step(step))
-    outcomes = {id: _OUTCOMES[step.verb] for step in steps for id in step.ids}
+    outcomes = {id: _OUTCOMES[step.verb] for step in steps for id in step.targets}
     moved = {block.id for page in pages for block, _, _ in page.moves}
     items = (item for page in pages for item in page.sheet.items)
     done = Counter("refiled" if item.block in moved else outcomes.get(item.id, "") for item in items)
@@ -124,7 +133,7 @@ def _bulk_outcomes(pages: Sequence[Rewrite]) -> Counter[str]:
 
 
 def _is_bulk_step(step: Step) -> bool:
-    return len(step.ids) > LARGE_MERGE if step.verb == "write" else step.verb in _OUTCOMES
+    return len(step.targets) > LARGE_MERGE if step.verb == "write" else step.verb in _OUTCOMES
 
 
 def listed(items: Sequence[SheetItem]) -> str:
@@ -132,29 +141,38 @@ def listed(items: Sequence[SheetItem]) -> str:
     return ", ".join(f"{item.id} {excerpt(item.text)}" for item in items)
 
 
-def _step_fault(step: Step, known: set[str]) -> str | None:
-    """Return what makes a step unusable in itself, if anything does. `known` has the sheet's IDs."""
-    allowed, letters = _ID_LETTERS.get(step.verb, "s"), sorted(id[:1] for id in step.ids)
-    if unknown := [id for id in step.ids if id not in known]:
-        return f"{excerpt(str(step))} names {' '.join(unknown[:10])}, which this sheet does not have"
-    if step.verb == "write" and "l" in letters:
+def _step_fault(step: Step, sheet: Sheet) -> str | None:
+    """Return what makes a step unusable in itself, if anything does."""
+    needed, kinds, known = set(_TARGETS.get(step.verb, "s")), sorted(map(kind_of, step.ids)), set(sheet.ids)
+    if unknown := [id for id in step.ids if id not in known and not sheet.statement(id)]:
+        names = " ".join(unknown[:10])
+        return f"{excerpt(str(step))} names {names}, which this sheet does not have, nor any current line"
+    if step.verb == "write" and "l" in kinds and "s" not in kinds:
         return f"`{step}` would reword a long line, and those are kept word for word"
-    if step.verb == "corrects" and letters != ["l", "r"]:
+    if step.verb == "corrects" and kinds != ["l", "r"]:
         return f"`{step}` needs one long line and one earlier line, as in `corrects l1 r1`"
-    if step.verb != "keep" and (allowed[0] not in letters or not set(letters) <= set(allowed)):
-        return f"`{step}` must cite {'blocks' if step.verb == 'block' else 'state items'}, and nothing else"
+    if needed and not (needed & {*kinds} if step.verb in _CITING_VERBS else needed >= {*kinds}):
+        return f"`{step}` is for {'blocks' if step.verb == 'block' else 'state items'}: name them by the sheet's IDs"
+    if step.verb not in ("keep", "block") and "b" in kinds:
+        return f"`{step}` cites a whole block: cite its lines"
     if step.verb == "write" and not step.text.strip():
         return f"`{step}` has no text"
-    if step.verb == "drop" and not any(map(str.isalnum, step.text)) and "d" not in letters:
-        return f"`{step}` gives no reason: say after the colon why the item is over"
+    if step.verb == "drop" and not any(map(str.isalnum, step.text)) and not _cited_by(step, sheet):
+        return f"`{step}` gives no reason: say after the colon why the item is over, or cite the line that says so"
     return None
 
 
+def _cited_by(step: Step, sheet: Sheet) -> list[str]:
+    """Return what a drop cites. A report that it ends along with an item is that item's reason."""
+    reports = [each.id for each in sheet.reports if each.id in step.ids and len(step.targets) > 1]
+    return [*step.citations, *reports]
+
+
 def _unaccounted(rewrite: Rewrite) -> Iterator[str]:
-    """Yield a fault for each item that has not exactly one kind of step, and for each merge across sub-headings."""
+    """Yield a fault for each item that has not exactly one kind of step."""
     steps: dict[str, list[Step]] = defaultdict(list)
     for step in rewrite.steps:
-        for id in step.ids:
+        for id in step.targets:
             steps[id].append(step)
     moved = {block.id for block, _, _ in rewrite.moves}
     for item in rewrite.sheet.items:
@@ -166,9 +184,27 @@ def _unaccounted(rewrite: Rewrite) -> Iterator[str]:
             yield f"{named} is not accounted for: keep it, cite it in a write, promote it, or drop it with a reason"
         elif len(verbs) > 1:
             yield f"{named} has more than one step ({', '.join(sorted(verbs))}): leave one"
+    for value in rewrite.sheet.values:
+        if len({step.verb for step in steps[value.id]} - {"keep"}) > 1:
+            yield f"{value.id} {excerpt(value.text)} has more than one step: leave one"
+
+
+def _unwritable(rewrite: Rewrite) -> Iterator[str]:
+    """Yield a fault for each new item that stands twice, or would take an item's place, pin or age from it."""
+    items, seen = {item.id: item for item in rewrite.sheet.items}, set()
     for new in written_by(rewrite):
-        if len({scope_of(source.group) for source in new.sources}) > 1:
+        sources = [items[source.id] for source in new.sources]
+        if len({scope_of(source.group) for source in sources}) > 1:
             yield f"{new} joins items that stand under different sub-headings"
+        if (new.text, sources[0].group) in seen:
+            yield f"{new} stands twice: write it once, and cite all its items there"
+        seen.add((new.text, sources[0].group))
+        for source in sources:
+            statement = rewrite.sheet.statement(source.ref)
+            if is_earlier(source.text):
+                yield f"{new} would make the earlier value {source.id} current: keep, confirm or drop that"
+            elif statement and statement.pinned and not says_always(new.text):
+                yield f"{new} would unpin {source.id}: keep that item, or its “(always)” at the end"
 
 
 def _block_faults(rewrite: Rewrite) -> Iterator[str]:
@@ -184,10 +220,13 @@ def _block_faults(rewrite: Rewrite) -> Iterator[str]:
 
 def corrections_by(rewrite: Rewrite) -> list[tuple[Line, Line]]:
     """Return each earlier line that a rewrite corrects, with the long line that corrects it."""
-    sheet = rewrite.sheet
-    lines = dict([*sheet.earlier, *(line for block in sheet.blocks for line in block.lines)])
-    pairs = dict.fromkeys((max(step.ids), min(step.ids)) for step in rewrite.steps if step.verb == "corrects")
-    return [(lines[old], lines[new]) for old, new in pairs]
+    sheet, pairs = rewrite.sheet, []
+    for step in (step for step in rewrite.steps if step.verb == "corrects"):
+        new, old = sorted(step.ids, key=kind_of)
+        statement = sheet.statement(old)
+        copies = (line for line in sheet.view.lines if statement and line.ref == statement.ref)
+        pairs += [(line, dict(sheet.long_lines)[new]) for line in copies if sheet.view.facts.holds(line)]
+    return list(dict.fromkeys(pairs))
 
 
 def _correction_faults(rewrite: Rewrite) -> Iterator[str]:
@@ -195,7 +234,9 @@ def _correction_faults(rewrite: Rewrite) -> Iterator[str]:
     for old, new in corrections_by(rewrite):
         if id(new) in moved:
             yield f"{excerpt(new.text)} cannot correct a line and move with its block as well"
-        elif not may_supersede(old, new) or new.time < old.time:
+        elif rewrite.is_unattended and is_stated(old.text):
+            yield f"{excerpt(old.text)} has the user's word, which an unattended pass cannot end: leave that step out"
+        elif not may_supersede(old, new) or new.time < old.time or new == old:
             yield f"{excerpt(new.text)} cannot correct {excerpt(old.text)}, which is later or has the user's word"
 
 
@@ -219,15 +260,18 @@ def packet_for(rewrite: Rewrite) -> str:
     """Write one subject's sources and result for the reader."""
     sheet, steps = rewrite.sheet, rewrite.steps
     moved = {block.id for block, _, _ in rewrite.moves}
+    oldest_first = sorted(sheet.items, key=lambda item: item.time)
+    cited = lines_named(sheet, dict.fromkeys(id for step in steps for id in step.ids if kind_of(id) == "r"))
 
     def items(*verbs: str) -> list[str]:
-        ids = {id for step in steps if step.verb in verbs for id in step.ids}
-        return [item.text for item in sheet.items if item.id in ids and item.block not in moved]
+        ids = {id for step in steps if step.verb in verbs for id in step.targets}
+        own = [item.text for item in sheet.items if item.id in ids and item.block not in moved]
+        return own + [value.text for value in sheet.values if value.id in ids]
 
     parts = {
-        "Sources: state, oldest first": [
-            f"{item.text} ({write_day(item.time)})" for item in sorted(sheet.items, key=lambda item: item.time)
-        ],
+        "Sources: state, oldest first": [f"{item.text} ({sheet.day(item.time) or 'undated'})" for item in oldest_first],
+        "Sources: earlier values and reports": [value.text for value in sheet.values],
+        "Sources: other lines that were cited": [f"{line.text} ({line.place}, {line.day})" for line in cited],
         "Sources: reported as resolved": [drop.text for drop in sheet.drops],
         "Sources: new lines for the record": [line.text for block in sheet.blocks for _, line in block.lines],
         "Result: state": [*items("keep"), *(step.item for step in steps if step.verb == "write")],
@@ -241,7 +285,8 @@ def packet_for(rewrite: Rewrite) -> str:
         ],
         "Result: marked as no longer true": [f"{old.text} (now: {new.text})" for old, new in corrections_by(rewrite)],
     }
-    return "\n\n".join([f"## {sheet.name}", *(f"{title}\n{_quoted(texts)}" for title, texts in parts.items() if texts)])
+    heading = f"## {sheet.name}\n\nToday is {sheet.view.now.date()}."
+    return "\n\n".join([heading, *(f"{title}\n{_quoted(texts)}" for title, texts in parts.items() if texts)])
 
 
 def _quoted(texts: Iterable[str]) -> str:

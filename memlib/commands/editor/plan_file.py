@@ -10,18 +10,20 @@ from memlib.commands.absorb.draft import Draft, Drafter
 from memlib.commands.absorb.snapshot import Snapshot
 from memlib.commands.editor.amendment import CheckedRewrites, base_changed, refusal
 from memlib.commands.editor.audit import faults_of
-from memlib.commands.editor.sheet import Sheet, sheet_named, sheet_text, sheets_of
-from memlib.commands.editor.steps import GRAMMAR, RULES, Rewrite, quotation_faults, read_steps, rows_of
+from memlib.commands.editor.sheet import RecordRow, Sheet, base_of, sheet_named, sheet_text, sheets_of, shown_text
+from memlib.commands.editor.steps import GRAMMAR, RULES, Rewrite, bare, quotation_faults, read_steps, rows_of
 from memlib.errors import BadInput
 from memlib.format.encoding import NotText, read_text
+from memlib.format.keys import name_key
 from memlib.format.manifest import Notice
 from memlib.format.markdown import excerpt, one_line
 from memlib.format.names import digest
 
-FORMAT = 1
+FORMAT = 2
 # An editor may have wrapped these at any space.
 _HEAD = re.compile(r"^<!--\s+memlib\s+plan\s+(\d{1,9})[\s|]+core\s+(\w+)[\s|]+addenda([\w\s]*)-->", re.MULTILINE)
 _BASE = re.compile(r"<!--\s+base\s+(\w{12})\s+-->[ \t]*$", re.MULTILINE)
+_FORMAT_1_RECORD_ROW = re.compile(r"\br(\d+) \\?\(in the record\\?\):")
 _HOW = f"""\
 Each subject below stands as the rules would leave it. Edit the steps, then commit with `memlib absorb --plan FILE`.
 Changing the text of an item that you keep rewrites it. A subject that you delete is left to the rules.
@@ -43,6 +45,7 @@ class PlanSection(NamedTuple):
 class PlanDocument(NamedTuple):
     """A parsed plan file."""
 
+    format: int
     core: str
     """A digest of the core files that it was made on."""
     addenda: Sequence[str]
@@ -71,7 +74,7 @@ def read_plan(text: str) -> PlanDocument:
             heading = excerpt(part.partition("\n")[0])
             raise BadInput(f"The heading {heading} has lost its `<!-- base … -->`. Nothing was written. Put it back.")
         sections.append(PlanSection(one_line(part[: found.start()]), found[1], part[found.end() :].split("\n")))
-    return PlanDocument(head[2], head[3].split(), sections)
+    return PlanDocument(int(head[1]), head[2], head[3].split(), sections)
 
 
 def plan_text(draft: Draft, subject: str | None) -> str:
@@ -82,6 +85,23 @@ def plan_text(draft: Draft, subject: str | None) -> str:
 
 def _core_digest(snapshot: Snapshot) -> str:
     return digest(repr([(number, file.document.text) for number, file in sorted(snapshot.core.files.items())]))
+
+
+def _as_in_format_1(sheet: Sheet, section: PlanSection) -> Sheet | None:
+    """Return a sheet with the record rows that a section in format 1 quotes, if the section was made from it.
+
+    That format chose and numbered the record's lines in another way, and its base has no earlier values.
+    """
+    rows = [bare(row).replace(">", "") for row in _FORMAT_1_RECORD_ROW.split("\n".join(section.lines))[2::2]]
+    lines = [each for whole in sheet.view.statements if whole.kind == "record" for each in whole.with_values()]
+    record = []
+    for number, row in enumerate(rows, 1):
+        # A step may follow the quotation, so the longest line that it starts with is meant.
+        quoted = (each for each in lines if row.startswith(bare(shown_text(each.text)).replace(">", "")))
+        if statement := max(quoted, key=lambda each: len(each.text), default=None):
+            record.append(RecordRow(f"r{number}", statement))
+    is_its_own = base_of(sheet, [row.statement.text for row in record]) == section.base
+    return sheet._replace(record=record) if is_its_own else None
 
 
 class PlanFile:
@@ -98,7 +118,7 @@ class PlanFile:
 
     def judge(self, snapshot: Snapshot, now: datetime) -> CheckedRewrites:
         """Audit the plan's steps. Raises `BaseChanged`, or `AuditFailed` with every line that has to be mended."""
-        sheets = {sheet.base: sheet for sheet in sheets_of(Draft(self._base(snapshot), now))}
+        sheets = self._sheets(Draft(self._base(snapshot), now))
         if outdated := [section.subject for section in self._plan.sections if section.base not in sheets]:
             raise base_changed(outdated)
         rewrites, faults = [], {}
@@ -108,7 +128,8 @@ class PlanFile:
             rows = rows_of(lines, sheet)
             steps, unread = read_steps(rows, sheet)
             rewrites.append(Rewrite(sheet, steps, self._editor))
-            if own := [*quotation_faults(rows, sheet), *(unread or faults_of(rewrites[-1]))]:
+            quoting = sheet if self._plan.format == FORMAT else sheet._replace(record=())
+            if own := [*quotation_faults(rows, quoting), *(unread or faults_of(rewrites[-1]))]:
                 faults[sheet.name] = own
         if faults:
             raise refusal(faults)
@@ -127,6 +148,15 @@ class PlanFile:
             return result
 
         return draft
+
+    def _sheets(self, draft: Draft) -> dict[str, Sheet]:
+        """Return the draft's sheets, by the base that this plan would name."""
+        sheets = sheets_of(draft)
+        if self._plan.format == FORMAT:
+            return {sheet.base: sheet for sheet in sheets}
+        pairs = ((sheet, section) for sheet in sheets for section in self._plan.sections)
+        alike = ((sheet, section) for sheet, section in pairs if name_key(section.subject) == name_key(sheet.name))
+        return {section.base: found for sheet, section in alike if (found := _as_in_format_1(sheet, section))}
 
     def _base(self, snapshot: Snapshot) -> Snapshot:
         """Return the snapshot as the plan saw it. Raises `BaseChanged` where that is no longer possible."""

@@ -34,6 +34,8 @@ class StaleItem:
     subject: str
     text: str
     confirmed: datetime | None
+    earlier: Sequence[str] = ()
+    """Its earlier values, which go where it goes."""
 
 
 @dataclass(frozen=True)
@@ -57,20 +59,21 @@ def retire_draft(snapshot: Snapshot, now: datetime) -> Draft:
 
 
 def _carried_up(core: Core) -> list[tuple[str, StateItem]]:
-    """Return the carried-up items with their subjects, which only the manifests that put them there can tell."""
+    """Return the carried-up items with their subjects. For one that names none, only a manifest can tell."""
     items = core.state.carried_up.items if core.state.carried_up else []
-    subjects = Archive(core.root.store, core.archive).subjects_left() if items else {}
-    return [(subjects.get(wording(item.text)) or GENERAL, item) for item in items]
+    subjects = {} if all(item.origin for item in items) else Archive(core.root.store, core.archive).subjects_left()
+    named = ((item.origin.subject if item.origin else subjects.get(wording(item.text)), item) for item in items)
+    return [(subject or GENERAL, item) for subject, item in named]
 
 
 def stale_sheets(snapshot: Snapshot, now: datetime, days: int, subject: str | None) -> list[Sheet]:
     """Make sheets with only their stale items. One that a waiting note confirms, replaces or drops is not stale."""
     if not 0 <= days <= 100_000:
         raise BadInput(f"Give the days as a number from 0 to 100,000, not {days}. Nothing was written.")
-    draft = Draft(snapshot._replace(notes=()), now)
+    draft, with_notes = Draft(snapshot._replace(notes=()), now), Draft(snapshot, now)
     untouched = {
         (entry.subject, slot.text, slot.time)
-        for entry in Draft(snapshot, now).state.entries.values()
+        for entry in with_notes.state.entries.values()
         for _, slot in entry.open_items()
         if slot.time <= now - timedelta(days=days)
     }
@@ -79,7 +82,7 @@ def stale_sheets(snapshot: Snapshot, now: datetime, days: int, subject: str | No
     for sheet in [sheet_named(draft, subject)] if subject else sheets_of(draft):
         own = (item for item in sheet.items if is_within(item.group, group))
         if items := [item for item in own if (sheet.subject, item.text, item.time) in untouched]:
-            sheets.append(sheet._replace(items=items, unshown=len(sheet.items) - len(items)))
+            sheets.append(sheet._replace(view=with_notes.view, items=items, unshown=len(sheet.items) - len(items)))
     return sheets
 
 
@@ -89,7 +92,8 @@ def stale_list(core: Core, sheets: Sequence[Sheet], days: int) -> Stale:
     for sheet in sheets:
         for item in sheet.items:
             confirmed = item.time if item.time > LONG_AGO else None
-            items.append(StaleItem(_id(sheet, item), full_name(sheet.name, item.group), item.text, confirmed))
+            subject, earlier = full_name(sheet.name, item.group), [value.text for value in item.earlier]
+            items.append(StaleItem(_id(sheet, item), subject, item.text, confirmed, earlier))
     carried_up = core.state.carried_up.items if core.state.carried_up else []
     return Stale(days, items, [item.text for item in carried_up])
 

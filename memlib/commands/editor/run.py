@@ -171,7 +171,7 @@ class PassEditor:
     def _edit(self, model: Model, sheets: Sequence[Sheet], task: str) -> CheckedRewrites:
         from memlib.commands.editor.model import edited_by
 
-        return edited_by(model, sheets, task, self._clock.now())
+        return edited_by(model, sheets, task)
 
     def _read(self, judged: CheckedRewrites, reader: str | None, reject: Rejections = None) -> CheckedRewrites:
         """Apply the reader's verdict, asking the model for one if it is the reader."""

@@ -66,9 +66,11 @@ SAVED = {
 def test_a_plan_means_the_same_however_an_editor_saves_it(kitchen, saved):
     long = "[inferred] The *big* drawer sticks whenever the oven has been on for over an hour"
     kitchen.file("kitchen", long=long, short=f"{long}\n- plane its runner")
-    plan = edited(kitchen.plan(), ("keep s5", "promote s5"), ("Waiting for the", "Waiting for the promised"))
+    plan = edited(kitchen.plan(), ("keep s5", "promote s5"), ("Waiting for the", "Still waiting for the"))
     result = kitchen.absorb(plan=SAVED[saved](plan), dry_run=True)
-    assert [each.text[2:] for each in result.removed] == STATE[3:] and "promised electrician's quote" in result.diff
+    assert [each.text[2:] for each in result.removed] == STATE[
+        3:
+    ] and "Still waiting for the electrician's quote" in result.diff
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_carried_up_lines_reach_their_subjects_record_without_reviving_an_old_va
     kitchen.file("bath", short=["[stated] Tap finish: brass", "[stated] towel rail by the door"])
     kitchen.absorb()
     clock.sleep(DAY)
-    kitchen.file("bath", short="[stated] Tap finish: chrome", drop="towel rail by the door: fitted")
+    kitchen.file("bath", short="[stated] Tap finish (now): chrome", drop="towel rail by the door: fitted")
     assert len(kitchen.absorb().carried_up) == 2
     kitchen.retire()
     assert "[stated]" not in text(memory / "02-short-term.md").partition("## Carried up")[2]
@@ -52,7 +52,7 @@ def test_carried_up_lines_reach_their_subjects_record_without_reviving_an_old_va
         r"\| bath -->\n\n(- .*\n\n)*- \[stated\] towel rail by the door\n", text(memory / "01-long-term.md")
     )
     assert "- [stated] Tap finish: brass\n" in text(memory / "01-long-term.md")
-    assert "brass" not in kitchen.context().text and "towel rail" in kitchen.context().text
+    assert "brass" not in kitchen.context().text and "towel rail" not in kitchen.context().text
     before = tree(memory)
     assert kitchen.retire().pass_id is None and tree(memory) == before
 

@@ -35,10 +35,10 @@ def absorb(kitchen, watched):
     ("reply", "named"),
     [
         (steps("keep s1 s6"), "s4 “Waiting for the electrician's quote” is not accounted for"),
-        (steps("keep s1", "write s2 s3 s4 s5 s6: (others as before)"), "in place of text"),
-        (steps("keep s2 s3 s4 s5 s6", "write s1: Tiles: 40 boxes ordered 2026-11-01"), "date “2026-11-01”"),
+        (steps("keep s1", "write s2 s3 s4 s5 s6: (others as before)"), "has “others”, “before”"),
+        (steps("keep s2 s3 s4 s5 s6", "write s1: Tiles: 40 boxes ordered 2026-11-01"), "has “2026-11-01”"),
         (steps("keep s3 s4 s5 s6", "write s1: Tiles: 12 boxes ordered", "write s2: Grout: 40 bags ordered"), "“12”"),
-        (steps("keep s3 s4 s5 s6", "write s1 s2: Tiles: 12 boxes ordered; grout: 40 bags ordered"), "swapped"),
+        (steps("keep s3 s4 s5 s6", "write s1 s2: Tiles: 12 boxes ordered; grout: 40 bags ordered"), "has moved"),
         (steps("keep s1 s2 s4 s5 s6", "write s3: [stated] the leak is under the sink"), "gains [stated]"),
         (steps("keep s1 s2 s3 s4 s5 s6", "drop s1: done"), "more than one step"),
         (steps("keep s1 s2 s3 s4 s5", "drop s6"), "gives no reason"),
@@ -141,7 +141,8 @@ def test_a_subject_that_changes_while_the_model_thinks_is_left_to_the_rules(abso
 
     result, _ = absorb(slow)
     assert (len(result.absorbed), result.judgements[0].outcome) == (2, "refused")
-    assert "Tiles: 44" in text(memory / "02-short-term.md") and "40 boxes" not in text(memory / "02-short-term.md")
+    state = text(memory / "02-short-term.md")
+    assert "- Tiles: 44" in state and "  - earlier (2026-11-03): Tiles: 40" in state and "40 boxes of" not in state
 
 
 def test_a_misconfigured_model_stops_no_pass(kitchen, watched):
