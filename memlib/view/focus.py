@@ -4,6 +4,7 @@ On a cloud it reads this machine's copy. Where much is waiting, it works out onl
 that a plain search of the text finds closest to it. Nothing is kept between calls.
 """
 
+import re
 import string
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -17,11 +18,10 @@ from memlib.backends.errors import Unreachable
 from memlib.backends.store import Content, Entry, Store
 from memlib.english.terms import MAX_TERMS, sought
 from memlib.errors import TryLater
-from memlib.format.addendum import GENERAL, Note, clean_subject
-from memlib.format.items import split_tag
+from memlib.format.addendum import GENERAL, MAX_NOTE_BYTES, Note, clean_subject
+from memlib.format.items import VERBS, split_tag
 from memlib.format.keys import stem
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded
-from memlib.format.patterns import pattern
 from memlib.format.state import State
 from memlib.view.core import MAX_CORE_BYTES
 from memlib.view.lines import Line
@@ -36,15 +36,15 @@ DOWNLOADS = 3
 MOST_WAITING = 500
 """With more addenda than this waiting, merely reading them would hold up a filing."""
 ROOM = 150_000
-"""How many characters of state and waiting notes are worked out, unless the note's own subjects have more."""
+"""How many bytes of state and waiting notes are worked out, unless the note's own subjects have more."""
 SMALL = 100_000
-"""A library with no more characters than this, its record included, is worked out whole."""
+"""A library with no more text than this, its record included, is worked out whole."""
 COMMON = 60
 """A word that is found more often than this does not tell which lines are close to a note."""
 
 _NO_COPY = "This machine has no copy of the library yet, which reading the context makes."
-_USUAL_HEADING = pattern(r"\n## -> (?:long|short|drop-from-short|index) \| (?!.* [—–-]+ )(.+)")
-_REACHING = ("supersedes", "supercedes", "replaces", "corrects", "overrides", "[corrected", "[answer", "(ref ")
+_USUAL_HEADING = re.compile(rb"\n## -> (?:long|short|drop-from-short|index) \| (?!.* \W+ )(.+)")
+_REACHING = [word.encode() for word in (*VERBS, "[corrected", "[answer", "(ref ")]
 """The words by which a note can end a line of another subject than its own."""
 
 Owner = int | str
@@ -54,7 +54,8 @@ Owner = int | str
 class Focus(View):
     """A library with one note added that its listing does not have yet.
 
-    In a large library, `statements` has only that note's own and the ones that share a rare word with it.
+    In a large library, `statements` has only the facts and items of the note's subjects, and the lines that share a
+    rare word with it.
     """
 
     def __init__(self, stored: Content, root: Root, now: datetime, outdated: int = 0) -> None:
@@ -103,7 +104,12 @@ class Focus(View):
 
     @cached_property
     def waiting_files(self) -> Sequence[NoteFile]:
-        return [*read_note_files(self.root.store, self.root.addenda), (self._stored.entry, self._stored)]
+        # Most are only searched, and a peek costs half of a read.
+        store = self.root.store
+        peeked = {entry: store.peek(entry, MAX_NOTE_BYTES) for entry in self.root.addenda}
+        files = [(entry, Content(entry, data)) for entry, data in peeked.items() if data is not None]
+        others = read_note_files(store, [entry for entry, data in peeked.items() if data is None])
+        return [*files, *others, (self._stored.entry, self._stored)]
 
     def _files_to_apply(self) -> Iterable[NoteFile]:
         return (file for file in self.waiting_files if file[0].id not in self._bounds.left_out)
@@ -124,21 +130,20 @@ class Focus(View):
         return _Bounds(self)
 
     def _having(self, words: Collection[str]) -> list[Statement]:
-        """Return the note's own statements and those that have one of these words, or in a small library all."""
+        """Return the statements that have one of these words or are near the note anyway, or in a small library all."""
         if self._bounds.is_small:
             return self.current(self.lines)
 
         def is_wanted(each: Line | Statement) -> bool:
-            return each.digest == self.note.digest or any(map(each.text.lower().__contains__, words))
+            text = each.text.lower()
+            return each.digest == self.note.digest or any(word in text for word in words)
 
-        lines = [line for line in self.lines if is_wanted(line) or line in self._disputed_corrections]
+        is_own = self._bounds.is_own
+        # A correction is wanted under any subject, since a value that the note states may be shown with it.
+        facts = {fact.line for fact in self.facts.every if is_own(fact.line.about) or fact.origin == "corrected"}
+        lines = [line for line in self.lines if line in facts or is_wanted(line)]
         found = (each for each in self.current(lines) if self._bounds.has(each.subject))
-        return [each for each in found if any(map(is_wanted, each.with_values()))]
-
-    @cached_property
-    def _disputed_corrections(self) -> set[Line]:
-        """The lines with which a value that the new note states may be shown."""
-        return {pair.old.line for pair in self.facts.conflicts}
+        return [each for each in found if each.kind == "record" or is_own(each.subject) or is_wanted(each)]
 
 
 class _Bounds:
@@ -147,19 +152,19 @@ class _Bounds:
     def __init__(self, view: Focus) -> None:
         self._owner = cache(view.core.routing.owner)
         self.record = view.core.record_lines()
-        self._texts: dict[Owner, list[str]] = defaultdict(list)
-        """By subject, all its text in lower case."""
+        self._texts: dict[Owner, list[bytes]] = defaultdict(list)
+        """By subject, all its text, as `_searchable` gives it."""
         subjects_of = self._add_notes(view.waiting_files[:-1])
         for entry in view.core.state.entries:
-            self._texts[self._owner(entry.subject)].append("\n".join(item.text for item in entry.items).lower())
+            self._texts[self._owner(entry.subject)].append(_searchable("\n".join(item.text for item in entry.items)))
         sizes = Counter({owner: sum(map(len, texts)) for owner, texts in self._texts.items()})
         self.is_small = sizes.total() + sum(len(line.text) for line in self.record) <= SMALL
         for line in self.record:
-            self._texts[self._owner(line.about or "")].append(line.text.lower())
+            self._texts[self._owner(line.about or "")].append(_searchable(line.text))
 
         self.rare_words: list[str] = []
-        own = {self._owner(block.subject) for block in view.note.addendum.blocks}
-        self._chosen, room = set(own), ROOM - sum(sizes[owner] for owner in own)
+        self._own = {self._owner(block.subject) for block in view.note.addendum.blocks}
+        self._chosen, room = set(self._own), ROOM - sum(sizes[owner] for owner in self._own)
         closest = [] if self.is_small else self._closest(_words_in(view.note))
         # A correction may mean a line that names no subject.
         for owner in [self._owner(""), self._owner(GENERAL), *closest]:
@@ -169,6 +174,10 @@ class _Bounds:
         self.left_out = {id for id, owners in subjects_of.items() if not (self.is_small or owners & self._chosen)}
         """The IDs of the waiting notes that have no bearing on the chosen subjects."""
 
+    def is_own(self, subject: str | None) -> bool:
+        """Whether a subject is one of the new note's."""
+        return self._owner(subject or "") in self._own
+
     def has(self, subject: str | None) -> bool:
         """Whether a subject is among those chosen."""
         return self.is_small or self._owner(subject or "") in self._chosen
@@ -177,12 +186,12 @@ class _Bounds:
         """Add each note's text to its subjects. Returns those, by ID, for the notes that surely touch no others."""
         subjects_of = {}
         for entry, content in files:
-            text = content.data.decode(errors="replace").lower() if isinstance(content, Content) else ""
+            text = content.data.lower() if isinstance(content, Content) else b""
             names = _USUAL_HEADING.findall(text)
-            owners = {self._owner(clean_subject(name)) for name in set(names)}
+            owners = {self._owner(clean_subject(name.decode(errors="replace"))) for name in set(names)}
             for owner in owners or [self._owner(GENERAL)]:
                 self._texts[owner].append(text)
-            is_plain = len(names) == text.count("\n## ") == text.count("->") and not any(
+            is_plain = len(names) == text.count(b"\n## ") == text.count(b"->") and not any(
                 word in text for word in _REACHING
             )
             if names and is_plain:
@@ -191,13 +200,15 @@ class _Bounds:
 
     def _closest(self, words: Iterable[str]) -> list[Owner]:
         """Return the subjects in which a rare one of these words is found, by how much their best line shares."""
-        texts = {owner: "\n".join([*each, ""]) for owner, each in self._texts.items()}
+        texts = {owner: b"\n".join([*each, b""]) for owner, each in self._texts.items()}
         scores: dict[tuple[Owner, int], float] = defaultdict(float)
         for word in words:
-            found = (((owner, start) for start in _lines_with(word, text)) for owner, text in texts.items())
+            found = (
+                ((owner, start) for start in _lines_with(_searchable(word), text)) for owner, text in texts.items()
+            )
             places = list(islice(chain.from_iterable(found), COMMON + 1))
             if len(places) <= COMMON:
-                self.rare_words.append(word)
+                self.rare_words.append(word.lower())
                 for place in places:
                     scores[place] += log(2 * COMMON / len(places))
         best_first = sorted(scores, key=scores.__getitem__, reverse=True)
@@ -209,16 +220,22 @@ def _words_in(note: Note) -> list[str]:
     addendum = note.addendum
     lines = (split_tag(line)[1] for block in addendum.blocks for line in addendum.text_of(block.numbers))
     text = " ".join([addendum.title, *lines])
-    accented = (word.strip(string.punctuation)[:5] for word in text.lower().split() if not word.isascii())
+    starts = [word.strip(string.punctuation)[:5] for word in text.lower().split() if not word.isascii()][:MAX_TERMS]
+    capitals = (start.capitalize() for start in starts if not start[:1].isascii())
     stems = (stem(word).removesuffix("i")[:5] for word in sought(text))
-    return [word for word in dict.fromkeys([*stems, *islice(accented, MAX_TERMS)]) if word]
+    return [word for word in dict.fromkeys([*stems, *starts, *capitals]) if word]
 
 
-def _lines_with(word: str, text: str) -> Iterator[int]:
+def _searchable(text: str) -> bytes:
+    """Return a text as UTF-8 with its ASCII letters in lower case, which is far quicker to make than all of them."""
+    return text.encode(errors="replace").lower()
+
+
+def _lines_with(word: bytes, text: bytes) -> Iterator[int]:
     """Yield where each line ends that has this word. The text must end in a line end."""
     end = 0
     while (at := text.find(word, end)) >= 0:
-        end = text.index("\n", at)
+        end = text.index(b"\n", at)
         yield end
 
 

@@ -99,6 +99,13 @@ def test_a_related_line_comes_from_any_subject_with_its_heading_and_one_call_set
     assert "rucksack" in shown(library, "school")
 
 
+def test_a_related_line_is_found_in_another_script_and_case(library, settle):
+    library.file("дача", short=["Позвонить Кузнецову насчёт водопровода", "Купить краску"])
+    settle()
+    related = library.file("дом", long="Водопровода больше нет, сказал Кузнецову: можно не позвонить.").related
+    assert [line.text for line in related] == ["Позвонить Кузнецову насчёт водопровода"]
+
+
 def test_a_correction_gets_related_lines_and_no_effects(library):
     library.file("mother", long="[stated] pharmacy: Lindqvist", short="Open: collect Ramipril at Lindqvist Apotheke")
     receipt = library.correct("pharmacy", "Marktplatz Apotheke, for Ramipril, not Lindqvist").receipt
