@@ -43,7 +43,8 @@ COMMON = 60
 """A word that is found more often than this does not tell which lines are close to a note."""
 
 _NO_COPY = "This machine has no copy of the library yet, which reading the context makes."
-_USUAL_HEADING = re.compile(rb"\n## -> (?:long|short|drop-from-short|index) \| (?!.* \W+ )(.+)")
+_USUAL_HEADING = re.compile(r"\n## -> (?:long|short|drop-from-short|index) \| (?!.* (?:--?|–|—) )(.+)".encode())
+"""A block's heading as memlib and the index spell it, without a remark after its subject."""
 _REACHING = [word.encode() for word in (*VERBS, "[corrected", "[answer", "(ref ")]
 """The words by which a note can end a line of another subject than its own."""
 
