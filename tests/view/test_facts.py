@@ -81,7 +81,7 @@ def test_a_correction_leaves_both_lines_a_note_above_the_earlier_and_a_row_in_th
         "> **Corrected 2026-11-01",
         "#### 2026-09-28",
         "] worktop: oiled oak",
-        "] worktop (now): ash",
+        "] worktop: ash",
         "is now “ash”",
     ]
     assert sorted(order, key=text.index) == order
