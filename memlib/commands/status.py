@@ -122,10 +122,10 @@ def _proposals(core: Core) -> list[SplitProposal]:
 
 
 def only_grows(passes: Sequence[LogRow]) -> bool:
-    """Whether short-term has grown in each of the last three passes, with nothing removed."""
+    """Whether short-term has grown in each of the last three passes, with nothing removed or on its way out."""
     figures = [row.figures for row in passes if row.kind == "absorb"][-4:]
     sizes = [0] * (4 - len(figures)) + [each.get("short-term bytes", 0) for each in figures]
-    removed = sum(each.get("items removed", 0) for each in figures[-3:])
+    removed = sum(each.get("items removed", 0) + each.get("items followed", 0) for each in figures[-3:])
     is_fed = all(each.get("items set") for each in figures[-3:])
     return is_fed and not removed and all(earlier < later for earlier, later in pairwise(sizes))
 

@@ -19,6 +19,7 @@ from memlib.format.state import (
     State,
     StateEntry,
     StateItem,
+    SubHeading,
     carried_from,
     entry_heading,
     is_within,
@@ -315,7 +316,16 @@ def _by_group(added: Sequence[tuple[Group, str]], known: Collection[Group]) -> l
     for group in (*known, *sorted((group for group, _ in added), key=lambda group: len(unquoted(group)))):
         for depth in range(len(group)):
             order.setdefault(group[: depth + 1], len(order))
-    return sorted(added, key=lambda new: [order[new[0][: depth + 1]] for depth in range(len(new[0]))])
+
+    def rank(group: Group) -> tuple[int, int]:
+        return -_depth(group[-1]), order[group]
+
+    return sorted(added, key=lambda new: [rank(new[0][: depth + 1]) for depth in range(len(new[0]))])
+
+
+def _depth(heading: SubHeading) -> int:
+    """Return how deep a quoted heading is. It has to come before any that is less so, or it would stand under that."""
+    return heading.level if heading.is_quoted else 0
 
 
 def _end_of(group: Group, ends: Mapping[Group, int]) -> int:
@@ -323,7 +333,9 @@ def _end_of(group: Group, ends: Mapping[Group, int]) -> int:
     if group in ends:
         return ends[group]
     outer = next(group[:depth] for depth in reversed(range(len(group))) if group[:depth] in ends)
-    return max(end for each, end in ends.items() if is_within(each, outer) and unquoted(each) == unquoted(outer))
+    inner = (each for each in ends if each != outer and is_within(each, outer) and unquoted(each) == unquoted(outer))
+    before = (each for each in inner if _depth(each[len(outer)]) >= _depth(group[len(outer)]))
+    return max(ends[each] for each in (outer, *before))
 
 
 def _shape(item: str) -> tuple[str, bool]:

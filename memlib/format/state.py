@@ -42,18 +42,13 @@ def quoted_heading(item: str) -> SubHeading | None:
     piece = pieces([item[2:]])[0] if item.startswith("> #") and "\n" not in item else None
     if not piece or piece.kind != "heading":
         return None
-    title = lead_in_title(piece.title) if is_lead_in_heading(item) else plain(piece.title)
-    return SubHeading(True, piece.level, title)
+    was_lead_in = item.startswith(_LEAD_IN) and is_lead_in(piece.title)
+    return SubHeading(True, piece.level, lead_in_title(piece.title) if was_lead_in else plain(piece.title))
 
 
 def as_heading(lead_in: str) -> str:
     """Return a note's lead-in line as state stores it."""
     return _LEAD_IN + _OWN_BULLET.sub("", lead_in, count=1).strip()
-
-
-def is_lead_in_heading(item: str) -> bool:
-    """Whether a state item is a note's lead-in line."""
-    return item.startswith(_LEAD_IN) and is_lead_in(item.removeprefix(_LEAD_IN))
 
 
 def is_within(group: Group, outer: Group) -> bool:

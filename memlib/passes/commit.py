@@ -21,6 +21,7 @@ from memlib.format.names import (
     digest,
 )
 from memlib.format.splices import splices_for
+from memlib.format.state import split_earlier
 from memlib.format.times import LONG_AGO, read_time
 from memlib.passes.edits import Edit, edit_file, without_recorded
 from memlib.passes.lease import Lease
@@ -208,6 +209,8 @@ def log_change(manifest: Manifest, sizes: Mapping[int, int]) -> Change:
         "items removed": len(manifest.departures),
         "corrections": kinds["correction"],
     }
+    if followed := sum(map(_follows_an_item, manifest.changes)):
+        figures["items followed"] = followed
     if kinds["move"]:
         figures["entries moved"] = kinds["move"]
     if sizes:
@@ -217,6 +220,11 @@ def log_change(manifest: Manifest, sizes: Mapping[int, int]) -> Change:
     wrote = [record.number for record in manifest.files]
     time = read_time(manifest.time) or LONG_AGO
     return Change("log", INDEX_FILE, log_row(manifest.pass_id, kind, time, len(manifest.addenda), wrote, figures))
+
+
+def _follows_an_item(change: Change) -> bool:
+    """Whether a change puts an item in the place of one that becomes its earlier value."""
+    return change.kind == "item" and len(split_earlier(change.new)[1]) > len(split_earlier(change.old)[1])
 
 
 def unwritten_file(creation: Creation, encoding: Encoding) -> CoreFile:

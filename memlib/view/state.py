@@ -38,7 +38,7 @@ from memlib.format.state import (
     State,
     as_heading,
     as_item,
-    is_lead_in_heading,
+    is_within,
     item_reference,
     quoted,
     quoted_heading,
@@ -268,8 +268,15 @@ class CurrentState:
                     self.remove(entry, place, "it is ticked", has_ended=True)
                 elif reason := self._why_spent(entry, place, text, today):
                     self.remove(entry, place, reason)
-            for place, text in entry.live():
-                if is_lead_in_heading(text) and not entry.heads_items(place):
+        self.remove_emptied_headings()
+
+    def remove_emptied_headings(self) -> None:
+        """Remove each note's sub-heading or lead-in whose last item has left."""
+        for entry in self.entries.values():
+            emptied = {slot.group for slot in entry.slots if slot.text is None and slot.group}
+            for place, text in reversed(list(entry.live())) if emptied else ():
+                had_items = quoted_heading(text) and any(is_within(each, entry.slots[place].group) for each in emptied)
+                if had_items and not entry.heads_items(place):
                     self.remove(entry, place, "nothing is left under it", has_ended=True)
 
     def _why_spent(self, entry: Subject, place: int, text: str, today: date) -> str | None:

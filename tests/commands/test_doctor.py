@@ -27,7 +27,7 @@ def rewrite(path, change):
 def used(library):
     library.file("garden", long=["first line", "second line"], short=["Seeds: ordered", "Open: buy twine"])
     library.absorb()
-    library.file("garden", long="third line", short="Seeds: sown", drop='"Open: buy twine" bought')
+    library.file("garden", long="third line", short="Seeds (now): sown", drop='"Open: buy twine" bought')
     library.absorb()
     return library
 
@@ -203,21 +203,26 @@ def test_a_core_file_that_is_missing_or_converted_is_named_with_its_remedy(memor
     assert (finding.file, words in finding.text, bool(finding.remedy)) == ("02-short-term.md", True, True)
 
 
-def test_a_fact_that_was_edited_in_a_conflict_copy_keeps_its_subject_and_one_value_is_current(memory, library):
+def test_a_fact_that_was_edited_in_a_conflict_copy_keeps_its_subject_and_one_value_is_the_latest(memory, library):
     library.file("boat", long="[stated] hull_colour: blue")
     library.absorb()
     (memory / "01-long-term (1).md").write_text(text(memory / "01-long-term.md").replace("blue", "navy"), "utf-8")
     assert library.doctor(fix=True, agree=True).findings == []
-    assert re.findall(r"hull_colour: (\w+) \((\w+)", library.context().text) == [("navy", "boat")]
+    assert [(fact.subject, fact.value, fact.earlier) for fact in library.facts().facts] == [("boat", "navy", ["blue"])]
     assert "hull_colour: blue" in text(memory / "01-long-term.md")
 
 
-def test_a_corrected_entry_is_restored_below_the_note_that_says_so(memory, library):
+@pytest.mark.parametrize(("tag", "opening"), [("corrected", "**Corrected"), ("stated", "**Later value")])
+def test_an_entry_is_restored_below_the_note_that_is_about_it(memory, library, tag, opening):
     for value in ("blue", "navy"):
-        library.file("boat", long=f"[stated] hull_colour: {value}")
+        library.file("boat", long=f"[{tag}] hull_colour: {value}")
         library.absorb()
     path = memory / "01-long-term.md"
     rewrite(path, lambda record: re.sub(r"(?s)#### .*?<!-- /mem \w+ -->\n\n", "", record, count=1))
     assert library.doctor(fix=True, agree=True).findings == []
-    assert re.findall(r"\*\*Corrected|colour: \w+", text(path)) == ["colour: navy", "**Corrected", "colour: blue"]
+    assert re.findall(r"\*\*Corrected|\*\*Later value|colour: \w+", text(path)) == [
+        "colour: navy",
+        opening,
+        "colour: blue",
+    ]
     assert "hull_colour: blue" not in library.context().text

@@ -21,6 +21,8 @@ HAND_KEPT = {
     "02-short-term.md": b"- Post the parcel.\n",
     "03-boat.md": b"- Berth nine.\n",
 }
+_LONG = ("Learned", "[stated] learned:", "[stated] learned (also):")
+_MARKERS = ("", " (now)", "", " (also)", "")
 
 
 def command(world, process, use):
@@ -132,11 +134,12 @@ def _compose(world):
 
     shape = random.random()
     if shape < 0.8:
-        add(f"long | {subject}", "Learned", "long", RECORDS[subject])
+        add(f"long | {subject}", _LONG[len(ledger.lines) % len(_LONG)], "long", RECORDS[subject])
     if shape > 0.3:
         label = random.choice(("Paint", "Timber"))
-        add(f"short | {subject}", f"{label}:", "state", "02-short-term.md")
-        ledger.label(words[-1], subject, label)
+        marker = _MARKERS[len(ledger.lines) % len(_MARKERS)]
+        add(f"short | {subject}", f"{label}{marker}:", "state", "02-short-term.md")
+        ledger.label(words[-1], subject, label, replaces=marker == " (now)")
     if random.random() < 0.1:
         add("index | library-wide", "pointer:", "pointer", "00-index.md")
     earlier = [(label, word) for (own, label), peers in ledger.labels.items() if own == subject for word in peers]

@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 _WORD = re.compile(rb"(?:long|state|hand|pointer)\d{3}x")
+_REPORT = re.compile(rb"- Reported as resolved: .*")
 _CORE = ("00-index.md", "01-long-term.md", "02-short-term.md", "03-boat.md")
 
 _PASS = re.compile(rb"pass (\d{4}-\w{6}) \(")
@@ -38,7 +39,7 @@ class Line:
     """Where it belongs."""
     acknowledged: bool = False
     may_leave: bool = False
-    """For state: some note gave its label again, or dropped it."""
+    """For state: some note gave its label with `(now)`, or dropped it."""
     excuse: str | None = None
     """What happened in the schedule that no store could have kept it through."""
 
@@ -54,6 +55,7 @@ class Ledger:
     """The bytes of each save by the person."""
     labels: dict = field(default_factory=dict)
     """The words of the state items of each subject and label."""
+    replacing: set = field(default_factory=set)
     unlogged: set = field(default_factory=set)
     saved_away: set = field(default_factory=set)
 
@@ -62,11 +64,13 @@ class Ledger:
         self.lines[word] = Line(file)
         return word
 
-    def label(self, word, subject, label):
+    def label(self, word, subject, label, replaces=False):
+        """Clocks may be days off, so a `(now)` may end any other item with its label, even one that is filed later."""
         peers = self.labels.setdefault((subject, label), [])
         peers.append(word)
-        for peer in peers if len(peers) > 1 else ():
-            self.lines[peer].may_leave = True
+        self.replacing.update([word] if replaces else [])
+        for peer in peers:
+            self.lines[peer].may_leave |= any(other != peer and other in self.replacing for other in peers)
 
     def acknowledge(self, words):
         for word in words:
@@ -95,7 +99,7 @@ def judge(ledger, files):
     violations = [f"{path} is left in the root" for path, _ in files if "/" not in path and path not in _CORE]
     places = {}
     for path, data in files:
-        for word in words_in(data) if path in _CORE else ():
+        for word in words_in(_REPORT.sub(b"", data)) if path in _CORE else ():
             places.setdefault(word, []).append(path)
     departed = _departed(files)
     archived = [data for path, data in files if path.startswith("absorbed/mem-")]

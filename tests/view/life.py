@@ -1,6 +1,7 @@
 """A library on a clock of its own, and what it shows."""
 
 import re
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from memlib import Config, Library
@@ -68,13 +69,14 @@ class Life:
         ]
         facts = [(each.ref, each.value, each.earlier, each.date, each.starts) for each in self.library.facts().facts]
         items = [(item.ref, item.earlier, item.timing) for subject in self.library.state() for item in subject.items]
-        return [sorted(each, key=repr) for each in (lines, facts, items)]
+        return Counter(map(repr, [*lines, *facts, *items]))
 
     def shown(self):
         """Each current line in short, as `subject › heading: latest < earlier ! disputed`. A pass must change none."""
         before = self.reads()
         self.library.absorb()
-        assert self.reads() == before
+        after = self.reads()
+        assert after == before, f"lost: {list(before - after)}\ngained: {list(after - before)}"
         return sorted(map(_in_short, self.statements()))
 
 

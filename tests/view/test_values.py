@@ -188,6 +188,12 @@ def test_a_list_stays_under_its_lead_in_whatever_is_filed_later(life, layer):
     ]
 
 
+def test_a_deeper_heading_of_a_later_note_does_not_come_to_stand_under_an_earlier_notes(life):
+    for heading in ("### Mia", "**Never:**", "#### Shed", "### Leo", "Do:"):
+        life.write(f"## -> short | son\n{heading}\n- one\n")
+    assert life.shown() == [f"son › {heading}: one" for heading in ("Do", "Leo", "Mia", "Never", "Shed")]
+
+
 def test_a_list_that_a_person_wrote_in_state_keeps_its_lead_in(life):
     life.edit(SHORT, "## Carried up", "## shop\n\n**Off limits:**\n- Refund\n- Price: cut it\n\n## Carried up")
     say(life, "short", "Price: 5", "Refund", subject="shop")
@@ -416,8 +422,15 @@ def test_entries_say_how_each_line_stands_and_leave_out_answers(life):
 
 def test_a_library_of_an_earlier_release_shows_what_that_hid_on_a_guess(tmp_path):
     shutil.copytree(SAMPLES / "released" / "guessed", tmp_path / "guessed")
-    print(*Life(tmp_path / "guessed" / "Memory").shown(), sep="\n")
-    assert 0
+    life = Life(tmp_path / "guessed" / "Memory")
+    life.clock.time = life.clock.time.replace(year=2026, month=4)
+    assert {
+        *("son: allergy: sesame < peanuts", "mother: allergy: penicillin", "Identity: allergy: birch pollen"),
+        *("garden: hedge: beech < yew", "garden: bed_height: 60 cm", "lapsed : Release: on hold for the audit"),
+    } < set(life.shown())
+    assert "on hold for the audit" in life.library.context().text
+    life.file("app", drop=life.ref("on hold"))
+    assert "on hold" not in "".join(life.shown())
 
 
 # Upkeep

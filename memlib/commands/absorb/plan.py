@@ -34,6 +34,7 @@ REMEMBERED_NOTES = 500
 def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
     """Plan every change that carries out the draft, and the fate of each line of its notes. `files` is left empty."""
     snapshot, core, notes, state = draft.snapshot, draft.core, draft.notes, draft.state
+    state.remove_emptied_headings()  # An editor may have emptied more.
     promoted = promotions(draft, pass_id, now)
     view = draft.view
     if promoted.lines:

@@ -90,7 +90,9 @@ def test_two_names_become_one_entry_one_route_and_one_set_of_facts(memory, drift
 
     assert drifted.split("veg patch").moved == 2
     assert drifted.absorb().entries == {"03-garden.md": 1}
-    assert state(memory) == {"garden": [("- Seeds: sown", "11-04"), ("- Hose: split", "11-04")]}
+    assert state(memory) == {
+        "garden": [("- Seeds: sown\n  - earlier (2026-11-03): Seeds: ordered", "11-04"), ("- Hose: split", "11-04")]
+    }
     assert drifted.context().text.count("] bed_height") == 1
     assert findings(drifted) == []
 
@@ -127,8 +129,12 @@ def test_two_entries_of_the_old_name_both_go(memory, library):
 def test_chains_lead_to_the_last_name_and_a_circle_turns_the_alias_round(memory, drifted):
     drifted.alias("veg patch", "garden")
     assert "renames" in drifted.alias("garden", "plot").notices[0]
-    absorb(drifted, "veg patch", short="Hose: mended")
-    assert [item[0] for item in state(memory)["plot"]] == ["- Seeds: ordered", "- Hose: mended", "- Open: buy twine"]
+    absorb(drifted, "veg patch", short="Hose (now): mended")
+    assert [item[0] for item in state(memory)["plot"]] == [
+        "- Seeds: ordered",
+        "- Hose (now): mended",
+        "- Open: buy twine",
+    ]
     drifted.alias("plot", "veg patch")
     assert list(state(memory)) == ["veg patch"]
     assert "another name for veg patch" in drifted.route("garden").reason

@@ -79,7 +79,7 @@ def grown(memory, watched):
         ("boat", "mooring: B7"),
         ("the Garden", "bed_height: 45 cm"),
     ):
-        absorb(library, subject, title=line, long=[f"[stated] {line}", "```\n## People\n```"], short=f"Last: {line}")
+        absorb(library, subject, title=line, long=[f"[corrected] {line}", "```\n## People\n```"], short=f"Last: {line}")
         library.versions.append((memory / "01-long-term.md").read_bytes())
     return library
 
@@ -107,7 +107,7 @@ def test_after_a_split_the_subject_lives_in_its_file(memory, grown):
     assert (grown.route("garden").file, findings(grown)) == ("03-garden.md", [])
     assert "45 cm" in grown.context().text and "] bed_height: 30" not in grown.context().text
 
-    later = absorb(grown, "garden", long="[stated] bed_height: 60 cm")
+    later = absorb(grown, "garden", long="[stated] bed_height (now): 60 cm")
     assert (later.entries, len(later.corrections)) == ({"03-garden.md": 1}, 1)
     assert text(memory / "03-garden.md").count("> **Corrected") == 2
     assert findings(grown) == []
@@ -125,8 +125,8 @@ def test_the_list_can_be_changed_and_stragglers_gathered_later(memory, grown):
     assert findings(grown) == []
 
 
-def test_a_fact_that_the_move_would_bring_back_is_told_first(grown):
-    absorb(grown, "boat", long="[stated] compost: none aboard")
+def test_a_fact_that_the_move_would_put_behind_another_is_told_first(grown):
+    absorb(grown, "garden", long="[stated] compost: bagged")
     plan = grown.split("garden", dry_run=True)
     assert "compost: peat-free" in grown.split("garden", add=[number(plan, "Compost")], dry_run=True).notices[0]
 
