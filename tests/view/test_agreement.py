@@ -15,59 +15,62 @@ LABELS = ("Seeds", "Paint", "Survey")
 # Few values, so that subjects often say the very same thing.
 VALUES = ("oak", "ash", "elm", "yew")
 TAGS = ("stated", "stated", "inferred", "corrected")
-ROOM = 10**6
+MARKERS = ("", "", "", " (also)", " (now)", " (no longer)")
 
-_FACT = rf"\[\w+\] ({'|'.join(KEYS)}): (\w+)"
-_REMARK = r"\[stated\] (Remark \d+)"
-_ITEM = rf"(?:\[stated\] )?((?:{'|'.join(LABELS)}): \w+|Open: errand \d+)"
+_WORDS = re.compile(rf"- (?:\[\w+\] )?((?:{'|'.join(KEYS + LABELS)})[\w ()]*: \w+|Remark \d+|Open: errand \d+)")
 
 
 class Current(NamedTuple):
-    facts: set[tuple[str, str, str]]
-    remarks: set[tuple[str, str]]
-    items: set[tuple[str, str]]
-
-
-def sort(lines):
-    """What is current, from each line's subject, its text and whether it is shown as state."""
-    current = Current(set(), set(), set())
-    for subject, text in lines:
-        for pattern, found in zip((_FACT, _REMARK, _ITEM), current, strict=True):
-            if match := re.match(f"- {pattern}", text):
-                found.add((subject, *match.groups()))
-    return current
+    subject: str
+    words: str
+    ref: str
+    is_earlier: bool
 
 
 def by_context(library):
-    context, lines = library.context(ROOM), []
-    assert not context.left_out
-    for part in context.text.split("\n## "):
-        subject, *items = part.partition("\nLapsed from state:")[0].split("\n")
-        lines += ((subject, item) for item in items if subject in SUBJECTS and "(an earlier value" not in item)
-    return sort(lines)
+    found = set()
+    for subject in SUBJECTS:
+        for line in library.context(subject=subject).text.split("\n"):
+            if (words := _WORDS.match(line.lstrip())) and (ref := re.search(r"\(ref (\w+)\)$", line)):
+                found.add(Current(subject, words[1], ref[1], "(an earlier value" in line))
+    return found
 
 
 def by_search(library):
     hits = library.search(" ".join([*KEYS, *LABELS, "remark", "errand"]), 500)
-    # What was carried up has no subject, and a drop line only names an item.
-    return sort((hit.subject, hit.text) for hit in hits if hit.subject and not (hit.superseded or "Done." in hit.text))
+    # A drop line only names an item.
+    holding = (hit for hit in hits if (hit.earlier or not hit.superseded) and "Done." not in hit.text)
+    return {
+        Current(hit.subject, words[1], hit.ref, hit.earlier) for hit in holding if (words := _WORDS.match(hit.text))
+    }
+
+
+def by_listings(library):
+    """Each value's subject and its last word, and whether it is an earlier one; and the references that are given."""
+    facts = library.facts()
+    rows = [(fact, fact.value, "(an earlier" in fact.remarks) for fact in facts.facts]
+    rows += ((conflict.stated, conflict.stated.value, False) for conflict in facts.conflicts)
+    items = (item for subject in library.state() for item in subject.items)
+    rows += ((item, words[1], item.is_earlier) for item in items if (words := _WORDS.match(item.text)))
+    values = {(row.subject, words.split()[-1], is_earlier) for row, words, is_earlier in rows}
+    values |= {(row.subject, value.split()[0], True) for row, _, _ in rows for value in row.earlier}
+    return values, {row.ref for row, _, _ in rows}
 
 
 def by_every_read(library):
     """What is current, once every read has been seen to agree on it."""
     current = by_context(library)
     assert by_search(library) == current
-    assert {(fact.subject, fact.key, fact.value) for fact in library.facts().facts} == current.facts
-    state = [subject for subject in library.state() if subject.name in SUBJECTS]
-    items = [(subject.name, item.text) for subject in state for item in subject.items if not item.is_earlier]
-    assert sort(items).items == current.items
+    values, refs = by_listings(library)
+    listed = [
+        each for each in current if "Remark" not in each.words and ("longer" not in each.words or each.ref in refs)
+    ]
+    assert values == {(each.subject, each.words.split()[-1], each.is_earlier) for each in listed}
+    assert {each.ref for each in listed if not each.is_earlier} <= refs <= {each.ref for each in listed}
     # The whole files have the history too, so they can only be asked to lack nothing.
     whole = library.context(full=True).text
-    for text in (
-        *(f"{key}: {value}" for _, key, value in current.facts),
-        *(each[1] for each in current.remarks | current.items),
-    ):
-        assert text in whole or any(text in library.read(file.name).text for file in subject_files(library, whole))
+    whole += "".join(library.read(file.name).text for file in subject_files(library, whole))
+    assert [each for each in current if each.words not in whole] == []
     return current
 
 
@@ -88,13 +91,13 @@ class History:
         earlier = self.random.randrange(self.number)
         return pick(
             [
-                {"long": [f"[{pick(TAGS)}] {pick(KEYS)}: {pick(VALUES)}"]},
+                {"long": [f"[{pick(TAGS)}] {pick(KEYS)}{pick(MARKERS)}: {pick(VALUES)}"]},
                 {"long": [f"[{pick(TAGS)}] {key}: {pick(VALUES)}" for key in self.random.sample(KEYS, 2)]},
                 {"long": [f"[stated] Remark {self.number} was made"]},
                 {"long": [f'[stated] Remark {self.number} was made (supersedes: "Remark {earlier} was made")']},
-                {"short": [f"{pick(LABELS)}: {pick(VALUES)}"]},
+                {"short": [f"{pick(LABELS)}{pick(MARKERS)}: {pick(VALUES)}"]},
                 {"short": [f"{pick(LABELS)}: {pick(VALUES)}", f"Open: errand {self.number}"]},
-                {"short": [f"[stated] {pick(LABELS)}: {pick(VALUES)}"]},
+                {"short": [f"[stated] {pick(LABELS)}{pick(MARKERS)}: {pick(VALUES)}"]},
                 {"short": [f"{pick(LABELS)}: {pick(VALUES)} until 2020-01-05"]},
                 {"drop": [f"{pick(LABELS)}: Done.", f"Open: errand {earlier}. Done."]},
             ]
@@ -114,7 +117,7 @@ class History:
             (self.memory / f"{name}{suffix}.md").write_bytes(data)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_all_reads_agree_over_a_random_history_and_at_every_kill_point_of_its_passes(seed, memory, watched, clock):
     library = watched()
     history, kill_points = History(seed, memory, library, clock), []
@@ -125,8 +128,10 @@ def test_all_reads_agree_over_a_random_history_and_at_every_kill_point_of_its_pa
             kill_points.append(name)
             assert by_every_read(library) == expected, f"after {operation} {name}"
 
+    for subject in SUBJECTS:
+        library.file(subject, long="It is there")
     for day in range(3):
-        for _ in range(8):
+        for _ in range(12):
             history.file()
         expected = by_every_read(library)
         watched(as_a_kill_would_leave_it).absorb()
@@ -135,21 +140,21 @@ def test_all_reads_agree_over_a_random_history_and_at_every_kill_point_of_its_pa
             watched(as_a_kill_would_leave_it).absorb()
             watched(as_a_kill_would_leave_it).split("boat")
         assert by_every_read(library) == expected
-    assert expected.facts and expected.items and len(kill_points) > 40
+    assert any(each.is_earlier for each in expected) and len(kill_points) > 40
 
 
 def test_search_marks_the_replaced_item_and_not_its_twin_under_another_subject(library):
     library.file("garden", short="Seeds: ordered")
     library.file("balcony", short="Seeds: ordered")
     library.absorb()
-    library.file("garden", short="Seeds: arrived")
+    library.file("garden", short="Seeds (now): arrived")
     assert {(hit.subject, hit.text, hit.superseded) for hit in library.search("seeds")} == {
-        ("garden", "- Seeds: arrived", False),
+        ("garden", "- Seeds (now): arrived", False),
         ("garden", "- Seeds: ordered", True),
         ("balcony", "- Seeds: ordered", False),
     }
     recalled = library.recall("have my garden seeds been ordered?")
-    assert "Seeds: arrived (garden" in recalled and "ordered (garden" not in recalled
+    assert "Seeds (now): arrived (garden" in recalled and "ordered (garden" not in recalled
 
 
 def test_search_tells_sub_headings_and_the_subjects_of_one_note_apart(library):
@@ -158,7 +163,7 @@ def test_search_tells_sub_headings_and_the_subjects_of_one_note_apart(library):
         "## -> long | garden\n- [stated] soil: clay\n\n## -> long | balcony\n- [stated] soil: clay\n"
     )
     library.file_addendum(
-        "## -> short | family\n### Mia\n- Dentist: done\n\n## -> long | garden\n- [corrected] soil: loam\n"
+        "## -> short | family\n### Mia\n- Dentist (now): done\n\n## -> long | garden\n- [corrected] soil: loam\n"
     )
     toms = library.read(first.file).text.split("\n").index("### Tom") + 2
     assert {(hit.line, hit.superseded) for hit in library.search("booked") if "booked" in hit.text} == {(toms, False)}

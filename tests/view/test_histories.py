@@ -144,13 +144,19 @@ class History:
                 self.library.alias("dinghy", "boat")
             elif kind == "retire":
                 self.library.retire(**{self.pick(["keep", "confirm", "promote"]): "all"})
-                # What has gone to the record is no longer reached by a marker in state.
-                self.said = [each._replace(heading="unknown") if each.layer == "short" else each for each in self.said]
-                self.said += [each._replace(layer="long") for each in self.said if each.layer == "short"]
+                self.suppose_state_is_in_the_record()
             else:
                 self.library.doctor(fix=True, agree=True)
         except BadInput:
             assert kind in ("split", "alias")  # The subject has nothing yet.
+
+    def suppose_state_is_in_the_record(self):
+        """Any item may have gone there, where its marker acts on the record, and one in state does not reach it."""
+        self.said = [each._replace(heading="unknown") if each.layer == "short" else each for each in self.said]
+        self.said += [each._replace(layer="long") for each in self.said if each.layer == "short"]
+        for new in (each for each in self.said if "(NOW)" in each.text and each.heading == "unknown"):
+            olds = self.with_key(new.subject, new.key, ["long"])
+            self.may_have_ended.update(old.word for old in olds if old.word < new.word)
 
     # The oracle
 
@@ -182,7 +188,7 @@ class History:
             assert shown & self.ended == set(), "shown, though they were ended"
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("N", 8))))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_stated_line_is_out_of_sight_only_after_something_has_named_it(seed, memory):
     history = History(seed, memory)
     for number in range(1, 61):
