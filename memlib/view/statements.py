@@ -66,6 +66,8 @@ class Statement(NamedTuple):
     """The title of its note. A stored item has none."""
     is_in_state: bool = False
     """Whether it stands in state, from where only a drop removes it."""
+    disputes: str = ""
+    """For a value that the user has stated since a correction, the value of that."""
 
     @property
     def is_stated(self) -> bool:
@@ -98,6 +100,7 @@ class Statement(NamedTuple):
         remarks = ["an earlier value, not withdrawn"] if self.is_earlier else []
         remarks += [f"earlier, not withdrawn: {'; '.join(values)}"] if values else []
         remarks += (f"in conflict: the user later said {each.value}" for each in self.disputed_by)
+        remarks += [f"in conflict: the user's earlier correction says {self.disputes}"] if self.disputes else []
         remarks += (f"may be outdated by the later {_citation(each)}" for each in self.later[:most])
         return "".join(f" ({remark})" for remark in remarks)
 
@@ -125,7 +128,7 @@ def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
         if successor:
             earlier[successor.line].append(statement(line))
     for correction, stated in facts.conflicts:
-        disputed[correction.line].append(statement(stated.line))
+        disputed[correction.line].append(statement(stated.line)._replace(disputes=correction.value))
     with_another = {line for line, successor in facts.earlier.items() if successor} | {
         new.line for _, new in facts.conflicts
     }

@@ -58,7 +58,7 @@ def test_both_sides_of_a_conflict_are_current_and_recalled_together(library, set
     library.file("mother", long="[stated] ramipril: ten")
     settle()
     assert verdicts(library.search("ten")) == [
-        ("- [stated] ramipril: ten", False, False, ""),
+        ("- [stated] ramipril: ten", False, False, " (in conflict: the user's earlier correction says five)"),
         ("- [corrected] ramipril: five", False, False, " (in conflict: the user later said ten)"),
     ]
     [line] = recalled(library, "How much Ramipril does my mother take?")
