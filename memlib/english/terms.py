@@ -56,7 +56,7 @@ def indexed(text: str) -> list[str]:
     words = words_of(text)
     if not text.isascii():
         words = [part for word in words for part in ([*_pairs(word), *word] if _is_run(word) else [word])]
-    return [IRREGULAR_FORMS.get(word, word) for word in words]
+    return list(map(IRREGULAR_FORMS.get, words, words))
 
 
 def sought(query: str) -> list[str]:

@@ -261,7 +261,10 @@ def excerpt(item: str) -> str:
 
 def is_hint(text: str) -> bool:
     """Whether an item is a template's aside in italic brackets, or a comment, rather than something remembered."""
-    return bool(re.fullmatch(r"(?:[-*] )?[*_]\(.*\)[*_]|<!--(?:(?!-->).)*-->", text.strip(), re.DOTALL))
+    text = text.strip()
+    if not text.endswith((")*", ")_", "-->")):
+        return False
+    return bool(re.fullmatch(r"(?:[-*] )?[*_]\(.*\)[*_]|<!--(?:(?!-->).)*-->", text, re.DOTALL))
 
 
 def with_cell(row: str, column: int, value: str) -> str:

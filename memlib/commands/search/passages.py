@@ -105,8 +105,8 @@ def _of_lines(kind: Kind, lines: Sequence[Line], title: str, number: int, notes:
     return (Passage(each, found, *about) for each, found in items.items() if found)
 
 
-def of_state(state: State, lines: Sequence[str] = ()) -> Iterator[Passage]:
-    """Yield each item of the short-term file by itself, and each earlier value. `lines` are those of the file."""
+def of_state(state: State) -> Iterator[Passage]:
+    """Yield each item of the short-term file by itself, and each earlier value."""
     for entry in state.entries:
         # Only their common time ties the items of a list to its lead-in.
         for _, run in groupby(entry.items, attrgetter("time", "group")):

@@ -53,7 +53,7 @@ class IndexUpdate:
         if file.number == INDEX_FILE:
             return passages.of_index(self._core.index)
         if file.number == SHORT_TERM_FILE:
-            return passages.of_state(self._core.state, self._core.lines(SHORT_TERM_FILE))
+            return passages.of_state(self._core.state)
         return passages.of_record(file.number, file.name, file.document.split())
 
     def _waiting(self) -> None:
