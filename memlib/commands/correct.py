@@ -7,11 +7,12 @@ from itertools import product
 
 from memlib.backends.errors import Unreachable
 from memlib.commands.file import Receipt
+from memlib.english.words import named_values
 from memlib.errors import BadInput, TryLater
 from memlib.format.addendum import GENERAL, clean_subject
 from memlib.format.compose import compose_body
 from memlib.format.encoding import readable
-from memlib.format.items import HEADING_SEPARATOR, claims_in, marker_of, split_label, without_always
+from memlib.format.items import HEADING_SEPARATOR, Marker, claims_in, marker_of, split_label, without_always
 from memlib.format.keys import name_key, subject_key
 from memlib.format.markdown import bullet, one_line
 from memlib.format.names import LONG_TERM_FILE
@@ -36,10 +37,17 @@ class Corrected:
     """The values that held until now. None did where the key is new."""
     receipt: Receipt
     notices: Sequence[str]
+    marker: Marker | None = None
+    """With `also` the value is one more, and with `no longer` it is the one to end."""
 
     @property
     def text(self) -> str:
         """The change in words."""
+        if self.marker == "also":
+            return f"{self.key} ({self.subject}) also has the value “{self.value}”."
+        if self.marker == "no longer":
+            outcome = "no longer has" if self.replaced else "is unchanged: it does not have"
+            return f"{self.key} ({self.subject}) {outcome} the value “{self.value}”."
         was = " and ".join(f"“{value}”" for value in self.replaced if value != self.value)
         if was:
             change = f"It was {was}."
@@ -76,7 +84,9 @@ class CorrectionNote:
     def filed(self, receipt: Receipt) -> Corrected:
         """Return the result of the correction, once it has this receipt."""
         notices = [*self.notices, *receipt.notices]
-        return Corrected(self.fact.key, self.fact.value, self.subject, self.replaced, receipt, notices)
+        return Corrected(
+            self.fact.key, self.fact.value, self.subject, self.replaced, receipt, notices, self.fact.marker
+        )
 
 
 def correct(
@@ -146,6 +156,8 @@ def draft(view: View, key: str, value: str, subject: str | None) -> CorrectionNo
         note.said = latest + timedelta(seconds=1)
     note.notices += view.omissions
     if marker in ("also", "no longer"):
+        values = [rival.value for rival in rivals] if marker == "no longer" else []
+        note.replaced = [values[at] for at in named_values(values, note.fact.value)]
         return note
 
     note.replaced = [rival.value for rival in rivals]

@@ -79,6 +79,14 @@ def test_it_outlasts_a_correction_from_a_clock_that_is_ahead(memory, watched, cl
     assert values(watched()) == {("boat", "berth"): "9"}
 
 
+def test_a_marker_adds_or_ends_one_value_and_the_result_says_which(library):
+    library.file("son", long="[stated] allergy: peanuts")
+    assert library.correct("allergy (also)", "kiwi").text == "allergy (son) also has the value “kiwi”."
+    assert "is unchanged" in library.correct("allergy (no longer)", "cats").text
+    assert "no longer has the value “peanuts”" in library.correct("allergy (no longer)", "peanuts").text
+    assert [fact.value for fact in library.facts().facts] == ["kiwi"]
+
+
 def test_any_value_stays_text(library):
     given = ['"Red" Ada', "007", "-5 | 6", "a\n## -> short | x\n```", "<!-- x", "no [stated]", "**b**: c\\d", "日本"]
     for number, value in enumerate(given):

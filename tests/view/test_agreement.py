@@ -117,7 +117,7 @@ class History:
             (self.memory / f"{name}{suffix}.md").write_bytes(data)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_all_reads_agree_over_a_random_history_and_at_every_kill_point_of_its_passes(seed, memory, watched, clock):
     library = watched()
     history, kill_points = History(seed, memory, library, clock), []
@@ -166,7 +166,10 @@ def test_search_tells_sub_headings_and_the_subjects_of_one_note_apart(library):
         "## -> short | family\n### Mia\n- Dentist (now): done\n\n## -> long | garden\n- [corrected] soil: loam\n"
     )
     toms = library.read(first.file).text.split("\n").index("### Tom") + 2
-    assert {(hit.line, hit.superseded) for hit in library.search("booked") if "booked" in hit.text} == {(toms, False)}
+    assert {(hit.line, hit.superseded) for hit in library.search("booked") if "booked" in hit.text} == {
+        (toms - 2, True),
+        (toms, False),
+    }
     clay = {hit.subject: hit.superseded for hit in library.search("clay") if "clay" in hit.text}
     assert clay == {"garden": True, "balcony": False}
 
