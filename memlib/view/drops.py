@@ -43,7 +43,7 @@ def meant_by(
     if ref:
         return []
     candidates = entries if is_general else [own] if own else []
-    found = [(entry, at) for entry in candidates if (at := by_sense(entry))]
+    found = [(entry, meant) for entry in candidates if (meant := by_sense(entry))]
     return found if len(found) == 1 else []
 
 
