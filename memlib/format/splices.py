@@ -6,15 +6,15 @@ from itertools import takewhile
 
 from memlib.format.document import Splice, content_end, paragraph_at
 from memlib.format.index import LOG, LOG_ROWS, POINTERS, ROUTING_COLUMNS, Index
+from memlib.format.items import is_earlier
 from memlib.format.keys import name_key
 from memlib.format.manifest import Change
-from memlib.format.markdown import Piece, indent, pieces, table_row
+from memlib.format.markdown import Piece, indent, one_line, pieces, table_row
 from memlib.format.movables import is_entry, move_splices
 from memlib.format.names import INDEX_FILE, LONG_TERM_FILE, SHORT_TERM_FILE
 from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, Record, RecordItem
 from memlib.format.state import (
     CARRIED_UP,
-    CarriedFrom,
     Group,
     State,
     StateEntry,
@@ -23,8 +23,12 @@ from memlib.format.state import (
     carried_from,
     entry_heading,
     is_within,
+    own_item,
     read_group,
     read_state,
+    said_in,
+    split_children,
+    split_earlier,
     split_time,
     unquoted,
     write_group,
@@ -258,30 +262,82 @@ def _item_splices(lines: Sequence[str], entries: Sequence[StateEntry], changes: 
     """Replace or remove items where they stand, and add the rest to their group, in the first entry that has it."""
     found, staying = _old_items(lines, entries, changes)
     borders = {end for entry in entries for end in entry.ends.values()}
+    missing = _MissingText(staying, changes, found)
+    yield from (Splice(item.end, item.end, children) for item, children in missing.children.items())
     added = []
-    for change, old in zip(changes, found, strict=True):
-        group = old.group if old else read_group(change.anchor)
-        new = change.new if (split_time(change.new)[0], group, carried_from(change.new)) not in staying else ""
+    for change, old, new in zip(changes, found, missing.texts, strict=True):
         if old and new and _shape(new) == _shape(change.old):
             yield Splice(old.start, old.end, new.split("\n"))
             continue
         if old:
             yield _removal(lines, old, borders)
         if new:
-            added.append((group, new))
+            added.append((old.group if old else read_group(change.anchor), new))
     yield from _additions(lines, entries, added)
+
+
+class _MissingText:
+    """What an entry lacks of the changes' new texts.
+
+    Two passes that could not see each other may have written one value, as an item and as an earlier value.
+    """
+
+    def __init__(
+        self, staying: Sequence[StateItem], changes: Sequence[Change], found: Sequence[StateItem | None]
+    ) -> None:
+        self.texts = [""] * len(changes)
+        """The text to write for each change."""
+        self.children: dict[StateItem, list[str]] = defaultdict(list)
+        """The lines of the earlier values that go under an item which is there already."""
+        self._holders: dict[tuple[object, ...], StateItem | int] = {}
+        for item in staying:
+            self._hold(item.text, (item.group, item.origin), item)
+        # What replaces an item comes first, and so keeps its place.
+        for at in sorted(range(len(changes)), key=lambda at: not found[at]):
+            old, new = found[at], changes[at].new
+            if new:
+                self._take(at, new, (old.group if old else read_group(changes[at].anchor), carried_from(new)), old)
+
+    def _take(self, at: int, new: str, place: object, old: StateItem | None) -> None:
+        own, children = split_children(new)
+        holder = self._holder(split_time(own)[0], place)
+        lacking = [child for child in children if self._holder(child.strip(), place) is None]
+        if holder is None or (old and isinstance(holder, int)):
+            holder, self.texts[at] = at, new if lacking == children else "\n".join([own, *lacking])
+        elif isinstance(holder, int):
+            self.texts[holder] = "\n".join([self.texts[holder], *lacking])
+        elif lacking:
+            self.children[holder] += "\n".join(lacking).split("\n")
+        self._hold(split_time(new)[0], place, holder)
+
+    def _holder(self, text: str, place: object) -> StateItem | int | None:
+        """Return the stored item, or the number of the change, that has this value already."""
+        words = _value(text)
+        keys = [("text", text), ("earlier", words), *([("item", words)] if is_earlier(text) else [])]
+        return next((self._holders[place, *key] for key in keys if (place, *key) in self._holders), None)
+
+    def _hold(self, item: str, place: object, holder: StateItem | int) -> None:
+        text, earlier = split_earlier(item)
+        keys = [("text", text), ("earlier" if is_earlier(text) else "item", _value(text))]
+        for key in (*keys, *(("earlier", _value(value.text)) for value in earlier)):
+            self._holders.setdefault((place, *key), holder)
+
+
+def _value(item: str) -> str:
+    """Return an item as any copy of it reads, whether that is an earlier value or not, and however it is indented."""
+    return one_line(own_item(said_in(item)))
 
 
 def _old_items(
     lines: Sequence[str], entries: Sequence[StateEntry], changes: Sequence[Change]
-) -> tuple[list[StateItem | None], set[tuple[str, Group, CarriedFrom | None]]]:
-    """Return the stored item that each change replaces or removes, and the text and place of every other item."""
+) -> tuple[list[StateItem | None], list[StateItem]]:
+    """Return the stored item that each change replaces or removes, and all the other items."""
     stored: dict[str, list[StateItem]] = defaultdict(list)
     for entry in entries:
         for item in entry.items:
             stored["\n".join(lines[item.start : item.end])].append(item)
     found = [_take(stored.get(change.old, []), read_group(change.anchor)) for change in changes]
-    return found, {(item.text, item.group, item.origin) for items in stored.values() for item in items}
+    return found, [item for items in stored.values() for item in items]
 
 
 def _removal(lines: Sequence[str], item: StateItem, borders: Collection[int]) -> Splice:

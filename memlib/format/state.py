@@ -314,6 +314,11 @@ def split_earlier(item: str) -> tuple[str, list[EarlierValue]]:
     return _EARLIER_CHILD.sub("", item), list(filter(None, map(read_earlier, children)))
 
 
+def split_children(item: str) -> tuple[str, list[str]]:
+    """Split a stored item into its own lines and those of each earlier value under it, all as they are written."""
+    return _EARLIER_CHILD.sub("", item), [found[0].lstrip("\n") for found in _EARLIER_CHILD.finditer(item)]
+
+
 def write_item(text: str, time: datetime, earlier: Sequence[EarlierValue] = ()) -> str:
     """Write a state item with its time, and its earlier values as child lines."""
     children = (f"  {line}" if line else "" for value in earlier for line in value.as_item.split("\n"))

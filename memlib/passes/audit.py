@@ -250,8 +250,11 @@ def _unmade(name: str, before: str, inserted: str, added: Counter[str], changes:
                 yield f"{name} would lack the entry {marker}"
         elif change.kind != "notice":
             for line in (line for line in _lines([change.new]) if line not in added):
-                had = had or _bare([before])
-                if not _bare([line]).keys() <= had.keys():
+                had = had or _bare([before, inserted])
+                wanted, held = _bare([line]), had
+                if not wanted.keys() <= held.keys():
+                    wanted, held = _undressed(wanted, held)
+                if not wanted.keys() <= held.keys():
                     yield f"{name} would lack: {line}"
 
 

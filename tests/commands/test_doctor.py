@@ -225,4 +225,4 @@ def test_an_entry_is_restored_below_the_note_that_is_about_it(memory, library, t
         opening,
         "colour: blue",
     ]
-    assert "hull_colour: blue" not in library.context().text
+    assert ("blue" in library.context().text) == (tag == "stated")

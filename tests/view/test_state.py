@@ -6,7 +6,11 @@ from datetime import UTC, date, datetime
 import pytest
 
 from memlib.commands.search.passages import of_state
+from memlib.format.document import Document
+from memlib.format.manifest import Change
+from memlib.format.splices import splices_for
 from memlib.format.state import full_name, read_state
+from memlib.passes.audit import audit_file
 from memlib.view.state import CurrentState
 from tests.format.passes import LATER_NOTE, LONG, NOTE, SHORT, kept
 from tests.support import note
@@ -176,3 +180,24 @@ def test_a_subject_without_an_entry_finds_its_sub_heading():
             *[("Active Projects / Boat", "- MOT: due"), ("Active Projects / Boat", "- Tyres: trailer")],
             ("Kitchen / Open items", "- Tile order: here < Tile order: placed"),
         ]
+
+
+ASH, ELM = (f"- Dentist: {name} <!-- as of 2026-10-01T09:00:00Z -->" for name in ("Ash", "Elm"))
+AFTER_ASH = "\n  - earlier (2026-10-01): Dentist: Ash"
+
+
+@pytest.mark.parametrize(
+    ("stored", "planned", "result"),
+    [
+        (ASH, [ELM + AFTER_ASH], f"{ASH}\n{ELM}"),
+        (ELM, [ELM + AFTER_ASH], ELM + AFTER_ASH),
+        (ELM + AFTER_ASH, [ASH, ELM], ELM + AFTER_ASH),
+        ("- Other", [ELM, ELM + AFTER_ASH], f"- Other\n{ELM}{AFTER_ASH}"),
+    ],
+)
+def test_a_value_that_two_passes_have_written_in_two_ways_stands_once(stored, planned, result):
+    document = Document.of(f"# State\n## kids\n{stored}\n".encode())
+    changes = [Change("item", 2, new, subject="kids") for new in planned]
+    text, reversals = document.spliced(splices_for(2, document.lines, changes))
+    assert text == f"# State\n## kids\n{result}\n"
+    audit_file(SHORT, document.text.encode(), text.encode(), changes, reversals)
