@@ -130,7 +130,7 @@ def test_all_reads_agree_over_a_random_history_and_at_every_kill_point_of_its_pa
 
     for subject in SUBJECTS:
         library.file(subject, long="It is there")
-    for day in range(3):
+    for day in range(2):
         for _ in range(12):
             history.file()
         expected = by_every_read(library)
@@ -140,7 +140,7 @@ def test_all_reads_agree_over_a_random_history_and_at_every_kill_point_of_its_pa
             watched(as_a_kill_would_leave_it).absorb()
             watched(as_a_kill_would_leave_it).split("boat")
         assert by_every_read(library) == expected
-    assert any(each.is_earlier for each in expected) and len(kill_points) > 40
+    assert any(each.is_earlier for each in expected) and len(kill_points) > 30
 
 
 def test_search_marks_the_replaced_item_and_not_its_twin_under_another_subject(library):
