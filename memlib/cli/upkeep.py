@@ -20,7 +20,6 @@ from memlib.cli.write import emit_pass, exit_if_held
 from memlib.errors import BadInput
 from memlib.format.amounts import counted, kilobytes
 from memlib.format.markdown import one_line, without_marks
-from memlib.format.times import write_day
 
 if TYPE_CHECKING:
     from memlib.commands.carry.run import Carried, Carry
@@ -117,8 +116,8 @@ def _stale_lines(stale: Stale) -> Iterator[str]:
 
 
 def _stale_columns(item: StaleItem) -> tuple[str, str, str]:
-    day = write_day(item.confirmed) if item.confirmed else "undated"
-    return day, item.subject, one_line(without_marks(item.text))
+    earlier = (f" (earlier: {one_line(without_marks(text))})" for text in item.earlier)
+    return str(item.day or "undated"), item.subject, one_line(without_marks(item.text)) + "".join(earlier)
 
 
 def _stale_count(stale: Stale) -> str:

@@ -220,7 +220,8 @@ def _is_under(statement: Statement, name: str) -> bool:
 
 def _require_one(key: str, kind: str, names: Sequence[str]) -> None:
     if len(names) > 1:
-        raise BadInput(f"Several {kind} have {key}: {', '.join(names)}. Nothing was filed. Say which with --subject.")
+        several = f"Several {kind} have {key}: {', '.join(names)}."
+        raise BadInput(f"{several} Nothing was filed. Give one as the subject (--subject in a shell).")
 
 
 def _supersede(note: CorrectionNote, lines: Sequence[Statement]) -> None:

@@ -231,6 +231,11 @@ class _Effects:
         for new, olds in by_successor.items():
             verb = "Ended" if marker_of(new.text) == "no longer" else "Replaced"
             yield from (f"{verb} {old}." for old in olds)
+            if len(olds) > 1 and marker_of(new.text) == "now":
+                yield (
+                    "(now) ends every value of its key. If one of those still holds, file it again, under a key of its "
+                    "own or with (also)."
+                )
 
     def _ended_items(self) -> Iterator[str]:
         ours = {(item.entry.subject, item.text) for item in self._filed}

@@ -180,7 +180,9 @@ class Question:
         }
         return f"{self._cite(old)} {doubts[self.kind]}. Does {'the first' if later else 'it'} still hold?", {
             "keep": Choice("it is still true or still open", keeps=[old]),
-            "end": Choice("it is done or no longer true, and becomes history", [old], because=next(iter(later), None)),
+            "end": Choice(
+                "all of it is done or no longer true, and it becomes history", [old], because=next(iter(later), None)
+            ),
         }
 
     def _cite(self, statement: Statement) -> str:

@@ -312,6 +312,8 @@ def may_outdate(fact: Fact, later: Statement, routing: Routing) -> bool:
     if routing.same_owner(owner, subject) or keywords(owner) & said:
         if is_changed and said & (topic.key | topic.measured):
             return True
+        # What a value measures, as a medicine, is named as well as by a key. The same amount only says it again.
+        is_named |= bool(topic.measured) and topic.measured <= said and not topic.quantities <= quantities(later.text)
         return is_named and (later.is_stated or (later.kind == "record" and not keywords(fact.value) <= said))
     if subject[0].isupper() and subject in later.text:
         return False  # It says whom it is about.

@@ -25,7 +25,7 @@ from memlib.view.answers import Answers
 from memlib.view.core import Core
 from memlib.view.facts import Fact, Facts
 from memlib.view.lines import Line
-from memlib.view.slots import Slot, Subject
+from memlib.view.slots import Slot, Subject, label_of
 from memlib.view.state import CurrentState, report_of
 
 SHOWN_EARLIER = 3
@@ -79,6 +79,11 @@ class Statement(NamedTuple):
         """What it says after its key or label, on one line."""
         return self.fact.value if self.fact else split_label(own_text(self.text)[0])[1]
 
+    @property
+    def _label(self) -> str | None:
+        """The key of its label. An item that was merged may have earlier values of several."""
+        return None if self.fact else label_of(self.text)
+
     def with_values(self) -> tuple["Statement", ...]:
         """Return it, and the values that are shown with it."""
         return (self, *self.earlier, *self.disputed_by)
@@ -94,7 +99,7 @@ class Statement(NamedTuple):
     def remarks(self, most: int | None = SHOWN_EARLIER) -> str:
         """Word what follows its text in any read: earlier values (pinned ones always), a conflict, later lines."""
         shown = [each for at, each in enumerate(self.earlier) if most is None or at < most or each.pinned]
-        values = [each.value for each in shown]
+        values = [each.value if each._label in (self._label, None) else own_text(each.text)[0] for each in shown]
         if len(shown) < len(self.earlier):
             values.append(f"and {len(self.earlier) - len(shown)} more")
         remarks = ["an earlier value, not withdrawn"] if self.is_earlier else []

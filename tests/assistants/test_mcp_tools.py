@@ -227,6 +227,11 @@ async def test_search_gives_places_marks_old_values_and_shares_its_room(library)
     assert re.search(r"mem-\S+ line \d+, garden, [\d-]+, ref \w{6}:\n.*60 cm", found) and "[…]" in found
     assert (await call("search", query="bed height", limit=1)).count(" line ") == 1
     assert "Nothing matches" in await call("search", query='"zebra')
+    library.file("garden", short="Seeds: ordered")
+    library.file("garden", drop="Seeds: arrived")
+    library.absorb()
+    assert "history: true" in await call("search", query="ordered")
+    assert "Seeds: ordered" in await call("search", query="ordered", history=True)
 
 
 async def test_reading_lists_the_files_and_stays_inside_the_library(memory):

@@ -48,6 +48,11 @@ def test_a_note_with_nothing_to_report_has_a_bare_receipt(library, settle):
         ({"long": "[stated] allergy: peanuts"}, {"long": "[stated] allergy: kiwi"}, r"earlier “peanuts” \(ref.*\(also"),
         ({"short": "Defect: login fails"}, {"short": "Defect: export crashes"}, r"earlier “login fails”.*Defect \(now"),
         ({"long": "[stated] town: Bath"}, {"long": "[stated] town (now): Hull"}, "Replaced “town: Bath”"),
+        (
+            {"long": ["[stated] pill: iron", "[stated] pill (also): zinc"]},
+            {"long": "[stated] pill (now): iodine"},
+            "ends every",
+        ),
         ({"short": "Timber: ordered"}, {"short": "Timber (now): here"}, "Replaced “Timber: ordered”"),
         ({"long": "[stated] pill: iron"}, {"long": "[stated] pill (no longer): iron"}, "Ended “pill: iron”"),
         ({"short": "Pill: iron"}, {"short": "Pill (no longer): iron"}, "Removed “Pill: iron”"),

@@ -220,12 +220,14 @@ class SearchTool(Tool):
 
     query: str = Field(description="Plain words; there is no query syntax.")
     limit: int = Field(10, description="The most lines to give.")
+    history: bool = Field(False, description="Also find state that has ended.")
 
     def run(self, caller: Caller) -> str:
-        hits = caller.library.search(self.query, limit=self.limit)
+        hits = caller.library.search(self.query, limit=self.limit, history=self.history)
         # One long hit must not crowd out the others.
         share = max(pages.LIMIT // (len(hits) + 1) - 100, 300)
-        found = [_hit_text(hit, share) for hit in hits] or ["Nothing matches. Try other words."]
+        nothing = f"Nothing matches. Try other words{'' if self.history else ', or history: true'}."
+        found = [_hit_text(hit, share) for hit in hits] or [nothing]
         return "\n\n".join([*hits.notices, *found])
 
 

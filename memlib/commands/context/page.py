@@ -25,7 +25,7 @@ MOST_MISSES = 6
 """After so many lines that did not fit, a page counts as full."""
 
 _LEGEND = (
-    "Lines are oldest first, and an undated one has the date of the line above. "
+    "Lines are oldest first, and an undated one has the date of the line above. State is dated when last confirmed. "
     "[N more] marks lines left out, which may outdate those above it.\n"
 )
 _BY_SUBJECT = "`memlib context --subject NAME`"

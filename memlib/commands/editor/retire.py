@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from memlib.commands.absorb.draft import Draft
 from memlib.commands.absorb.snapshot import Snapshot
@@ -36,6 +36,8 @@ class StaleItem:
     confirmed: datetime | None
     earlier: Sequence[str] = ()
     """Its earlier values, which go where it goes."""
+    day: date | None = None
+    """The user's day on which it was confirmed."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def stale_list(core: Core, sheets: Sequence[Sheet], days: int) -> Stale:
         for item in sheet.items:
             confirmed = item.time if item.time > LONG_AGO else None
             subject, earlier = full_name(sheet.name, item.group), [value.text for value in item.earlier]
-            items.append(StaleItem(_id(sheet, item), subject, item.text, confirmed, earlier))
+            items.append(StaleItem(_id(sheet, item), subject, item.text, confirmed, earlier, sheet.day(item.time)))
     carried_up = core.state.carried_up.items if core.state.carried_up else []
     return Stale(days, items, [item.text for item in carried_up])
 

@@ -34,7 +34,6 @@ RELATED_CANDIDATES = 50
 """How many of the lines that share most words with a sheet's items are compared with them."""
 _ROW_BYTES = 60
 """The bytes that a row takes beside its text."""
-_TIMINGS = {"coming": "coming up on {}", "overdue": "overdue since {}", "passed": "its date {} has passed"}
 
 
 class SheetValue(NamedTuple):
@@ -400,7 +399,7 @@ def _about(sheet: Sheet, item: SheetItem, statement: Statement | None) -> str:
     if statement and statement.pinned:
         about.append("pinned")
     if timing := statement and statement.timing(sheet.view.now):
-        about.append(_TIMINGS[timing.kind].format(timing.day))
+        about.append(timing.words)
     return ", ".join(about)
 
 

@@ -103,7 +103,7 @@ def test_a_sheet_shows_the_users_day_the_record_and_what_has_passed(clock, watch
     clock.sleep(5 * DAY - 7200)
     sheet = library.sheet("car").text
     assert sheet.startswith("    > Today is Saturday 2026-11-07.")
-    assert "s1 (2026-11-02, its date 2026-11-05 has passed)" in sheet and "overdue since 2026-11-04" in sheet
+    assert "s1 (2026-11-02, its date, 2026-11-05, has passed)" in sheet and "overdue since 2026-11-04" in sheet
     assert re.search(r"> r1 \(in the record, 2026-11-02, ref \w{6}\): The garage", sheet)
     assert sheet.count("in the record") == 20
 
@@ -125,6 +125,7 @@ def test_a_merged_item_keeps_every_earlier_value_for_its_whole_time(followed, cl
     filed(followed, clock, ("garden", "Seeds: sown"))
     children = "  - earlier (2026-11-03): Tiles: 40 boxes\n  - earlier (2026-11-03): [stated] Grout: white\n"
     assert f"- Tiles: 44 boxes; grout grey\n{children}" in state(memory) and not followed.doctor().findings
+    assert "not withdrawn: 40 boxes; Grout: white)" in followed.context(subject="bath").text
 
 
 def test_an_earlier_value_is_ended_or_made_current(followed, memory):
