@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -41,10 +42,16 @@ def is_roomy(folder):
     return disk.f_bavail * disk.f_frsize > 2**30 and not disk.f_flag & os.ST_NOEXEC
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """They have a folder of their own, since pytest lists all of its scratch folders for each new one."""
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(homes, monkeypatch):
     """The scratch home folder. memlib's own files go to `memlib/` inside it."""
-    folder = tmp_path_factory.mktemp("home")
+    folder = Path(tempfile.mkdtemp(dir=homes))
     for name in list(os.environ):
         if name.startswith(
             ("MEMLIB_", "XDG_", "GIT_", "OneDrive", "CLAUDE_", "CODEX_", "GEMINI_")

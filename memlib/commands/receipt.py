@@ -36,6 +36,8 @@ MOST_EFFECTS = 8
 LONGEST_LINE = 200
 """How much of a related line is shown."""
 
+_ALL_VALUES = "(now) ends every value of its key. If one still holds, file it again with (also), or under its own key."
+
 
 def file_with_receipt(
     root: Root, clock: Clock, library: str, body: str, pins: Sequence[str], **front_matter: str | None
@@ -230,12 +232,8 @@ class _Effects:
                 by_successor[new].append(_quoted(old.text))
         for new, olds in by_successor.items():
             verb = "Ended" if marker_of(new.text) == "no longer" else "Replaced"
-            yield from (f"{verb} {old}." for old in olds)
-            if len(olds) > 1 and marker_of(new.text) == "now":
-                yield (
-                    "(now) ends every value of its key. If one of those still holds, file it again, under a key of its "
-                    "own or with (also)."
-                )
+            advice = f" {_ALL_VALUES}" if len(olds) > 1 and marker_of(new.text) == "now" else ""
+            yield f"{verb} {' and '.join(olds)}.{advice}"
 
     def _ended_items(self) -> Iterator[str]:
         ours = {(item.entry.subject, item.text) for item in self._filed}

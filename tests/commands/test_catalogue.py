@@ -108,8 +108,8 @@ def test_8_5_nothing_is_built_on_a_base_that_has_gone_backwards(memory, library)
 
 
 def test_8_6_a_correction_is_recorded_in_band_and_the_old_line_stays(memory, library):
-    for value in ("28 feet", "26 feet"):
-        library.file("boat", long=f"[stated] boat_length: {value}")
+    for line in ("[stated] boat_length: 28 feet", "[corrected] boat_length: 26 feet"):
+        library.file("boat", long=line)
         library.absorb()
     record, _, log = text(memory / "01-long-term.md").partition("## Corrections Log")
     assert record.index("**Corrected") < record.index("28 feet") < record.index("26 feet")

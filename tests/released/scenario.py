@@ -168,7 +168,7 @@ def restructuring(user):
     user.run("split garden")
     user.run("split garden --yes")
     user.run("route veg patch")
-    user.run("file -s 'veg patch' --long '[stated] bed_height: 60 cm' --short 'Leeks: planted out'")
+    user.run("file -s 'veg patch' --long '[stated] bed_height (now): 60 cm' --short 'Leeks: planted out'")
     user.run("absorb")
     user.run("history bed_height")
     user.run("undo")

@@ -34,7 +34,7 @@ def _file_and_absorb(user):
     )
     user.call("file_addendum", scenario.FROM_A_PHONE)
     user.call("absorb")
-    user.call("file", "garden", short=["Seeds: arrived"], drop=["the shed roof is done"])
+    user.call("file", "garden", short=["Seeds (now): arrived"], drop=["the shed roof is done"])
     user.call("correct", "bed_height", "60 cm")
     user.call("file", "garden", long=["[stated] bed_height: 70 cm"])
     user.write(f"{scenario.MEMORY}/mem-2025-03-03T0831Z.md", "")

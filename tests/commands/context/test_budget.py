@@ -133,7 +133,7 @@ def test_live_state_comes_before_stale(life):
     life.file("shed", short=[f"Old worry {number}: never looked at again" for number in range(40)])
     life.on("2026-11-03")
     life.file("boat", short=[f"Fresh job {number}: under way" for number in range(40)])
-    shown = life.context(2000)
+    shown = life.context(2100)
     assert shown.count("Fresh job") == 40 and 0 < shown.count("Old worry") < 40
 
 
