@@ -197,7 +197,8 @@ class CurrentState:
     def attach(self, entry: Subject, slot: Slot, earlier: Sequence[EarlierValue]) -> None:
         """Put earlier values under an item, or after it where it cannot have child lines."""
         if earlier and takes_children(slot.text or ""):
-            slot.earlier, slot.edited = (*earlier, *slot.earlier), True
+            # A note that two passes have taken may have left one value in two places.
+            slot.earlier, slot.edited = tuple(dict.fromkeys([*earlier, *slot.earlier])), True
             return
         for value in earlier:
             entry.add(value.as_item, slot.time, None, slot.group)

@@ -213,9 +213,10 @@ class TestNames:
         assert not os.listdir(root)
 
     def test_find_never_lists(self, store, note, monkeypatch):
-        monkeypatch.setattr(os, "listdir", None)
-        monkeypatch.setattr(os, "scandir", None)
-        assert [len(store.find(".", name)) for name in ("a.md", "b.md")] == [1, 0]
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "listdir", None)
+            patch.setattr(os, "scandir", None)
+            assert [len(store.find(".", name)) for name in ("a.md", "b.md")] == [1, 0]
 
     def test_a_listing_survives_a_file_that_vanishes(self, store, root, note, monkeypatch):
         store.create(".", "b.md", b"")
