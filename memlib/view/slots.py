@@ -119,7 +119,7 @@ def is_one_of_many(text: str) -> bool:
     return checkbox(text) is not None or is_lead_in(text) or not is_specific(_label(text) or "")
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=65536)  # Each drop is compared with every item, so all must fit.
 def _words(text: str) -> str:
     """Return an item's own words as a drop line may quote them."""
     return " ".join(without_always(own_text(text)[0]).casefold().split()).strip(" .")
