@@ -26,15 +26,24 @@ SHORTEST_TOKEN = 16
 def serve_http(server: Server[Any], port: int, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. Port 0 takes a free one. `announce` is told the address, and never the token."""
     token, source = _token()
-    try:
-        listener = socket.create_server((HOST, port))
-    except OSError as error:
-        raise MemlibError(messages.port_unusable(port, error)) from None
+    listener = listen(port)
     app = _guarded(server.streamable_http_app(host=HOST), token)
     announce(f"Serving http://{HOST}:{listener.getsockname()[1]}/mcp with the bearer token in {source}")
+    web_server(app, log_level="warning").run([listener])
+
+
+def listen(port: int) -> socket.socket:
+    """Take a port on loopback. Raises `MemlibError` if it cannot be had."""
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        raise MemlibError(messages.port_unusable(port, error)) from None
+
+
+def web_server(app: ASGIApp, **logging: Any) -> uvicorn.Server:
+    """Make the server for an app, with uvicorn's settings for `logging`. It believes no forwarding header."""
     # A client's open event stream would otherwise hold up the exit for ever.
-    config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=2)
-    uvicorn.Server(config).run([listener])
+    return uvicorn.Server(uvicorn.Config(app, ws="none", proxy_headers=False, timeout_graceful_shutdown=2, **logging))
 
 
 def _token() -> tuple[str, str]:

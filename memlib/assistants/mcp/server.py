@@ -76,18 +76,7 @@ PROMPTS = {
 
 def build_server(location: str | None, *, read_only: bool = False) -> Server[Any]:
     """Build the server. It opens nothing yet, so it starts whatever state the library is in."""
-    handlers = _Handlers(location, read_only)
-    return Server(
-        "memlib",
-        version=version("memlib"),
-        instructions=READING if read_only else f"{READING} {FILING}",
-        on_list_tools=handlers.list_tools,
-        on_call_tool=handlers.call_tool,
-        on_list_resources=handlers.list_resources,
-        on_read_resource=handlers.read_resource,
-        on_list_prompts=handlers.list_prompts,
-        on_get_prompt=handlers.get_prompt,
-    )
+    return Handlers(location, read_only).server()
 
 
 def serve_stdio(server: Server[Any]) -> None:
@@ -100,16 +89,34 @@ def serve_stdio(server: Server[Any]) -> None:
     anyio.run(serve)
 
 
-class _Handlers:
+class Handlers:
     """One method for each request of the protocol. A read-only server has no tool or prompt that writes."""
 
     def __init__(self, location: str | None, read_only: bool) -> None:
         self._location = location
+        self._instructions = READING if read_only else f"{READING} {FILING}"
         self._tools = {tool.tool: tool for tool in TOOLS if not (read_only and tool.writes)}
         self._prompts = {name: prompt for name, prompt in PROMPTS.items() if not (read_only and prompt.writes)}
 
+    def server(self) -> Server[Any]:
+        """Build a server that answers with these methods."""
+        return Server(
+            "memlib",
+            version=version("memlib"),
+            instructions=self._instructions,
+            on_list_tools=self.list_tools,
+            on_call_tool=self.call_tool,
+            on_list_resources=self.list_resources,
+            on_read_resource=self.read_resource,
+            on_list_prompts=self.list_prompts,
+            on_get_prompt=self.get_prompt,
+        )
+
     def _open(self, other: str | None = None) -> Library:
         return Library.open(other or self._location, check=False)
+
+    def _caller(self, request: Request, tool: Tool) -> Caller:
+        return Caller(_client(request), self._open(tool.wanted_library()))
 
     async def list_tools(self, _: Request, __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(tool) for tool in self._tools.values()])
@@ -119,8 +126,7 @@ class _Handlers:
             if params.name not in self._tools:
                 raise BadInput(f"Nothing was done. This server offers only {', '.join(self._tools)}.")
             tool = self._tools[params.name].parse(params.arguments or {})
-            library = self._open(tool.wanted_library())
-            return tool.run(Caller(_client(request), library))
+            return tool.run(self._caller(request, tool))
 
         text, failed = await _attempt(call)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
