@@ -206,17 +206,9 @@ class Config:
         return name
 
     def _tied(self, directory: Path | None) -> str | None:
-        """Return the library whose `directories` hold this one. The nearest wins."""
-        ties = [
-            (Path(folder).expanduser().resolve(), name)
-            for name in self.libraries
-            for folder in self.get(f"libraries.{name}.directories")
-        ]
-        if not ties:
-            return None
-        here = (directory or Path.cwd()).resolve()
-        depths = [(len(folder.parts), name) for folder, name in ties if here.is_relative_to(folder)]
-        return max(depths)[1] if depths else None
+        """Return the library whose `directories` hold this one, or its project. The nearest wins."""
+        ties = {folder: name for name in sorted(self.libraries) for folder in self.get(f"libraries.{name}.directories")}
+        return ties.get(_nearest(directory or Path(), list(ties)) or "")
 
     def _known_libraries(self) -> str:
         return f"The libraries are: {', '.join(self.libraries)}." if self.libraries else "Build one with `memlib init`."
@@ -226,8 +218,16 @@ def hooks_run_in(config: Config, directories: list[Path]) -> bool:
     """Return whether the hooks are on, and none of these working directories is excluded."""
     if not config.get("hooks.enabled"):
         return False
-    excluded = [Path(each).expanduser().resolve() for each in config.get("hooks.exclude")]
-    return not any(here.resolve().is_relative_to(folder) for folder in excluded for here in directories)
+    return not any(_nearest(here, config.get("hooks.exclude")) for here in directories)
+
+
+def _nearest(directory: Path, folders: list[str]) -> str | None:
+    """Return the nearest of these folders that holds a directory. Most users list none, and are spared the import."""
+    if not folders:
+        return None
+    from memlib.local.projects import nearest_folder
+
+    return nearest_folder(directory, folders)
 
 
 def _look_up(key: str, *, whole_library: bool = False) -> tuple[list[str], Setting]:

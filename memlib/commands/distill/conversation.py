@@ -71,6 +71,8 @@ class Conversation(NamedTuple):
     """The working directory, which its episodes are tied to."""
     damaged: tuple[str, ...] = ()
     """Each record that could not be read, such as "line 7 is not JSON"."""
+    remote: str | None = None
+    """The URL of the directory's repository, where the source records it. It may hold a token, so never store it."""
 
 
 def as_object(value: object) -> Fields:
