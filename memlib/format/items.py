@@ -39,7 +39,7 @@ _LABEL = pattern(
 )
 _ALWAYS = pattern(r"[ \t]*[*_]{0,2}\\?\(always\\?\)[*_]{0,2}(?=[\s.!\"”]*$)", re.IGNORECASE)
 # The day on which another tool stored a fact does not say whose it is, so it must not keep two values apart.
-_IMPORTED = pattern(r"^\N{SECTION SIGN} (?:Stored on \d{4}-\d\d-\d\d$)?")
+_IMPORTED = pattern(r"^§(?:§ .*| (?:Stored on \d{4}-\d\d-\d\d$)?)")
 MAX_LABEL_WORDS = 5
 HEADING_SEPARATOR = " › "
 

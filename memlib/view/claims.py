@@ -26,8 +26,7 @@ class Claims:
 
     def __init__(self, lines: Sequence[Line], routing: Routing, claimants: Iterable[Line]) -> None:
         self._lines, self._routing = lines, routing
-        self.upheld: list[tuple[Line, Line]] = []
-        """Each earlier line, with the one that supersedes it."""
+        self._successors: dict[Line, Line] = {}
         self.refused: list[tuple[Line, str]] = []
         """Each line whose claim has no effect, with the reason."""
         for line in claimants:
@@ -39,9 +38,14 @@ class Claims:
                     self._settle(line, claim, stamp)
 
     @property
+    def upheld(self) -> list[tuple[Line, Line]]:
+        """Each earlier line, with the one that supersedes it."""
+        return list(self._successors.items())
+
+    @property
     def superseded(self) -> set[Line]:
         """The earlier lines that the claims end."""
-        return {old for old, _ in self.upheld}
+        return set(self._successors)
 
     @cached_property
     def _by_reference(self) -> dict[str, list[Line]]:
@@ -53,6 +57,8 @@ class Claims:
     def _copies(self, ref: str, new: Line) -> list[Line]:
         """Return the lines with this reference that were there when a new line named it."""
         copies = [old for old in self._by_reference.get(ref, ()) if old.digest != new.digest]
+        # An imported line bears its source's date, so only its addendum's name tells that it came later.
+        copies = [old for old in copies if not (old.imported and old.waiting and old.source > new.source)]
         return _rather(copies, lambda old: old.time <= new.time)
 
     def _follow(self, line: Line, answer: Answer) -> None:
@@ -63,8 +69,8 @@ class Claims:
                 self._uphold(old, new)
 
     def _uphold(self, old: Line, new: Line) -> None:
-        if not old.noted and not any(done == old or (done, by) == (new, old) for done, by in self.upheld):
-            self.upheld.append((old, new))
+        if not (old.noted or old in self._successors or self._successors.get(new) == old):
+            self._successors[old] = new
 
     def _settle(self, line: Line, claim: Claim, stamp: Stamp | None) -> None:
         """Uphold or refuse one claim, for one of the addenda that it names."""

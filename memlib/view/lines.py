@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from memlib.format.addendum import Block, Note
+from memlib.format.import_mark import ImportMark, import_marks
 from memlib.format.items import join_headings, with_headings
 from memlib.format.keys import name_key
 from memlib.format.names import LONG_TERM_FILE
@@ -38,7 +39,7 @@ class Line(NamedTuple):
     """The digest of that addendum. A hand-written line has none."""
     waiting: bool = False
     noted: bool = False
-    """Whether a note in the record says that it is superseded."""
+    """Whether a note in the record says that it is superseded, or the source that it was imported from did."""
     title: str = ""
     """The title of its entry or addendum."""
     number: int = 0
@@ -47,6 +48,8 @@ class Line(NamedTuple):
     """The headings and the lead-in line that it stands under, without which it may mean something else."""
     is_heading: bool = False
     """Whether it is itself a heading or a lead-in, which is shown with the lines below it and not alone."""
+    imported: ImportMark | None = None
+    """Which file of another tool it came from, and what it was there."""
 
     @property
     def ref(self) -> str:
@@ -122,7 +125,19 @@ def stored_lines(run: Sequence[RecordItem], file: int, name: str) -> list[Line]:
     for item, own in zip(run, with_headings([item.text for item in run]), strict=True):
         heading = join_headings([above, own or ""]) if above else own or ""
         lines.append(Line(item.text, *place, item.superseded, entry.title, item.line + 1, heading, own is None))
-    return lines
+    return _as_imported(lines)
+
+
+def _as_imported(lines: list[Line]) -> list[Line]:
+    """Give each of an entry's lines the time and the standing of the import mark above it. Most entries have none."""
+    if not lines or not lines[0].text.startswith("#"):
+        return lines
+    return [
+        line._replace(time=min(mark.time, line.time), noted=line.noted or mark.role == "withdrawn", imported=mark)
+        if mark
+        else line
+        for line, mark in zip(lines, import_marks(line.text for line in lines), strict=True)
+    ]
 
 
 def waiting_lines(notes: Iterable[Note], routing: Routing) -> list[Line]:
@@ -133,10 +148,11 @@ def waiting_lines(notes: Iterable[Note], routing: Routing) -> list[Line]:
             subject = blocks[0].subject
             place = routing.route(subject).number, note.time, subject, standing_section(subject), note.name, note.digest
             items = [(number, "\n".join(item)) for block in blocks for number, item in numbered_items(note, block)]
-            lines += (
+            entry = [
                 Line(text, *place, True, False, note.addendum.title, number, heading or "", heading is None)
                 for (number, text), heading in zip(items, with_headings([text for _, text in items]), strict=True)
-            )
+            ]
+            lines += _as_imported(entry)
     return lines
 
 
