@@ -23,7 +23,7 @@ GROUPS = {
     "Read": ["context", "search", "read", "list", "status", "index", "route", "log"],
     "Facts": ["facts", "review", "history", "correct", "pin", "unpin", "forget", "distill", "reflect", "import"],
     "Upkeep": ["doctor", "retire", "split", "alias", "undo", "carry", "upgrade", "copy", "cleanup", "reindex"],
-    "Serve": ["mcp", "hook", "dashboard"],
+    "Serve": ["mcp", "remote", "hook", "dashboard"],
 }
 """The commands, as `--help` lists them."""
 _MODULES = {name: title.replace(" ", "").lower() for title, names in GROUPS.items() for name in names}

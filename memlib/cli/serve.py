@@ -1,11 +1,13 @@
 """The commands that serve a library to another program: an MCP client, an assistant's hook, or a browser.
 
-`hook` runs at every prompt, so the two servers are imported only when they start. That it always exits 0 is seen to
+`hook` runs at every prompt, so the servers are imported only when they start. That it always exits 0 is seen to
 by `main`, which also meets the errors that come before this module.
 """
 
 import gc
 import sys
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
@@ -20,15 +22,32 @@ PORT = 8765
 @command("mcp", json=False)
 @click.option("--read-only", is_flag=True, help="Offer no tool that writes.")
 @click.option("--http", is_flag=True, help="Serve streamable HTTP on 127.0.0.1, with a bearer token.")
-@click.option("--port", type=click.IntRange(0, 65535), help=f"With --http; 0 takes a free one. [default: {PORT}]")
-def mcp_command(read_only: bool, http: bool, port: int | None) -> None:
+@click.option("--public-url", metavar="URL", help="Serve on 127.0.0.1 with OAuth, for a tunnel or proxy at this URL.")
+@click.option("--port", type=click.IntRange(0, 65535), help=f"For either; 0 takes a free one. [default: {PORT}]")
+@click.option("--absorb", is_flag=True, help="Remote: also absorb when that is due, as `memlib schedule` would.")
+@click.option("--allow-forget", is_flag=True, help="Remote: let clients that may write also forget.")
+@click.option("--allow-other-libraries", is_flag=True, help="Remote: let clients reach your other libraries.")
+@click.option("--callback", metavar="URL", multiple=True, help="Remote: a further address that clients may return to.")
+@click.option("--client", metavar="ID CALLBACK", nargs=2, multiple=True, help="Remote: a client whose ID is a URL.")
+def mcp_command(read_only: bool, http: bool, public_url: str | None, port: int | None, **remote: Any) -> None:
     """Serve the library to an assistant over MCP.
 
     It speaks on standard input and output, and `memlib install` sets a client up to start it. With --http, the token
-    is MEMLIB_MCP_TOKEN, or else is made once and kept in a file that only you can read.
+    is MEMLIB_MCP_TOKEN, or else is made once and kept in a file that only you can read. With --public-url it is the
+    remote server, for assistants on the web and the phone, which `memlib remote pair` lets in.
+
+    \b
+      memlib mcp --public-url https://desk.tail1234.ts.net --absorb
     """
+    if public_url is not None:
+        if http:
+            raise click.UsageError("Give one of --http and --public-url.")
+        _serve_remote(public_url, port, read_only, **remote)
+        return
+    if given := [name for name, value in remote.items() if value]:
+        raise click.UsageError(f"--{given[0].replace('_', '-')} goes with --public-url.")
     if port is not None and not http:
-        raise click.UsageError("--port goes with --http.")
+        raise click.UsageError("--port goes with --http or --public-url.")
     from memlib.assistants.mcp.server import build_server, serve_stdio
 
     server = build_server(chosen_library(), read_only=read_only)
@@ -39,6 +58,62 @@ def mcp_command(read_only: bool, http: bool, port: int | None) -> None:
         serve_http(server, PORT if port is None else port, warn)
     else:
         serve_stdio(server)
+
+
+def _serve_remote(
+    url: str,
+    port: int | None,
+    read_only: bool,
+    *,
+    absorb: bool,
+    allow_forget: bool,
+    allow_other_libraries: bool,
+    callback: Sequence[str],
+    client: Sequence[tuple[str, str]],
+) -> None:
+    """Start the remote server. The library is settled now, so that no later setting leads a grant to another."""
+    from memlib.assistants.mcp.remote.settings import Address, Settings
+    from memlib.library import Library
+
+    address, location = Address.parse(url), Library.open(chosen_library()).location
+    settings = Settings(address, location, read_only, allow_forget, allow_other_libraries, callback, dict(client))
+    if port is None:
+        port = address.port if address.scheme == "http" else PORT  # Plain HTTP is loopback, and needs no proxy.
+    from memlib.assistants.mcp.remote.server import serve_remote
+
+    gc.freeze()
+    serve_remote(settings, port, warn, absorb=absorb)
+
+
+@command("remote")
+@click.argument("action", type=click.Choice(["pair", "list", "revoke", "check"]))
+@click.argument("target", metavar="[ID|URL]", required=False)
+@click.option("--all", "everything", is_flag=True, help="With revoke: end every grant and pairing code.")
+def remote_command(action: str, target: str | None, everything: bool) -> None:
+    """Let assistants in to the remote server, or shut them out.
+
+    `memlib mcp --public-url` is that server. These act on all of this machine's grants, whatever their library.
+
+    \b
+      memlib remote pair           make a code for the consent page
+      memlib remote list           show each grant and its last use
+      memlib remote revoke ID      end a grant at once
+      memlib remote check [URL]    try the public address, by default that of the last server started
+    """
+    from memlib.cli import remote
+
+    if action == "pair" and not (target or everything):
+        remote.pair()
+    elif action == "list" and not (target or everything):
+        remote.list_grants()
+    elif action == "revoke" and bool(target) != everything:
+        remote.revoke(target)
+    elif action == "check" and not everything:
+        remote.check(target)
+    else:
+        raise click.UsageError(
+            "Use `remote pair`, `remote list`, `remote revoke ID`, `remote revoke --all` or `remote check [URL]`."
+        )
 
 
 @command("hook")

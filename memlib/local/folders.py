@@ -171,6 +171,12 @@ MCP_TOKEN = _declare(
     has_text=False,
     on_forget=LeftAlone("It is random."),
 )
+REMOTE = _declare(
+    "remote",
+    holds="The remote server's clients and grants, and hashes of its tokens and pairing codes.",
+    has_text=False,
+    on_forget=LeftAlone("A grant names only a client, an address and a library's location."),
+)
 INSTALL_LEDGER = _declare(
     "installed.json",
     holds="Which files and settings `install` created, so that `uninstall` removes only those.",
