@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from memlib.english.words import named_values, own_text
+from memlib.english.words import named_values
 from memlib.format.addendum import Note
-from memlib.format.items import Marker, checkbox, is_earlier, is_stated, marker_of, split_label, split_tag
+from memlib.format.items import Marker, checkbox, is_earlier, is_stated, marker_of, split_tag
 from memlib.format.manifest import Departure
 from memlib.format.markdown import excerpt
 from memlib.format.references import wording
 from memlib.format.state import EarlierValue, Group, can_be_earlier, read_earlier, said_in, split_earlier
 from memlib.format.times import local_day
-from memlib.view.slots import ItemPlace, Slot, Subject, is_one_of_many, quotations_in, reads_alike
+from memlib.view.slots import ItemPlace, Slot, Subject, after_label, is_one_of_many, quotations_in, reads_alike
 
 if TYPE_CHECKING:
     from memlib.view.state import CurrentState
@@ -44,6 +44,9 @@ class Addition:
         # A writer may copy an item from the short-term file, with its earlier values.
         self._text, self._earlier = split_earlier(text)
         self._place, peers = entry.peers(self._text, group, reach=marker in ("now", "no longer"))
+        if marker == "also" and peers:
+            # One more value acts only on those that it repeats, and a subject may have hundreds of `Open:` items.
+            peers = list(filter(entry.may_repeat(self._text).__contains__, peers))
         self._peers = [place for place in peers if self._has_say_over(entry.slots[place])]
         self._in_lists = entry.lead_ins() if self._peers else {}
         self._free: list[int] = []
@@ -119,7 +122,7 @@ class Addition:
     def _end_named(self) -> bool:
         """End the value that a `(no longer)` item names. Returns whether there was one."""
         values = list(self._values())
-        named = named_values([_said(value.text) for value in values], _said(self._text))
+        named = named_values([after_label(value.text) for value in values], after_label(self._text))
         for at in named:
             self._end(values[at], f"ended by {self._note.name}")
         return bool(named)
@@ -204,14 +207,11 @@ def _origin(item: str) -> str | None:
     return split_tag(item.partition("\n")[0])[0]
 
 
-def _said(item: str) -> str:
-    """Return what an item says after its label."""
-    return split_label(own_text(item)[0])[1]
-
-
 def _says_the_same(new: str, old: str) -> bool:
     """Whether a new item says all that an old one with its label does."""
     old = said_in(old)
     if (marker_of(new) == "no longer") != (marker_of(old) == "no longer") or checkbox(new) != checkbox(old):
         return False
-    return wording(new) == wording(old) or ("\n" not in old + new and wording(_said(new)) == wording(_said(old)))
+    return wording(new) == wording(old) or (
+        "\n" not in old + new and wording(after_label(new)) == wording(after_label(old))
+    )

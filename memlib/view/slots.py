@@ -1,7 +1,7 @@
 """One subject's state items, with the look-ups by which a note finds the item that it repeats, follows or drops."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -35,6 +35,7 @@ from memlib.format.state import (
     is_within,
     item_reference,
     quoted_heading,
+    said_in,
     split_earlier,
     unquoted,
 )
@@ -47,6 +48,7 @@ _QUOTATIONS = pattern(r"""["“„«'‘](.+)["”“»'’]"""), pattern(r"""["
 class Slot:
     """A place in an entry: what the file has there, and what stands there now."""
 
+    place: int
     stored: StateItem | None
     text: str | None
     """The item without its earlier values, or None where the place is empty."""
@@ -58,12 +60,6 @@ class Slot:
     """Whether it has to be written again although no note has set it."""
     earlier: tuple[EarlierValue, ...] = ()
     """The items that it has followed, newest first."""
-
-    @classmethod
-    def of(cls, item: StateItem) -> "Slot":
-        """Return the slot of a stored item."""
-        text, earlier = split_earlier(item.text)
-        return cls(item, text, item.time, None, item.group, False, tuple(earlier))
 
     @property
     def writing(self) -> tuple[datetime, Group]:
@@ -119,10 +115,15 @@ def is_one_of_many(text: str) -> bool:
     return checkbox(text) is not None or is_lead_in(text) or not is_specific(_label(text) or "")
 
 
-@lru_cache(maxsize=65536)  # Each drop is compared with every item, so all must fit.
+@lru_cache(maxsize=4096)
 def _words(text: str) -> str:
     """Return an item's own words as a drop line may quote them."""
     return " ".join(without_always(own_text(text)[0]).casefold().split()).strip(" .")
+
+
+def after_label(item: str) -> str:
+    """Return what an item says after its label."""
+    return split_label(own_text(item)[0])[1]
 
 
 def quotations_in(drop: str) -> set[str]:
@@ -130,6 +131,18 @@ def quotations_in(drop: str) -> set[str]:
     text = own_text(drop)[0]
     quoted = (found[1] for quotation in _QUOTATIONS if (found := quotation.search(text)))
     return {_words(each) for each in (text, *quoted)}
+
+
+_KeysOf = Callable[[Slot, str], Iterable[str]]
+"""Gives the keys by which a value is found, from its slot and its text."""
+
+
+def _quotable(_: Slot, text: str) -> list[str]:
+    return [_words(text)]
+
+
+def _sayings(_: Slot, text: str) -> list[str]:
+    return [wording(said_in(text)), wording(after_label(said_in(text)))]
 
 
 class Subject:
@@ -143,6 +156,14 @@ class Subject:
         """By wording and by label."""
         self._drops: dict[Group, DropIndex] = {}
         self._has_lead_ins: bool | None = None
+        self._holders: dict[_KeysOf, dict[str, set[int]]] = {}
+        """For each kind of key, the places that have or once had a value with that key."""
+
+    def load(self, items: Iterable[StateItem]) -> None:
+        """Give stored items their places. Call it before any look-up."""
+        for item in items:
+            text, earlier = split_earlier(item.text)
+            self.slots.append(Slot(len(self.slots), item, text, item.time, None, item.group, False, tuple(earlier)))
 
     def live(self) -> Iterator[tuple[int, str]]:
         """Yield the place and text of each item that holds."""
@@ -201,24 +222,43 @@ class Subject:
 
     def heading_of(self, slot: Slot) -> str:
         """Return the sub-headings and the lead-in line that an item stands under."""
-        lead_ins = (self.slots[lead_in] for place, lead_in in self.lead_ins().items() if self.slots[place] is slot)
-        return join_headings(
-            [*(each.title for each in slot.group), *(lead_in_title(each.text or "") for each in lead_ins)]
-        )
+        lead_in = self.lead_ins().get(slot.place)
+        title = "" if lead_in is None else lead_in_title(self.slots[lead_in].text or "")
+        return join_headings([*(each.title for each in slot.group), title])
 
-    def values(self) -> Iterator[tuple[ItemPlace, str]]:
-        """Yield every item and every earlier value, each with its text."""
-        for place, text in self.live():
-            yield ItemPlace(place), text
-            yield from ((ItemPlace(place, value), value.text) for value in self.slots[place].earlier)
+    def values(self, places: Iterable[int] | None = None) -> Iterator[tuple[ItemPlace, str]]:
+        """Yield every item and every earlier value, or those in these places, each with its text."""
+        for place in range(len(self.slots)) if places is None else sorted(places):
+            slot = self.slots[place]
+            if slot.text is not None:
+                yield ItemPlace(place), slot.text
+                yield from ((ItemPlace(place, value), value.text) for value in slot.earlier)
+
+    def _may_hold(self, keys_of: _KeysOf, keys: Iterable[str]) -> Set[int]:
+        """Return the places in which a value may have one of these keys, so that no other needs a look."""
+        if keys_of not in self._holders:
+            self._holders[keys_of] = defaultdict(set)
+            for at, text in self.values():
+                self._index(keys_of, at.place, text)
+        return {place for key in keys for place in self._holders[keys_of].get(key, ())}
+
+    def _index(self, keys_of: _KeysOf, place: int, text: str) -> None:
+        for key in keys_of(self.slots[place], text):
+            self._holders[keys_of][key].add(place)
+
+    def may_repeat(self, text: str) -> Set[int]:
+        """Return the places in which a value may say the same as this text, whole or after its label."""
+        return self._may_hold(_sayings, [wording(text), wording(after_label(text))])
 
     def with_reference(self, ref: str) -> list[ItemPlace]:
         """Return the items and earlier values that have a reference."""
-        return [at for at, text in self.values() if ref in self.refs(self.slots[at.place], text)]
+        values = self.values(self._may_hold(self.refs, [ref]))
+        return [at for at, text in values if ref in self.refs(self.slots[at.place], text)]
 
     def quoted_by(self, quotations: Set[str], group: Group) -> list[tuple[ItemPlace, str]]:
         """Return the items and earlier values in a group whose words are among these quotations."""
-        found = ((at, text) for at, text in self.values() if _words(text) in quotations)
+        values = self.values(self._may_hold(_quotable, quotations))
+        found = ((at, text) for at, text in values if _words(text) in quotations)
         return [(at, text) for at, text in found if is_within(self.slots[at.place].group, group)]
 
     def lead_ins(self) -> dict[int, int]:
@@ -247,7 +287,7 @@ class Subject:
 
     def add(self, text: str, time: datetime, note: Note | None, group: Group) -> int:
         """Put an item in a new place at the end, and return that."""
-        self.slots.append(Slot(None, None, time, note, group, edited=True))
+        self.slots.append(Slot(len(self.slots), None, None, time, note, group, edited=True))
         self.set(len(self.slots) - 1, text)
         return len(self.slots) - 1
 
@@ -268,6 +308,14 @@ class Subject:
         meant = self._drops[group].match(drop)
         return None if meant is None or self.heads_items(meant) else meant
 
+    def put_under(self, slot: Slot, earlier: Sequence[EarlierValue]) -> None:
+        """Put earlier values under an item, before those that it has."""
+        # A note that two passes have taken may have left one value in two places.
+        slot.earlier, slot.edited = tuple(dict.fromkeys([*earlier, *slot.earlier])), True
+        for keys_of in self._holders:
+            for value in earlier:
+                self._index(keys_of, slot.place, value.text)
+
     def set(self, place: int, text: str | None) -> None:
         """Put a text in a place, or with None empty it."""
         slot = self.slots[place]
@@ -279,6 +327,8 @@ class Subject:
                 self._places[key].pop(place)
             for key in _keys(text) if text is not None else ():
                 self._places[key][place] = None
+        for keys_of in self._holders if text is not None else ():
+            self._index(keys_of, place, text or "")
         for group, drops in self._drops.items():
             drops.remove(place)
             if text is not None and is_within(slot.group, group) and not text.startswith(UNMATCHED_DROP):

@@ -122,7 +122,7 @@ class CurrentState:
         self._sub_headings: dict[int | str, list[tuple[Subject, Group]]] = defaultdict(list)
         for stored in state.entries:
             entry = self.entries.get(name_key(stored.subject)) or self._new_entry(stored.subject)
-            entry.slots += map(Slot.of, stored.items)
+            entry.load(stored.items)
             for group in (group for group in stored.ends if group and group not in entry.groups):
                 entry.groups[group] = None
                 if not group[-1].is_quoted and is_specific(group[-1].title):
@@ -197,8 +197,7 @@ class CurrentState:
     def attach(self, entry: Subject, slot: Slot, earlier: Sequence[EarlierValue]) -> None:
         """Put earlier values under an item, or after it where it cannot have child lines."""
         if earlier and takes_children(slot.text or ""):
-            # A note that two passes have taken may have left one value in two places.
-            slot.earlier, slot.edited = tuple(dict.fromkeys([*earlier, *slot.earlier])), True
+            entry.put_under(slot, earlier)
             return
         for value in earlier:
             entry.add(value.as_item, slot.time, None, slot.group)
@@ -373,7 +372,7 @@ def _lapsed_by_subject(state: State) -> list[Subject]:
     for item in state.carried_up.items if state.carried_up else ():
         if item.origin and not item.origin.has_ended:
             entry = found.setdefault(name_key(item.origin.subject), Subject(item.origin.subject))
-            entry.slots.append(Slot(item, item.text, item.time, None, item.origin.group))
+            entry.slots.append(Slot(len(entry.slots), item, item.text, item.time, None, item.origin.group))
             entry.groups[item.origin.group] = None
     return list(found.values())
 

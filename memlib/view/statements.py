@@ -9,6 +9,7 @@ from memlib.english.dates import Timing, first_day, timing
 from memlib.english.words import own_text
 from memlib.format.addendum import GENERAL
 from memlib.format.answers import answer_in
+from memlib.format.import_mark import ImportMark
 from memlib.format.items import is_stated, join_headings, lead_in_title, says_always, split_label
 from memlib.format.markdown import is_hint
 from memlib.format.record import headline
@@ -68,6 +69,8 @@ class Statement(NamedTuple):
     """Whether it stands in state, from where only a drop removes it."""
     disputes: str = ""
     """For a value that the user has stated since a correction, the value of that."""
+    imported: ImportMark | None = None
+    """What another tool knew of it, if it was imported."""
 
     @property
     def is_stated(self) -> bool:
@@ -126,7 +129,8 @@ def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
         is_earlier = line in facts.earlier or (bool(left_over) and ref not in facts.answers.kept)
         place = line.about, line.heading, line.time, ref, line.source, line.digest
         pinned = _is_pinned(line, facts)
-        return Statement("record", text, *place, fact_of.get(line), line.standing, pinned, is_earlier, title=line.title)
+        known = fact_of.get(line), line.standing, pinned, is_earlier
+        return Statement("record", text, *place, *known, title=line.title, imported=line.imported)
 
     earlier, disputed = defaultdict(list), defaultdict(list)
     for line, successor in facts.earlier.items():
