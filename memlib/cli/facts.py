@@ -375,7 +375,7 @@ def import_command(path: str, dry_run: bool) -> None:
 
     Existing memory keeps its words and needs no model: Markdown files and folders, Claude Code memory, OpenClaw,
     basic-memory, the reference MCP server's JSONL, a structured memory folder, a SQLite facts table. ChatGPT and
-    claude.ai exports, and Claude Code and Codex transcripts, are distilled by the configured model. A second import
+    claude.ai exports, and the transcripts that distill reads, are distilled by the configured model. A second import
     adds only what is new.
 
     \b

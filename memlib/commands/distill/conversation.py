@@ -27,7 +27,7 @@ _TYPED_ARGUMENTS = pattern(r"(?s)<(command-args|user_query)>(.*?)(?:</\1>|\Z)")
 _WRAPPER = pattern(
     r"(?<!`)<(system[-_]reminder|task-notification|(?:local-)?command-[\w-]+|bash-[\w-]+|ide_\w+"
     r"|hook[_-]\w+|[\w-]{1,30}-hook"
-    r"|teammate-message|environment_context|user_instructions|INSTRUCTIONS|turn_aborted|user_shell_command"
+    r"|teammate-message|session_context|state_snapshot|environment_context|user_instructions|INSTRUCTIONS|turn_aborted|user_shell_command"
     r"|subagent_notification|skill|attached_files|tool_(?:result|response|output)|function_results)"
     r"(?: [^<>]*)?>"
 )
@@ -35,9 +35,12 @@ _WRAPPER = pattern(
 _CLIENT_MESSAGE = pattern(
     r"\s*(?:\[Request interrupted|Caveat:|This session is being continued from|<task-notification>|<teammate-message"
     r"|[A-Z][\w:|-]+ hook (?:feedback|success|blocking|error|additional context|stopped)"
-    r"|# AGENTS\.md instructions|Another language model started to solve|Base directory for this skill)"
+    r"|# AGENTS\.md instructions|Another language model started to solve|Base directory for this skill"
+    r"|I ran the following shell command:\n```|Here is (?:a summary of changes in )?the user's editor context"
+    r"|User has manually exited Plan Mode|System: Potential loop detected|\[System: You |This is the Gemini CLI\. )"
 )
 _IDE_PREAMBLE = pattern(r"(?s)\A\s*# (?:Context from my IDE|Files mentioned by).*?## My request for Codex:")
+_REFERENCED_FILES = pattern(r"(?s)\n--- Content from referenced files ---.*")
 # The context ends with what it left out. Whatever else a hook says has no known end.
 _MEMLIB_OUTPUT = pattern(
     r"(?ms)(?:\[memlib (?:hook|prompt), not the user\]|<!-- memlib briefing|^[ >]*# Memory: [^\n]*\n"
@@ -98,6 +101,7 @@ def own_words(text: str) -> str:
     if _CLIENT_MESSAGE.match(text):
         return ""
     text = _IDE_PREAMBLE.sub("", text)
+    text = _REFERENCED_FILES.sub("", text)
     text = _TYPED_ARGUMENTS.sub(r"\2", text)
     text = _without_wrappers(text)
     if _CLIENT_MESSAGE.match(text):

@@ -1,4 +1,4 @@
-"""Reading a transcript, whichever client wrote it and however it was saved. The file is never changed."""
+"""Reading a transcript for `distill` and `import`, whichever client wrote it and however it was saved."""
 
 import io
 import json
@@ -8,13 +8,14 @@ import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
-from memlib.commands.distill.conversation import SPEAKERS, Conversation, Fields, Speaker, Turn, as_object, time_of
+from memlib.commands.distill.conversation import Conversation, Speaker, Turn
+from memlib.commands.distill.turns import TurnCollector
 from memlib.english.names import ASSISTANT_NAMES, SYSTEM_NAMES, USER_NAMES
 from memlib.errors import BadInput
 from memlib.format.encoding import NotText, decode, readable
@@ -26,16 +27,9 @@ MAX_LINE = 32 << 20
 """The most characters of one record, and of a transcript that is not a record to a line."""
 MAX_UNPACKED = 2 << 30
 """The most characters of a whole transcript, once it is unpacked."""
+CLIENTS = "Claude Code, Codex, Gemini CLI, Cursor and OpenClaw"
+"""The clients whose transcripts are known, as a message names them."""
 
-_CODEX_EVENTS: dict[str, Speaker] = {
-    "user_message": "user",
-    "agent_message": "assistant",
-    # From Codex 0.147.
-    "UserMessage": "user",
-    "AgentMessage": "assistant",
-}
-_UNSPOKEN_FLAGS = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage", "isVisibleInTranscriptOnly")
-_TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", None)
 _COLOUR = pattern(r"\x1b\[[\d;]*m")
 _TIME = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.Z+-]*)?"
 _LABEL = pattern(
@@ -47,30 +41,48 @@ _LABEL = pattern(
 )
 
 
+class Transcript(NamedTuple):
+    """What a transcript's file holds."""
+
+    turns: tuple[Turn, ...]
+    damaged: tuple[str, ...]
+    """Each part that could not be read."""
+    is_cut_off: bool = False
+    """Whether it ends in half a record, which a client may still be writing."""
+    directory: str | None = None
+    remote: str | None = None
+
+    @property
+    def has_user(self) -> bool:
+        return any(turn.speaker == "user" for turn in self.turns)
+
+    def conversation(self, name: str, modified: datetime) -> Conversation:
+        return Conversation(name, name, self.turns, modified, self.directory, self.damaged, remote=self.remote)
+
+
 def read_transcript(path: Path) -> Conversation:
     """Read the conversation in a file. Raises `BadInput` where it cannot be read, or holds no turn of the user's.
 
     A damaged record is named in `damaged`. A half-written last line is left for the next reading.
     """
-    damaged: list[str] = []
     if path.is_dir():
         raise BadInput(f"{path} is a folder, so nothing was filed. Give one transcript, or use `memlib import`.")
     try:
         modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-        turns, directory = _read_turns(_read_lines(path, damaged), ".jsonl" in path.suffixes, damaged)
+        with path.open("rb") as file:
+            transcript = parse_transcript(file, path.name)
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}. Nothing was filed. Check the path.") from None
     except NotText as cause:
         raise BadInput(f"{path} {cause}. Nothing was filed. For a chat export, use `memlib import`.") from None
-    if not any(turn.speaker == "user" for turn in turns):
-        damage = f" ({damaged[0]})" if damaged else ""
+    if not transcript.has_user:
+        damage = f" ({transcript.damaged[0]})" if transcript.damaged else ""
         raise BadInput(
             f"No turn of the user's was found in {path}{damage}, so nothing was filed. "
-            "memlib reads Claude Code and Codex transcripts, JSON lines with `role` and `content`, and text whose "
+            f"memlib reads the transcripts of {CLIENTS}, JSON records with `role` and `content`, and text whose "
             "turns start with `User:` and `Assistant:`. For a chat export, use `memlib import`."
         )
-    name = _short_path(path)
-    return Conversation(name, name, tuple(turns), modified, directory, tuple(damaged))
+    return transcript.conversation(_short_path(path), modified)
 
 
 def read_here(path: Path) -> list[Conversation]:
@@ -87,8 +99,42 @@ def _short_path(path: Path) -> str:
     return readable(full.as_posix())
 
 
-def _read_turns(lines: Iterator[str], is_jsonl: bool, damaged: list[str]) -> tuple[list[Turn], str | None]:
-    """Return the turns of JSON lines, of one JSON document or of labelled text, and any working directory named."""
+def parse_transcript(file: IO[bytes], name: str) -> Transcript:
+    """Read JSON lines, one JSON document or labelled text. Raises `NotText` for other bytes, and past a limit."""
+    damaged: list[str] = []
+    collector, is_cut_off = TurnCollector(), False
+    for number, text, value in _pieces(_read_lines(file, damaged), name):
+        if isinstance(value, dict | list):
+            collector.add(value)
+        elif not number:
+            return Transcript(tuple(_labelled_turns(text)), tuple(damaged))
+        elif not text.endswith("\n"):
+            is_cut_off = True
+        else:
+            damaged.append(f"line {number} is not a JSON record")
+    damaged += (f"its “{kind}” records, whose speaker memlib does not know" for kind in collector.unread_kinds[:5])
+    return Transcript(tuple(collector.turns), tuple(damaged), is_cut_off, collector.directory, collector.remote)
+
+
+def is_transcript(file: IO[bytes], name: str) -> bool:
+    """Return whether a file holds a conversation, reading no further than its first message.
+
+    A text needs a turn under one of the assistants' names, since any note may have a line that starts with `User:`.
+    """
+    collector = TurnCollector()
+    with suppress(NotText):
+        for number, text, value in _pieces(_read_lines(file, []), name):
+            if not number and value is None:
+                labels = _turn_labels(_labels(_plain_lines(text)))
+                return any(label.name in ASSISTANT_NAMES for label in labels.values())
+            collector.add(value)
+            if collector.has_messages:
+                return True
+    return False
+
+
+def _pieces(lines: Iterator[str], name: str) -> Iterator[tuple[int, str, Any]]:
+    """Yield the number, text and JSON value of each line of JSON lines. Any other file is one piece, number 0."""
     head = []
     for line in lines:
         head.append(line)
@@ -96,22 +142,11 @@ def _read_turns(lines: Iterator[str], is_jsonl: bool, damaged: list[str]) -> tup
             break
     first = "".join(head).strip()
     lines = chain(head, lines)
-
-    collector = _TurnCollector()
-    has_a_record_to_a_line = (is_jsonl or first.startswith("{")) and first not in ("[", "{")
-    if has_a_record_to_a_line:
-        for number, line in enumerate(lines, 1):
-            if isinstance(record := _parse_json(line), dict | list):
-                collector.add(record)
-            elif line.strip() and line.endswith("\n"):
-                damaged.append(f"line {number} is not a JSON record")
+    if (".jsonl" in name or first.startswith("{")) and first not in ("[", "{"):
+        yield from ((number, line, _parse_json(line)) for number, line in enumerate(lines, 1) if line.strip("\0 \t\n"))
     else:
         text = _whole_text(lines)
-        document = _parse_json(text)
-        if document is None:
-            return _labelled_turns(text), None
-        collector.add(document)
-    return collector.turns, collector.directory
+        yield 0, text, _parse_json(text)
 
 
 def _parse_json(text: str) -> Any:
@@ -131,96 +166,6 @@ def _whole_text(lines: Iterator[str]) -> str:
     return text.getvalue()
 
 
-class _TurnCollector:
-    """Collects the turns in a transcript's JSON records, and nothing else. A field of the wrong type is ignored."""
-
-    def __init__(self) -> None:
-        self.directory: str | None = None
-        self._turns: list[Turn] = []
-        self._echoes: list[Turn] = []
-        """Codex's `response_item` messages, which repeat the turns and add injected context."""
-        self._seen: set[tuple[str, Turn]] = set()
-        self._last_event = ""
-        self._is_subagent = False
-
-    @property
-    def turns(self) -> list[Turn]:
-        """The turns. A subagent's session has none. Codex's echoes serve where no other turn is the user's."""
-        if self._is_subagent:
-            return []
-        if any(turn.speaker == "user" for turn in self._turns):
-            return self._turns
-        return self._echoes or self._turns
-
-    def add(self, value: object) -> None:
-        """Take one record, or a list of them, which may stand under `messages`."""
-        listed = value.get("messages") if isinstance(value, dict) else value
-        for record in listed if isinstance(listed, list) else [value]:
-            if isinstance(record, dict):
-                self._add_record(record)
-
-    def _add_record(self, record: Fields) -> None:
-        kind = record.get("type")
-        payload = as_object(record.get("payload"))
-        time = time_of(record.get("timestamp") or record.get("time") or record.get("created_at"))
-        self.directory = self.directory or _text(record.get("cwd") or payload.get("cwd")) or None
-        if kind == "session_meta":
-            self._is_subagent |= "subagent" in as_object(payload.get("source"))
-        elif kind == "event_msg":
-            self._add_event(payload, time)
-        elif kind == "response_item":
-            self._echoes += _turns_of(payload, time)
-        else:
-            for turn in _turns_of(record, time):
-                self._add_once(turn, _text(record.get("uuid")))
-
-    def _add_once(self, turn: Turn, uuid: str) -> None:
-        """Add a turn unless it is there under the same ID, since a resumed session can hold a record twice."""
-        if not uuid or (uuid, turn) not in self._seen:
-            self._seen.add((uuid, turn))
-            self._turns.append(turn)
-
-    def _add_event(self, payload: Fields, time: datetime | None) -> None:
-        """Add the turn in one of Codex's events, if it holds one."""
-        event = as_object(payload.get("item")) if payload.get("type") == "item_completed" else payload
-        kind, text = _text(event.get("type")), _text(event.get("message") or event.get("content"))
-        if kind not in _CODEX_EVENTS or not text:
-            return
-        # A version between the two generations may write a turn in both forms.
-        is_repeat = self._last_event not in ("", kind) and _CODEX_EVENTS[self._last_event] == _CODEX_EVENTS[kind]
-        if not (is_repeat and self._turns[-1].text == text):
-            self._turns.append(Turn(_CODEX_EVENTS[kind], text, time))
-        self._last_event = kind
-
-
-def _turns_of(record: Fields, time: datetime | None) -> Iterator[Turn]:
-    """Yield what one record says that somebody said."""
-    attachment = as_object(record.get("attachment"))
-    message = as_object(record.get("message")) or record
-    origins = (as_object(each.get("origin")).get("kind", "human") for each in (record, attachment))
-    if any(record.get(flag) for flag in _UNSPOKEN_FLAGS) or any(origin != "human" for origin in origins):
-        return
-    if attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
-        message = {"role": "user", "content": attachment.get("prompt")}
-    # A picked option is in the assistant's words: it can be summarised, but not quoted.
-    tool_result = as_object(record.get("toolUseResult"))
-    for question, answer in as_object(tool_result.get("answers")).items():
-        yield Turn("assistant", f"I asked: {_text(question)} The user picked: {_text(answer)}", time)
-    role = message.get("role") or record.get("role") or record.get("type")
-    speaker = SPEAKERS.get(_text(role).lower())
-    if speaker and (text := _text(message.get("content") or message.get("text"))):
-        yield Turn(speaker, text, time)
-
-
-def _text(content: object) -> str:
-    """Return a message's content as text: the string itself, or the text blocks of a list."""
-    blocks = content if isinstance(content, list) else [content]
-    texts = (
-        each.get("text") if isinstance(each, dict) and each.get("type") in _TEXT_BLOCKS else each for each in blocks
-    )
-    return "\n".join(text for text in texts if isinstance(text, str)).strip()
-
-
 class _SpeakerLabel(NamedTuple):
     """The start of a line that may name a speaker, such as `User:` or `## Assistant`."""
 
@@ -231,7 +176,7 @@ class _SpeakerLabel(NamedTuple):
 
 def _labelled_turns(text: str) -> list[Turn]:
     """Return the turns of a text in which each starts with its speaker's name."""
-    lines = _COLOUR.sub("", text).replace("\xa0", " ").split("\n")
+    lines = _plain_lines(text)
     labels = _turn_labels(_labels(lines))
     turns = []
     for at, end in zip(labels, [*labels, len(lines)][1:], strict=True):
@@ -243,6 +188,10 @@ def _labelled_turns(text: str) -> list[Turn]:
         if words and name not in SYSTEM_NAMES:
             turns.append(Turn(speaker, words, read_time(stamp[0]) if stamp else None))
     return turns
+
+
+def _plain_lines(text: str) -> list[str]:
+    return _COLOUR.sub("", text).replace("\xa0", " ").split("\n")
 
 
 def _labels(lines: list[str]) -> dict[int, _SpeakerLabel]:
@@ -277,17 +226,15 @@ def _turn_labels(labels: dict[int, _SpeakerLabel]) -> dict[int, _SpeakerLabel]:
     return {at: label for at, label in alike.items() if label.name in speakers}
 
 
-def _read_lines(path: Path, damaged: list[str]) -> Iterator[str]:
+def _read_lines(packed: IO[bytes], damaged: list[str]) -> Iterator[str]:
     """Yield a file's lines, unpacked and decoded. One that is too long is cut, and damaged packing ends them."""
-    with ExitStack() as stack:
-        packed = stack.enter_context(path.open("rb"))
-        file, packing_errors = _unpacked(packed)
-        try:
-            text = stack.enter_context(io.TextIOWrapper(file, *_codec(file.peek(400)[:400])))
+    file, packing_errors = _unpacked(io.BufferedReader(packed))  # type: ignore[arg-type]
+    try:
+        with io.TextIOWrapper(file, *_codec(file.peek(400)[:400])) as text:
             for line in _bounded_lines(text):
                 yield readable(line).removeprefix("\ufeff")
-        except packing_errors:
-            damaged.append("the compressed file is cut off or damaged")
+    except packing_errors:
+        damaged.append("the compressed file is cut off or damaged")
 
 
 def _bounded_lines(text: io.TextIOWrapper) -> Iterator[str]:

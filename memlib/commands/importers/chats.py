@@ -4,21 +4,19 @@ Neither export is a stable format, so no field is relied on.
 """
 
 import json
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
 from memlib.commands.distill.conversation import SPEAKERS, Conversation, Fields, Turn, as_object, time_of
-from memlib.commands.distill.transcripts import read_transcript
-from memlib.commands.importers.files import FileFormat, FoundFile, SourceFile
+from memlib.commands.distill.transcripts import parse_transcript
+from memlib.commands.importers.files import READ_ERRORS, FileFormat, FoundFile, SourceFile, cause_of
 from memlib.commands.importers.items import clean
 from memlib.commands.importers.records import JsonRecord, read_records
 from memlib.commands.importers.report import Skips
-from memlib.errors import BadInput
+from memlib.format.encoding import NotText
 from memlib.format.markdown import one_line
 from memlib.format.names import digest
 from memlib.format.times import LONG_AGO
@@ -71,28 +69,21 @@ def _is_covered(conversation: Conversation, spans: Sequence[tuple[range, datetim
 def _transcribed_conversation(file: SourceFile, skips: Skips) -> Conversation | None:
     """Return the conversation in a transcript, or record why there is none."""
     name = str(file.name)
-    if not file.path:
-        skips.damaged(name, "a transcript cannot be read inside an archive: unpack it and import the folder")
-        return None
     try:
-        conversation = read_transcript(file.path)
-    except BadInput:
-        skips.leave_out(name, "no turn of the user's can be read in it; `memlib distill` on it says more")
+        with file.open() as stream:
+            transcript = parse_transcript(stream, file.name.name)
+    except (*READ_ERRORS, NotText) as error:
+        skips.damaged(name, f"it {error}" if isinstance(error, NotText) else cause_of(error))
         return None
-    for cause in conversation.damaged:
+    for cause in transcript.damaged:
         skips.damaged(name, cause)
-    if _is_cut_off(file):
+    if transcript.is_cut_off:
         skips.damaged(name, "its last line is cut off")
+    if not transcript.has_user:
+        skips.leave_out(name, "it holds no turn of the user's")
+        return None
     # A session's file has a name of its own, which a copy keeps, unlike its path.
-    return conversation._replace(id=file.name.name, source=file.name.name, damaged=())
-
-
-def _is_cut_off(file: SourceFile) -> bool:
-    """Return whether a file of JSON lines ends in the middle of one."""
-    with suppress(OSError), file.open() as stream:
-        stream.seek(-min(file.size, 64), os.SEEK_END)
-        return file.name.suffix == ".jsonl" and not stream.read().rstrip(b" \t\0").endswith((b"}", b"\n"))
-    return False
+    return transcript._replace(damaged=()).conversation(file.name.name, file.modified)
 
 
 def _exported_conversation(record: JsonRecord, file: SourceFile, skips: Skips) -> Conversation | None:

@@ -3,6 +3,7 @@
 Nothing is unpacked to disk, and no link is followed.
 """
 
+import io
 import json
 import os
 import re
@@ -18,6 +19,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from memlib.commands.distill.transcripts import CLIENTS, is_transcript
 from memlib.commands.importers.report import Skips, Unimportable
 from memlib.format.encoding import readable
 from memlib.format.names import INDEX, LONG_TERM
@@ -28,7 +30,7 @@ MAX_UNPACKED = 4 << 30
 MAX_FILES = 200_000
 READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
 SUPPORTED_FORMATS = (
-    "memlib imports ChatGPT and claude.ai exports (ZIP, folder or JSON), Claude Code and Codex transcripts, Claude "
+    f"memlib imports ChatGPT and claude.ai exports (ZIP, folder or JSON), the transcripts of {CLIENTS}, Claude "
     "Code memory folders, OpenClaw, basic-memory, the reference MCP server's JSONL, a structured memory folder, a "
     "SQLite facts table, and Markdown files and folders. For any other transcript, use `memlib distill`."
 )
@@ -39,6 +41,7 @@ _LINK = "it is a link, and links are not followed"
 _HEAD_BYTES = 256 * 1024
 _MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown")
 _DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3")
+_TEXT_SUFFIXES = (".txt", ".log")
 _EXPORT = re.compile(r"conversations(?:\W.*)?\.json")
 _PACKED_TRANSCRIPT = re.compile(r".*\.jsonl\.(?:gz|xz|zst)")
 _OPENCLAW_FILES = {
@@ -88,10 +91,6 @@ class FoundFile(NamedTuple):
 # What only a file of each JSON format has.
 _SIGNS = {
     FileFormat.MEMORIES: r'"(?:conversations_memory|project_memories)"\s*:',
-    FileFormat.TRANSCRIPT: (
-        r'"(?:sessionId|parentUuid)"\s*:'
-        r'|"type"\s*:\s*"(?:session_meta|event_msg|response_item|user)"'
-    ),
     FileFormat.GRAPH: r'"(?:entityType|relationType)"\s*:|"type"\s*:\s*"(?:entity|relation)"',
     FileFormat.EXPORT: (
         r'"(?:chat_messages|current_node)"\s*:'
@@ -235,26 +234,29 @@ def _format_of(file: SourceFile, *, is_alone: bool) -> FileFormat | None:
         return FileFormat.EXPORT
     if _PACKED_TRANSCRIPT.fullmatch(name):
         return FileFormat.TRANSCRIPT
-    if not (is_alone or name.endswith(_DATA_SUFFIXES)):
+    if not (is_alone or name.endswith(_DATA_SUFFIXES + _TEXT_SUFFIXES)):
         return None
     with file.open() as stream:
         head = stream.read(_HEAD_BYTES)
     if head.startswith(b"SQLite format 3\0"):
         return FileFormat.FACTS_TABLE
+    # This comes before the signs, since a conversation can quote any format.
+    if is_transcript(io.BytesIO(head), name):
+        return FileFormat.TRANSCRIPT
     text = head.decode(json.detect_encoding(head), "replace").lstrip()
     opens_like_json = text.startswith(("{", "["))
-    if not (opens_like_json or name.endswith(_DATA_SUFFIXES)):
-        return None
-    if format := _format_by_sign(text, may_be_transcript=is_alone or not name.endswith(".json")):
+    if (name.endswith(_DATA_SUFFIXES) or (is_alone and opens_like_json)) and (format := _format_by_sign(text)):
         return format
+    if file.size > len(head):
+        with file.open() as stream:
+            if is_transcript(stream, name):
+                return FileFormat.TRANSCRIPT
     return FileFormat.EXPORT if is_alone and opens_like_json else None
 
 
-def _format_by_sign(text: str, *, may_be_transcript: bool) -> FileFormat | None:
+def _format_by_sign(text: str) -> FileFormat | None:
     """Return the format whose sign comes first in some JSON, since a conversation can quote any format later on."""
     starts = {format: sign.start() for format, source in _SIGNS.items() if (sign := re.search(source, text))}
-    if not may_be_transcript:
-        starts.pop(FileFormat.TRANSCRIPT, None)
     return min(starts, key=lambda format: starts[format], default=None)
 
 
@@ -313,7 +315,9 @@ def _chat_folders(files: Sequence[SourceFile], found: Sequence[FoundFile]) -> se
     """Return the folders that are a whole chat export, or the home of a client that keeps its transcripts there."""
     with_export = {file.name.parent for format, file in found if format is FileFormat.EXPORT}
     with_extras = {file.name.parent for file in files if file.name.name in _BESIDE_AN_EXPORT}
-    transcripts = [file.name for format, file in found if format is FileFormat.TRANSCRIPT]
+    transcripts = [
+        file.name for format, file in found if format is FileFormat.TRANSCRIPT and ".jsonl" in file.name.name
+    ]
     homes = {
         folder.parent for name in transcripts for folder in name.parents if folder.name in ("projects", "sessions")
     }
