@@ -55,14 +55,15 @@ SETTINGS = {
     "tidy.days": Setting(30, "So is one with three items that nobody has confirmed for this many days."),
     "flush.every": Setting(10, "In a library with `flush` on, the transcript is distilled after this many responses."),
     "hooks.enabled": Setting(True, "Whether the hooks do anything. False switches them all off."),
-    "hooks.exclude": Setting([], "Working directories in which the hooks do nothing, with those below."),
+    "hooks.exclude": Setting([], "Working directories in which the hooks do nothing, as `directories` are matched."),
     "hooks.stop_after": Setting(10, "After this many responses with nothing filed, the assistant is asked to file."),
     "libraries.NAME.location": Setting("", "Where the library of this name is."),
     "libraries.NAME.search_all": Setting(True, "Whether `search --all` includes this library."),
     "libraries.NAME.flush": Setting(False, "Whether the hooks send transcripts to the model, to be distilled."),
     "libraries.NAME.directories": Setting(
-        [], "The working directories in which this library is used, with those below."
+        [], "The working directories in which this library is used, with those below and their worktrees and clones."
     ),
+    "libraries.NAME.includes": Setting("", "Another library, whose pinned lines and standing rules `context` adds."),
 }
 
 
@@ -133,7 +134,7 @@ class Config:
 
         path, setting = _look_up(key, whole_library=value is None)
         value = None if value is None else _convert(key, value, setting)
-        if key == "default" and value and value not in self.libraries:
+        if path[-1] in ("default", "includes") and value and value not in self.libraries:
             raise BadInput(f"No library is named {value!r}, so nothing was changed. {self._known_libraries()}")
         if value and key == "timezone":
             time_zone(str(value))
@@ -195,6 +196,12 @@ class Config:
         """
         names = {known: name for name, known in reversed(self.libraries.items())}
         return names.get(location) or names.get(re.sub(rf"[/\\]{MEMORY}$", "", location))
+
+    def included_by(self, location: str) -> str | None:
+        """Return the name of the other library whose pinned lines and standing rules this one's context includes."""
+        name = self.name_of(location)
+        other = self.get(f"libraries.{name}.includes") if name else ""
+        return other if other not in ("", name) else None
 
     def register(self, name: str, location: str) -> str:
         """Remember a library under this name, or a numbered one if that is taken. The first becomes the default."""

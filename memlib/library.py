@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from memlib.backends import open_store
 from memlib.backends.errors import NotFound, Unreachable
@@ -343,14 +343,16 @@ class Library:
         *,
         full: bool = False,
         query: str | None = None,
-        directory: Location = None,
+        directory: Location | Literal[False] = None,
         subject: str | None = None,
+        shared: bool = True,
     ) -> Context:
         """Return what to read at the start of a conversation, in at most `budget` bytes; or with `full`, all of it.
 
-        With a `query`, the lines that bear on it are added near the top. The recent episodes are those of
-        `directory`, which by default is the working directory. With a `subject`, return all that is current about
-        that one instead, each line with its reference, and with no budget unless one is given.
+        With a `query`, the lines that bear on it are added near the top. The project at hand is that of
+        `directory`: by default the working directory, and with False none. Unless `shared` is false, the library that
+        this one `includes` gives its pinned lines and standing rules. With a `subject`, return all that is current
+        about that one instead, each line with its reference, and with no budget unless one is given.
         """
         from memlib.commands.context.text import checked_budget, local_context, subject_context
 
@@ -360,7 +362,8 @@ class Library:
         if subject and subject.strip():
             days = self._config.get("tidy.days")
             return subject_context(view, self.name, subject, None if full else budget, recalled, days)
-        return local_context(view, self.name, limit, self._config, recalled, os.fspath(directory or os.curdir))
+        here = None if directory is False else os.fspath(directory or os.curdir)
+        return local_context(view, self.name, limit, self._config, recalled, here, self._view_of if shared else None)
 
     def search(
         self,
@@ -767,6 +770,12 @@ class Library:
         from memlib.view.view import View
 
         return View(self._root(), self._clock.now())
+
+    def _view_of(self, library: str) -> View:
+        """Read another library, at this one's time. It is not refreshed, since that may write to it."""
+        from memlib.view.view import View
+
+        return View(find_root(self.open(library, check=False)._store), self._clock.now())
 
     def _searcher(self, root: Root) -> Searcher:
         """Return a searcher whose index holds nothing that was forgotten."""

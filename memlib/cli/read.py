@@ -26,7 +26,7 @@ _DAY = click.DateTime(["%Y-%m-%d"])
 @click.option("--budget", type=click.IntRange(min=1), metavar="BYTES", help="The most to print. [default: 9000]")
 @click.option("--full", is_flag=True, help="Print the index, long-term, short-term and every waiting addendum whole.")
 @click.option("--query", metavar="TEXT", help="Add the few lines that bear on this, if any do.")
-@click.option("--directory", metavar="DIR", help="Show this directory's episodes. [default: the working directory]")
+@click.option("--directory", metavar="DIR", help="Work in this directory's project. [default: the working directory]")
 @click.option("-s", "--subject", help="Print all that is current about this subject instead, with references.")
 def context_command(
     budget: int | None, full: bool, query: str | None, directory: str | None, subject: str | None

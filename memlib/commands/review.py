@@ -104,8 +104,8 @@ def review(view: View, days: int, subject: str | None) -> OpenQuestions:
     """Return the open questions, or those that have a line of this subject."""
     found = questions(view, days)
     if subject:
-        same = view.core.routing.same_owner
-        found = [question for question in found if any(same(each, subject) for each in question.subjects)]
+        is_called = view.core.routing.is_called
+        found = [question for question in found if any(is_called(each, subject) for each in question.subjects)]
     return OpenQuestions(found, view.omissions)
 
 

@@ -1,4 +1,4 @@
-"""The format of an episode: a dated summary of part of a conversation, tied to the directory that it took place in."""
+"""The format of an episode: a dated summary of part of a conversation, tied to the project that it took place in."""
 
 import posixpath
 import re
@@ -14,7 +14,7 @@ from memlib.format.patterns import pattern
 from memlib.format.times import day_in, read_time, write_time
 
 FORMAT = 1
-_NAME = pattern(r"(\d{4}-\d\d-\d\dT\d{6}Z)-([0-9a-f]{12})-[0-9a-f]{6}(?![0-9a-f])")
+_NAME = pattern(r"(\d{4}-\d\d-\d\dT\d{6}Z)-([0-9a-f]{12})-([0-9a-f]{6})(?![0-9a-f])")
 _TITLE = "# Episode — "
 _SOURCES = "Seen in episodes: "
 _TAG_OR_COMMENT = pattern(rf"\\?\[\s{{0,3}}(?:{TAG_NAMES})\s{{0,3}}\\?\]|<!--|-->", re.IGNORECASE)
@@ -30,6 +30,8 @@ class Episode(NamedTuple):
     source: str
     """What it summarises. With the time, this is its identity."""
     summary: str
+    project: str | None = None
+    """The address of that directory's project. Earlier releases recorded none."""
 
 
 class EpisodeLabel(NamedTuple):
@@ -37,24 +39,26 @@ class EpisodeLabel(NamedTuple):
 
     time: datetime
     identity: str
+    place: str
+    """The digest of its project, or where it names none, of its directory."""
 
 
 def episode_name(episode: Episode) -> str:
-    """Return an episode's file name, made of its time, its identity and a digest of its directory."""
+    """Return an episode's file name, made of its time, its identity and a digest of its project."""
     stamp = write_time(episode.time).replace(":", "")
     identity = digest(f"{write_time(episode.time, 'milliseconds')}\n{one_line(episode.source)}")
-    return f"{stamp}-{identity}-{place_of(episode.directory)}.md"
+    return f"{stamp}-{identity}-{place_of(episode.project or episode.directory)}.md"
 
 
 def episode_label(name: str) -> EpisodeLabel | None:
     """Read an episode's file name. Return None for a name that memlib did not give."""
     found = _NAME.match(name)
     time = found and read_time(found[1])
-    return EpisodeLabel(time, found[2]) if found and time else None
+    return EpisodeLabel(time, found[2], found[3]) if found and time else None
 
 
 def place_of(directory: str | None) -> str:
-    """Return the short digest that stands for a directory in an episode's name."""
+    """Return the short digest that stands for a project or a directory in an episode's name."""
     return digest(directory_key(directory))[:6]
 
 
@@ -74,6 +78,7 @@ def write_episode(episode: Episode) -> str:
         "memlib": str(FORMAT),
         "said": write_time(episode.time, "milliseconds"),
         "directory": episode.directory,
+        "project": episode.project,
         "source": one_line(episode.source),
     }
     summary = readable(episode.summary).replace("\0", "").strip()
@@ -92,7 +97,8 @@ def read_episode(text: str, name: str, modified: datetime) -> tuple[Episode, int
     while start < len(lines) and (not lines[start].strip() or re.fullmatch(rf"{_TITLE}[\dTZ:-]+", lines[start])):
         start += 1
     time = read_time(fields.get("said") or fields.get("date") or "") or time_by_name(name, modified)
-    return Episode(time, fields.get("directory"), fields.get("source", ""), "\n".join(lines[start:]).rstrip()), start
+    summary = "\n".join(lines[start:]).rstrip()
+    return Episode(time, fields.get("directory"), fields.get("source", ""), summary, fields.get("project")), start
 
 
 def as_prose(text: str) -> str:

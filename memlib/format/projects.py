@@ -41,6 +41,22 @@ def short_name(address: str) -> str:
     return posixpath.basename(address.rstrip("/"))
 
 
+def is_called(subject: str | None, name: str) -> bool:
+    """Whether a subject is a project whose address ends in this name, as in `kiln` or `ida/kiln`."""
+    parts = (address_in(subject) or "").split("/")
+    return len(parts) > 1 and name_key("".join(parts[-1 - name.count("/") :])) == name_key(name)
+
+
+def are_two_projects(one: str | None, other: str | None) -> bool:
+    """Whether two subjects are different projects, so that nothing said of one bears on the other."""
+    return bool(address_in(one) and address_in(other)) and name_key(one or "") != name_key(other or "")
+
+
+def is_folder(address: str) -> bool:
+    """Whether an address or a directory is an absolute path, of any system."""
+    return address.startswith(("/", "\\")) or address[1:2] == ":"
+
+
 def folder_address(path: str) -> str:
     """Return the address of a folder, from its absolute path as any system writes it."""
     path = re.sub(r"^//\?/", "", path.replace("\\", "/"))

@@ -192,7 +192,7 @@ class Facts:
 
     def is_about(self, line: Line, subject: str) -> bool:
         """Whether the subject is the line's own, or the standing section that it is in."""
-        return any(name and self._routing.same_owner(name, subject) for name in (line.subject, line.standing))
+        return any(name and self._routing.is_called(name, subject) for name in (line.subject, line.standing))
 
     def values_of(self, key: str, subject: str | None = None) -> list[Fact]:
         """Return every value that a key has had.
@@ -457,9 +457,14 @@ def _may_end(new: Fact, old: Fact) -> bool:
     return RANK[new.origin] >= RANK[old.origin]
 
 
+def is_distilled(fact: Fact) -> bool:
+    """Whether a model drew a fact from a conversation, so that it has its quotation under it."""
+    return bool(_DISTILLED.search(fact.line.text))
+
+
 def _is_own_marker(fact: Fact) -> bool:
     """Whether a fact has a marker that its writer meant. That of a distilled line is only a model's reading."""
-    return bool(fact.marker) and not _DISTILLED.search(fact.line.text)
+    return bool(fact.marker) and not is_distilled(fact)
 
 
 def _says(fact: Fact) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from memlib.format.keys import subject_key
-from memlib.format.projects import address_in, project_subject
+from memlib.format.projects import address_in, is_folder, project_subject
 from memlib.local.projects import Project, project_of
 from memlib.view.routing import Routing
 
@@ -13,11 +13,14 @@ class Workplace:
     """A library's subjects, as seen from a working directory. With None for that, no project is at hand.
 
     `subjects` are those that the library has. They are only looked through for a directory that is in no repository.
+    `remote` is the repository's URL, where a transcript records it.
     """
 
-    def __init__(self, directory: str | None, routing: Routing, subjects: Iterable[str | None] = ()) -> None:
-        self.project: Project | None = project_of(directory) if directory else None
-        self._routing = routing
+    def __init__(
+        self, directory: str | None, routing: Routing, subjects: Iterable[str | None] = (), remote: str | None = None
+    ) -> None:
+        self.project: Project | None = project_of(directory, remote) if directory else None
+        self.directory, self._routing = directory, routing
         addresses = (self.project.address, *self.project.folders) if self.project else ()
         self._keys = {routing.key(project_subject(address)) for address in addresses}
         self.is_here = cache(self._is_here)
@@ -44,7 +47,7 @@ class Workplace:
         if self._routing.key(subject) in self._keys:
             return True
         # A folder was taken for a project of its own while it had no repository or remote, or on another machine.
-        paths = (each for each in self._addresses(subject) if each.startswith("/") or each[1:2] == ":")
+        paths = filter(is_folder, self._addresses(subject))
         return any(subject_key(project_of(path).subject) == subject_key(self.project.subject) for path in paths)
 
     def _addresses(self, subject: str | None) -> list[str]:

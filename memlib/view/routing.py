@@ -10,6 +10,7 @@ from memlib.format.index import Alias, RoutingRow
 from memlib.format.keys import FILLER, subject_key
 from memlib.format.names import FIRST_SUBJECT_FILE, LONG_TERM, LONG_TERM_FILE
 from memlib.format.patterns import pattern
+from memlib.format.projects import is_called
 
 MAX_READ = 2000
 _LEAD_IN = pattern(
@@ -129,6 +130,10 @@ class Routing:
     def owner(self, subject: str) -> int | str:
         """Return what `family` does, except that all the names for the user themself give `THE_USER`."""
         return THE_USER if self.key(subject) in _USERS_NAMES else self.family(subject)
+
+    def is_called(self, subject: str, name: str) -> bool:
+        """Whether somebody who asks for a name may mean a subject. A project also goes by the end of its address."""
+        return self.same_owner(subject, name) or is_called(self.name(subject), name)
 
     def same_owner(self, one: str, other: str) -> bool:
         """Whether two subjects share their keys and labels: they are one subject, or both are the user."""

@@ -3,8 +3,6 @@
 People state the essentials first, so neither the newest lines nor the oldest can simply be cut.
 """
 
-import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -18,6 +16,7 @@ from memlib.english.phrases import is_task
 from memlib.format.keys import subject_key
 from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO
+from memlib.view.projects import Workplace
 from memlib.view.routing import THE_USER
 from memlib.view.statements import SHOWN_EARLIER, Statement
 from memlib.view.view import View
@@ -43,7 +42,6 @@ FOLLOW_UP, ESSENTIAL, STATED, LIVE, MINOR = 1, 3, 4, 16, 40
 
 _LONG_WORD = pattern(r"[^\W\d_]{7,}")
 """A word that is long enough to name something, in any language."""
-_RULES = ("preferences", "preference", "rules", "instructions", "doctrine", "positions")
 _OVERFLOW = "The user's own subjects, rules and pins do not all fit here. Fetch the rest before you act.\n"
 
 
@@ -56,6 +54,7 @@ class Extras:
     episodes: Listing
     files: Listing
     questions: Listing
+    projects: Listing
 
     @property
     def above(self) -> list[Listing]:
@@ -63,24 +62,25 @@ class Extras:
 
     @property
     def below(self) -> list[Listing]:
-        return [self.episodes, self.files, self.questions]
+        return [self.episodes, self.files, self.projects, self.questions]
 
 
 class Budget:
     """Fills a page, in the order of the claims on its room."""
 
-    def __init__(self, view: View, page: ContextPage, extras: Extras) -> None:
+    def __init__(self, view: View, page: ContextPage, extras: Extras, workplace: Workplace) -> None:
         self._view, self._page, self._extras = view, page, extras
         self._limit = max(120, page.budget // 12)
         """The bytes after which a line is cut short, unless room is left over."""
-        self._rules = [each for each in page.subjects if _holds_rules(each)]
+        self._rules = [each for each in page.subjects if each.holds_rules or each.is_included]
         self._own = [each for each in self._users_own() if each not in self._rules]
         self._people = [each for each in page.subjects if _is_standing(each) and each not in (*self._rules, *self._own)]
         first = dict.fromkeys([*self._own, *self._rules, *self._people])
-        self._others = [each for each in page.subjects if each not in first]
-        page.subjects = [*first, *self._others]
+        others = [each for each in page.subjects if each not in first]
+        self._project = [each for each in others if workplace.is_here(each.name) or workplace.is_namesake(each.name)]
+        page.subjects = list(dict.fromkeys([*first, *self._project, *others]))
 
-    def fill(self, promises: Mapping[str, int], directory: str | None) -> None:
+    def fill(self, promises: Mapping[str, int]) -> None:
         """Fill the page of a whole library. `promises` are the characters that standing sections always get."""
         page, extras = self._page, self._extras
         if self._take_everything(self._standing()):
@@ -93,7 +93,7 @@ class Budget:
             page.take(self._due(), page.share_of_the_rest(0.5))
             page.take(self._pointers(), page.share_of_the_rest(0.8))
             page.take(pick for pick in self._standing_cut_short() if pick.holder in self._rules)
-        here = chain.from_iterable(map(self._queues, self._subjects_of(directory)))
+        here = chain.from_iterable(map(self._queues, self._project))
         at_hand = _in_turn(self._due(), self._cut_lines(extras.episodes), _shared(here))
         page.take(at_hand, page.share_of_the_rest(0.5))
         # The pointers come last in rank, but are short, and without them the rest could not be found.
@@ -132,7 +132,7 @@ class Budget:
 
     def _keep_promises(self, promises: Mapping[str, int]) -> None:
         """Show the first characters of these standing sections, fewer only where the budget cannot hold them."""
-        promised = [each for each in self._page.subjects if _section_of(each) in promises]
+        promised = [each for each in self._page.subjects if _section_of(each) in promises and not each.is_included]
         asked = {each: min(promises[_section_of(each) or ""], self._page.budget) for each in promised}
         while not self._page.take_all(chain.from_iterable(_first_characters(*each) for each in asked.items())):
             if self._page.is_brief:
@@ -163,7 +163,7 @@ class Budget:
         yield from own
         yield from (each for each in subjects if subject_key(each.name) in keys and each not in own)
 
-    # Second: what is due, and the working directory
+    # Second: what is due, and the project at hand
 
     def _due(self) -> Iterator[Pick]:
         """Yield what is overdue or coming up, the nearest to today first."""
@@ -175,11 +175,6 @@ class Budget:
             if timing.kind != "passed"
         ]
         return (pick for _, pick in sorted(due, key=lambda pair: pair[0]))
-
-    def _subjects_of(self, directory: str | None) -> list[SubjectLines]:
-        """Return the subjects that are named like the directory."""
-        name, routing = os.path.basename(os.path.abspath(os.path.expanduser(directory or "/"))), self._view.core.routing
-        return [each for each in self._others if name and routing.same_subject(each.name, name)]
 
     # Third: a fair share for every subject
 
@@ -240,7 +235,8 @@ class Budget:
         """Yield the names of the subjects, in turn with the subject files, the questions and an offer to tidy."""
         names = (Pick(subject, NAME) for subject in self._page.subjects)
         extras = self._extras
-        return _in_turn(names, *map(_whole_lines, (extras.questions, extras.offer)), self._cut_lines(extras.files))
+        listings = (extras.questions, extras.offer, extras.projects)
+        return _in_turn(names, *map(_whole_lines, listings), self._cut_lines(extras.files))
 
     def _cut_lines(self, listing: Listing) -> Iterator[Pick]:
         return (Pick(listing, place, self._limit) for place in range(len(listing.lines)))
@@ -325,11 +321,6 @@ def _section_of(subject: SubjectLines) -> str | None:
 
 def _is_standing(subject: SubjectLines) -> bool:
     return bool(_section_of(subject))
-
-
-def _holds_rules(subject: SubjectLines) -> bool:
-    """Whether a subject is named as one that says how to work with the user."""
-    return re.split(r"[\W_]+", subject.name.casefold())[-1] in _RULES
 
 
 def _whole_lines(listing: Listing) -> Iterator[Pick]:

@@ -1,48 +1,23 @@
-"""The recent conversations of the working directory, as the context shows them."""
+"""The recent conversations of the project at hand, as the context shows them."""
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import tzinfo
 
-from memlib.backends.errors import StoreError
 from memlib.commands.context.page import Listing
-from memlib.format.episode import Episode, as_prose, directory_key, episode_label, place_of
-from memlib.format.names import EPISODES
+from memlib.commands.context.project import ProjectAtHand
+from memlib.format.episode import Episode, as_prose
 from memlib.format.times import local_day
-from memlib.view.episodes import live_episodes, newest_episodes
-from memlib.view.root import Root
-from memlib.view.view import View
 
 MAX_EPISODES = 10
 MAX_CHARACTERS = 8000
-MAX_BY_HAND = 30
-"""Only its header ties a hand-written episode to a directory, so the newest of those have to be read."""
-_TITLE = "Recent conversations in this directory, as summarised"
+_TITLE = "Recent conversations in this project, as summarised"
 
 
-def episode_listing(view: View, directory: str | None) -> Listing:
-    """List a directory's newest episodes. They are an extra, so a store that cannot give them just now gives none."""
-    episodes: Sequence[Episode] = ()
-    count = 0
-    if directory and view.root.folder(EPISODES):
-        with suppress(StoreError, OSError):
-            episodes, count = _newest_in(view.root, directory)
-    lines = _within_the_limit(episodes, view.zone)
+def episode_listing(project: ProjectAtHand, zone: tzinfo | None) -> Listing:
+    """List a project's newest episodes."""
+    episodes, count = project.newest_episodes(MAX_EPISODES)
+    lines = _within_the_limit(episodes, zone)
     return Listing(f"## {_TITLE}\n", lines, "episode", "`memlib list --episodes`", count - len(lines))
-
-
-def _newest_in(root: Root, directory: str) -> tuple[list[Episode], int]:
-    """Return a directory's newest episodes, and how many it has in all."""
-    keys = {directory_key(spell(os.path.expanduser(directory))) for spell in (os.path.abspath, os.path.realpath)}
-    places = tuple(f"-{place_of(key)}" for key in keys | {directory_key(directory)})
-    entries = live_episodes(root)
-    here = [entry for entry in entries if any(place in entry.name for place in places) and episode_label(entry.name)]
-    by_hand = newest_episodes(root, [entry for entry in entries if not episode_label(entry.name)], MAX_BY_HAND)
-    episodes = [episode for _, episode in newest_episodes(root, here, MAX_EPISODES)]
-    tied = [each for _, each in by_hand if each.directory and _key(each.directory) in keys]
-    newest = sorted([*episodes, *tied], key=lambda each: each.time, reverse=True)
-    return newest[:MAX_EPISODES], len({entry.name for entry in here}) + len(tied)
 
 
 def _within_the_limit(episodes: Sequence[Episode], zone: tzinfo | None) -> list[str]:
@@ -56,7 +31,3 @@ def _within_the_limit(episodes: Sequence[Episode], zone: tzinfo | None) -> list[
         lines.append(text)
         room -= len(text) + 5
     return lines
-
-
-def _key(directory: str) -> str:
-    return directory_key(os.path.expanduser(directory) if directory.isprintable() else directory)

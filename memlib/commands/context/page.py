@@ -28,7 +28,7 @@ _LEGEND = (
     "Lines are oldest first, and an undated one has the date of the line above. State is dated when last confirmed. "
     "[N more] marks lines left out, which may outdate those above it.\n"
 )
-_BY_SUBJECT = "`memlib context --subject NAME`"
+BY_SUBJECT = "`memlib context --subject NAME`"
 
 
 class _Section(NamedTuple):
@@ -41,7 +41,7 @@ class _Section(NamedTuple):
 
 _STATE = _Section("State:", "state item", f"`memlib read {SHORT_TERM}`")
 _SECTIONS: dict[StatementKind, _Section] = {
-    "record": _Section("", "record line", _BY_SUBJECT),
+    "record": _Section("", "record line", BY_SUBJECT),
     "item": _STATE,
     "report": _STATE,
     "carried": _Section("Lapsed from state:", "lapsed item", _STATE.source),
@@ -291,9 +291,9 @@ class ContextPage:
         if not left_out:
             return "Left out: nothing that is current.\n"
         if self.is_brief:
-            return f"Left out: see {_BY_SUBJECT}.\n"
-        is_named = _BY_SUBJECT in left_out or self._is_detailed
-        return f"Left out: {left_out}.\n" if is_named else f"Left out: {left_out}. {_BY_SUBJECT} has a subject whole.\n"
+            return f"Left out: see {BY_SUBJECT}.\n"
+        is_named = BY_SUBJECT in left_out or self._is_detailed
+        return f"Left out: {left_out}.\n" if is_named else f"Left out: {left_out}. {BY_SUBJECT} has a subject whole.\n"
 
 
 def size(text: str) -> int:

@@ -1,5 +1,6 @@
 """What is current, sorted by subject: the material of a context."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,13 +14,16 @@ from memlib.format.addendum import GENERAL
 from memlib.format.items import join_headings
 from memlib.format.markdown import bare_name
 from memlib.format.names import LONG_TERM_FILE
+from memlib.format.projects import address_in
 from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.references import wording
 from memlib.format.state import CARRIED_UP
 from memlib.view.archive import Archive
+from memlib.view.projects import Workplace
 from memlib.view.statements import Statement, StatementKind
 from memlib.view.view import View
 
+_RULES = ("preferences", "preference", "rules", "instructions", "doctrine", "positions")
 _ORDER: dict[StatementKind, int] = {"record": 0, "item": 1, "report": 1, "carried": 2}
 
 
@@ -31,6 +35,13 @@ class SubjectLines:
     now: datetime
     statements: list[Statement] = field(default_factory=list)
     """Its record, then its state, then what has lapsed from that. Each of the three is oldest first."""
+    is_included: bool = False
+    """Whether these are the pinned lines or standing rules of another library."""
+
+    @property
+    def holds_rules(self) -> bool:
+        """Whether it is named as one that says how to work with the user, in any project."""
+        return re.split(r"[\W_]+", self.name.casefold())[-1] in _RULES and not address_in(self.name)
 
     @cached_property
     def latest(self) -> datetime:
@@ -84,6 +95,17 @@ def remembered(view: View) -> list[Statement]:
     ]
 
 
+def included(view: View, library: str, directory: str | None) -> list[SubjectLines]:
+    """Return what a library gives to the context of one that includes it: its pinned lines and standing rules."""
+    workplace = Workplace(directory, view.core.routing)
+    found = []
+    for subject in by_subject(view, remembered(view)):
+        lines = [each for each in subject.statements if subject.holds_rules or each.pinned]
+        if lines and (workplace.is_here(subject.name) or not workplace.is_project(subject.name)):
+            found.append(SubjectLines(f"{subject.name} (in the library {library})", view.now, lines, is_included=True))
+    return found
+
+
 def about(view: View, subject: str) -> list[Statement]:
     """Return what is current under any name of a subject, or under a section or heading that has its name."""
     routing = view.core.routing
@@ -91,7 +113,7 @@ def about(view: View, subject: str) -> list[Statement]:
     @cache
     def is_meant(name: str, section: str | None, heading: str) -> bool:
         titles = map(bare_name, heading.split(" › ")) if heading else ()
-        is_own = any(routing.same_owner(each, subject) for each in (name, section) if each)
+        is_own = any(routing.is_called(each, subject) for each in (name, section) if each)
         return is_own or any(routing.same_subject(title, subject) for title in titles)
 
     statements = _with_subjects(view, remembered(view))

@@ -1,22 +1,25 @@
 """The text of a context: what an assistant reads at the start of a conversation, or about one subject."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 from memlib.commands.context.budget import Budget, Extras
 from memlib.commands.context.episodes import episode_listing
-from memlib.commands.context.page import ContextPage, Listing, clip
-from memlib.commands.context.subjects import SubjectLines, about, by_subject, remembered
+from memlib.commands.context.page import BRIEF, ContextPage, Listing, clip
+from memlib.commands.context.project import ProjectAtHand
+from memlib.commands.context.subjects import SubjectLines, about, by_subject, included, remembered
 from memlib.commands.editor.tidy import TidyCheck
 from memlib.config import Config
-from memlib.errors import BadInput
+from memlib.errors import BadInput, MemlibError
 from memlib.format.amounts import counted
 from memlib.format.manifest import Notice
 from memlib.format.markdown import excerpt, one_line
 from memlib.format.names import FIRST_SUBJECT_FILE, START_UP_FILES
 from memlib.local import activity
+from memlib.view.projects import Workplace
 from memlib.view.questions import Question, questions
 from memlib.view.root import ALARM, local_copy
 from memlib.view.routing import Routing
@@ -55,13 +58,29 @@ def context_settings(config: Config) -> dict[str, Any]:
     }
 
 
-def local_context(view: View, name: str, budget: int | None, config: Config, recalled: str, directory: str) -> Context:
-    """Word the context for a reader on this machine: with its settings, its warnings and any offer to tidy."""
+def local_context(
+    view: View,
+    name: str,
+    budget: int | None,
+    config: Config,
+    recalled: str,
+    directory: str | None,
+    view_of: Callable[[str], View] | None,
+) -> Context:
+    """Word the context for a reader on this machine: with its settings, its warnings and any offer to tidy.
+
+    `view_of` reads a library that this one includes. Without it, none is included.
+    """
     location = view.root.store.location
     warnings = [*activity.schedule_warnings(location, view.now), *activity.flush_warnings(location)]
-    tidying = TidyCheck.of(location, view.now, config)
-    settings = context_settings(config)
-    return context(view, name, budget, warnings, recalled=recalled, directory=directory, tidying=tidying, **settings)
+    shared: list[SubjectLines] = []
+    if view_of and (other := config.included_by(location)):
+        try:
+            shared = included(view_of(other), other, directory)
+        except MemlibError as error:
+            warnings.append(one_line(f"The pinned lines and rules of the library {other} are missing. {error}"))
+    settings = dict(context_settings(config), tidying=TidyCheck.of(location, view.now, config))
+    return context(view, name, budget, warnings, recalled=recalled, directory=directory, shared=shared, **settings)
 
 
 def context(
@@ -72,6 +91,7 @@ def context(
     *,
     recalled: str = "",
     directory: str | None = None,
+    shared: Sequence[SubjectLines] = (),
     tidying: TidyCheck | None = None,
     is_a_copy: bool = False,
     profile: int = 800,
@@ -81,20 +101,27 @@ def context(
     """Word what is current in at most `budget` bytes. With no budget, give the files themselves.
 
     The first claim on the budget goes to `profile` characters of Identity and `character` of Operating Doctrine. The
-    `recalled` lines follow the opening, and episodes are shown only for a `directory`. A context that `is_a_copy` is
-    read on other days, so it does not call its day today. An item that nobody has confirmed for `days` is a question.
+    `recalled` lines follow the opening, and the `shared` ones are another library's. A `directory` brings its project's
+    episodes, and keeps other projects out. A context that `is_a_copy` is read on other days, so it does not call its
+    day today. An item that nobody has confirmed for `days` is a question.
     """
-    opening = _opening(view, name, warnings, is_a_copy=is_a_copy)
-    recall, episodes = _recall_listing(recalled), episode_listing(view, directory)
+    opening, recall = _opening(view, name, warnings, is_a_copy=is_a_copy), _recall_listing(recalled)
+    statements = remembered(view) if budget else []
+    project = ProjectAtHand(view, directory, statements)
+    episodes = episode_listing(project, view.zone)
     if budget is None:
-        whole = filter(None, [opening, recall.text, *_whole_files(view), episodes.text])
-        return _result(view, "\n".join(whole), [])
+        whole = [opening + project.explanation, recall.text, *map(_whole, shared), *_whole_files(view), episodes.text]
+        return _result(view, "\n".join(filter(None, whole)), [])
 
     offer = tidying.offer(view.state) if tidying else ""
-    asked = _main_questions(questions(view, days))
-    extras = Extras(Listing("", [offer] if offer else []), recall, episodes, _file_listing(view), asked)
-    page = ContextPage(view, budget, opening, by_subject(view, remembered(view)), extras.above, extras.below)
-    Budget(view, page, extras).fill({"Identity": profile, "Operating Doctrine": character}, directory)
+    asked = _main_questions(
+        [each for each in questions(view, days) if not any(map(project.is_withheld, each.statements))]
+    )
+    extras = Extras(Listing("", [offer] if offer else []), recall, episodes, _file_listing(view), asked, project.others)
+    subjects = [*by_subject(view, filterfalse(project.is_withheld, statements)), *shared]
+    opening += project.explanation if budget >= BRIEF else ""
+    page = ContextPage(view, budget, opening, subjects, extras.above, extras.below)
+    Budget(view, page, extras, project.workplace).fill({"Identity": profile, "Operating Doctrine": character})
     return _result(view, page.text, page.left_out)
 
 
@@ -108,9 +135,9 @@ def subject_context(view: View, name: str, subject: str, budget: int | None, rec
     if not subjects:
         return _unknown(view, opening, subject, budget)
     asked = _questions_about(questions(view, days), subjects, view.core.routing)
-    extras = Extras(_NOTHING, _recall_listing(recalled), _NOTHING, _NOTHING, asked)
+    extras = Extras(_NOTHING, _recall_listing(recalled), _NOTHING, _NOTHING, asked, _NOTHING)
     page = ContextPage(view, budget, opening, subjects, extras.above, extras.below, detailed=True)
-    Budget(view, page, extras).fill_with_one_subject()
+    Budget(view, page, extras, Workplace(None, view.core.routing)).fill_with_one_subject()
     return _result(view, page.text, page.left_out)
 
 
@@ -177,6 +204,14 @@ def _questions_about(found: Sequence[Question], subjects: Sequence[SubjectLines]
 def _file_listing(view: View) -> Listing:
     rows = [f"- {row.name}: {row.read}" for row in view.core.rows if row.number >= FIRST_SUBJECT_FILE]
     return Listing("## Subject files: read one when the work touches it\n", rows, "subject file", "`memlib index`")
+
+
+def _whole(subject: SubjectLines) -> str:
+    """Word a subject of another library, to stand beside whole files."""
+    lines = [f"===== {one_line(subject.name)} ====="]
+    for each in subject.statements:
+        lines.append(each.text + each.remarks(None) + (f" (under “{each.heading}”)" if each.heading else ""))
+    return "\n".join(lines) + "\n"
 
 
 def _whole_files(view: View) -> Iterator[str]:

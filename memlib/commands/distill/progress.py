@@ -38,6 +38,8 @@ class Extraction(NamedTuple):
     """When filing it last began."""
     undated: tuple[int, ...] = ()
     """The turns whose time is only a stand-in, such as when their file was last touched."""
+    project: str | None = None
+    """The address of the conversation's project."""
 
 
 _EXTRACTION_JSON = TypeAdapter(Extraction)

@@ -7,9 +7,9 @@ again, nor an episode that is there.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from itertools import chain
 
 from memlib.backends.store import Store
@@ -19,17 +19,20 @@ from memlib.commands.distill.conversation import Conversation
 from memlib.commands.distill.episodes import file_episode
 from memlib.commands.distill.gate import USER, Proposal, Verdict, instructions
 from memlib.commands.distill.progress import Extraction, Progress, lock_progress, open_progress
+from memlib.commands.distill.project import joining_answers, subject_in_use
 from memlib.commands.distill.windows import Window, unread_windows
 from memlib.commands.file import file_note
 from memlib.config import Config
 from memlib.english.secrets import without_secrets
 from memlib.errors import MemlibError
-from memlib.format.addendum import GENERAL, clean_subject
+from memlib.format.addendum import GENERAL
 from memlib.format.compose import compose_body, write_block
 from memlib.format.episode import Episode
 from memlib.format.markdown import bullet
+from memlib.format.projects import project_subject
 from memlib.format.times import write_time
 from memlib.format.tombstone import Tombstone
+from memlib.local.projects import project_of
 from memlib.models import configured_model, required_model
 from memlib.models.model import BadReply, Model
 from memlib.view.occurrences import GAP
@@ -126,6 +129,7 @@ class _Distiller:
     ) -> None:
         self._store, self._clock, self._record, self._model, self._report = store, clock, record, model, report
         self._known: list[tuple[str, str, str]] | None = None
+        self._project_subject = cache(self._find_project_subject)
         self._bad_replies = 0
         self.result = Distilled()
 
@@ -162,7 +166,7 @@ class _Distiller:
 
     def _take_window(self, window: Window, source: str, conversation: Conversation) -> None:
         if self._model and window.matters:
-            known = self._known_facts(_project_subject(conversation.directory))
+            known = self._known_facts(self._project_subject(conversation.directory, conversation.remote))
             proposal = self._model.ask(instructions(known, _keys_room(self._model.room)), window.material, Proposal)
             self._bad_replies = 0
             self._file(self._extract(proposal, window, source, conversation))
@@ -174,10 +178,18 @@ class _Distiller:
         else:
             self.result.small_talk += 1
 
+    def _find_project_subject(self, directory: str | None, remote: str | None) -> str | None:
+        return subject_in_use(self._first_view, directory, remote) if directory else None
+
+    @cached_property
+    def _first_view(self) -> View:
+        """The library as it was when the run first needed it."""
+        return View(Root(self._store), self._clock.now())
+
     def _known_facts(self, project: str | None) -> list[tuple[str, str, str]]:
         """Return each fact's subject, key and value: the user's and the project's before the others, newest first."""
         if self._known is None:
-            view = View(Root(self._store), self._clock.now())
+            view = self._first_view
             self._known = []
             for fact in reversed(view.facts.current):
                 subject = fact.line.about or GENERAL
@@ -190,13 +202,15 @@ class _Distiller:
         # A time in the future would outrank all that is said until then.
         now = self._clock.now()
         window = window._replace(parts=[part._replace(time=min(part.time, now)) for part in window.parts])
-        directory = conversation.directory
-        verdicts, summary = gate.judge(proposal, window, source, _project_subject(directory))
-        episode = Episode(window.parts[-1].time, directory, f"{source}, {window.turns}", summary) if summary else None
+        directory, remote = conversation.directory, conversation.remote
+        address = project_of(directory, remote).address if directory else None
+        verdicts, summary = gate.judge(proposal, window, source, self._project_subject(directory, remote))
+        episode = Episode(window.parts[-1].time, directory, f"{source}, {window.turns}", summary, address)
         return Extraction(
             source=source,
             facts=self._keep(verdicts),
-            episode=episode,
+            episode=episode if summary else None,
+            project=address,
             since=min(part.time for part in window.parts),
             read=window.read,
             begun=now,
@@ -216,21 +230,22 @@ class _Distiller:
         self.result.refused += refused
         rounds = list(gate.in_rounds(extraction.facts))
         while rounds:
-            if self._file_facts(root, rounds.pop(0), extraction.source):
+            if self._file_facts(root, rounds.pop(0), extraction):
                 self._record.begin(extraction._replace(facts=list(chain(*rounds)), begun=self._clock.now()))
                 root = Root(self._store) if rounds else root
         if extraction.episode:
             self.result.episodes.append(file_episode(root, extraction.episode, self._clock).name)
         self._record.finish(extraction.read)
 
-    def _file_facts(self, root: Root, candidates: Sequence[Verdict], source: str) -> bool:
+    def _file_facts(self, root: Root, candidates: Sequence[Verdict], extraction: Extraction) -> bool:
         """File as one addendum the candidates that the library, as it stands, lets in. Returns whether any were."""
         view = View(root, self._clock.now())
         facts = self._keep([gate.judge_against(view, verdict) for verdict in candidates])
         if not facts:
             return False
         said = write_time(max(verdict.said for verdict in facts), "milliseconds")
-        receipt = file_note(root, self._clock, "", _addendum_body(facts), writer=WRITER, source=source, said=said)
+        body = _addendum_body(facts, view, extraction.project)
+        receipt = file_note(root, self._clock, "", body, writer=WRITER, source=extraction.source, said=said)
         self.result.kept += facts
         self.result.addenda.append(receipt.file)
         self.result.queued |= receipt.queued
@@ -239,21 +254,17 @@ class _Distiller:
         return True
 
 
-def _addendum_body(facts: Sequence[Verdict]) -> str:
+def _addendum_body(facts: Sequence[Verdict], view: View, address: str | None) -> str:
     """Return an addendum with a block of facts for each subject. The first subject is the addendum's own."""
     by_subject: dict[str, list[str]] = {}
     for verdict in facts:
         by_subject.setdefault(verdict.subject, []).append(verdict.item)
+    if address and (joins := list(joining_answers(view, by_subject, project_subject(address)))):
+        by_subject.setdefault(project_subject(address), []).extend(joins)
     (first_subject, first_items), *others = by_subject.items()
     opening = compose_body(first_subject, "From a conversation", WRITER, long=first_items)
     further = [write_block("long", subject, map(bullet, items)) for subject, items in others]
     return "\n".join([opening, *further])
-
-
-def _project_subject(directory: str | None) -> str | None:
-    """Return the subject of a project's facts: its directory's name, on any system."""
-    name = re.split(r"[/\\]", (directory or "").rstrip("/\\"))[-1]
-    return clean_subject(name)[:80] or None
 
 
 def _without_forgotten(extraction: Extraction, tombstones: Sequence[Tombstone]) -> tuple[Extraction, list[Verdict]]:
@@ -273,7 +284,9 @@ def _without_forgotten(extraction: Extraction, tombstones: Sequence[Tombstone]) 
     if episode := extraction.episode:
         episode = episode._replace(
             directory=episode.directory and without(episode.directory, due),
+            project=episode.project and without(episode.project, due),
             source=without(episode.source, due),
             summary=without(episode.summary, due) or GAP,
         )
-    return extraction._replace(source=without(extraction.source, due), facts=kept, episode=episode), refused
+    source, project = without(extraction.source, due), extraction.project and without(extraction.project, due)
+    return extraction._replace(source=source, project=project, facts=kept, episode=episode), refused

@@ -104,7 +104,7 @@ def test_a_conflict_shows_both_sides(life):
 def test_what_a_probe_found_is_not_in_it(library, memory):
     Library.probe(memory)
     for _ in "waiting", "absorbed":
-        assert library.context().text.split("\n")[2:] == ["", "Left out: nothing that is current.", ""]
+        assert library.context(directory=False).text.split("\n")[2:] == ["", "Left out: nothing that is current.", ""]
         library.absorb()
 
 

@@ -165,8 +165,8 @@ def test_a_new_value_leaves_those_of_other_subjects_and_projects_alone(tmp_path,
     library.absorb()
     current = library._view().facts.current
     assert [(each.line.subject, each.value) for each in current if each.key == "indent"] == [
-        ("tides", "tabs"),
-        ("charts", "spaces"),
+        ("project C:/code/tides", "tabs"),
+        ("project C:/code/charts", "spaces"),
     ]
     assert [(each.line.subject, each.value) for each in current if each.key == "boat_tern"] == [
         ("sailing", "red"),
