@@ -37,6 +37,7 @@ from memlib.view.statements import is_shown
 Kind = Literal["record", "probe", "answer", "state", "drop", "carried", "correction", "pointer", "episode", "retired"]
 """What a passage is. A `probe` is a line of the record in which memlib has noted its own workings."""
 
+_WITHDRAWN = "withdrawn in its source"
 _OWN_LINE = pattern(
     r"\W*(?:(?:Probe of|As probed on|Upgraded to v2 on|Adopted by memlib on) \d{4}\W"
     r"|The filing-time trigger is set up on each machine)"
@@ -91,18 +92,23 @@ def of_record(number: int, name: str, lines: Sequence[str]) -> Iterator[Passage]
 
 
 def _of_lines(kind: Kind, lines: Sequence[Line], title: str, number: int, notes: dict[str, str]) -> Iterator[Passage]:
-    """Yield the lines of one entry, with its answers and memlib's own lines set apart. A bare heading is left out."""
-    first = lines[0]
-    is_on_memlib = ARCHITECTURE in (title, section_name(first.subject or ""))
-    items: dict[Kind, list[PassageItem]] = {kind: [], "probe": [], "answer": []}
-    for line in lines:
-        item = PassageItem(line.number, line.text, line.heading, notes[item_key(line.text)] if line.noted else None)
-        if is_shown(line):
-            items["probe" if is_on_memlib and _OWN_LINE.match(line.text) else kind].append(item)
-        elif kind == "record" and answer_in(line.text):
-            items["answer"].append(item)
-    about = first.time, first.subject, title, first.source, first.digest, first.standing, number
-    return (Passage(each, found, *about) for each, found in items.items() if found)
+    """Yield the lines of one entry, with its answers and memlib's own lines set apart. A bare heading is left out.
+
+    Imported lines have a time of their own, so each run of them is a passage.
+    """
+    for _, run in groupby(lines, attrgetter("time")):
+        first, *rest = run
+        is_on_memlib = ARCHITECTURE in (title, section_name(first.subject or ""))
+        items: dict[Kind, list[PassageItem]] = {kind: [], "probe": [], "answer": []}
+        for line in first, *rest:
+            note = notes.get(item_key(line.text), _WITHDRAWN) if line.noted else None
+            item = PassageItem(line.number, line.text, line.heading, note)
+            if is_shown(line):
+                items["probe" if is_on_memlib and _OWN_LINE.match(line.text) else kind].append(item)
+            elif kind == "record" and answer_in(line.text):
+                items["answer"].append(item)
+        about = first.time, first.subject, title, first.source, first.digest, first.standing, number
+        yield from (Passage(each, found, *about) for each, found in items.items() if found)
 
 
 def of_state(state: State) -> Iterator[Passage]:
