@@ -44,6 +44,22 @@ def addenda(memory):
     return sorted(memory.rglob("mem-*"))
 
 
+async def test_an_argument_that_a_client_adds_is_ignored(memory):
+    saved = await call("file", subject="garden", long=["no pesticides"], wait_for_previous=True)
+    assert saved.startswith("Saved") and "Ignored" not in saved
+    assert (await call("file", subject="bees", long=["two hives"], toolCallId="call_7")).endswith(": toolCallId.")
+    found = await call("search", query="pesticides", explanation="To see what is allowed.")
+    assert "no pesticides" in found and found.endswith("no such argument: explanation.")
+    assert "Nothing was done" in await call("absorb", fails=True, preview=True)
+    await call("absorb", wait_for_previous=False)
+    assert "no pesticides" in text(memory / "01-long-term.md")
+
+
+async def test_the_instructions_name_the_filing_tool_before_any_client_cuts_them():
+    async with Client(build_server(None)) as client:
+        assert "memory_file" in client.instructions[:250] and "memory_context" in client.instructions[:250]
+
+
 async def test_the_tools_are_few_short_and_hinted():
     async with Client(build_server(None)) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
@@ -103,7 +119,16 @@ async def test_lines_are_taken_as_models_give_them(memory, given, stored):
 
 
 @pytest.mark.parametrize(
-    "extra", [{"pointer": ["a plan"]}, {"short": [{"text": "a"}]}, {"subject": " "}, {"x" * 20000: 1}]
+    "extra",
+    [
+        {"pointer": ["a plan"]},
+        {"lnog": "peanuts"},
+        {"facts": ["peanuts"]},
+        {"content": "I cannot eat peanuts"},
+        {"short": [{"text": "a"}]},
+        {"subject": " "},
+        {"x" * 20000: ["y"]},
+    ],
 )
 async def test_a_call_that_cannot_be_filed_whole_files_nothing_and_says_so(memory, extra):
     assert "Nothing was" in await call("file", fails=True, **{"subject": "garden", "long": ["kept"]} | extra)

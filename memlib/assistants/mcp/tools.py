@@ -8,6 +8,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from inspect import cleandoc
 from textwrap import dedent
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
 
 PREVIEW_BYTES = 6000
 """The most that `memory_forget` shows of the lines that would go."""
+_CLIENTS_OWN = re.compile(r"wait_for_previous|_.*")
+"""The names of arguments that clients add for their own use. Gemini CLI adds the first to every tool."""
+_ID = re.compile(r"[!-~]*")
 _BULLET = re.compile(r"^[-*•][ \t]+", re.MULTILINE)
 _GET_A_READER = (
     "Have a fresh assistant, one that has not seen this conversation, call memory_plan with packet true and judge what "
@@ -82,7 +86,6 @@ class Caller(NamedTuple):
 class Tool(BaseModel):
     """The base of every tool. An instance holds the arguments of one call."""
 
-    # An argument that was ignored could be a line that the user believes is saved.
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
     tool: ClassVar[str]
@@ -93,6 +96,13 @@ class Tool(BaseModel):
     """Whether a read-only server leaves it out."""
     rewrites: ClassVar[bool] = False
     """Whether it changes files that exist, rather than only adding one."""
+
+    _ignored: tuple[str, ...] = ()
+
+    @property
+    def notices(self) -> list[str]:
+        """What the result must say of the arguments that were ignored."""
+        return [f"Ignored, since {self.tool} has no such argument: {name[:80]}." for name in self._ignored[:5]]
 
     @abstractmethod
     def run(self, caller: Caller) -> str:
@@ -120,15 +130,34 @@ class Tool(BaseModel):
 
     @classmethod
     def parse(cls, arguments: Mapping[str, Any]) -> Self:
-        """Check a call's arguments. A null stands for one that was left out. Raises `BadInput`."""
+        """Check a call's arguments. A null stands for one that was left out. Raises `BadInput`.
+
+        An unknown argument is ignored where that loses nothing, since clients add their own.
+        """
+        given = {name: value for name, value in arguments.items() if value is not None}
+        ignored = [
+            name for name, value in given.items() if name not in cls.model_fields and cls._may_ignore(name, value)
+        ]
         try:
-            return cls.model_validate({name: value for name, value in arguments.items() if value is not None})
+            tool = cls.model_validate({name: value for name, value in given.items() if name not in ignored})
         except ValidationError as error:
             faults = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
             raise BadInput(
                 f"Nothing was done. Call {cls.tool} again, with only these arguments: {', '.join(cls.model_fields)}. "
                 f"To mend: {faults}."
             ) from None
+        tool._ignored = tuple(name for name in ignored if not _CLIENTS_OWN.fullmatch(name))
+        return tool
+
+    @classmethod
+    def _may_ignore(cls, name: str, value: object) -> bool:
+        """Return whether an unknown argument is no misspelling, no line to save, and no limit on what is rewritten."""
+        if get_close_matches(name.lower(), cls.model_fields, cutoff=0.7):
+            return False
+        if _CLIENTS_OWN.fullmatch(name) or not cls.writes:
+            return True
+        is_flag_or_id = isinstance(value, bool | int | float) or (isinstance(value, str) and _ID.fullmatch(value))
+        return bool(is_flag_or_id) and not cls.rewrites
 
 
 class ContextTool(Tool):
