@@ -80,8 +80,11 @@ def test_fault_09_each_client_gets_its_own_form_in_utf8_whatever_the_locale(tmp_
         specific = {"hookSpecificOutput": {"hookEventName": NAMES[client][event], "additionalContext": said(done)}}
         assert json.loads(done.stdout) == ({"additional_context": said(done)} if client == "cursor" else specific)
     asked = json.loads(stop.stdout)
-    assert asked.pop("followup_message" if client == "cursor" else "reason").startswith(MARK)
-    assert asked == ({} if client == "cursor" else {"decision": "block"})
+    if client == "claude-code":
+        assert asked == {"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": said(stop)}}
+    else:
+        assert asked.pop("followup_message" if client == "cursor" else "reason").startswith(MARK)
+        assert asked == ({} if client == "cursor" else {"decision": "block"})
     assert [fired.client for fired in Library.open().status().hooks] == [client]
 
 

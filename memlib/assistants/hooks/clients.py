@@ -29,6 +29,8 @@ class HookCall(NamedTuple):
     """Whether Cursor is running another client's hook, which it does as well as its own."""
     transcript: str = ""
     """The path of the conversation's transcript, if the client gives one."""
+    source: str = ""
+    """Why a session starts, such as `startup` or `clear`."""
 
 
 def read_standard_input() -> bytes:
@@ -67,6 +69,7 @@ def read_call(data: bytes, client: str | None) -> HookCall:
         prolonged=asked_by_hook or broken_off,
         borrowed=sender == CURSOR and client == CLAUDE_CODE,
         transcript=_first_text(fields, "transcript_path"),
+        source=_first_text(fields, "source"),
     )
 
 
@@ -107,12 +110,12 @@ def _texts(*values: object) -> list[str]:
 def reply(client: str, event: str, text: str) -> bytes:
     """Build the output that adds the text to the conversation, or at `stop` asks for one more response."""
     value: dict[str, object]
-    if event == "stop":
-        value = {"followup_message": text} if client == CURSOR else {"decision": "block", "reason": text}
-    elif client == CURSOR:
-        value = {"additional_context": text}
+    if client == CURSOR:
+        value = {"followup_message" if event == "stop" else "additional_context": text}
+    elif event == "stop" and client != CLAUDE_CODE:  # Claude Code would show a block as a problem with the hook.
+        value = {"decision": "block", "reason": text}
     else:
         prompt_event = "BeforeAgent" if client == GEMINI else "UserPromptSubmit"
-        name = "SessionStart" if event == "start" else prompt_event
+        name = {"start": "SessionStart", "stop": "Stop"}.get(event, prompt_event)
         value = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
     return f"{json.dumps(value, ensure_ascii=False)}\n".encode(errors="backslashreplace")

@@ -14,14 +14,16 @@ from datetime import datetime
 from threading import Thread
 from typing import TYPE_CHECKING, NamedTuple
 
-from memlib.assistants.hooks.clients import CLAUDE_CODE, HookCall, read_call, read_standard_input, reply
+from memlib.assistants.hooks import gemini
+from memlib.assistants.hooks.clients import CLAUDE_CODE, GEMINI, HookCall, read_call, read_standard_input, reply
 from memlib.clock import Clock
-from memlib.commands.distill.conversation import MARK
+from memlib.commands.distill.conversation import MARK, own_words
 from memlib.config import Config, hooks_run_in
 from memlib.errors import MemlibError, TryLater
 from memlib.format.amounts import duration
 from memlib.format.times import write_time
 from memlib.local import activity
+from memlib.local.projects import project_of
 
 if TYPE_CHECKING:
     from memlib.library import Library, Location
@@ -139,15 +141,27 @@ def _deadline() -> float:
 
 
 def start(hook: Hook) -> Iterator[str]:
-    """Give the context, or if that does not come in time, the last one that was given."""
-    _, location = hook.choose()
+    """Give the context."""
     if hook.records:
         for kind in "sessions", "responses", "contexts":
             activity.sweep(kind, hook.now)
-    yield _stand_in(location, hook.now)
-    text = _fitted_context(hook.open(), hook.config.get("context.budget"), hook.call.directories[0])
+        if hook.call.client == GEMINI:
+            gemini.note_start(hook.session, hook.call.source)
+    return _context(hook)
+
+
+def _context(hook: Hook) -> Iterator[str]:
+    """Give the context, or if that does not come in time, the last one that holds for this project."""
+    _, location = hook.choose()
+    directory = hook.call.directories[0]
+    project = project_of(directory)
+    here = f"{location} {project.address}"
+    yield _stand_in([here, location], hook.now)
+    text = _fitted_context(hook.open(), hook.config.get("context.budget"), directory)
     if hook.records:
-        activity.note_context(location, text, hook.now)
+        # A context that does not name its project can stand in anywhere.
+        for key in [here] if project.subject in text else [here, location]:
+            activity.note_context(key, text, hook.now)
     yield f"{_PREFACE}\n\n{text}"
 
 
@@ -165,11 +179,11 @@ def _fitted_context(library: Library, budget: int, directory: Location) -> str:
         budget = min(budget, len(text.encode())) * (ROOM - USUAL_ESCAPES) // size
 
 
-def _stand_in(location: str, now: datetime) -> str:
-    """Word the answer for a library that is too slow: the last context that was given, with its age."""
+def _stand_in(keys: list[str], now: datetime) -> str:
+    """Word the answer for a library that is too slow: the first context kept under these keys, with its age."""
     slow = f"{MARK} The user's memory library did not answer in time"
     fetch = "The memory_context tool or `memlib context` fetches the current text."
-    text, time = activity.last_context(location)
+    text, time = max(map(activity.last_context, keys), key=lambda kept: bool(kept[0]))
     if not text:
         return f"{slow}, and no earlier copy is kept. {fetch}"
     copy = f"a copy from {write_time(time, 'minutes')}, {duration(now - time)} old"
@@ -177,13 +191,22 @@ def _stand_in(location: str, now: datetime) -> str:
 
 
 def prompt(hook: Hook) -> Iterator[str]:
+    """Give what the prompt calls for, after the context if the client has lost that."""
+    context = ""
+    if hook.records and hook.call.client == GEMINI and gemini.has_lost_context(hook.session, hook.call.transcript):
+        for context in _context(hook):
+            yield context
+    for text in _reminder_and_recall(hook):
+        yield f"{context}\n{text}" if context else text
+
+
+def _reminder_and_recall(hook: Hook) -> Iterator[str]:
     """Give one line of reminder if the prompt has filing words, and then the lines that bear on it, if any do."""
     from memlib.english.filing_words import has_filing_words
     from memlib.english.prompts import sentences
 
-    asked = hook.call.prompt
-    if MARK in asked:  # A client is replaying a hook's own words.
-        return
+    # Clients replay a hook's own words as a prompt, and `gemini -p` puts the context before the user's.
+    asked = own_words(hook.call.prompt)
     reminder = [_reminder(hook.open().name)] if has_filing_words(asked) else []
     yield from reminder
     if not sentences(asked):
@@ -235,6 +258,7 @@ def end(hook: Hook) -> Iterator[str]:
     """Drop the session's record, and flush what is left. No client lets this hook speak."""
     if hook.records:
         activity.keep("sessions", hook.session)
+        gemini.note_end(hook.session)
         _flush(hook, at_once=True)
     yield from ()
 
