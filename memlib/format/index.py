@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -72,6 +72,16 @@ class LogRow(NamedTuple):
     def figures(self) -> dict[str, int]:
         """The counts that the row gives, by name."""
         return {name: int(value) for name, value in _FIGURE.findall(self.notes.partition(": ")[2])}
+
+
+def read_index(lines: Sequence[str]) -> "Index":
+    """Parse an index. One command reads the same text many times, so the result is shared, and is read-only."""
+    return _shared_index(tuple(lines))
+
+
+@lru_cache(maxsize=8)
+def _shared_index(lines: tuple[str, ...]) -> "Index":
+    return Index(lines)
 
 
 class Index:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from memlib.format.document import Splice, content_end, paragraph_at
-from memlib.format.index import LOG, LOG_ROWS, POINTERS, ROUTING_COLUMNS, Index
+from memlib.format.index import LOG, LOG_ROWS, POINTERS, ROUTING_COLUMNS, Index, read_index
 from memlib.format.items import is_earlier
 from memlib.format.keys import name_key
 from memlib.format.manifest import Change
@@ -44,7 +44,7 @@ def splices_for(number: int, lines: Sequence[str], changes: Sequence[Change]) ->
         return list(_state_splices(lines, changes))
     swaps, rest = _swaps(lines, [change for change in changes if change.kind != "move"])
     if number == INDEX_FILE:
-        return [*swaps, *_index_splices(Index(lines), rest)]
+        return [*swaps, *_index_splices(read_index(lines), rest)]
     record = Record(lines)
     departures, arrivals = move_splices(record, changes)
     return [*swaps, *departures, *_record_splices(record, [*arrivals, *rest], is_long_term=number == LONG_TERM_FILE)]

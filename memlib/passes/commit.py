@@ -10,7 +10,7 @@ from memlib.backends.verified import send
 from memlib.errors import TryLater
 from memlib.format.document import Document
 from memlib.format.encoding import Encoding
-from memlib.format.index import BY_LISTING, Index, log_row
+from memlib.format.index import BY_LISTING, Index, log_row, read_index
 from memlib.format.manifest import Change, Creation, FileEdit, Manifest
 from memlib.format.mark import Mark, pass_number
 from memlib.format.names import (
@@ -155,7 +155,7 @@ class Commit:
     def _is_behind(self, file: CoreFile, record: FileEdit | None) -> bool:
         """Return whether the file is older than the plan's base. Writing on it would hide that it lacks a pass."""
         if record is None:
-            return Index(file.document.lines).last_number < self.manifest.follows
+            return read_index(file.document.lines).last_number < self.manifest.follows
         return pass_number(file.mark.pass_id) < pass_number(Mark(record.previous).pass_id)
 
     def _shows(self, file: CoreFile, changes: Sequence[Change], record: FileEdit | None) -> bool:
@@ -164,7 +164,7 @@ class Commit:
         The `Last absorbed` mark alone is no proof, since it could be part of a torn write.
         """
         if record is None:
-            return self._is_logged(Index(file.document.lines))
+            return self._is_logged(read_index(file.document.lines))
         if self.manifest.undoes:
             return file.mark.pass_id != self.manifest.undoes
         marked, own = file.mark.pass_id, self.manifest.pass_id

@@ -10,7 +10,7 @@ from memlib.backends.store import Content, Entry, Store, outcome, read_all
 from memlib.errors import MemlibError
 from memlib.format.document import Document
 from memlib.format.encoding import NotText
-from memlib.format.index import FORMAT, Index, RoutingRow
+from memlib.format.index import FORMAT, RoutingRow, read_index
 from memlib.format.manifest import NewerFormat
 from memlib.format.mark import Mark, read_mark
 from memlib.format.names import (
@@ -72,7 +72,7 @@ class Core:
         self.files: dict[int, CoreFile] = {}
         self.problems: list[str] = []
         self._read(_STARTING_ROWS[:1])
-        self.index = Index(self.lines(INDEX_FILE))
+        self.index = read_index(self.lines(INDEX_FILE))
         if self.index.format > FORMAT:
             raise NewerFormat("This library is in a newer format. Nothing was written. Upgrade memlib.")
         self.rows = sorted(({row.number: row for row in (*_STARTING_ROWS, *self.index.rows)}).values())

@@ -7,7 +7,7 @@ from contextlib import suppress
 from memlib.backends.store import Entry
 from memlib.format.addendum import clean_subject
 from memlib.format.encoding import NotText, read_text
-from memlib.format.index import Index
+from memlib.format.index import read_index
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded
 from memlib.format.patterns import pattern
 from memlib.format.record import read_subject
@@ -29,7 +29,7 @@ def known_subjects(root: Root) -> Iterator[str]:
     for text in _texts(root, _named(root, SHORT_TERM)):
         yield from map(clean_subject, _STATE.findall(text))
     for text in _texts(root, _named(root, INDEX)):
-        index = Index(text.split("\n"))
+        index = read_index(text.split("\n"))
         routing = Routing(index.rows, index.aliases)
         yield from (*routing.subjects, *routing.aliased)
     for entry in _named(root, LONG_TERM):
