@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from pathlib import PureWindowsPath
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, field_validator
@@ -19,6 +18,7 @@ from memlib.format.episode import Episode, as_prose, cited_in, citing, directory
 from memlib.format.items import claims_in, says_always, split_label
 from memlib.format.markdown import bullet
 from memlib.format.names import digest
+from memlib.format.projects import folder_address, project_subject, short_name
 from memlib.format.times import write_day, write_time
 from memlib.models.model import Model, ModelError
 from memlib.view.episodes import live_episodes, newest_episodes
@@ -73,6 +73,8 @@ class Insight:
     """The names of the episodes that bear it out."""
     refusal: str | None = None
     """Why it was refused. None if it is kept."""
+    subject: str = ""
+    """What it is filed under, if it is kept."""
 
 
 @dataclass(frozen=True)
@@ -146,8 +148,8 @@ def _recent_episodes(root: Root, now: datetime, days: int | None, room: int) -> 
 
 
 def _project(episode: Episode) -> str:
-    """Return the name of an episode's working directory, on any system."""
-    return as_prose(PureWindowsPath(episode.directory or "").name)
+    """Return the short name of an episode's project."""
+    return as_prose(short_name(episode.project or folder_address(episode.directory or "/")))
 
 
 class _LibraryText:
@@ -193,12 +195,12 @@ def _judge(
             refusal = "the library says it already"
         elif not refusal and kept == MAX_FINDINGS:
             refusal = f"one reflection files at most {MAX_FINDINGS} findings"
+        subject = ""
         if not refusal:
             kept += 1
             library.lines.append((text, ""))
-            if proposal.kind != "preference":
-                text = _with_project(text, [each.episode for each in supporting])
-        yield Insight(proposal.kind, text[: 2 * MAX_LENGTH], names, refusal)
+            subject, text = _placed(proposal.kind, text, [each.episode for each in supporting])
+        yield Insight(proposal.kind, text[: 2 * MAX_LENGTH], names, refusal, subject)
 
 
 def _as_sentence(proposed: str) -> str:
@@ -216,11 +218,17 @@ def _as_sentence(proposed: str) -> str:
     return text
 
 
-def _with_project(text: str, episodes: Sequence[Episode]) -> str:
-    """Name the project in a text whose episodes are all from one directory, since it may hold only there."""
-    project = _project(episodes[0])
-    is_local = len({directory_key(episode.directory) for episode in episodes}) == 1
-    return f"{text} (in {project})" if is_local and project.casefold() not in text.casefold() else text
+def _placed(kind: Kind, text: str, episodes: Sequence[Episode]) -> tuple[str, str]:
+    """Return a finding's subject and text. If all of its episodes are one project's, it may hold only there.
+
+    It is then filed with that project, or names it where it is a preference or the project's address is unknown.
+    """
+    address, name = episodes[0].project, _project(episodes[0])
+    is_local = len({directory_key(episode.project or episode.directory) for episode in episodes}) == 1
+    if is_local and address and kind != "preference":
+        return project_subject(address), text
+    needs_name = is_local and (address or kind != "preference") and name.casefold() not in text.casefold()
+    return SUBJECTS[kind], f"{text} (in {name})" if needs_name else text
 
 
 def _refusal(
@@ -248,10 +256,9 @@ def _refusal(
 
 
 def _body(title: str, findings: Sequence[Insight]) -> str:
-    """Return an addendum with a block for each kind of finding, in which each cites its episodes."""
+    """Return an addendum with a block for each subject, in which each finding cites its episodes."""
     blocks = []
-    for kind, subject in SUBJECTS.items():
-        items = [citing(f"[inferred] {each.text}", each.sources) for each in findings if each.kind == kind]
-        if items:
-            blocks.append(write_block("long", subject, map(bullet, items)))
+    for subject in sorted({each.subject for each in findings}):
+        items = [citing(f"[inferred] {each.text}", each.sources) for each in findings if each.subject == subject]
+        blocks.append(write_block("long", subject, map(bullet, items)))
     return write_body(title, "reflect", "reflection", blocks)

@@ -45,6 +45,7 @@ _SHAPES = (
     (_PASSWORD, "authorization", pattern(r"(?i)authorization\W{1,4}basic (?P<secret>[\w+/=]{12,})")),
     (_PASSWORD, "://", pattern(r"://[^\s/:@]{0,80}:(?![$<{*\[]|pass(?:word)?@)(?P<secret>[^\s/]{3,200})@")),
     (_PASSWORD, "curl ", pattern(r"\bcurl [^\n]{0,200}?(?:-u|--user) \W?\w+:(?![$<{*\[]|pass)(?P<secret>[^\s'\"]+)")),
+    (_PASSWORD, "sshpass", pattern(r"\bsshpass -p ?['\"]?(?![$<{*\[])(?P<secret>[^\s'\"]{4,})")),
     (_PASSWORD, "mysql", pattern(r"\bmysql\w* (?:[^\n]{0,200}? )?-p(?![$<{*\[])(?P<secret>[^\s'\"]{4,})")),
 )
 _CUES = ("pass", "pwd", "secret", "token", "key", "pin", "phrase")
@@ -54,11 +55,12 @@ _NAMED = pattern(
       | (?P<pin> pin (?:[ _](?:code|number))? )
       | (?:api|access|secret|private|licen[cs]e|encryption|recovery)[ _-]?key | (?<=_)key | secret | token
       | (?P<any_key> key ) )
-    (?: [*"'`]{0,2} [ ]? (?P<sign>[:=]) [*]{0,2}
+    (?: [*_"'`]{0,2} (?:[ ]\([^\n()]{1,40}\))? [ ]? (?P<sign>[:=]) (?:[*_]{1,2}(?=\s))?
       | (?: [ ](?:for|to|on|of|at)[ ][^\n:=,;]{1,40}? )?
         (?: [ ](?:is|was)(?:[ ](?:now|still|just))?:? | [ ]?: | [ ]= | ['’]s )(?=[ ])
       | (?P<bare> (?:[ ]to)? (?=[ ]) ) )
-    [ ]{0,8} (?= (?P<quote>["'`“‘])? (?P<secret> (?(quote) [^\n"'`”’]{1,200} | \S{1,200} ) ) (?P<rest> [^\n]{0,200} ) )
+    [ ]{0,8} [*]{0,2}+
+    (?= (?P<quote>["'`“‘])? (?P<secret> (?(quote) [^\n"'`”’]{1,200} | \S{1,200} ) ) (?P<rest> [^\n]{0,200} ) )
     """
 )
 # These names and ways of writing say less, so what they stand beside counts only if it looks random.
@@ -71,15 +73,30 @@ _LOOSELY_NAMED = (
         rf"""(?ix) (?<![a-z]) (?:{"|".join(map(re.escape, _LOOSE_NAMES))})
         (?: [ ]* (?:[:=|>：]|[-–—][ ]) \s* | [ ]? [は是为] [ ]? | (?<=ь)[ ]
           | (?:[ ](?:for|to|of)[ ][^\n.]{{1,40}}?)? [ ](?:is|are|will[ ]be|ist|lautet|est|es|é)[ ] )
-        ["'`“]? (?P<secret> (?:(?![<|;"'`])[!-~]){{6,200}} )"""
+        [*]{{0,2}}+ ["'`“]? (?P<secret> (?:(?![<|;"'`])[!-~]){{6,200}} )"""
     ),
     pattern(r"(?i)(?<!\S)(?P<secret>[!-~]{6,200}) (?:is|as) (?:my|the|our) (?:\w+ )?password(?! (?!for|and|now)\w)"),
 )
-_PUNCTUATION = ".,;:)"
+_LOGIN = pattern(
+    r"""(?x) (?<![^\s(`*"'=]) (?P<user> [A-Za-z][\w.+-]{0,40} (?P<mail>@[\w-]{1,40}\.[\w.-]{2,40})? ) [`*"']{0,2}
+    (?: / | [ ]/[ ] | : ) [`*"']{0,2} (?= (?P<secret> [^\s/`"'|]{4,64} ) (?![^\s`"'|]) )"""
+)
+"""Matches whatever is written like `user/password`. Most of that is a path, a branch or a choice of two things."""
+_BOTH_NAMED = pattern(r"(?i)\b(?:user|login|e-?mail)\w* ?[/:] ?(?:pass\w*|pwd?)[*_]* ?(?:[:=]|is)[ *_`]*$")
+_ANNOUNCED = pattern(
+    r"""(?ix) (?: \b(?:log[ -]?in|sign[ -]?in|cred\w*|account)s?\b (?: [^\n:=]{0,40} [:=] | [ ](?:is|are|with|as) )?
+      | \d+(?:\.\d+){3} (?::\d+)? ) [ *_`(,–—-]* (?:\S*[.:]\S+[ ,(`]+)? $"""
+)
+_USUAL_USER = pattern(r"(?i)admin(?:istrator)?|root")
+_FILE_OR_REFERENCE = pattern(r".*(?:\.[a-z]{1,5}|@v?[\d.]+|@[\da-f]{7,40})$|[a-z_-]+#(?:\d+|[a-z_]+)$|v\d")
+_TABLE = pattern(r"(?m)^(?P<head>[^|\n]*\|.*)\n[ >|:-]{3,}\r?\n(?P<rows>(?:[^|\n]*\|.*\n?)+)")
+_KINDS_OF_CHARACTERS = pattern(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[!@#$%^&*+]+")
+_PARTICIPLE = pattern(r"-[a-z]{3,}ed$")
+_PUNCTUATION = ".,;:)*"
 # Sorting, caching and music have keys too.
 _NOISE = pattern(r"(?=(?:[A-Za-z]*\d){3})(?=\w*[a-z])(?=\w*[A-Z])[A-Za-z0-9]{24}")
 _STANDS_IN = pattern(
-    r"(?i)[$<{\[(%~/]|\.\.?/|[*x•.…]+$|\w+://|\w+(?:\.\w+)*[(\[]|(?:os|self|env|process|config|settings|args)\."
+    r"(?i)[$<{\[(%~/\\]|[\w.+-]+@[a-z-]+(?:\.[a-z-]+)+$|\.\.?/|[*x•.…]+$|\w+://|\w+(?:\.\w+)*[(\[]|(?:os|self|env|process|config|settings|args)\."
     r"|(?:1password|bitwarden|keepass\w*|lastpass|argon2\w*|sha-?\d+|base64|utf-?8|[\d-]+-?[a-z]*-(?:char|digit)\w*)$"
     r"|(?-i:[A-Z]+(?:_[A-Z0-9]+)+)$"
 )
@@ -87,10 +104,10 @@ _CLAUSE = pattern(r"(?i).+?(?=[.,;:)]*(?:$| (?:(?:and|but|so|if|for|now|btw)\b|[
 _SMALL_WORDS = "a|an|the|my|our|your|in|on|at|by|to|of|as|is|with|from|under|not|no|too|what|that|this|it|when|every"
 _GRAMMAR = pattern(rf"(?i)\b(?:{_SMALL_WORDS})\b")
 _REMARK = pattern(
-    rf"(?i)(?:{_SMALL_WORDS}|\w+(?:ed|ing|ly|ble|ory|where)|none|never|very|same|there|here|also|only|kept|set|reset|"
-    r"sent|(?:un)?known|written|forgotten|lost|gone|stolen|hidden|wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|"
+    rf"(?i)(?:{_SMALL_WORDS}|[\w-]+(?:ed|ing|ly|ble|ory|where)|none|never|very|same|there|here|also|only|kept|set|reset|"
+    r"sent|(?:un)?known|written|forgot(?:ten)?|change|lost|gone|stolen|hidden|wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|"
     r"long|short|safe|(?:in)?secure|secret|private|empty|blank|null|true|false|optional|fine|okay|good|different|"
-    r"complex|case-\w+|string|text|see|ask|use|must|should|password|\d+)\W*$"
+    r"complex|case-\w+|string|text|see|ask|use|must|should|will|password|tbd|min|\d+)\W*$"
 )
 
 
@@ -131,8 +148,48 @@ def _found(text: str) -> Iterator[tuple[str, int, int]]:
     if any(name in lowered for name in _LOOSE_NAMES):
         for found in (found for shape in _LOOSELY_NAMED for found in shape.finditer(text)):
             value = found["secret"].rstrip(_PUNCTUATION)
-            if _is_random(value) and not _STANDS_IN.match(value):
+            if _is_random(value) and not (
+                _STANDS_IN.match(value) or ("/" in value and _FILE_OR_REFERENCE.match(value))
+            ):
                 yield _PASSWORD, found.start("secret"), found.start("secret") + len(value)
+        yield from _in_tables(text)
+    if "/" in text or ":" in text:
+        yield from _in_logins(text)
+
+
+def _in_tables(text: str) -> Iterator[tuple[str, int, int]]:
+    """Yield the passwords in a table's column that is named for them."""
+    for table in _TABLE.finditer(text) if "-|" in text or "- |" in text else ():
+        titles = [title.strip(" *_").lower() for title in table["head"].split("|")]
+        for row in re.finditer(r".+", table["rows"]):
+            for title, cell in zip(titles, re.finditer(r"[ `*]*([^|]*?)[ `*]*(?:\||$)", row[0]), strict=False):
+                if (
+                    title in _LOOSE_NAMES
+                    and " " not in cell[1]
+                    and _is_random(cell[1])
+                    and not _STANDS_IN.match(cell[1])
+                ):
+                    start = table.start("rows") + row.start() + cell.start(1)
+                    yield _PASSWORD, start, start + len(cell[1])
+
+
+def _in_logins(text: str) -> Iterator[tuple[str, int, int]]:
+    """Yield the passwords that follow a user's name. The less says that it is a login, the odder one must look."""
+    for found in _LOGIN.finditer(text):
+        value, start = found["secret"].rstrip(_PUNCTUATION), found.start("secret")
+        before = text[max(found.start() - 100, 0) : found.start()].rpartition("\n")[2]
+        if not value or _STANDS_IN.match(value):
+            continue
+        if _BOTH_NAMED.search(before):
+            is_login = not _REMARK.match(value) or value.isdecimal()
+        elif not _is_random(value) or _FILE_OR_REFERENCE.match(value):
+            is_login = False
+        elif found["mail"] or _USUAL_USER.fullmatch(found["user"]) or _ANNOUNCED.search(before):
+            is_login = len(value) >= 7
+        else:
+            is_login = "." not in found["user"] and text[start - 1] != ":" and _is_noise(value)
+        if is_login:
+            yield _PASSWORD, start, start + len(value)
 
 
 def _named_secret(found: re.Match[str]) -> tuple[str, str] | None:
@@ -145,18 +202,32 @@ def _named_secret(found: re.Match[str]) -> tuple[str, str] | None:
     if found["any_key"]:
         return (_KEY, value) if _NOISE.match(value) else None
     if not found["password"]:
-        return (_KEY, value) if len(value) >= 12 and " " not in value and _is_random(value) else None
+        value = re.split(r"""["'<>]|&(?=\w+=)""", value)[0]
+        has_odd_part = any(len(part) >= 8 and _is_random(part) for part in re.split(r"[-_.]", value))
+        is_assigned = found["sign"] == "=" or found["quote"]
+        is_key = len(value) >= 12 and " " not in value and _is_random(value) and (has_odd_part or is_assigned)
+        return (_KEY, value) if is_key and (found["bare"] is None or _is_noise(value, mixed_case=False)) else None
     return _password(found, value)
 
 
 def _password(found: re.Match[str], value: str) -> tuple[str, str] | None:
     if found["bare"] is not None:
-        is_marked = _is_random(value) or (found["quote"] and found["bare"])
+        is_phrase = "/" in value or _FILE_OR_REFERENCE.match(value) or not any(map(str.isdigit, value))
+        is_marked = (_is_random(value) and not is_phrase) or _is_noise(value) or (found["quote"] and found["bare"])
         return (_PASSWORD, value) if len(value) >= 6 and is_marked else None
     if found["quote"] or _is_random(value) or (value.isdecimal() and len(value) >= 4):
         return _PASSWORD, value
     clause = _CLAUSE.match(found["secret"] + found["rest"])
-    return (_PASSWORD, clause[0]) if clause and _is_plain_password(clause[0]) else None
+    words = clause[0].rstrip("*") if clause else ""
+    if " " in words and found["sign"] and "phrase" not in found["password"].lower() and not _says_whose(found):
+        return None
+    return (_PASSWORD, words) if _is_plain_password(words) else None
+
+
+def _says_whose(found: re.Match[str]) -> bool:
+    """Whether "password" has a thing's name before it, as in `Wifi password`. `Forgot password` only names a topic."""
+    before = re.search(r"([^\W_]+)[ _-]\Z", found.string[max(found.start() - 30, 0) : found.start()])
+    return before is not None and not _REMARK.match(before[1])
 
 
 def _is_plain_password(clause: str) -> bool:
@@ -169,6 +240,14 @@ def _is_plain_password(clause: str) -> bool:
 
 
 def _is_random(value: str) -> bool:
-    """Whether a value mixes letters with digits or signs, as no word does."""
-    inner = value.rstrip("!?")
-    return any(each.isalpha() for each in inner) and any(each.isdigit() or each in "!@#$%^&*+" for each in inner)
+    """Whether a value mixes letters with digits or signs, as no word does. Markdown's emphasis is no part of it."""
+    inner = value.rstrip("!?").strip("*_")
+    is_mixed = any(map(str.isalpha, inner)) and any(each.isdigit() or each in "!@#$%^&*+" for each in inner)
+    return is_mixed and not _PARTICIPLE.search(inner)
+
+
+def _is_noise(value: str, *, mixed_case: bool = True) -> bool:
+    """Whether a value changes between letters, digits and signs so often that it cannot be a name or a version."""
+    changes = max(len(_KINDS_OF_CHARACTERS.findall(part)) for part in re.split(r"[-.:=,]", value))
+    is_mixed = value not in (value.lower(), value.upper()) or not mixed_case
+    return len(value) >= 8 and changes >= 6 and is_mixed and any(map(str.isdigit, value))

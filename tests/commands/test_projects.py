@@ -160,3 +160,17 @@ def test_a_work_library_can_include_the_pinned_lines_and_rules_of_a_personal_one
     assert "rules of the library test are missing" in work.context().text
     with pytest.raises(BadInput, match="No library is named 'nobody'"):
         Config().set("libraries.work.includes", "nobody")
+
+
+def test_what_recurs_in_one_project_is_filed_with_it_or_names_it(library, model):
+    for day in range(2):
+        summary = "Released by pushing straight to main. Wants short commit messages."
+        file_episode(library._root(), Episode(START + timedelta(days=day), BAKERY, "talk", summary, BAKERY))
+    library.file(f"project {FERRIES}", long="Always open a pull request")
+    findings = {"procedure": "Releases by pushing straight to main.", "preference": "Wants short commit messages."}
+    model.script = [{"findings": [{"kind": kind, "text": text, "episodes": [1, 2]} for kind, text in findings.items()]}]
+    library.reflect()
+
+    assert "[inferred] Releases by pushing" in library.context(directory=BAKERY).text
+    ferries = library.context(directory=FERRIES).text
+    assert "pushing" not in ferries and "commit messages. (in backend)" in ferries

@@ -7,6 +7,7 @@ from memlib.backends.errors import NameTaken, OutcomeUnknown
 from memlib.backends.store import Entry, Store
 from memlib.backends.verified import GRACE, Verified, send
 from memlib.clock import Clock
+from memlib.english.secrets import without_secrets
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.compose import encode
 from memlib.format.episode import Episode, episode_name, write_episode
@@ -32,7 +33,11 @@ def folder_in(store: Store, parent: str, name: str, clock: Clock) -> Entry:
 
 
 def file_episode(root: Root, episode: Episode, clock: Clock | None = None) -> Entry:
-    """Store an episode and verify it, unless one of this time and source is there already, live or archived."""
+    """Store an episode and verify it, unless one of this time and source is there already, live or archived.
+
+    Nobody reads an episode as it is filed, so any secret in it is taken out.
+    """
+    episode = episode._replace(source=without_secrets(episode.source), summary=without_secrets(episode.summary))
     store, clock = root.store, clock or Clock()
     name, data = episode_name(episode), encode(write_episode(episode))
     folder = root.folder(EPISODES) or folder_in(store, store.root, EPISODES, clock)
