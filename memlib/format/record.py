@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -145,6 +145,7 @@ def read_subject(marker: str) -> str:
     return marker
 
 
+@lru_cache(maxsize=1024)
 def section_name(title: str) -> str:
     """Return the name in `SECTIONS` that a heading means, in any numbering, case or ending; else its own title."""
     key = name_key(re.sub(r"^[\d.) §]+|[(—–:].*| - .*", "", plain(title)))
@@ -155,11 +156,34 @@ def section_name(title: str) -> str:
     return next((name for name in SECTIONS if name_key(name) == key), plain(title))
 
 
-class Record:
-    """One record file's structure. Whatever stands between an entry's markers is text, never structure."""
+class Place(NamedTuple):
+    """Where a record has got to between two entries: its section, its sub-heading, and the headings that lead there."""
 
-    def __init__(self, lines: Sequence[str]) -> None:
-        self.lines = lines
+    section: str = ""
+    section_level: int = 0
+    about: str | None = None
+    about_level: int = 0
+    trail: tuple[tuple[int, str], ...] = ()
+    """The level and title of each heading, the outermost first."""
+
+
+def cut_into_parts(lines: Sequence[str]) -> list[tuple[int, int]]:
+    """Return where each part of a record starts and ends. Read in turn, the parts give the items of the whole.
+
+    A part ends with one entry in 16, chosen by its digest, so an edit in one part leaves the others' text as it was.
+    """
+    ends = [end + 1 for _, opening, end in _marked_spans(lines) if opening[1].endswith("0")]
+    return list(pairwise([0, *ends, len(lines)]))
+
+
+class Record:
+    """One record file's structure, or that of a part which starts where another has its `end`.
+
+    Whatever stands between an entry's markers is text, never structure.
+    """
+
+    def __init__(self, lines: Sequence[str], start: Place | None = None) -> None:
+        self.lines, self._walk = lines, _Walk(start or Place())
         self.marked = list(_marked_entries(lines))
         """The entries that memlib wrote, each between its two markers."""
 
@@ -181,7 +205,7 @@ class Record:
     def items(self) -> list[RecordItem]:
         """Every item in the order of the file, superseding notes included, and the file's own header left out."""
         items: list[RecordItem] = []
-        place = _Place()
+        place = self._walk
         notes: list[str] = []  # The superseding notes that stand right above the next part.
         for part in self._outline:
             if isinstance(part, RecordEntry):
@@ -202,6 +226,12 @@ class Record:
                 items.append(item._replace(headings=place.headings))
             notes = []
         return [item for item in items if item.entry or item.section in SECTIONS or not _is_legend(item.text)]
+
+    @property
+    def end(self) -> Place:
+        """Where the text after these lines stands."""
+        _ = self.items
+        return self._walk.place
 
     def _entry_items(self, entry: RecordEntry, section: str, notes: Sequence[str]) -> list[RecordItem]:
         found = (piece for piece in pieces(self.lines, entry.body.start, entry.body.stop) if piece.kind != "rule")
@@ -246,29 +276,31 @@ class Record:
         return content_end(self.lines, heading.end, end)
 
 
-class _Place:
+class _Walk:
     """Where a walk through a record has got to: its section, its sub-heading and its hand-written entry."""
 
-    def __init__(self) -> None:
-        self.section = ""
-        self.about: str | None = None
+    def __init__(self, start: Place) -> None:
+        self.section, self._section_level, self.about, self._about_level, self._trail = start
         self.entry: RecordEntry | None = None
         self.entry_notes: list[str] = []
-        self._section_level = self._about_level = self._entry_level = 0
-        self._trail: list[Piece] = []
+        self._entry_level = 0
+
+    @property
+    def place(self) -> Place:
+        return Place(self.section, self._section_level, self.about, self._about_level, self._trail)
 
     @property
     def headings(self) -> tuple[str, ...]:
-        titles = (plain(heading.title) for heading in self._trail if heading.level > 1)
+        titles = (plain(title) for level, title in self._trail if level > 1)
         return tuple(title for title in titles if section_name(title) not in (*SECTIONS, self.about))
 
     def enter(self, heading: Piece, notes: list[str]) -> None:
         """Move past a heading, which has these superseding notes above it."""
-        self._trail = [outer for outer in self._trail if outer.level < heading.level]
+        self._trail = tuple(outer for outer in self._trail if outer[0] < heading.level)
         if dated := _hand_written_entry(heading):
             self.entry, self._entry_level, self.entry_notes = dated, heading.level, notes
             return
-        self._trail.append(heading)
+        self._trail += ((heading.level, heading.title),)
         if self.entry and heading.level > self._entry_level:
             return
         self.entry = None
@@ -284,7 +316,8 @@ def _is_legend(text: str) -> bool:
     return bool(re.search(r"(?is)last absorbed\W*:|^\W*layer\W*:|\[stated\\?\].*\[inferred\\?\]", text[:600]))
 
 
-def _marked_entries(lines: Sequence[str]) -> Iterator[RecordEntry]:
+def _marked_spans(lines: Sequence[str]) -> Iterator[tuple[int, re.Match[str], int]]:
+    """Yield the line of each entry's opening marker, that marker, and the line of its closing one."""
     openings: dict[str, tuple[int, re.Match[str]]] = {}
     closed = []
     for at, line in enumerate(lines):
@@ -296,8 +329,14 @@ def _marked_entries(lines: Sequence[str]) -> Iterator[RecordEntry]:
             closed.append((*openings.pop(closing[1]), at))
     done = 0
     for at, opening, end in sorted(closed, key=lambda found: found[0]):
-        if at < done:
-            continue
+        if at >= done:
+            yield at, opening, end
+            done = end + 1
+
+
+def _marked_entries(lines: Sequence[str]) -> Iterator[RecordEntry]:
+    done = 0
+    for at, opening, end in _marked_spans(lines):
         # Formatters put a blank line between a heading and what follows it.
         start = next((n for n in (at - 1, at - 2) if n >= done and lines[n].startswith("#")), at)
         heading, _, source = lines[start].rpartition(" · ") if start < at else ("", "", "")

@@ -80,6 +80,8 @@ class Routing:
         self._aliases = {subject_key(alias.old): alias for alias in aliases}
         self.aliased = [name for alias in aliases for name in (alias.new, alias.old)]
         self._matches = cache(self._find)
+        self.version = repr([rows, aliases])
+        """A text that changes with the table and the aliases."""
 
     def name(self, subject: str) -> str:
         """Return the name that the aliases lead to. Of names that lead in a circle, that is the first in order."""
