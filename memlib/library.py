@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from memlib.commands.file import Receipt
     from memlib.commands.forget.report import Forgotten
     from memlib.commands.importers.report import Imported
+    from memlib.commands.importers.seed import Seed
     from memlib.commands.init import Built
     from memlib.commands.install.files import Setup
     from memlib.commands.probe import Probe
@@ -120,17 +121,30 @@ class Library:
         *,
         name: str | None = None,
         owner: str | None = None,
-        seed: str | None = None,
+        seed: str | os.PathLike[str] | None = None,
         complete: bool = False,
         register: bool = True,
     ) -> Built:
         """Build a library in the location's `Memory` folder, or adopt the one that is there, and register it.
 
-        `seed` is a text to sort into it. `complete` creates missing core files even where they may be still syncing.
+        `seed` is a text, or a file's `Path`, to import into a new one. `complete` creates missing core files even where
+        they may be still syncing.
         """
+        from memlib.commands.importers.seed import Seed
         from memlib.commands.init import init
 
-        return init(os.fspath(location) if location else None, name, owner, seed, complete=complete, register=register)
+        first = Seed(seed, Clock().now()) if seed else None
+        built = init(os.fspath(location) if location else None, name, owner, complete=complete, register=register)
+        return cls.open(built.location, check=False)._seeded(built, first) if first else built
+
+    def _seeded(self, built: Built, seed: Seed) -> Built:
+        from dataclasses import replace
+
+        if not built.is_blank:
+            return replace(built, notices=[seed.UNUSED, *built.notices])
+        sentences = seed.file(self._root(), self._clock)
+        self.absorb(model=False)
+        return replace(built, seeded=sentences, notices=[*built.notices, *seed.notices])
 
     @classmethod
     def probe(cls, location: Location = None) -> tuple[Probe, Receipt | None]:

@@ -385,7 +385,7 @@ def import_command(path: str, dry_run: bool) -> None:
     if not path:
         raise click.UsageError("PATH is empty. Give a file, a folder or a ZIP archive.")
     result = library().import_path(path, dry_run=dry_run, progress=ProgressLog())
-    warn(*_skipped_lines(result.skipped), *result.failed)
+    warn(*_skipped_lines(result.skipped), *result.notices, *result.failed)
     emit(result, _import_lines(result))
     if result.failed or any(skipped.damaged for skipped in result.skipped):
         sys.exit(ExitCode.NEEDS_A_PERSON)
@@ -413,6 +413,14 @@ def _import_lines(result: Imported) -> Iterator[str]:
         yield f"{verb} {counted(result.added, 'item')} to {place}, under {', '.join(subjects[:_MOST_NAMED])}{more}."
     elif result.known or not result.conversations:
         yield f"Nothing is new: {had}."
+    if result.withdrawn:
+        yield f"The source marks {result.withdrawn} of them as withdrawn, so they are only history."
+    if result.superseded:
+        count = counted(len(result.superseded), "line that has", "lines that have")
+        yield f"{'Would supersede' if result.dry_run else 'Superseded'} {count} changed or left the source:"
+        yield from (f"  {excerpt(text)}" for text in result.superseded[:_MOST_NAMED])
+        if len(result.superseded) > _MOST_NAMED:
+            yield f"  and {len(result.superseded) - _MOST_NAMED} more, which --json lists"
     if result.conversations:
         read = f"{counted(result.conversations, 'conversation')}: {counted(result.turns, 'new turn')}"
         calls = f"{counted(result.windows, 'call')} to the model"

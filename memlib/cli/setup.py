@@ -95,7 +95,7 @@ def _probe_lines(found: Probe, receipt: Receipt | None) -> Iterator[str]:
 @click.argument("location", required=False)
 @click.option("--name", help="What to call it, as in `memlib -L NAME`. [default: the folder's name]")
 @click.option("--owner", help="Whose memory it is.")
-@click.option("--seed", metavar="FILE", help="A document to start from. It is sorted into long-term and short-term.")
+@click.option("--seed", metavar="FILE", help="A document to import first. Its open tasks go to state.")
 @click.option(
     "--complete", is_flag=True, help="Create missing core files, when you know that they are not still syncing."
 )
@@ -111,17 +111,20 @@ def init_command(location: str | None, name: str | None, owner: str | None, seed
     """
     from memlib.library import Library
 
-    text = None if seed is None else _seed_text(seed)
-    built = Library.init(location or chosen_library(), name=name, owner=owner, seed=text, complete=complete)
+    first = None if seed is None else _seed(seed)
+    built = Library.init(location or chosen_library(), name=name, owner=owner, seed=first, complete=complete)
     emit(built, _init_lines(built))
     warn(*built.notices, *built.problems)
     if built.problems:
         sys.exit(ExitCode.NEEDS_A_PERSON)
 
 
-def _seed_text(path: str) -> str:
+def _seed(path: str) -> str | Path:
+    """Return a seed's path, by which a later import knows it, or the text of one that comes through a pipe."""
     from memlib.format.encoding import NotText, read_text
 
+    if os.path.isfile(path) or os.path.isdir(path):
+        return Path(path)
     try:
         return read_text(read_input(path, MAX_SEED_BYTES))
     except NotText as cause:
@@ -132,6 +135,7 @@ def _init_lines(built: Built) -> Iterator[str]:
     if built.probe:
         yield f"Built the library {built.name} in {built.location}, and verified {', '.join(built.created)}."
         yield from built.probe.consequences[:1]
+        yield from built.seeded
         yield f"Next: memlib -L {shlex.quote(built.name)} file --subject SUBJECT --long 'LINE'"
     else:
         yield f"Registered the library in {built.location} as {built.name}. Nothing in it was changed."

@@ -12,9 +12,7 @@ from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.commands.probe import CREATE, READ, Probe, probe
 from memlib.config import Config, check_library_name, check_location
-from memlib.english.seed import Seed, sort_seed
 from memlib.errors import MemlibError, NoLibrary, TryLater
-from memlib.format.encoding import readable
 from memlib.format.index import FORMAT, LOG, POINTERS
 from memlib.format.markdown import bullet, one_line, table_row
 from memlib.format.names import (
@@ -31,9 +29,7 @@ from memlib.format.names import (
     folded,
     stamp_of,
 )
-from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE, STANDING
-from memlib.format.splices import joined
-from memlib.format.state import entry_heading, with_time
+from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE
 from memlib.format.times import write_day
 from memlib.local import platforms
 from memlib.local.folders import data_home
@@ -42,8 +38,6 @@ from memlib.view.core import MAX_CORE_BYTES, Core
 from memlib.view.notes import read_notes
 from memlib.view.root import Root, find_root, memory_store
 
-_SECTIONS = dict(zip(("identity", "doctrine", "positions", "people", "tooling"), (*STANDING, "Tooling"), strict=True))
-"""The sections of long-term that a seed fills, by their names in the template."""
 NO_TRIGGER = "The filing-time trigger is set up on each machine, with `memlib install CLIENT`."
 ONLY_MEMLIB = "Only memlib absorbs."
 
@@ -65,11 +59,16 @@ class Built:
     problems: Sequence[str]
     """What stops a pass until a person has seen to it."""
     notices: Sequence[str] = ()
+    seeded: Sequence[str] = ()
+    """How the seed was sorted, in sentences."""
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether both the record and state are new, so that a seed cannot meet what is there."""
+        return {LONG_TERM, SHORT_TERM} <= set(self.created)
 
 
-def init(
-    location: str | None, name: str | None, owner: str | None, seed: str | None, *, complete: bool, register: bool
-) -> Built:
+def init(location: str | None, name: str | None, owner: str | None, *, complete: bool, register: bool) -> Built:
     """Build or adopt the library at a location, or at the default one, and give it a name in the configuration."""
     config = Config()
     if name is not None:
@@ -81,7 +80,7 @@ def init(
         _refuse_if_gone(known, where)
     store = open_store(where, data_home(), create=True)
     store.refresh()
-    built = build(store, Clock(), name or name_for(store), owner or "not given", seed, complete=complete)
+    built = build(store, Clock(), name or name_for(store), owner or "not given", complete=complete)
     if built.created and not location:
         built = replace(built, notices=[*built.notices, *synced_folder_hints()])
     return _registered(built, config, name) if register else built
@@ -108,7 +107,7 @@ def _registered(built: Built, config: Config, name: str | None) -> Built:
     return replace(built, name=given, notices=[*built.notices, *notices])
 
 
-def build(store: Store, clock: Clock, name: str, owner: str, seed: str | None, *, complete: bool) -> Built:
+def build(store: Store, clock: Clock, name: str, owner: str, *, complete: bool) -> Built:
     """Create what a library at this location lacks, unless the files may merely be late (see `_may_be_syncing`)."""
     try:
         root: Root | None = find_root(store)
@@ -116,7 +115,7 @@ def build(store: Store, clock: Clock, name: str, owner: str, seed: str | None, *
         root = _archive_alone(store)
     core = Core(root) if root else None
     if core and (not _missing(core.root, core) or (_may_be_syncing(core) and not complete)):
-        return _report(core, clock, name, [], None, seed)
+        return _report(core, clock, name, [], None)
 
     found = probe(root.store if root else store, clock)
     if not (found.can(CREATE) and found.can(READ)):
@@ -125,9 +124,8 @@ def build(store: Store, clock: Clock, name: str, owner: str, seed: str | None, *
             f"No library can be built at {store.location}: {cause} Nothing was written. Choose another place."
         )
     builder = _Builder(store, root, clock)
-    builder.write(core, name, owner, sort_seed(readable(seed or "")), found)
-    unused = seed if not {LONG_TERM, SHORT_TERM} <= set(builder.created) else None
-    return _report(builder.verified(), clock, name, builder.created, found, unused)
+    builder.write(core, name, owner, found)
+    return _report(builder.verified(), clock, name, builder.created, found)
 
 
 def is_hand_kept(core: Core) -> bool:
@@ -180,23 +178,17 @@ class _Builder:
         self._store = root.store if root else memory_store(store)
         self._project = None if self._store.location == store.location else store.root
 
-    def write(self, core: Core | None, name: str, owner: str, seed: Seed, found: Probe) -> None:
+    def write(self, core: Core | None, name: str, owner: str, found: Probe) -> None:
         """Create the archive and the missing start-up files. The index goes last, since it has the others' IDs."""
         store, root, now = self._store, Root(self._store), self._clock.now()
         archive = root.folder(ARCHIVE) or store.make_folder(store.root, ARCHIVE)
         missing = _missing(root, core)
         ids = {number: file.entry.id for number, file in core.files.items()} if core else {}
         if LONG_TERM in missing:
-            sections = {key: _paragraph(seed.lasting.get(section, ())) for key, section in _SECTIONS.items()}
             architecture = "\n".join(map(bullet, [*found.lines(), NO_TRIGGER]))
-            ids[LONG_TERM_FILE] = self._create(LONG_TERM, render(LONG_TERM, architecture=architecture, **sections))
+            ids[LONG_TERM_FILE] = self._create(LONG_TERM, render(LONG_TERM, architecture=architecture))
         if SHORT_TERM in missing:
-            entries = [
-                text
-                for subject, items in seed.passing.items()
-                for text in (f"## {entry_heading(subject)}", *(with_time(item, now) for item in items))
-            ]
-            ids[SHORT_TERM_FILE] = self._create(SHORT_TERM, render(SHORT_TERM, entries=_paragraph(entries)))
+            ids[SHORT_TERM_FILE] = self._create(SHORT_TERM, render(SHORT_TERM))
         if INDEX in missing:
             values = {
                 "long_term_id": ids.get(LONG_TERM_FILE, LONG_TERM),
@@ -243,13 +235,7 @@ class _Builder:
         )
 
 
-def _paragraph(texts: Sequence[str]) -> str:
-    return "".join(f"{line}\n" for line in ["", *joined(texts)]) if texts else ""
-
-
-def _report(
-    core: Core, clock: Clock, name: str, created: Sequence[str], found: Probe | None, unused_seed: str | None
-) -> Built:
+def _report(core: Core, clock: Clock, name: str, created: Sequence[str], found: Probe | None) -> Built:
     root = core.root
     held = read_notes(root.store, root.addenda, clock.now()).held
     problems = [
@@ -257,8 +243,6 @@ def _report(
         *(f"{copy.name} looks like a conflict copy of {file.name}." for copy, file in core.conflict_copies()),
     ]
     notices = []
-    if unused_seed:
-        notices.append("The seed was not used, because core files were there already. File it with `memlib file PATH`.")
     if is_hand_kept(core):
         notices.append("This library was kept by hand. `memlib upgrade --dry-run` shows what memlib would add.")
     return Built(

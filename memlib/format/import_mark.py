@@ -1,6 +1,6 @@
 """The line that an import puts above the items of one file, which says when they were written and what they are.
 
-    ##### §§ 2025-03-17 · log · /home/ida/notes/2025-03-17.md · 5f0c2a
+    ##### §§ 2025-03-17 · log · ~/notes/2025-03-17.md · 5f0c2a
 
 It is a heading, so that a person sees it, and so that it ends the headings of the file before it.
 """

@@ -130,7 +130,7 @@ def stored_lines(run: Sequence[RecordItem], file: int, name: str) -> list[Line]:
 
 def _as_imported(lines: list[Line]) -> list[Line]:
     """Give each of an entry's lines the time and the standing of the import mark above it. Most entries have none."""
-    if not lines or not lines[0].text.startswith("#"):
+    if not lines or not lines[0].text.startswith(("#", "- [answer]")):
         return lines
     return [
         line._replace(time=min(mark.time, line.time), noted=line.noted or mark.role == "withdrawn", imported=mark)

@@ -55,7 +55,7 @@ class Week(NamedTuple):
 def replay(*, retiring, seed=1, days=42, per_day=30):
     """Returns a `Week` for every seven days."""
     chance, clock, store = random.Random(seed), FakeClock(), MemoryStore()
-    build(store, clock, "replay", "nobody", None, complete=False)
+    build(store, clock, "replay", "nobody", complete=False)
     library = Library(store, Config(), clock=clock)
     unused = [(subject, f"{which} {what}") for subject in SUBJECTS for which in WHICH for what in WHAT]
     chance.shuffle(unused)

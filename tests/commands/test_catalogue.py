@@ -19,7 +19,7 @@ from tests.support import note, text, tree
 def by_id(clock):
     """A library in a store with real IDs: that store at its `Memory` folder."""
     store = MemoryStore(stable_ids=True)
-    build(store, clock, "test", "nobody", None, complete=False)
+    build(store, clock, "test", "nobody", complete=False)
     return find_root(store).store
 
 

@@ -22,7 +22,7 @@ def test_the_demo_runs_a_real_pass_and_registers_nothing(tmp_path):
     context = done.stdout.partition("# Memory: demo")[2]
     assert done.returncode == 0
     assert "bed_height: 45 cm" in context and "30 cm" not in context and "measure the north plot" not in context
-    assert len(list((tmp_path / "Memory/absorbed").glob("mem-*"))) == 3
+    assert len(list((tmp_path / "Memory/absorbed").glob("mem-*"))) == 4
     assert Config().libraries == {}
     before = tree(tmp_path)
     assert (run("demo", tmp_path).returncode, tree(tmp_path)) == (1, before)
@@ -64,11 +64,14 @@ def test_the_example_in_the_index_absorbs_as_the_index_says(memory, library):
     assert "- Timber order: placed, due on 14 March." in text(memory / "02-short-term.md")
 
 
-def test_a_seed_is_sorted_by_volatility_and_gains_no_tag(tmp_path):
-    lasting, passing = ["I live in Łódź.", "Never book before ten."], ["Waiting for the visa.", "The shed is green."]
-    seed = f"{passing[1]}\r\n\r\n# About me\r\n- {lasting[0]}\r\n- {passing[0]}\r\n# Rules\r\n- {lasting[1]}\r\n"
-    (tmp_path / "seed.md").write_bytes(seed.encode("utf-16"))
-    assert run("init", tmp_path, "--seed", tmp_path / "seed.md").returncode == 0
+def test_a_seed_goes_to_the_record_but_for_what_is_open(tmp_path):
+    lasting = ["I live in Łódź.", "Never book before ten.", "The shed is green."]
+    passing = ["Waiting for the visa.", "Paint the gate."]
+    seed = f"{lasting[2]}\r\n\r\n# About me\r\n- {lasting[0]}\r\n- {passing[0]}\r\n# Rules\r\n- {lasting[1]}\r\n"
+    (tmp_path / "seed.md").write_bytes(f"{seed}# To do\r\n- {passing[1]}".encode("utf-16"))
+    done = run("init", tmp_path, "--seed", tmp_path / "seed.md")
+    assert "3 items went to the record: general (1), Identity (1), Operating Doctrine (1)." in done.stdout
+    assert "2 items went to state" in done.stdout
     long, short = (text(tmp_path / "Memory" / name) for name in CORE[1:])
     assert all(f"- {line}" in long and line not in short for line in lasting)
     assert all(line in short and line not in long for line in passing)

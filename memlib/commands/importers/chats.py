@@ -13,6 +13,7 @@ from typing import Any
 from memlib.commands.distill.conversation import SPEAKERS, Conversation, Fields, Turn, as_object, time_of
 from memlib.commands.distill.transcripts import parse_transcript
 from memlib.commands.importers.files import READ_ERRORS, FileFormat, FoundFile, SourceFile, cause_of
+from memlib.commands.importers.instructions import instructions_in
 from memlib.commands.importers.items import clean
 from memlib.commands.importers.records import JsonRecord, read_records
 from memlib.commands.importers.report import Skips
@@ -30,12 +31,19 @@ _EPISODE_SOURCE = re.compile(
 
 
 def conversations_in(
-    files: Sequence[FoundFile], skips: Skips, on_read: Callable[[int], None]
+    files: Sequence[FoundFile],
+    skips: Skips,
+    on_read: Callable[[int], None],
+    on_record: Callable[[SourceFile, Fields], None] = lambda file, fields: None,
 ) -> Iterator[Conversation]:
-    """Read the conversations one at a time. `on_read` is told the size of each piece that has been read."""
+    """Read the conversations one at a time.
+
+    `on_read` is told the size of each piece that has been read, and `on_record` is shown each record of an export.
+    """
     for format, file in files:
         if format is FileFormat.EXPORT:
             for record in read_records(file, _CONVERSATION_KEYS, skips, on_read):
+                on_record(file, record.fields)
                 if conversation := _exported_conversation(record, file, skips):
                     yield conversation
         else:
@@ -105,7 +113,7 @@ def _exported_conversation(record: JsonRecord, file: SourceFile, skips: Skips) -
     if not all(isinstance(message, dict) for message in messages):
         skips.damaged(place, "one of its messages is not an object")
     turns = tuple(turn for message in messages if (turn := read_turn(as_object(message))))
-    unspoken = len(messages) - len(turns)
+    unspoken = len(messages) - len(turns) - sum(bool(instructions_in(as_object(each))) for each in messages)
     skips.leave_out(str(file.name), "a message that is hidden, a tool's or without text", unspoken)
     if not turns:
         skips.leave_out(place, "the conversation has no turns")

@@ -5,20 +5,39 @@ Each item is a bullet that can only be text: never a heading, a disposition, an 
 
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from memlib.commands.importers.files import SourceFile
+from memlib.commands.importers.markup import is_struck, role_of
 from memlib.commands.importers.report import Skips
 from memlib.english.secrets import HIDDEN, secret_in, without_secrets
 from memlib.format.addendum import GENERAL, block_headings, clean_subject
 from memlib.format.answers import answer_in
 from memlib.format.encoding import readable
-from memlib.format.items import VERB, Origin, claims_in, is_earlier, is_stated, marker_of, split_tag
+from memlib.format.import_mark import Role
+from memlib.format.items import (
+    VERB,
+    Origin,
+    claims_in,
+    is_earlier,
+    is_lead_in,
+    is_stated,
+    lead_in_title,
+    marker_of,
+    split_label,
+    split_tag,
+    without_bullet,
+)
 from memlib.format.markdown import Piece, bullet, indent, one_line, pieces
 
 MAX_SUBJECT = 80
 MAX_HEADING = 200
+_SENTENCE_WORDS = 4
+"""A heading with nothing under it says something by itself if it has this many words."""
 _MARKUP = re.compile(r"[|\[\]]|(?<![\w#])#+")
 _MARKER = re.compile(r"[-*+•–](?:\s+|$)")
 _NUMBER = re.compile(r"\d{1,3}[.)] \S")
@@ -33,29 +52,55 @@ IsForgotten = Callable[[str, datetime | None], bool]
 """Says whether a tombstone covers a text, given when it was said. The time is None where the source does not say."""
 
 
+class FormerPlace(NamedTuple):
+    """Where and how an item was filed before imports had marks. A library from then knows it by these."""
+
+    subject: str = ""
+    headings: tuple[str, ...] = ()
+    text: str = ""
+
+
 class ImportedItem(NamedTuple):
     """One bullet, paragraph or fact of another tool's memory."""
 
     place: str
     """Where it is in the input, for a report."""
     headings: tuple[str, ...]
-    """The headings that it stood under, outermost first."""
+    """The headings and the lead-in line that it stood under, outermost first."""
     text: str
     """A bullet, with any further lines indented."""
+    subject: str = GENERAL
+    role: Role = "note"
+    said: datetime | None = None
+    """When it was written, if the source says. A file's own time changes when it is copied or added to."""
     origin: Origin | None = None
     """Where the words came from, if the source shows that."""
+    former: FormerPlace = FormerPlace()
+    """Its parts are empty where they were the same as now."""
 
 
 class ImportedDocument(NamedTuple):
-    """Items that share a subject and a time, such as those of one Markdown file."""
+    """All the items of one file."""
 
-    subject: str
+    name: str
+    """Its path from the folder or archive that was given."""
+    path: PurePosixPath
+    """Its whole path, by which the next import knows it."""
+    modified: datetime
     items: Sequence[ImportedItem]
-    time: datetime
-    is_dated: bool = False
-    """Whether the source itself gives the time. A file's time changes when it is copied or added to."""
     is_named_by_file: bool = False
     """Whether nothing but the file's path gives the subject."""
+    shares_its_subject: bool = True
+
+
+def whole_path(path: Path) -> PurePosixPath:
+    """Return the one spelling of a path on this machine."""
+    return PurePosixPath(readable(path.resolve().as_posix()))
+
+
+def path_of(file: SourceFile, top: PurePosixPath) -> PurePosixPath:
+    """Return the whole path of a file that was found at `top`: the file itself, its folder or its archive."""
+    return PurePosixPath(readable(file.path.as_posix())) if file.path else top / file.name
 
 
 def clean(text: str) -> str:
@@ -71,23 +116,43 @@ def subject_from(name: str) -> str:
     return subject if any(map(str.isalnum, subject)) else GENERAL
 
 
-def items_in(text: str, name: str, above: tuple[str, ...] = (), first_line: int = 1) -> Iterator[ImportedItem]:
-    """Cut Markdown into items, each with the headings that it stands under. Those `above` stand over all of them."""
+def items_in(text: str, name: str, first_line: int = 1) -> Iterator[ImportedItem]:
+    """Cut Markdown into items, each with the headings and the lead-in line that it stands under."""
     # A private key spans paragraphs, so it is drawn into one line, which is then known for a secret.
     if "PRIVATE KEY" in text:
         text = _WHOLE_KEY.sub(r"\1 \2", text)
     lines = text.split("\n")
     parts = [part for part in pieces(lines, open_fences=False) if part.kind != "rule"]
     outline: list[Piece] = []
+    lead_in = ""
     for part, after in zip(parts, [*parts[1:], None], strict=False):
         if part.kind == "heading":
             outline = [heading for heading in outline if heading.level < part.level]
             if _stays_a_heading(lines, part, after):
                 outline.append(part)
                 continue
+        if _leads_in(lines, part, after):
+            lead_in = lead_in_title(lines[part.start])
+            continue
         if item := _as_bullet(lines[part.start : part.end], part):
-            titles = dict.fromkeys([*above, *(heading.title for heading in outline if heading.title)])
-            yield ImportedItem(f"{name}, line {part.start + first_line}", tuple(titles), item)
+            titles = tuple(dict.fromkeys(heading.title for heading in outline if heading.title))
+            is_empty_section = part.kind == "heading" and len(part.title.split()) < _SENTENCE_WORDS
+            role = "withdrawn" if any(map(is_struck, titles)) else "markup" if is_empty_section else role_of(item)
+            place, headings = f"{name}, line {part.start + first_line}", (*titles, lead_in) if lead_in else titles
+            yield ImportedItem(place, headings, item, role=role or "note", former=FormerPlace(headings=titles))
+        # A lead-in reaches to the end of its list, or over the one piece that follows it.
+        is_in_a_list = part.kind == "bullet" and after and after.kind == "bullet"
+        lead_in = lead_in if is_in_a_list else ""
+
+
+def _leads_in(lines: Sequence[str], part: Piece, after: Piece | None) -> bool:
+    """Return whether a piece only announces the next. In a list of fields, one that ends in its colon is a blank."""
+    line = "\n".join(lines[part.start : part.end]).strip()
+    if not after or after.kind == "heading" or part.kind not in ("bullet", "paragraph") or len(line) > MAX_HEADING:
+        return False
+    following = "\n".join(lines[after.start : after.end]).strip()
+    is_blank = after.kind == part.kind and split_label(without_bullet(following).replace("::", ":", 1))[0]
+    return is_lead_in(line) and bool(lead_in_title(line)) and not (is_blank or is_lead_in(following))
 
 
 def _stays_a_heading(lines: Sequence[str], heading: Piece, after: Piece | None) -> bool:
@@ -112,35 +177,42 @@ def _as_bullet(lines: Sequence[str], part: Piece) -> str | None:
     return "\n".join([first, *children])
 
 
-def screen_items(document: ImportedDocument, is_forgotten: IsForgotten, skips: Skips) -> Iterator[ImportedItem]:
-    """Yield a document's items as they will be filed: without secrets or forgotten text, and cut where very long.
+def screen_items(items: Iterable[ImportedItem], is_forgotten: IsForgotten, skips: Skips) -> Iterator[ImportedItem]:
+    """Yield items as they will be filed: without secrets or forgotten text, and cut where very long.
 
     This is the one place where imported words are left out.
     """
-    said = document.time if document.is_dated else None
-    for item in document.items:
-        if any(is_forgotten(text, said) for text in (document.subject, *item.headings, item.text)):
+    for item in items:
+        if any(is_forgotten(text, item.said) for text in (item.subject, *item.headings, item.text)):
             skips.leave_out(item.place, "it was forgotten")
             continue
-        if secret := next(filter(None, map(secret_in, (item.text, *item.headings))), None):
-            instead = "the fact is left out" if item.origin else f"{HIDDEN} stands in its place"
+        if secret := secret_in(item.text) or next(filter(None, map(_secret_in_heading, item.headings)), None):
+            is_fact = item.origin and split_label(without_bullet(item.text))[0]
+            instead = "the fact is left out" if is_fact else f"{HIDDEN} stands in its place"
             skips.leave_out(item.place, f"{secret}: {instead}")
-            if item.origin:
+            if is_fact:
                 continue
         yield from _as_filed(item, without_secrets(item.text) if secret else item.text)
 
 
+_secret_in_heading = lru_cache(maxsize=256)(secret_in)
+
+
+@lru_cache(maxsize=256)
+def _heading_as_filed(heading: str) -> str:
+    return without_authority(one_line(without_secrets(heading)))
+
+
 def _as_filed(item: ImportedItem, text: str) -> Iterator[ImportedItem]:
     """Yield the item with this text and its origin's tag. Very long text goes on in further items, without a tag."""
-    headings = tuple(without_authority(one_line(without_secrets(heading))) for heading in item.headings)
+    former = item.former._replace(headings=tuple(map(_heading_as_filed, item.former.headings)))
+    item = item._replace(headings=tuple(map(_heading_as_filed, item.headings)), former=former)
     first, *rest = _PART.findall(text)
     first = without_authority(first.rstrip())
-    if item.origin:
-        first = f"- [{item.origin}] {first[2:]}"
-    yield item._replace(headings=headings, text=first)
+    yield item._replace(text=f"- [{item.origin}] {first.removeprefix('- ')}" if item.origin else first)
     for part in rest:
         if words := part.strip():
-            yield ImportedItem(item.place, headings, without_authority(bullet(words)))
+            yield item._replace(text=without_authority(bullet(words)), origin=None)
 
 
 def without_authority(text: str) -> str:

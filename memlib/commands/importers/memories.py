@@ -3,7 +3,6 @@
 No model is needed, and the words are kept.
 """
 
-import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -12,116 +11,43 @@ from pathlib import Path, PurePosixPath
 
 from memlib.commands.distill.conversation import Fields, as_object, scalar_text, time_of
 from memlib.commands.distill.gate import USER, is_asserted
-from memlib.commands.importers.files import READ_ERRORS, FileFormat, FoundFile, SourceFile, cause_of
-from memlib.commands.importers.items import MAX_HEADING, ImportedDocument, ImportedItem, clean, items_in, subject_from
+from memlib.commands.importers.files import FileFormat, FoundFile, SourceFile
+from memlib.commands.importers.items import ImportedDocument, ImportedItem, clean, items_in, path_of, subject_from
+from memlib.commands.importers.notes import NoteReader
 from memlib.commands.importers.records import JsonRecord, read_records
 from memlib.commands.importers.report import Skips
-from memlib.english.names import GENERIC_FILE_NAMES, SUBJECT_BY_FILE_NAME
 from memlib.format.addendum import GENERAL
-from memlib.format.encoding import NotText, read_text
-from memlib.format.front_matter import read_front_matter
 from memlib.format.items import Origin
 from memlib.format.keys import name_key
 from memlib.format.markdown import bullet, one_line
-from memlib.format.times import day_in, read_time, write_day
+from memlib.format.times import LONG_AGO
 
-MAX_MARKDOWN_BYTES = 10 << 20
-JOURNAL = "journal"
-
-_SUBJECT_BY_TYPE = {"user": "Identity", "feedback": "Operating Doctrine"}
-_TIME_FIELDS = ("modified", "updated", "date", "created")
-_BOOKKEEPING = re.compile(
-    rf"(?i)(?:title|name|permalink|{'|'.join(_TIME_FIELDS)}):"
-    r"|\s*(?:metadata:\s*$|(?:node_)?type: \S+\s*$|originSessionId:)"
-)
-_TYPE = re.compile(r"(?m)^\s*type: [\"']?(\w+)")
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _GRAPH_KEYS = ("type", "entityType", "observations", "relationType")
 _CLAUDE_KEYS = ("conversations_memory", "project_memories")
 _TABLE_NAMES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 
 
 def documents_in(
-    files: Sequence[FoundFile], skips: Skips, on_read: Callable[[int], None]
+    top: PurePosixPath, files: Sequence[FoundFile], now: datetime, skips: Skips, on_read: Callable[[int], None]
 ) -> Iterator[ImportedDocument]:
-    """Read each file in its format. `on_read` is told the size of each piece that has been read."""
+    """Read each file at or below `top` in its format. `on_read` is told the size of each piece that has been read."""
+    notes = NoteReader(top, [file for format, file in files if format is FileFormat.MARKDOWN], now, skips)
     for format, file in files:
-        if format is FileFormat.GRAPH:
-            yield from _read_graph(read_records(file, _GRAPH_KEYS, skips, on_read), file.modified, skips)
-        elif format is FileFormat.MEMORIES:
-            yield from _read_claude_memories(read_records(file, _CLAUDE_KEYS, skips, on_read), file.modified, skips)
-        else:
-            read = _read_markdown if format is FileFormat.MARKDOWN else _read_facts_table
-            yield from read(file, skips)
+        if format is FileFormat.MARKDOWN:
+            yield from filter(None, [notes.read(file)])
             on_read(file.size)
+            continue
+        if format is FileFormat.GRAPH:
+            items = _read_graph(read_records(file, _GRAPH_KEYS, skips, on_read), skips)
+        elif format is FileFormat.MEMORIES:
+            items = _read_claude_memories(read_records(file, _CLAUDE_KEYS, skips, on_read), skips)
+        else:
+            items = _read_facts_table(file, skips)
+            on_read(file.size)
+        yield ImportedDocument(str(file.name), path_of(file, top), file.modified, list(items))
 
 
-def _read_markdown(file: SourceFile, skips: Skips) -> Iterator[ImportedDocument]:
-    """Read Markdown by the conventions of Claude Code, OpenClaw, basic-memory and the structured folder.
-
-    A file is read the same alone as in its folder, so that importing both adds it once.
-    """
-    name, stem = str(file.name), file.name.stem
-    if (text := _file_text(file, skips)) is None:
-        return
-    lines = text.split("\n")
-    end, understood = read_front_matter(lines, 0) or (0, None)
-    header, fields = lines[:end], understood or {}
-
-    title = one_line(clean(fields.get("title") or fields.get("name") or ""))[:MAX_HEADING]
-    day = day_in(stem[:10]) if _DAY.match(stem) else None
-    shared_subject = _subject_by_type(header) or (JOURNAL if day and not title else None)
-    # Under a subject that many files share, a heading says which file an item came from.
-    headings = (title or stem,) if title or shared_subject else ()
-
-    items = list(items_in("\n".join(lines[end:]), name, headings, end + 1))
-    if properties := _properties(header, is_understood=understood is not None):
-        items.insert(0, ImportedItem(f"{name}, front matter", headings, bullet(properties)))
-    if not items:
-        skips.leave_out(name, "it is empty")
-        return
-
-    times = (read_time(fields.get(key, "")) for key in _TIME_FIELDS)
-    said = next(filter(None, times), day)
-    subject = shared_subject or subject_from(title or _subject_by_name(file.name))
-    yield ImportedDocument(subject, items, said or file.modified, is_dated=bool(said), is_named_by_file=not headings)
-
-
-def _file_text(file: SourceFile, skips: Skips) -> str | None:
-    """Return a file's text, or record why it cannot be read and return None."""
-    try:
-        with file.open() as stream:
-            data = stream.read(MAX_MARKDOWN_BYTES + 1)
-        if len(data) > MAX_MARKDOWN_BYTES:
-            raise NotText(f"is over the limit of {MAX_MARKDOWN_BYTES >> 20} MB: split it")
-        return clean(read_text(data))
-    except NotText as cause:
-        skips.damaged(str(file.name), f"it {cause}")
-    except READ_ERRORS as error:
-        skips.damaged(str(file.name), cause_of(error))
-    return None
-
-
-def _properties(header: Sequence[str], *, is_understood: bool) -> str:
-    """Return what front matter says beyond naming and dating its file, such as a description or tags."""
-    lines = (line for line in header if line.strip() not in ("---", "...", ""))
-    return "\n".join(line for line in lines if not (is_understood and _BOOKKEEPING.match(line))).strip()
-
-
-def _subject_by_type(header: Sequence[str]) -> str | None:
-    """Return the standing subject that a `type` in the front matter means, if it means one."""
-    declared = _TYPE.search("\n".join(header))
-    return _SUBJECT_BY_TYPE.get(declared[1]) if declared else None
-
-
-def _subject_by_name(path: PurePosixPath) -> str:
-    """Return the subject that a file's name gives, or its folder's where the file's says nothing."""
-    names = (name for name in (path.stem, path.parent.name) if name_key(name) not in GENERIC_FILE_NAMES)
-    name = next(names, GENERAL)
-    return SUBJECT_BY_FILE_NAME.get(name.casefold()) or re.sub(r"[_-]+", " ", name)
-
-
-def _read_graph(records: Iterable[JsonRecord], time: datetime, skips: Skips) -> Iterator[ImportedDocument]:
+def _read_graph(records: Iterable[JsonRecord], skips: Skips) -> Iterator[ImportedItem]:
     """Read the reference MCP memory server's graph, which has a line of JSON for each entity or relation.
 
     An entity is a subject, and a relation belongs to the entity that it starts from.
@@ -130,20 +56,19 @@ def _read_graph(records: Iterable[JsonRecord], time: datetime, skips: Skips) -> 
         if fields.get("type") == "relation" or "relationType" in fields:
             words = [one_line(_json_text(fields.get(key))) for key in ("from", "relationType", "to")]
             if all(words):
-                relation = ImportedItem(place, (), bullet(" ".join(words)))
-                yield ImportedDocument(subject_from(words[0]), [relation], time)
+                yield ImportedItem(place, (), bullet(" ".join(words)), subject_from(words[0]))
             else:
                 skips.damaged(place, "the relation lacks its from, to or relationType")
         elif (name := one_line(_json_text(fields.get("name")))) and fields.get("type", "entity") == "entity":
-            yield ImportedDocument(subject_from(name), list(_entity_items(place, name, fields, skips)), time)
+            yield from _entity_items(place, name, fields, skips)
         else:
             skips.damaged(place, "it is neither a relation nor an entity with a name")
 
 
 def _entity_items(place: str, name: str, fields: Fields, skips: Skips) -> Iterator[ImportedItem]:
     """Yield an item that names the entity and its type, and one for each of its observations."""
-    kind = one_line(_json_text(fields.get("entityType")))
-    yield ImportedItem(place, (), bullet(f"{name} ({kind})" if kind else name))
+    subject, kind = subject_from(name), one_line(_json_text(fields.get("entityType")))
+    yield ImportedItem(place, (), bullet(f"{name} ({kind})" if kind else name), subject)
     observations = fields.get("observations")
     if observations is None:
         skips.damaged(place, "the entity has no list of observations")
@@ -151,7 +76,7 @@ def _entity_items(place: str, name: str, fields: Fields, skips: Skips) -> Iterat
         observations = [observations] if observations else []
     for observation in observations:
         if text := _json_text(observation):
-            yield ImportedItem(place, (), bullet(text))
+            yield ImportedItem(place, (), bullet(text), subject)
         elif not isinstance(observation, str):
             skips.damaged(place, "an observation is not text")
 
@@ -160,7 +85,7 @@ def _json_text(value: object) -> str:
     return clean(value).strip() if isinstance(value, str) else ""
 
 
-def _read_claude_memories(records: Iterable[JsonRecord], time: datetime, skips: Skips) -> Iterator[ImportedDocument]:
+def _read_claude_memories(records: Iterable[JsonRecord], skips: Skips) -> Iterator[ImportedItem]:
     """Read what claude.ai's model wrote about the user and each project. The export names a project by its ID alone."""
     for place, fields in records:
         texts = [(GENERAL, "conversations_memory", fields.get("conversations_memory"))]
@@ -170,25 +95,27 @@ def _read_claude_memories(records: Iterable[JsonRecord], time: datetime, skips: 
         texts += [(subject_from(f"project {id[:8]}"), clean(id), text) for id, text in as_object(projects).items()]
         for subject, key, text in texts:
             if isinstance(text, str):
-                yield ImportedDocument(subject, list(items_in(clean(text), f"{place}, {key}")), time)
+                for item in items_in(clean(text), f"{place}, {key}"):
+                    is_always_loaded = subject == GENERAL and item.role == "note"
+                    yield item._replace(subject=subject, role="index" if is_always_loaded else item.role)
             elif text is not None:
                 skips.damaged(f"{place}, {key}", "it is not text")
 
 
-def _read_facts_table(file: SourceFile, skips: Skips) -> Iterator[ImportedDocument]:
+def _read_facts_table(file: SourceFile, skips: Skips) -> Iterator[ImportedItem]:
     """Read the latest value of each key in a SQLite database's `facts` table."""
     name = str(file.name)
     if not file.path:
         skips.damaged(name, "a database cannot be read inside an archive: unpack it and import the file")
         return
-    latest: dict[str, ImportedDocument] = {}
+    latest: dict[str, ImportedItem] = {}
     try:
         with closing(_connect(file.path)) as database:
-            for key, document in _FactsDatabase(database, file, skips).facts():
+            for key, item in _FactsDatabase(database, file, skips).facts():
                 if key in latest:
                     skips.leave_out(name, "an earlier value of a key that has a later one")
-                if key not in latest or document.time >= latest[key].time:
-                    latest[key] = document
+                if key not in latest or (item.said or LONG_AGO) >= (latest[key].said or LONG_AGO):
+                    latest[key] = item
     except sqlite3.Error as error:
         skips.damaged(name, f"SQLite cannot read all of it: {error}")
     yield from latest.values()
@@ -218,8 +145,8 @@ class _FactsDatabase:
         self._database, self._file, self._skips = database, file, skips
         self._tables = {row["name"].lower() for row in database.execute(_TABLE_NAMES)}
 
-    def facts(self) -> Iterator[tuple[str, ImportedDocument]]:
-        """Yield each usable row's key and document. Older tables lack columns, so every row is read whole."""
+    def facts(self) -> Iterator[tuple[str, ImportedItem]]:
+        """Yield each usable row's key and item. Older tables lack columns, so every row is read whole."""
         name = self._file.name
         if "facts" not in self._tables:
             self._skips.leave_out(str(name), "the database has no facts table")
@@ -236,14 +163,11 @@ class _FactsDatabase:
             elif name_key(key) in forgotten and not _is_said_again(row, forgotten[name_key(key)]):
                 self._skips.leave_out(place, "the database lists its key as forgotten")
             else:
-                yield key, self._document(place, row, key, value)
+                yield key, self._item(place, row, key, value)
 
-    def _document(self, place: str, row: Fields, key: str, value: str) -> ImportedDocument:
+    def _item(self, place: str, row: Fields, key: str, value: str) -> ImportedItem:
         said = time_of(row.get("updated_at")) or time_of(row.get("created_at"))
-        # With its day, a value that returns after another is a new item.
-        headings = (f"Stored on {write_day(said)}",) if said else ()
-        item = ImportedItem(place, headings, bullet(f"{key}: {value}"), self._origin(row, key, value))
-        return ImportedDocument(USER, [item], said or self._file.modified, is_dated=bool(said))
+        return ImportedItem(place, (), bullet(f"{key}: {value}"), USER, said=said, origin=self._origin(row, key, value))
 
     def _origin(self, row: Fields, key: str, value: str) -> Origin:
         """Return where a fact's words came from.

@@ -27,6 +27,7 @@ class Skips:
 
     def __init__(self) -> None:
         self._seen: Counter[tuple[str, str, bool]] = Counter()
+        self._damaged: set[str] = set()
 
     def leave_out(self, place: str, cause: str, times: int = 1) -> None:
         """Record something that is left out on purpose."""
@@ -35,7 +36,12 @@ class Skips:
 
     def damaged(self, place: str, cause: str) -> None:
         """Record something that cannot be read."""
+        self._damaged.add(place)
         self._add(place, cause, True, 1)
+
+    def has_damage_in(self, name: str) -> bool:
+        """Return whether any part of a file, or a folder above it, could not be read."""
+        return any(f"{name}/".startswith(f"{place}/") or place.startswith(f"{name},") for place in self._damaged)
 
     def _add(self, place: str, cause: str, damaged: bool, times: int) -> None:
         self._seen[place, cause, damaged] += times
@@ -73,3 +79,9 @@ class Imported:
     skipped: Sequence[Skipped]
     failed: Sequence[str]
     """What a later import will read again, and why."""
+    superseded: Sequence[str] = ()
+    """The lines that an earlier import brought in, and that have since changed or left their file."""
+    withdrawn: int = 0
+    """The number of new items that their source marks as no longer holding. They are kept as history."""
+    notices: Sequence[str] = ()
+    """What the user should know beyond that."""

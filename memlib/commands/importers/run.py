@@ -3,27 +3,27 @@
 Nothing is written until the whole input has been read, so an input that is refused leaves the library as it was.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from memlib.clock import Clock
 from memlib.commands.distill.conversation import Conversation
 from memlib.commands.distill.run import Distilled, distill
-from memlib.commands.importers.addenda import Comparison, Inventory, NewItem, compare, file_items
 from memlib.commands.importers.chats import conversations_in, not_summarised
-from memlib.commands.importers.files import SUPPORTED_FORMATS, FileFormat, FoundFile, files_at, recognise
+from memlib.commands.importers.files import SUPPORTED_FORMATS, FileFormat, FoundFile, SourceFile, files_at, recognise
+from memlib.commands.importers.filing import MemoryImport
+from memlib.commands.importers.instructions import CustomInstructions
+from memlib.commands.importers.items import path_of, whole_path
 from memlib.commands.importers.memories import documents_in
 from memlib.commands.importers.report import Imported, Skips, Unimportable
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, TryLater
-from memlib.format.encoding import readable
+from memlib.format.record import headline
 from memlib.local import folders, platforms
 from memlib.models import configured_model
 from memlib.view.root import Root
-from memlib.view.tombstones import without
 
 OnProgress = Callable[[str, int, int], object]
 """Is told the name of the step, how much of it is done, and its total."""
@@ -42,22 +42,22 @@ def import_path(
         raise TryLater(
             "The store cannot be reached, so what it has is not known. Nothing was imported. Try again later."
         )
-    run = _Import(root, config, clock, dry_run, progress)
+    run = _Import(root, config, clock, whole_path(path), dry_run, progress)
     with ExitStack() as stack:
         if not dry_run:
             _lock_library(stack, root.store.location)
         try:
             files = stack.enter_context(files_at(path, run.skips))
             found = recognise(files, run.skips)
-            run.read(found, alone=len(files) == 1 and not path.is_dir())
+            run.read(found, files)
         except OSError as error:
             raise BadInput(f"{path} cannot be read: {error.strerror}. Nothing was written. Check the path.") from None
         except Unimportable as cause:
             raise BadInput(f"{cause} Nothing was written.") from None
-        if not (run.memory.read or run.conversations):
+        if not (run.memory.read or run.memory.endings or run.conversations):
             raise _nothing_in(path, run.skips)
         try:
-            run.write(readable(path.resolve().name))
+            run.write()
         except MemlibError as error:
             error.add_note(f"Addenda of memory filed before that: {len(run.addenda)}. Import again to go on.")
             raise
@@ -84,37 +84,40 @@ def _nothing_in(path: Path, skips: Skips) -> BadInput:
 class _Import:
     """One import, in its three steps: `read`, `write` and `report`."""
 
-    def __init__(self, root: Root, config: Config, clock: Clock, dry_run: bool, progress: OnProgress) -> None:
+    def __init__(
+        self, root: Root, config: Config, clock: Clock, top: PurePosixPath, dry_run: bool, progress: OnProgress
+    ) -> None:
         self._store, self._config, self._clock, self._dry_run = root.store, config, clock, dry_run
-        self._progress, self._tombstones = progress, root.tombstones
+        self._top, self._progress = top, progress
         self._chats: list[FoundFile] = []
         self._distilled = Distilled()
+        self._notices: Sequence[str] = ()
         self.skips = Skips()
-        self.memory = Comparison()
+        self.memory = MemoryImport(root, clock, top, self.skips)
+        self._instructions = CustomInstructions()
         self.conversations = 0
         self.addenda: list[str] = []
 
-    def read(self, found: Sequence[FoundFile], *, alone: bool) -> None:
+    def read(self, found: Sequence[FoundFile], files: Sequence[SourceFile]) -> None:
         """Read the whole input, to find the new items and count the conversations. Writes nothing."""
         self._chats = [each for each in found if each.format in _CHAT_FORMATS]
-        if memories := [each for each in found if each.format not in _CHAT_FORMATS]:
-            now = self._clock.now()
-            documents = documents_in(memories, self.skips, self._byte_counter("Reading memory", memories))
-            inventory = Inventory(Root(self._store), now)
-            self.memory = compare(documents, inventory, self._is_forgotten, now, self.skips, alone=alone)
+        memories = [each for each in found if each.format not in _CHAT_FORMATS]
+        on_read = self._byte_counter("Reading memory", memories)
+        self.memory.add(documents_in(self._top, memories, self._clock.now(), self.skips, on_read))
         if self._chats and self._dry_run:
             self._distill(self._count_conversations())
         elif self._chats:
             for _ in self._count_conversations():
                 pass
-
-    def _is_forgotten(self, text: str, said: datetime | None) -> bool:
-        return without(text, [each for each in self._tombstones if each.covers(said)]) != text
+        self.memory.add(self._instructions.documents(self._top))
+        if memories or self.memory.read:
+            self.memory.follow([path_of(file, self._top) for file in files])
+            self._notices = self.memory.notices()
 
     def _count_conversations(self) -> Iterator[Conversation]:
         """Yield the conversations for the first time, counting them and recording what is skipped."""
         on_read = self._byte_counter("Reading conversations", self._chats)
-        for conversation in conversations_in(self._chats, self.skips, on_read):
+        for conversation in conversations_in(self._chats, self.skips, on_read, self._instructions.take_from):
             self.conversations += 1
             yield conversation
 
@@ -129,13 +132,12 @@ class _Import:
 
         return on_read
 
-    def write(self, source: str) -> None:
+    def write(self) -> None:
         """File the new items, and then distil the conversations. Does nothing in a dry run."""
         if self._dry_run:
             return
-        for items in self._between_tombstones():
-            for name in file_items(self._store, self._clock, items, without(source, self._tombstones)):
-                self.addenda.append(name)
+        for name in self.memory.file():
+            self.addenda.append(name)
         if self.conversations and self.memory.read and not configured_model(self._config):
             self._distilled.failed.append(
                 "The conversations were left out, since they need a language model. Set `model.provider` with "
@@ -143,17 +145,6 @@ class _Import:
             )
         elif self.conversations:
             self._distill(self._reread_conversations())
-
-    def _between_tombstones(self) -> list[list[NewItem]]:
-        """Group the new items by how many tombstones they were said after, oldest first.
-
-        An addendum has the earliest of its items' times, so none may have items from both sides of a tombstone.
-        """
-        groups = defaultdict(list)
-        for item in self.memory.new:
-            earlier = sum(not tombstone.covers(item.time) for tombstone in self._tombstones)
-            groups[earlier].append(item)
-        return [groups[earlier] for earlier in sorted(groups)]
 
     def _reread_conversations(self) -> Iterator[Conversation]:
         """Yield the conversations again, since they may be too many to keep. Their skips are recorded already."""
@@ -171,16 +162,16 @@ class _Import:
 
     def report(self, library: str, formats: Sequence[str]) -> Imported:
         """Return what was done. The facts that distilling refused count as skipped."""
-        distilled = self._distilled
+        distilled, new = self._distilled, [item for _, item in self.memory.comparison.new]
         for verdict in distilled.refused:
             self.skips.leave_out(f"{verdict.source}, turn {verdict.turn}, {verdict.key}", verdict.reason or "")
         return Imported(
             library=library,
             dry_run=self._dry_run,
             formats=formats,
-            added=len(self.memory.new),
-            known=self.memory.known,
-            subjects=dict(Counter(item.subject for item in self.memory.new).most_common()),
+            added=len(new),
+            known=self.memory.comparison.known,
+            subjects=dict(Counter(item.subject for item in new).most_common()),
             conversations=self.conversations,
             turns=distilled.turns,
             windows=distilled.windows,
@@ -189,4 +180,7 @@ class _Import:
             addenda=[*self.addenda, *distilled.addenda],
             skipped=self.skips.all(),
             failed=distilled.failed,
+            superseded=[headline(line.text)[1:-1] for line, _ in self.memory.endings],
+            withdrawn=sum(item.role == "withdrawn" for item in new),
+            notices=self._notices,
         )

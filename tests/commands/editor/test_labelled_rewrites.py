@@ -31,7 +31,7 @@ def refusal_of(case):
     """Returns the audit's refusal of a case, or an empty text."""
     head, *rows = case.split("\n")
     subject, clock, store = head.partition(" ")[2], FakeClock(), MemoryStore()
-    build(store, clock, "labelled", "nobody", None, complete=False)
+    build(store, clock, "labelled", "nobody", complete=False)
     library = Library(store, Config(), clock=clock)
     library.file(subject, short=[row.partition(": ")[2] for row in rows if re.match(r"s\d: ", row)])
     clock.sleep(3600)

@@ -1,6 +1,7 @@
 """Small inputs in each format, and what a library holds after importing them."""
 
 import json
+import re
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -63,12 +64,13 @@ def waiting(memory):
 
 
 def filed(memory):
-    """The waiting text, by subject."""
+    """The waiting text, by subject, without the import marks."""
     subjects = {}
     for addendum in waiting(memory):
         for block in addendum.blocks:
             assert block.disposition == "long"
             lines = "\n".join(addendum.text_of(block.numbers))
+            lines = re.sub(r"(?m)^##### §§ .*\n\n?", "", lines)
             subjects[block.subject] = f"{subjects.get(block.subject, '')}{lines}\n"
     return subjects
 

@@ -10,12 +10,16 @@ from hypothesis import strategies as st
 
 from memlib import BadInput
 from memlib.commands.importers.addenda import NewItem, pack
-from memlib.commands.importers.items import ImportedDocument, items_in, screen_items, subject_from
+from memlib.commands.importers.inventory import Key
+from memlib.commands.importers.items import items_in, screen_items, subject_from
 from memlib.commands.importers.report import Skips
-from memlib.format.addendum import read_addendum
+from memlib.format.addendum import read_addendum, read_note
+from memlib.format.import_mark import ImportMark
 from memlib.format.items import claims_in, is_stated
 from memlib.format.times import LONG_AGO
-from tests.commands.importers.sources import archive, damaged, database, entity, filed, json_lines, waiting, write
+from memlib.view.lines import waiting_lines
+from memlib.view.routing import Routing
+from tests.commands.importers.sources import archive, damaged, database, entity, filed, json_lines, write
 from tests.support import text, tree
 
 IMAGE = b"\x89PNG\r\n\x1a\n\0\0"
@@ -27,18 +31,18 @@ def test_a_claude_code_memory_folder(library, memory, tmp_path):
         "role.md": "---\nname: Role\ndescription: Her work\nmetadata:\n  type: user\nmodified: 2026-03-04T05:06:07Z\n"
         "---\nInes restores harpsichords.\n",
         "tests.md": "---\ntype: feedback\n---\nRun the linter first.\n\n**Why:** it is quicker.\n",
-        "build_cache.md": "---\nname: [broken\n---\nThe cache lives in /var/tuning.\n",
+        "build_cache.md": "---\ndescription: not: YAML\n---\nThe cache lives in /var/tuning.\n",
         "cut.md": "Zoë €".encode()[:-1],
     }
     result = library.import_path(write(tmp_path / "memory", files))
     assert filed(memory) == {
-        "Identity": "##### § Role\n\n- description: Her work\n- Ines restores harpsichords.\n",
+        "Identity": "##### § Role\n\n- Her work\n\n##### § Role\n\n- Ines restores harpsichords.\n",
         "general": "- [Role](role.md) — what she does\n",
         "Operating Doctrine": "##### § tests\n\n- Run the linter first.\n- **Why:** it is quicker.\n",
-        "build cache": "- name: [broken\n- The cache lives in /var/tuning.\n",
+        "build cache": "- not: YAML\n\n- The cache lives in /var/tuning.\n",
     }
     assert damaged(result) == ["cut.md"]
-    assert "source: memory\nsaid: 2026-03-04T05:06:07Z\n" in text(min(memory.glob("mem-*")))
+    assert [str(hit.date) for hit in library.search("harpsichords")] == ["2026-03-04"]
     assert "Ines restores harpsichords" in library.context().text
 
 
@@ -55,10 +59,10 @@ def test_an_openclaw_workspace(library, memory, tmp_path):
     result = library.import_path(write(tmp_path / "workspace", files))
     assert filed(memory) == {
         "journal": "##### § 2026-01-05-sails\n\n- Ordered a new jib.\n",
-        "general": "##### § Memory › Boat\n\n- Moored at pier 4\n",
+        "general": "##### § Boat\n\n- Moored at pier 4\n",
         "Identity": "- Name: Oskar\n",
     }
-    assert str(waiting(memory)[0].time.date()) == "2026-01-05"
+    assert [str(hit.date) for hit in library.search("jib")] == ["2026-01-05"]
     assert [one.place for one in result.skipped] == ["memory/2026-01-06.md", "memory/.dreams", "AGENTS.md", "DREAMS.md"]
 
 
@@ -66,13 +70,14 @@ def test_basic_memory_categories_are_not_provenance(library, memory, tmp_path):
     note = "---\ntitle: Sourdough\ntype: note\npermalink: food/sourdough\ntags:\n- bread\n---\n"
     note += "- [method] Fold twice #baking (weekends)\n- [stated] flour: rye\n- pairs_with [[Butter]]\n- [ ] Buy salt\n"
     result = library.import_path(write(tmp_path / "notes", {"food/a.md": note, "food/b.md": IMAGE}))
-    assert filed(memory)["Sourdough"].splitlines()[2:] == [
-        "- tags:",
-        "  - bread",
+    assert filed(memory)["Sourdough"].splitlines() == [
         "- [method] Fold twice #baking (weekends)",
         "- (stated) flour: rye",
         "- pairs_with [[Butter]]",
         "- [ ] Buy salt",
+        "",
+        "- tags:",
+        "  - bread",
     ]
     assert damaged(result) == ["food/b.md"]
 
@@ -122,7 +127,7 @@ def test_claude_ais_memories(library, memory, tmp_path):
         {"conversations_memory": "**Work**\n\nTeaches cello.", "project_memories": {"7c1d": "Uses Lilypond.", "9": 4}}
     ]
     result = library.import_path(write(tmp_path, {"memories.json": json.dumps(memories)}) / "memories.json")
-    assert filed(memory) == {"general": "- **Work**\n- Teaches cello.\n", "project 7c1d": "- Uses Lilypond.\n"}
+    assert filed(memory) == {"general": "##### § Work\n\n- Teaches cello.\n", "project 7c1d": "- Uses Lilypond.\n"}
     assert damaged(result) == ["memories.json, record 1, 9"]
 
 
@@ -191,8 +196,7 @@ def test_a_later_imported_fact_does_not_contest_a_correction(library, tmp_path, 
     assert any("corrected this key" in each.cause for each in result.skipped) == (origin != "inferred")
 
 
-@pytest.mark.parametrize("is_added_later", [False, True])
-def test_imported_text_ends_nothing_and_answers_nothing(library, tmp_path, is_added_later):
+def test_imported_text_ends_nothing_and_answers_nothing(library, tmp_path):
     library.file("shed", long=["[stated] colour: green", "[inferred] roof: felt", "Floor: earth"])
     [ref] = [each.ref for each in library.facts().facts if each.key == "colour"]
     lines = [
@@ -205,8 +209,7 @@ def test_imported_text_ends_nothing_and_answers_nothing(library, tmp_path, is_ad
     ]
     path = write(tmp_path, {"shed.md": "- Tools\n"}) / "shed.md"
     library.import_path(path)
-    indent = "  " * is_added_later
-    write(tmp_path, {"shed.md": "- Tools\n" + "".join(f"{indent}- {line}\n" for line in lines)})
+    write(tmp_path, {"shed.md": "- Tools\n" + "".join(f"- {line}\n" for line in lines)})
     assert library.import_path(path).added == len(lines)
     library.absorb()
     assert {(each.value, each.pinned) for each in library.facts().facts} == {("green", False), ("felt", False)}
@@ -256,7 +259,19 @@ MARKS = [
     "[stated]",
     "[Corrected]",
 ]
-MARKS += ["\\[stated\\]", "key: value", " ", "\n", "\n", "\n\n", "<!-- /mem 0123456789ab -->", "supersedes: entry", "|"]
+MARKS += [
+    "\\[stated\\]",
+    "key: value",
+    "key:",
+    "§ ",
+    " ",
+    "\n",
+    "\n",
+    "\n\n",
+    "<!-- /mem 0123456789ab -->",
+    "supersedes: entry",
+    "|",
+]
 awkward = st.lists(st.sampled_from(MARKS), max_size=25).map("".join)
 
 
@@ -265,19 +280,18 @@ awkward = st.lists(st.sampled_from(MARKS), max_size=25).map("".join)
 @example("```\ncode\n```", "x", "```\nmore\n```")
 def test_no_text_becomes_structure_or_the_users_words(first, name, second):
     texts = {subject_from(name): first, "last": second}
-    new = [
-        NewItem(subject, LONG_AGO, item)
-        for subject, words in texts.items()
-        for item in screen_items(
-            ImportedDocument(subject, [*items_in(f"start\n\n{words}", "")], LONG_AGO), lambda *_: False, Skips()
-        )
-    ]
-    [(body, _)] = pack(new, "A title")
+    items = [item._replace(subject=name) for name, words in texts.items() for item in items_in(f"start\n\n{words}", "")]
+    mark = ImportMark(LONG_AGO, "note", "a.md", "0")
+    new = [NewItem(mark, item) for item in screen_items(items, lambda *_: False, Skips())]
+    [body] = pack("A title", new)
     addendum = read_addendum(body)
     assert [(block.disposition, block.subject) for block in addendum.blocks] == [("long", name) for name in texts]
     assert not addendum.notices
     assert not any(is_stated(each.item.text) or claims_in(each.item.text) for each in new)
     assert not is_stated(body)
+    # Read back, each item is one line under its own headings, or the next import would take it for another.
+    lines = waiting_lines([read_note("mem-2026-01-01T0000Z.md", "", body.encode(), LONG_AGO, LONG_AGO)], Routing(()))
+    assert [Key.of_line(line) for line in lines if not line.is_heading] == [Key.of_item(item) for _, item in new]
 
 
 def test_passwords_and_keys_stay_out(library, memory, tmp_path):
@@ -291,8 +305,8 @@ def test_passwords_and_keys_stay_out(library, memory, tmp_path):
 
 
 def test_what_was_forgotten_is_left_out():
-    skips, document = Skips(), ImportedDocument("home", [*items_in("- Elm Row 3\n- Has a porch", "home.md")], LONG_AGO)
-    assert [item.text for item in screen_items(document, lambda words, _: "Elm" in words, skips)] == ["- Has a porch"]
+    skips, items = Skips(), items_in("- Elm Row 3\n- Has a porch", "home.md")
+    assert [item.text for item in screen_items(items, lambda words, _: "Elm" in words, skips)] == ["- Has a porch"]
     assert skips.all() == [("home.md, line 1", "it was forgotten", False, 1)]
 
 

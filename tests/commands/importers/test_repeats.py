@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from memlib import Library
-from memlib.commands.importers.addenda import MAX_PERIODS
 from memlib.format.addendum import MAX_NOTE_BYTES
 from tests.backends.watched import Killed, kill, once
 from tests.commands.importers.sources import database, entity, filed, json_lines, waiting, write
@@ -50,13 +49,15 @@ def test_a_line_deleted_from_the_record_does_not_return(library, memory, notes):
     assert library.import_path(notes).added == 0
 
 
-def test_a_source_that_has_grown_adds_only_what_is_new(library, memory, tmp_path):
+def test_a_source_that_has_grown_is_shown_once_as_it_stands(library, tmp_path):
     path = write(tmp_path, {"shed.md": "Painted green.\n\n- Tools\n  - saw\n- Oiled\n"}) / "shed.md"
     library.import_path(path)
     library.absorb()
-    write(tmp_path, {"shed.md": "Painted green.\nand dry\n\n- Tools\n  - saw\n  - awl\n- Oiled\n- Swept\n- Oiled\n"})
-    library.import_path(path)
-    assert filed(memory) == {"shed": "- and dry\n- Swept\n- Oiled\n\n##### § Tools\n\n- awl\n"}
+    write(tmp_path, {"shed.md": "Painted green.\nand dry\n\n- Tools\n  - saw\n  - awl\n- Oiled\n- Swept\n"})
+    result = library.import_path(path)
+    assert (result.added, result.known, result.superseded) == (3, 1, ["Painted green.", "Tools"])
+    shown = library.context().text
+    assert [shown.count(words) for words in ("Painted", "and dry", "saw", "awl", "Oiled", "Swept")] == [1] * 6
     assert library.import_path(path).added == 0
 
 
@@ -64,11 +65,12 @@ def test_a_value_that_returns_is_current_again(library, tmp_path):
     path = database(tmp_path / "facts.db", "CREATE TABLE facts (key PRIMARY KEY, value, created_at);")
     for day, value in enumerate(["sencha", "assam", "sencha"], 1):
         library.import_path(database(path, f"REPLACE INTO facts VALUES ('tea', '{value}', '2026-04-0{day}');"))
-    assert [(each.value, *each.earlier) for each in library.facts().facts] == [("sencha", "assam")]
+    assert [(each.value, *each.earlier) for each in library.facts().facts] == [("sencha",)]
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])
-def test_an_import_that_was_killed_is_completed(watched, memory, notes, moment):
+def test_an_import_that_was_killed_is_completed(watched, memory, notes, moment, monkeypatch):
+    monkeypatch.setattr("memlib.commands.importers.addenda._ROOM", 300)
     with pytest.raises(Killed):
         watched(once(moment, "create", "mem-2026-11-03T0915", kill)).import_path(notes)
     assert 0 < watched().import_path(notes).added < 10
@@ -76,13 +78,13 @@ def test_an_import_that_was_killed_is_completed(watched, memory, notes, moment):
     assert [stored.count(words) for words in ("Watered", "No nuts", "Keeps bees")] == [2, 2, 1]
 
 
-def test_thousands_of_records_make_few_addenda(library, memory, tmp_path):
+def test_thousands_of_records_make_one_addendum(library, memory, tmp_path):
     script = """
         CREATE TABLE facts AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000)
         SELECT 'shelf_' || i AS key, 'full' AS value, date('2022-01-01', i || ' days') AS created_at FROM n;
     """
     assert library.import_path(database(tmp_path / "facts.db", script)).added == 1000
-    assert len(waiting(memory)) <= MAX_PERIODS
+    assert len(waiting(memory)) == 1
 
 
 def test_a_paragraph_over_the_size_limit_is_split_and_kept(library, memory, tmp_path):
