@@ -94,7 +94,11 @@ def _cut_off(codec: str) -> str:
 def readable(text: str) -> str:
     """Return decoded text with LF line ends, and with stray bytes read as Windows-1252."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.isascii() else _STRAY.sub(_as_windows_1252, text)
+    try:
+        text.encode()  # Only a stray byte fails this, and it is many times quicker than a search.
+    except UnicodeEncodeError:
+        return _STRAY.sub(_as_windows_1252, text)
+    return text
 
 
 def _as_windows_1252(stray: re.Match[str]) -> str:

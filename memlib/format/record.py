@@ -1,8 +1,7 @@
 """The format of the durable record: `01-long-term.md` and the subject files."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from datetime import datetime
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -192,7 +191,9 @@ class Record:
         outline: list[Piece | RecordEntry] = []
         at = 0
         for entry in self.marked:
-            outline += [*pieces(self.lines, at, entry.start, open_fences=False), entry]
+            if any(self.lines[at : entry.start]):
+                outline += pieces(self.lines, at, entry.start, open_fences=False)
+            outline.append(entry)
             at = entry.body.stop + 1
         return outline + pieces(self.lines, at, open_fences=False)
 
@@ -233,11 +234,15 @@ class Record:
         _ = self.items
         return self._walk.place
 
+    def items_of(self, digests: Set[str]) -> list[RecordItem]:
+        """Return the items of the entries that have these digests, without their sections and superseding notes."""
+        return [item for entry in self.marked if entry.digest in digests for item in self._entry_items(entry, "", ())]
+
     def _entry_items(self, entry: RecordEntry, section: str, notes: Sequence[str]) -> list[RecordItem]:
         found = (piece for piece in pieces(self.lines, entry.body.start, entry.body.stop) if piece.kind != "rule")
         items = [self._item(piece, section, entry, None, notes) for piece in found]
-        noted = Counter(item_key(item.text) for item in items if item.superseded)
-        if max(noted.values(), default=0) < 2:
+        noted = [item_key(item.text) for item in items if item.superseded]
+        if len(noted) == len(set(noted)):
             return items
         # The entry has the same words twice, so the heading has to tell which are meant.
         headings = with_headings([item.text for item in items])

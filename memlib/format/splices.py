@@ -179,7 +179,8 @@ def _inserted_above(record: Record, heading: Piece | None, texts: Sequence[str])
 def _notices_in_place(record: Record, notices: Sequence[Change]) -> Iterator[Splice]:
     """Put each notice above the entry that holds its line, or above the line itself where it is in no entry."""
     holders: dict[tuple[str, str], list[RecordItem]] = defaultdict(list)
-    for item in record.items if notices else ():
+    digests = {notice.note for notice in notices}
+    for item in record.items if "" in digests else record.items_of(digests):
         holders[(item.entry and item.entry.digest) or "", item.text.partition("\n")[0]].append(item)
     above: dict[int, dict[str, None]] = defaultdict(dict)
     for notice in notices:

@@ -175,8 +175,11 @@ def _state_faults(
         state = [*_TIME.sub("", read_text(after[SHORT_TERM_FILE])).split("\n"), *departed]
         yield from (f"lost: {line}" for line in _missing(unplaced, state, _words))
     if stated := [line for line in departed if _STATED.match(line)]:
-        kept = (_TIME.sub("", line) for data in after.values() for line in read_text(data).split("\n"))
-        yield from (f"the user's words left state and stand nowhere: {line}" for line in _missing(stated, kept, _words))
+        # They are nearly always in the smallest files, and the record may hold years.
+        for data in sorted(after.values(), key=len):
+            if stated:
+                stated = _missing(stated, (_TIME.sub("", line) for line in read_text(data).split("\n")), _words)
+        yield from (f"the user's words left state and stand nowhere: {line}" for line in stated)
 
 
 def _unfollowed(changed: Iterable[str], filed: Sequence[str]) -> Iterator[str]:
