@@ -18,8 +18,8 @@ from memlib.format.items import Marker, Origin, join_headings
 from memlib.format.keys import name_key
 from memlib.format.markdown import pieces
 from memlib.format.names import folded, note_digest, stamp_of
-from memlib.format.patterns import pattern
 from memlib.format.references import wording
+from memlib.format.said import said_under
 from memlib.format.times import LONG_AGO, local_day, local_time
 from memlib.view.archive import Archive
 from memlib.view.core import Core
@@ -259,9 +259,6 @@ def _subjects(facts: Iterable[Fact]) -> str:
     return ", ".join(sorted({fact.line.about or "no known subject" for fact in facts}))
 
 
-_SAID = pattern(r"\n\W*said: *[“\"]?(.*?)[”\"]?(?: *\(turn (\d{1,9})\))? *(?:\n|$)")
-
-
 class Sources:
     """Finds the addendum that a line came from. A name alone does not identify one, since names are used again."""
 
@@ -323,8 +320,8 @@ def source_of(addendum: str) -> str | None:
 
 def quote_in(item: str) -> tuple[str | None, int | None]:
     """Return the words and the turn in an item's `said:` line."""
-    said = _SAID.search(item)
-    return (said[1], int(said[2]) if said[2] else None) if said else (None, None)
+    said = said_under(item)
+    return (said.quote, said.turn) if said else (None, None)
 
 
 def _is_in(line: Line, addendum: str) -> bool:

@@ -202,6 +202,8 @@ def review_by_model(
 
 def _safe_choices(view: View, question: Question) -> dict[str, Choice]:
     """Return the choices that cannot hide a line which is the user's own word, or is pinned."""
+    if question.kind == "unchecked":
+        return {}  # A model's reading is what is in doubt.
     same = view.core.routing.same_owner
 
     def at_risk(choice: Choice) -> Iterable[Statement]:

@@ -32,6 +32,7 @@ from memlib.format.keys import name_key, subject_key
 from memlib.format.markdown import one_line, unescape
 from memlib.format.patterns import pattern
 from memlib.format.references import wording
+from memlib.format.said import said_under
 from memlib.format.times import start_of
 from memlib.view.answers import Answers
 from memlib.view.lines import Line
@@ -41,7 +42,6 @@ MAX_KEY_WORDS = 4
 
 _ASIDE = pattern(r" ?(?:\([^()]*\)|\[[^\[\]]*\])")
 _ABOUT_ITS_LINE = pattern(r"\W*(?:said|source|supersedes)\W*:", re.IGNORECASE)
-_DISTILLED = pattern(r"\n\W*said:")
 _QUOTATION_MARKS = tuple("\"'“‘„«「")
 
 
@@ -178,6 +178,15 @@ class Facts:
         """Whether a fact is `from` a day that is still ahead."""
         return fact.starts is not None and fact.starts > self._today
 
+    def unchecked_words(self, fact: Fact) -> str | None:
+        """Return the quotation of a fact that only a model has read, until somebody says that the fact holds."""
+        said = said_under(fact.line.text)
+        return said.quote if said and said.is_unchecked and fact.line.ref not in self.answers.kept else None
+
+    def _is_unchecked(self, fact: Fact) -> bool:
+        """Whether a fact waits to be confirmed. Until then it stands beside its key's values, and follows none."""
+        return self.unchecked_words(fact) is not None
+
     @property
     def current(self) -> list[Fact]:
         """The values to list, oldest first: without those that are shown with another, and the `(no longer)` lines."""
@@ -290,7 +299,7 @@ class Facts:
     def _take_effect(self, values: _Values, new: Fact) -> None:
         is_known = any(_bare(old.value) == _bare(new.value) for old in values.current)
         is_one_of_several = self._in_one_note[_place_in_note(new)] > 1
-        follows = not (new.marker or is_one_of_several or is_known)
+        follows = not (new.marker or is_one_of_several or is_known or self._is_unchecked(new))
         if values.last and (_replaces(new) or follows) and _place_in_note(values.last) != _place_in_note(new):
             self.replaced[new.line] = values.last
         self._end_repeats(values, new)
@@ -314,7 +323,7 @@ class Facts:
     def _displace(self, values: _Values, new: Fact) -> None:
         """Make the current values earlier ones, other than corrections and those that somebody has said still hold."""
         for old in [old for old in values.current if _place_in_note(old) != _place_in_note(new)]:
-            if old.origin != "corrected" and not self._is_kept(old, new):
+            if old.origin != "corrected" and not (self._is_kept(old, new) or self._is_unchecked(old)):
                 values.current.remove(old)
                 values.earlier[_says(old)] = old
                 self.displacements.append(Succession(old, new))
@@ -378,7 +387,8 @@ class Facts:
         else:
             for fact in values.disputed:
                 del self.blocked[fact.line]
-        latest = [fact for fact in values.current if fact.marker != "also"] or values.current
+        latest = [fact for fact in values.current if fact.marker != "also" and not self._is_unchecked(fact)]
+        latest = latest or values.current
         self.earlier |= {old.line: latest[-1] if latest else None for old in values.earlier.values()}
 
     # Whose each value is
@@ -459,7 +469,7 @@ def _may_end(new: Fact, old: Fact) -> bool:
 
 def is_distilled(fact: Fact) -> bool:
     """Whether a model drew a fact from a conversation, so that it has its quotation under it."""
-    return bool(_DISTILLED.search(fact.line.text))
+    return said_under(fact.line.text) is not None
 
 
 def _is_own_marker(fact: Fact) -> bool:

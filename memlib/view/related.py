@@ -21,6 +21,7 @@ from memlib.english.terms import words_of
 from memlib.format.addendum import GENERAL
 from memlib.format.items import split_label, split_tag
 from memlib.format.keys import name_key
+from memlib.format.projects import address_in, are_two_projects, short_name
 from memlib.format.state import CARRY, UNMATCHED_DROP
 from memlib.format.times import LONG_AGO
 from memlib.view.answers import Answers
@@ -197,7 +198,7 @@ class _Matcher:
         """Return how likely a new line is to end an old one, given the words that its note shares with that."""
         ours, theirs = old.subject or GENERAL, new.subject or GENERAL
         is_same = self._same(ours, theirs)
-        if _are_apart(old, new, is_same):
+        if _are_apart(old, new, is_same) or (not is_same and are_two_projects(ours, theirs)):
             return 0
         score = self._overlap(old, new, shared)
         is_linked = is_same or self._are_linked(old, new)
@@ -213,7 +214,7 @@ class _Matcher:
     def _overlap(self, old: Statement, new: Statement, shared: Set[str]) -> float:
         """Add up the shared words. A long line has more of them by chance."""
         said, labels = keywords(new.text), _label(old.text) | _label(new.text)
-        names = keywords(old.subject or "") | keywords(new.subject or "")
+        names = _name(old.subject) | _name(new.subject)
         weights = []
         for word in shared:
             weight = self._weights[word] * (IN_A_LABEL if word in labels else 1)
@@ -224,7 +225,7 @@ class _Matcher:
 
     def _are_linked(self, old: Statement, new: Statement) -> bool:
         """Whether either line names the other's subject. Any subject may speak of the user's own facts."""
-        ours, theirs = keywords(old.subject or ""), keywords(new.subject or "")
+        ours, theirs = _name(old.subject), _name(new.subject)
         is_the_users = old.fact and self._routing.owner(old.subject or GENERAL) == THE_USER
         return bool(is_the_users or ours & theirs or ours & keywords(new.text) or theirs & keywords(old.text))
 
@@ -256,6 +257,12 @@ def _label(text: str) -> frozenset[str]:
     """Return the keywords of a line's key or label, unless that is only a kind of item, like `Open`."""
     label = split_label(split_tag(text.partition("\n")[0])[1])[0]
     return keywords(label) if label and is_specific(label) else frozenset()
+
+
+def _name(subject: str | None) -> frozenset[str]:
+    """Return the keywords by which a line can name a subject. For a project, those are of its short name."""
+    address = address_in(subject)
+    return keywords(short_name(address) if address else subject or "")
 
 
 def _numbers(words: Set[str]) -> frozenset[str]:
@@ -304,12 +311,14 @@ def may_outdate(fact: Fact, later: Statement, routing: Routing) -> bool:
     if fact.marker == "no longer" or later.kind == "report" or not topic.numbers <= said:
         return False
     owner, subject = fact.line.about or GENERAL, later.subject or GENERAL
+    if address_in(subject) and not routing.is_called(subject, owner):
+        return False  # What is said in one project holds only there.
     is_named = bool(topic.main) and topic.main <= said
     is_changed = has_other_amount(later.text, topic.quantities)
     if later.fact:
         has_other_key = name_key(later.fact.key) != name_key(fact.key)
         return has_other_key and is_changed and _is_same_thing(topic, _topic(later.fact.key, later.fact.value))
-    if routing.same_owner(owner, subject) or keywords(owner) & said:
+    if routing.same_owner(owner, subject) or _name(owner) & said:
         if is_changed and said & (topic.key | topic.measured):
             return True
         # What a value measures, as a medicine, is named as well as by a key. The same amount only says it again.

@@ -69,6 +69,8 @@ class Statement(NamedTuple):
     """Whether it stands in state, from where only a drop removes it."""
     disputes: str = ""
     """For a value that the user has stated since a correction, the value of that."""
+    unchecked: str | None = None
+    """For a fact that only a model has read and nobody has confirmed, the words that it was drawn from."""
     imported: ImportMark | None = None
     """What another tool knew of it, if it was imported."""
 
@@ -106,6 +108,7 @@ class Statement(NamedTuple):
         if len(shown) < len(self.earlier):
             values.append(f"and {len(self.earlier) - len(shown)} more")
         remarks = ["an earlier value, not withdrawn"] if self.is_earlier else []
+        remarks += [] if self.unchecked is None else [f"unconfirmed, and maybe not about the user: “{self.unchecked}”"]
         remarks += [f"earlier, not withdrawn: {'; '.join(values)}"] if values else []
         remarks += (f"in conflict: the user later said {each.value}" for each in self.disputed_by)
         remarks += [f"in conflict: the user's earlier correction says {self.disputes}"] if self.disputes else []
@@ -129,8 +132,9 @@ def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
         is_earlier = line in facts.earlier or (bool(left_over) and ref not in facts.answers.kept)
         place = line.about, line.heading, line.time, ref, line.source, line.digest
         pinned = _is_pinned(line, facts)
-        known = fact_of.get(line), line.standing, pinned, is_earlier
-        return Statement("record", text, *place, *known, title=line.title, imported=line.imported)
+        fact = fact_of.get(line)
+        known, unchecked = (fact, line.standing, pinned, is_earlier), facts.unchecked_words(fact) if fact else None
+        return Statement("record", text, *place, *known, title=line.title, unchecked=unchecked, imported=line.imported)
 
     earlier, disputed = defaultdict(list), defaultdict(list)
     for line, successor in facts.earlier.items():

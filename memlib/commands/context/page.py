@@ -14,6 +14,7 @@ from memlib.format.episode import cited_in
 from memlib.format.markdown import is_structure, one_line
 from memlib.format.names import SHORT_TERM
 from memlib.format.references import with_reference
+from memlib.format.said import without_said
 from memlib.format.state import quoted
 from memlib.format.times import local_day
 from memlib.view.statements import SHOWN_EARLIER, Statement, StatementKind
@@ -256,7 +257,7 @@ class ContextPage:
 
     def _word(self, statement: Statement, pick: Pick) -> str:
         """Word a statement as one bullet with its remarks, of which nothing reads as part of the page."""
-        lines = _cut(cited_in(statement.text)[0].strip(), pick.limit).split("\n")
+        lines = _cut(_own_text(statement), pick.limit).split("\n")
         if any(map(is_structure, lines)):
             lines = quoted(lines).split("\n")
         first = lines[0] if lines[0].startswith("- ") else f"- {lines[0].removeprefix('* ')}"
@@ -311,9 +312,14 @@ def _cut(text: str, limit: int | None) -> str:
 
 
 def _whole(pick: Pick) -> str:
-    """Return the text of a pick's line, without the names of the episodes that it cites."""
+    """Return the text of a pick's line."""
     holder, place = pick.holder, pick.place
-    return holder.lines[place] if isinstance(holder, Listing) else cited_in(holder.statements[place].text)[0].strip()
+    return holder.lines[place] if isinstance(holder, Listing) else _own_text(holder.statements[place])
+
+
+def _own_text(statement: Statement) -> str:
+    """Return a statement's text without the episodes that it cites, or a quotation that its remarks give."""
+    return cited_in(statement.text if statement.unchecked is None else without_said(statement.text))[0].strip()
 
 
 def _characters(pick: Pick) -> int:

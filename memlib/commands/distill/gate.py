@@ -17,6 +17,8 @@ from memlib.commands.distill.conversation import PROMPT_MARK, as_object, own_wor
 from memlib.commands.distill.windows import Window
 from memlib.english.evidence import (
     DENIED,
+    MAX_QUOTE,
+    Evidence,
     doubt,
     evidence,
     is_errand,
@@ -25,6 +27,7 @@ from memlib.english.evidence import (
     is_withdrawn,
     passage,
 )
+from memlib.english.language import is_english
 from memlib.english.secrets import HIDDEN, secret_in, without_secrets
 from memlib.english.statements import is_momentary_value, names_a_secret, names_an_event, quotable
 from memlib.english.words import SENTENCE, named_values
@@ -32,6 +35,7 @@ from memlib.format.items import Marker, claims_in, marker_of, split_label, split
 from memlib.format.keys import name_key
 from memlib.format.markdown import one_line
 from memlib.format.patterns import pattern
+from memlib.format.said import Said
 from memlib.templates import EXAMPLE, EXAMPLE_WORDS, RULES
 from memlib.view.facts import Fact, agree, fact_in
 from memlib.view.lines import Line
@@ -157,6 +161,8 @@ class Verdict:
     marker: Marker | None = None
     is_quote_only: bool = False
     """Whether the user's words are filed without the key, because they may end a value but do not plainly say so."""
+    is_unchecked: bool = False
+    """Whether its sentence is in a language in which the gate cannot tell who is meant. It is then asked about."""
 
     @property
     def statement(self) -> str:
@@ -168,7 +174,7 @@ class Verdict:
     @property
     def item(self) -> str:
         """The item that is filed for it, without its bullet."""
-        source = "" if self.is_quote_only else f"\nsaid: “{self.quote}” (turn {self.turn})"
+        source = "" if self.is_quote_only else f"\n{Said(self.quote, self.turn, self.is_unchecked).line}"
         return f"[stated] {self.statement}{source}"
 
     def fact(self) -> Fact | None:
@@ -208,7 +214,9 @@ def judge_against(view: View, verdict: Verdict) -> Verdict:
     new = verdict.fact()
     assert new
     rivals = view.facts.rivals(new)
-    if verdict.marker != "no longer" and any(agree(rival, new) and rival.origin != "inferred" for rival in rivals):
+    same = [rival for rival in rivals if agree(rival, new) and rival.origin != "inferred"]
+    confirms = not verdict.is_unchecked and all(view.facts.unchecked_words(rival) for rival in same)
+    if verdict.marker != "no longer" and same and not confirms:
         return replace(verdict, reason=_BELIEVED)
     if any(rival.origin == "corrected" for rival in rivals):
         return replace(verdict, reason="the user has corrected this key, and only `memlib correct` changes it")
@@ -244,7 +252,7 @@ def is_asserted(key: str, value: str, turn: str) -> bool:
     """Return whether the user states a fact anywhere in a turn. For one that another tool kept without a quote."""
     words = quotable(own_words(turn))
     found = evidence(key, value, words, (0, len(words)))
-    return found is not None and not doubt(key, value, found, words)
+    return found is not None and _is_checked(found, value) and not doubt(key, value, found, words)
 
 
 def _verdict(
@@ -252,7 +260,9 @@ def _verdict(
 ) -> Verdict:
     """Judge one candidate, and take the secrets out of what is kept of it."""
     key, value = _snake_case(without_secrets(candidate.key, secrets)), _printable(candidate.value)
-    quote, reason = _examine(candidate, key, value, window)
+    found, reason = _examine(candidate, key, value, window)
+    is_unchecked = found is not None and not _is_checked(found, value)
+    quote = _printable(_quotation(found, candidate, is_unchecked=is_unchecked)) if found else ""
     value = HIDDEN if _is_secret(candidate, window) else without_secrets(value, secrets)
     if not reason and HIDDEN in value:
         reason = "it holds a password or key"
@@ -266,34 +276,49 @@ def _verdict(
         subject=project if candidate.about == "project" and project else USER,
         reason=reason,
         marker=None if candidate.marker == "none" else candidate.marker,
+        is_unchecked=is_unchecked,
     )
 
 
-def _examine(candidate: ProposedFact, key: str, value: str, window: Window) -> tuple[str, str | None]:
-    """Check a candidate against its turn. Return the quote as the user wrote it, or else the reason for refusing."""
+def _is_checked(found: Evidence, value: str) -> bool:
+    """Whether the gate's checks, which know English, could tell whom the words are about and whether they deny it."""
+    is_fragment = found.clause.isascii() and len(found.clause.split()) < 4
+    return is_english(found.sentence, value) and (is_fragment or is_english(found.clause, value))
+
+
+def _quotation(found: Evidence, candidate: ProposedFact, *, is_unchecked: bool) -> str:
+    """Return the words to file with a fact: the whole sentence where somebody has still to judge them.
+
+    A part of it may leave out whom it is about, or seem to end what the sentence only limits.
+    """
+    is_judged_later = candidate.marker in _ENDING or (is_unchecked and len(found.sentence) <= MAX_QUOTE)
+    return found.sentence if is_judged_later else found.quote
+
+
+def _examine(candidate: ProposedFact, key: str, value: str, window: Window) -> tuple[Evidence | None, str | None]:
+    """Check a candidate against its turn. Return the user's words that bear it out, or else the reason for refusing."""
     if reason := _fault_of(candidate, key, value, window):
-        return "", reason
+        return None, reason
     part = window.part(candidate.turn)
     if part is None:
-        return "", "it cites no turn of the window that was read"
+        return None, "it cites no turn of the window that was read"
     if part.speaker != "user":
-        return "", "it cites the assistant, not the user"
+        return None, "it cites the assistant, not the user"
     words = quotable(part.words)
     if (span := passage(candidate.quote, words)) is None:
-        return "", "the quote is not among the user's own words in that turn"
+        return None, "the quote is not among the user's own words in that turn"
     if (found := evidence(key, value, words, span)) is None:
-        return "", "the quote does not bear the value out"
+        return None, "the quote does not bear the value out"
     if any(passage(split_tag(line)[1], found.sentence) for line in EXAMPLE.split("\n")):
-        return "", "it is memlib's own example"
+        return None, "it is memlib's own example"
     if is_small_talk(found.sentence) or (is_errand(found.quote) and "," not in found.quote):
-        return "", "it was small talk or an errand"
+        return None, "it was small talk or an errand"
     if is_momentary(found):
-        return "", "it was said of one moment"
+        return None, "it was said of one moment"
     reason = doubt(key, value, found, words)
     if reason and (reason, candidate.marker) != (DENIED, "no longer"):
-        return "", reason
-    # What may end a value is judged by its whole sentence, since a part may seem to end what it only limits.
-    return _printable(found.sentence if candidate.marker in _ENDING else found.quote), None
+        return None, reason
+    return found, None
 
 
 def _fault_of(candidate: ProposedFact, key: str, value: str, window: Window) -> str | None:

@@ -47,7 +47,7 @@ def test_the_users_allergy_stands_beside_the_sons_and_the_model_sees_whose_each_
         ("I live in York now", "now", [("York", "Leeds")]),
         ("I now live in York as well as Leeds", "now", [("York", "Leeds")]),
         ("I live in York now, and not in Leeds on weekdays", "now", [("York", "Leeds")]),
-        ("Ich wohne jetzt in York", "now", [("York", "Leeds")]),
+        ("Ich wohne jetzt in York", "now", [("Leeds",), ("York",)]),
         ("I live in York too", "also", [("Leeds",), ("York",)]),
         ("I live in York", "nonsense", [("York", "Leeds")]),
     ],
