@@ -20,6 +20,10 @@ DRAFT_LIFETIME = 24 * 3600
 """Seconds after which a draft is abandoned even if its writer cannot be seen to be dead."""
 
 _NOT_DOWNLOADED = "its sync client has not downloaded it. Make it available offline, then try again."
+_CONFINED = (
+    "A sandbox or a read-only mount keeps this command from writing there, whatever the permissions. An assistant can "
+    "call its memory_file tool instead, or ask to run the command outside the sandbox."
+)
 _NO_RIGHT = (errors.Denied, "Check its permissions, and those of its folder.")
 _FULL = (errors.NoSpace, "The disk is full: free some space, then try again.")
 _MEANINGS: dict[int | None, tuple[type[errors.StoreError], str]] = {
@@ -29,7 +33,7 @@ _MEANINGS: dict[int | None, tuple[type[errors.StoreError], str]] = {
     errno.ENOTEMPTY: (errors.NameTaken, "Choose another name."),
     errno.EACCES: _NO_RIGHT,
     errno.EPERM: _NO_RIGHT,
-    errno.EROFS: (errors.Denied, "Mount the disk for writing."),
+    errno.EROFS: (errors.Denied, _CONFINED),
     errno.ENOSPC: _FULL,
     errno.EDQUOT: _FULL,
     errno.EFBIG: (errors.NoSpace, "Raise the limit on the size of files."),
@@ -107,10 +111,9 @@ def is_writable(path: str, status: os.stat_result) -> bool:
 def require_writable(*paths: str) -> None:
     """Raise `Denied` if any of the paths is read-only."""
     for path in paths:
-        if not is_writable(path, os.stat(path)):
-            raise errors.Denied(
-                f"{legible(path)} is read-only, so it was left as it is. Give yourself write permission."
-            )
+        if not is_writable(path, status := os.stat(path)):
+            remedy = _CONFINED if platforms.is_confined(path, status) else "Give yourself write permission."
+            raise errors.Denied(f"{legible(path)} is read-only, so it was left as it is. {remedy}")
 
 
 def not_downloaded(path: str) -> errors.Unreadable:

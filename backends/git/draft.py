@@ -10,13 +10,13 @@ import posixpath
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from memlib.backends.disk import require_writable
 from memlib.backends.errors import BadName, Changed, Denied, NameTaken, NotFound, StoreError
 from memlib.backends.git.command import store_errors
 from memlib.backends.git.repository import FILE, LINK, Blob, Edits, Repository, ancestors
 from memlib.backends.git.update import FileUpdate
 from memlib.backends.git.worktree import KEEP_FILE, PathState, filters, ignoring_rules, leaves, link_text, survey
 from memlib.backends.store import outcome
-from memlib.local.platforms import is_read_only
 
 
 class CommitDraft:
@@ -56,7 +56,7 @@ class CommitDraft:
                 f"{path} has uncommitted edits in {self._repository.top}. Nothing was written. "
                 "Commit them, or discard them with `git restore`, then try again."
             )
-        _require_writable(self._repository.top / path)
+        require_writable(str(self._repository.top / path))
         if (blob := self._blob(seen.current.mode, data)) != seen.committed:
             self._record({path: blob}, f"update {path}")
 
@@ -170,7 +170,7 @@ class CommitDraft:
             if path in self._refusals:
                 raise Denied(f"Nothing was written to {path}: {self._refusals[path]}.")
             folder = next(folder for folder in (self._repository.top / path).parents if folder.is_dir())
-            _require_writable(folder)
+            require_writable(str(folder))
 
     def _blob(self, mode: str, data: bytes) -> Blob:
         id = self._repository.blob_id(data)
@@ -180,11 +180,6 @@ class CommitDraft:
     def _record(self, edits: Edits, description: str) -> None:
         self.edits |= edits
         self._descriptions.append(description)
-
-
-def _require_writable(place: Path) -> None:
-    if is_read_only(place.stat()) or not os.access(place, os.W_OK):
-        raise Denied(f"{place} is read-only, so nothing was written. Check its permissions.")
 
 
 def plan_removal(path: str, draft: CommitDraft) -> None:

@@ -15,7 +15,7 @@ import click
 
 from memlib.cli.options import library_option
 from memlib.cli.output import ExitCode, set_up_streams, warn
-from memlib.errors import MemlibError, TryLater
+from memlib.errors import BadInput, MemlibError, TryLater
 
 GROUPS = {
     "Set up": ["demo", "probe", "init", "login", "logout", "install", "uninstall", "schedule", "config", "completion"],
@@ -96,13 +96,23 @@ def main() -> None:
     except MemlibError as error:
         from memlib.messages import error_lines
 
-        warn("\n".join(error_lines(error)))
+        warn("\n".join(error_lines(error)), *([] if isinstance(error, BadInput) else _sandbox_note()))
         sys.exit(ExitCode.TRY_LATER if isinstance(error, TryLater) else ExitCode.FAILED)
     except OSError as error:
-        warn(f"{error.filename or 'The command failed'}: {error.strerror or error}.")
+        warn(f"{error.filename or 'The command failed'}: {error.strerror or error}.", *_sandbox_note())
         sys.exit(ExitCode.FAILED)
     finally:
         gc.freeze()  # Otherwise Python walks every object once more on its way out.
+
+
+def _sandbox_note() -> list[str]:
+    """Say so if the command runs in Codex's sandbox, where a healthy library seems read-only or offline."""
+    if not any(map(os.environ.get, ("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"))):
+        return []
+    return [
+        "This ran in Codex's sandbox, which may bar the network and all writing outside the workspace. The memory_ "
+        "tools run outside it."
+    ]
 
 
 def _is_hook(arguments: list[str]) -> bool:

@@ -190,6 +190,14 @@ def is_read_only(status: os.stat_result) -> bool:
     return not status.st_mode & 0o222 and not (sys.platform == "win32" and stat.S_ISDIR(status.st_mode))
 
 
+def is_confined(path: str, status: os.stat_result) -> bool:
+    """Of a path that cannot be written, return whether a sandbox or its mount is the cause, and not its permissions."""
+    if sys.platform == "win32":
+        return False
+    is_permitted = status.st_uid == os.geteuid() and status.st_mode & stat.S_IWUSR
+    return bool(is_permitted or os.statvfs(path).f_flag & os.ST_RDONLY)
+
+
 def is_placeholder(status: os.stat_result) -> bool:
     """Return whether a sync client keeps the file's bytes in the cloud until someone reads it."""
     if sys.platform == "darwin":
