@@ -182,9 +182,19 @@ class Library:
         return log_out(store)
 
     def install(
-        self, client: str, *, pin: bool = False, dry_run: bool = False, prove: bool = True, output: Location = None
+        self,
+        client: str,
+        *,
+        pin: bool = False,
+        dry_run: bool = False,
+        prove: bool = True,
+        output: Location = None,
+        agree: bool | Callable[[Sequence[str]], bool] = False,
     ) -> Setup:
-        """Set a client, or `connector`, up. With `pin` it always uses this library; else its directory picks one."""
+        """Set a client, or `connector`, up. With `pin` it always uses this library; else its directory picks one.
+
+        If `agree` is, or says of the tools' names, true, the client may read and file without asking each time.
+        """
         from memlib.commands.install import assistant, connector
 
         root = self._root()
@@ -192,7 +202,7 @@ class Library:
             start_briefing = partial(self._write_briefing, root, create=True)
             return connector.install(root, self.name, start_briefing, dry_run=dry_run, output=output)
         pinned = (self._name or self.location) if pin or not self._config.implied() else None
-        return assistant.install(client, pinned, dry_run=dry_run, prove=prove, output=output)
+        return assistant.install(client, pinned, dry_run=dry_run, prove=prove, output=output, agree=as_question(agree))
 
     @classmethod
     def uninstall(cls, client: str, location: Location = None, *, dry_run: bool = False) -> Setup:

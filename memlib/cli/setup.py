@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from memlib import messages
 from memlib.cli.facts import flush_disclosure
 from memlib.cli.options import chosen_library, command, library, read_input, yes_unneeded
 from memlib.cli.output import ExitCode, emit, say, table, warn
-from memlib.cli.terminal import ask
+from memlib.cli.terminal import ask, confirmed
 from memlib.cli.write import exit_if_held
 from memlib.errors import BadInput, MemlibError
 from memlib.format.times import write_time
@@ -191,19 +191,25 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change,
 @_client
 @_dry_run
 @click.option("--output", metavar="FILE", help="Where to write the skill ZIP of claude-desktop or connector.")
-@yes_unneeded
-def install_command(client: str, dry_run: bool, output: str | None) -> None:
+@click.option("--yes", is_flag=True, help="Let the client read and file without asking each time.")
+def install_command(client: str, dry_run: bool, output: str | None, yes: bool) -> None:
     """Set an assistant up to use the library.
 
     CLIENT is claude-code, claude-desktop, codex, gemini or cursor. It gets the MCP server, a skill, and hooks where it
     has them; the rest of its settings stay as they are. With --library it always uses that library. Without, its
-    working directory picks one.
+    working directory picks one. If you agree, Claude Code and Gemini may read the memory and file notes without asking
+    each time. Forgetting is never allowed that way.
 
     For a phone or web assistant, CLIENT is connector: this prints the instruction to paste, writes the same as a skill
     ZIP, and starts briefing.md.
     """
+
+    def agree(tools: Sequence[str]) -> bool:
+        question = f"Let {client} read your memory and file notes without asking each time ({', '.join(tools)})?"
+        return yes if dry_run else confirmed(question, yes)
+
     pin = bool(chosen_library() or os.environ.get("MEMLIB_LIBRARY"))
-    setup = library().install(client, pin=pin, dry_run=dry_run, output=output)
+    setup = library().install(client, pin=pin, dry_run=dry_run, output=output, agree=agree)
     _emit_setup(setup, unchanged=f"memlib is already installed for {client}. Nothing was changed.")
 
 
@@ -223,13 +229,13 @@ def uninstall_command(client: str, dry_run: bool) -> None:
 
 
 def _emit_setup(setup: Setup, unchanged: str) -> None:
+    warn(*setup.notices)
     lines = _setup_lines(setup, unchanged)
     if setup.instruction:
         # Standard output is the instruction alone, so that it can be piped to the clipboard.
         emit(setup, setup.instruction, asides=lines)
     else:
         emit(setup, lines)
-    warn(*setup.notices)
 
 
 def _setup_lines(setup: Setup, unchanged: str) -> Iterator[str]:

@@ -6,11 +6,12 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Timer
 from typing import IO, Any
 
-from memlib.commands.install import entries
+from memlib.commands.install import entries, permissions
 from memlib.commands.install.clients import NAME, Client, clients
 from memlib.commands.install.files import (
     ChangedMeanwhile,
@@ -33,20 +34,36 @@ from memlib.templates import render
 Planner = Callable[[PendingFiles], Sequence[str]]
 """A function that prepares the changes, and returns notices."""
 
+_ASKS_EACH_TIME = (
+    "The client will ask before each call, and with -p it can call no memory tool. To allow reading and filing, but "
+    "never forgetting, run this again with --yes."
+)
 
-def install(name: str, library: str | None, *, dry_run: bool, prove: bool, output: Output) -> Setup:
+
+def install(
+    name: str,
+    library: str | None,
+    *,
+    dry_run: bool,
+    prove: bool,
+    output: Output,
+    agree: Callable[[Sequence[str]], bool],
+) -> Setup:
     """Set a client up with memlib's server, hooks and skill. `library` ties them to that library.
 
-    Nothing is changed until every file is understood and the commands have worked.
+    Nothing is changed until every file is understood and the commands have worked. If `agree` says yes to some
+    tools, the client calls those without asking. It is not asked where they are allowed already.
     """
     client, memlib = _client(name), memlib_command(library)
     if output and client.skills:
         raise BadInput(f"{name} takes its skill as a folder, so there is no ZIP for --output. Nothing was changed.")
     archive = zip_path(name, output)
 
-    def plan(pending: PendingFiles) -> list[str]:
+    def plan(pending: PendingFiles, *, allow: bool) -> list[str]:
         entries.add_server(pending, client, memlib)
         entries.add_hooks(pending, name, client, memlib)
+        if allow:
+            permissions.allow(pending, client)
         if not client.skills:
             put_zip(pending, archive, NAME, render("skill-tools.md"))
             return []
@@ -55,16 +72,18 @@ def install(name: str, library: str | None, *, dry_run: bool, prove: bool, outpu
             return [f"{path} is your own skill, so it stays, and memlib's was not installed."]
         return []
 
-    changes, notices = _carry_out(plan, dry_run=True)
+    without, with_leave = (_carry_out(partial(plan, allow=allow), dry_run=True) for allow in (False, True))
+    proofs = _prove(name, client, memlib) if prove and not dry_run else []
+    is_declined = without != with_leave and not agree(permissions.TOOLS)
+    changes, notices = _carry_out(partial(plan, allow=not is_declined), dry_run=dry_run)
+    if is_declined:
+        notices = [*notices, _ASKS_EACH_TIME]
     if dry_run:
         return Setup(name, True, changes, notices=notices)
-    proofs = _prove(name, client, memlib) if prove else []
-    changes, notices = _carry_out(plan, dry_run=False)
-    steps = [client.step]
+    steps = ["Run `memlib schedule` once, if you have not, so that notes are absorbed every day.", client.step]
     if not client.skills:
         steps.append(f"Upload {archive} as a skill in its settings.")
-    steps.append("Run `memlib schedule` once, if you have not, so that notes are absorbed every day.")
-    return Setup(name, False, changes, proofs, steps if changes else (), notices)
+    return Setup(name, False, changes, proofs, steps, notices)
 
 
 def uninstall(name: str, *, dry_run: bool) -> Setup:
@@ -72,6 +91,7 @@ def uninstall(name: str, *, dry_run: bool) -> Setup:
     client = _client(name)
 
     def plan(pending: PendingFiles) -> list[str]:
+        permissions.withdraw(pending, client)
         entries.remove_hooks(pending, client)
         entries.remove_server(pending, client)
         if client.skills and (sharers := _sharers(name, client)):

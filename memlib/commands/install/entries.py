@@ -3,6 +3,7 @@
 An entry is known for memlib's by the command that it runs, wherever Python is.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -13,9 +14,11 @@ from memlib.commands.install.settings import JsonSettings, Keys, toml_server, wi
 from memlib.errors import MemlibError
 from memlib.local import platforms
 
+SERVER = ("mcpServers", NAME)
+"""The keys of the server entry in JSON settings."""
+
 _MODULE = ["-P", "-m", "memlib"]
 _HOOK = re.compile(rf" {' '.join(_MODULE)} (.* )?hook \w+ --client [\w-]+$", re.DOTALL)
-_SERVER = ("mcpServers", NAME)
 _BESIDE_THEIRS = "added beside other hooks"
 _SECONDS = {"start": 30, "prompt": 10, "stop": 10, "end": 3}
 """Each hook's timeout. Codex allows the last no more than three."""
@@ -42,25 +45,37 @@ def installed_arguments(pending: PendingFiles, client: Client) -> list[str] | No
 def add_server(pending: PendingFiles, client: Client, memlib: Sequence[str]) -> None:
     """Add the server entry, or update its command. Refuses an entry of that name that `install` did not write."""
     command = server_command(memlib)
-    fields = {"command": command[0], "args": command[1:]}
+    fields: dict[str, object] = {"command": command[0], "args": command[1:]}
     with pending.editing(client.servers) as file:
-        is_new = _server(file, client) is None
+        old = _server(file, client)
+        is_new = old is None
         if not is_new and not installed_arguments(pending, client):
             raise MemlibError(
                 f"{file.path} has a server named {NAME} that `memlib install` did not write, so nothing was changed. "
                 "Rename or remove that entry, then run this again."
             )
+        if client.forwarded:
+            fields["env_vars"] = _with_names((old or {}).get("env_vars", []), client.forwarded)
         entry = {**fields, **client.server_fields} if is_new else fields
         part = f"server {NAME}: {platforms.shell_line(command, powershell=client.powershell)}"
         if _is_toml(client):
             file.write(with_toml_server(file.text, entry), part)
             return
-        settings = _json(file, client)
+        settings = json_settings(file, client)
         if is_new:
-            settings.set(_SERVER, entry)
+            settings.set(SERVER, entry)
         for key, value in fields.items():
-            settings.set((*_SERVER, key), value)
+            settings.set((*SERVER, key), value)
+        for variable in filter(os.environ.get, client.copied):
+            settings.set((*SERVER, "env", variable), os.environ[variable])
         file.write(settings.text, part)
+
+
+def _with_names(listed: object, names: Sequence[str]) -> list[object]:
+    """Return the entry's list of variables, with those of these names that it lacks."""
+    if not isinstance(listed, list):
+        raise ValueError("env_vars is not a list")
+    return [*listed, *(name for name in names if name not in listed)]
 
 
 def remove_server(pending: PendingFiles, client: Client) -> None:
@@ -71,8 +86,8 @@ def remove_server(pending: PendingFiles, client: Client) -> None:
         if _is_toml(client):
             file.write(without_toml_server(file.text), f"server {NAME}")
             return
-        settings = _json(file, client)
-        settings.remove(_SERVER)
+        settings = json_settings(file, client)
+        settings.remove(SERVER)
         file.write(settings.text, f"server {NAME}")
 
 
@@ -84,7 +99,7 @@ def add_hooks(pending: PendingFiles, name: str, client: Client, memlib: Sequence
     if not client.hooks:
         return
     with pending.editing(client.hooks) as file:
-        settings = _json(file, client)
+        settings = json_settings(file, client)
         if client.flat_hooks and settings.get(("version",)) is None:
             settings.set(("version",), 1)
             file.origins["version"] = _BESIDE_THEIRS if _has_hooks(settings) else None
@@ -107,7 +122,7 @@ def remove_hooks(pending: PendingFiles, client: Client) -> None:
     if not client.hooks:
         return
     with pending.editing(client.hooks) as file:
-        settings = _json(file, client)
+        settings = json_settings(file, client)
         for theirs in reversed(list(client.events.values())):
             for keys in reversed(_hooks(settings, client, theirs)):
                 alone_in_group = not client.flat_hooks and len(settings.get(keys[:-1])) == 1
@@ -136,12 +151,13 @@ def _hooks(settings: JsonSettings, client: Client, event: str) -> list[Keys]:
 
 
 def _server(file: PendingFile, client: Client) -> Any:
-    return toml_server(file.text) if _is_toml(client) else _json(file, client).get(_SERVER)
+    return toml_server(file.text) if _is_toml(client) else json_settings(file, client).get(SERVER)
 
 
 def _is_toml(client: Client) -> bool:
     return client.servers.suffix == ".toml"
 
 
-def _json(file: PendingFile, client: Client) -> JsonSettings:
+def json_settings(file: PendingFile, client: Client) -> JsonSettings:
+    """Return a file's JSON, to edit as this client reads it."""
     return JsonSettings(file.text, file.origins, comments=client.comments)

@@ -27,7 +27,8 @@ Output = str | os.PathLike[str] | None
 _FORMAT = 1
 _MADE = "made"
 """The ledger's key for a file or folder that did not exist before `install`."""
-_MARK = "<!-- Written by memlib install. Delete this line to keep your own edits. -->"
+MARK = "Written by memlib install. Delete this line to keep your own edits."
+"""Stands in a comment in each file that is memlib's as a whole."""
 
 
 class SetupChange(NamedTuple):
@@ -208,7 +209,7 @@ def _write_or_delete(file: PendingFile) -> None:
 
 def skill_text(name: str, body: str) -> str:
     """Return a skill's `SKILL.md`, with the mark by which memlib knows its own."""
-    return render("skill.md", name=name, mark=_MARK, body=body.strip())
+    return render("skill.md", name=name, mark=f"<!-- {MARK} -->", body=body.strip())
 
 
 def skill_path(skills: Path) -> Path:
@@ -226,10 +227,15 @@ def zip_path(client: str, output: Output = None) -> Path:
 
 def put_skill(pending: PendingFiles, path: Path, text: str | None) -> bool:
     """Write the skill, or with None remove it. Returns False if the user's own is there, which stays."""
+    return put_own(pending, path, text, f"skill {NAME}")
+
+
+def put_own(pending: PendingFiles, path: Path, text: str | None, part: str) -> bool:
+    """Write a file that has the `MARK`, or with None remove it. Returns False if one without it is there."""
     with pending.editing(path) as file:
         if _is_users_own(file):
             return False
-        file.put(None if text is None else text.encode(), f"skill {NAME}")
+        file.put(None if text is None else text.encode(), part)
         return True
 
 
@@ -250,4 +256,4 @@ def put_zip(pending: PendingFiles, path: Path, name: str, body: str) -> None:
 
 
 def _is_users_own(file: PendingFile) -> bool:
-    return bool(file.before) and _MARK.encode() not in (file.before or b"")
+    return bool(file.before) and MARK.encode() not in (file.before or b"")

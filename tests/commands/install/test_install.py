@@ -14,7 +14,8 @@ import pytest
 import yaml
 
 from memlib import BadInput, Config, Library, MemlibError, TryLater
-from memlib.commands.install import assistant
+from memlib.assistants.mcp.tools import TOOLS
+from memlib.commands.install import assistant, permissions
 from memlib.commands.install.clients import clients
 from memlib.local import activity, platforms
 from tests.support import run, text
@@ -328,3 +329,72 @@ def test_windows_command_lines_are_quoted_for_the_clients_shell(monkeypatch):
     assert platforms.shell_line(command, powershell=True) == r"& 'C:\Program Files\python.exe' -P 'D:\it''s $x'"
     assert platforms.shell_line([r"C:\python.exe", "-P"], powershell=True) == r"C:\python.exe -P"
     assert shlex.split(platforms.shell_line(command, powershell=False)) == command
+
+
+def allowed(home):
+    return json.loads(text(home / ".claude/settings.json")).get("permissions", {}).get("allow")
+
+
+def test_the_tools_to_allow_are_those_that_read_and_the_one_that_files():
+    assert set(permissions.TOOLS) == {tool.tool for tool in TOOLS if not tool.writes} | {"memory_file"}
+
+
+def test_claude_code_files_unasked_only_with_a_yes_and_the_users_own_rules_stay(library, home):
+    put(home / ".claude/settings.json", '{"permissions": {"allow": ["Read", "mcp__memlib__memory_search"]}}')
+    before, theirs, questions = everything(home), allowed(home), []
+    declined = library.install("claude-code", prove=False, agree=questions.append)
+    assert "--yes" in declined.notices[0] and "trust the folder" in declined.steps[-1]
+    assert allowed(home) == theirs and "alwaysLoad" not in server("claude-code")
+    library.install("claude-code", prove=False, agree=True)
+    assert sorted(allowed(home)) == sorted(["Read", *(f"mcp__memlib__{tool}" for tool in permissions.TOOLS)])
+    assert server("claude-code")["alwaysLoad"] is True
+    again = library.install("claude-code", prove=False, agree=questions.append)
+    assert (again.changes, again.notices, questions) == ([], [], [permissions.TOOLS])
+    Library.uninstall("claude-code")
+    assert everything(home) == before
+
+
+@pytest.mark.parametrize("has_ledger", [True, False])
+@pytest.mark.parametrize("name", ["claude-code", "gemini"])
+def test_uninstalling_takes_the_permission_back(library, home, name, has_ledger):
+    library.install(name, prove=False, agree=True)
+    if name == "gemini":
+        [rule] = tomllib.loads(text(home / ".gemini/policies/memlib.toml"))["rule"]
+        assert (rule["mcpName"], rule["toolName"], rule["decision"]) == ("memlib", [*permissions.TOOLS], "allow")
+    if not has_ledger:
+        (home / "memlib/installed.json").unlink()
+    Library.uninstall(name)
+    assert not any(b"memlib" in data for data in everything(home).values() if data)
+    assert not has_ledger or everything(home) == {}
+
+
+def test_a_policy_of_the_users_own_stays(library, home):
+    put(home / ".gemini/policies/memlib.toml", "# mine")
+    before = everything(home)
+    library.install("gemini", prove=False, agree=True)
+    Library.uninstall("gemini")
+    assert everything(home) == before
+
+
+@pytest.mark.parametrize("own", ["", 'env_vars = ["MINE"]\n'])
+def test_an_entry_of_an_earlier_release_is_given_the_variables_that_codex_withholds(library, home, own):
+    entry = 'command = "/old/python"\nargs = ["-P", "-m", "memlib", "mcp"]\nstartup_timeout_sec = 30\n'
+    put(home / ".codex/config.toml", f'model = "m"\n\n[mcp_servers.memlib]\n{entry}{own}')
+    library.install("codex", prove=False)
+    assert {"XDG_CONFIG_HOME", "XDG_DATA_HOME", *(["MINE"] if own else [])} <= set(server("codex")["env_vars"])
+    assert library.install("codex", prove=False).changes == []
+    Library.uninstall("codex")
+    assert text(home / ".codex/config.toml") == 'model = "m"\n'
+
+
+def test_claude_desktop_is_told_the_folders_that_only_a_shell_knows(library, home, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
+    library.install("claude-desktop", prove=False)
+    assert server("claude-desktop")["env"]["XDG_DATA_HOME"] == str(home / "data")
+
+
+@posix
+def test_a_sandbox_is_named_as_the_cause_and_not_the_permissions(library, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode, **_: mode != os.W_OK)
+    with pytest.raises(MemlibError, match=r"A sandbox or a read-only mount.*memory_file"):
+        library.file("garden", long="no pesticides")
