@@ -6,13 +6,14 @@ a duplicate loses nothing.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from datetime import date, datetime, timedelta
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from memlib.backends.errors import NotFound
 from memlib.clock import Clock
 from memlib.commands.browse import FileText, ListedFile
 from memlib.commands.file import Receipt, RelatedLine
@@ -129,7 +130,7 @@ def _clear_markers(folder: Path, before: datetime) -> None:
 
 def _earlier_receipt(library: FilingLibrary, body: str, subject: str | None, marker: _Marker) -> Receipt | None:
     """Return a receipt for the note that was sent then, if it is there and no later note overrides it."""
-    recent = list(_filed_since(library, marker.sent))
+    recent = _filed_since(library, marker.sent)
     subjects = [block.subject for block in read_addendum(compose(body, marker.sent, subject=subject)).blocks]
     copies = (note for note in recent if note.text.endswith(body))
     ours = next((note for note in copies if [block.subject for block in note.addendum.blocks] == subjects), None)
@@ -149,24 +150,30 @@ def _earlier_receipt(library: FilingLibrary, body: str, subject: str | None, mar
     return Receipt(*place, status.pending, [REPEAT], marker.effects, marker.related)
 
 
-def _filed_since(library: FilingLibrary, time: datetime) -> Iterator[_RecentNote]:
-    """Yield every writer's notes from this time on, waiting or archived.
+def _filed_since(library: FilingLibrary, time: datetime) -> list[_RecentNote]:
+    """Return every writer's notes from this time on, waiting or archived.
 
     A note that gives only its minute counts if that is the same minute.
     """
     minute = time.replace(second=0, microsecond=0)
+    texts: dict[ListedFile, str] = {}
+    # A pass may archive a note between the listing and the reading, and a new note may take its name. The second
+    # listing then has it in the archive, where it stays.
+    for _ in range(2):
+        for file in _listing(library):
+            stamp = stamp_of(file.name.rpartition("/")[2])
+            if stamp and stamp.time and stamp.time >= minute and file not in texts:
+                with suppress(NotFound):
+                    texts[file] = library.read(file.name).text
+    notes = (_RecentNote(file, text, read_addendum(text)) for file, text in texts.items())
+    return [note for note in notes if (note.addendum.time or time) >= time]
+
+
+def _listing(library: FilingLibrary) -> Sequence[ListedFile]:
     try:
-        files = library.list(archived=True)
+        return library.list(archived=True)
     except TryLater:  # Offline, the archive may never have been listed.
-        files = library.list()
-    for file in files:
-        stamp = stamp_of(file.name.rpartition("/")[2])
-        if stamp and stamp.time and stamp.time >= minute:
-            # By name, which still finds it if a pass has archived it since the listing.
-            text = library.read(file.name).text
-            addendum = read_addendum(text)
-            if (addendum.time or time) >= time:
-                yield _RecentNote(file, text, addendum)
+        return library.list()
 
 
 def _overrides(library: FilingLibrary, later: Addendum, earlier: Addendum) -> bool:

@@ -311,6 +311,22 @@ def test_a_repeated_call_gets_the_same_effects_and_related_lines(memory, library
     assert (again.file, again.effects, again.related) == (first.file, first.effects, first.related)
 
 
+@pytest.mark.parametrize("name_is_taken", [False, True])
+def test_a_repeat_is_known_although_a_pass_archives_the_note_while_it_is_looked_for(
+    memory, library, watched, name_is_taken
+):
+    body = compose_body("boat", None, "test", long=["The mast is spruce"])
+    first = file_once(library, body, "test")
+
+    def meanwhile():
+        library.absorb()
+        if name_is_taken:
+            (memory / first.file).write_bytes(note("garden", long=["Beds are dug"]))
+
+    assert file_once(watched(once("before", "read", first.file, meanwhile)), body, "test").notices == [REPEAT]
+    assert len(library.log()) == 1
+
+
 def test_a_line_that_was_ended_meanwhile_is_no_repeat(library):
     body = compose_body("boat", None, "test", long=["The mast is spruce"])
     file_once(library, body, "test")
