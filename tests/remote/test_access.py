@@ -2,7 +2,7 @@
 
 import pytest
 
-from memlib import Library
+from memlib import Config, Library
 from memlib.assistants.mcp import server
 from memlib.assistants.mcp.tools import TOOLS, Tool
 from tests.remote.serving import served
@@ -15,7 +15,8 @@ NOTE = {"subject": "garden", "long": ["[stated] no pesticides"]}
 def work(memory, tmp_path):
     """Another library on the same machine."""
     other = Library.open(Library.init(tmp_path / "work", name="work").location)
-    other.file("merger", long="[stated] codename: Heron")
+    other.file("merger", long="[stated] codename: Heron (always)")
+    Config().set("libraries.test.includes", "work")
     return other
 
 
@@ -82,6 +83,7 @@ def test_other_libraries_are_out_of_reach_unless_the_owner_allows_them(memory, w
     with served(memory, other_libraries=allowed) as site:
         client = site.signed_in()
         assert ("library" in client.tools()["memory_file"]) == ("other libraries" in client.page().text) == allowed
+        assert ("Heron" in client.text("memory_context")) == allowed
         assert client.text("memory_file", library="work", **NOTE).startswith("Saved") == allowed
         assert ("work" in client.text("memory_file", library="nowhere", **NOTE)) == allowed
     assert bool(work.search("pesticides")) == allowed

@@ -6,6 +6,7 @@ Reading and writing tokens are served by two MCP servers, and the one for readin
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 from mcp import types
 from mcp.server.auth.middleware.auth_context import get_access_token
@@ -20,7 +21,9 @@ from memlib.assistants.mcp.remote.provider import Access
 from memlib.assistants.mcp.remote.settings import READ, WRITE, Settings
 from memlib.assistants.mcp.server import Handlers, Request
 from memlib.assistants.mcp.tools import Caller, Tool
+from memlib.commands.context.text import Context
 from memlib.errors import BadInput
+from memlib.library import Library
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
 READING_TOOLS = {"memory_context", "memory_search", "memory_read", "memory_plan", "memory_history"}
@@ -31,11 +34,22 @@ IN_OTHER_LIBRARIES = {"library", "all"}
 """The arguments that reach beyond the served library."""
 
 
+class RemoteLibrary(Library):
+    """A library whose context has no project at hand: the server's working directory is nothing to a remote client."""
+
+    shared = False
+    """Whether the context has the lines of a personal library that this one includes."""
+
+    def context(self, budget: int | None = None, **options: Any) -> Context:
+        return super().context(budget, **options | {"directory": False, "shared": self.shared})
+
+
 class RemoteHandlers(Handlers):
     """The usual handlers, without what the owner has not allowed, and with the grant's client as the writer."""
 
     def __init__(self, settings: Settings, *, read_only: bool) -> None:
         super().__init__(settings.library, read_only)
+        self._settings = settings
         self._withheld = ON_THIS_MACHINE | (set() if settings.other_libraries else IN_OTHER_LIBRARIES)
         if read_only:
             self._tools = {name: tool for name, tool in self._tools.items() if name in READING_TOOLS}
@@ -56,7 +70,9 @@ class RemoteHandlers(Handlers):
     def _caller(self, request: Request, tool: Tool) -> Caller:
         if given := sorted(name for name in self._withheld if getattr(tool, name, None)):
             raise BadInput(f"Nothing was done. This server does not take {' or '.join(given)}. Call again without it.")
-        return Caller(_token().grant.client, self._open(tool.wanted_library()))
+        library = RemoteLibrary.open(tool.wanted_library() or self._settings.library, check=False)
+        library.shared = self._settings.other_libraries
+        return Caller(_token().grant.client, library)
 
 
 class Endpoint:
