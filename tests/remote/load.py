@@ -95,8 +95,9 @@ def run(memory, log, clients, notes, kills):
     library = Library.open(memory)
     library.absorb()
     record, output = text(memory / "01-long-term.md"), text(log)
-    assert {line: record.count(f"{line}\n") for line in lines if record.count(f"{line}\n") != 1} == {}
-    assert [each for each in [*load.secrets, "mattock"] if each in output] == []
+    not_once = {line: count for line in lines if (count := record.count(f"{line}\n")) != 1}
+    assert not not_once, not_once
+    assert not any(each in output for each in [*load.secrets, "mattock"]), output
     return {
         "notes": len(load.filed),
         "kills": kills,
