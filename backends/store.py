@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     size: int | None
     modified: datetime
     created: datetime | None = None
+    """When it came to this store, or a later time, by the store's own clock."""
     version: str | None = None
     """A tag that changes whenever the content does. `read`, `create` and `replace` set it; a listing may not."""
     checksum: str | None = None
@@ -102,6 +103,8 @@ class Store(ABC):
     """Set while reads are served from a local copy."""
     local_folder: str | None = None
     """The root's absolute path, if the user keeps the files on this machine. None for a cloud, or memlib's clone."""
+    synced: bool = False
+    """Whether a sync client carries the files to other machines, where a name that is free here may be taken."""
     cloned_from: tuple[str, str] | None = None
     """Where memlib works in a clone of its own: the repository's URL or path, and the root's path within it."""
 

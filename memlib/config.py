@@ -59,6 +59,9 @@ SETTINGS = {
     "hooks.stop_after": Setting(10, "After this many responses with nothing filed, the assistant is asked to file."),
     "libraries.NAME.location": Setting("", "Where the library of this name is."),
     "libraries.NAME.search_all": Setting(True, "Whether `search --all` includes this library."),
+    "libraries.NAME.synced": Setting(
+        False, "Whether a sync client keeps its folder, though memlib finds no sign of one."
+    ),
     "libraries.NAME.flush": Setting(False, "Whether the hooks send transcripts to the model, to be distilled."),
     "libraries.NAME.directories": Setting(
         [], "The working directories in which this library is used, with those below and their worktrees and clones."

@@ -14,6 +14,7 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from memlib.backends import disk
@@ -67,6 +68,12 @@ class FolderStore(Store):
         self.local_folder = location
         self._home = home
         self._tree = FolderTree(location)
+
+    @cached_property
+    def synced(self) -> bool:  # type: ignore[override]
+        from memlib.local.sync_clients import is_synced
+
+        return is_synced(self.location)
 
     def within(self, folder: Entry) -> Store:
         """Open the store at that folder.
@@ -255,10 +262,17 @@ def _version(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def _arrived(status: os.stat_result) -> datetime:
+    """Return a time by which a file was here. A sync client can set the time of its content, but not this one."""
+    return datetime.fromtimestamp(max(status.st_ctime, 0), UTC)
+
+
 def _holding(id: str, status: os.stat_result, data: bytes) -> Entry:
     """Return the entry of a file that is known to hold these bytes."""
     parent, _, name = id.rpartition("/")
-    return Entry(id, legible(name), parent or ".", "file", len(data), modified(status), version=_version(data))
+    return Entry(
+        id, legible(name), parent or ".", "file", len(data), modified(status), _arrived(status), _version(data)
+    )
 
 
 class FolderTree:
@@ -346,6 +360,7 @@ class FolderTree:
             kind="folder" if is_folder else "file",
             size=status.st_size if is_file else None,
             modified=modified(status),
+            created=_arrived(status) if is_file else None,
             writable=(is_folder or (is_file and in_writable_folder)) and disk.is_writable(path, status),
         )
 

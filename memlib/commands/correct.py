@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import product
 
 from memlib.backends.errors import Unreachable
@@ -18,7 +18,6 @@ from memlib.format.markdown import bullet, one_line
 from memlib.format.names import LONG_TERM_FILE
 from memlib.format.record import quotation
 from memlib.format.references import with_reference
-from memlib.format.times import write_time
 from memlib.view.facts import MAX_KEY_WORDS, Fact, Facts, agree, fact_in, key_of
 from memlib.view.lines import Line, standing_section
 from memlib.view.slots import is_one_of_many
@@ -69,7 +68,6 @@ class CorrectionNote:
     """What the fact stands under, which the correction must stand under too."""
     drops: dict[str, list[str]] = field(default_factory=dict)
     """By subject, the drop lines for state items that still give an old value."""
-    said: datetime | None = None
     replaced: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
@@ -109,8 +107,7 @@ def correct(
             advice = "Nothing was filed, since the fact's subject is unknown. Give --subject to queue it."
             raise TryLater(f"{error} {advice}") from error
         note = blind_draft(key, value, subject, now)
-    said = write_time(note.said) if note.said else None
-    return note.filed(file(note.body(writer or ""), writer=writer, said=said))
+    return note.filed(file(note.body(writer or ""), writer=writer))
 
 
 def blind_draft(key: str, value: str, subject: str, now: datetime, heading: str = "") -> CorrectionNote:
@@ -150,10 +147,6 @@ def draft(view: View, key: str, value: str, subject: str | None) -> CorrectionNo
     heading = meant.heading if meant else ""
     note = blind_draft(f"{name} ({marker})" if marker else name, value, subject, view.now, heading)
     rivals = facts.rivals(note.fact)
-    # Another writer's clock may be ahead, and the correction has to be the later line.
-    latest = max((rival.line.time for rival in rivals), default=view.now)
-    if latest > view.now:
-        note.said = latest + timedelta(seconds=1)
     note.notices += view.omissions
     if marker in ("also", "no longer"):
         values = [rival.value for rival in rivals] if marker == "no longer" else []

@@ -1,9 +1,10 @@
 """`file`: storing an addendum as a new file under a free name, and reporting it stored only once that is proved."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 from memlib.backends.errors import NameTaken, NotFound, OutcomeUnknown, StoreError
@@ -18,11 +19,16 @@ from memlib.format.encoding import read_text
 from memlib.format.items import is_stated
 from memlib.format.keys import subject_key
 from memlib.format.markdown import excerpt
-from memlib.format.names import ARCHIVE, addendum_name, folded, note_digest, spare_name, stamp_of
+from memlib.format.names import ARCHIVE, INDEX, addendum_name, folded, note_digest, spare_name, stamp_of
+from memlib.view.archive import Archive
+from memlib.view.order import found_ahead
 from memlib.view.root import ALARM, Root
 from memlib.view.subjects import known_subjects
 
 MAX_TRIES = 1000
+NAMES_AT_ONCE = 3
+RECENT = timedelta(minutes=30)
+"""For how long after a pass a new name is looked for in the archive too, which on a cloud is one more request."""
 
 
 class RelatedLine(NamedTuple):
@@ -68,7 +74,9 @@ def store_note(
 ) -> tuple[Receipt, Content]:
     """Do what `file_note` does, and also return the file, from which a receipt's effects can be worked out."""
     now = clock.now()
-    text = compose(body, now, **front_matter)
+    # What was said at another time has not seen what the library holds now.
+    after = () if front_matter.get("said") else found_ahead(root, now, body)
+    text = compose(body, now, after=after, **front_matter)
     data = encode(text)
     notices = list(_hints(read_addendum(text), root)) if hints else []
     if kind := secret_in(body):
@@ -98,21 +106,36 @@ class _NewAddendum:
 
     def __init__(self, root: Root, clock: Clock, data: bytes) -> None:
         self._root, self._store, self._data = root, root.store, data
-        self._verified = Verified(root.store, clock)
+        self._clock, self._verified = clock, Verified(root.store, clock)
         self.name = ""
 
     def store(self, now: datetime) -> Entry:
-        """Create the file under the first free name from this minute on, and return it once it is proved."""
-        taken = {folded(entry.name) for entry in self._root.entries}
-        names = (addendum_name(now + timedelta(minutes=minutes)) for minutes in count())
-        for _ in range(MAX_TRIES):
-            self.name = next(name for name in names if folded(name) not in taken)
+        """Create the file under a free name, and return it once it is proved."""
+        names = self._unique_names(now) if self._store.synced else self._free_minutes(now)
+        for self.name in islice(names, MAX_TRIES):
             try:
                 created = send(self._store.create, self._store.root, self.name, self._data)
             except NameTaken:
                 continue
             return self._prove(created)
         raise MemlibError("Other writers keep taking the next free name, so nothing was filed. Try again.")
+
+    def _unique_names(self, now: datetime) -> Iterator[str]:
+        """Yield names that no other machine will choose. Of three files with one name, a sync client may lose one."""
+        while True:
+            yield addendum_name(now, self._clock.token())
+
+    def _free_minutes(self, now: datetime) -> Iterator[str]:
+        """Yield the names from this minute on that no file has, be it waiting or just archived."""
+        taken = {folded(entry.name) for entry in self._root.entries}
+        has_just_passed = any(each.name == INDEX and each.modified > now - RECENT for each in self._root.files)
+        archive = Archive(self._store, self._root.folder(ARCHIVE) if has_just_passed else None)
+        for start in count(step=NAMES_AT_ONCE):
+            names = [addendum_name(now + timedelta(minutes=start + minutes)) for minutes in range(NAMES_AT_ONCE)]
+            names = [name for name in names if folded(name) not in taken]
+            with suppress(StoreError):
+                taken.update(map(folded, archive.find(names)))
+            yield from (name for name in names if folded(name) not in taken)
 
     def _prove(self, created: Entry | None) -> Entry:
         """Wait until the note shows. It is never sent again, since it may have landed."""

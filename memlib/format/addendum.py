@@ -12,7 +12,7 @@ from memlib.format.keys import name_key
 from memlib.format.markdown import Piece, bare_name, closes, fence_of, one_line, pieces, plain, unescape, without_marks
 from memlib.format.names import Stamp, note_digest, stamp_of
 from memlib.format.patterns import pattern
-from memlib.format.times import read_time
+from memlib.format.times import LONG_AGO, read_time
 
 Disposition = Literal["long", "short", "index", "drop", "carry"]
 """Where a block's text is to go, as its heading says: `## -> long | garden`."""
@@ -165,6 +165,8 @@ class Addendum:
     skipped: dict[int, str]
     """The reason why each line that is in no block was left out, by line number."""
     notices: tuple[str, ...]
+    after: tuple[str, ...] = ()
+    """What its writer found in the library, and so came first whatever the clocks say: notes, passes and a time."""
 
     def text_of(self, numbers: Sequence[int]) -> list[str]:
         return [self.lines[number] for number in numbers]
@@ -211,6 +213,7 @@ def read_addendum(text: str) -> Addendum:
         blocks=tuple(blocks),
         skipped=skipped,
         notices=tuple(notices),
+        after=tuple(front_matter.get("after", "").split()),
     )
 
 
@@ -382,8 +385,12 @@ def _skip_fields(lines: Sequence[str], part: Piece, fields: dict[str, str], skip
 MAX_NOTE_BYTES = 1024 * 1024
 _POINTERS = (".gdoc", ".gsheet", ".gslides", ".paper", ".url", ".webloc", ".desktop")
 
-_CLOCK_SLACK = timedelta(minutes=30)
-"""How far a note's time may be ahead of its arrival. A writer that finds a name taken uses the next free minute."""
+TICK = timedelta(seconds=2)
+"""How coarse a store's times may be."""
+CLOCK_SLACK = timedelta(minutes=30)
+"""Two times that are further apart than this come from clocks that disagree."""
+MOST_SKEW = timedelta(days=1)
+"""How far a time may be ahead and still be a slip of the zone. A file's date that is further off proves nothing."""
 
 
 class Note(NamedTuple):
@@ -394,17 +401,65 @@ class Note(NamedTuple):
     stamp: Stamp
     digest: str
     time: datetime
+    """When it was said, as far as that can be right: no later than it arrived."""
     guessed: bool
     """Whether `time` is the store's, because the writer's date cannot be right."""
     addendum: Addendum
+    written: datetime
+    """When it was said by its writer's clock, which this machine's may be behind."""
+    read_at: datetime
+    archive_name: str = ""
+    """The name that a pass is about to give it in the archive."""
 
     @property
     def text(self) -> str:
         return "\n".join(self.addendum.lines)
 
+    @property
+    def source(self) -> str:
+        """The name by which the record refers to it."""
+        return self.archive_name or self.name
 
-def read_note(name: str, id: str, data: bytes, modified: datetime, now: datetime, *, exported: bool = False) -> Note:
-    """Parse a file whose name is an addendum's. Raises `NotText` with the cause where it must be left waiting."""
+    @property
+    def is_ahead(self) -> bool:
+        """Whether its writer's clock has dated it in the future."""
+        return self.written > self.read_at
+
+    def follows(self, time: datetime) -> bool:
+        """Whether it came after stored text of this time: by the clock, by its `after` field, or as that is to come."""
+        if time <= max(self.time, self.written) or self.time <= self.read_at < time - CLOCK_SLACK:
+            return True
+        return any(time <= _latest_time(each) for each in self.addendum.after)
+
+
+def _latest_time(found: str) -> datetime:
+    """Return the latest time that an item of an `after` field stands for."""
+    stamp = stamp_of(found)
+    if stamp and stamp.time:
+        return stamp.time.replace(second=59, microsecond=999_999)
+    return read_time(found) or LONG_AGO
+
+
+def no_later_than(time: datetime, stored: datetime, slack: timedelta = TICK) -> datetime:
+    """Return the time that a text gives itself, or the store's time for its file if the text's is ahead of that."""
+    return stored if slack < time - stored <= MOST_SKEW else time
+
+
+def read_note(
+    name: str,
+    id: str,
+    data: bytes,
+    modified: datetime,
+    now: datetime,
+    *,
+    exported: bool = False,
+    arrived: datetime | None = None,
+) -> Note:
+    """Parse a file whose name is an addendum's. Raises `NotText` with the cause where it must be left waiting.
+
+    A time that is ahead must not outrank what arrives later, so it gives way to the file's. A sync client passes on
+    `modified` from the writer's clock, which then gives way to when the file `arrived`.
+    """
     stamp = stamp_of(name) or Stamp(name, None)
     if name.lower().endswith(_POINTERS) and not exported:
         raise NotText("is only a pointer to a cloud document: download that as Markdown and put it here instead")
@@ -412,15 +467,15 @@ def read_note(name: str, id: str, data: bytes, modified: datetime, now: datetime
     if not text.strip():
         raise NotText("is empty")
     addendum = read_addendum(text)
-    time = addendum.time or stamp.time
-    if time is None or time > now + timedelta(days=1):
-        return Note(name, id, stamp, note_digest(stamp, text), min(modified, now), True, addendum)
-    if _CLOCK_SLACK < time - modified <= timedelta(days=1):
-        # Its writer's clock was ahead, or local time was written as UTC. It must not outrank what arrives after it.
-        time = modified
-    return Note(name, id, stamp, note_digest(stamp, text), time, False, addendum)
+    claimed = addendum.time or stamp.time
+    guessed = claimed is None or claimed > now + MOST_SKEW
+    written = modified if claimed is None or guessed else no_later_than(claimed, modified)
+    time = written
+    if guessed or abs(written - modified) < CLOCK_SLACK:
+        time = min(arrived if arrived and written - arrived > CLOCK_SLACK else written, now)
+    return Note(name, id, stamp, note_digest(stamp, text), time, guessed, addendum, written, now)
 
 
-def in_order(note: Note) -> tuple[datetime, str, int, str]:
+def in_order(note: Note) -> tuple[datetime, datetime, str, int, str]:
     """Return the key that sorts notes oldest first. Of two notes of one minute, the one with a suffix came second."""
-    return note.time, note.stamp.key, len(note.name), note.name + note.digest
+    return note.time, note.written, note.stamp.key, len(note.name), note.name + note.digest

@@ -67,10 +67,12 @@ def compose(
     title: str | None = None,
     source: str | None = None,
     said: str | None = None,
+    *,
+    after: Sequence[str] = (),
 ) -> str:
     """Put memlib's front matter above a body. The subject and title stand in where the body names none.
 
-    Distilled and imported text has a `source`, and in `said` that source's time.
+    Distilled and imported text has a `source`, and in `said` that source's time. `after` is `Addendum.after`.
     """
     fields = {
         "memlib": str(FORMAT),
@@ -80,6 +82,7 @@ def compose(
         "title": title,
         "source": source and one_line(source),
         "said": said,
+        "after": " ".join(after),
     }
     return write_front_matter(fields) + body
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from memlib.format.patterns import pattern
@@ -51,6 +52,7 @@ class Stamp(NamedTuple):
         return "".join(filter(str.isdigit, self.stem))
 
 
+@lru_cache(maxsize=1024)
 def stamp_of(name: str) -> Stamp | None:
     """Read the stamp in an addendum's name. Return None where the name is not an addendum's."""
     found = _ADDENDUM.match(name) or _ADDENDUM.match(_COPY_OF.sub("", name))
@@ -64,8 +66,9 @@ def stamp_of(name: str) -> Stamp | None:
         return Stamp(found[0], None)
 
 
-def addendum_name(time: datetime) -> str:
-    return f"mem-{time.astimezone(UTC):%Y-%m-%dT%H%M}Z.md"
+def addendum_name(time: datetime, suffix: str = "") -> str:
+    """Return the name of an addendum of this minute. A suffix sets it apart from those that other machines file."""
+    return f"mem-{time.astimezone(UTC):%Y-%m-%dT%H%M}Z{suffix and '-'}{suffix}.md"
 
 
 def digest(text: str) -> str:

@@ -1,6 +1,6 @@
 """The reading and writing of times in a library's files, which are always in UTC."""
 
-from datetime import UTC, date, datetime, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
 from memlib.format.patterns import pattern
@@ -25,6 +25,11 @@ def write_day(time: datetime) -> str:
 def earliest_today(now: datetime) -> date:
     """Return the earlier of the local and the UTC date, so that nothing expires before its day is over in both."""
     return min(now.date(), now.astimezone(UTC).date())
+
+
+def is_unconfirmed(time: datetime, now: datetime, days: int) -> bool:
+    """Whether an item of this time has gone so many days unconfirmed. Nobody can have confirmed it in the future."""
+    return time <= now - timedelta(days=min(days, 100_000)) or time > now + timedelta(days=min(days, 1))
 
 
 def read_time(text: str) -> datetime | None:

@@ -2,14 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
+from memlib.format.addendum import CLOCK_SLACK
 from memlib.format.manifest import NewerFormat
 from memlib.format.mark import pass_number
 from memlib.format.markdown import unescape
+from memlib.format.names import manifest_name
 from memlib.format.patterns import pattern
 from memlib.format.times import read_time, write_time
 
@@ -60,6 +62,20 @@ class Tombstone(NamedTuple):
     def covers(self, said: datetime | None) -> bool:
         """Whether text that was said at this time is older than the tombstone. Text of unknown age counts as old."""
         return said is None or said < self.time
+
+    def for_text_of(self, said: datetime, now: datetime, after: Collection[str] = ()) -> "Tombstone | None":
+        """Return the tombstone as it applies to a text of this time, or None where the text is newer.
+
+        `after` has the passes that the text's writer had found in the library. A tombstone that is dated in the future
+        cannot tell what is older, so it keeps out the values that it has sealed, and no others of its key.
+        """
+        if not self.covers(said) or manifest_name(self.pass_id) in after:
+            return None
+        return self.values_only() if self.time > now + CLOCK_SLACK else self
+
+    def values_only(self) -> "Tombstone":
+        """Return the tombstone without its key, so that it finds only the values that were forgotten."""
+        return self._replace(key="", cue="")
 
     def follows(self, pass_id: str | None) -> bool:
         """Whether the tombstone was made after this pass."""

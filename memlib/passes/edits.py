@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
 from typing import NamedTuple
 
 from memlib.errors import AuditFailed, MemlibError
@@ -116,7 +115,7 @@ class _EntryVersion(NamedTuple):
         shared = min(len(own), len(theirs))
         # A name is used again after a pass, so the time has to agree too, unless it may be the store's.
         earliest = min(self.entry.time, other.entry.time)
-        is_guessed = len(own) != len(theirs) and (not stamp.time or stamp.time - earliest > timedelta(days=1))
+        is_guessed = len(own) != len(theirs) and (not stamp.time or earliest < stamp.time)
         return shared if own[:shared] == theirs[:shared] and (self.entry.time == other.entry.time or is_guessed) else 0
 
 

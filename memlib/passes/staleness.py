@@ -74,7 +74,7 @@ def lineage(manifests: Iterable[Manifest], number: int, mark: Mark) -> set[str]:
 
 def stale(what: str, since: datetime, now: datetime) -> MemlibError:
     """Return the error for a file that has been behind `since` then: `TryLater`, until patience runs out."""
-    if now - since < PATIENCE:
+    if abs(now - since) < PATIENCE:
         return TryLater(f"{what}. The store is probably still catching up, so nothing was written. Try again later.")
     return MemlibError(
         f"{what}, and that was over twelve hours ago, so an older copy has taken its place. Nothing was written. "

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memlib.backends.errors import NotFound, StoreError
 from memlib.backends.store import Content, Entry, Store, read_all
-from memlib.format.addendum import MAX_NOTE_BYTES, Block, Note, in_order, read_note
+from memlib.format.addendum import MAX_NOTE_BYTES, Block, Note, read_note
 from memlib.format.encoding import NotText
 from memlib.format.manifest import Notice
 from memlib.format.markdown import pieces
 from memlib.format.names import digest
+from memlib.view.order import in_sequence
 
 if TYPE_CHECKING:
     from memlib.format.tombstone import Tombstone
@@ -51,11 +52,17 @@ def parse_notes(files: Iterable[NoteFile], now: datetime, tombstones: Sequence["
 
             content = screened_note(content, tombstones, now)
         try:
-            exported = entry.kind == "document"
-            notes.append(read_note(entry.name, entry.id, content.data, entry.modified, now, exported=exported))
+            notes.append(note_in(Content(entry, content.data), now))
         except NotText as cause:
             held.append(Notice(entry.name, f"it {cause}"))
-    return Notes(sorted(notes, key=in_order), held)
+    return Notes(in_sequence(notes), held)
+
+
+def note_in(content: Content, now: datetime) -> Note:
+    """Parse one addendum as it is stored. Raises `NotText`."""
+    entry, data = content
+    exported = entry.kind == "document"
+    return read_note(entry.name, entry.id, data, entry.modified, now, exported=exported, arrived=entry.created)
 
 
 def version_of(content: Content) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -15,7 +15,7 @@ from memlib.format.markdown import one_line
 from memlib.format.record import headline
 from memlib.format.references import reference
 from memlib.format.state import CARRY, UNMATCHED_DROP
-from memlib.format.times import LONG_AGO, local_day, zone_of
+from memlib.format.times import LONG_AGO, is_unconfirmed, local_day, zone_of
 from memlib.view.facts import agree
 from memlib.view.related import meant_items, outdated
 from memlib.view.routing import THE_USER
@@ -262,7 +262,6 @@ def _about_drops(view: View) -> Iterator[Question]:
 
 def _about_dates(view: View, days: int) -> Iterator[Question]:
     """Ask about the items whose days have passed, or that nobody has confirmed for so many days."""
-    cut_off = view.now - timedelta(days=min(days, 100_000))
     items = (each for each in view.statements if each.kind == "item" and not (each.is_earlier or each.earlier))
     for item in sorted(items, key=lambda each: each.time):
         timing = item.timing(view.now)
@@ -270,7 +269,7 @@ def _about_dates(view: View, days: int) -> Iterator[Question]:
             continue
         if timing and not _is_kept_after(item, timing.day, view):
             yield Question("overdue" if timing.kind == "overdue" else "passed", [item], view.now)
-        elif item.time <= cut_off and not item.pinned:
+        elif is_unconfirmed(item.time, view.now, days) and not item.pinned:
             yield Question("unconfirmed", [item], view.now)
 
 

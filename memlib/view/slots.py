@@ -69,9 +69,12 @@ class Slot:
     def is_older_than(self, note: Note) -> bool:
         """Whether a note is late enough to remove the item.
 
-        A store's time says when a note arrived, not when it was written, so a guessed date gets a day's doubt.
+        A store's time says when a note arrived, not when it was written, so a guessed date gets a day's doubt,
+        unless memlib filed the note.
         """
-        return self.time <= note.time - timedelta(days=note.guessed)
+        if note.guessed and not note.addendum.time and note.time - timedelta(days=1) < self.time <= note.read_at:
+            return False
+        return note.follows(self.time)
 
     def detach(self, value: EarlierValue) -> None:
         """Take one of the item's earlier values from under it."""

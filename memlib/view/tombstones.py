@@ -14,7 +14,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from memlib.backends.store import Content, Entry, Store, read_all
-from memlib.format.addendum import clean_subject, read_note
+from memlib.format.addendum import Note, clean_subject, no_later_than
 from memlib.format.answers import answer_in
 from memlib.format.document import LINE
 from memlib.format.encoding import NotText, decode, read_text, readable
@@ -36,6 +36,7 @@ from memlib.format.references import REFERENCE
 from memlib.format.state import UNMATCHED_DROP, carried_from, split_time
 from memlib.format.tombstone import OPENING as TOMBSTONE
 from memlib.format.tombstone import Tombstone, read_tombstones
+from memlib.view.notes import note_in
 from memlib.view.occurrences import GAP, occurrences, spelling
 
 MAX_TOMBSTONES_BYTES = 50 * 1024 * 1024
@@ -86,12 +87,16 @@ class Redacted(NamedTuple):
 
 
 def tombstones_in(store: Store, entries: Sequence[Entry]) -> list[Tombstone]:
-    """Read the tombstones in these files: oldest first, and each once, however many copies a sync client has made."""
-    found: set[Tombstone] = set()
-    for _, content in read_all(store, entries, MAX_TOMBSTONES_BYTES, partial=True):
+    """Read the tombstones in these files: oldest first, and each once, however many copies a sync client has made.
+
+    One whose clock was ahead counts from the time of its file.
+    """
+    found: dict[Tombstone, datetime] = {}
+    for entry, content in read_all(store, entries, MAX_TOMBSTONES_BYTES, partial=True):
         with suppress(NotText):
-            found.update(read_tombstones(read_text(content.data)) if isinstance(content, Content) else ())
-    return sorted(found)
+            for each in read_tombstones(read_text(content.data)) if isinstance(content, Content) else ():
+                found[each] = min(found.get(each, each.time), no_later_than(each.time, entry.modified))
+    return sorted(each._replace(time=time) for each, time in found.items())
 
 
 def redact_note(text: str, tombstone: Tombstone) -> Redacted:
@@ -101,16 +106,15 @@ def redact_note(text: str, tombstone: Tombstone) -> Redacted:
     return redacted._replace(text=f"# Addendum — {GAP}\n") if is_emptied else redacted
 
 
-def time_of_note(content: Content, now: datetime) -> datetime:
-    """Return when a note was written. Raises `NotText`.
+def due_for_note(note: Note, modified: datetime, tombstones: Sequence[Tombstone]) -> list[Tombstone]:
+    """Return the tombstones that apply to a note, as they do.
 
-    Where it gives only its minute, the store's time places it within that.
+    Where it gives only its minute, the time at which its file was `modified` places it within that.
     """
-    entry = content.entry
-    note = read_note(entry.name, entry.id, content.data, entry.modified, now, exported=entry.kind == "document")
-    if note.guessed or note.addendum.time:
-        return note.time
-    return min(max(note.time, entry.modified), note.time + timedelta(minutes=1))
+    said = note.time if note.guessed and not note.addendum.time else note.written
+    if not (note.guessed or note.addendum.time):
+        said = min(max(said, modified), said + timedelta(minutes=1))
+    return [due for each in tombstones if (due := each.for_text_of(said, note.read_at, note.addendum.after))]
 
 
 def time_of_episode(content: Content) -> datetime:
@@ -121,21 +125,22 @@ def time_of_episode(content: Content) -> datetime:
 def screened_note(content: Content, tombstones: Sequence[Tombstone], now: datetime) -> Content:
     """Return a note as a pass will leave it: without what was forgotten after it was said."""
     with suppress(NotText):
-        return _screened(content, tombstones, time_of_note(content, now))
+        return _screened(content, due_for_note(note_in(content, now), content.entry.modified, tombstones))
     return content
 
 
 def screened_episode(content: Content, tombstones: Sequence[Tombstone]) -> Content:
     """Return an episode without what was forgotten after its time."""
     with suppress(NotText):
-        return _screened(content, tombstones, time_of_episode(content))
+        said = time_of_episode(content)
+        return _screened(content, [each for each in tombstones if each.covers(said)])
     return content
 
 
-def _screened(content: Content, tombstones: Sequence[Tombstone], said: datetime) -> Content:
+def _screened(content: Content, tombstones: Sequence[Tombstone]) -> Content:
     text, encoding = decode(content.data)
     for tombstone in tombstones:
-        text = redact_note(text, tombstone).text if tombstone.covers(said) else text
+        text = redact_note(text, tombstone).text
     return content._replace(data=encoding.encode(text))
 
 

@@ -14,6 +14,7 @@ from memlib.format.state import State
 from memlib.format.times import earliest_today, zone_of
 from memlib.view.claims import Claims
 from memlib.view.core import Core
+from memlib.view.entry_times import with_entry_times
 from memlib.view.facts import Facts
 from memlib.view.lines import Line, combined, waiting_lines
 from memlib.view.notes import NoteFile, Notes, parse_notes, read_note_files, version_of
@@ -141,7 +142,8 @@ class View:
     @cached_property
     def lines(self) -> Sequence[Line]:
         """The record's lines, then those that the notes add to it. Superseded ones are among them."""
-        return combined(self._record_lines(), waiting_lines(self.notes, self.core.routing))
+        lines = combined(self._record_lines(), waiting_lines(self.notes, self.core.routing))
+        return with_entry_times(lines, self.notes)
 
     @cached_property
     def claims(self) -> Claims:

@@ -51,14 +51,14 @@ def test_a_write_that_does_not_show_is_never_reported_as_stored(watched):
 
 
 def test_a_note_that_is_archived_and_its_name_reused_before_the_read_back_is_still_found(memory, watched):
-    watched().file("a", long="first")
-    watched().absorb()
+    name = "mem-2026-11-03T0914Z.md"
 
     def overtake():
+        (memory / "absorbed" / name).write_bytes(note("a", long=["first"]))
         watched().absorb()
-        watched().file("a", long="third")
+        (memory / name).write_bytes(note("a", long=["third"]))
 
-    assert watched(once("after", "create", "mem-", overtake)).file("a", long="second").file == "mem-2026-11-03T0914Z.md"
+    assert watched(once("after", "create", "mem-", overtake)).file("a", long="second").file == name
     watched().absorb()
     assert text(memory / "01-long-term.md").count("- second") == 1
 

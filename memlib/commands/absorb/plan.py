@@ -1,19 +1,19 @@
 """Planning a pass. This is pure: a draft and a time go in, and a manifest comes out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 
 from memlib.commands.absorb.corrections import correction_changes, fact_notices, superseding
 from memlib.commands.absorb.draft import Draft, promotions
-from memlib.commands.absorb.snapshot import IN_THE_RECORD, Snapshot, line_digests, unfinished
+from memlib.commands.absorb.snapshot import IN_THE_RECORD, Snapshot, archive_names, line_digests, unfinished
 from memlib.format.addendum import Note, clean_subject
 from memlib.format.answers import answer_in
 from memlib.format.index import ALIASES, Alias, alias_line, pointer_row
 from memlib.format.manifest import ABSORBED_BEFORE, AbsorbedNote, Change, Fate, Manifest, Notice, Span
 from memlib.format.markdown import pieces
-from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest, folded, last_resort, spare_name, stamp_key
+from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest, spare_name, stamp_key
 from memlib.format.record import write_entry
 from memlib.format.state import write_group, write_item
 from memlib.format.times import write_time
@@ -41,8 +41,9 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
         facts = Facts([*view.lines, *promoted.lines], core.routing, view.claims.superseded, now.date())
     else:
         facts = view.facts
+    times = {(line.digest, line.subject): line.time for line in view.lines if line.waiting}
     changes = [
-        *(change for note in notes for change in lift(note, core)),
+        *(change for note in notes for change in lift(note, core, times)),
         *correction_changes(facts, view.claims),
         *(change for old, new in draft.superseded if view.facts.holds(old) for change in superseding(old, new)),
         *_state_changes(state, core.lines(SHORT_TERM_FILE)),
@@ -50,7 +51,7 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
         *alias_changes(view),
     ]
     notices = [*notices_about(notes, snapshot), *state.notices, *fact_notices(facts, view.claims)]
-    archive_names = _archive_names(snapshot, pass_id)
+    names = archive_names(snapshot, pass_id)
     still_held = {stamp_key(held.file) for held in snapshot.held}
     # The pass that takes a returning note has to know which of its lines were taken before.
     returning = {move.name for move in snapshot.strays}
@@ -62,7 +63,7 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
             AbsorbedNote(
                 note.name, note.id, note.digest, name, _spans(note, core), " ".join(line_digests(whole).values())
             )
-            for note, whole, name in zip(notes, snapshot.notes, archive_names, strict=True)
+            for note, whole, name in zip(notes, snapshot.notes, names, strict=True)
         ),
         changes=tuple(changes),
         departures=(*(each.departure for each in state.departures), *promoted.drained),
@@ -79,10 +80,11 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
     )
 
 
-def lift(note: Note, core: Core) -> Iterator[Change]:
+def lift(note: Note, core: Core, times: Mapping[tuple[str, str | None], datetime] | None = None) -> Iterator[Change]:
     """Yield the changes that put a note into the record: one entry for each of its subjects.
 
-    Pointers go into their subject's entry, unless they are for the whole library.
+    Pointers go into their subject's entry, unless they are for the whole library. `times` has the entries' times
+    as the view has them, by digest and subject.
     """
     for block in note.addendum.blocks:
         if block.is_library_wide:
@@ -93,7 +95,8 @@ def lift(note: Note, core: Core) -> Iterator[Change]:
     for blocks in entry_blocks(note):
         subject = blocks[0].subject
         texts = [note.addendum.text_of(block.numbers) for block in blocks]
-        entry = write_entry(note.addendum.title or subject, note.name, note.digest, subject, note.time, texts)
+        time = (times or {}).get((note.digest, subject), note.time)
+        entry = write_entry(note.addendum.title or subject, note.source, note.digest, subject, time, texts)
         yield Change("entry", core.routing.route(subject).number, entry, subject=subject, note=note.digest)
 
 
@@ -148,16 +151,6 @@ def _spans(note: Note, core: Core) -> tuple[Span, ...]:
         numbers = [number + 1 for _, number in run]
         spans.append(Span(numbers[0], numbers[-1], fate, detail))
     return tuple(spans)
-
-
-def _archive_names(snapshot: Snapshot, pass_id: str) -> Iterator[str]:
-    """Yield the name that each note gets in the archive. It keeps its own where that is free."""
-    taken = set(snapshot.taken_names)
-    for place, note in enumerate(snapshot.notes):
-        spare = spare_name(note.stamp, note.digest)
-        name = next(n for n in (note.name, spare, last_resort(spare, pass_id, place)) if folded(n) not in taken)
-        taken.add(folded(name))
-        yield name
 
 
 def notices_about(notes: Sequence[Note], snapshot: Snapshot) -> Iterator[Notice]:

@@ -10,7 +10,7 @@ from memlib.format.addendum import MAX_NOTE_BYTES, Note
 from memlib.format.index import Index
 from memlib.format.manifest import ABSORBED_BEFORE, AbsorbedNote, Manifest, Notice, Relocation
 from memlib.format.mark import pass_number
-from memlib.format.names import digest, folded, spare_name, stamp_key, stamp_of
+from memlib.format.names import digest, folded, last_resort, spare_name, stamp_key, stamp_of
 from memlib.passes.moves import relocation
 from memlib.view.archive import Archive, digest_of
 from memlib.view.core import Core
@@ -72,6 +72,7 @@ def _names_to_look_up(notes: Sequence[Note]) -> list[str]:
     """Return the names in the archive that bear on these notes: those that they continue, and those they may get."""
     stamps = [stamp for note in notes for name in note.addendum.continues if (stamp := stamp_of(name))]
     names = [f"{stamp.stem}.md" for stamp in stamps]
+    names += (f"{name}.md" for note in notes for name in note.addendum.continues)
     for note in notes:
         names += [note.name, f"{note.stamp.stem}.md", spare_name(note.stamp, note.digest)]
     return names
@@ -142,6 +143,16 @@ def not_put_back(archive: Archive, previous: Manifest | None, waiting: Collectio
             yield relocation(entry.name, content.data, False, entry.name)
 
 
+def archive_names(snapshot: Snapshot, pass_id: str) -> Iterator[str]:
+    """Yield the name that each note gets in the archive. It keeps its own where that is free."""
+    taken = set(snapshot.taken_names)
+    for place, note in enumerate(snapshot.notes):
+        spare = spare_name(note.stamp, note.digest)
+        name = next(n for n in (note.name, spare, last_resort(spare, pass_id, place)) if folded(n) not in taken)
+        taken.add(folded(name))
+        yield name
+
+
 def line_digests(note: Note) -> dict[int, str]:
     """Return a short digest for each line of the note's blocks that is not blank, by the line's number."""
     lines = note.addendum.lines
@@ -165,7 +176,7 @@ def without_repeats(snapshot: Snapshot) -> Iterator[Note]:
     earlier = unfinished(snapshot)
     by_hand = _merged_by_hand(snapshot)
     seen: dict[str, list[Note]] = {}
-    for note in snapshot.notes:
+    for note, in_archive in zip(snapshot.notes, archive_names(snapshot, ""), strict=True):
         taken: set[int] = set()
         if note.digest in covered:
             taken.update(range(len(note.addendum.lines)))
@@ -182,7 +193,9 @@ def without_repeats(snapshot: Snapshot) -> Iterator[Note]:
             lines = {line.strip() for line in addendum.text_of(block.numbers)} - {""}
             if block.disposition == "long" and lines <= by_hand[note.stamp.key]:
                 addendum = addendum.without(set(block.numbers), IN_THE_RECORD)
-        yield note._replace(addendum=addendum)
+        # Where the spare name is taken too, a copy of this very note has it.
+        spare = "" if in_archive == note.name else spare_name(note.stamp, note.digest)
+        yield note._replace(addendum=addendum, archive_name=spare)
 
 
 def _still_there(old: Sequence[str], new: dict[int, str]) -> list[int]:

@@ -1,17 +1,21 @@
 """Forgotten text that is in the library again: in an older copy that came back, or after a forget that was killed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
 from memlib.backends.store import Entry
 from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
+from memlib.commands.doctor.history import PassHistory
 from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, manifest_in
 from memlib.errors import TryLater
+from memlib.format.addendum import CLOCK_SLACK, MOST_SKEW, Note
 from memlib.format.amounts import listed
 from memlib.format.document import Document
 from memlib.format.encoding import NotText
 from memlib.format.index import Index
+from memlib.format.items import without_bullet
 from memlib.format.mark import new_pass_id, pass_number, read_mark
 from memlib.format.names import (
     EPISODES,
@@ -22,26 +26,27 @@ from memlib.format.names import (
     folded,
 )
 from memlib.format.record import Record
-from memlib.format.state import read_state
-from memlib.format.times import write_time
+from memlib.format.state import read_state, said_in, split_time
+from memlib.format.times import read_time, write_time
 from memlib.format.tombstone import Tombstone
 from memlib.local import activity
 from memlib.passes.lease import Lease
 from memlib.passes.staleness import missed_pass
 from memlib.view.archive import Archive
 from memlib.view.core import Core
+from memlib.view.notes import note_in
 from memlib.view.root import Root
-from memlib.view.tombstones import Spared, time_of_episode, time_of_note
+from memlib.view.tombstones import Spared, due_for_note, time_of_episode
 
 KIND = "forgotten text"
 
 
-def revived_problems(core: Core, now: datetime) -> Iterator[Problem]:
+def revived_problems(core: Core, history: PassHistory, now: datetime) -> Iterator[Problem]:
     """Yield a problem if any file holds forgotten text. A waiting note is left to the next pass."""
     if not core.root.tombstones:
         return
     waiting = {entry.id for entry in core.root.addenda}
-    rewrites = _sweep(core, now).rewrites
+    rewrites = _sweep(core, history, now).rewrites
     if paths := [each.file.path for each in rewrites if each.edits and each.file.content.entry.id not in waiting]:
         text = f"text that was forgotten is back, or was never removed, in: {listed(paths)}"
         found = problem(KIND, paths[0], text, f"{FIX} removes it.", "|".join(paths))
@@ -63,9 +68,9 @@ def unfinished_forgets(core: Core) -> Iterator[Problem]:
             yield problem("unfinished forget", FORGOTTEN, text, "Run the same `memlib forget` again.", each.pass_id)
 
 
-def remove_revived(lease: Lease, root: Root) -> None:
+def remove_revived(lease: Lease, root: Root, history: PassHistory) -> None:
     """Remove forgotten text from every file, and from the store's old versions of those files."""
-    written, is_complete = _sweep(Core(root), lease.clock.now()).write(lease)
+    written, is_complete = _sweep(Core(root), history, lease.clock.now()).write(lease)
     if written:
         root.store.erase_traces(written)
         activity.keep("tombstones", root.store.location)
@@ -73,7 +78,7 @@ def remove_revived(lease: Lease, root: Root) -> None:
         raise TryLater("A file changed while forgotten text was being removed from it. Try again.")
 
 
-def _sweep(core: Core, now: datetime) -> Sweep:
+def _sweep(core: Core, history: PassHistory, now: datetime) -> Sweep:
     """Plan the removal of forgotten text from every file. Writes nothing to the library.
 
     Each tombstone is applied only to what is older, so that what the user has said again stays. Searching is slow, so
@@ -84,21 +89,31 @@ def _sweep(core: Core, now: datetime) -> Sweep:
     clean, checked = set(noted.get("files", ())), noted.get("tombstones", ())
     numbers = {file.entry.id: number for number, file in core.files.items()}
     copies = {entry.id: file.number for entry, file in core.conflict_copies()}
+    every = [each.values_only() if _is_misdated(each, history, now) else each for each in core.root.tombstones]
+    newer_notes = defaultdict[str, list[str]](list)
+    """By a tombstone's pass, the texts of the notes that came after it, although their lines may be dated before."""
 
     def due(file: LibraryFile) -> Sequence[tuple[Tombstone, Spared | None]]:
         entry = file.content.entry
         said, is_clean = entry.modified, _version(file.path, entry) in clean
-        tombstones = [each for each in core.root.tombstones if not (is_clean and each.pass_id in checked)]
+        tombstones = [each for each in every if not (is_clean and each.pass_id in checked)]
         with suppress(NotText):
             if (number := (numbers | copies).get(entry.id)) is not None:
                 lines = Document.of(file.content.data).lines
                 is_doubtful = (
                     number == INDEX_FILE or entry.id in copies or missed_pass(core.files[number], core.index, archive)
                 )
-                return [(each, _later_lines(lines, number, each, bool(is_doubtful))) for each in tombstones]
+                return [
+                    (each, _later_lines(lines, number, each, bool(is_doubtful), newer_notes[each.pass_id]))
+                    for each in tombstones
+                ]
             if file.role == "note":
-                said = time_of_note(file.content, now)
-            elif EPISODES in folded(file.path).split("/"):
+                note = note_in(file.content, now)
+                older = {each.pass_id for each in due_for_note(note, entry.modified, every)}
+                for each in (each for each in every if each.pass_id not in older and _is_near(note, each)):
+                    newer_notes[each.pass_id].append(note.text)
+                return [(each, None) for each in tombstones if each.pass_id in older]
+            if EPISODES in folded(file.path).split("/"):
                 said = time_of_episode(file.content)
         if manifest := manifest_in(file):
             return [(each, None) for each in tombstones if each.follows(manifest.pass_id)]
@@ -111,11 +126,24 @@ def _sweep(core: Core, now: datetime) -> Sweep:
     return sweep
 
 
+def _is_misdated(tombstone: Tombstone, history: PassHistory, now: datetime) -> bool:
+    """Whether a tombstone's time is in the future, or was so for a pass that came after it."""
+    later = (each for each in history.passes if pass_number(each.pass_id) > pass_number(tombstone.pass_id))
+    return tombstone.time > min([now, *(read_time(each.time) or now for each in later)]) + CLOCK_SLACK
+
+
+def _is_near(note: Note, tombstone: Tombstone) -> bool:
+    """Whether a note is close enough to a tombstone for a wrong clock to have dated its lines before that."""
+    return note.time < tombstone.time + 7 * MOST_SKEW
+
+
 def _version(path: str, entry: Entry) -> str:
     return digest(f"{path} {entry.size} {entry.modified.timestamp()}")
 
 
-def _later_lines(lines: Sequence[str], number: int, tombstone: Tombstone, is_doubtful: bool) -> Spared:
+def _later_lines(
+    lines: Sequence[str], number: int, tombstone: Tombstone, is_doubtful: bool, newer_notes: Sequence[str]
+) -> Spared:
     """Return a test for the lines of a core file that were said after the tombstone, and so are spared.
 
     A line without a time is old only in an older copy of its file.
@@ -130,10 +158,13 @@ def _later_lines(lines: Sequence[str], number: int, tombstone: Tombstone, is_dou
     else:
         times = {at: entry.time for entry in Record(lines).marked for at in range(entry.start, entry.body.stop)}
 
-    def is_later(at: int, _: str) -> bool:
+    def is_later(at: int, line: str) -> bool:
         if at not in times:
             return not is_older_copy
-        return not tombstone.covers(times[at] if is_older_copy else _latest(times[at]))
+        if is_older_copy:
+            return not tombstone.covers(times[at])
+        words = without_bullet(said_in(split_time(line)[0].strip()))
+        return not tombstone.covers(_latest(times[at])) or any(words in text for text in newer_notes)
 
     return is_later
 

@@ -8,6 +8,7 @@ from memlib.backends.errors import NameTaken
 from memlib.clock import Clock
 from memlib.commands.doctor import checklist
 from memlib.commands.doctor.conflicts import conflict_copies
+from memlib.commands.doctor.dates import future_dates
 from memlib.commands.doctor.findings import FIX, Finding, Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory, caught_up, net, stale_files
 from memlib.commands.doctor.record import RecordCheck
@@ -75,7 +76,7 @@ class Examination:
         view = View(core.root, now, core)
         yield from checklist.layout_problems(core, self.history)
         yield from checklist.health_problems(view)
-        self.notices += checklist.notices(view)
+        self.notices += [*checklist.notices(view), *future_dates(view)]
         leases = [] if under_lease else find_leases(core.root)
         for lease in leases:
             if is_live(lease, now, holder):
@@ -88,7 +89,7 @@ class Examination:
             return
         yield from unfinished_forgets(core)
         behind = [
-            *revived_problems(core, now),
+            *revived_problems(core, self.history, now),
             *conflict_copies(core, self.history, now),
             *stale_files(core, self.archive, self.history),
         ]
@@ -145,7 +146,7 @@ class RepairPass(Pass):
         """Remove forgotten text from every file first, so that no repair can spread it."""
         if not self._seen.core.root.tombstones:
             return super().prepare(lease, root)
-        remove_revived(lease, root)
+        remove_revived(lease, root, self._seen.history)
         return Root(root.store)
 
     def read(self, root: Root) -> View:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 
 from memlib.commands.absorb.draft import Draft
 from memlib.commands.absorb.snapshot import Snapshot
@@ -14,7 +14,7 @@ from memlib.format.addendum import GENERAL
 from memlib.format.names import digest
 from memlib.format.references import wording
 from memlib.format.state import StateItem, full_name, is_within
-from memlib.format.times import LONG_AGO
+from memlib.format.times import LONG_AGO, is_unconfirmed
 from memlib.view.archive import Archive
 from memlib.view.core import Core
 
@@ -77,7 +77,7 @@ def stale_sheets(snapshot: Snapshot, now: datetime, days: int, subject: str | No
         (entry.subject, slot.text, slot.time)
         for entry in with_notes.state.entries.values()
         for _, slot in entry.open_items()
-        if slot.time <= now - timedelta(days=days)
+        if is_unconfirmed(slot.time, now, days)
     }
     group = draft.state.place_of(subject)[1] if subject else ()
     sheets = []

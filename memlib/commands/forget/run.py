@@ -14,12 +14,13 @@ from memlib.commands.forget import report, target
 from memlib.commands.forget.report import Forgotten, Place
 from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, plain_rewrite
 from memlib.errors import BadInput, MemlibError, TryLater
+from memlib.format.addendum import TICK
 from memlib.format.document import Document, Splice
 from memlib.format.encoding import NotText
 from memlib.format.manifest import Manifest
 from memlib.format.names import FORGOTTEN, folded, stamp_of
 from memlib.format.times import write_time
-from memlib.format.tombstone import HEADER, write_tombstone
+from memlib.format.tombstone import HEADER, read_tombstones, write_tombstone
 from memlib.passes.edits import in_writing_order
 from memlib.passes.lease import Lease
 from memlib.passes.redaction import rewrite
@@ -133,14 +134,19 @@ class Forget(Pass):
     def _write_tombstone(self, lease: Lease, root: Root) -> None:
         """Add the tombstone to the library's file of them, or else start such a file, and wait until it shows."""
         line = write_tombstone(self._tombstone, without(self._target.name, [self._tombstone]))
-        for entry in (each for each in root.forgotten if folded(each.name) == FORGOTTEN and each.kind == "file"):
+        shared = [each for each in root.forgotten if folded(each.name) == FORGOTTEN and each.kind == "file"]
+        # A sync client may lose one of several edits to a file.
+        for entry in () if self._store.synced else shared:
             with suppress(NotText):
                 entry, data = self._store.read(entry, MAX_CORE_BYTES)
                 old = Document.of(data)
+                if any(each.time > entry.modified + TICK for each in read_tombstones(old.text)):
+                    continue  # Only the file's time tells when that one was really made.
                 text = old.spliced([Splice(len(old.lines), len(old.lines), [line.rstrip()])])[0]
                 rewrite(lease, entry, old.encode(text))
                 return
-        name = f"forgotten-{self._tombstone.pass_id}.md" if self._store.find(self._store.root, FORGOTTEN) else FORGOTTEN
+        is_taken = self._store.synced or self._store.find(self._store.root, FORGOTTEN)
+        name = f"forgotten-{self._tombstone.pass_id}.md" if is_taken else FORGOTTEN
         lease.check()
         with suppress(NameTaken):
             send(self._store.create, self._store.root, name, (HEADER + line).encode())

@@ -158,7 +158,7 @@ def _name_without(name: str, tombstones: Sequence[Tombstone]) -> str:
     """Return a file's name without the forgotten text. The names that memlib looks for stay as they are."""
     if folded(name) in (LEASE, BRIEFING, FORGOTTEN):
         return name
-    return without(name, [each._replace(key="", cue="") for each in tombstones]) or name
+    return without(name, [each.values_only() for each in tombstones]) or name
 
 
 def plain_rewrite(data: bytes, tombstone: Tombstone, *, is_note: bool) -> tuple[bytes, Sequence[LineEdit]]:
