@@ -13,7 +13,7 @@ from memlib.backends.verified import Verified, send
 from memlib.clock import Clock
 from memlib.english.secrets import secret_in
 from memlib.errors import MemlibError, TryLater
-from memlib.format.addendum import MAX_NOTE_BYTES, Addendum, read_addendum
+from memlib.format.addendum import MAX_NOTE_BYTES, TICK, Addendum, read_addendum
 from memlib.format.compose import compose, encode
 from memlib.format.encoding import read_text
 from memlib.format.items import is_stated
@@ -27,8 +27,6 @@ from memlib.view.subjects import known_subjects
 
 MAX_TRIES = 1000
 NAMES_AT_ONCE = 3
-RECENT = timedelta(minutes=30)
-"""For how long after a pass a new name is looked for in the archive too, which on a cloud is one more request."""
 
 
 class RelatedLine(NamedTuple):
@@ -74,9 +72,10 @@ def store_note(
 ) -> tuple[Receipt, Content]:
     """Do what `file_note` does, and also return the file, from which a receipt's effects can be worked out."""
     now = clock.now()
-    # What was said at another time has not seen what the library holds now.
-    after = () if front_matter.get("said") else found_ahead(root, now, body)
-    text = compose(body, now, after=after, **front_matter)
+    text = compose(body, now, **front_matter)
+    # What was said at another time cannot know of what the library holds now.
+    if (after := found_ahead(root, now, body)) and abs((read_addendum(text).time or now) - now) < TICK:
+        text = compose(body, now, after=after, **front_matter)
     data = encode(text)
     notices = list(_hints(read_addendum(text), root)) if hints else []
     if kind := secret_in(body):
@@ -126,10 +125,15 @@ class _NewAddendum:
             yield addendum_name(now, self._clock.token())
 
     def _free_minutes(self, now: datetime) -> Iterator[str]:
-        """Yield the names from this minute on that no file has, be it waiting or just archived."""
+        """Yield the names from this minute on that no file has, be it waiting or archived.
+
+        On a cloud, a look into the archive would cost a request. There the minute of the last pass counts as taken.
+        """
         taken = {folded(entry.name) for entry in self._root.entries}
-        has_just_passed = any(each.name == INDEX and each.modified > now - RECENT for each in self._root.files)
-        archive = Archive(self._store, self._root.folder(ARCHIVE) if has_just_passed else None)
+        archive = Archive(self._store, self._root.folder(ARCHIVE))
+        if self._store.traits.stable_ids:
+            taken.update(folded(addendum_name(each.modified)) for each in self._root.files if each.name == INDEX)
+            archive = Archive(self._store, None)
         for start in count(step=NAMES_AT_ONCE):
             names = [addendum_name(now + timedelta(minutes=start + minutes)) for minutes in range(NAMES_AT_ONCE)]
             names = [name for name in names if folded(name) not in taken]

@@ -146,7 +146,14 @@ def waiting_lines(notes: Iterable[Note], routing: Routing) -> list[Line]:
     for note in notes:
         for blocks in entry_blocks(note):
             subject = blocks[0].subject
-            place = routing.route(subject).number, note.time, subject, standing_section(subject), note.name, note.digest
+            place = (
+                routing.route(subject).number,
+                note.time,
+                subject,
+                standing_section(subject),
+                note.source,
+                note.digest,
+            )
             items = [(number, "\n".join(item)) for block in blocks for number, item in numbered_items(note, block)]
             entry = [
                 Line(text, *place, True, False, note.addendum.title, number, heading or "", heading is None)

@@ -59,10 +59,10 @@ def _is_ahead(entry: Entry, now: datetime) -> bool:
 
 
 def _times_of_passes(root: Root) -> Iterator[datetime]:
-    """Yield the times in the log, if the index can be read. The receipt would have to fetch it anyway."""
+    """Yield the times in the log, as far as this machine has the index without a request."""
     for entry in (entry for entry in root.files if folded(entry.name) == INDEX):
-        with suppress(NotText, StoreError):
-            text = read_text(root.store.read(entry, _MAX_INDEX_BYTES).data)
+        with suppress(NotText):
+            text = read_text(root.store.peek(entry, _MAX_INDEX_BYTES) or b"")
             yield from (row.time for row in Index(text.split("\n")).passes)
 
 
