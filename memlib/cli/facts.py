@@ -269,7 +269,11 @@ def _show_turns_read(so_far: Distilled) -> None:
 
 def _verdict_lines(result: Distilled) -> Iterator[str]:
     for verdict in result.kept:
-        yield f"kept     {verdict.statement} (turn {verdict.turn})"
+        if verdict.is_unchecked:
+            doubt = f"“{verdict.quote}” cannot be checked, so `memlib review` asks about it"
+            yield f"unsure   {verdict.statement} (turn {verdict.turn}) — {doubt}"
+        else:
+            yield f"kept     {verdict.statement} (turn {verdict.turn})"
     for verdict in result.refused:
         yield f"refused  {verdict.key}: {verdict.value} (turn {verdict.turn}) — {verdict.reason}"
 
@@ -283,7 +287,9 @@ def _distill_outcome(result: Distilled, dry_run: bool) -> str:
     if dry_run:
         return f"{turns} would go to the model in {windows}. Nothing was sent or written."
     filed = f"{messages.addenda(len(result.addenda))} and {counted(len(result.episodes), 'episode')}"
-    return f"Read {turns} in {windows}: {len(result.kept)} kept, {len(result.refused)} refused. Filed {filed}."
+    unsure = sum(verdict.is_unchecked for verdict in result.kept)
+    kept = f"{len(result.kept) - unsure} kept" + (f", {unsure} unsure" if unsure else "")
+    return f"Read {turns} in {windows}: {kept}, {len(result.refused)} refused. Filed {filed}."
 
 
 def _distill_warnings(result: Distilled) -> Iterator[str]:

@@ -183,12 +183,13 @@ def _about_new_key(key: str, subject: str, elsewhere: Sequence[Fact], facts: Fac
 def _meant(key: str, subject: str | None, labelled: Sequence[Statement], view: View) -> Statement | None:
     """Return the latest line in the one place that a correction means, a fact rather than any other line.
 
-    `subject` may also be a heading. Raises `BadInput` where several subjects or headings have the key.
+    `subject` may also be a project's short name, or a heading. Raises `BadInput` where several of them have the key.
     """
     same = view.core.routing.same_owner
     if subject:
         own = [each for each in labelled if any(same(name, subject) for name in (each.subject, each.standing) if name)]
-        labelled = own or [each for each in labelled if _is_under(each, subject)]
+        called = [each for each in labelled if view.core.routing.is_called(each.subject or GENERAL, subject)]
+        labelled = own or called or [each for each in labelled if _is_under(each, subject)]
     found = sorted([each for each in labelled if each.fact] or labelled, key=lambda each: each.time)
     if view.core.problems and not (found or subject):
         raise BadInput(

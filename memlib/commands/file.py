@@ -20,6 +20,7 @@ from memlib.format.items import is_stated
 from memlib.format.keys import subject_key
 from memlib.format.markdown import excerpt
 from memlib.format.names import ARCHIVE, INDEX, addendum_name, folded, note_digest, spare_name, stamp_of
+from memlib.format.projects import address_in, is_called
 from memlib.view.archive import Archive
 from memlib.view.order import found_ahead
 from memlib.view.root import ALARM, Root
@@ -78,7 +79,7 @@ def store_note(
         text = compose(body, now, after=after, **front_matter)
     data = encode(text)
     notices = list(_hints(read_addendum(text), root)) if hints else []
-    if kind := secret_in(body):
+    if kind := secret_in(text):
         notices.append(
             f"The note seems to hold {kind}. It is filed as plain text that every assistant is shown, so keep secrets "
             "in a password manager. `memlib forget --text` takes it out again."
@@ -186,16 +187,22 @@ def _hints(addendum: Addendum, root: Root) -> Iterator[str]:
 def _near_subject(subject: str, root: Root) -> str | None:
     """Return the known subject that a new one may be a slip for.
 
-    Subjects with other numbers in them are meant to differ.
+    Subjects with other numbers in them are meant to differ, and so are projects. A short name may mean a project.
     """
-    key = subject_key(subject)
+    if address_in(subject):
+        return None
+    key, projects = subject_key(subject), set()
     names_by_key = {}
     for name in known_subjects(root):
         other = subject_key(name)
         if other == key:
             return None
-        if _digits(other) == _digits(key):
+        if is_called(name, subject):
+            projects.add(name)
+        elif _digits(other) == _digits(key) and not address_in(name):
             names_by_key[other] = name
+    if projects:
+        return "” or “".join(sorted(projects))
     from difflib import get_close_matches
 
     if close := get_close_matches(key, names_by_key, n=1, cutoff=0.8):

@@ -12,6 +12,7 @@ from memlib.english.terms import words_of
 from memlib.format.addendum import GENERAL
 from memlib.format.keys import name_key, spoken_name, stem, subject_key
 from memlib.format.markdown import one_line
+from memlib.format.projects import address_in, short_name
 from memlib.format.record import headline
 from memlib.format.references import reference
 from memlib.format.state import CARRY, UNMATCHED_DROP
@@ -23,10 +24,11 @@ from memlib.view.statements import SHOWN_EARLIER, Statement
 from memlib.view.view import View
 
 QuestionKind = Literal[
-    "conflict", "outdated", "earlier", "similar", "drop", "overdue", "passed", "subjects", "unconfirmed"
+    "unchecked", "conflict", "outdated", "earlier", "similar", "drop", "overdue", "passed", "subjects", "unconfirmed"
 ]
 
 _URGENCY: Sequence[QuestionKind] = (
+    "unchecked",
     "conflict",
     "outdated",
     "earlier",
@@ -125,6 +127,8 @@ class Question:
     def _wording(self) -> tuple[str, dict[str, Choice]]:
         if self.kind == "subjects":
             return self._on_subjects()
+        if self.kind == "unchecked":
+            return self._on_reading(self.statements[0])
         if self.kind == "drop":
             return self._on_drop(self.statements[0], self.statements[1:])
         if self.kind in ("conflict", "similar"):
@@ -138,6 +142,13 @@ class Question:
         return f"Are the subjects “{other}” and “{name}” one and the same?", {
             "same": Choice(f"the next pass makes “{other}” another name for “{name}”", joins=True),
             "different": Choice("they stay apart", joins=False),
+        }
+
+    def _on_reading(self, fact: Statement) -> tuple[str, dict[str, Choice]]:
+        asks = f"A model read “{fact.unchecked}” as {self._cite(fact)}, which memlib cannot check in that language."
+        return f"{asks} Did the user say that, and not of somebody else?", {
+            "keep": Choice("it is right, and is believed from now on", keeps=[fact]),
+            "end": Choice("it is wrong or about somebody else, and becomes history", [fact]),
         }
 
     def _on_drop(self, report: Statement, items: Sequence[Statement]) -> tuple[str, dict[str, Choice]]:
@@ -234,6 +245,8 @@ def _importance(question: Question) -> tuple[bool, int]:
 def _about_values(view: View) -> Iterator[Question]:
     """Ask about all that a statement is shown with: a conflict, earlier values, and later lines."""
     for each in sorted(view.statements, key=lambda each: each.time):
+        if each.unchecked is not None:
+            yield Question("unchecked", [each], view.now)
         if each.disputed_by:
             yield Question("conflict", [each, each.disputed_by[-1]], view.now)
         elif each.earlier:
@@ -305,7 +318,8 @@ def _about_similar_keys(view: View, alike: Sequence[tuple[str, str]]) -> Iterato
 def _alike_subjects(view: View) -> list[tuple[str, str]]:
     """Return the unanswered pairs of subjects that look like one, the name that was used first coming second.
 
-    Two look alike if they are spelt nearly alike, or if one is the start or end of the other and of no third.
+    Two look alike if they are spelt nearly alike, or if one is the start or end of the other and of no third. A
+    project looks like its short name alone.
     """
     routing = view.core.routing
     first_used: dict[str, datetime] = {}
@@ -316,6 +330,9 @@ def _alike_subjects(view: View) -> list[tuple[str, str]]:
     by_key = {routing.key(name): name for name in reversed(names)}
     spelt, longer = defaultdict(list), defaultdict(list)
     for name in by_key.values():
+        if address := address_in(name):
+            longer[subject_key(short_name(address))].append(name)
+            continue
         spelt[_outline(spoken_name(name))].append(name)
         words = words_of(spoken_name(name))
         if len(words) > 1 and not any(map(str.isdigit, name)):

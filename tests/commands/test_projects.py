@@ -174,3 +174,36 @@ def test_what_recurs_in_one_project_is_filed_with_it_or_names_it(library, model)
     assert "[inferred] Releases by pushing" in library.context(directory=BAKERY).text
     ferries = library.context(directory=FERRIES).text
     assert "pushing" not in ferries and "commit messages. (in backend)" in ferries
+
+
+def test_what_is_said_in_one_project_outdates_nothing_outside_it(library):
+    library.file("me", long="[stated] timeout: 30 seconds")
+    library.file(f"project {BAKERY}", long="[stated] timeout: 30 seconds", short="Open: upgrade the Postgres replica")
+    receipt = library.file(f"project {FERRIES}", long="[stated] Upgraded the Postgres replica, timeout is 90 seconds")
+
+    assert f"project {BAKERY}" not in [line.subject for line in receipt.related] and not receipt.notices
+    assert "90 seconds" not in library.context(directory=BAKERY).text
+
+
+def test_a_short_name_reaches_a_project_where_it_can_mean_only_one(library, say):
+    say(BAKERY, "Postgres")
+    assert library.correct("database", "SQLite", subject="backend").subject == f"project {BAKERY}"
+    say(FERRIES, "MariaDB")
+
+    with pytest.raises(BadInput, match="Several subjects have database"):
+        library.correct("database", "DuckDB", subject="backend")
+    assert library.correct("database", "DuckDB", subject="ferries/backend").replaced == ["MariaDB"]
+    [notice] = library.file("backend", long="Logs go to stderr").notices
+    assert f"close to “project {BAKERY}” or “project {FERRIES}”" in notice
+
+
+def test_a_subject_with_a_projects_short_name_is_asked_about_and_can_be_joined_to_it(library, say):
+    say("/srv/kiln2", "Postgres")
+    library.file("kiln2", long="Logs go to stderr")
+    [question] = library.review().questions
+    library.answer({question.id: "same"})
+    library.absorb()
+
+    assert "stderr" in library.context(directory="/srv/kiln2").text
+    say(BAKERY, "SQLite")
+    assert "stderr" not in library.context(directory=BAKERY).text

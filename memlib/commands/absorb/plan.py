@@ -8,6 +8,7 @@ from itertools import groupby
 from memlib.commands.absorb.corrections import correction_changes, fact_notices, superseding
 from memlib.commands.absorb.draft import Draft, promotions
 from memlib.commands.absorb.snapshot import IN_THE_RECORD, Snapshot, archive_names, line_digests, unfinished
+from memlib.english.secrets import secret_in
 from memlib.format.addendum import Note, clean_subject
 from memlib.format.answers import answer_in
 from memlib.format.index import ALIASES, Alias, alias_line, pointer_row
@@ -177,6 +178,9 @@ def _about_itself(note: Note, snapshot: Snapshot) -> Iterator[str]:
         yield "its long block was already merged by hand, so it was not added again"
     elif not note.addendum.blocks:
         yield "it has a header and no text"
+    # Whoever filed a note through memlib, which gives it its time, has been told already.
+    if not note.addendum.time and (kind := secret_in(note.text)):
+        yield f"it seems to hold {kind}, which every assistant is shown. `memlib forget --text` takes it out"
     if note.guessed:
         yield f"its date is impossible or over a day ahead, so the store's time was used ({write_time(note.time)})"
     twins = snapshot.archived.get(note.stamp.key, ())
