@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from memlib.backends.store import Store
+from memlib.local import folders
 
 SCHEMES = {
     "git": "memlib.backends.git",
@@ -25,6 +26,25 @@ def scheme_of(location: str) -> str | None:
 def path_of(location: str) -> str | None:
     """Return the location without its prefix, if that can be a path on this machine. None for a cloud."""
     return location.removeprefix("git:") if scheme_of(location) in (None, "git") else None
+
+
+def lapse_mark(scheme: str, home: Path | None = None) -> Path:
+    """Return the file that exists from when a cloud's login is found to have lapsed until it works again."""
+    return folders.LOGINS.path(home) / f"{scheme}.lapsed"
+
+
+def login_notice(location: str) -> str:
+    """Return what the user must be told while the login for this location has lapsed, and otherwise "".
+
+    It sends no request, so it knows only what the last one found.
+    """
+    scheme = scheme_of(location)
+    if not (scheme and lapse_mark(scheme).exists()):
+        return ""
+    return (
+        f"LOGIN NEEDED: run `memlib login {scheme}`. Until then the memory is read from a copy on this machine, and "
+        "new notes wait here, where no other device sees them."
+    )
 
 
 def open_store(location: str, home: Path, *, create: bool = False) -> Store:

@@ -27,7 +27,7 @@ class Denied(StoreError):
 
 
 class LoginRequired(Denied):
-    """There is no login, or the service no longer accepts it."""
+    """There is no login that works."""
 
 
 class NoSpace(StoreError):
@@ -50,12 +50,17 @@ class Unreachable(StoreError, TryLater):
     """The store did not take the request, because it cannot be connected to. Sending it again is safe."""
 
 
+class LoginLapsed(LoginRequired, Unreachable):
+    """A saved login no longer works. Until the user logs in again the store counts as offline, so no note is lost."""
+
+
 class Interrupted(Unreachable):
     """The store is there, but it throttled the request, or a read broke off. It is worth trying again soon."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+        """The seconds before which another try is pointless, where that is known."""
 
 
 class OutcomeUnknown(StoreError, TryLater):

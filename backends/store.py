@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -184,6 +185,10 @@ class Store(ABC):
         This may overwrite the file, so it is for the probe's scratch alone.
         """
         return True
+
+    def scratch(self) -> AbstractContextManager[Store]:
+        """Return a store for trial writes: this one, or one like it where every write would stay in a history."""
+        return nullcontext(self)
 
     def peek(self, entry: Entry, limit: int) -> bytes | None:
         """Return the file's bytes if they can be had without a request to another machine."""

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
-from memlib.backends import open_store
+from memlib.backends import login_notice, open_store
 from memlib.backends.errors import NotFound, Unreachable
 from memlib.backends.store import Entry, Store
 from memlib.clock import Clock, ZonedClock
@@ -95,6 +95,11 @@ class Library:
         folders = [part for part in re.split(r"[/\\:#]", self.location) if part and part != MEMORY]
         return self._configured_name() or (folders or [MEMORY])[-1]
 
+    @property
+    def login_notice(self) -> str:
+        """What to tell the user while the store's login has lapsed, as the last request found. Otherwise empty."""
+        return login_notice(self.location)
+
     # Setting up
 
     @classmethod
@@ -163,15 +168,20 @@ class Library:
         client_id: str | None = None,
         client_secret: str | None = None,
         tenant: str | None = None,
+        shared: bool | None = None,
         browser: bool = True,
         show: Callable[[str], None] = print,
         ask: Callable[[str], str] = input,
     ) -> str:
-        """Log in to `gdrive`, `onedrive` or `dropbox`, talking to the user through `show` and `ask`."""
+        """Log in to `gdrive`, `onedrive` or `dropbox`, talking to the user through `show` and `ask`.
+
+        `shared` asks OneDrive for shared folders and SharePoint too. By default it asks for what the last login had.
+        """
         from memlib.backends.cloud.login import Talk
         from memlib.commands.login import log_in
 
         app = {"client_id": client_id, "client_secret": client_secret, "tenant": tenant}
+        app["shared"] = None if shared is None else "yes" if shared else "no"
         return log_in(store, app, Talk(show, ask, browser))
 
     @staticmethod

@@ -50,6 +50,11 @@ def receipt_for_model(receipt: Receipt) -> str:
     return "\n".join([opening, *_consequences(receipt, settle)])
 
 
+def with_login_notice(text: str, notice: str) -> str:
+    """Put the notice of a lapsed login, if there is one, before a text for a model that does not have it yet."""
+    return text if notice in text else f"{notice} Tell the user before anything else.\n\n{text}".rstrip()
+
+
 def _consequences(receipt: Receipt, settle: str) -> Iterator[str]:
     """Yield a note's effects, then the lines that it may have ended, with the call that would `settle` them."""
     yield from receipt.effects

@@ -1,7 +1,8 @@
 """What the cloud stores share: retries, a cache, an outbox and a login. A backend only speaks its service's API.
 
 `assemble` wraps a backend's bare store in `retry`, `cache` and `outbox`. `login` keeps the secrets, `tokens` renews
-them, and `listener` receives a browser's answer. Every request leaves through `http`.
+them, and `listener` receives a browser's answer. Every request leaves through `http`, which keeps any
+`pause` that the service has asked for.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from memlib.backends.cloud.cache import CachedStore
+from memlib.backends.cloud.login import Vault
 from memlib.backends.cloud.outbox import OutboxStore
 from memlib.backends.cloud.retry import PARALLEL_READS, RetryingStore, persist
 from memlib.backends.errors import Denied, LoginRequired, NotFound, StoreError
@@ -32,7 +34,7 @@ DeleteRevision = Callable[[Entry, str], object]
 def assemble(store: Store, scheme: str, home: Path, parallel_reads: int = PARALLEL_READS) -> Store:
     """Wrap a backend's bare store in retries, a cache and an outbox."""
     retrying = RetryingStore(store, Clock(), parallel_reads)
-    cached = CachedStore(retrying, folders.CACHE.path(home) / scheme)
+    cached = CachedStore(retrying, folders.CACHE.path(home) / scheme, Vault(scheme, home))
     return OutboxStore(cached, folders.OUTBOX.path(home) / scheme)
 
 

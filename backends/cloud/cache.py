@@ -1,4 +1,4 @@
-"""A local copy of what was read, keyed by ID and version. It spares downloads, and serves reads while offline."""
+"""A local copy of what was read, keyed by ID. It spares downloads, and serves reads while offline."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from memlib.backends import disk
+from memlib.backends.cloud.login import Vault
 from memlib.backends.cloud.wrapper import StoreWrapper
-from memlib.backends.errors import StoreError, Unreachable
+from memlib.backends.errors import LoginLapsed, NotFound, StoreError, Unreachable
 from memlib.backends.store import Content, Entry, Move, Offline, Remnant, Store, check_size, or_raise, outcome
 from memlib.local import platforms
 
@@ -30,17 +31,19 @@ class _Connection:
 
     answered: bool = False
     offline: Offline | None = None
+    has_lapsed: bool = False
+    """Whether it is offline because its login has lapsed."""
 
 
 class CachedStore(StoreWrapper):
-    """A store that keeps what it reads, and serves that while the service cannot be reached.
+    """A store that keeps what it reads, and serves that while the service cannot be reached or the login has lapsed.
 
     A use goes offline only at its first request. Later, old answers would be mixed with new ones.
     """
 
-    def __init__(self, inner: Store, folder: Path) -> None:
+    def __init__(self, inner: Store, folder: Path, vault: Vault) -> None:
         super().__init__(inner)
-        self._files = CacheFiles(folder)
+        self._files, self._vault = CacheFiles(folder), vault
         self._connection = _Connection()
 
     @property
@@ -48,7 +51,7 @@ class CachedStore(StoreWrapper):
         return self._connection.offline
 
     def refresh(self) -> Sequence[str]:
-        self._connection.answered, self._connection.offline = False, None
+        self._connection.answered, self._connection.offline, self._connection.has_lapsed = False, None, False
         return self.inner.refresh()
 
     def stay_local(self) -> None:
@@ -61,22 +64,33 @@ class CachedStore(StoreWrapper):
         return other
 
     def list(self, folder: str) -> Sequence[Entry]:
-        return self._described(f"list {folder}", lambda: self.inner.list(folder))
+        return self._described("list", folder, lambda: self.inner.list(folder))
 
     def stat(self, id: str) -> Entry:
-        return self._described(f"stat {id}", lambda: [self.inner.stat(id)])[0]
+        return self._described("stat", id, lambda: [self.inner.stat(id)])[0]
 
-    def _described(self, key: str, ask: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
-        """Ask the store for entries and keep them under `key`, or while offline return the kept ones."""
+    def _described(self, call: str, id: str, ask: Callable[[], Sequence[Entry]]) -> Sequence[Entry]:
+        """Ask the store for entries and keep them, or while offline return the kept ones."""
+        key = f"{call} {id}"
         if not self.offline:
             try:
                 entries = ask()
+            except NotFound as error:
+                if id == self.root:
+                    error.add(
+                        advice=f"A path starts with a slash, as in {self._vault.scheme}:/Notes. All else is an ID."
+                    )
+                raise
             except Unreachable as error:
+                if isinstance(error, LoginLapsed):
+                    self._connection.has_lapsed = True
+                    self._vault.note_lapse(True)
                 if self._connection.answered:
                     raise
                 self._connection.offline = Offline(str(error), None)
             else:
                 if not self._connection.answered:
+                    self._vault.note_lapse(False)
                     self._files.sweep()
                 self._connection.answered = True
                 self._files.put(key, entries)
@@ -91,7 +105,7 @@ class CachedStore(StoreWrapper):
         offline, kept = self.offline, self._files.get(key)
         assert offline
         if not kept:
-            raise Unreachable(f"{offline.cause} This machine has no copy to read instead.")
+            raise self._failure(f"{offline.cause} This machine has no copy to read instead.")
         self._connection.offline = offline._replace(as_of=min(kept.time, offline.as_of or kept.time))
         return kept
 
@@ -112,10 +126,10 @@ class CachedStore(StoreWrapper):
         return [results[place] for place in range(len(entries))]
 
     def _hit(self, entry: Entry, limit: int) -> Content | None:
-        """Return the kept bytes if they are this version, or while offline whatever version was kept."""
+        """Return the kept bytes if they are this entry's, or while offline whatever version was kept."""
         key = f"file {entry.id}"
         kept = self._files.get(key)
-        if kept and entry.version and kept.entries[0].version == entry.version:
+        if kept and _identity(entry) and _identity(kept.entries[0]) == _identity(entry):
             if not self.offline:
                 self._files.confirm(key)
         elif self.offline:
@@ -149,13 +163,14 @@ class CachedStore(StoreWrapper):
     def move(self, entry: Entry, folder: str, name: str) -> Entry:
         self._require_online()
         moved = self.inner.move(entry, folder, name)
-        self._follow([(entry, moved)])
+        self._amend_listings([entry], [moved])
         return moved
 
     def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
         self._require_online()
         results = self.inner.move_many(moves)
-        self._follow([(move.entry, new) for move, new in zip(moves, results, strict=True) if isinstance(new, Entry)])
+        made = [(move.entry, new) for move, new in zip(moves, results, strict=True) if isinstance(new, Entry)]
+        self._amend_listings([old for old, _ in made], [new for _, new in made])
         return results
 
     def trash(self, entry: Entry) -> None:
@@ -181,7 +196,10 @@ class CachedStore(StoreWrapper):
 
     def _require_online(self) -> None:
         if self.offline:
-            raise Unreachable(self.offline.cause)
+            raise self._failure(self.offline.cause)
+
+    def _failure(self, message: str) -> Unreachable:
+        return LoginLapsed(message) if self._connection.has_lapsed else Unreachable(message)
 
     def _written(self, entry: Entry, data: bytes) -> Entry:
         """Note a write in the cache. What was sent counts as the stored bytes only where the store's hash says so."""
@@ -190,14 +208,6 @@ class CachedStore(StoreWrapper):
         self._amend_listings([entry], [entry])
         return entry
 
-    def _follow(self, moves: Sequence[tuple[Entry, Entry]]) -> None:
-        """Note moves in the cache. A move may give a file a new version without changing its bytes."""
-        for _, new in moves:
-            kept = self._files.get(f"file {new.id}")
-            if kept and new.checksum and (kept.entries[0].checksum, kept.entries[0].size) == (new.checksum, new.size):
-                self._files.put(f"file {new.id}", [new], kept.data)
-        self._amend_listings([old for old, _ in moves], [new for _, new in moves])
-
     def _amend_listings(self, gone: Sequence[Entry], new: Sequence[Entry]) -> None:
         """Put this machine's own writes into the kept listings, in case it goes offline before it lists again."""
         ids = {entry.id for entry in gone}
@@ -205,6 +215,11 @@ class CachedStore(StoreWrapper):
             if kept := self._files.get(f"list {folder}"):
                 entries = [e for e in kept.entries if e.id not in ids] + [e for e in new if e.parent == folder]
                 self._files.put(f"list {folder}", entries, as_of=kept.time)
+
+
+def _identity(entry: Entry) -> str | None:
+    """Return what tells whether a file's bytes have changed. Its hash decides, since a move may change its version."""
+    return entry.checksum or entry.version
 
 
 class CacheRecord(NamedTuple):

@@ -15,10 +15,12 @@ from requests.adapters import HTTPAdapter
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
 from memlib.backends.cloud import rerouted
+from memlib.backends.cloud.pause import Pause
 from memlib.backends.cloud.retry import MOST_PARALLEL_READS
 
 TIMEOUT = (10.0, 60.0)
 """Seconds to connect, and seconds of silence."""
+USER_AGENT = "memlib"
 
 # urllib3 logs whole URLs, and an upload's or a download's URL is a credential. Other code's requests are still logged.
 _sending = ContextVar("sending", default=False)
@@ -31,16 +33,24 @@ class HttpSession(Session):
 
     Threads may share it. With an `emulator`, every https request goes there instead, past any proxy. With
     `system_certificates`, it trusts the certificates that this machine does, and not those that come with requests.
+    With a `pause`, it sends nothing while the service has asked it to wait, and may raise `Interrupted` instead.
     """
 
     def __init__(
-        self, emulator: str | None = None, timeout: tuple[float, float] = TIMEOUT, *, system_certificates: bool = False
+        self,
+        emulator: str | None = None,
+        timeout: tuple[float, float] = TIMEOUT,
+        *,
+        system_certificates: bool = False,
+        pause: Pause | None = None,
     ) -> None:
         super().__init__()
-        adapter = _HttpAdapter(emulator, timeout, system_certificates)
+        adapter = _HttpAdapter(emulator, timeout, system_certificates, pause)
         self.mount("https://", adapter)
         self.mount("http://", adapter)
         self.trust_env = not emulator
+        # Some hosts turn away the name of an HTTP library as a robot's, before they look at the key.
+        self.headers["User-Agent"] = USER_AGENT
         # Without any `auth`, requests would put a password from ~/.netrc in the place of the token.
         self.auth = lambda request: request
 
@@ -53,20 +63,28 @@ class HttpSession(Session):
 class _HttpAdapter(HTTPAdapter):
     """Applies a session's settings on the way out, so that they also hold for the requests that an SDK builds."""
 
-    def __init__(self, emulator: str | None, timeout: tuple[float, float], system_certificates: bool) -> None:
+    def __init__(
+        self, emulator: str | None, timeout: tuple[float, float], system_certificates: bool, pause: Pause | None
+    ) -> None:
         super().__init__(pool_maxsize=MOST_PARALLEL_READS, max_retries=0)
         self._emulator = emulator
         self._timeout = timeout
         self._system_certificates = system_certificates
+        self._pause = pause
 
     def send(self, request: PreparedRequest, *arguments: Any, **options: Any) -> Response:
         request.url = rerouted(request.url or "", self._emulator)
         options["timeout"] = self._timeout
+        if self._pause:
+            self._pause.wait()
         mark = _sending.set(True)
         try:
-            return super().send(request, *arguments, **options)
+            response = super().send(request, *arguments, **options)
         finally:
             _sending.reset(mark)
+        if self._pause and not response.ok:
+            self._pause.note(response.headers)
+        return response
 
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
         super().cert_verify(conn, url, verify, cert)  # type: ignore[no-untyped-call]

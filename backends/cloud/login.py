@@ -10,7 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memlib.backends.errors import Denied, LoginRequired
+from memlib.backends import lapse_mark
+from memlib.backends.errors import Denied, LoginLapsed, LoginRequired
 from memlib.errors import MemlibError
 from memlib.local import folders, platforms
 
@@ -35,7 +36,7 @@ class Vault:
     """
 
     def __init__(self, scheme: str, home: Path) -> None:
-        self.scheme = scheme
+        self.scheme, self.home = scheme, home
         self._path = folders.LOGINS.path(home) / f"{scheme}.json"
 
     def app(self) -> dict[str, str]:
@@ -50,10 +51,14 @@ class Vault:
                 import keyring
 
                 stored["tokens"] = json.loads(keyring.get_password(_KEYCHAIN, self.scheme) or "null")
-        if not stored.get("tokens"):
-            where = ", or unlock the keychain" if stored.get("in_keychain") else ""
-            raise LoginRequired(f"You are not logged in to {self.scheme}. Run `memlib login {self.scheme}`{where}.")
-        return dict(stored["tokens"])
+        if stored.get("tokens"):
+            return dict(stored["tokens"])
+        log_in = f"`memlib login {self.scheme}`"
+        if stored.get("in_keychain"):
+            raise LoginLapsed(
+                f"The keychain does not give the login to {self.scheme}. Unlock the keychain, or run {log_in}."
+            )
+        raise LoginRequired(f"You are not logged in to {self.scheme}. Run {log_in}.")
 
     def save(self, tokens: Mapping[str, Any], app: Mapping[str, str] | None = None) -> None:
         """Keep the tokens, and the app if one is given. Raises `Denied` if they cannot be written."""
@@ -61,6 +66,7 @@ class Vault:
         if "tokens" in kept:
             self._clear_keychain()
         self._write({"app": app or self.app(), **kept})
+        self.note_lapse(False)
 
     def forget_tokens(self) -> bool:
         """Delete the tokens, and return whether there were any. The app is kept for the next login."""
@@ -68,7 +74,17 @@ class Vault:
         self._clear_keychain()
         if stored:
             self._write({"app": self.app()})
+        self.note_lapse(False)
         return bool(stored.get("in_keychain") or stored.get("tokens"))
+
+    def note_lapse(self, has_lapsed: bool) -> None:
+        """Record whether the login has lapsed, for `login_notice`. A failure is ignored."""
+        mark = lapse_mark(self.scheme, self.home)
+        with suppress(OSError):
+            if has_lapsed:
+                mark.touch()
+            else:
+                mark.unlink()
 
     @contextmanager
     def refreshing(self) -> Iterator[None]:

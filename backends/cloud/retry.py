@@ -12,7 +12,16 @@ from datetime import timedelta
 from typing import TypeVar
 
 from memlib.backends.cloud.wrapper import StoreWrapper
-from memlib.backends.errors import Changed, Interrupted, NameTaken, NotFound, OutcomeUnknown, StoreError, Unreachable
+from memlib.backends.errors import (
+    Changed,
+    Interrupted,
+    LoginLapsed,
+    NameTaken,
+    NotFound,
+    OutcomeUnknown,
+    StoreError,
+    Unreachable,
+)
 from memlib.backends.store import Content, Entry, Move, Store, for_each, or_raise, outcome
 from memlib.clock import Clock
 
@@ -27,46 +36,37 @@ MOST_PARALLEL_READS = 32
 """The number of parallel reads for a service that allows more. Connection pools have this size."""
 
 
-class Backoff:
-    """The schedule of retries. All threads share it, because a service throttles the account."""
-
-    def __init__(self, clock: Clock) -> None:
-        self.clock = clock
-        self._not_before = clock.now()
-
-    def turns(self) -> Iterator[int]:
-        """Yield the number of each attempt when its time has come, until patience runs out."""
-        deadline = self.clock.now() + timedelta(seconds=2 * PATIENCE)
-        for attempt in self.clock.attempts(PATIENCE):
-            while (wait := (self._not_before - self.clock.now()).total_seconds()) > 0:
-                self.clock.sleep(wait)
-            yield attempt
-            if self._not_before > deadline:
-                return
-
-    def allows_another(self, error: StoreError, attempt: int) -> bool:
-        """Tell whether this failure is worth another attempt, and note any wait that the service asked for.
-
-        A service that cannot be connected to gets one more try only, so that being offline is found out at once.
-        """
-        if not isinstance(error, Interrupted):
-            return isinstance(error, OutcomeUnknown) or (isinstance(error, Unreachable) and not attempt)
-        if error.retry_after and error.retry_after <= PATIENCE:
-            self._not_before = max(self._not_before, self.clock.now() + timedelta(seconds=error.retry_after))
-        return (error.retry_after or 0) <= PATIENCE
-
-    def persist(self, operation: Callable[[], T]) -> T:
-        """Run an operation that is safe to repeat until it succeeds, or raise its last failure."""
-        for attempt in self.turns():
-            result = outcome(operation)
-            if not (isinstance(result, StoreError) and self.allows_another(result, attempt)):
-                break
-        return or_raise(result)
-
-
 def persist(clock: Clock, operation: Callable[[], T]) -> T:
-    """Retry an operation that is safe to repeat."""
-    return Backoff(clock).persist(operation)
+    """Run an operation that is safe to repeat until it succeeds, or raise its last failure."""
+    for attempt in _turns(clock):
+        result = outcome(operation)
+        if not (isinstance(result, StoreError) and _allows_another(result, attempt)):
+            break
+    return or_raise(result)
+
+
+def _turns(clock: Clock) -> Iterator[int]:
+    """Yield the number of each attempt when its time has come, until patience runs out.
+
+    An attempt may itself wait out a `Pause`, so the time that has passed counts as well as the back-off.
+    """
+    deadline = clock.now() + timedelta(seconds=2 * PATIENCE)
+    for attempt in clock.attempts(PATIENCE):
+        yield attempt
+        if attempt and clock.now() > deadline:
+            return
+
+
+def _allows_another(error: StoreError, attempt: int) -> bool:
+    """Tell whether this failure is worth another attempt.
+
+    A service that cannot be connected to gets one more try only, so that being offline is found out at once.
+    """
+    if isinstance(error, Interrupted):
+        return (error.retry_after or 0) <= PATIENCE
+    if isinstance(error, Unreachable):
+        return not (attempt or isinstance(error, LoginLapsed))
+    return isinstance(error, OutcomeUnknown)
 
 
 class RetryingStore(StoreWrapper):
@@ -75,13 +75,13 @@ class RetryingStore(StoreWrapper):
     def __init__(self, inner: Store, clock: Clock, parallel_reads: int = PARALLEL_READS) -> None:
         super().__init__(inner)
         self._parallel_reads = parallel_reads
-        self._backoff = Backoff(clock)
+        self._clock = clock
 
     def list(self, folder: str) -> Sequence[Entry]:
-        return self._backoff.persist(lambda: self.inner.list(folder))
+        return persist(self._clock, lambda: self.inner.list(folder))
 
     def find(self, folder: str, name: str) -> Sequence[Entry]:
-        return self._backoff.persist(lambda: self.inner.find(folder, name))
+        return persist(self._clock, lambda: self.inner.find(folder, name))
 
     def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
         """Find the names, in as many batches as it takes.
@@ -96,24 +96,33 @@ class RetryingStore(StoreWrapper):
                 raise Interrupted("The store keeps turning away part of a batch. Try again later.")
             return found
 
-        return self._backoff.persist(ask) if names else {}
+        return persist(self._clock, ask) if names else {}
 
     def stat(self, id: str) -> Entry:
-        return self._backoff.persist(lambda: self.inner.stat(id))
+        return persist(self._clock, lambda: self.inner.stat(id))
 
     def read(self, entry: Entry, limit: int) -> Content:
-        return self._backoff.persist(lambda: self.inner.read(entry, limit))
+        return persist(self._clock, lambda: self.inner.read(entry, limit))
 
     def read_many(self, entries: Sequence[Entry], limit: int) -> Sequence[Content | StoreError]:
+        """Read in parallel. Once the store has failed one read for good, those that have not begun fail with it."""
+        outage: list[Unreachable] = []
+
+        def read(entry: Entry) -> Content | StoreError:
+            result = outage[0] if outage else outcome(self.read, entry, limit)
+            if isinstance(result, Unreachable):
+                outage.append(result)
+            return result
+
         if len(entries) < 2:
-            return [outcome(self.read, entry, limit) for entry in entries]
+            return [*map(read, entries)]
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(self._parallel_reads) as pool:
-            return [*pool.map(lambda entry: outcome(self.read, entry, limit), entries)]
+            return [*pool.map(read, entries)]
 
     def enforces_versions(self, entry: Entry) -> bool:
-        return self._backoff.persist(lambda: self.inner.enforces_versions(entry))
+        return persist(self._clock, lambda: self.inner.enforces_versions(entry))
 
     def peek(self, entry: Entry, limit: int) -> bytes | None:
         return None
@@ -142,14 +151,14 @@ class RetryingStore(StoreWrapper):
     def move_many(self, moves: Sequence[Move]) -> Sequence[Entry | StoreError]:
         results: dict[int, Entry | StoreError] = {}
         pending, unsure = [*range(len(moves))], set[int]()
-        for attempt in self._backoff.turns() if moves else ():
+        for attempt in _turns(self._clock) if moves else ():
             sent = outcome(self.inner.move_many, [moves[place] for place in pending])
             results.update(zip(pending, for_each(sent, len(pending)), strict=True))
             unsure.update(place for place in pending if isinstance(results[place], OutcomeUnknown))
             doubts = [place for place in pending if place in unsure and isinstance(results[place], StoreError)]
             results.update(self._arrivals({place: moves[place] for place in doubts}))
             failures = {place: result for place in pending if isinstance(result := results[place], StoreError)}
-            pending = [place for place, error in failures.items() if self._backoff.allows_another(error, attempt)]
+            pending = [place for place, error in failures.items() if _allows_another(error, attempt)]
             if not pending:
                 break
         return [results[place] for place in range(len(moves))]
@@ -170,18 +179,18 @@ class RetryingStore(StoreWrapper):
     def _write(self, send: Callable[[], Entry], landed: Callable[[], Entry | None]) -> Entry:
         """Send a write until it succeeds or is refused. After a lost reply, `landed` looks whether it was made."""
         unsure = False
-        for attempt in self._backoff.turns():
+        for attempt in _turns(self._clock):
             result = outcome(send)
             if isinstance(result, Entry):
                 return result
             unsure = unsure or isinstance(result, OutcomeUnknown)
             # A refusal after an attempt of unknown outcome may have been caused by that very attempt.
             if unsure and isinstance(result, OutcomeUnknown | NameTaken | Changed | NotFound):
-                for _ in self._backoff.clock.attempts(SETTLING):
+                for _ in self._clock.attempts(SETTLING):
                     with suppress(NotFound, Unreachable):
                         if entry := landed():
                             return entry
-            if not self._backoff.allows_another(result, attempt):
+            if not _allows_another(result, attempt):
                 break
         assert isinstance(result, StoreError)
         raise OutcomeUnknown(f"A reply was lost, and then: {result}") if unsure else result

@@ -44,7 +44,7 @@ class TokenSource(ABC):
     def authorized(self, send: Callable[[Tokens], T], is_rejected: Callable[[T], bool]) -> T:
         """Send a request with valid tokens, and once more with new ones if the reply rejects them.
 
-        Raises `LoginRequired` where no valid tokens can be had.
+        Raises `LoginRequired` where there is no login, and `LoginLapsed` where the service refuses to renew it.
         """
         tokens = self._valid(rejected=None)
         reply = send(tokens)

@@ -16,9 +16,10 @@ from urllib.parse import parse_qsl, urlsplit
 from memlib.backends import cloud
 from memlib.backends.cloud import resolved_once
 from memlib.backends.cloud.login import Talk, Vault, require_extra
+from memlib.backends.cloud.pause import Pause
 from memlib.backends.cloud.retry import MOST_PARALLEL_READS, persist
 from memlib.backends.drive.api import FOLDER, ID, SCHEME, DriveApi, GoogleLogin, target_of
-from memlib.backends.drive.reads import named
+from memlib.backends.drive.reads import DriveSearch
 from memlib.backends.drive.store import DriveStore
 from memlib.backends.errors import BadName, NotFound
 from memlib.clock import Clock
@@ -27,11 +28,15 @@ if TYPE_CHECKING:
     from memlib.backends.store import Store
 
 REGISTRATION = """\
-Google lets a program into Drive only through an app that you register, once:
+Registering is free, and takes about ten steps. Without Google Workspace it also takes a website of your own, or a
+new login every seven days.
 
 1. At https://console.cloud.google.com, create a project and enable the Google Drive API in it.
-2. Under Google Auth Platform, fill in the consent screen. Under Audience, choose Publish app: while an app is
-   in testing, its logins end after seven days.
+2. Under Google Auth Platform, choose Get started and name the app. Then choose its Audience:
+   - With Google Workspace, Internal. Nothing more is needed.
+   - With a website, External. Under Branding give a home page, a privacy policy and their domain. Only then does
+     Publish app work, under Audience.
+   - With neither, External. Under Audience add yourself as a test user. Each login then ends after seven days.
 3. Under Clients, create a client of the type Desktop app, and copy its ID and secret.
 4. Run: memlib login gdrive --client-id ID --client-secret SECRET"""
 
@@ -58,7 +63,7 @@ def login(vault: Vault, app: dict[str, str], talk: Talk) -> None:
 def logout(vault: Vault) -> None:
     """Revoke the grant at Google, if it can be reached."""
     _require_sdk()
-    GoogleLogin(vault).revoke()
+    GoogleLogin(vault, Pause(SCHEME, vault.home)).revoke()
 
 
 def _require_sdk() -> None:
@@ -119,9 +124,10 @@ def _resolve(names: Sequence[str], api: DriveApi, home: Path, create: bool) -> s
 def _child_folder(api: DriveApi, parent: str, name: str) -> str | None:
     """Return the ID of the folder of this name, if there is one.
 
-    A shortcut counts as its folder, since that is how a shared folder gets a place in My Drive.
+    A shortcut counts as its folder, since that is how a shared folder gets a place in My Drive. The parent is
+    listed, because a search by name may miss for minutes a folder that another machine has made.
     """
-    targets = map(target_of, named(api, parent, name))
+    targets = (target_of(file) for file in DriveSearch(api, parent).results() if file["name"] == name)
     ids = sorted({id for id, type in targets if type == FOLDER})
     if len(ids) > 1:
         choices = " or ".join(f"{SCHEME}:{id}" for id in ids)
@@ -132,7 +138,7 @@ def _child_folder(api: DriveApi, parent: str, name: str) -> str | None:
 def _make_folder(parent: DriveStore, name: str, home: Path) -> str:
     """Make a folder, and return its ID.
 
-    A search may not show yet what the last command made, so the ID is kept and looked at before another is made.
+    A listing may not show yet what the last command made, so the ID is kept and looked at before another is made.
     """
     made = partial(
         resolved_once, f"{SCHEME}:{parent.root}/{name}", home, lambda: parent.make_folder(parent.root, name).id

@@ -16,9 +16,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 from memlib.backends import errors
 from memlib.backends.cloud import emulator_url
 from memlib.backends.cloud.login import Vault
+from memlib.backends.cloud.pause import Pause
 from memlib.backends.cloud.retry import persist
 from memlib.backends.cloud.tokens import Tokens, TokenSource
-from memlib.backends.errors import Denied, Interrupted, LoginRequired, NotFound, StoreError, Unreachable
+from memlib.backends.drive.quota import Quota, cost_of
+from memlib.backends.errors import Denied, Interrupted, LoginLapsed, NotFound, StoreError, Unreachable
 from memlib.backends.store import Entry, outcome
 from memlib.clock import Clock
 
@@ -79,7 +81,7 @@ class DriveApi:
     def __init__(self, vault: Vault) -> None:
         self.resource_keys: dict[str, str] = {}
         """The key of each ID that has one. Some files that are shared by link are not found without theirs."""
-        self._vault = vault
+        self._vault, self._quota, self._pause = vault, Quota(vault.home), Pause(SCHEME, vault.home)
         self._login: GoogleLogin | None = None
         self._services: dict[str, _DriveService] = {}
         self._lock = threading.Lock()
@@ -93,6 +95,7 @@ class DriveApi:
 
     def send(self, call: DriveCall, *, write: bool = False) -> Any:
         """Send one call and return its reply. With `write`, a lost reply is `OutcomeUnknown`."""
+        self._quota.spend(cost_of(call.request))
         return self._execute(self._keyed(call), call.what, write)
 
     def send_all(self, calls: Sequence[DriveCall], *, write: bool = False) -> list[Any]:
@@ -127,14 +130,15 @@ class DriveApi:
         replies: list[Any] = [unanswered(call.what, "gave no answer", write=write) for call in calls]
 
         def receive(place: str, reply: Any, error: Any) -> None:
-            what = calls[int(place)].what
-            replies[int(place)] = (
-                refusal(error.resp.status, error.resp, error.content, what, write=write) if error else reply
-            )
+            if error:
+                self._pause.note(error.resp)
+                reply = refusal(error.resp.status, error.content, calls[int(place)].what, write=write)
+            replies[int(place)] = reply
 
         batch = self._service("v3").new_batch(callback=receive)
         for place, call in enumerate(calls):
             batch.add(self._keyed(call), request_id=str(place))
+        self._quota.spend(sum(cost_of(call.request) for call in calls))
         failure = outcome(self._execute, batch, f"a batch of {len(calls)} files", write)
         return [failure] * len(calls) if failure else replies
 
@@ -147,7 +151,7 @@ class DriveApi:
         except (BrokenReply, BatchError, ValueError, LookupError, AttributeError):
             failure = unanswered(what, "gave no whole answer", write=write)
         except HttpError as error:
-            failure = refusal(error.resp.status, error.resp, error.content, what, write=write)
+            failure = refusal(error.resp.status, error.content, what, write=write)
         # Raised out here so that the SDK's error, which holds the URL, is not chained.
         raise failure
 
@@ -157,7 +161,7 @@ class DriveApi:
                 from googleapiclient.discovery import build_from_document
                 from googleapiclient.discovery_cache import get_static_doc
 
-                self._login = self._login or GoogleLogin(self._vault)
+                self._login = self._login or GoogleLogin(self._vault, self._pause)
                 document = json.loads(get_static_doc("drive", version))
                 # Or a setting that is meant for other programs could pick the host that wants a client certificate.
                 document.pop("mtlsRootUrl", None)
@@ -187,11 +191,11 @@ def in_parallel(*steps: Callable[[], T]) -> list[T]:
         return list(pool.map(lambda step: step(), steps))
 
 
-def new_session() -> requests.Session:
+def new_session(pause: Pause | None = None) -> requests.Session:
     """Return a session that leads to Google, or to its emulator."""
     from memlib.backends.cloud.http import HttpSession
 
-    return HttpSession(emulator_url(SCHEME), _TIMEOUT)
+    return HttpSession(emulator_url(SCHEME), _TIMEOUT, pause=pause)
 
 
 class GoogleLogin(TokenSource):
@@ -202,9 +206,9 @@ class GoogleLogin(TokenSource):
     between threads.
     """
 
-    def __init__(self, vault: Vault) -> None:
+    def __init__(self, vault: Vault, pause: Pause) -> None:
         super().__init__(vault)
-        self._session = new_session()
+        self._session = new_session(pause)
 
     def request(
         self, uri: str, method: str = "GET", body: Any = None, headers: Mapping[str, str] | None = None
@@ -241,7 +245,7 @@ class GoogleLogin(TokenSource):
         try:
             credentials.refresh(self._ask_for_token)
         except GoogleAuthError:
-            raise LoginRequired(f"The login to Google Drive has expired or was revoked. {LOG_IN}") from None
+            raise LoginLapsed(f"The login to Google Drive has expired or was revoked. {LOG_IN}") from None
         return {
             "access_token": credentials.token,
             "refresh_token": credentials.refresh_token,
@@ -261,7 +265,7 @@ class GoogleLogin(TokenSource):
             raise Interrupted(_RENEWAL_FAILED) from None
         is_verdict = reply.status_code < 500 and reply.status_code != 429
         if not is_verdict or "json" not in reply.headers.get("Content-Type", ""):
-            raise Interrupted(_RENEWAL_FAILED, retry_after(reply.headers))
+            raise Interrupted(_RENEWAL_FAILED)
         return SimpleNamespace(status=reply.status_code, headers=reply.headers, data=reply.content)
 
     def _send(self, method: str, url: str, body: Any, headers: Mapping[str, str] | None) -> requests.Response:
@@ -298,9 +302,9 @@ def entry_of(file: Description) -> Entry:
     if file["trashed"]:
         raise NotFound(f"{file['name']} is in Google Drive's trash. Restore it there if it is still needed.")
     type, checksum = file["mimeType"], file.get("md5Checksum")
-    # `version` also rises on changes that nobody can see, so it serves only where there is no revision. A shortcut's
+    # `version` also rises on changes that nobody can see, so it serves only where there is no hash. A shortcut's
     # says nothing of its target, and a Doc's size is not that of its export.
-    version = f"{file.get('headRevisionId', '')}:{checksum}" if checksum else file["version"]
+    version = checksum or file["version"]
     return Entry(
         id=file["id"],
         name=file["name"],
@@ -341,30 +345,24 @@ class NoSuchRange(errors.StoreError):
     """The file has none of the bytes that were asked for."""
 
 
-def unanswered(what: str, cause: str, *, write: bool, retry_after: float | None = None) -> errors.StoreError:
+def unanswered(what: str, cause: str, *, write: bool) -> errors.StoreError:
     """Return the error for a request without a usable reply: `OutcomeUnknown` for a write, else `Interrupted`."""
     if write:
         return errors.OutcomeUnknown(f"Google Drive {cause} while writing {what}, which may or may not have landed.")
-    return errors.Interrupted(f"Google Drive {cause} while reading {what}. Try again later.", retry_after)
+    return errors.Interrupted(f"Google Drive {cause} while reading {what}. Try again later.")
 
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """Return the seconds for which a reply asks to wait, if it does."""
-    seconds = headers.get("retry-after", "")
-    return float(seconds) if seconds.replace(".", "", 1).isdecimal() else None
-
-
-def refusal(status: int, headers: Mapping[str, str], body: bytes, what: str, *, write: bool) -> errors.StoreError:
+def refusal(status: int, body: bytes, what: str, *, write: bool) -> errors.StoreError:
     """Return the store error for a reply that refuses. Of the reply it quotes only Google's one-word reason."""
     reason = f"HTTP {status}"
     with suppress(ValueError, LookupError, TypeError):
         reason = str(json.loads(body)["error"]["errors"][0]["reason"])
     if status == 429 or reason in _THROTTLED:
-        return errors.Interrupted("Google Drive is limiting requests. Try again later.", retry_after(headers))
+        return errors.Interrupted("Google Drive is limiting requests. Try again later.")
     if status >= 500 or status == 408:
-        return unanswered(what, f"failed (HTTP {status})", write=write, retry_after=retry_after(headers))
+        return unanswered(what, f"failed (HTTP {status})", write=write)
     if status == 401 or reason == "insufficientPermissions":
-        return errors.LoginRequired(f"Google Drive does not accept this login. {LOG_IN}")
+        return errors.LoginLapsed(f"Google Drive does not accept this login. {LOG_IN}")
     if reason == "dailyLimitExceeded":
         return errors.Unreachable("Your app has used up its Google Drive requests for today. Try again tomorrow.")
     if reason == "accessNotConfigured":

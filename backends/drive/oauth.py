@@ -24,6 +24,10 @@ SCOPE = "https://www.googleapis.com/auth/drive"
 TIME_LIMIT = 300.0
 _NOWHERE = "http://127.0.0.1:8765/"
 _CONSENT_URL = "https://accounts.google.com/o/oauth2/auth"
+_BLOCKED = (
+    'If Google said "Access blocked", the app is in testing: under Google Auth Platform > Audience, add your account '
+    "as a test user"
+)
 
 
 def obtain_tokens(app: dict[str, str], talk: Talk) -> dict[str, Any]:
@@ -44,7 +48,7 @@ def obtain_tokens(app: dict[str, str], talk: Talk) -> dict[str, Any]:
     flow.oauth2session.trust_env = session.trust_env
     answer = _through_browser(flow, talk) if talk.browser else _through_pasting(flow, talk)
     if "code" not in answer:
-        raise _failure("access was not granted")
+        raise _failure(f"access was not granted. {_BLOCKED}")
     tokens = _redeem(flow, answer["code"])
     if not tokens.get("refresh_token"):
         raise _failure("Google granted no lasting access")
@@ -64,7 +68,7 @@ def _through_pasting(flow: Flow, talk: Talk) -> dict[str, str]:
     pasted = talk.ask("Paste that page's whole address")
     answer = dict(parse_qsl(pasted.strip().partition("?")[2].partition("#")[0]))
     if answer.get("state") != state:
-        raise _failure(f"that is not the address that this login led to, which starts with {_NOWHERE}")
+        raise _failure(f"that is not the address that this login led to, which starts with {_NOWHERE}. {_BLOCKED}")
     return answer
 
 
@@ -82,7 +86,7 @@ def _through_browser(flow: Flow, talk: Talk) -> dict[str, str]:
         talk.show(f"Allow access in your browser. If none opens, use this link:\n{link}")
         if answer := listener.answer(link, state, TIME_LIMIT):
             return answer
-    raise _failure("no answer came from the browser in time")
+    raise _failure(f"no answer came from the browser in time. {_BLOCKED}")
 
 
 def _redeem(flow: Flow, code: str) -> dict[str, Any]:

@@ -89,16 +89,11 @@ class DriveSearch:
         return self._api.send(self.call(token))
 
 
-def named(api: DriveApi, folder: str, name: str) -> list[Description]:
-    """Return the folder's files of this name.
+def all_named(api: DriveApi, folder: str, names: Sequence[str]) -> dict[str, list[Description]]:
+    """Return the files of each name, in one batch. Names whose part was turned away for now are left out.
 
     Drive's own comparison may ignore case, so names are compared again here.
     """
-    return [file for file in DriveSearch(api, folder, [name]).results() if file["name"] == name]
-
-
-def all_named(api: DriveApi, folder: str, names: Sequence[str]) -> dict[str, list[Description]]:
-    """Return the files of each name, in one batch. Names whose part was turned away for now are left out."""
     groups = [names[at : at + NAMES_PER_QUERY] for at in range(0, len(names), NAMES_PER_QUERY)]
     searches = [DriveSearch(api, folder, group) for group in groups]
     pages = api.send_all([search.call() for search in searches])

@@ -7,7 +7,7 @@ from copy import copy
 
 from memlib.backends.drive import reads, writes
 from memlib.backends.drive.api import SCHEME, DriveApi, DriveCall, entry_of, md5
-from memlib.backends.drive.reads import DriveSearch, all_named, named
+from memlib.backends.drive.reads import DriveSearch, all_named
 from memlib.backends.drive.writes import move_all
 from memlib.backends.errors import NotFound, StoreError
 from memlib.backends.store import Content, Entry, Move, Remnant, Store, Traits, or_raise
@@ -41,10 +41,15 @@ class DriveStore(Store):
         return [entry_of(file) for file in files if not file["trashed"]]
 
     def find(self, folder: str, name: str) -> Sequence[Entry]:
-        return [entry_of(file) for file in named(self._api, folder, name) if not file["trashed"]]
+        return self.find_many(folder, [name])[name]
 
     def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
-        found = all_named(self._api, folder, names)
+        """Find the names. A search by name can lag for minutes, so the root, which stays small, is listed instead."""
+        if folder == self.root:
+            listed = DriveSearch(self._api, folder).results()
+            found = {name: [file for file in listed if file["name"] == name] for name in names}
+        else:
+            found = all_named(self._api, folder, names)
         return {name: [entry_of(file) for file in files if not file["trashed"]] for name, files in found.items()}
 
     def stat(self, id: str) -> Entry:

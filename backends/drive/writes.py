@@ -197,7 +197,7 @@ def _look_at(api: DriveApi, names: Mapping[str, str]) -> dict[str, Entry | Store
         replies = api.send_all([api.describe_call(id, names[id]) for id in ids])
         now.update({id: _entry(got) for id, got in zip(ids, replies, strict=True) if not isinstance(got, Interrupted)})
         if failures := [reply for reply in replies if isinstance(reply, Interrupted)]:
-            raise max(failures, key=lambda failure: failure.retry_after or 0)
+            raise failures[0]
 
     failure = outcome(read_patiently, ask)
     return dict.fromkeys(names, failure) | now if failure else now

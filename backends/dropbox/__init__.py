@@ -16,6 +16,8 @@ from memlib.backends.store import Store
 from memlib.errors import MemlibError
 
 REGISTRATION = f"""\
+Registering is free, and takes about five minutes. On a team account, an admin may have to allow the app.
+
 1. Open https://www.dropbox.com/developers/apps and choose Create app, Scoped access, Full Dropbox.
 2. Under Permissions, tick {", ".join(SCOPES)}, and submit.
 3. Under Settings, add the redirect URI http://localhost:{PORT}/ and copy the App key.
@@ -29,7 +31,7 @@ def connect(target: str, home: Path, *, create: bool) -> Store:
     if target.startswith("/"):
         path = "/" + "/".join(filter(None, target.split("/")))
         root = ROOT
-        if path != ROOT:
+        if path != ROOT or create:
             root = cloud.resolved_once(
                 f"{SCHEME}:{path}", home, lambda: account.folder_at(path, create=create), again=create
             )

@@ -18,13 +18,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from memlib.backends.cloud import emulator_url
 from memlib.backends.cloud.cache import CacheFiles
 from memlib.backends.cloud.login import Vault
+from memlib.backends.cloud.pause import Pause
 from memlib.backends.cloud.tokens import Tokens, TokenSource
 from memlib.backends.errors import (
     BadName,
     Changed,
     Denied,
     Interrupted,
-    LoginRequired,
+    LoginLapsed,
     NameTaken,
     NoSpace,
     NotFound,
@@ -93,7 +94,10 @@ class DropboxAccount:
     def __init__(self, home: Path) -> None:
         self.cache = CacheFiles(folders.CACHE.path(home) / SCHEME)
         self.describe = EntryDescriber().entry
-        self.call = DropboxLogin(Vault(SCHEME, home)).call
+        self._vault = Vault(SCHEME, home)
+        self.call = DropboxLogin(self._vault).call
+        self.notices: list[str] = []
+        """What the user should know about where a path has led. It is said once."""
 
     def stat(self, id: str) -> Entry:
         return ROOT_ENTRY if id == ROOT else self.describe(self._metadata(id))
@@ -117,6 +121,9 @@ class DropboxAccount:
 
         With `create`, it and its parents are made where they are missing.
         """
+        path = self._in_team(path, create=create) if self._vault.tokens().get("namespace") else path
+        if path == ROOT:
+            return ROOT
         try:
             return str(self._folder(path).id)
         except NotFound:
@@ -125,6 +132,22 @@ class DropboxAccount:
         with suppress(NameTaken):
             self.call(path, lambda client: client.files_create_folder_v2(path, autorename=False), write=True)
         return str(self._folder(path).id)
+
+    def _in_team(self, path: str, *, create: bool) -> str:
+        """Return the path from the top of the team's space, where colleagues can read what is written.
+
+        So a path leads into the member's own folder, unless it begins with a folder that the top has.
+        """
+        roots = self.call("the account", lambda client: client.users_get_current_account()).root_info
+        own, first = getattr(roots, "home_path", None) or "", path.split("/")[1]
+        if own and first and not self.find(ROOT, first):
+            return own + path
+        if create and not (own and name_key(f"{path}/").startswith(name_key(f"{own}/"))):
+            self.notices.append(
+                f"{SCHEME}:{path} is in your team's space, where colleagues may read it. For a private library, "
+                f"give a path in your own folder, such as '{SCHEME}:{own or '/Your Name'}/Notes'."
+            )
+        return path
 
     def _folder(self, address: str) -> Any:
         metadata = self._metadata(address)
@@ -140,11 +163,11 @@ class DropboxAccount:
         return self.call(address, lambda client: client.files_get_metadata(address))
 
 
-def new_session() -> requests.Session:
+def new_session(pause: Pause | None = None) -> requests.Session:
     """Return a session that leads to Dropbox, or to its emulator."""
     from memlib.backends.cloud.http import HttpSession
 
-    session = HttpSession(emulator_url(SCHEME))
+    session = HttpSession(emulator_url(SCHEME), pause=pause)
     session.hooks["response"].append(check_status)
     return session
 
@@ -171,7 +194,7 @@ class DropboxLogin(TokenSource):
 
     @cached_property
     def _session(self) -> requests.Session:
-        return new_session()
+        return new_session(Pause(SCHEME, self.vault.home))
 
     def call(self, subject: str, operation: Callable[[Any], T], *, write: bool = False) -> T:
         """Give the SDK's client to an operation of one request. Raises only `StoreError`, which names `subject`."""
@@ -186,9 +209,12 @@ class DropboxLogin(TokenSource):
 
     def refresh(self, tokens: Tokens) -> Tokens:
         app_key = self.vault.app().get("client_id")
-        with translated("the login"):
-            client = new_client(self._session, oauth2_refresh_token=tokens["refresh_token"], app_key=app_key)
-            client.refresh_access_token()
+        try:
+            with translated("the login"):
+                client = new_client(self._session, oauth2_refresh_token=tokens["refresh_token"], app_key=app_key)
+                client.refresh_access_token()
+        except Denied as error:  # The app may have been deleted or barred, as well as the grant revoked.
+            raise LoginLapsed(str(error)) from None
         # Not every supported version of the SDK has a public way to these.
         expiry = client._oauth2_access_token_expiration.replace(tzinfo=UTC)
         return tokens | {"access_token": client._oauth2_access_token, "expires": expiry.timestamp()}
@@ -242,7 +268,7 @@ def content_hash(data: bytes) -> str:
     return hashlib.sha256(b"".join(blocks)).hexdigest()
 
 
-class TokenRejected(LoginRequired):
+class TokenRejected(LoginLapsed):
     """Dropbox turned the access token away. A fresh one may be accepted."""
 
     def __init__(self) -> None:
@@ -256,7 +282,7 @@ def check_status(response: requests.Response, **_: object) -> None:
     """
     if response.status_code == 401:
         if b"missing_scope" in response.content:
-            raise LoginRequired(f"The Dropbox app lacks a permission. Tick it in the App Console. {_AGAIN}")
+            raise LoginLapsed(f"The Dropbox app lacks a permission. Tick it in the App Console. {_AGAIN}")
         raise TokenRejected
     if response.status_code == 403:
         response.close()
@@ -298,11 +324,11 @@ def _failure(error: Exception, subject: str, write: bool) -> StoreError:
     if isinstance(error, exceptions.ApiError):
         return refusal(error.error, subject)
     if isinstance(error, exceptions.RateLimitError):
-        return Interrupted("Dropbox is limiting this account's requests. Try again later.", error.backoff)
+        return Interrupted("Dropbox is limiting this account's requests. Try again later.")
     if isinstance(error, exceptions.AuthError):
         return TokenRejected()
     if isinstance(error, exceptions.PathRootError):
-        return LoginRequired(f"This Dropbox account has joined or left a team since the login. {_AGAIN}")
+        return LoginLapsed(f"This Dropbox account has joined or left a team since the login. {_AGAIN}")
     if isinstance(error, exceptions.BadInputError):
         return Denied(f"Dropbox rejected the request for {subject}. Check the app's key and permissions. {_AGAIN}")
     if connection_failure(error):

@@ -66,6 +66,10 @@ class DropboxStore(Store):
     def within(self, folder: Entry) -> DropboxStore:
         return DropboxStore(self._account, folder.id)
 
+    def refresh(self) -> Sequence[str]:
+        notices, self._account.notices = self._account.notices, []
+        return notices
+
     def checksum(self, data: bytes) -> str:
         return content_hash(data)
 
@@ -83,8 +87,8 @@ class DropboxStore(Store):
         try:
             for name in names:
                 found[name] = self.find(folder, name)
-        except Interrupted as error:
-            if error.retry_after or not found:
+        except Interrupted:
+            if not found:
                 raise
         return found
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +15,7 @@ from memlib.backends.errors import BadName, Changed, Denied, NotFound, StoreErro
 from memlib.backends.folder import FolderStore
 from memlib.backends.git import worktree
 from memlib.backends.git.branch import Branch, checked_out, waiting
-from memlib.backends.git.command import store_errors, without_password
+from memlib.backends.git.command import Git, store_errors, without_password
 from memlib.backends.git.draft import (
     CommitDraft,
     any_out_of_date,
@@ -212,6 +213,15 @@ class GitStore(Store):
 
     def checksum(self, data: bytes) -> str:
         return self._repository.blob_id(data)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Store]:
+        """Give a temporary repository, so that a trial adds no commit to the user's branch."""
+        from tempfile import TemporaryDirectory
+
+        with store_errors(), TemporaryDirectory(prefix="memlib-", ignore_cleanup_errors=True) as folder:
+            Git(Path(folder)).run("init", "--quiet")
+            yield GitStore(*open_working_tree(folder, create=False), None)
 
     def refresh(self) -> Sequence[str]:
         notices: list[str] = []

@@ -14,19 +14,31 @@ from urllib.parse import parse_qs, quote, unquote, urlsplit
 from memlib.backends import cloud
 from memlib.backends.cloud.login import Talk, Vault, require_extra
 from memlib.backends.errors import BadName, Interrupted, NameTaken, NotFound
-from memlib.backends.onedrive.api import Graph, GraphCall, InvalidRequest, Json, garbled
+from memlib.backends.onedrive.api import (
+    OWN_SCOPES,
+    SHARED_SCOPES,
+    Graph,
+    GraphCall,
+    InvalidRequest,
+    Json,
+    garbled,
+    reaches_shared,
+)
 from memlib.backends.onedrive.items import ID, ItemAddress, holdable
 from memlib.backends.onedrive.store import OnedriveStore
-from memlib.backends.store import Store
+from memlib.backends.store import Store, outcome
 
 REGISTRATION = """\
-memlib signs in through an app of your own, which you register once:
+Registering takes about eight steps, and a Microsoft Entra directory. A personal account has none until it signs up
+for Azure, which asks for a payment card. A work or school account may need its administrator.
+
 1. At https://entra.microsoft.com open App registrations, then New registration.
 2. Choose accounts in any organizational directory and personal Microsoft accounts.
 3. Add the redirect URI http://localhost for the platform "Public client/native (mobile & desktop)", and register.
 4. Under Authentication, turn on "Allow public client flows".
 5. Copy the Application (client) ID from the Overview, and run:
-   memlib login onedrive --client-id <ID>"""
+   memlib login onedrive --client-id ID
+   For a library in a shared folder or SharePoint, add --shared. At work an administrator must consent to that."""
 
 _FORMS = (
     "Give onedrive:/Notes, onedrive:<item ID>, onedrive:<drive ID>/<item ID>, or for SharePoint "
@@ -45,14 +57,19 @@ def connect(target: str, home: Path, *, create: bool) -> Store:
 
 
 def login(vault: Vault, app: dict[str, str], talk: Talk) -> None:
-    """Sign in through the browser, or with a code typed on another device, and keep the tokens."""
+    """Sign in through the browser, or with a code typed on another device, and keep the tokens.
+
+    `app` may say whether `shared` folders are wanted, as "yes" or "no". Otherwise it asks for what the last login had.
+    """
     require_extra("onedrive", "msal")
     from memlib.backends.onedrive.oauth import sign_in
 
     if app.get("client_secret"):
         talk.show("Microsoft takes no client secret from a desktop app, so it is neither sent nor kept.")
-    app = {key: value for key, value in app.items() if key != "client_secret"}
-    vault.save(sign_in(app, talk), app)
+    earlier = outcome(vault.tokens)
+    is_shared = app["shared"] == "yes" if "shared" in app else isinstance(earlier, dict) and reaches_shared(earlier)
+    app = {key: value for key, value in app.items() if key not in ("client_secret", "shared")}
+    vault.save(sign_in(app, SHARED_SCOPES if is_shared else OWN_SCOPES, talk), app)
 
 
 def logout(vault: Vault) -> None:

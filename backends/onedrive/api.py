@@ -17,11 +17,13 @@ from urllib.parse import urlsplit
 
 from memlib.backends.cloud import emulator_url
 from memlib.backends.cloud.login import Vault
+from memlib.backends.cloud.pause import Pause
 from memlib.backends.cloud.retry import persist
 from memlib.backends.cloud.tokens import Tokens, TokenSource
 from memlib.backends.errors import (
     Denied,
     Interrupted,
+    LoginLapsed,
     LoginRequired,
     NameTaken,
     NoSpace,
@@ -43,10 +45,12 @@ _PARALLEL_BATCHES = 4
 # Without this, a work account hides the shared folders that were added to it.
 _SHOW_SHORTCUTS = {"Prefer": "Include-Feature=AddToOneDrive"}
 
-SCOPES = ("Files.ReadWrite.All", "Sites.Read.All")
-"""The access that memlib asks for.
+OWN_SCOPES = ("Files.ReadWrite",)
+"""The access that memlib asks for: the user's own drive."""
+SHARED_SCOPES = ("Files.ReadWrite.All", "Sites.Read.All")
+"""The access that it asks for with `--shared`: also shared folders and SharePoint, and finding a site by its address.
 
-`Files.ReadWrite` alone misses shared folders and SharePoint. The second scope finds a site by its address.
+By default a work account cannot grant these without an administrator.
 """
 _AUTHORITY = "https://login.microsoftonline.com"
 
@@ -82,7 +86,8 @@ class Graph:
     """One account's way into Microsoft Graph. Threads may share it. Only a listing's later pages are retried here."""
 
     def __init__(self, vault: Vault) -> None:
-        self.http = MicrosoftHttp()
+        self._pause = Pause(vault.scheme, vault.home)
+        self.http = MicrosoftHttp(self._pause)
         self._login = MicrosoftLogin(vault, self.http)
         self._base = f"{self.http.emulator or _GRAPH}/v1.0"
 
@@ -112,14 +117,19 @@ class Graph:
             return [result for results in pool.map(self._batch, groups) for result in results]
 
     def download(self, path: str, what: str, limit: int) -> bytes:
-        """Return a file's bytes. The download host is asked without the token, since it refuses a request with one."""
-        url = self._send(GraphCall("GET", path, what), writes=False).headers.get("location")
-        if not url:
+        """Return a file's bytes, which Graph sends itself or, as a rule, redirects to.
+
+        The download host is asked without the token, since it refuses a request with one.
+        """
+        reply = self._send(GraphCall("GET", path, what), writes=False)
+        if reply.status == 200:
+            check_size(what, len(reply.data), limit)
+            return reply.data
+        if not (url := reply.headers.get("location")):
             raise garbled(what, writes=False)
         with self.http.open("GET", url, writes=False) as response:
             if response.status_code != 200:
-                reply = GraphReply.of(response.status_code, response.headers, None)
-                raise Interrupted(f"The download of {what} failed ({reply.status}). Try again.", reply.retry_after)
+                raise Interrupted(f"The download of {what} failed ({response.status_code}). Try again.")
             announced = response.headers.get("Content-Length", "")
             check_size(what, int(announced) if announced.isdecimal() else None, limit)
             data = bytearray()
@@ -135,8 +145,12 @@ class Graph:
             headers = {**call.headers, "Authorization": f"Bearer {tokens['access_token']}"}
             return self.http.send(call.method, self._base + call.path, headers, data, writes=writes)
 
-        reply = self._login.authorized(send, lambda reply: reply.status == 401)
-        return checked(reply, call.what, writes=writes)
+        reply = self._login.authorized(send, lambda reply: reply.rejects_token)
+        if not (error := failure(reply, call.what, writes=writes)):
+            return reply
+        if type(error) is Denied and not reaches_shared(self._login.vault.tokens()):
+            error.add(advice="For a shared folder or SharePoint, first run `memlib login onedrive --shared`.")
+        raise error
 
     def _page(self, path: str, what: str) -> Json:
         page = self.call(GraphCall("GET", path, what))
@@ -155,6 +169,8 @@ class Graph:
         if isinstance(reply, StoreError):
             return [reply] * len(calls)
         answers = {answer.get("id"): answer for answer in reply.body.get("responses", ())}
+        for answer in answers.values():
+            self._pause.note(answer.get("headers") or {})
         return [_part(call, answers.get(str(place))) for place, call in enumerate(calls)]
 
 
@@ -180,27 +196,32 @@ class MicrosoftLogin(TokenSource):
         client = msal_client(self.vault.app(), self._http, patient=False)
         result = client.acquire_token_by_refresh_token(tokens["refresh_token"], tokens["scopes"])
         if "access_token" in result:
-            return tokens_from({"refresh_token": tokens["refresh_token"], **result})
+            return tokens_from({"refresh_token": tokens["refresh_token"], **result}, tokens["scopes"])
         if result.get("error") in (None, "temporarily_unavailable", "server_error"):
             raise Interrupted("Microsoft cannot renew the login at the moment. Try again later.")
-        raise LoginRequired(f"Microsoft no longer accepts this login ({failure_reason(result)}). {LOG_IN}")
+        raise LoginLapsed(f"Microsoft no longer accepts this login ({failure_reason(result)}). {LOG_IN}")
 
     def lock_failure(self, error: OSError) -> StoreError:
         return Interrupted("The OneDrive login cannot be locked for renewal. Try again.")
 
 
-def tokens_from(result: Json) -> Json:
+def tokens_from(result: Json, asked: Sequence[str]) -> Json:
     """Return what the vault keeps of a token reply.
 
-    A personal account may be granted fewer scopes than were asked for.
+    An account may grant other scopes than were asked for, and a refresh that asks for more than it granted fails.
     """
-    granted = str(result.get("scope", "")).lower()
+    granted = {scope.rpartition("/")[2] for scope in str(result.get("scope", "")).lower().split()}
     return {
         "access_token": result["access_token"],
         "refresh_token": result["refresh_token"],
         "expires_at": time.time() + int(result.get("expires_in", 3600)),
-        "scopes": [scope for scope in SCOPES if scope.lower() in granted] or [*SCOPES],
+        "scopes": [scope for scope in (*OWN_SCOPES, *SHARED_SCOPES) if scope.lower() in granted] or [*asked],
     }
+
+
+def reaches_shared(tokens: Tokens) -> bool:
+    """Tell whether a login reaches beyond the user's own drive."""
+    return SHARED_SCOPES[0] in tokens["scopes"]
 
 
 def failure_reason(result: Json) -> str:
@@ -265,20 +286,32 @@ class GraphReply(NamedTuple):
     """The headers, by lower-case name."""
     body: Json
     """The parsed body. Empty unless it was a JSON object."""
+    data: bytes
+    """The body as it came. Empty in a batch."""
 
     @classmethod
     def of(cls, status: int, headers: Mapping[str, str], body: object) -> GraphReply:
         """Build a reply from a body that is bytes, or JSON that is already parsed."""
-        if isinstance(body, bytes):
-            with suppress(ValueError):
-                body = json.loads(body)
-        return cls(status, {name.lower(): headers[name] for name in headers}, body if isinstance(body, dict) else {})
+        data = body if isinstance(body, bytes) else b""
+        with suppress(ValueError, RecursionError):
+            body = json.loads(data)
+        lowered = {name.lower(): value for name, value in headers.items()}
+        return cls(status, lowered, body if isinstance(body, dict) else {}, data)
 
     @property
-    def retry_after(self) -> float | None:
-        with suppress(KeyError, ValueError):
-            return float(self.headers["retry-after"])
-        return None
+    def error(self) -> tuple[list[str], str]:
+        """The codes of the reply's error, outermost first, and its message."""
+        codes, error = [], self.body.get("error")
+        message = str(error.get("message")) if isinstance(error, dict) else ""
+        while isinstance(error, dict):
+            codes += [str(error["code"])] if "code" in error else []
+            error = error.get("innerError") or error.get("innererror")
+        return codes, message
+
+    @property
+    def rejects_token(self) -> bool:
+        """Whether Graph turned the token away. A 401 that mentions RPS is a passing fault of its own."""
+        return self.status == 401 and "RPS" not in self.error[1]
 
 
 class InvalidRequest(StoreError):
@@ -293,31 +326,27 @@ class UnsureEditConflict(OutcomeUnknown):
     """An `EditConflict` in answer to a write, which may have clashed with nothing but its own effects."""
 
 
-class ThrottledWrite(OutcomeUnknown, Interrupted):
-    """A 5xx with `Retry-After`: the wait must be kept, but nothing promises that the write was not made."""
-
-
 def failure(reply: GraphReply, what: str, *, writes: bool) -> StoreError | None:
     """Return the error that a reply stands for, if any. `what` names the item in the message."""
-    status, error = reply.status, reply.body.get("error")
-    if status < 400:
+    if (status := reply.status) < 400:
         return None
-    code, message = (error.get("code"), error.get("message")) if isinstance(error, dict) else (None, None)
-    said = f"({status} {code}: {without_links(str(message))})" if code else f"({status})"
-    if status == 507 or code == "quotaLimitReached":
+    codes, message = reply.error
+    said = f"({status} {codes[0]}: {without_links(message)})" if codes else f"({status})"
+    if "serviceReadOnly" in codes:
+        return Unreachable(f"OneDrive is read-only for now {said}. That is on Microsoft's side, so try again later.")
+    if status == 507 or "quotaLimitReached" in codes:
         return NoSpace(f"The drive has no room for {what}. Free some space, or empty the recycle bin.")
-    if status in (429, 509) or code == "activityLimitReached":
-        return Interrupted("OneDrive is limiting requests. Try again later.", reply.retry_after)
-    if status >= 500 or status == 408:
-        if not writes:
-            return Interrupted(f"OneDrive failed on {what} {said}. Try again later.", reply.retry_after)
-        text = f"OneDrive failed while writing {what} {said}. The write may or may not have landed."
-        return ThrottledWrite(text, reply.retry_after) if reply.retry_after else OutcomeUnknown(text)
-    if code == "nameAlreadyExists":
+    if status in (429, 509) or "activityLimitReached" in codes:
+        return Interrupted("OneDrive is limiting requests. Try again later.")
+    if reply.rejects_token:
+        return LoginLapsed(f"OneDrive no longer accepts this login. {LOG_IN}")
+    if status >= 500 or status in (401, 408):
+        if writes and status != 401:
+            return OutcomeUnknown(f"OneDrive failed while writing {what} {said}. The write may or may not have landed.")
+        return Interrupted(f"OneDrive failed on {what} {said}. Try again later.")
+    if "nameAlreadyExists" in codes:
         return NameTaken(f"The folder on OneDrive already holds {what}, perhaps in another case.")
     match status:
-        case 401:
-            return LoginRequired(f"OneDrive no longer accepts this login. {LOG_IN}")
         case 403:
             return Denied(f"OneDrive denies access to {what} {said}. Ask its owner for the right to edit it.")
         case 404 | 410:
@@ -356,8 +385,8 @@ class MicrosoftHttp:
     Threads may share it. A failure names no URL, because a download or upload URL is a credential.
     """
 
-    def __init__(self) -> None:
-        self.emulator = emulator_url("onedrive")
+    def __init__(self, pause: Pause | None = None) -> None:
+        self.emulator, self._pause = emulator_url("onedrive"), pause
 
     def send(self, method: str, url: str, headers: Mapping[str, str], data: bytes = b"", *, writes: bool) -> GraphReply:
         """Send one request and read its reply. Redirects are not followed, so a token goes only where it was sent."""
@@ -385,7 +414,7 @@ class MicrosoftHttp:
     def _session(self) -> requests.Session:
         from memlib.backends.cloud.http import HttpSession
 
-        return HttpSession(self.emulator)
+        return HttpSession(self.emulator, pause=self._pause)
 
 
 def _unanswered(error: Exception, writes: bool) -> StoreError:

@@ -81,6 +81,7 @@ def entry_of(item: Json, reached_by: str, *, written: bool = False) -> Entry:
         is_file = "file" in item
         size = item["size"] if is_file else None
         hashes = item["file"].get("hashes", {}) if is_file else {}
+        checksum = quick_xor_hash(b"") if size == 0 else hashes.get("quickXorHash")
         return Entry(
             id=str(id),
             name=item["name"],
@@ -89,12 +90,20 @@ def entry_of(item: Json, reached_by: str, *, written: bool = False) -> Entry:
             size=size,
             modified=datetime.fromisoformat(item["lastModifiedDateTime"]),
             created=datetime.fromisoformat(item["createdDateTime"]),
-            # The eTag also changes with a move, and by itself soon after an upload. The cTag follows the content.
-            version=item.get("cTag") or item["eTag"],
-            checksum=quick_xor_hash(b"") if size == 0 else hashes.get("quickXorHash"),
+            version=checksum or content_tag(item),
+            checksum=checksum,
         )
     except (KeyError, ValueError, TypeError, AttributeError):
         raise garbled(item.get("name", reached_by), writes=written) from None
+
+
+def content_tag(item: Json) -> str:
+    """Return the tag that is meant to follow an item's content. It serves as a version only where there is no hash.
+
+    The cTag can stay as it was when an old version is restored, and move by itself after an upload. The eTag also
+    changes with a move.
+    """
+    return str(item.get("cTag") or item["eTag"])
 
 
 def quick_xor_hash(data: bytes) -> str:

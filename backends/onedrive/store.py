@@ -22,7 +22,15 @@ from memlib.backends.onedrive.api import (
     checked,
     garbled,
 )
-from memlib.backends.onedrive.items import SELECT, ItemAddress, can_hold, entry_of, holdable, quick_xor_hash
+from memlib.backends.onedrive.items import (
+    SELECT,
+    ItemAddress,
+    can_hold,
+    content_tag,
+    entry_of,
+    holdable,
+    quick_xor_hash,
+)
 from memlib.backends.store import Content, Entry, Move, Remnant, Store, Traits, check_size, or_raise, outcome
 
 CONFLICT = "@microsoft.graph.conflictBehavior"
@@ -49,7 +57,6 @@ class OnedriveStore(Store):
         self._graph = graph
         self._drive, self.root = ItemAddress.of(id)
         self.location = f"onedrive:{id}"
-        self._throttled: Interrupted | None = None
 
     def within(self, folder: Entry) -> Store:
         return OnedriveStore(self._graph, str(self._at(folder.id)))
@@ -69,13 +76,7 @@ class OnedriveStore(Store):
         return _found(outcome(self._graph.call, self._lookup(folder, name)), folder) if can_hold(name) else []
 
     def find_many(self, folder: str, names: Sequence[str]) -> dict[str, Sequence[Entry]]:
-        """Find the names in one batch, leaving out those whose part failed.
-
-        A wait that such a part asked for is raised when they are asked again.
-        """
-        throttled, self._throttled = self._throttled, None
-        if throttled:
-            raise throttled
+        """Find the names in one batch, leaving out those whose part failed."""
         found: dict[str, Sequence[Entry]] = {name: [] for name in names if not can_hold(name)}
         asked = [name for name in dict.fromkeys(names) if name not in found]
         failures = []
@@ -84,10 +85,8 @@ class OnedriveStore(Store):
                 found[name] = _found(result, folder)
             except Interrupted as error:
                 failures.append(error)
-        longest = max(failures, key=lambda error: error.retry_after or 0, default=None)
-        if longest and not found:
-            raise longest
-        self._throttled = longest if longest and longest.retry_after else None
+        if failures and not found:
+            raise failures[0]
         return found
 
     def stat(self, id: str) -> Entry:
@@ -119,7 +118,7 @@ class OnedriveStore(Store):
     def replace(self, entry: Entry, data: bytes, *, in_place: bool = False) -> Entry:
         """Give the file new bytes if it is still `entry.version`; else raise `Changed`.
 
-        It is the service that compares the versions, so a probe sees whether it does.
+        The hashes are compared here. The service then refuses the write if the file has changed since that look.
         """
         upload = self._begin_replacing(entry)
         try:
@@ -130,13 +129,23 @@ class OnedriveStore(Store):
                 # A session cannot carry an empty file. It has served to compare the versions.
                 upload.cancel()
                 path = f"{self._at(entry.id).path}/content"
-                item = self._graph.call(GraphCall("PUT", path, entry.name, data, entry.version))
+                item = self._graph.call(GraphCall("PUT", path, entry.name, data, upload.if_match))
         except UnsureEditConflict as conflict:
             if _holds(now := self.stat(entry.id), data):
                 return now
             self._unchanged(entry)
             raise Interrupted(str(conflict)) from None
         return entry_of(item, entry.id, written=True)
+
+    def enforces_versions(self, entry: Entry) -> bool:
+        """Tell whether Graph itself refuses a stale write. This overwrites the file, which must be scratch."""
+        path, stale = self._at(entry.id).path, self._item(entry.id)["eTag"]
+        self._graph.call(GraphCall("PUT", f"{path}/content", entry.name, f"after {stale}".encode()))
+        try:
+            UploadSession(self._graph, path, entry.name, stale).cancel()
+        except EditConflict:
+            return True
+        return False
 
     def make_folder(self, folder: str, name: str) -> Entry:
         body = {"name": holdable(name), "folder": {}, CONFLICT: "fail"}
@@ -217,13 +226,14 @@ class OnedriveStore(Store):
             raise Changed(f"{entry.name} must be read before it is replaced.")
         path = self._at(entry.id).path
         with suppress(EditConflict):
-            return UploadSession(self._graph, path, entry.name, entry.version)
-        return UploadSession(self._graph, path, entry.name, self._unchanged(entry)["eTag"])
+            return UploadSession(self._graph, path, entry.name, self._unchanged(entry)["eTag"])
+        return UploadSession(self._graph, path, entry.name, content_tag(self._unchanged(entry)))
 
     def _unchanged(self, entry: Entry) -> Json:
         """Return the item as it is now, or raise `Changed` if it is no longer `entry.version`."""
         item = self._item(entry.id)
-        if entry_of(item, entry.id).version != entry.version:
+        # An entry from before the drive had worked out the file's hash has the tag for its version.
+        if entry.version not in (entry_of(item, entry.id).version, content_tag(item)):
             raise Changed(f"{entry.name} has changed on OneDrive since it was read.")
         return item
 
@@ -250,7 +260,7 @@ class UploadSession:
 
     def __init__(self, graph: Graph, path: str, what: str, if_match: str | None = None) -> None:
         """Open a session that replaces the version `if_match`, or without one makes a new file."""
-        self._http, self._what = graph.http, what
+        self._http, self._what, self.if_match = graph.http, what, if_match
         body = {"item": {CONFLICT: "replace" if if_match else "fail"}}
         self._url = graph.call(GraphCall("POST", f"{path}/createUploadSession", what, body, if_match)).get(
             "uploadUrl", ""

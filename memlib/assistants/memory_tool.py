@@ -70,7 +70,8 @@ class MemoryTool(BetaAbstractMemoryTool):
                 raise BadInput(f"Nothing was done. The commands are: {', '.join(_ARGUMENTS)}.")
             if not all(isinstance(given.get(name), str) for name in needed):
                 raise BadInput(f"Nothing was done. This command needs {' and '.join(needed)}, as text.")
-            return pages.fitted(str(super().call(input)))
+            text = str(super().call(input))
+            return pages.fitted(messages.with_login_notice(text, self._open().login_notice))
         except (MemlibError, OSError) as error:
             raise ToolError(pages.fitted(str(error))) from error
 

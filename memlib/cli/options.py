@@ -59,7 +59,9 @@ def library() -> "Library":
     from memlib.library import Library
 
     opened = Library.open(chosen_library(), check=False)
-    click.get_current_context().call_on_close(lambda: warn(*opened.notices))
+    context = click.get_current_context()
+    context.meta["opened"] = opened
+    context.call_on_close(lambda: warn(*opened.notices, *filter(None, [opened.login_notice])))
     return opened
 
 

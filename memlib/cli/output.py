@@ -32,7 +32,11 @@ def emit(result: object, text: str | Iterable[str], *, asides: Iterable[str] = (
     if wants_json():
         import json
 
-        say(json.dumps(_plain_data(result), ensure_ascii=False, indent=2))
+        data, opened = _plain_data(result), click.get_current_context().meta.get("opened")
+        # A script that reads only standard output must learn of a lapsed login too.
+        if opened and opened.login_notice and isinstance(data, dict):
+            data["login_notice"] = opened.login_notice
+        say(json.dumps(data, ensure_ascii=False, indent=2))
     else:
         lines = [text] if isinstance(text, str) else text
         say(*lines, end=end)

@@ -102,8 +102,11 @@ def _probe_lines(found: Probe, receipt: Receipt | None) -> Iterator[str]:
 def init_command(location: str | None, name: str | None, owner: str | None, seed: str | None, complete: bool) -> None:
     """Build a library, or register one that exists.
 
-    It is built in LOCATION/Memory, by default in ~/memlib/main. No file is ever replaced: of a library that is
-    there already, memlib reports how it read it. Exits 3 if a core file is missing or unreadable.
+    It is built in LOCATION/Memory, by default in ~/memlib/main. A folder that Dropbox, Google Drive, OneDrive, iCloud
+    Drive or Nextcloud syncs is the easiest place that reaches your other devices: it needs no login.
+
+    No file is ever replaced: of a library that is there already, memlib reports how it read it. Exits 3 if a core file
+    is missing or unreadable.
 
     \b
       memlib init ~/Dropbox/Notes --name notes
@@ -132,7 +135,7 @@ def _seed(path: str) -> str | Path:
 
 
 def _init_lines(built: Built) -> Iterator[str]:
-    if built.probe:
+    if built.probe and built.created:
         yield f"Built the library {built.name} in {built.location}, and verified {', '.join(built.created)}."
         yield from built.probe.consequences[:1]
         yield from built.seeded
@@ -151,8 +154,13 @@ def _init_lines(built: Built) -> Iterator[str]:
 @click.option("--client-id", help="The ID, or on Dropbox the key, of the app that you registered. It is remembered.")
 @click.option("--client-secret", envvar="MEMLIB_CLIENT_SECRET", help="The app's secret, which only Google needs.")
 @click.option("--tenant", help="Your organisation's Microsoft tenant, if the app is registered for it alone.")
+@click.option(
+    "--shared/--no-shared",
+    default=None,
+    help="On OneDrive, also ask for shared folders and SharePoint. [default: as the current login, or else not]",
+)
 @click.option("--no-browser", is_flag=True, help="Use the flow for a machine that has no browser.")
-def login_command(store: str, no_browser: bool, **app: str | None) -> None:
+def login_command(store: str, shared: bool | None, no_browser: bool, **app: str | None) -> None:
     """Log in to gdrive, onedrive or dropbox.
 
     Run it without options first: it prints the steps to register an app. Tokens go to the keychain, or to a file that
@@ -160,8 +168,11 @@ def login_command(store: str, no_browser: bool, **app: str | None) -> None:
     """
     from memlib.library import Library
 
-    scheme = Library.login(store, **app, browser=not no_browser, show=warn, ask=ask)
-    text = f"Logged in to {scheme}. Build or register a library with: memlib init {scheme}:/Notes"
+    scheme = Library.login(store, **app, shared=shared, browser=not no_browser, show=warn, ask=ask)
+    text = [
+        f"Logged in to {scheme}. Any queued notes are delivered at their library's next use.",
+        f"Build or register a library with: memlib init {scheme}:/Notes",
+    ]
     emit({"store": scheme, "logged_in": True}, text)
 
 

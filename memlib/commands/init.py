@@ -79,10 +79,10 @@ def init(location: str | None, name: str | None, owner: str | None, *, complete:
     if not (location or complete) and (known := config.name_of(where)):
         _refuse_if_gone(known, where)
     store = open_store(where, data_home(), create=True)
-    store.refresh()
+    notices = store.refresh()
     built = build(store, Clock(), name or name_for(store), owner or "not given", complete=complete)
-    if built.created and not location:
-        built = replace(built, notices=[*built.notices, *synced_folder_hints()])
+    hints = synced_folder_hints() if built.created and not location else []
+    built = replace(built, notices=[*notices, *built.notices, *hints])
     return _registered(built, config, name) if register else built
 
 
@@ -117,7 +117,8 @@ def build(store: Store, clock: Clock, name: str, owner: str, *, complete: bool) 
     if core and (not _missing(core.root, core) or (_may_be_syncing(core) and not complete)):
         return _report(core, clock, name, [], None)
 
-    found = probe(root.store if root else store, clock)
+    with (root.store if root else store).scratch() as scratch:
+        found = probe(scratch, clock)
     if not (found.can(CREATE) and found.can(READ)):
         cause = next(each.detail for each in found.capabilities if each.name in (CREATE, READ) and not each.works)
         raise MemlibError(
@@ -273,12 +274,12 @@ def name_for(store: Store) -> str:
 
 
 def synced_folder_hints() -> list[str]:
-    """Return a suggestion for each folder on this machine that a cloud keeps in step."""
+    """Return a suggestion for each folder on this machine that a cloud keeps in step, or one for none."""
     return [
         f"{found.service} syncs {found.path}. A library there reaches your phone and needs no login: "
         f'memlib init "{found.path / "memlib"}"'
         for found in platforms.synced_folders()
-    ]
+    ] or ["This library stays on this machine. One in a folder that a cloud's app syncs also reaches your phone."]
 
 
 def understood(core: Core) -> Iterator[str]:

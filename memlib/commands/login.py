@@ -31,7 +31,13 @@ def log_in(store: str, given: Mapping[str, str | None], talk: Talk) -> str:
     if app.get("client_id") in (None, vault.app().get("client_id")):
         app = vault.app() | app
     if "client_id" not in app:
-        raise BadInput(f"To log in to {vault.scheme}, register an app of your own first:\n\n{backend.REGISTRATION}")
+        raise BadInput(
+            f"To log in to {vault.scheme}, you must register an app of your own. A folder that the service's desktop "
+            "app syncs needs no registration and no login: `memlib init FOLDER` builds a library there.\n\n"
+            f"{backend.REGISTRATION}"
+        )
+    if "shared" in app and vault.scheme != "onedrive":
+        raise BadInput(f"Only onedrive takes --shared. A login to {vault.scheme} reaches shared folders without it.")
     backend.login(vault, app, talk)
     forget_locations(vault.scheme, data_home())
     return vault.scheme

@@ -239,8 +239,7 @@ class _Trial:
         """Clean up, which is also the test of trashing."""
         # A write whose outcome was unknown returned no entry, so look for it by name.
         names = [self.name, f"{self.name}.md", f"{self.name}-renamed.md"]
-        for entries in self.store.find_many(self.store.root, names).values():
-            self.made.update({entry.id: entry for entry in entries})
+        self.made.update({entry.id: entry for entry in self.store.list(self.store.root) if entry.name in names})
         if not self.made:
             return None
         for entry in list(self.made.values()):
@@ -258,7 +257,8 @@ class _Trial:
         return entry
 
     def is_listed(self, entry: Entry) -> bool:
-        return any(other.id == entry.id for other in self.store.find(entry.parent, entry.name))
+        """Look for the entry in its folder's listing, since a store's search by name may lag far behind that."""
+        return any((other.id, other.name) == (entry.id, entry.name) for other in self.store.list(entry.parent))
 
     def wait_for_entry(self, entry: Entry) -> Entry:
         return self.wait(entry.name, lambda: entry if self.is_listed(entry) else None)

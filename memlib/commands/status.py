@@ -7,6 +7,7 @@ from itertools import pairwise
 from shlex import quote
 from typing import NamedTuple
 
+from memlib.backends import login_notice
 from memlib.format.amounts import counted
 from memlib.format.index import LogRow
 from memlib.format.manifest import Notice
@@ -85,6 +86,7 @@ def status(view: View, name: str, days: int) -> Status:
         corrections=corrections,
         hooks=hooks_fired(),
         signs=[
+            *filter(None, [login_notice(root.store.location)]),
             *schedule_warnings(root.store.location, now),
             *flush_warnings(root.store.location),
             *_signs(core, now - oldest if oldest else timedelta(), corrections, splits),

@@ -34,7 +34,8 @@ class CachedLibrary(Library):
     def shortcomings(self) -> Sequence[str]:
         """Return the reasons why what is read may not be the whole library as it is now."""
         offline = self._store.offline
-        return [*([f"{offline.cause} This is a local copy."] if offline else []), *Core(self._listing).problems]
+        reasons = [self.login_notice, f"{offline.cause} This is a local copy." if offline else ""]
+        return [*filter(None, reasons), *Core(self._listing).problems]
 
     @cached_property
     def _remembered(self) -> Callable[..., Any]:
@@ -66,7 +67,8 @@ class CachedLibrary(Library):
         now = self._clock.now()
         warnings = activity.schedule_warnings(self.location, now), activity.flush_warnings(self.location)
         files, settings = fingerprint(self._store), self._config.everything()
-        return files, settings, bool(self._store.offline), self._store.queued(), warnings, now.date(), now.hour
+        reach = bool(self._store.offline), self.login_notice
+        return files, settings, reach, self._store.queued(), warnings, now.date(), now.hour
 
 
 class LibraryCache:

@@ -75,7 +75,9 @@ def test_a_grant_of_more_than_was_asked_for_is_accepted(drive, home, vault):
     assert list_root(drive, home) == []
 
 
-@pytest.mark.parametrize("cause", ["not granted", "unticked", "does not know", "needs the app's", "in time", "not the"])
+@pytest.mark.parametrize(
+    "cause", ["not granted", "unticked", "does not know", "needs the app's", "in time", "as a test user", "not the"]
+)
 def test_a_failed_login_gives_its_cause_and_saves_nothing(drive, vault, monkeypatch, cause):
     app, how = APP, talk()
     match cause:
@@ -90,6 +92,9 @@ def test_a_failed_login_gives_its_cause_and_saves_nothing(drive, vault, monkeypa
         case "in time":
             monkeypatch.setattr(webbrowser, "open", lambda _: False)
             monkeypatch.setattr(oauth, "TIME_LIMIT", 0)
+        case "as a test user":
+            drive.oauth.lets_user_in = False
+            monkeypatch.setattr(oauth, "TIME_LIMIT", 0.2)
         case "not the":
             how = talk(False, lambda address: address[:-1])
     with pytest.raises(MemlibError, match=cause) as raised:

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from memlib import Library
 from memlib.backends import errors, open_store
-from memlib.backends.cloud.retry import RetryingStore
 from memlib.backends.drive import connect
 from memlib.backends.drive.reads import unescaped
 from memlib.backends.store import Entry, Move, outcome
@@ -15,7 +15,6 @@ from memlib.commands.probe import CONDITIONAL, probe
 from tests.backends import test_drive
 from tests.emulators.drive_discovery import Violation, check_value, route
 from tests.emulators.drive_formats import export_markdown
-from tests.support import FakeClock
 
 drive, bare, store = test_drive.drive, test_drive.bare, test_drive.store
 
@@ -177,12 +176,22 @@ def test_a_read_is_one_call_and_none_when_the_file_is_too_large(drive, bare):
     assert len(drive.calls) == 1
 
 
-def test_a_wait_that_drive_asks_for_is_kept(drive, bare):
-    clock = FakeClock()
-    start = clock.now()
-    drive.faults.retry_after, drive.faults.script = 7, [(lambda _: True, "throttle")] * 4
-    assert RetryingStore(bare, clock).stat(bare.root).kind == "folder"
-    assert (clock.now() - start).total_seconds() == pytest.approx(28)
+def test_a_search_by_name_that_lags_misleads_neither_the_probe_nor_a_second_machine(drive, home, monkeypatch):
+    drive.name_lag, locations = 300, set()
+    for machine in "first", "second":
+        monkeypatch.setenv("MEMLIB_HOME", str(home / machine))
+        drive.log_in(home / machine)
+        built = Library.init("gdrive:/Notes")
+        assert not built.probe or all(map(built.probe.can, ["folder", "rename", "move", "trash"]))
+        locations.add(built.location)
+    assert (len(locations), names(drive, drive.root)) == (1, ["Notes"])
+
+
+def test_a_queued_note_that_had_landed_is_not_doubled_while_names_lag(drive, home):
+    drive.name_lag, store = 300, open_store(drive.location(drive.root), home)
+    store.queue(store.root, drive.files.add(drive.root, "a.md", b"text").name, b"text")
+    store.refresh()
+    assert (names(drive, drive.root), store.queued()) == (["a.md"], [])
 
 
 def test_a_refused_connection_is_known_to_have_written_nothing(drive, bare):

@@ -31,7 +31,6 @@ from tests.backends.contract import LIMIT, StoreContract
 from tests.emulators.dropbox import DropboxEmulator
 from tests.emulators.dropbox_space import Refused
 from tests.emulators.services import download, folder_in
-from tests.support import FakeClock
 
 
 @pytest.fixture
@@ -117,6 +116,20 @@ class TestLocations:
         assert download(emulator, shared) == {"sub/a.md": b"text"}
         emulator.team_root = None
         assert isinstance(outcome(store.find, store.root, "sub"), LoginRequired)
+
+    def test_in_a_team_a_new_path_is_private_and_one_into_the_teams_space_is_pointed_out(self, emulator, home):
+        emulator.files.add(emulator.join_team(), "Sales")
+        emulator.log_in(home / "memlib")
+        for path, place, is_shared in [
+            ("/Notes", "/Member/Notes", False),
+            ("/member/Diary", "/Member/Diary", False),
+            ("/Sales/Notes", "/Sales/Notes", True),
+        ]:
+            built = Library.init(f"dropbox:{path}")
+            assert emulator.files.path(built.location.removeprefix("dropbox:")) == f"{place}/Memory"
+            assert (
+                any("team's space" in notice and "dropbox:/Member/" in notice for notice in built.notices) == is_shared
+            )
 
 
 class TestOddities:
@@ -233,13 +246,6 @@ class TestFaults:
             monkeypatch.setenv("MEMLIB_DROPBOX_EMULATOR", f"http://127.0.0.1:{unused.getsockname()[1]}")
             offline = DropboxStore(DropboxAccount(home / "memlib"), bare.root)
             assert type(outcome(offline.replace, entry, b"new")) is Unreachable
-
-    def test_retry_after_is_waited_for(self, emulator, bare):
-        clock = FakeClock()
-        start, emulator.faults.retry_after = clock.now(), 7
-        fail(emulator, "upload", *["throttle"] * 4)
-        RetryingStore(bare, clock).create(bare.root, "a.md", b"text")
-        assert (clock.now() - start).total_seconds() == pytest.approx(28)
 
     def test_write_contention_inside_a_409_is_an_interruption(self, emulator, bare, monkeypatch):
         def contended(*_):

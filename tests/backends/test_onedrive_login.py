@@ -6,14 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memlib import BadInput, Library
 from memlib.backends import onedrive, open_store
 from memlib.backends.cloud.login import Talk, Vault
-from memlib.backends.errors import Interrupted, LoginRequired
+from memlib.backends.errors import Denied, Interrupted, LoginRequired
 from memlib.backends.onedrive import oauth
 from memlib.backends.store import outcome
 from tests.backends.test_onedrive import bare, emulator
 from tests.emulators import browser
-from tests.emulators.onedrive_login import CLIENT_ID
+from tests.emulators.onedrive_login import ADMIN_SCOPES, CLIENT_ID
 
 __all__ = ["bare", "emulator"]
 
@@ -67,7 +68,7 @@ def test_declined_consent_saves_nothing(emulator, vault, in_browser):
 def test_the_browser_is_not_waited_for_for_ever(vault, monkeypatch):
     monkeypatch.setattr(webbrowser, "open", lambda url: False)
     monkeypatch.setattr(oauth, "TIME_LIMIT", 0.01)
-    with pytest.raises(LoginRequired, match="no answer"):
+    with pytest.raises(LoginRequired, match=r"no answer.*admin approval"):
         log_in(vault, True)
 
 
@@ -105,8 +106,34 @@ def test_a_token_past_its_time_is_not_sent(emulator, home):
     assert (len(emulator.calls), emulator.identity.refreshes) == (1, 1)
 
 
-def test_a_refresh_asks_only_for_what_was_granted(emulator, home):
-    emulator.log_in(home, scopes=["Files.ReadWrite.All"])
+@FLOWS
+def test_shared_folders_are_asked_for_only_when_wanted_and_may_need_an_administrator(emulator, vault, home, in_browser):
+    theirs = emulator.location(emulator.add_drive())
+    log_in(vault, in_browser)
+    assert vault.tokens()["scopes"] == ["Files.ReadWrite"]
+    with pytest.raises(Denied, match="memlib login onedrive --shared"):
+        open_store(theirs, home).list(theirs.rpartition("/")[2])
+    with pytest.raises(LoginRequired, match=r"admin approval.*--no-shared"):
+        log_in(vault, in_browser, shared="yes")
+    emulator.identity.has_admin_consent = True
+    log_in(vault, in_browser, shared="yes")
+    assert open_store(theirs, home).list(theirs.rpartition("/")[2]) == []
+
+
+def test_a_new_login_reaches_what_the_last_did_unless_told_otherwise(emulator, home):
+    emulator.identity.has_admin_consent, vault = True, Vault("onedrive", home / "memlib")
+    emulator.log_in(home / "memlib", ADMIN_SCOPES)
+    for shared, scopes in (None, [*ADMIN_SCOPES]), (False, ["Files.ReadWrite"]), (None, ["Files.ReadWrite"]):
+        Library.login("onedrive", shared=shared, browser=False, show=len)
+        assert (vault.tokens()["scopes"], vault.app()) == (scopes, {"client_id": CLIENT_ID})
+    with pytest.raises(BadInput, match="Only onedrive"):
+        Library.login("dropbox", client_id="key", shared=True)
+
+
+@pytest.mark.parametrize("granted", ["Files.ReadWrite.All", "Files.ReadWrite"])
+def test_a_refresh_asks_only_for_what_was_granted(emulator, vault, home, granted):
+    emulator.identity.has_admin_consent, emulator.identity.granted_instead = True, [granted]
+    log_in(vault, False, shared="yes")
     emulator.grants.expire()
     assert reach(emulator, home).id == emulator.root
 

@@ -9,6 +9,7 @@ import traceback
 
 import pytest
 
+from memlib import Library
 from memlib.backends import open_store
 from memlib.backends.cloud.login import Vault
 from memlib.backends.cloud.retry import RetryingStore
@@ -257,30 +258,69 @@ def test_a_write_of_unknown_outcome_is_settled_by_reading(emulator, store, write
     assert len(writes) == 1
 
 
-@pytest.mark.parametrize("part", [False, True], ids=["batch", "part"])
-def test_retry_after_is_waited_for(emulator, bare, clock, part):
-    emulator.faults.retry_after, start = 7, clock.now()
-    fail_next(emulator, "GET" if part else "POST", "throttle")
-    assert RetryingStore(bare, clock).find_many(bare.root, ["a.md", "b.md"]) == {"a.md": [], "b.md": []}
-    assert 7 <= (clock.now() - start).total_seconds() < 8
-    assert len(emulator.calls) == 2
-
-
 @pytest.mark.parametrize(
-    ("refusal", "error", "wait"),
+    ("refusal", "error"),
     [
-        ((403, "accessDenied"), Denied, None),
-        ((507, "quotaLimitReached"), NoSpace, None),
-        ((423, "resourceLocked"), Interrupted, None),
-        ((429, "activityLimitReached", {"Retry-After": "3"}), Interrupted, 3),
-        ((503, "serviceNotAvailable", {"Retry-After": "3"}), OutcomeUnknown, 3),
+        ((403, "accessDenied"), Denied),
+        ((403, "serviceReadOnly"), Unreachable),
+        ((507, "quotaLimitReached"), NoSpace),
+        ((423, "resourceLocked"), Interrupted),
+        ((429, "activityLimitReached", {"Retry-After": "3"}), Interrupted),
+        ((503, "serviceNotAvailable", {"Retry-After": "3"}), OutcomeUnknown),
     ],
 )
-def test_a_refused_write_is_classified_and_sent_once(emulator, bare, refusal, error, wait):
+def test_a_refused_write_is_classified_and_sent_once(emulator, bare, refusal, error):
     emulator.write_refusal = refusal
-    with pytest.raises(error) as raised:
-        bare.create(bare.root, "a.md", b"text")
-    assert (getattr(raised.value, "retry_after", None), emulator.requests) == (wait, 1)
+    assert (type(outcome(bare.create, bare.root, "a.md", b"text")), emulator.requests) == (error, 1)
+
+
+def test_a_download_that_is_not_redirected_is_taken_within_its_limit(emulator, bare):
+    emulator.redirects_downloads = False
+    entry = bare.create(bare.root, "a.md", b'{"error": {"code": "text, not an error"}}')
+    assert bare.read(entry, LIMIT).data == emulator.files.nodes[entry.id].data
+    emulator.files.update(entry.id, data=bytes(101))
+    assert isinstance(outcome(bare.read, entry, 100), TooLarge)
+
+
+def test_a_passing_401_is_no_lapsed_login(emulator, store):
+    emulator.passing_rejections = 3
+    assert store.create(store.root, "a.md", b"text").size == 4
+    assert emulator.identity.refreshes == 0
+
+
+def test_while_the_service_is_read_only_a_note_is_queued(emulator, home):
+    emulator.log_in(home / "memlib")
+    library = Library.open(Library.init("onedrive:/Notes").location)
+    emulator.is_read_only = True
+    receipt = library.file("garden", long="a line")
+    assert (receipt.queued, "read-only" in receipt.notices[0], "owner" in receipt.notices[0]) == (True, True, False)
+    emulator.is_read_only = False
+    assert library.status().pending == 1
+
+
+def test_a_version_restored_under_the_same_tag_is_read_found_and_kept(emulator, home):
+    emulator.log_in(home / "memlib")
+    library = Library.open(Library.init("onedrive:/Notes").location)
+    [node] = [node for node in emulator.files.nodes.values() if node.name == "01-long-term.md"]
+    assert not library.search("walnuts")
+    emulator.items.restore(node.id, node.data + b"\n## Health\n\n- Allergic to walnuts\n")
+    assert len(library.search("walnuts")) == 1
+    library.file("garden", long="a line")
+    library.absorb()
+    assert b"walnuts" in emulator.files.nodes[node.id].data
+
+
+def test_a_version_restored_under_the_same_tag_stops_a_replace(emulator, bare):
+    entry = bare.stat(emulator.files.add(bare.root, "a.md", b"first").id)
+    emulator.items.restore(entry.id, b"fifth")
+    assert isinstance(outcome(bare.replace, entry, b"second"), Changed)
+
+
+def test_a_hash_that_comes_late_is_no_change(emulator, bare):
+    emulator.gives_hashes = False
+    entry = bare.create(bare.root, "a.md", b"first")
+    emulator.gives_hashes = True
+    assert bare.replace(entry, b"second").size == 6
 
 
 def test_a_write_that_cannot_connect_is_known_not_to_have_landed(home, monkeypatch):

@@ -4,12 +4,10 @@ import json
 import re
 import stat
 import sys
-from datetime import timedelta
 
 import pytest
 
 from memlib import Library, MemlibError, TryLater
-from memlib.clock import Clock
 from memlib.commands.probe import CONDITIONAL
 from tests.emulators import browser
 from tests.emulators.services import download, folder_in, named, upload
@@ -57,12 +55,6 @@ def test_from_login_to_context_with_renames_behind_memlibs_back(service, home):
     assert f"memlib login {scheme}" in run("context").stderr
 
 
-def test_revoked_access_says_to_log_in_again(cloud, remote):
-    cloud.grants.revoke()
-    with pytest.raises(MemlibError, match=f"memlib login {cloud.scheme}"):
-        Library.open().file("garden", long="a line")
-
-
 def test_the_sample_absorbs_to_the_same_text_as_on_a_folder(cloud, tmp_path):
     def comparable(files):
         return {
@@ -84,14 +76,6 @@ def test_the_probe_tells_whether_this_account_refuses_a_stale_write(cloud, enfor
     found, _ = Library.probe(cloud.location(cloud.files.add(cloud.root, "Notes").id))
     assert found.can(CONDITIONAL) == enforced
     assert any("weaker" in sentence for sentence in found.consequences) != enforced
-
-
-@pytest.fixture
-def no_waiting(monkeypatch):
-    """Every clock skips ahead instead of sleeping, for a service that fails but does not lag."""
-    skipped, now = [], Clock.now
-    monkeypatch.setattr(Clock, "sleep", lambda _, seconds: skipped.append(seconds))
-    monkeypatch.setattr(Clock, "now", lambda clock: now(clock) + timedelta(seconds=sum(skipped)))
 
 
 def test_with_a_fifth_of_requests_failing_200_filings_lose_and_double_nothing(cloud, remote, no_waiting):
@@ -160,6 +144,11 @@ def test_a_missing_extra_is_answered_with_the_install_command(service, tmp_path)
     done = run("status", "-L", service.location(service.root), env={"PYTHONPATH": str(tmp_path)})
     assert done.returncode == 1
     assert 'pip install ".[' in done.stderr
+
+
+def test_a_path_without_its_slash_is_told_so(cloud):
+    with pytest.raises(MemlibError, match=f"starts with a slash, as in {cloud.scheme}:/Notes"):
+        Library.init(f"{cloud.scheme}:Notes")
 
 
 def test_status_reports_as_json(cloud, remote):

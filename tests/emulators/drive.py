@@ -3,12 +3,14 @@
 import json
 import secrets
 import time
+from collections import deque
 from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from memlib.backends.cloud.login import Vault
+from memlib.clock import Clock
 from tests.emulators.drive_discovery import Violation, check_value, parse_mask, route, select
 from tests.emulators.drive_files import DOCUMENT, SHORTCUT, Call, FileMethods, Refused
 from tests.emulators.drive_formats import split_message, split_parts
@@ -32,6 +34,13 @@ class DriveEmulator(Emulator):
         """The most that each page of a listing holds. The last size goes for all further pages."""
         self.incomplete_corpora = ()
         """The values of `corpora` for which a search gives up."""
+        self.name_lag = 0.0
+        """Seconds by which a search by name is behind a listing."""
+        self.quota = 325_000
+        """The units that may be spent in any minute."""
+        self.over_quota = 0
+        """How many calls were refused for that."""
+        self._spent, self._units = deque(), 0
         self.is_full = False
         self.deletes_revisions = "pinned"
         """Which it deletes: "all" as the reference says, "pinned" as the guide does, or "none"."""
@@ -89,12 +98,28 @@ class DriveEmulator(Emulator):
             method, parameters = route(request.method, request.path, request.query)
             if not set(method.spec["scopes"]) & set(self.oauth.scopes[token]):
                 raise Refused(403, "insufficientPermissions")
+            self._charge(method, parameters, request)
             call = _unpack(method, parameters, request)
             if parameters.get("uploadType") == "resumable":
                 return self._start_upload(request, method, call)
             return self._run(method, call)
         except Refused as refused:
             return _error(*refused.args)
+
+    def _charge(self, method, parameters, request):
+        """Refuse a call that is over the minute's quota. Drive does not say how long to wait."""
+        now = Clock().now().timestamp()
+        while self._spent and self._spent[0][0] <= now - 60:
+            self._units -= self._spent.popleft()[1]
+        if parameters.get("alt") == "media" or method.name == "files.export":
+            units = 200
+        else:
+            units = 100 if method.name.endswith(".list") else 5 if request.method == "GET" else 50
+        if self._units + units > self.quota:
+            self.over_quota += 1
+            raise Refused(403, "userRateLimitExceeded")
+        self._spent.append((now, units))
+        self._units += units
 
     def _run(self, method, call):
         result = self._by_name[method.version, method.name](call)

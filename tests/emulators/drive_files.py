@@ -66,8 +66,8 @@ class FileMethods:
         sizes = self.emulator.page_sizes if self.emulator.short_pages else (1000,)
         size = min(sizes[min(number, len(sizes) - 1)], int(call.parameters.get("pageSize", 100)))
         # A page repeats the one before it, as when a file is added during the listing.
-        shown = nodes[max(0, start - (size > 1)) :][:size]
-        end = max(0, start - (size > 1)) + size if size else start
+        first = max(0, start - (size > 1 and self.emulator.short_pages))
+        shown, end = nodes[first : first + size], first + size
         page = {"kind": "drive#fileList", "incompleteSearch": False, "files": [self._v3(node) for node in shown]}
         if end < len(nodes):
             page["nextPageToken"] = secrets.token_urlsafe()
@@ -90,9 +90,10 @@ class FileMethods:
         if corpus != "allDrives" and self._drive_of(folder) != parameters.get("driveId"):
             return []
         names, in_trash = {name.casefold() for name in wanted.get("name", ())}, self.files.is_trashed(folder.id)
+        lag = self.emulator.faults.lag + (self.emulator.name_lag if names else 0)
         return [
             node
-            for node in reversed(self.files.children(folder.id, self.emulator.faults.lag, trashed=True))
+            for node in reversed(self.files.children(folder.id, lag, trashed=True))
             if (not names or node.name.casefold() in names)
             and (in_trash or node.trashed) in wanted.get("trashed", (True, False))
             and ("mimeType" not in wanted or type_of(node) in wanted["mimeType"])

@@ -17,6 +17,8 @@ class OAuth:
         self.grants = grants
         self.endpoints = {"/o/oauth2/auth": self._authorize, "/token": self._token, "/revoke": self._revoke}
         self.consents = True
+        self.lets_user_in = True
+        """False for an app in testing that lacks this test user. Google's page then ends the login, unanswered."""
         self.granted_scope = None
         """What the user leaves ticked, where that is not what was asked for."""
         self.scopes = {}
@@ -38,6 +40,8 @@ class OAuth:
             raise Violation("a desktop app must redirect to loopback")
         if query["client_id"] != APP["client_id"]:
             return _error("invalid_client", 401)
+        if not self.lets_user_in:
+            return Reply(200, b"Access blocked: the app has not completed the Google verification process")
         answer = {"error": "access_denied"}
         if self.consents:
             answer = {"code": f"4/{secrets.token_hex(12)}"}

@@ -24,6 +24,9 @@ ROUTES = {
     "files/download": (files.download, READ),
     "files/export": (files.export, READ),
     "files/upload": (files.upload, WRITE),
+    "files/upload_session/start": (files.upload_session_start, WRITE),
+    "files/upload_session/append_v2": (files.upload_session_append_v2, WRITE),
+    "files/upload_session/finish_batch_v2": (files.upload_session_finish_batch_v2, WRITE),
     "files/create_folder_v2": (files.create_folder_v2, WRITE),
     "files/move_v2": (files.move_v2, WRITE),
     "files/move_batch_v2": (files.move_batch_v2, WRITE),
@@ -169,8 +172,9 @@ class DropboxEmulator(Emulator):
 def _argument(route, request):
     assert request.method == "POST"
     style = route.attrs["style"]
-    expected = {"rpc": "application/json", "upload": "application/octet-stream", "download": None}[style]
-    assert request.headers["Content-Type"] == expected
+    binary = "application/octet-stream"
+    allowed = {"rpc": ["application/json"], "upload": [binary], "download": [None, binary]}[style]
+    assert request.headers["Content-Type"] in allowed
     text = request.body.decode() if style == "rpc" else request.headers["Dropbox-API-Arg"]
     assert style == "rpc" or text.isascii(), "an argument in a header must be escaped"
     return stone.json_decode(route.arg_type, text, strict=True)

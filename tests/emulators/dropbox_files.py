@@ -24,7 +24,7 @@ class FileRoutes:
         self.emulator, self.files = emulator, emulator.files
         self.cursors = {}
         self.batches_are_jobs = True
-        self._jobs, self._waiting_jobs = {}, []
+        self._jobs, self._waiting_jobs, self._sessions = {}, [], {}
 
     def get_metadata(self, space, argument, request):
         node = space.look_up(argument.path, "path")
@@ -98,6 +98,21 @@ class FileRoutes:
             return space.metadata(self._write(space, argument, request.body))
         except Refused as refused:
             raise Refused({".tag": "path", "reason": refused.error, "upload_session_id": "session"}) from None
+
+    def upload_session_start(self, space, argument, request):
+        self._sessions[id := secrets.token_urlsafe()] = request.body
+        return {"session_id": id}
+
+    def upload_session_append_v2(self, space, argument, request):
+        assert argument.cursor.offset == len(self._sessions[argument.cursor.session_id])
+        self._sessions[argument.cursor.session_id] += request.body
+
+    def upload_session_finish_batch_v2(self, space, argument, request):
+        """Only an upload that succeeds is emulated. memlib itself uses no session."""
+        made = (
+            self._write(space, each.commit, self._sessions.pop(each.cursor.session_id)) for each in argument.entries
+        )
+        return {"entries": [{".tag": "success"} | space.metadata(node) for node in made]}
 
     def _write(self, space, argument, data):
         if self.emulator.full:

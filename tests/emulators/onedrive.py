@@ -7,16 +7,16 @@ import secrets
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from memlib.backends.cloud.login import Vault
-from memlib.backends.onedrive.api import SCOPES, tokens_from
+from memlib.backends.onedrive.api import tokens_from
 from tests.emulators.onedrive_items import CONFLICT, Items, NamedFiles, Refused
-from tests.emulators.onedrive_login import CLIENT_ID, OPENID_SCOPES, Identity
+from tests.emulators.onedrive_login import ADMIN_SCOPES, CLIENT_ID, OPENID_SCOPES, Identity
 from tests.emulators.server import Emulator, Reply, Request
 
 HOST = "example.sharepoint.com"
 
 _ITEM = re.compile(
     r"/v1\.0/(?:me/drive|drives/(?P<drive>[^/]+))/(?:root|items/(?P<id>[^/:]+))"
-    r"(?::/(?P<name>[^/:]+)(?::|$))?(?:/(?P<action>\w+)(?:/(?P<version>\d+)\.0)?)?"
+    r"(?::/(?P<name>[^:]+)(?::|$))?(?:/(?P<action>\w+)(?:/(?P<version>\d+)\.0)?)?"
 )
 _SITE = re.compile(r"/v1\.0/sites/(?P<host>[^/:,]+)(?::(?P<path>/.+)|,(?P<key>\w*),web/drives)?")
 _OPERATIONS = {
@@ -47,6 +47,13 @@ class OnedriveEmulator(Emulator):
         self.identity, self.items = Identity(self), Items(self)
         self.enforces_preconditions = True
         self.gives_hashes = True
+        self.redirects_downloads = True
+        self.refuses_needless_tokens = True
+        """Whether the second host turns away a request with a token, as it sometimes does."""
+        self.passing_rejections = 0
+        """How many of the next requests get a 401 that is no fault of their token's."""
+        self.is_read_only = False
+        """Whether the service is in maintenance, and takes no write."""
         self.is_personal = False
         """A personal account deletes no version. Here, as until lately, it deletes no file for good either."""
         self.false_conflicts = []
@@ -76,10 +83,9 @@ class OnedriveEmulator(Emulator):
     def location(self, id):
         return f"onedrive:{self.items.drive_of(self.files.nodes[id])}/{id}"
 
-    def log_in(self, home, scopes=SCOPES):
-        Vault(self.scheme, home).save(
-            tokens_from(self.identity.issue({*scopes, *OPENID_SCOPES})), {"client_id": CLIENT_ID}
-        )
+    def log_in(self, home, scopes=ADMIN_SCOPES):
+        tokens = tokens_from(self.identity.issue({*scopes, *OPENID_SCOPES}), scopes)
+        Vault(self.scheme, home).save(tokens, {"client_id": CLIENT_ID})
 
     def is_call(self, request):
         """The chunks of an upload count."""
@@ -102,6 +108,9 @@ class OnedriveEmulator(Emulator):
             token = request.headers.get("Authorization", "").removeprefix("Bearer ")
             if token not in self.grants.access:
                 raise Refused(401, "InvalidAuthenticationToken", "The token is expired.")
+            if self.passing_rejections:
+                self.passing_rejections -= 1
+                raise Refused(401, "unauthenticated", "Unable to initialize RPS")
             if (request.method, request.path) == ("POST", "/v1.0/$batch"):
                 return self._batch(request)
             scopes = self.identity.scopes[token]
@@ -121,6 +130,8 @@ class OnedriveEmulator(Emulator):
             raise Refused(404, "itemNotFound")
         if "Files.ReadWrite.All" not in scopes and (root != self.root or "Files.ReadWrite" not in scopes):
             raise Refused(403, "accessDenied")
+        if request.method != "GET" and self.is_read_only:
+            raise Refused(403, "accessDenied", "Database Is Read Only", inner={"code": "serviceReadOnly"})
         if request.method != "GET" and self.write_refusal:
             status, code, *headers = self.write_refusal
             raise Refused(status, code, **dict(*headers))
@@ -130,7 +141,11 @@ class OnedriveEmulator(Emulator):
             node = self.items.live(id or root)
         if self.items.drive_of(node) != self.drives[root]:
             raise Refused(404, "itemNotFound")
-        return operation(self.items, request, node, version or (name and unquote(name)))
+        *folders, name = [unquote(part) for part in name.split("/")] if name else [None]
+        for folder in folders:
+            if not (node := self.files.named(node.id, folder)):
+                raise Refused(404, "itemNotFound")
+        return operation(self.items, request, node, version or name)
 
     def _site(self, scopes, host, path, key):
         if "Sites.Read.All" not in scopes:

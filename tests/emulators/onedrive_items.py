@@ -20,8 +20,9 @@ PROPERTIES = {
 
 
 class Refused(Exception):
-    def __init__(self, status, code, message="The request cannot be served.", **headers):
-        self.reply = Reply.json({"error": {"code": code, "message": message, "innerError": {}}}, status, **headers)
+    def __init__(self, status, code, message="The request cannot be served.", inner=(), **headers):
+        error = {"code": code, "message": message, "innerError": dict(inner)}
+        self.reply = Reply.json({"error": error}, status, **headers)
 
 
 class NamedFiles(Files):
@@ -58,6 +59,13 @@ class Items:
         self.emulator, self.files = emulator, emulator.files
         self.sessions = {}
         self._downloads, self._listings, self._hashes = {}, {}, {}
+        self._tags = {}
+        """The number in a revision's cTag, where that is not the revision's own."""
+
+    def restore(self, id, data):
+        """Give a file other bytes under the same cTag, as restoring a version can."""
+        before = self.files.nodes[id].revision
+        self._tags[self.files.update(id, data=data).revision] = self._tags.get(before, before)
 
     def live(self, id):
         if id not in self.files.nodes or self.files.is_trashed(id):
@@ -90,7 +98,7 @@ class Items:
                 self._hashes[node.revision] = quick_xor_hash(node.data)
             hashed = node.data and self.emulator.gives_hashes
             item["file"] = {"hashes": {"quickXorHash": self._hashes[node.revision]}} if hashed else {}
-            item["cTag"] = f'"c:{{{node.id}}},{node.revision}"'
+            item["cTag"] = f'"c:{{{node.id}}},{self._tags.get(node.revision, node.revision)}"'
         if node.trashed:
             item["deleted"] = {"state": "deleted"}
         wanted = set(select.split(",")) if select else PROPERTIES
@@ -128,6 +136,8 @@ class Items:
     def content(self, request, node, name):
         if node.data is None:
             raise Refused(404, "itemNotFound")
+        if not self.emulator.redirects_downloads:
+            return Reply(200, node.data)
         return Reply(302, headers={"Location": self._secret_url("download", self._downloads, node.data)})
 
     def put(self, request, node, name):
@@ -187,7 +197,7 @@ class Items:
     def transfer(self, request):
         """The second host, whose URLs are their own credentials."""
         key = request.query["tempauth"]
-        if "Authorization" in request.headers:
+        if "Authorization" in request.headers and self.emulator.refuses_needless_tokens:
             self.emulator.violations.append(f"a token was sent to {request.path}")
             raise Refused(401, "unauthenticated")
         if key not in (self._downloads if request.method == "GET" else self.sessions):
@@ -218,7 +228,10 @@ class Items:
             self._clear(node, name, behaviour)
             status, node = 201, self.files.add(node.id, name, data)
         reply = Reply.json(self.describe(node), status)
-        self.files.update(node.id)  # The eTag moves on by itself after an upload.
+        # Both tags move on by themselves after an upload. A drive without hashes is spared: nothing else would tell.
+        changed = self.files.update(node.id)
+        if self.emulator.gives_hashes:
+            self._tags[node.revision] = changed.change
         self._maybe_clash("409 after the write")
         return reply
 

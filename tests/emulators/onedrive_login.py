@@ -13,7 +13,9 @@ from tests.emulators.server import Reply
 
 CLIENT_ID = "00000000-1111-2222-3333-444444444444"
 TENANTS = ("common", "consumers", "organizations", "example.org")
-GRAPH_SCOPES = {"Files.ReadWrite", "Files.ReadWrite.All", "Sites.Read.All"}
+ADMIN_SCOPES = ("Files.ReadWrite.All", "Sites.Read.All")
+"""What a work account's default policy lets only an administrator grant."""
+GRAPH_SCOPES = {"Files.ReadWrite", *ADMIN_SCOPES}
 OPENID_SCOPES = {"openid", "profile", "offline_access"}
 
 
@@ -31,6 +33,9 @@ class Identity:
         self.scopes = {}
         """By token."""
         self.consents = True
+        self.has_admin_consent = False
+        self.granted_instead = None
+        """The Graph scopes that a login gets, where those are not the ones that it asked for."""
         self.allows_device_flow = True
         self.pending_polls = 2
         self.refreshes = 0
@@ -91,11 +96,15 @@ class Identity:
         assert (form["response_type"], form["response_mode"]) == ("code", "form_post")
         assert form["code_challenge_method"] == "S256"
         refusal = {"error": "access_denied", "error_description": "AADSTS65004: User declined to consent."}
-        answer = ({"code": self._new_code(form)} if self.consents else refusal) | {"state": form["state"]}
+        answer = ({"code": self._new_code(form)} if self._grants(form) else refusal) | {"state": form["state"]}
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         listener = form["redirect_uri"].replace("localhost", "127.0.0.1")
         with opener.open(listener, urlencode(answer).encode(), timeout=20) as page:
             return Reply(200, page.read())
+
+    def _grants(self, form):
+        """One who is shown "Need admin approval" can only go back, which counts as declining."""
+        return self.consents and (self.has_admin_consent or set(form["scope"].split()).isdisjoint(ADMIN_SCOPES))
 
     def _device_code(self, form):
         if not self.allows_device_flow:
@@ -116,9 +125,9 @@ class Identity:
             if self.pending_polls:
                 self.pending_polls -= 1
                 return _error("authorization_pending", "AADSTS70016: The user has not yet entered the code.")
-            if not self.consents:
-                return _error("authorization_declined", "AADSTS70000: User declined to consent.")
             asked = self._codes.pop(form["device_code"], None)
+            if asked and not self._grants(asked):
+                return _error("authorization_declined", "AADSTS70000: User declined to consent.")
         else:
             assert form["grant_type"] == "authorization_code"
             if asked := self._codes.pop(form["code"], None):
@@ -126,4 +135,5 @@ class Identity:
                 assert form["redirect_uri"] == asked["redirect_uri"]
         if not asked:
             return _error("invalid_grant", "AADSTS54005: The code was already redeemed.")
-        return Reply.json(self.issue(set(asked["scope"].split()), asked.get("nonce")))
+        scopes = {*self.granted_instead, *OPENID_SCOPES} if self.granted_instead else set(asked["scope"].split())
+        return Reply.json(self.issue(scopes, asked.get("nonce")))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from memlib.clock import Clock
 from tests.emulators.account import Files, Grants
 
 FAULTS = ("throttle", "server error", "lost reply", "error after write")
@@ -46,6 +47,7 @@ class Faults:
     lag: float = 0.0
     """Seconds by which listings and searches are behind."""
     retry_after: float = 0
+    """Seconds that a throttled client is told to wait."""
     script: list = field(default_factory=list)
     """Pairs of a test of a request and a kind. The first is used up by the next request that passes its test."""
     random: "random.Random" = field(default_factory=lambda: random.Random(0))
@@ -75,6 +77,8 @@ class Emulator:
         self.requests = 0
         self.short_pages = True
         """Whether listings come in short and empty pages, as they may, rather than full ones."""
+        self.throttled_until = 0.0
+        """Before this time, in seconds since 1970, every request is throttled."""
         self.violations = []
         """Requests that the real service would not understand, and faults in the emulator. Any fails the test."""
 
@@ -104,6 +108,10 @@ class Emulator:
         """A node's ID as memlib's store gives it."""
         return id
 
+    def throttle_for(self, seconds):
+        """Turn every request away for this long, and say so in `Retry-After`."""
+        self.faults.retry_after, self.throttled_until = seconds, Clock().now().timestamp() + seconds
+
     def __enter__(self):
         self._servers = [_Server(self, second_host) for second_host in (False, True)]
         self.url, self.second_url = (f"http://127.0.0.1:{server.server_port}" for server in self._servers)
@@ -125,7 +133,7 @@ class Emulator:
             self.requests += 1
             if self.is_call(request):
                 self.calls.append(request)
-            fault = self.faults.draw(request)
+            fault = "throttle" if Clock().now().timestamp() < self.throttled_until else self.faults.draw(request)
             if fault in ("throttle", "server error"):
                 return self.refusal(request, fault)
             try:
@@ -142,21 +150,23 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 64
 
     def __init__(self, emulator, second_host):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), Handler)
         self.emulator, self.second_host = emulator, second_host
 
     def handle_error(self, request, client_address):
         """A client that was killed leaves a broken connection, which is no fault."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def _serve(self):
         url = urlsplit(self.path)
-        length = int(self.headers.get("Content-Length") or 0)
-        body = self.rfile.read(length)
+        if self.headers.get("Transfer-Encoding") == "chunked":
+            length = len(body := b"".join(self._chunks()))
+        else:
+            body = self.rfile.read(length := int(self.headers.get("Content-Length") or 0))
         query = dict(parse_qsl(url.query, keep_blank_values=True))
         request = Request(self.command, url.path, query, self.headers, body, self.server.second_host)
         reply = self.server.emulator.serve(request) if len(body) == length else None
@@ -169,6 +179,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(reply.body)
+
+    def _chunks(self):
+        while size := int(self.rfile.readline(), 16):
+            yield self.rfile.read(size)
+            self.rfile.readline()
+        self.rfile.readline()
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve
 

@@ -107,8 +107,11 @@ def _texts(*values: object) -> list[str]:
     return [value for value in values if isinstance(value, str) and value]
 
 
-def reply(client: str, event: str, text: str) -> bytes:
-    """Build the output that adds the text to the conversation, or at `stop` asks for one more response."""
+def reply(client: str, event: str, text: str, warning: str = "") -> bytes:
+    """Build the output that adds the text to the conversation, or at `stop` asks for one more response.
+
+    A `warning` is shown to the user, by the clients that can.
+    """
     value: dict[str, object]
     if client == CURSOR:
         value = {"followup_message" if event == "stop" else "additional_context": text}
@@ -118,4 +121,6 @@ def reply(client: str, event: str, text: str) -> bytes:
         prompt_event = "BeforeAgent" if client == GEMINI else "UserPromptSubmit"
         name = {"start": "SessionStart", "stop": "Stop"}.get(event, prompt_event)
         value = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+    if warning and client != CURSOR:
+        value["systemMessage"] = warning
     return f"{json.dumps(value, ensure_ascii=False)}\n".encode(errors="backslashreplace")

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memlib.assistants.hooks import gemini
 from memlib.assistants.hooks.clients import CLAUDE_CODE, GEMINI, HookCall, read_call, read_standard_input, reply
+from memlib.backends import login_notice
 from memlib.clock import Clock
 from memlib.commands.distill.conversation import MARK, own_words
 from memlib.config import Config, hooks_run_in
@@ -98,29 +99,41 @@ def fire(event: str, client: str | None, library: str | None) -> Answer:
 def _answers(event: str, client: str | None, library: str | None, data: bytes) -> Iterator[Answer]:
     """Run the hook, and yield each of its answers in the client's form. A failure is an answer too."""
     sender = client or CLAUDE_CODE
-    output = b""
+    text = ""
     try:
         call = read_call(data, client)
         sender = call.client
         hook = Hook(call, Config(), library, Clock().now(), records=not _is_set("MEMLIB_PROVING"))
-        if not call.borrowed and hooks_run_in(hook.config, call.directories):
-            if hook.records:
-                activity.note_hook(sender, event, hook.now)
-            for text in EVENTS[event](hook):
-                output = reply(sender, event, text)
-                yield Answer(output)
-        if not output:
+        if call.borrowed or not hooks_run_in(hook.config, call.directories):
             yield Answer()
+            return
+        if hook.records:
+            activity.note_hook(sender, event, hook.now)
+        for text in EVENTS[event](hook):
+            yield Answer(_output(hook, event, text))
+        if not text:
+            yield Answer(_output(hook, event, ""))
     except Exception as error:
         failure = _failure_line(event, error)
-        if isinstance(error, TryLater) and output:
-            yield Answer(output, failure)
+        if isinstance(error, TryLater):
+            yield Answer(_output(hook, event, text), failure)
         elif event == "start":
             # An assistant that starts without its memory must know.
             yield Answer(reply(sender, event, f"{MARK} {failure}"), failure)
         else:
             # At `stop`, any output would prolong the turn.
             yield Answer(failure=failure)
+
+
+def _output(hook: Hook, event: str, text: str) -> bytes:
+    """Put a hook's text, if any, in its client's form. A lapsed login is told at the start and at every prompt."""
+    notice = ""
+    if event in ("start", "prompt"):
+        with suppress(MemlibError):
+            notice = login_notice(hook.choose()[1])
+    if notice not in text:
+        text = f"{MARK} {notice}\n{text}"
+    return reply(hook.call.client, event, text, notice and f"memlib: {notice}") if text else b""
 
 
 def _failure_line(event: str, error: Exception) -> str:

@@ -126,7 +126,9 @@ class Handlers:
             if params.name not in self._tools:
                 raise BadInput(f"Nothing was done. This server offers only {', '.join(self._tools)}.")
             tool = self._tools[params.name].parse(params.arguments or {})
-            return "\n".join([tool.run(self._caller(request, tool)), *tool.notices])
+            caller = self._caller(request, tool)
+            text = "\n".join([tool.run(caller), *tool.notices])
+            return messages.with_login_notice(text, caller.library.login_notice)
 
         text, failed = await _attempt(call)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
