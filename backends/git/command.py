@@ -26,6 +26,7 @@ _UNATTENDED = {
     "LC_ALL": "C",
 }
 _NOISE = re.compile(r"hint:|(remote: )?(\w+ objects:|Total \d|Delta compression|Resolving deltas)|Cloning into|$")
+_REMOTE_LINES, _OWN_LINES = 30, 4
 
 SILENT = -1000
 """The exit code of a command that was stopped because it took too long."""
@@ -49,10 +50,15 @@ class GitResult(NamedTuple):
 
     @property
     def cause(self) -> str:
-        """The start of git's complaint, on one line."""
+        """What the remote said, and the start of git's own complaint, on one line."""
         lines = [line.strip() for line in self.errors.splitlines()]
-        complaints = [re.sub(r"^(fatal|error): ", "", line).rstrip(".") for line in lines if not _NOISE.match(line)]
-        return without_password("; ".join(complaints[:4])) or f"git exited with {self.code}"
+        lines = [line for line in lines if not _NOISE.match(line)]
+        # A host gives its reason last, below a heading and between rules.
+        remote = [line.removeprefix("remote:").strip(" -—=") for line in lines if line.startswith("remote:")]
+        own = [line for line in lines if not line.startswith("remote:")]
+        kept = [*filter(None, remote)][:_REMOTE_LINES] + own[:_OWN_LINES]
+        complaints = [re.sub(r"^(fatal|error): ", "", line).rstrip(".") for line in kept]
+        return without_password("; ".join(complaints)) or f"git exited with {self.code}"
 
 
 class Git:

@@ -91,7 +91,10 @@ class Remote:
             self.fetch()
             if self.tip != base:
                 return False
-            raise Unreachable(f"{self._place} declined the push: {result.cause}. Nothing was pushed.")
+            raise Unreachable(
+                f"{self._place} declined the push: {result.cause}. Nothing was pushed. If it objects to a secret in "
+                "a note, take that out with `memlib forget --text`."
+            )
         if not report and not re.search(r"(Enumerating|Counting|Writing) objects|Total \d", result.errors):
             raise self._unreachable(result)
         return self._settle(commit, result)

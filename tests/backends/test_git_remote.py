@@ -175,6 +175,15 @@ def test_a_declined_push_is_unreachable_with_the_remotes_reason(here):
     assert "Memory/note.md" in files(here.remote)
 
 
+def test_a_hosts_reason_is_given_though_it_comes_far_down_and_so_is_the_way_out(here):
+    banner = (
+        "error: Repository rule violations found.;;- PUSH PROTECTION;————;Resolve these;;- Push cannot contain secrets"
+    )
+    hook(here.remote, "pre-receive", f"echo '{banner};path: Memory/note.md:9' | tr ';' '\\n'; exit 1")
+    with pytest.raises(Unreachable, match=r"cannot contain secrets; path: Memory/note\.md:9.*memlib forget --text"):
+        here.store.create(".", "note.md", b"note")
+
+
 def test_a_push_whose_answer_is_lost_is_looked_up(here):
     hook(here.remote, "reference-transaction", '[ "$1" != committed ] || kill $PPID')
     here.store.create(".", "note.md", b"note")
