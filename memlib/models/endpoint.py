@@ -6,9 +6,9 @@ import ipaddress
 import json
 import os
 import re
+import shlex
 import subprocess
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
 from http.client import HTTPException
@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+from memlib.clock import Clock
 from memlib.config import Config
 from memlib.models.model import NoAnswer
 
@@ -24,11 +25,18 @@ if TYPE_CHECKING:
     import requests
 
 MAX_REPLY = 64 * 2**20
-MAX_PAUSE = 60
+MAX_ERROR = 64 * 2**10
+MINUTE = 65
+"""The seconds after which a limit by the minute has surely passed. A server that asks for longer is given up."""
 MAX_SECONDS = 3600
 BUSY = (429, 500, 502, 503, 504)
 BEARER = ("Authorization", "Bearer {}")
 
+_CODE = re.compile(r'"(?:code|type|status|reason)"\s*:\s*"([A-Za-z_]{1,40})"')
+_RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"')
+"""Google's form of `Retry-After`."""
+_NO_CREDIT, _BAD_KEY = "insufficient_quota", "API_KEY_INVALID"
+"""The codes of two errors whose status misleads: OpenAI's 429 and Google's 400."""
 _NOT_UNDERSTOOD = {
     "embeddings": "Check embeddings.model and embeddings.url.",
     "model": "Check model.name and model.url, and that model.context is no more than the model takes.",
@@ -46,10 +54,22 @@ class RequestRefused(NoAnswer):
 class _ErrorStatus(Exception):
     """One try got a status other than success. It may be tried again."""
 
-    def __init__(self, status: int, retry_after: str) -> None:
+    def __init__(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
+        from memlib.backends.cloud.pause import retry_after
+
         super().__init__(status)
         self.status = status
-        self.retry_after = retry_after
+        text = body.decode(errors="replace")
+        self.codes = _CODE.findall(text)
+        """The short names that the body gives the error. Its sentences are never kept, since they may quote the key."""
+        delay = _RETRY_DELAY.search(text)
+        self.wait = float(delay[1]) + 1 if delay else retry_after(headers) if "Retry-After" in headers else None
+        """The seconds for which the server asks to be left alone, if it does."""
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether asking again within a minute or so may help."""
+        return self.status in BUSY and _NO_CREDIT not in self.codes and (self.wait or 0) <= MINUTE
 
 
 class Endpoint:
@@ -99,23 +119,26 @@ class Endpoint:
     def post(self, path: str, body: object, *, headers: dict[str, str], retries: int) -> Any:
         """Post JSON, and return the JSON reply. Each try ends within the time limit, and a redirect is never followed.
 
-        A server that is busy is asked again, up to `retries` times.
+        A server that is busy is asked again, up to `retries` times. Free tiers count by the minute, so after a 429 that
+        names no time, the last try waits until a minute has passed.
         """
         server, section = self.server, self._section
         url, data = f"{self.url}/{path}", json.dumps(body).encode()
         # The limit on a reply's size counts the bytes as they arrive, so they must not be compressed.
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity", **headers}
-        pauses = [2**number for number in range(retries)]
+        pauses: list[float] = []
         while True:
             exchange = partial(_exchange, _new_session(self._seconds), url, data, headers)
             try:
                 return json.loads(_within(self._seconds, exchange))
             except _ErrorStatus as error:
-                if error.status not in BUSY or not pauses:
-                    message = f"{server} answered {error.status}. {self._advice(error.status)}"
-                    raise RequestRefused(message, error.status) from None
-                asked, pause = error.retry_after, pauses.pop(0)
-                time.sleep(min(float(asked), MAX_PAUSE) if asked.isdecimal() else pause)
+                if not error.is_passing or len(pauses) == retries:
+                    raise self._refusal(error, body, headers) from None
+                pause = 2.0 ** len(pauses) if error.wait is None else error.wait
+                if error.status == 429 and error.wait is None and len(pauses) == retries - 1:
+                    pause = max(pause, MINUTE - sum(pauses))
+                Clock().sleep(pause)
+                pauses.append(pause)
             except TimeoutError:
                 raise NoAnswer(f"{server} did not answer in {self._seconds} s. Raise {section}.timeout.") from None
             except OSError as error:
@@ -123,12 +146,22 @@ class Endpoint:
             except (HTTPException, ValueError, RecursionError):
                 raise NoAnswer(f"{server} did not answer in JSON. Check {section}.url.") from None
 
-    def _advice(self, status: int) -> str:
+    def _refusal(self, error: _ErrorStatus, body: object, headers: Mapping[str, str]) -> RequestRefused:
+        codes = [code for code in dict.fromkeys(error.codes) if not any(code in value for value in headers.values())]
+        said = f"{error.status} ({', '.join(codes[:3])})" if codes else error.status
+        return RequestRefused(f"{self.server} answered {said}. {self._advice(error, body)}", error.status)
+
+    def _advice(self, error: _ErrorStatus, body: object) -> str:
+        section, status = self._section, error.status
         if status < 400:
-            return f"A redirect is never followed. Set {self._section}.url to the final address."
-        if status in (401, 403):
-            return f"Check the key, and {self._section}.key_variable."
-        return "Try again later." if status in BUSY else _NOT_UNDERSTOOD[self._section]
+            return f"A redirect is never followed. Set {section}.url to the final address."
+        if status == 402 or _NO_CREDIT in error.codes:
+            return "The account has no credit left. Add some on the provider's billing page."
+        if status in (401, 403) or _BAD_KEY in error.codes:
+            return f"Check the key, and {section}.key_variable."
+        if status == 404 and self._config.get(f"{section}.provider") == "ollama" and isinstance(body, dict):
+            return f"Fetch the model with `ollama pull {shlex.quote(body['model'])}`. {_NOT_UNDERSTOOD[section]}"
+        return "Try again later." if status in BUSY else _NOT_UNDERSTOOD[section]
 
 
 def _within(seconds: float, exchange: Callable[[], bytes]) -> bytes:
@@ -173,10 +206,10 @@ def _exchange(session: requests.Session, url: str, data: bytes, headers: dict[st
 
 
 def _require_success(response: requests.Response, **_: object) -> None:
-    """Stop at any other status, before requests follows a redirect or reads the body, which may quote the key."""
+    """Stop at any other status, before requests follows a redirect."""
     if not 200 <= response.status_code < 300:
-        response.close()
-        raise _ErrorStatus(response.status_code, response.headers.get("Retry-After", ""))
+        with response:
+            raise _ErrorStatus(response.status_code, response.headers, response.raw.read(MAX_ERROR))
 
 
 def _proxies(url: str) -> dict[str, str]:

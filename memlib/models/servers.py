@@ -92,7 +92,8 @@ class OllamaModel(_ServerModel):
 
     def _chat(self, body: dict[str, Any], schema: dict[str, Any]) -> object:
         options = {"temperature": 0, "num_ctx": self._context}
-        answer = self._post("api/chat", body | {"format": schema, "options": options})
+        # A model that can think does so by default, and would spend the time limit and the context on it.
+        answer = self._post("api/chat", body | {"format": schema, "options": options, "think": False})
         # What does not fit is dropped without an error, so a full context means that the model missed some text.
         is_full = (answer.get("prompt_eval_count") or 0) + (answer.get("eval_count") or 0) >= self._context
         if is_full or answer.get("done") is False or answer.get("done_reason", "stop") != "stop":

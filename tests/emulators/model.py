@@ -67,6 +67,8 @@ class ModelServer(ThreadingHTTPServer):
     def answer(self, question):
         if question.path not in ("/v1/chat/completions", "/api/chat"):
             return Reply(404)
+        if question.headers["User-Agent"].lower().startswith("python"):
+            return Reply(403, b"error code: 1010")  # As a host behind a check for robots does.
         self.questions.append(question)
         step = self.script.pop(0) if len(self.script) > 1 else self.script[0]
         step = step(question) if callable(step) else step
@@ -78,6 +80,8 @@ class ModelServer(ThreadingHTTPServer):
         message = {"role": "assistant", "content": step if isinstance(step, str) else json.dumps(step)}
         reason = "length" if isinstance(step, CutOff) else "stop"
         if question.path == "/api/chat":
+            if question.body.get("think", True):  # A model that can think spends all its room on that.
+                message, reason = {"role": "assistant", "content": "", "thinking": "Let me see."}, "length"
             return Reply.json({"message": message, "done": True, "done_reason": reason})
         return Reply.json({"choices": [{"index": 0, "message": message, "finish_reason": reason}]})
 

@@ -13,8 +13,11 @@ from memlib.local import platforms
 from memlib.models import configured_model, required_model
 from memlib.models.model import BadReply, ModelError, NoAnswer
 from memlib.models.replies import read_reply, schema_of
+from tests.cloud.conftest import no_waiting
 from tests.emulators.model import HANG, CutOff, ModelServer
 from tests.emulators.server import Reply
+
+__all__ = ["no_waiting"]
 
 KEY = "not-a-real-key-4471"
 GOOD = '{"title": "Glaze", "parts": [{"title": "ash", "default": 2}]}'
@@ -123,6 +126,37 @@ def test_a_servers_failures_are_told_apart(provider, step, failure):
         ask()
     assert KEY not in str(error.value)
     assert "embeddings" not in str(error.value)
+
+
+def refusal(status, /, **error):
+    return Reply.json({"error": {"message": f"Something about {KEY}.", **error}}, status)
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "said"),
+    [
+        ("openai", refusal(429, code="insufficient_quota"), r"429 \(insufficient_quota\)\. .*no credit"),
+        ("openai", refusal(400, details=[{"reason": "API_KEY_INVALID"}]), "Check the key"),
+        ("openai", refusal(401, code="LettersOnlyKey", type="auth"), r"401 \(auth\)"),
+        ("openai", Reply(429, headers={"Retry-After": 3600}), "429. Try again later"),
+        ("ollama", Reply.json({"error": "model 'scripted' not found"}, 404), "`ollama pull scripted`"),
+    ],
+)
+def test_a_refusal_is_given_at_once_with_its_code_and_the_true_remedy(provider, reply, said, monkeypatch, no_waiting):
+    monkeypatch.setenv("MY_KEY", "LettersOnlyKey")
+    with ModelServer(reply) as server, pytest.raises(NoAnswer, match=said) as error:
+        server.configure(Config(), provider, key_variable="MY_KEY")
+        ask()
+    assert (KEY in str(error.value), no_waiting) == (False, [])
+
+
+@pytest.mark.parametrize(("details", "seconds"), [([], 60), ([{"retryDelay": "41.5s"}], 41.5)])
+def test_a_limit_by_the_minute_is_waited_out(details, seconds, no_waiting):
+    limited = refusal(429, status="RESOURCE_EXHAUSTED", details=details)
+    with ModelServer(lambda _: limited if sum(no_waiting) < seconds else GOOD) as server:
+        server.configure(Config())
+        assert ask().title == "Glaze"
+    assert sum(no_waiting) <= seconds + 5
 
 
 def test_a_reply_from_a_full_ollama_context_is_not_trusted():
