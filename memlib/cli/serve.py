@@ -75,8 +75,16 @@ def _serve_remote(
     from memlib.assistants.mcp.remote.settings import Address, Settings
     from memlib.library import Library
 
-    address, location = Address.parse(url), Library.open(chosen_library()).location
-    settings = Settings(address, location, read_only, allow_forget, allow_other_libraries, callback, dict(client))
+    address = Address.parse(url)
+    settings = Settings(
+        address,
+        Library.open(chosen_library()).location,
+        read_only=read_only,
+        forget=allow_forget,
+        other_libraries=allow_other_libraries,
+        callbacks=callback,
+        clients=dict(client),
+    )
     if port is None:
         port = address.port if address.scheme == "http" else PORT  # Plain HTTP is loopback, and needs no proxy.
     from memlib.assistants.mcp.remote.server import serve_remote

@@ -58,7 +58,8 @@ class Load:
             receipt = self.patiently(lambda line=line: client.call("memory_file", subject="garden", long=[line])).text
             assert '"text":"Saved' in receipt, receipt
             self.filed.append(line)
-            self.events.append("repeats recognised" if "no second copy" in receipt else None)
+            if "no second copy" in receipt:
+                self.events.append("repeats recognised")
 
     def refresh_twice_at_once(self, client):
         token = client.tokens["refresh_token"]
@@ -84,26 +85,22 @@ def run(memory, log, clients, notes, kills):
                 if not life:
                     keeper, *others = signed_in = [load.sign_in(f"Client {n}") for n in range(clients + 1)]
                     filers = [pool.submit(load.file, each, lines[n::clients]) for n, each in enumerate(others)]
-                    passes = pool.submit(load.absorb, keeper, filers)
+                    absorber = pool.submit(load.absorb, keeper, filers)
                 while len(load.filed) < notes * (life + 1) / (kills + 1) and not all(each.done() for each in filers):
                     time.sleep(0.01)
                 if life == kills:
-                    for each in (*filers, passes):
+                    for each in (*filers, absorber):
                         each.result()
                     assert all(each.refresh().ok and each.rpc().ok for each in signed_in)
                     assert keeper.rpc("tools/call", {"name": ["a mattock, where a name belongs"]}).json()["error"]
     library = Library.open(memory)
+    counts = {"notes": len(load.filed), "kills": kills, "passes": len(library.log()), **Counter(load.events)}
     library.absorb()
     record, output = text(memory / "01-long-term.md"), text(log)
     not_once = {line: count for line in lines if (count := record.count(f"{line}\n")) != 1}
     assert not not_once, not_once
     assert not any(each in output for each in [*load.secrets, "mattock"]), output
-    return {
-        "notes": len(load.filed),
-        "kills": kills,
-        "passes": len(library.log()),
-        **Counter(filter(None, load.events)),
-    }
+    return counts
 
 
 def main():

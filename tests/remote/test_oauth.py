@@ -108,6 +108,7 @@ def test_only_listed_and_loopback_callbacks_can_be_registered(site):
         "javascript://localhost/%0aalert(1)",
     ):
         assert error(site.register(callbacks=[callback])) == (400, "invalid_redirect_uri"), callback
+    assert error(site.register(callbacks=None)) == (400, "invalid_redirect_uri")
     allowed = ["https://claude.ai/api/mcp/auth_callback", "https://chatgpt.com/connector/oauth/a_1", "http://[::1]:9/x"]
     assert site.register(callbacks=[*allowed, "https://other.example/"]).json()["redirect_uris"] == allowed
 

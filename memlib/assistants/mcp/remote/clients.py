@@ -82,7 +82,7 @@ class Clients:
         if not client.redirect_uris:
             raise RegistrationError(
                 "invalid_redirect_uri",
-                f"This server does not return to {asked[0]}. Its owner can allow an HTTPS callback with --callback.",
+                f"No callback is allowed of {[*map(str, asked)]}. The owner can allow one with --callback.",
             )
         client.client_name = _plain(client.client_name or "") or "Unnamed client"
         client.token_endpoint_auth_method, client.client_secret, client.client_secret_expires_at = "none", None, None
