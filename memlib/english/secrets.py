@@ -55,7 +55,7 @@ _NAMED = pattern(
       | (?P<pin> pin (?:[ _](?:code|number))? )
       | (?:api|access|secret|private|licen[cs]e|encryption|recovery)[ _-]?key | (?<=_)key | secret | token
       | (?P<any_key> key ) )
-    (?: [*_"'`]{0,2} (?:[ ]\([^\n()]{1,40}\))? [ ]? (?P<sign>[:=]) (?:[*_]{1,2}(?=\s))?
+    (?: [*_"'`]{0,2} (?P<aside>[ ]\([^\n()]{1,40}\))? [ ]? (?P<sign>[:=]) (?:[*_]{1,2}(?=\s))?
       | (?: [ ](?:for|to|on|of|at)[ ][^\n:=,;]{1,40}? )?
         (?: [ ](?:is|was)(?:[ ](?:now|still|just))?:? | [ ]?: | [ ]= | ['’]s )(?=[ ])
       | (?P<bare> (?:[ ]to)? (?=[ ]) ) )
@@ -71,14 +71,14 @@ _LOOSE_NAMES = (
 _LOOSELY_NAMED = (
     pattern(
         rf"""(?ix) (?<![a-z]) (?:{"|".join(map(re.escape, _LOOSE_NAMES))})
-        (?: [ ]* (?:[:=|>：]|[-–—][ ]) \s* | [ ]? [は是为] [ ]? | (?<=ь)[ ]
+        (?: [ ]* (?:[:=|>：]|[-–—][ ]) \s* | [ ]? [は是为] [ ]? | (?<=ь)[ ] | (?<=,[ ]pass)[ ]
           | (?:[ ](?:for|to|of)[ ][^\n.]{{1,40}}?)? [ ](?:is|are|will[ ]be|ist|lautet|est|es|é)[ ] )
         [*]{{0,2}}+ ["'`“]? (?P<secret> (?:(?![<|;"'`])[!-~]){{6,200}} )"""
     ),
     pattern(r"(?i)(?<!\S)(?P<secret>[!-~]{6,200}) (?:is|as) (?:my|the|our) (?:\w+ )?password(?! (?!for|and|now)\w)"),
 )
 _LOGIN = pattern(
-    r"""(?x) (?<![^\s(`*"'=]) (?P<user> [A-Za-z][\w.+-]{0,40} (?P<mail>@[\w-]{1,40}\.[\w.-]{2,40})? ) [`*"']{0,2}
+    r"""(?x) (?<![^\s(`*"'=\\]) (?P<user> [A-Za-z][\w.+-]{0,40} (?P<mail>@[\w-]{1,40}\.[\w.-]{2,40})? ) [`*"']{0,2}
     (?: / | [ ]/[ ] | : ) [`*"']{0,2} (?= (?P<secret> [^\s/`"'|]{4,64} ) (?![^\s`"'|]) )"""
 )
 """Matches whatever is written like `user/password`. Most of that is a path, a branch or a choice of two things."""
@@ -88,9 +88,11 @@ _ANNOUNCED = pattern(
       | \d+(?:\.\d+){3} (?::\d+)? ) [ *_`(,–—-]* (?:\S*[.:]\S+[ ,(`]+)? $"""
 )
 _USUAL_USER = pattern(r"(?i)admin(?:istrator)?|root")
-_FILE_OR_REFERENCE = pattern(r".*(?:\.[a-z]{1,5}|@v?[\d.]+|@[\da-f]{7,40})$|[a-z_-]+#(?:\d+|[a-z_]+)$|v\d")
+_FILE_OR_REFERENCE = pattern(r".*(?:\.[a-z]{1,5}|@v?[\d.]+|@[\da-f]{7,40})$|[a-z_-]+#(?:\d+|[a-z_]+)$|v\d|.*\.\w+#")
 _TABLE = pattern(r"(?m)^(?P<head>[^|\n]*\|.*)\n[ >|:-]{3,}\r?\n(?P<rows>(?:[^|\n]*\|.*\n?)+)")
 _KINDS_OF_CHARACTERS = pattern(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[!@#$%^&*+]+")
+_SIGNED = pattern(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d).*(?:[!$%^&*]|#(?!(?:[A-Z]+-)?\d+\W*$)|@(?!v?\d+[.-]))")
+"""Matches what a rule for passwords demands: both cases, a digit, and a sign that is not an issue's or a version's."""
 _PARTICIPLE = pattern(r"-[a-z]{3,}ed$")
 _PUNCTUATION = ".,;:)*"
 # Sorting, caching and music have keys too.
@@ -174,22 +176,29 @@ def _in_tables(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _in_logins(text: str) -> Iterator[tuple[str, int, int]]:
-    """Yield the passwords that follow a user's name. The less says that it is a login, the odder one must look."""
+    """Yield the passwords that follow a user's name."""
     for found in _LOGIN.finditer(text):
         value, start = found["secret"].rstrip(_PUNCTUATION), found.start("secret")
-        before = text[max(found.start() - 100, 0) : found.start()].rpartition("\n")[2]
-        if not value or _STANDS_IN.match(value):
-            continue
-        if _BOTH_NAMED.search(before):
-            is_login = not _REMARK.match(value) or value.isdecimal()
-        elif not _is_random(value) or _FILE_OR_REFERENCE.match(value):
-            is_login = False
-        elif found["mail"] or _USUAL_USER.fullmatch(found["user"]) or _ANNOUNCED.search(before):
-            is_login = len(value) >= 7
-        else:
-            is_login = "." not in found["user"] and text[start - 1] != ":" and _is_noise(value)
-        if is_login:
+        if value and not _STANDS_IN.match(value) and _is_login(found, value):
             yield _PASSWORD, start, start + len(value)
+
+
+def _is_login(found: re.Match[str], value: str) -> bool:
+    """Whether a pair is a user and a password. The less that says so, the odder the password must look."""
+    user, before = found["user"], found.string[max(found.start() - 100, 0) : found.start()].rpartition("\n")[2]
+    if _BOTH_NAMED.search(before):
+        return not _REMARK.match(value) or value.isdecimal()
+    if _FILE_OR_REFERENCE.match(value):
+        return False
+    is_usual = bool(_USUAL_USER.fullmatch(user))
+    has_colon = found.string[found.start("secret") - 1] == ":"
+    if not _is_random(value) or (has_colon and not any(map(str.isdigit, value))):
+        return is_usual and (value == user or "cred" in before.lower()) and bool(_ANNOUNCED.search(before))
+    is_two_names = user.istitle() and value.istitle() and value.isalnum()
+    if is_usual or found["mail"] or (_ANNOUNCED.search(before) and not is_two_names):
+        return len(value) >= 7
+    is_host = bool(re.search(r"\.\w{2,3}$", user))
+    return not (is_host or has_colon) and len(value) >= 8 and (_is_noise(value) or bool(_SIGNED.match(value)))
 
 
 def _named_secret(found: re.Match[str]) -> tuple[str, str] | None:
@@ -206,12 +215,17 @@ def _named_secret(found: re.Match[str]) -> tuple[str, str] | None:
         has_odd_part = any(len(part) >= 8 and _is_random(part) for part in re.split(r"[-_.]", value))
         is_assigned = found["sign"] == "=" or found["quote"]
         is_key = len(value) >= 12 and " " not in value and _is_random(value) and (has_odd_part or is_assigned)
-        return (_KEY, value) if is_key and (found["bare"] is None or _is_noise(value, mixed_case=False)) else None
+        return (_KEY, value) if is_key and (found["bare"] is None or _has_long_run(value)) else None
     return _password(found, value)
 
 
+def _has_long_run(value: str) -> bool:
+    """Whether a value has more letters and digits in a row than a name with a number in it does."""
+    return any(len(part) >= 12 and len(re.findall(r"\d+", part)) > 1 for part in re.split(r"[\W_]", value))
+
+
 def _password(found: re.Match[str], value: str) -> tuple[str, str] | None:
-    if found["bare"] is not None:
+    if found["bare"] is not None or found["aside"]:
         is_phrase = "/" in value or _FILE_OR_REFERENCE.match(value) or not any(map(str.isdigit, value))
         is_marked = (_is_random(value) and not is_phrase) or _is_noise(value) or (found["quote"] and found["bare"])
         return (_PASSWORD, value) if len(value) >= 6 and is_marked else None
@@ -219,6 +233,8 @@ def _password(found: re.Match[str], value: str) -> tuple[str, str] | None:
         return _PASSWORD, value
     clause = _CLAUSE.match(found["secret"] + found["rest"])
     words = clause[0].rstrip("*") if clause else ""
+    if found[0].endswith("="):
+        words = value  # A setting ends at the next space.
     if " " in words and found["sign"] and "phrase" not in found["password"].lower() and not _says_whose(found):
         return None
     return (_PASSWORD, words) if _is_plain_password(words) else None
@@ -246,8 +262,9 @@ def _is_random(value: str) -> bool:
     return is_mixed and not _PARTICIPLE.search(inner)
 
 
-def _is_noise(value: str, *, mixed_case: bool = True) -> bool:
+def _is_noise(value: str) -> bool:
     """Whether a value changes between letters, digits and signs so often that it cannot be a name or a version."""
-    changes = max(len(_KINDS_OF_CHARACTERS.findall(part)) for part in re.split(r"[-.:=,]", value))
-    is_mixed = value not in (value.lower(), value.upper()) or not mixed_case
-    return len(value) >= 8 and changes >= 6 and is_mixed and any(map(str.isdigit, value))
+    part = max(re.split(r"[-.:=,]", value), key=len)
+    changes = len(_KINDS_OF_CHARACTERS.findall(part))
+    is_mixed = value not in (value.lower(), value.upper())
+    return changes >= 6 and len(part) < 2.5 * changes and is_mixed and any(map(str.isdigit, value))

@@ -11,7 +11,6 @@ from functools import cached_property
 from memlib.backends.store import Entry
 from memlib.format.episode import Episode, episode_label, place_of
 from memlib.format.projects import folder_address, is_called, is_folder, project_subject
-from memlib.local.projects import project_of
 from memlib.view.episodes import newest_episodes, read_episodes
 from memlib.view.projects import Workplace
 from memlib.view.root import Root
@@ -63,8 +62,7 @@ class ProjectEpisodes:
         return {place: read[entry.name] for place, entry in firsts.items() if entry.name in read}
 
     def _is_here(self, episode: Episode) -> bool:
-        if episode.project:
-            return self._workplace.is_here(project_subject(episode.project))
         directory = episode.directory or ""
-        is_absolute = is_folder(directory) or directory.startswith("~")
-        return is_absolute and self._workplace.is_here(project_of(directory).subject)
+        directory = os.path.expanduser(directory) if directory.isprintable() else directory
+        address = episode.project or (folder_address(directory) if is_folder(directory) else None)
+        return bool(address and self._workplace.is_here(project_subject(address)))

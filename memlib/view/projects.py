@@ -47,7 +47,8 @@ class Workplace:
         if self._routing.key(subject) in self._keys:
             return True
         # A folder was taken for a project of its own while it had no repository or remote, or on another machine.
-        paths = filter(is_folder, self._addresses(subject))
+        # A path on a network is not looked at, since that would call on whatever machine a line names.
+        paths = (each for each in self._addresses(subject) if is_folder(each) and not each.startswith("//"))
         return any(subject_key(project_of(path).subject) == subject_key(self.project.subject) for path in paths)
 
     def _addresses(self, subject: str | None) -> list[str]:

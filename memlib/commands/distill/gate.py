@@ -235,7 +235,7 @@ def _ending(view: View, verdict: Verdict, named: Sequence[Fact]) -> Verdict:
         return replace(verdict, reason="it ends a value that the library does not have")
     if _are_withdrawn(named, verdict):
         return verdict
-    verdict = replace(verdict, marker=None, is_quote_only=True)
+    verdict = replace(verdict, marker=None, is_quote_only=True, is_unchecked=False)
     if claims_in(verdict.item):
         return replace(verdict, reason="it would supersede a line of the record")
     is_filed = any(line.text == f"- {verdict.item}" for line in view.lines)
@@ -245,7 +245,8 @@ def _ending(view: View, verdict: Verdict, named: Sequence[Fact]) -> Verdict:
 def _are_withdrawn(ended: Sequence[Fact], verdict: Verdict) -> bool:
     """Whether there is something for a candidate's marker to end, and the user's own words end all of it."""
     marker = verdict.marker or ""
-    return bool(ended) and all(is_withdrawn(verdict.key, old.value, marker, verdict.quote) for old in ended)
+    is_plain = all(is_withdrawn(verdict.key, old.value, marker, verdict.quote) for old in ended)
+    return bool(ended) and is_plain and not verdict.is_unchecked
 
 
 def is_asserted(key: str, value: str, turn: str) -> bool:
