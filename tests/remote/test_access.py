@@ -89,6 +89,15 @@ def test_other_libraries_are_out_of_reach_unless_the_owner_allows_them(memory, w
     assert bool(work.search("pesticides")) == allowed
 
 
+def test_every_argument_on_offer_is_known_to_stay_within_the_library(memory):
+    """A new argument goes here, or if it is a path or reaches another library, into the sets in `access.py`."""
+    within = {"query", "subject", "title", "long", "short", "drop", "pin", "pointers", "limit", "history", "since"}
+    within |= {"until", "answers", "name", "page", "dry_run", "reader", "reject", "packet", "base", "steps"}
+    within |= {"user_agreed", "key", "value", "text", "confirm"}
+    with served(memory, forget=True) as site:
+        assert set().union(*site.signed_in().tools().values()) - within == set()
+
+
 def test_no_path_leads_out_of_the_library(memory, work, tmp_path):
     (tmp_path / "project" / "diary.md").write_text("Heron")
     (memory / "link.md").symlink_to(tmp_path / "project" / "diary.md")
