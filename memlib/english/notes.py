@@ -44,7 +44,9 @@ _PASSING_SECTION = pattern(
     r"|(?:open )?tasks|in progress|in flight|pending|waiting(?: for| on)?|short term|next steps"
 )
 _PASSING_ITEM = pattern(r"\W*(?:\[ \]|(?:open|to-? ?do|pending|in progress)\W*:|waiting (?:for|on)\b)", re.IGNORECASE)
-_FORM_TEXT = pattern(r"- (?:[*_]Learn about the person you|The more you know, the better you can help)")
+_FORM_TEXT = pattern(
+    r"- (?:[*_]Learn about the person you|The more you know, the better you can help|[*_]*Last [Uu]pdated\b.{0,40}$)"
+)
 
 
 def is_withdrawn(status: str) -> bool:
@@ -81,5 +83,5 @@ def is_passing(item: str, headings: tuple[str, ...]) -> bool:
 
 
 def is_form_text(item: str) -> bool:
-    """Whether an item is one of the sentences that OpenClaw puts in every new `USER.md`."""
+    """Whether an item only dates its file, or is a sentence that OpenClaw puts in every new `USER.md`."""
     return bool(_FORM_TEXT.match(item))

@@ -13,11 +13,12 @@ from memlib.format.markdown import one_line, unescape
 from memlib.format.patterns import pattern
 from memlib.format.times import read_time, write_time
 
-Role = Literal["index", "summary", "note", "log", "markup", "withdrawn"]
+Role = Literal["index", "rule", "summary", "note", "log", "markup", "withdrawn"]
 """What an imported item was to its source.
 
-An `index` is what the source's own tool always loads, and a `summary` a note's description of itself. A `log` is the
-note of one day. `markup` is tags, embeds, queries and blank fields. What is `withdrawn` no longer holds.
+An `index` is what the source's own tool always loads, a `summary` a note's description of itself, and a `rule` that of
+a note on how to work. A `log` is the note of one day. `markup` is tags, embeds, queries and blank fields. What is
+`withdrawn` no longer holds.
 """
 
 _OPENING = "##### §§ "

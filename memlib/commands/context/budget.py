@@ -10,6 +10,7 @@ from heapq import merge, nlargest
 from itertools import chain, groupby, zip_longest
 from typing import TypeVar
 
+from memlib.commands.context.imported import ImportedFiles, Queue, role_of
 from memlib.commands.context.page import BRIEF, NAME, ContextPage, Listing, Pick, size
 from memlib.commands.context.subjects import SubjectLines
 from memlib.english.phrases import is_task
@@ -78,21 +79,28 @@ class Budget:
         first = dict.fromkeys([*self._own, *self._rules, *self._people])
         others = [each for each in page.subjects if each not in first]
         self._project = [each for each in others if workplace.is_here(each.name) or workplace.is_namesake(each.name)]
-        page.subjects = list(dict.fromkeys([*first, *self._project, *others]))
+        self._imported = ImportedFiles(page.subjects, page.budget, self._limit)
+        self._indexed = [each for each in others if any(role_of(line) in ("index", "rule") for line in each.statements)]
+        """The other subjects that have lines which their source always loaded."""
+        page.subjects = list(dict.fromkeys([*first, *self._project, *self._indexed, *others]))
 
     def fill(self, promises: Mapping[str, int]) -> None:
         """Fill the page of a whole library. `promises` are the characters that standing sections always get."""
         page, extras = self._page, self._extras
         if self._take_everything(self._standing()):
             return
-        if not self._take_the_first_claims(promises, page.budget):
+        room = page.budget - min(sum(_size_of(pick) for pick in self._always_loaded()), page.budget // 3)
+        if not self._take_the_first_claims(promises, room):
             # The reader is then told so, and must still learn what is due and which subjects there are to fetch.
             page.clear()
             page.opening += _OVERFLOW if page.budget > 4 * len(_OVERFLOW) else ""
-            self._take_the_first_claims(promises, page.budget if page.budget < BRIEF else page.budget * 4 // 5)
+            self._take_the_first_claims(promises, room if page.budget < BRIEF else min(room, page.budget * 4 // 5))
+            page.take(self._always_loaded(), page.share_of_the_rest(0.6))
             page.take(self._due(), page.share_of_the_rest(0.5))
             page.take(self._pointers(), page.share_of_the_rest(0.8))
             page.take(pick for pick in self._standing_cut_short() if pick.holder in self._rules)
+        else:
+            page.take(self._always_loaded(), page.share_of_the_rest(0.6))
         here = chain.from_iterable(map(self._queues, self._project))
         at_hand = _in_turn(self._due(), self._cut_lines(extras.episodes), _shared(here))
         page.take(at_hand, page.share_of_the_rest(0.5))
@@ -123,7 +131,7 @@ class Budget:
         """Show what was promised, pinned or asked for, then standing lines up to `room`. Returns whether all fit."""
         page = self._page
         self._keep_promises(promises)
-        if page.take_all(chain(self._pinned(), self._standing(), _whole_lines(self._extras.recalled))):
+        if page.take_all(chain(self._pinned(), self._standing(), _whole_lines(self._extras.recalled)), room):
             return True
         fits = page.take(pick._replace(limit=self._limit, earlier=SHOWN_EARLIER) for pick in self._pinned())
         fits &= page.take(self._pinned())
@@ -134,10 +142,19 @@ class Budget:
         """Show the first characters of these standing sections, fewer only where the budget cannot hold them."""
         promised = [each for each in self._page.subjects if _section_of(each) in promises and not each.is_included]
         asked = {each: min(promises[_section_of(each) or ""], self._page.budget) for each in promised}
-        while not self._page.take_all(chain.from_iterable(_first_characters(*each) for each in asked.items())):
+        while not self._page.take_all(chain.from_iterable(self._first_characters(*each) for each in asked.items())):
             if self._page.is_brief:
                 asked = {subject: characters * 9 // 10 for subject, characters in asked.items()}
             self._page.is_brief = True
+
+    def _first_characters(self, subject: SubjectLines, characters: int) -> Iterator[Pick]:
+        accounts = self._imported.accounts(subject)
+        for place, statement in enumerate(subject.statements):
+            if characters <= 0:
+                return
+            if place not in accounts:
+                yield Pick(subject, place, size(statement.text[:characters]))
+                characters -= len(statement.text)
 
     def _pinned(self) -> Iterator[Pick]:
         for subject in self._page.subjects:
@@ -146,7 +163,8 @@ class Budget:
     def _standing(self) -> Iterator[Pick]:
         """Yield the lines of the user's own subjects and rules, and then of the people that they keep."""
         for subjects in ([*self._rules, *self._own], self._people):
-            for pick in _shared(chain.from_iterable(map(self._queues, subjects))):
+            queues = (chain(self._filed_queues(each), self._imported.essentials(each)) for each in subjects)
+            for pick in _shared(chain.from_iterable(queues)):
                 earlier = None if pick.holder in self._rules else OWN_EARLIER
                 yield pick._replace(limit=None, earlier=earlier)
 
@@ -176,6 +194,11 @@ class Budget:
         ]
         return (pick for _, pick in sorted(due, key=lambda pair: pair[0]))
 
+    def _always_loaded(self) -> Iterator[Pick]:
+        """Yield the imported lines that their source put before its assistant at every start, and its rules."""
+        indexes = chain.from_iterable(map(self._imported.indexes, self._indexed))
+        return _in_turn(_shared(indexes), *map(self._imported.rules, self._indexed))
+
     # Third: a fair share for every subject
 
     def _share_out(self) -> None:
@@ -192,16 +215,19 @@ class Budget:
             (statement.time, Pick(subject, place, self._limit))
             for subject in nlargest(JUST_FILED, self._page.subjects, key=lambda each: each.latest)
             for place, statement in _newest_first(enumerate(subject.statements))
-            if statement.time > LONG_AGO and not _has_passed(subject, place)
+            if statement.time > LONG_AGO and not (statement.imported or _has_passed(subject, place))
         )
         yield from (pick for _, pick in nlargest(JUST_FILED, lines, key=lambda pair: pair[0]))
 
-    def _queues(self, subject: SubjectLines) -> Iterator[Iterator[tuple[int, Pick]]]:
+    def _queues(self, subject: SubjectLines) -> Iterator[Queue]:
+        return chain(self._filed_queues(subject), self._imported.queues(subject))
+
+    def _filed_queues(self, subject: SubjectLines) -> Iterator[Queue]:
         """Yield a subject's record and its live state, each line with what the lines up to it count as together."""
         for ranked in (_ranked_record(subject), self._live_state(subject)):
             yield self._counted(subject, ranked)
 
-    def _counted(self, subject: SubjectLines, ranked: Iterable[tuple[int, int]]) -> Iterator[tuple[int, Pick]]:
+    def _counted(self, subject: SubjectLines, ranked: Iterable[tuple[int, int]]) -> Queue:
         total = 0
         for place, weight in ranked:
             statement = subject.statements[place]
@@ -244,7 +270,7 @@ class Budget:
 
 def _ranked_record(subject: SubjectLines) -> Iterator[tuple[int, int]]:
     """Yield the places of a subject's record lines with their weights, the most important first."""
-    record = {place: each for place, each in enumerate(subject.statements) if each.kind == "record"}
+    record = {at: each for at, each in enumerate(subject.statements) if each.kind == "record" and not role_of(each)}
     stated = [place for place, each in record.items() if each.is_stated]
     weights: dict[int, int] = {}
     for rank, place in enumerate(_essentials(record, stated)):
@@ -307,12 +333,8 @@ def _has_passed(subject: SubjectLines, place: int) -> bool:
     return place in subject.timings and subject.timings[place].kind == "passed"
 
 
-def _first_characters(subject: SubjectLines, characters: int) -> Iterator[Pick]:
-    for place, statement in enumerate(subject.statements):
-        if characters <= 0:
-            return
-        yield Pick(subject, place, size(statement.text[:characters]))
-        characters -= len(statement.text)
+def _size_of(pick: Pick) -> int:
+    return size(pick.holder.statements[pick.place].text) if isinstance(pick.holder, SubjectLines) else 0
 
 
 def _section_of(subject: SubjectLines) -> str | None:
@@ -327,7 +349,7 @@ def _whole_lines(listing: Listing) -> Iterator[Pick]:
     return (Pick(listing, place) for place in range(len(listing.lines)))
 
 
-def _shared(queues: Iterable[Iterator[tuple[int, Pick]]]) -> Iterator[Pick]:
+def _shared(queues: Iterable[Queue]) -> Iterator[Pick]:
     """Yield from whichever queue has had the least so far."""
     yield from (pick for _, pick in merge(*queues, key=lambda pair: pair[0]))
 

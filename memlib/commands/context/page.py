@@ -229,12 +229,14 @@ class ContextPage:
             statement = subject.statements[pick.place]
             if missing:
                 yield f"[{missing} more]\n"
-            if statement.heading and (missing or statement.heading != heading):
-                yield f"- {statement.heading}:\n"
             before, day = day, self._day(statement)
+            # A daily note's heading starts with its day, which the line shows anyway.
+            title = statement.heading.removeprefix(day).lstrip(" ›:-–—") if statement.imported else statement.heading
+            if title and (missing or statement.heading != heading):
+                yield f"- {title}:\n"
             is_dated = not self._has_legend or day != before
             line = self._line(subject, pick, is_dated=is_dated)
-            yield _indented(line) + "\n" if statement.heading else line + "\n"
+            yield _indented(line) + "\n" if title else line + "\n"
             missing, heading = 0, statement.heading
         if missing := missing + places.stop - expected:
             yield f"[{missing} more]\n"

@@ -18,6 +18,7 @@ from memlib.format.projects import address_in
 from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.references import wording
 from memlib.format.state import CARRIED_UP
+from memlib.format.times import LONG_AGO
 from memlib.view.archive import Archive
 from memlib.view.projects import Workplace
 from memlib.view.statements import Statement, StatementKind
@@ -68,11 +69,17 @@ def by_subject(view: View, statements: Iterable[Statement]) -> list[SubjectLines
         family.append(SubjectLines(routing.name(name), view.now))
         return family[-1]
 
-    for statement in sorted(map(_placed, statements), key=lambda each: (_ORDER[each.kind], each.time)):
+    for statement in sorted(map(_placed, statements), key=_order):
         unnamed = CARRIED_UP if statement.kind == "carried" else GENERAL
         subject_named(statement.subject or unnamed).statements.append(statement)
     subjects = (subject for family in families.values() for subject in family)
     return sorted(subjects, key=lambda subject: subject.latest, reverse=True)
+
+
+def _order(statement: Statement) -> tuple[int, datetime]:
+    """Sort by kind and then by time. What a source always loaded opens its subject, in the order that it had."""
+    is_index = statement.imported and statement.imported.role == "index" and not statement.fact
+    return _ORDER[statement.kind], LONG_AGO if is_index else statement.time
 
 
 def _placed(statement: Statement) -> Statement:
@@ -84,15 +91,19 @@ def _placed(statement: Statement) -> Statement:
 
 
 def remembered(view: View) -> list[Statement]:
-    """Return all that is current, but for what the library says of its own workings, such as a probe's findings."""
+    """Return all that is current, but for what the library says of its own workings, and imported markup."""
     record = view.core.records.get(LONG_TERM_FILE)
     workings = {item.text for item in record.items if item.section == ARCHITECTURE} if record else set()
     names = {name for name in {each.subject for each in view.statements} if section_name(name or "") == ARCHITECTURE}
     return [
         each
         for each in view.statements
-        if not (each.subject in names or each.text in workings) or each.is_stated or each.pinned
+        if not (each.subject in names or each.text in workings or _is_markup(each)) or each.is_stated or each.pinned
     ]
+
+
+def _is_markup(statement: Statement) -> bool:
+    return statement.imported is not None and statement.imported.role == "markup"
 
 
 def included(view: View, library: str, directory: str | None) -> list[SubjectLines]:

@@ -58,12 +58,12 @@ class Comparison:
         # A file's subject depends on the folder that it is imported with, so its own lines are known without that.
         by_place = sorted(own, key=self._inventory.held.__contains__) if document.is_named_by_file else ()
         filed_as = {key[1:]: key for key in by_place}
-        taken = set()
+        under_this_name, taken = self._inventory.files.get(file, set()), set()
         for item, key in zip(document.items, keys, strict=True):
             key = key if key in own else filed_as.get(key[1:], key)
             self._subjects |= {key.subject, subject_key(item.former.subject)}
             is_in_another_file = key in self._present and key not in taken
-            if is_in_another_file or self._is_known(item, key, document.modified, is_own=key in own):
+            if is_in_another_file or self._is_known(item, key, document.modified, is_own=key in under_this_name):
                 self.known += 1
             else:
                 self._take(item, document, file)
@@ -147,12 +147,15 @@ class Comparison:
 
     def endings(self) -> list[Ending]:
         """Return the lines that have changed or left their files, each with the new item that has its label."""
-        left = (line for key, line in self._inventory.held.items() if key in self._followed)
+        followed = (line for key, line in self._inventory.held.items() if key in self._followed)
+        left = [line for line in dict.fromkeys([*followed, *self._outgrown]) if self._has_left(line)]
+        # An answer ends every copy of a line, and one that somebody else has filed is not the source's to end.
+        filed = {line.ref for line in self._view.lines if not line.title.startswith(TITLE)} if left else ()
         labelled = {(*Key.of_item(item)[:2], key_of(item.text)): item.text for _, item in self.new if key_of(item.text)}
         return [
             Ending(line, labelled.get((*Key.of_line(line)[:2], key_of(line.text))))
-            for line in dict.fromkeys([*left, *self._outgrown])
-            if self._has_left(line)
+            for line in left
+            if line.ref not in filed
         ]
 
     def strays(self, title: str) -> list[Line]:

@@ -29,6 +29,8 @@ class NamedDay(NamedTuple):
     time: datetime
     opens_the_name: bool
     is_the_whole_name: bool
+    is_a_period: bool = False
+    """Whether the name is that of a week or a month, of which this is the first day."""
 
 
 def day_of_file(path: PurePosixPath, *, day_first: bool | None) -> NamedDay | None:
@@ -55,7 +57,7 @@ def day_of_file(path: PurePosixPath, *, day_first: bool | None) -> NamedDay | No
             return NamedDay(start_of(date(*map(int, found.groups()))), True, name.isdigit())
         else:
             return None
-        return NamedDay(start_of(day), found.start() == 0, found[0] == name)
+        return NamedDay(start_of(day), found.start() == 0, found[0] == name, "week" in found.groupdict())
     return None
 
 

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from memlib.commands.importers.files import SourceFile
-from memlib.commands.importers.markup import is_struck, role_of
+from memlib.commands.importers.markup import field_in, is_struck, role_of
 from memlib.commands.importers.report import Skips
 from memlib.english.secrets import HIDDEN, secret_in, without_secrets
 from memlib.format.addendum import GENERAL, block_headings, clean_subject
@@ -40,6 +40,7 @@ _SENTENCE_WORDS = 4
 """A heading with nothing under it says something by itself if it has this many words."""
 _MARKUP = re.compile(r"[|\[\]]|(?<![\w#])#+")
 _MARKER = re.compile(r"[-*+•–](?:\s+|$)")
+_IN_BOLD = re.compile(r"\*\*[^\W_][^*\n:：.!]{0,60}\*\*")
 _NUMBER = re.compile(r"\d{1,3}[.)] \S")
 _WHOLE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY)(?:(?!-----BEGIN).){0,20000}?(-----END )", re.DOTALL)
 _PART = re.compile(r"(?s).{1,50000}(?:\s|\Z)|.{50000}")
@@ -123,36 +124,55 @@ def items_in(text: str, name: str, first_line: int = 1) -> Iterator[ImportedItem
         text = _WHOLE_KEY.sub(r"\1 \2", text)
     lines = text.split("\n")
     parts = [part for part in pieces(lines, open_fences=False) if part.kind != "rule"]
+    texts = ["\n".join(lines[part.start : part.end]).strip() for part in parts]
     outline: list[Piece] = []
-    lead_in = ""
-    for part, after in zip(parts, [*parts[1:], None], strict=False):
+    in_bold = lead_in = ""
+    for at, (part, after) in enumerate(zip(parts, [*parts[1:], None], strict=False)):
         if part.kind == "heading":
-            outline = [heading for heading in outline if heading.level < part.level]
+            outline, in_bold = [heading for heading in outline if heading.level < part.level], ""
             if _stays_a_heading(lines, part, after):
                 outline.append(part)
                 continue
-        if _leads_in(lines, part, after):
-            lead_in = lead_in_title(lines[part.start])
-            continue
-        if item := _as_bullet(lines[part.start : part.end], part):
+        if after and after.kind != "heading" and _is_a_title_in_bold(texts[at]):
+            in_bold = lead_in_title(texts[at])
+        elif after and _leads_in(parts, texts, at):
+            lead_in = lead_in_title(texts[at])
+        else:
             titles = tuple(dict.fromkeys(heading.title for heading in outline if heading.title))
-            is_empty_section = part.kind == "heading" and len(part.title.split()) < _SENTENCE_WORDS
-            role = "withdrawn" if any(map(is_struck, titles)) else "markup" if is_empty_section else role_of(item)
-            place, headings = f"{name}, line {part.start + first_line}", (*titles, lead_in) if lead_in else titles
-            yield ImportedItem(place, headings, item, role=role or "note", former=FormerPlace(headings=titles))
-        # A lead-in reaches to the end of its list, or over the one piece that follows it.
-        is_in_a_list = part.kind == "bullet" and after and after.kind == "bullet"
-        lead_in = lead_in if is_in_a_list else ""
+            if item := _as_bullet(lines[part.start : part.end], part):
+                headings = (*titles, *filter(None, (in_bold, lead_in)))
+                role, place = _role(item, part, headings), f"{name}, line {part.start + first_line}"
+                yield ImportedItem(place, headings, item, role=role, former=FormerPlace(headings=titles))
+            # A lead-in reaches to the end of its list, or over the one piece that follows it.
+            lead_in = lead_in if part.kind == "bullet" and after and after.kind == "bullet" else ""
 
 
-def _leads_in(lines: Sequence[str], part: Piece, after: Piece | None) -> bool:
-    """Return whether a piece only announces the next. In a list of fields, one that ends in its colon is a blank."""
-    line = "\n".join(lines[part.start : part.end]).strip()
-    if not after or after.kind == "heading" or part.kind not in ("bullet", "paragraph") or len(line) > MAX_HEADING:
+def _role(item: str, part: Piece, headings: Sequence[str]) -> Role:
+    if any(map(is_struck, headings)):
+        return "withdrawn"
+    if part.kind == "heading" and len(part.title.split()) < _SENTENCE_WORDS:
+        return "markup"
+    return role_of(item, is_in_a_list=part.kind == "bullet") or "note"
+
+
+def _is_a_title_in_bold(text: str) -> bool:
+    """Return whether a paragraph is a few words in bold, which people write in place of a heading."""
+    return bool(_IN_BOLD.fullmatch(text)) and len(text.split()) < _SENTENCE_WORDS
+
+
+def _leads_in(parts: Sequence[Piece], texts: Sequence[str], at: int) -> bool:
+    """Return whether a piece ends in a colon, and only announces the next. Among a form's fields, it is a blank."""
+    text, following = texts[at : at + 2]
+    if not (
+        text.rstrip("*_ ").endswith((":", "：")) and is_lead_in(text) and 0 < len(lead_in_title(text)) <= MAX_HEADING
+    ):
         return False
-    following = "\n".join(lines[after.start : after.end]).strip()
-    is_blank = after.kind == part.kind and split_label(without_bullet(following).replace("::", ":", 1))[0]
-    return is_lead_in(line) and bool(lead_in_title(line)) and not (is_blank or is_lead_in(following))
+    if "heading" in (parts[at].kind, parts[at + 1].kind) or is_lead_in(following):
+        return False
+    if parts[at + 1].kind != "bullet" and role_of(bullet(following)):
+        return False
+    is_set_as_a_field = "**" in text or "::" in text or (at > 0 and field_in(texts[at - 1])[0])
+    return not (is_set_as_a_field and parts[at].kind == parts[at + 1].kind and field_in(following)[0])
 
 
 def _stays_a_heading(lines: Sequence[str], heading: Piece, after: Piece | None) -> bool:

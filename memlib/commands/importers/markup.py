@@ -7,28 +7,35 @@ from memlib.format.import_mark import Role
 from memlib.format.items import split_label, without_bullet
 
 _MARKUP = re.compile(
-    r"!\[\[[^\]]*\]\]|!\[[^\]]*\]\([^)]*\)|<!--.*?-->|%%.*?%%|<%.*?%>|\{\{.*?\}\}"  # Embeds, comments and placeholders
-    r"|(?<!\S)#[^\W\d][\w/-]*|(?<!\S)\^[\w-]+$|\[ \]|</?(?:br|hr|div|details|p)\b[^>]*>"  # Tags, anchors, bare boxes
-    r"|[*_]\([^\n]*\)[*_]",  # A form's hints
+    r"!\[\[[^\]]*\]\]|!\[[^\]]*\]\([^)]*\)|<!--.*?-->|%%.*?%%"  # Embeds and comments
+    r"|(?<!`)(?:<%.*?%>|\{\{.*?\}\})|[*_]\([^\n]*\)[*_]"  # Placeholders, and a form's hints
+    r"|(?<!\S)\^[\w-]+$|\[ \]|</?(?:br|hr|div|details|p)\b[^>]*>",
     re.DOTALL,
 )
+_TAGS = re.compile(r"(?i:\W*tags\W*:\W*\s)?(?:#[^\W\d][\w/-]*[\s,]*)+")
+_MOST_FIELD_WORDS = 4
 _QUERY = re.compile(r"[\s>]*(?:```|~~~)\s*(?:dataview\w*|tasks|query|base|button|meta-bind[\w-]*|toc)\s*\n")
 _NAVIGATION = re.compile(r"(?=.*(?:<<|>>|[←→⬅➡«»]|\]\] *\| *\[\[))\W*(?:\[\[[^\]]*\]\]\W*)+")
 _STRUCK = re.compile(r"[*_]*~~(?:(?!~~).)+~~[\W_]*|\[-\] .*", re.DOTALL)
 
 
-def role_of(item: str) -> Role | None:
-    """Return `markup` or `withdrawn` for an item that is one of them."""
+def role_of(item: str, *, is_in_a_list: bool = False) -> Role | None:
+    """Return `markup` or `withdrawn` for an item that is one of them. In a list, `#general` may be a name."""
     text = without_bullet(item)
     if is_struck(text):
         return "withdrawn"
-    if _QUERY.match(text) or _NAVIGATION.fullmatch(text) or is_form_text(item):
-        return "markup"
     words = _MARKUP.sub("", text).strip()
-    # A blank field has a label and no more. Dataview writes its own with two colons.
-    label, value = split_label(words.replace("::", ":", 1))
-    said = value if label else words
-    return None if any(map(str.isalnum, said)) or (said and words == text and not said.isascii()) else "markup"
+    is_tags = not is_in_a_list and _TAGS.fullmatch(words)
+    if is_tags or _QUERY.match(text) or _NAVIGATION.fullmatch(text) or is_form_text(item):
+        return "markup"
+    label, value = field_in(words)
+    said = value if label and len(label.split()) <= _MOST_FIELD_WORDS else words
+    return None if said.strip(" \n*_\"'>|-") else "markup"
+
+
+def field_in(text: str) -> tuple[str | None, str]:
+    """Split a line into its label, if it has one, and its value. Dataview writes two colons."""
+    return split_label(without_bullet(text).replace("::", ":", 1))
 
 
 def is_struck(text: str) -> bool:

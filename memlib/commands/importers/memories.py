@@ -12,7 +12,15 @@ from pathlib import Path, PurePosixPath
 from memlib.commands.distill.conversation import Fields, as_object, scalar_text, time_of
 from memlib.commands.distill.gate import USER, is_asserted
 from memlib.commands.importers.files import FileFormat, FoundFile, SourceFile
-from memlib.commands.importers.items import ImportedDocument, ImportedItem, clean, items_in, path_of, subject_from
+from memlib.commands.importers.items import (
+    FormerPlace,
+    ImportedDocument,
+    ImportedItem,
+    clean,
+    items_in,
+    path_of,
+    subject_from,
+)
 from memlib.commands.importers.notes import NoteReader
 from memlib.commands.importers.records import JsonRecord, read_records
 from memlib.commands.importers.report import Skips
@@ -23,6 +31,8 @@ from memlib.format.markdown import bullet, one_line
 from memlib.format.times import LONG_AGO
 
 _GRAPH_KEYS = ("type", "entityType", "observations", "relationType")
+_THE_USERS_ENTITY = "default_user"
+"""The name by which the reference server's prompt tells an assistant to know the user."""
 _CLAUDE_KEYS = ("conversations_memory", "project_memories")
 _TABLE_NAMES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 
@@ -56,7 +66,7 @@ def _read_graph(records: Iterable[JsonRecord], skips: Skips) -> Iterator[Importe
         if fields.get("type") == "relation" or "relationType" in fields:
             words = [one_line(_json_text(fields.get(key))) for key in ("from", "relationType", "to")]
             if all(words):
-                yield ImportedItem(place, (), bullet(" ".join(words)), subject_from(words[0]))
+                yield _entity_item(place, words[0], " ".join(words))
             else:
                 skips.damaged(place, "the relation lacks its from, to or relationType")
         elif (name := one_line(_json_text(fields.get("name")))) and fields.get("type", "entity") == "entity":
@@ -66,9 +76,8 @@ def _read_graph(records: Iterable[JsonRecord], skips: Skips) -> Iterator[Importe
 
 
 def _entity_items(place: str, name: str, fields: Fields, skips: Skips) -> Iterator[ImportedItem]:
-    """Yield an item that names the entity and its type, and one for each of its observations."""
-    subject, kind = subject_from(name), one_line(_json_text(fields.get("entityType")))
-    yield ImportedItem(place, (), bullet(f"{name} ({kind})" if kind else name), subject)
+    """Yield an item for each of an entity's observations, and then one that names it and its type."""
+    kind = one_line(_json_text(fields.get("entityType")))
     observations = fields.get("observations")
     if observations is None:
         skips.damaged(place, "the entity has no list of observations")
@@ -76,9 +85,16 @@ def _entity_items(place: str, name: str, fields: Fields, skips: Skips) -> Iterat
         observations = [observations] if observations else []
     for observation in observations:
         if text := _json_text(observation):
-            yield ImportedItem(place, (), bullet(text), subject)
+            yield _entity_item(place, name, text)
         elif not isinstance(observation, str):
             skips.damaged(place, "an observation is not text")
+    yield _entity_item(place, name, f"{name} ({kind})" if kind else name)
+
+
+def _entity_item(place: str, name: str, text: str) -> ImportedItem:
+    subject = subject_from(name)
+    owner = "Identity" if name == _THE_USERS_ENTITY else subject
+    return ImportedItem(place, (), bullet(text), owner, former=FormerPlace(subject))
 
 
 def _json_text(value: object) -> str:

@@ -19,7 +19,7 @@ from memlib.commands.importers.items import (
     path_of,
     subject_from,
 )
-from memlib.commands.importers.markup import role_of
+from memlib.commands.importers.markup import field_in, role_of
 from memlib.commands.importers.owners import Projects, is_a_clients_own, section_owners
 from memlib.commands.importers.properties import Properties
 from memlib.commands.importers.report import Skips
@@ -38,7 +38,7 @@ from memlib.format.addendum import GENERAL
 from memlib.format.encoding import NotText, read_text
 from memlib.format.front_matter import read_front_matter
 from memlib.format.import_mark import Role
-from memlib.format.items import split_label, without_bullet
+from memlib.format.items import without_bullet
 from memlib.format.keys import name_key
 from memlib.format.markdown import bullet, one_line
 from memlib.format.record import section_name
@@ -90,7 +90,9 @@ class NoteReader:
                 items, is_by_an_assistant=note.is_by_an_assistant, has_a_user_file=has_a_user_file
             )
         if is_a_seed or note.is_always_loaded or (standing_section(subject) and not is_shared):
-            items = [item._replace(role="index") if item.role == "note" else item for item in items]
+            items = [item._replace(role="index") if item.role in ("note", "summary") else item for item in items]
+        elif note.properties.get("type") == "feedback" and items and items[0].role in ("summary", "note"):
+            items[0] = items[0]._replace(role="rule")
         if not items:
             self._skips.leave_out(str(file.name), "it is empty")
         return ImportedDocument(str(file.name), path, file.modified, items, not note.title, bool(is_shared or project))
@@ -150,10 +152,7 @@ class _Note:
         """Yield its description, its text and then its other properties. No line is dated after `latest`."""
         status = self.properties.status
         is_ended = self.properties.say_withdrawn(now) or is_withdrawn(self._field("status"))
-        label = self.title or self.name.stem
-        if self.is_a_log and self._day and not day_in(label):
-            label = f"{self._day.time.date()} {'' if label.isdigit() else label}".strip()
-        above = (*([label] if is_titled else []), *([f"status: {status[:MAX_HEADING]}"] if status else []))
+        above = (*([self._label] if is_titled else []), *([f"status: {status[:MAX_HEADING]}"] if status else []))
         former_subject, *former_above = self._former_place()
         said = self._time
         for item in self._all_items():
@@ -168,6 +167,16 @@ class _Note:
                 said=dated if dated and dated <= max(latest, said or latest) else said,
                 former=former,
             )
+
+    @property
+    def _label(self) -> str:
+        """What names it among other notes. That of a day starts with the day, however the file's name spells it."""
+        label = self.title or self.name.stem
+        day = str(self._day.time.date()) if self._day and self.is_a_log else ""
+        if label.startswith(day):
+            return label
+        is_only_the_day = self._day and self._day.is_the_whole_name and not (self.title or self._day.is_a_period)
+        return day if is_only_the_day else f"{day} {label}"
 
     def _all_items(self) -> Iterator[ImportedItem]:
         place, others = f"{self.name}, front matter", []
@@ -239,7 +248,7 @@ class _Note:
 
 
 def _field_in(item: ImportedItem) -> dict[str, str]:
-    label, value = split_label(without_bullet(item.text.partition("\n")[0]).strip("*_ ").replace("**", ""))
+    label, value = field_in(without_bullet(item.text.partition("\n")[0]).strip("*_ ").replace("**", ""))
     return {name_key(label): value} if label else {}
 
 

@@ -6,7 +6,12 @@ import sqlite3
 import zipfile
 from contextlib import closing
 
+from memlib.backends import open_store
+from memlib.clock import Clock
 from memlib.format.addendum import read_addendum
+from memlib.local.folders import data_home
+from memlib.view.root import Root
+from memlib.view.view import View
 from tests.support import text
 
 
@@ -77,3 +82,9 @@ def filed(memory):
 
 def damaged(result):
     return [skipped.place for skipped in result.skipped if skipped.damaged]
+
+
+def current(library):
+    """The statements that hold, but for the library's notes on its own workings."""
+    view = View(Root(open_store(library.location, data_home())), Clock().now())
+    return [each for each in view.statements if each.source]

@@ -38,7 +38,7 @@ def test_a_claude_code_memory_folder(library, memory, tmp_path):
     assert filed(memory) == {
         "Identity": "##### § Role\n\n- Her work\n\n##### § Role\n\n- Ines restores harpsichords.\n",
         "general": "- [Role](role.md) — what she does\n",
-        "Operating Doctrine": "##### § tests\n\n- Run the linter first.\n- **Why:** it is quicker.\n",
+        "Operating Doctrine": "##### § tests\n\n- Run the linter first.\n\n##### § tests\n\n- **Why:** it is quicker.\n",
         "build cache": "- not: YAML\n\n- The cache lives in /var/tuning.\n",
     }
     assert damaged(result) == ["cut.md"]
@@ -115,8 +115,8 @@ def test_the_mcp_servers_graph(library, memory, tmp_path):
     )
     result = library.import_path(write(tmp_path, {"memory.json": lines}) / "memory.json")
     assert filed(memory) == {
-        "Mira": "- Mira (person)\n- Keeps bees\n- (stated) diet: vegan\n- Mira works_with Tomas\n",
-        "Tomas": "- Tomas (person)\n- Keeps bees\n",
+        "Mira": "- Keeps bees\n- (stated) diet: vegan\n- Mira (person)\n- Mira works_with Tomas\n",
+        "Tomas": "- Keeps bees\n- Tomas (person)\n",
         "Ulla": "- Ulla\n",
     }
     assert damaged(result) == [f"memory.json, line {number}" for number in (2, 3, 4, 5)]
@@ -263,6 +263,7 @@ MARKS += [
     "\\[stated\\]",
     "key: value",
     "key:",
+    "**Bold**",
     "§ ",
     " ",
     "\n",
