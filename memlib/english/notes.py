@@ -15,12 +15,13 @@ TIME_FIELDS = (
     *("date", "created", "datecreated", "createdat", "creationdate"),
 )
 """The fields that date a note, as `name_key` gives them. Of two, the earlier in this list counts."""
+STANDING_FIELDS = ("status", "validuntil", "validto", "expires", "expiresat")
+"""The fields that say how far or how long a note holds."""
 ENDING_FIELDS = ("supersededby", "replacedby", "superseded", "deprecated", "withdrawn", "obsolete", "archived")
 """The fields that end a note by having any value but `false`."""
 
 _WITHDRAWN = pattern(
-    r"\W*(?:super[sc]eded|replaced|deprecated|obsolete|outdated|withdrawn|retracted|revoked|reverted|rejected"
-    r"|cancell?ed|abandoned|retired|archived|expired|invalid(?:ated)?)\b",
+    r"\W*(?:super[sc]eded|replaced|deprecated|obsolete|outdated|withdrawn|retracted|revoked|archived|invalidated)\b",
     re.IGNORECASE,
 )
 _PART = r"(?: (?:profile|identity|info|information|context|details))?"
@@ -50,7 +51,7 @@ _FORM_TEXT = pattern(
 
 
 def is_withdrawn(status: str) -> bool:
-    """Whether a note's status says that it no longer holds. What is merely done still happened."""
+    """Whether a note's status says that it no longer holds. A note on a rejected claim or a done task is still true."""
     return bool(_WITHDRAWN.match(status))
 
 

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from memlib.commands.importers.addenda import TITLE, Ending, NewItem
 from memlib.commands.importers.inventory import FileName, Inventory, Key, starts_with
 from memlib.commands.importers.items import ImportedDocument, ImportedItem
-from memlib.commands.importers.notes import BOOKKEEPING
+from memlib.commands.importers.markdown_file import BOOKKEEPING
 from memlib.commands.importers.report import Skips
 from memlib.format.import_mark import ImportMark
 from memlib.format.keys import subject_key

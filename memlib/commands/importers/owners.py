@@ -3,15 +3,17 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from memlib.commands.importers.items import subject_from
+from memlib.commands.importers.items import ImportedItem, subject_from
 from memlib.english.names import INSTRUCTION_FILES
 from memlib.english.notes import ASSISTANT, SELF, describes_an_assistant, person_in, section_for
 from memlib.format.projects import project_subject
+from memlib.format.record import section_name
 from memlib.local.projects import project_of
 
 _CLIENT_FOLDERS = (".claude", ".codex", ".gemini")
@@ -94,7 +96,27 @@ def _folder_on_disk(folder: Path, rest: str) -> Path | None:
     return None
 
 
-def section_owners(texts: Mapping[str, str], *, is_by_an_assistant: bool, has_a_user_file: bool) -> dict[str, str]:
+def with_owners(
+    items: Sequence[ImportedItem], *, is_by_an_assistant: bool, has_a_user_file: bool
+) -> list[ImportedItem]:
+    """Give the items of each outermost section of a profile the subject that its heading names, if it names one."""
+    has_a_title = len({item.headings[0] for item in items if item.headings}) == 1
+    depth = 2 if has_a_title else 1
+    texts = defaultdict[str, list[str]](list)
+    for item in items:
+        for title in item.headings[:depth]:
+            texts[title].append(item.text)
+    owners = _section_owners(texts, is_by_an_assistant, has_a_user_file)
+
+    def with_owner(item: ImportedItem) -> ImportedItem:
+        subject = next((owners[title] for title in reversed(item.headings[:depth]) if title in owners), item.subject)
+        headings = tuple(title for title in item.headings if section_name(title) != subject)
+        return item._replace(subject=subject, headings=headings)
+
+    return list(map(with_owner, items))
+
+
+def _section_owners(texts: Mapping[str, list[str]], is_by_an_assistant: bool, has_a_user_file: bool) -> dict[str, str]:
     """Return the subject of each section of a profile that has one of its own, given their texts by their titles.
 
     “About me” is the user's, unless an assistant wrote it of itself. In an assistant's file it is nobody's on a guess.
@@ -103,7 +125,7 @@ def section_owners(texts: Mapping[str, str], *, is_by_an_assistant: bool, has_a_
     selves = [title for title, section in owners.items() if section == SELF]
     people = [title for title in texts if title not in owners and person_in(title)]
     has_the_user = "Identity" in owners.values() or has_a_user_file
-    is_assistant = any(describes_an_assistant(texts[title]) for title in selves) or (
+    is_assistant = any(describes_an_assistant("\n".join(texts[title])) for title in selves) or (
         bool(selves) and (has_the_user or (is_by_an_assistant and bool(people)))
     )
     for title in selves:

@@ -10,7 +10,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memlib.commands.importers.dates import time_in_field
-from memlib.english.notes import ENDING_FIELDS, TIME_FIELDS, is_withdrawn
+from memlib.commands.importers.items import MAX_HEADING
+from memlib.english.notes import ENDING_FIELDS, STANDING_FIELDS, TIME_FIELDS, is_withdrawn
 from memlib.format.front_matter import front_matter_end, read_front_matter
 from memlib.format.keys import name_key
 from memlib.format.markdown import one_line
@@ -64,14 +65,14 @@ class Properties:
         return next(filter(None, (time_in_field(value) for key in TIME_FIELDS if (value := self.get(key)))), None)
 
     @property
-    def status(self) -> str:
-        return self.get("status").strip("-[] ")
+    def standing(self) -> list[str]:
+        """What they say of how far the note holds, such as `status: draft`. No line of it is shown without that."""
+        return [one_line(self._by_key[key].text)[:MAX_HEADING] for key in STANDING_FIELDS if self.get(key)]
 
-    def say_withdrawn(self, now: datetime) -> bool:
-        """Whether they say that the note no longer holds: by its status, a successor, or a last day that has passed."""
-        last_day = time_in_field(self.get("validuntil", "validto", "expires", "expiresat"))
-        has_expired = last_day is not None and last_day.date() < now.date()
-        return has_expired or is_withdrawn(self.status) or bool(self.get(*ENDING_FIELDS))
+    @property
+    def say_withdrawn(self) -> bool:
+        """Whether they say that the note no longer holds: by its status, or by naming a successor."""
+        return is_withdrawn(self.get("status")) or bool(self.get(*ENDING_FIELDS))
 
 
 def _header_end(lines: Sequence[str], start: int) -> int | None:

@@ -176,18 +176,19 @@ WITHDRAWN = [
     "---\nstatus: superseded\n---\nTape 0",
     "---\nmetadata:\n  status: Deprecated (see plan two)\n---\nTape 1",
     "---\nsuperseded_by: plan-two\n---\nTape 2",
-    "---\nvalid_until: 2020-01-01\n---\nTape 3",
+    "---\narchived: true\n---\nTape 3",
     "# ADR 4\n\n## Status\n\nSuperseded by ADR 9\n\n## Decision\n\nTape 4",
-    "# Five\n\n**Status:** Rejected\n\nTape 5",
+    "# Five\n\n**Status:** Obsolete\n\nTape 5",
     "- ~~Tape 6~~",
     "## ~~Old plan~~\n- Tape 7",
     "- [-] Tape 8",
 ]
 IN_FORCE = [
-    "---\nstatus: done\nsuperseded_by: null\narchived: false\nvalid_until: 2999-01-01\n---\nDisk 0",
+    "---\nstatus: done\nsuperseded_by: null\narchived: false\nvalid_until: 2020-01-01\n---\nDisk 0",
     "---\nstatus: ersetzt\n---\nDisk 1",
     "- ~~Tapes~~ Disk 2",
-    "# Claims\n## Roof\nStatus: rejected\n\n## Cellar\nDisk 3",
+    "# Claims\n## Roof\nStatus: withdrawn\n\n## Cellar\nDisk 3",
+    "# Plan 4\nStatus: rejected\n\n## Decision\nDisk 4",
 ]
 
 
@@ -198,7 +199,8 @@ def test_what_the_source_has_withdrawn_is_only_history(library, tmp_path):
     for _ in "waiting", "absorbed":
         shown = library.context().text
         assert "Tape " not in shown and all(f"Disk {at}" in shown for at in range(len(IN_FORCE)))
-        assert "- status: ersetzt:\n  - Disk 1" in shown
+        assert "- status: ersetzt:\n  - Disk 1" in shown and "- status: done › valid_until: 2020-01-01:" in shown
+        assert "- status: rejected › Plan 4 › Decision:\n  - Disk 4" in shown
         hits = [hit for hit in library.search("tape", limit=30) if "Tape " in hit.text]
         assert len(hits) == len(WITHDRAWN) and all(hit.superseded for hit in hits)
         library.absorb()

@@ -30,7 +30,7 @@ def test_a_claude_code_memory_folder(library, memory, tmp_path):
         "MEMORY.md": "- [Role](role.md) — what she does\n",
         "role.md": "---\nname: Role\ndescription: Her work\nmetadata:\n  type: user\nmodified: 2026-03-04T05:06:07Z\n"
         "---\nInes restores harpsichords.\n",
-        "tests.md": "---\ntype: feedback\n---\nRun the linter first.\n\n**Why:** it is quicker.\n",
+        "tests.md": "---\ntype: feedback\n---\nRun the linter first.\n\n**Why:** speed.\n",
         "build_cache.md": "---\ndescription: not: YAML\n---\nThe cache lives in /var/tuning.\n",
         "cut.md": "Zoë €".encode()[:-1],
     }
@@ -38,7 +38,7 @@ def test_a_claude_code_memory_folder(library, memory, tmp_path):
     assert filed(memory) == {
         "Identity": "##### § Role\n\n- Her work\n\n##### § Role\n\n- Ines restores harpsichords.\n",
         "general": "- [Role](role.md) — what she does\n",
-        "Operating Doctrine": "##### § tests\n\n- Run the linter first.\n\n##### § tests\n\n- **Why:** it is quicker.\n",
+        "Operating Doctrine": "##### § tests\n\n- Run the linter first.\n\n##### § tests\n\n- **Why:** speed.\n",
         "build cache": "- not: YAML\n\n- The cache lives in /var/tuning.\n",
     }
     assert damaged(result) == ["cut.md"]
