@@ -16,6 +16,7 @@ from memlib.backends.store import Entry, Store
 from memlib.clock import Clock, ZonedClock
 from memlib.config import Config, time_zone
 from memlib.errors import MemlibError, NoLibrary, TryLater
+from memlib.format.imitations import disarmed
 from memlib.format.names import LONG_TERM_FILE, MEMORY
 from memlib.local import activity
 from memlib.local.folders import data_home
@@ -227,32 +228,39 @@ class Library:
             root = None
         return connector.uninstall(root, dry_run=dry_run)
 
-    def schedule(self, *, dry_run: bool = False) -> Schedule:
-        """Have this machine's scheduler absorb daily, and sooner when the root fills. Safe to repeat."""
-        from memlib.commands.schedule.installation import install, job_at
+    def schedule(self, *, dry_run: bool = False, take_over: bool = False) -> Schedule:
+        """Have this machine's scheduler absorb daily, and sooner when the root fills. Safe to repeat.
 
-        return install(job_at(self._root().store.location), self._clock.now(), dry_run=dry_run)
+        In a synced folder only one machine does. `take_over` makes it this one.
+        """
+        from memlib.commands.schedule.installation import install, job_at
+        from memlib.commands.schedule.run import turns_of
+
+        turns = turns_of(self, self._clock.now())
+        return install(job_at(self.location), self._clock.now(), turns, dry_run=dry_run, take_over=take_over)
 
     @classmethod
     def scheduled(cls, location: str | None = None) -> Schedule:
         """Return what is scheduled for a library, and how it last went."""
-        from memlib.commands.schedule.installation import find_job, show
+        from memlib.commands.schedule.installation import find_job, find_turns, show
 
-        return show(find_job(location, cls.open), Clock().now())
+        now = Clock().now()
+        return show(find_job(location, cls.open), now, find_turns(location, cls.open, now))
 
     @classmethod
     def unschedule(cls, location: str | None = None, *, dry_run: bool = False) -> Schedule:
         """Remove the schedule, even of a library that is gone."""
-        from memlib.commands.schedule.installation import find_job, remove
+        from memlib.commands.schedule.installation import find_job, find_turns, remove
 
-        return remove(find_job(location, cls.open), Clock().now(), dry_run=dry_run)
+        now = Clock().now()
+        return remove(find_job(location, cls.open), now, find_turns(location, cls.open, now), dry_run=dry_run)
 
     @classmethod
-    def run_schedule(cls, location: str | None = None) -> Run:
+    def run_schedule(cls, location: str | None = None, *, take_over: bool = False) -> Run:
         """Absorb if that is due, and record the outcome. This is what the scheduler calls."""
         from memlib.commands.schedule.run import run
 
-        return run(location, cls.open, Clock().now())
+        return run(location, cls.open, Clock().now(), take_over)
 
     # Filing and absorbing
 
@@ -773,6 +781,12 @@ class Library:
         self.notices = [*self._store.refresh()]
         root = find_root(self._store)
         self._store = root.store
+        if (
+            root.store.local_folder
+            and (name := self._configured_name())
+            and self._config.get(f"libraries.{name}.synced")
+        ):
+            root.store.synced = True
         # Catching up empties the cache, and a listing puts back what reading offline starts from.
         return Root(root.store) if self._catch_up(root) else root
 
@@ -826,7 +840,7 @@ class Library:
         from memlib.commands.search.recall import recall
 
         hits, characters = self._config.get("snapshot.hits"), self._config.get("snapshot.characters")
-        return recall(self._searcher(root), prompt, hits, characters)
+        return disarmed(recall(self._searcher(root), prompt, hits, characters))
 
     def _file(self, body: str, file: Callable[..., Receipt] | None = None, /, **front_matter: str | None) -> Receipt:
         """File a composed body, and note the time for the hooks' reminder.

@@ -264,26 +264,30 @@ def _setup_lines(setup: Setup, unchanged: str) -> Iterator[str]:
 @click.option("--show", is_flag=True, help="Show what is scheduled, and how it last went.")
 @click.option("--remove", is_flag=True, help="Remove this library's schedule.")
 @click.option("--dry-run", is_flag=True, help="Show what would be installed or removed, and change nothing.")
+@click.option("--take-over", is_flag=True, help="In a synced folder, make this the one machine that absorbs.")
 @click.option("--run", is_flag=True, help="Absorb if that is due. This is what the scheduler calls.")
-def schedule_command(show: bool, remove: bool, dry_run: bool, run: bool) -> None:
+def schedule_command(show: bool, remove: bool, dry_run: bool, run: bool, take_over: bool) -> None:
     """Absorb every day, and sooner when the root fills.
 
     Has systemd, cron, launchd or Task Scheduler look at the library every hour, and absorb when the daily pass is due
-    or more than fifteen addenda are waiting. It is safe to repeat, and each library has its own schedule.
+    or more than fifteen addenda are waiting. It is safe to repeat, and each library has its own schedule. In a
+    synced folder one machine absorbs, and another takes over after three days of its silence.
     """
     from memlib.library import Library
 
     if sum([show, run, remove or dry_run]) > 1:
         raise click.UsageError("Give one of --show, --run and --remove. Only --remove goes with --dry-run.")
+    if take_over and (show or remove):
+        raise click.UsageError("--take-over goes with neither --show nor --remove.")
     if run:
-        _emit_scheduled_run(Library.run_schedule(chosen_library()))
+        _emit_scheduled_run(Library.run_schedule(chosen_library(), take_over=take_over))
         return
     if show:
         schedule = Library.scheduled(chosen_library())
     elif remove:
         schedule = Library.unschedule(chosen_library(), dry_run=dry_run)
     else:
-        schedule = Library.open(chosen_library(), check=False).schedule(dry_run=dry_run)
+        schedule = Library.open(chosen_library(), check=False).schedule(dry_run=dry_run, take_over=take_over)
     emit(schedule, _schedule_lines(schedule, show, remove, dry_run))
     warn(*schedule.warnings)
 
@@ -299,16 +303,27 @@ def _schedule_lines(schedule: Schedule, show: bool, remove: bool, dry_run: bool)
         yield f"Removed the schedule of {library} from {scheduler}."
     else:
         yield f"{scheduler} checks {library} every hour, and absorbs daily or when more than fifteen addenda wait."
+    if schedule.absorber:
+        yield _elsewhere(schedule.absorber)
     if show and (scheduler or schedule.last_pass):
         yield f"Last scheduled pass: {write_time(schedule.last_pass, 'minutes') if schedule.last_pass else 'none yet'}."
     for place, text in schedule.entry.items():
         yield f"\n{place}:\n{text}" if show or dry_run else f"  {place}"
 
 
+def _elsewhere(absorber: str) -> str:
+    return (
+        f"The machine {absorber} absorbs this synced library. This one takes over after three days of its silence, or "
+        "with `memlib schedule --take-over`."
+    )
+
+
 def _emit_scheduled_run(run: Run) -> None:
     if run.result:
         emit(run, messages.pass_for_person(run.result))
         exit_if_held(run.result.held)
+    elif run.absorber:
+        emit(run, _elsewhere(run.absorber))
     else:
         emit(run, f"Put off until the next run. {run.put_off}" if run.put_off else "No pass is due.")
 

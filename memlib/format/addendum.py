@@ -469,7 +469,7 @@ def read_note(
     addendum = read_addendum(text)
     claimed = addendum.time or stamp.time
     guessed = claimed is None or claimed > now + MOST_SKEW
-    written = modified if claimed is None or guessed else no_later_than(claimed, modified)
+    written = min(claimed or modified, modified) if guessed or not claimed else no_later_than(claimed, modified)
     time = written
     if guessed or abs(written - modified) < CLOCK_SLACK:
         time = min(arrived if arrived and written - arrived > CLOCK_SLACK else written, now)

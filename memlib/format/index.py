@@ -205,8 +205,8 @@ class Index:
 
 
 def _states_format(line: str, at: int) -> bool:
-    """Whether a line gives the library's format. Far from the top, where a note's text may be, it must stand alone."""
-    return bool(_FORMAT.search(line) if at < 20 else _FORMAT.fullmatch(line))
+    """Whether a line gives the library's format. Where a note's text may be, it must stand alone."""
+    return bool(_FORMAT.search(line) if at < 20 and not line.startswith(("|", "- ")) else _FORMAT.fullmatch(line))
 
 
 def with_format(line: str | None) -> str:

@@ -18,6 +18,8 @@ EPISODES = "episodes"
 BRIEFING = "briefing.md"
 FORGOTTEN = "forgotten.md"
 LEASE = "absorbing.md"
+ABSORBER = "absorber-"
+"""How the file's name starts that says which machine absorbs on schedule."""
 
 # A core file is known by the number that opens its name, since a person may change the rest.
 INDEX_FILE = 0

@@ -25,6 +25,7 @@ RecordKind = Literal[
     "flush",  # A library's last flush, with the wording of its failure.
     "schedule",  # A library's last scheduled run, with the wording of its failure.
     # These hold only times, counts, digests and the like.
+    "absorber",  # When another machine's claim to absorb was first seen, and this machine's own token.
     "consents",  # Where the user agreed to have a library's transcripts sent.
     "filing",  # When this machine last filed a note.
     "hooks",  # Each client's latest hook.

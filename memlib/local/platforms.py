@@ -359,6 +359,23 @@ def _dropbox_paths(info: Path) -> list[Path]:
 @cache
 def machine_id() -> str:
     """Return an opaque name for this machine and PID namespace, within which a process ID means one process."""
+    marks = _host_marks()
+    if sys.platform not in ("win32", "darwin"):
+        with suppress(OSError):
+            marks.append(os.readlink("/proc/self/ns/pid"))
+    return _opaque(marks)
+
+
+def host_id() -> str:
+    """Return an opaque name for this machine, which a container keeps when it is started again."""
+    return _opaque(_host_marks())
+
+
+def _opaque(marks: list[str]) -> str:
+    return hashlib.sha256(ascii(["memlib", *marks]).encode()).hexdigest()[:12]
+
+
+def _host_marks() -> list[str]:
     marks: list[str] = []
     if sys.platform == "win32":
         import winreg
@@ -376,9 +393,7 @@ def machine_id() -> str:
         marks.append(os.uname().nodename)
         with suppress(OSError):
             marks.append(Path("/etc/machine-id").read_bytes().hex())
-        with suppress(OSError):
-            marks.append(os.readlink("/proc/self/ns/pid"))
-    return hashlib.sha256(ascii(["memlib", *marks]).encode()).hexdigest()[:12]
+    return marks
 
 
 def process_alive(pid: int) -> bool:

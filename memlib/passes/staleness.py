@@ -16,8 +16,12 @@ PATIENCE = timedelta(hours=12)
 """How long a file that is behind is taken for one that lags, and not for an older copy that has come back."""
 
 
+class OlderCopy(MemlibError):
+    """An older copy of a core file has taken its place."""
+
+
 def check_fresh(core: Core, archive: Archive, now: datetime) -> None:
-    """Raise `TryLater` where a core file is behind, or `MemlibError` once it has been behind for twelve hours."""
+    """Raise `TryLater` where a core file is behind, or `OlderCopy` once it has been behind for twelve hours."""
     for file in (file for file in core.files.values() if file.number != INDEX_FILE):
         if pass_number(file.mark.pass_id) > core.index.last_number:
             index = core.files[INDEX_FILE].name
@@ -76,7 +80,7 @@ def stale(what: str, since: datetime, now: datetime) -> MemlibError:
     """Return the error for a file that has been behind `since` then: `TryLater`, until patience runs out."""
     if abs(now - since) < PATIENCE:
         return TryLater(f"{what}. The store is probably still catching up, so nothing was written. Try again later.")
-    return MemlibError(
+    return OlderCopy(
         f"{what}, and that was over twelve hours ago, so an older copy has taken its place. Nothing was written. "
         "Run `memlib doctor --fix` to apply the pass again from its manifest."
     )

@@ -72,10 +72,9 @@ def in_sequence(notes: Sequence[Note]) -> list[Note]:
     A named note that is dated in the future is the one with the wrong time. Otherwise the one that names it moves.
     """
     ordered = sorted(notes, key=in_order)
-    if not any(note.addendum.after for note in ordered):
+    if not any(note.addendum.after or note.time < note.written for note in ordered):
         return ordered
-    places = {note.name: at for at, note in enumerate(ordered)}
-    named = [sorted(places[name] for name in note.addendum.after if name in places) for note in ordered]
+    named = _known_before(ordered)
     sequence, times = _named_first(named), [note.time for note in ordered]
     for at in sequence:
         times[at] = max([times[at], *(times[other] for other in named[at] if not ordered[other].is_ahead)])
@@ -83,6 +82,22 @@ def in_sequence(notes: Sequence[Note]) -> list[Note]:
         for other in named[at]:
             times[other] = min(times[other], times[at])
     return [ordered[at]._replace(time=times[at]) for at in sorted(sequence, key=times.__getitem__)]
+
+
+def _known_before(notes: Sequence[Note]) -> list[list[int]]:
+    """Return for each note the places of those that it names.
+
+    One that counts from its arrival may only have met a clock here that was behind. So it also gets the notes that are
+    dated before it and that memlib filed without finding it ahead.
+    """
+    places = {note.name: at for at, note in enumerate(notes)}
+    known = [{places[name] for name in note.addendum.after if name in places} for note in notes]
+    filed: list[int] = []
+    for at in sorted(range(len(notes)), key=lambda at: notes[at].written):
+        if notes[at].time < notes[at].written:
+            known[at].update(other for other in filed[-MOST_NAMED:] if at not in known[other])
+        filed += [at] if notes[at].addendum.time else []
+    return [sorted(each) for each in known]
 
 
 def _named_first(named: Sequence[Sequence[int]]) -> list[int]:

@@ -4,18 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import cache
 
 from memlib.backends.store import Entry
 from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory
 from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, manifest_in
 from memlib.errors import TryLater
-from memlib.format.addendum import CLOCK_SLACK, MOST_SKEW, Note
+from memlib.format.addendum import CLOCK_SLACK, MOST_SKEW
 from memlib.format.amounts import listed
 from memlib.format.document import Document
 from memlib.format.encoding import NotText
 from memlib.format.index import Index
 from memlib.format.items import without_bullet
+from memlib.format.manifest import Manifest
 from memlib.format.mark import new_pass_id, pass_number, read_mark
 from memlib.format.names import (
     EPISODES,
@@ -36,7 +38,7 @@ from memlib.view.archive import Archive
 from memlib.view.core import Core
 from memlib.view.notes import note_in
 from memlib.view.root import Root
-from memlib.view.tombstones import Spared, due_for_note, time_of_episode
+from memlib.view.tombstones import Spared, due_for_note, redact, time_of_episode
 
 KIND = "forgotten text"
 
@@ -93,6 +95,12 @@ def _sweep(core: Core, history: PassHistory, now: datetime) -> Sweep:
     newer_notes = defaultdict[str, list[str]](list)
     """By a tombstone's pass, the texts of the notes that came after it, although their lines may be dated before."""
 
+    is_said_again = cache(lambda tombstone: _is_said_again(tombstone, newer_notes[tombstone.pass_id]))
+
+    def is_unaware(manifest: Manifest, tombstone: Tombstone) -> bool:
+        """Whether a later pass can have the text only because it ran where the forget had not arrived."""
+        return _is_near(read_time(manifest.time) or now, tombstone) and not is_said_again(tombstone)
+
     def due(file: LibraryFile) -> Sequence[tuple[Tombstone, Spared | None]]:
         entry = file.content.entry
         said, is_clean = entry.modified, _version(file.path, entry) in clean
@@ -110,13 +118,13 @@ def _sweep(core: Core, history: PassHistory, now: datetime) -> Sweep:
             if file.role == "note":
                 note = note_in(file.content, now)
                 older = {each.pass_id for each in due_for_note(note, entry.modified, every)}
-                for each in (each for each in every if each.pass_id not in older and _is_near(note, each)):
+                for each in (each for each in every if each.pass_id not in older and _is_near(note.time, each)):
                     newer_notes[each.pass_id].append(note.text)
                 return [(each, None) for each in tombstones if each.pass_id in older]
             if EPISODES in folded(file.path).split("/"):
                 said = time_of_episode(file.content)
         if manifest := manifest_in(file):
-            return [(each, None) for each in tombstones if each.follows(manifest.pass_id)]
+            return [(each, None) for each in tombstones if each.follows(manifest.pass_id) or is_unaware(manifest, each)]
         return [(each, None) for each in tombstones if each.covers(said)]
 
     sweep = Sweep(LibraryFiles(core), due, now)
@@ -132,9 +140,13 @@ def _is_misdated(tombstone: Tombstone, history: PassHistory, now: datetime) -> b
     return tombstone.time > min([now, *(read_time(each.time) or now for each in later)]) + CLOCK_SLACK
 
 
-def _is_near(note: Note, tombstone: Tombstone) -> bool:
-    """Whether a note is close enough to a tombstone for a wrong clock to have dated its lines before that."""
-    return note.time < tombstone.time + 7 * MOST_SKEW
+def _is_said_again(tombstone: Tombstone, newer_notes: Sequence[str]) -> bool:
+    return any(redact(text, tombstone).edits for text in newer_notes)
+
+
+def _is_near(time: datetime, tombstone: Tombstone) -> bool:
+    """Whether a time is so soon after a tombstone that a wrong clock or a slow sync may have turned the two round."""
+    return time < tombstone.time + 7 * MOST_SKEW
 
 
 def _version(path: str, entry: Entry) -> str:
@@ -163,8 +175,12 @@ def _later_lines(
             return not is_older_copy
         if is_older_copy:
             return not tombstone.covers(times[at])
+        if not tombstone.covers(times[at]):
+            return True
+        if not tombstone.covers(_latest(times[at])):
+            return _is_said_again(tombstone, newer_notes)
         words = without_bullet(said_in(split_time(line)[0].strip()))
-        return not tombstone.covers(_latest(times[at])) or any(words in text for text in newer_notes)
+        return any(words in text for text in newer_notes)
 
     return is_later
 

@@ -10,9 +10,11 @@ from memlib.backends.store import Remnant
 from memlib.commands.forget.sweep import Sweep
 from memlib.commands.forget.target import ForgetTarget
 from memlib.english.everyday import is_everyday
+from memlib.english.terms import indexed, sought
 from memlib.format.amounts import counted, listed
 from memlib.format.encoding import read_text
 from memlib.format.items import without_bullet
+from memlib.format.keys import stem
 from memlib.format.markdown import excerpt
 from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE
 from memlib.format.state import split_time
@@ -139,3 +141,20 @@ def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
                 f"“{word}” stays in {counted(count, 'other line')}. `memlib search` shows where, and "
                 "`memlib forget --text` removes whole words from any line."
             )
+    for value in () if target.tombstone.key else target.values:
+        if alike := _with_its_words(value, lines):
+            yield (
+                f"Search still finds those words, in another form or order, in {counted(len(alike), 'line')}, such as "
+                f"{excerpt(alike[0])}. To remove one, give `memlib forget --text` its own words."
+            )
+
+
+def _with_its_words(value: str, lines: Sequence[str]) -> list[str]:
+    """Return the lines that have each telling word of a value, in any form, or inside a longer word."""
+    stems = [stem(word).removesuffix("i") for word in sought(value)]
+    texts = ((line, " ".join(indexed(line))) for line in lines if stems)
+    return [line for line, text in texts if all(_has(text, each) for each in stems)]
+
+
+def _has(text: str, start: str) -> bool:
+    return start in text and (len(start) > 3 or any(stem(word).removesuffix("i") == start for word in text.split()))

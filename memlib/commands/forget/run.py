@@ -12,7 +12,8 @@ from memlib.backends.verified import GRACE, send
 from memlib.clock import Clock
 from memlib.commands.forget import report, target
 from memlib.commands.forget.report import Forgotten, Place
-from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, plain_rewrite
+from memlib.commands.forget.spellings import with_spellings
+from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, plain_rewrite, text_in
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.addendum import TICK
 from memlib.format.document import Document, Splice
@@ -20,7 +21,7 @@ from memlib.format.encoding import NotText
 from memlib.format.manifest import Manifest
 from memlib.format.names import FORGOTTEN, folded, stamp_of
 from memlib.format.times import write_time
-from memlib.format.tombstone import HEADER, read_tombstones, write_tombstone
+from memlib.format.tombstone import HEADER, Tombstone, read_tombstones, write_tombstone
 from memlib.passes.edits import in_writing_order
 from memlib.passes.lease import Lease
 from memlib.passes.redaction import rewrite
@@ -60,7 +61,10 @@ class Forget(Pass):
             self._target = target.by_key(key or "", subject, view, chain(files, unsaved), clock.now())
         else:
             self._target = target.by_text(text, root.tombstones, clock.now())
-        self._target = target.with_references(self._target, view)
+        self._tombstone = self._target.tombstone
+        for known in [*(file.document.text for file in view.core.files.values()), *(n.text for n in view.notes)]:
+            self._tombstone = with_spellings(self._tombstone, self._target.values, known)
+        self._target = target.with_references(self._target._replace(tombstone=self._tombstone), view)
         self._tombstone = self._target.tombstone
         self._written_ids: set[str] = set()
 
@@ -75,12 +79,18 @@ class Forget(Pass):
         self._result = self.preview
 
     def _places_in_unsaved(self, file: LibraryFile) -> list[Place]:
-        _, edits = plain_rewrite(file.content.data, self._tombstone, is_note=file.role == "note")
+        _, edits = plain_rewrite(file.content.data, self._tombstone_for(file), is_note=file.role == "note")
         return [Place(file.path, edit.old, edit.new or "") for edit in edits]
 
     def _sweep(self, files: LibraryFiles) -> Sweep:
         """Plan the sweep of these files. The user has seen what goes, so when a line was said does not count."""
-        return Sweep(files, lambda _: [(self._tombstone, None)], self.clock.now())
+        return Sweep(files, lambda file: [(self._tombstone_for(file), None)], self.clock.now())
+
+    def _tombstone_for(self, file: LibraryFile) -> Tombstone:
+        """Return the tombstone, once it has the spellings in this file too. It has the core files' from the start."""
+        if file.role != "core" and (decoded := text_in(file.content.data)):
+            self._tombstone = with_spellings(self._tombstone, self._target.values, decoded[0])
+        return self._tombstone
 
     def redact_unsaved(self) -> None:
         """Remove the text from what this machine has not delivered.

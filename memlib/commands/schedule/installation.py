@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from memlib.backends import scheme_of
-from memlib.commands.schedule.run import Absorbable
+from memlib.commands.schedule.run import Absorbable, turns_of
 from memlib.commands.schedule.schedulers import SCHEDULERS, Job, Scheduler
+from memlib.commands.schedule.turns import Turns
 from memlib.config import Config
 from memlib.errors import MemlibError
 from memlib.format.times import read_time
@@ -28,6 +29,8 @@ class Schedule:
     last_pass: datetime | None = None
     """When a scheduled run last absorbed, or found nothing to."""
     warnings: Sequence[str] = ()
+    absorber: str | None = None
+    """The other machine that absorbs this synced library on schedule, if one does."""
 
 
 def job_at(location: str) -> Job:
@@ -45,8 +48,20 @@ def find_job(wanted: str | None, open_library: Callable[[str | None], Absorbable
     return Job(name, location) if name else job_at(location)
 
 
-def install(job: Job, now: datetime, *, dry_run: bool = False) -> Schedule:
-    """Schedule the job in exactly one scheduler. Where a first installation fails, nothing of it stays."""
+def find_turns(wanted: str | None, open_library: Callable[[str | None], Absorbable], now: datetime) -> Turns | None:
+    """Return the claims to absorb a library, if it is a synced one and is still there."""
+    with suppress(MemlibError):
+        return turns_of(open_library(wanted), now)
+    return None
+
+
+def install(
+    job: Job, now: datetime, turns: Turns | None = None, *, dry_run: bool = False, take_over: bool = False
+) -> Schedule:
+    """Schedule the job in exactly one scheduler. Where a first installation fails, nothing of it stays.
+
+    In a synced folder this machine claims the turn if that is free, or with `take_over` in any case.
+    """
     scheduler = _preferred()
     if scheduler is None:
         raise MemlibError(
@@ -55,7 +70,9 @@ def install(job: Job, now: datetime, *, dry_run: bool = False) -> Schedule:
         )
     entry, holders = scheduler.entry(job), _holders(job)
     if dry_run:
-        return Schedule(job.library, bool(holders), scheduler.name, entry)
+        return Schedule(
+            job.library, bool(holders), scheduler.name, entry, absorber=None if take_over else _absorber(turns)
+        )
     try:
         scheduler.install(job)
     except (MemlibError, OSError):
@@ -67,10 +84,16 @@ def install(job: Job, now: datetime, *, dry_run: bool = False) -> Schedule:
         other.remove(job)
     before = activity.kept("schedule", job.location)
     activity.note_scheduled_run(job.location, now, before.get("failure"), absorbed=before.get("absorbed"))
-    return Schedule(job.library, True, scheduler.name, entry)
+    if turns and (take_over or not turns.other):
+        turns.take()
+    return Schedule(job.library, True, scheduler.name, entry, absorber=_absorber(turns))
 
 
-def show(job: Job, now: datetime) -> Schedule:
+def _absorber(turns: Turns | None) -> str | None:
+    return turns.other.name if turns and turns.other else None
+
+
+def show(job: Job, now: datetime, turns: Turns | None = None) -> Schedule:
     """Return what every scheduler holds of the job, and how its runs went."""
     holders = _holders(job)
     return Schedule(
@@ -80,16 +103,19 @@ def show(job: Job, now: datetime) -> Schedule:
         entry={place: text for entry in holders.values() for place, text in entry.items()},
         last_pass=read_time(activity.kept("schedule", job.location).get("absorbed") or ""),
         warnings=activity.schedule_warnings(job.location, now),
+        absorber=_absorber(turns),
     )
 
 
-def remove(job: Job, now: datetime, *, dry_run: bool = False) -> Schedule:
+def remove(job: Job, now: datetime, turns: Turns | None = None, *, dry_run: bool = False) -> Schedule:
     """Remove the job, and return what was there. Removing a job that is not scheduled is no error."""
-    found = show(job, now)
+    found = show(job, now, turns)
     if not dry_run:
         for scheduler in _holders(job):
             scheduler.remove(job)
         activity.forget_schedule(job.location)
+        if turns:
+            turns.give_up()
     return Schedule(job.library, found.installed and dry_run, found.scheduler, found.entry)
 
 

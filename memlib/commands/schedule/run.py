@@ -1,17 +1,20 @@
 """The run that the scheduler starts every hour. It decides whether a pass is due, so a missed hour costs nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Protocol
 
+from memlib.commands.schedule.turns import Turns
 from memlib.commands.status import Status
 from memlib.config import Config
 from memlib.errors import MemlibError, TryLater
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.local import activity
 from memlib.passes.result import PassResult
-from memlib.view.root import ALARM
+from memlib.passes.staleness import OlderCopy
+from memlib.view.core import CoreFileError
+from memlib.view.root import ALARM, Root
 
 DAILY = timedelta(hours=23, minutes=30)
 """The time between passes. A whole day would put the pass off by an hour whenever a run came a second early."""
@@ -19,6 +22,8 @@ PATIENCE = timedelta(hours=12)
 """How long runs may be put off in a row before that counts as a failure."""
 TRIES = 6
 """How many runs must be put off as well, so that a laptop which wakes twice before its network raises no alarm."""
+_LEFT_BY_TWO_PASSES = ("conflict copy", "stale")
+_NEW_TURN = "This machine is to absorb the synced library, once the others have had time to learn of that."
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Run:
     """The pass, or None where none was due, or it was put off."""
     put_off: str | None = None
     """Why the pass waits for the next run."""
+    absorber: str | None = None
+    """The other machine that absorbs this synced library on schedule, if one does."""
 
 
 class Absorbable(Protocol):
@@ -41,30 +48,59 @@ class Absorbable(Protocol):
 
     def absorb(self) -> PassResult: ...
 
+    def doctor(self, *, fix: bool, agree: Callable[[Sequence[Any]], bool]) -> object: ...
 
-def run(wanted: str | None, open_library: Callable[[str | None], Absorbable], now: datetime) -> Run:
+    def _root(self) -> Root: ...
+
+
+def turns_of(library: Absorbable, now: datetime) -> Turns | None:
+    """Return the claims to absorb a library, or None where no sync client keeps it and any machine may."""
+    root = library._root()
+    return Turns(root, now) if root.store.synced else None
+
+
+def run(
+    wanted: str | None, open_library: Callable[[str | None], Absorbable], now: datetime, take_over: bool = False
+) -> Run:
     """Absorb if the daily pass is due, the root is over the alarm, or the last run did not succeed.
 
-    The outcome is recorded for `status` and `context`, a library that cannot be opened included. Raises what the pass
-    raises, except that `TryLater` is no failure until it persists.
+    In a synced folder only the machine that has the turn does, which with `take_over` is this one. The outcome is
+    recorded for `status` and `context`, a library that cannot be opened included. Raises what the pass raises, except
+    that `TryLater` is no failure until it persists.
     """
     _, location = Config().choose(wanted)
     try:
         library = open_library(wanted)
         location = library.location
         before = activity.kept("schedule", location)
-        if not _is_due(before, now) and library.status().pending <= ALARM:
-            activity.note_scheduled_run(location, now, absorbed=before["absorbed"])
-            return Run()
-        result = library.absorb()
+        turns = turns_of(library, now)
+        if turns and take_over:
+            turns.take()
+        if turns and not turns.may_absorb():
+            activity.note_scheduled_run(location, now, absorbed=before.get("absorbed"))
+            return Run(absorber=turns.other.name) if turns.other else Run(put_off=_NEW_TURN)
+        result = None
+        if _is_due(before, now) or library.status().pending > ALARM:
+            result = _absorb_in_turn(library) if turns else library.absorb()
+        if turns:
+            turns.renew()
     except TryLater as error:
         return _put_off(location, now, error)
     except Exception as error:
         absorbed = activity.kept("schedule", location).get("absorbed")
         activity.note_scheduled_run(location, now, str(error) or repr(error), absorbed=absorbed)
         raise
-    activity.note_scheduled_run(location, now, absorbed=write_time(now))
+    activity.note_scheduled_run(location, now, absorbed=write_time(now) if result else before["absorbed"])
     return Run(result)
+
+
+def _absorb_in_turn(library: Absorbable) -> PassResult:
+    """Absorb, first joining what the sync client has left of two passes, as after a machine was cut off for days."""
+    try:
+        return library.absorb()
+    except (CoreFileError, OlderCopy):
+        library.doctor(fix=True, agree=lambda findings: all(each.kind in _LEFT_BY_TWO_PASSES for each in findings))
+        return library.absorb()
 
 
 def _is_due(before: dict[str, Any], now: datetime) -> bool:

@@ -47,7 +47,7 @@ class Job:
     @property
     def minute(self) -> int:
         """The minute of each hour at which it runs. It varies, so that machines with one library seldom collide."""
-        return int(self._digest, 16) % 60
+        return int(digest(self._digest + platforms.host_id()), 16) % 60
 
     @property
     def command(self) -> list[str]:

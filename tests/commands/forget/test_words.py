@@ -117,3 +117,33 @@ def test_a_line_that_the_index_has_as_an_example_is_still_the_users(library, mem
     assert [name for name, data in tree(memory).items() if b"45 cm" in data] == ["00-index.md"]
     assert line in text(memory / "00-index.md")
     assert not library.facts().facts and not library.doctor().findings
+
+
+@pytest.mark.parametrize(
+    ("given", "written"),
+    [
+        ("7 rue de l'eglise", "7 Rue de l’Église"),
+        ("Konigstrasse 5", "Königstraße 5"),
+        ("Königstraße 5", "KONIGSTRASSE 5"),
+        ("Lódz", "Łódź"),
+        ("Soren", "Søren"),
+    ],
+)
+def test_a_text_is_found_whatever_its_accents(memory, library, given, written):
+    library.file("home", long=f"Post goes to {written} now", short=f"Parcel: left at {written} today")
+    library.absorb()
+    library.file("home", drop="Parcel")
+    library.absorb()
+    assert after(library, [f"Again {written} here"], text=given) == ["Again (forgotten) here"]
+    assert not [name for name, data in tree(memory).items() if written.encode() in data]
+
+
+def test_a_value_goes_from_a_line_that_spells_it_otherwise(library):
+    assert after(library, ["[stated] street: Konigstrasse 5", "Met at Königstraße 5."], "street") == [
+        "Met at (forgotten)."
+    ]
+
+
+def test_a_line_that_has_the_words_in_another_form_is_reported(library):
+    library.file("home", long=["Walks the dog", "The dogs were walked by Zoë"])
+    assert any("the dogs were walked" in notice for notice in library.forget(text="walks the dog").notices)
