@@ -216,9 +216,18 @@ class GitStore(Store):
 
     @contextmanager
     def scratch(self) -> Iterator[Store]:
-        """Give a temporary repository, so that a trial adds no commit to the user's branch."""
+        """Give a temporary repository, so that a trial adds no commit to the user's branch.
+
+        A write to this one is drafted first, and whatever would refuse it is raised.
+        """
         from tempfile import TemporaryDirectory
 
+        def rehearse(draft: CommitDraft) -> None:
+            draft.create(self._new_path(self.root, f"memlib-{Clock().token()}.md"), b"")
+            draft.store_blobs()
+            draft.edits.clear()
+
+        self._write(rehearse)
         with store_errors(), TemporaryDirectory(prefix="memlib-", ignore_cleanup_errors=True) as folder:
             Git(Path(folder)).run("init", "--quiet")
             yield GitStore(*open_working_tree(folder, create=False), None)

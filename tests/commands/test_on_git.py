@@ -55,6 +55,14 @@ def test_nothing_is_written_where_a_filter_applies(tmp_path):
     assert "Memory/new.md" in files(remote, "main")
 
 
+def test_init_publishes_the_library_and_none_of_the_probes_commits(tmp_path):
+    remote, top = published(tmp_path)
+    before = git(remote, "log", "--format=%s", "main").splitlines()
+    assert Library.init(f"git:{top}").probe.can("move")
+    added = git(remote, "log", "--format=%s", "main").splitlines()[: -len(before)]
+    assert len(added) == 4 and "probe" not in str(added)
+
+
 def test_no_library_is_built_in_a_clone_of_a_filtered_remote_and_lfs_never_runs_there(tmp_path):
     remote, top = published(tmp_path)
     commit(top, {".gitattributes": b"*.md filter=lfs\n"})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import filterfalse
 from typing import Any
 
+from memlib.backends import login_notice
 from memlib.commands.context.budget import Budget, Extras
 from memlib.commands.context.episodes import episode_listing
 from memlib.commands.context.page import BRIEF, ContextPage, Listing, clip
@@ -165,6 +166,8 @@ def _amiss(view: View, warnings: Sequence[str]) -> Iterator[str]:
     core, held, offline = view.core, view.held, view.root.store.offline
     if len(view.root.addenda) > ALARM:
         yield f"That is more than {ALARM}: tell the user before anything else, and offer to run `memlib absorb`."
+    if notice := login_notice(view.root.store.location):
+        yield f"{notice} Tell the user before anything else."
     yield from warnings
     if offline:
         yield f"The store cannot be reached, so this is {local_copy(offline, undated=' of unknown age')}."
