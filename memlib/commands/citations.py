@@ -92,8 +92,6 @@ class _Citer:
 
     def __init__(self, addendum: Addendum, view: View | None) -> None:
         self._addendum, self._view = addendum, view
-        statements = view.current(view.lines) if view else []
-        self._current = [each for statement in statements for each in statement.with_values()]
         self._edits: dict[int, list[str]] = {}
         """By the number of a line, those that take its place."""
         self.added: list[AnswerLine] = []
@@ -178,11 +176,13 @@ class _Citer:
         return range(start, end + (end + 1 < len(lines) and not lines[end]))
 
     def _find(self, ref: str) -> list[Statement]:
-        return [each for each in self._current if each.ref == ref]
+        return self._view.with_reference(ref) if self._view else []
 
     def _is_a_word(self, ref: str) -> bool:
         """Whether what looks like a reference is a word of some state item, such as an invoice's number."""
-        return any(each.is_in_state and ref in each.text.lower() for each in self._current)
+        statements = self._view.concordance.notable if self._view else []
+        values = (each for statement in statements for each in statement.with_values())
+        return any(each.is_in_state and ref in each.text.lower() for each in values)
 
     def _end(self, statement: Statement, reason: str) -> None:
         assert self._view

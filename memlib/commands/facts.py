@@ -1,11 +1,12 @@
 """`facts` and `history`: the facts as they stand, and every value of one key with its source."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from memlib.backends.errors import StoreError
@@ -162,11 +163,11 @@ class History:
 def list_facts(view: View, subject: str | None = None) -> FactList:
     """List the current facts in the order of their keys. A key with several values has a row for each."""
     sources = Sources(view.core, view.notes)
-    current = [(each, each.fact) for each in view.statements if each.fact and each.fact.marker != "no longer"]
+    current = [(each, each.fact) for each in view.notable if each.fact and each.fact.marker != "no longer"]
     current.sort(key=lambda pair: (name_key(pair[1].key), pair[0].subject or "", pair[0].time))
     facts, conflicts = [], list[Conflict]()
     for statement, fact in current:
-        if subject and not view.facts.is_about(fact.line, subject):
+        if subject and not view.news.is_about(fact.line, subject):
             continue
         known = _known(statement, fact, view, sources)
         facts.append(known)
@@ -193,7 +194,7 @@ def _known(statement: Statement, fact: Fact, view: View, sources: "Sources") -> 
         earlier=[each.value for each in statement.earlier],
         pinned=statement.pinned,
         heading=statement.heading,
-        starts=_starts(fact, view.facts),
+        starts=str(fact.starts) if view.news.is_coming(fact) else None,
         remarks=statement.remarks(),
     )
 
@@ -271,7 +272,10 @@ class Sources:
         """Return the name under which the line's addendum can be read, as far as a listing tells."""
         if line.digest in self._waiting:
             return self._waiting[line.digest].name
-        return next(map(self._name, self._candidates(line)), line.source or None)
+        stamp, listed = stamp_of(line.source), self._listed
+        start, end = (bisect_left(listed, stamp.key + after) for after in "/0") if stamp else (0, 0)
+        names = sorted((each.partition("/")[2] for each in listed[start:end]), key=partial(_unlikeliness, line))
+        return next(map(self._name, names), line.source or None)
 
     def read(self, line: Line) -> tuple[str, str] | None:
         """Return the name and text of the addendum that the line came from, even if the line was edited since."""
@@ -283,19 +287,26 @@ class Sources:
                 is_the_note = stamp and note_digest(stamp, text) == line.digest
                 # Whoever merged a note by hand may have reworded it, and a note may have grown since its pass.
                 if is_the_note or not line.digest or _is_in(line, text):
-                    return self._name(entry), text
+                    return self._name(entry.name), text
         return None
 
     def _candidates(self, line: Line) -> list[Entry]:
-        """Return the archived files that may hold the line, the likeliest first.
-
-        A note whose name was taken in the archive has its digest in its name.
-        """
+        """Return the archived files that may hold the line, the likeliest first."""
         stamp = stamp_of(line.source)
         return sorted(
-            self._archived.get(stamp.key, ()) if stamp else (),
-            key=lambda entry: (not line.digest or line.digest not in entry.name, entry.name != line.source),
+            self._archived.get(stamp.key, ()) if stamp else (), key=lambda each: _unlikeliness(line, each.name)
         )
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        """In order, `stamp/name` for each archived note. Years of them are slow to list, so this is cached."""
+        catalogue, folder = self._core.catalogue, self._core.archive
+
+        def listing() -> str:
+            return "\0".join(sorted(f"{key}/{each.name}" for key, found in self._archived.items() for each in found))
+
+        version = f"{catalogue.version} {folder} {self._core.root.leases} {bool(self._store.offline)}"
+        return catalogue.cache.get("archive", version, listing).split("\0")
 
     @cached_property
     def _archived(self) -> dict[str, list[Entry]]:
@@ -306,10 +317,15 @@ class Sources:
                     by_stamp[stamp.key].append(entry)
         return by_stamp
 
-    def _name(self, entry: Entry) -> str:
+    def _name(self, name: str) -> str:
         """Return the name that `read` takes. That looks in the root first, where a later note may have this name."""
         folder = self._core.archive
-        return f"{folder.name}/{entry.name}" if folder and folded(entry.name) in self._in_root else entry.name
+        return f"{folder.name}/{name}" if folder and folded(name) in self._in_root else name
+
+
+def _unlikeliness(line: Line, name: str) -> tuple[bool, bool]:
+    """Rank an archived file for a line. A note whose name was taken in the archive has its digest in its name."""
+    return not line.digest or line.digest not in name, name != line.source
 
 
 def source_of(addendum: str) -> str | None:

@@ -26,7 +26,7 @@ from memlib.format.times import local_day
 from memlib.view.facts import Fact, agree
 from memlib.view.focus import Focus, view_with
 from memlib.view.notes import items_of
-from memlib.view.related import related
+from memlib.view.related import later_lines, related
 from memlib.view.root import Root
 from memlib.view.statements import SHOWN_EARLIER, Statement
 
@@ -93,8 +93,8 @@ def _completed(receipt: Receipt, view: Focus, with_effects: bool) -> Receipt:
     if len(effects) > MOST_EFFECTS + 1:
         effects[MOST_EFFECTS:] = [f"And {len(effects) - MOST_EFFECTS} more. A review shows what is still unsettled."]
     named = set(references_in(" ".join(effects)))
-    others = [each for each in view.statements if each.ref not in named]
-    lines = [_related_line(each, view) for each in view.with_remarks(related(view.own, others, view.core.routing))]
+    found = related(view.own, view.concordance, lambda old: old.ref not in named and view.covers(old.subject))
+    lines = [_related_line(each, view) for each in found]
     notices = list(receipt.notices)
     if view.unread:
         notices.append(f"This receipt may be out of date: {counted(view.unread, 'file')} of the library went unread.")
@@ -106,7 +106,9 @@ def _related_line(statement: Statement, view: Focus) -> RelatedLine:
     if len(words) > LONGEST_LINE:
         words = f"{words[: LONGEST_LINE - 1]}…"
     # That this very note may outdate it is what the list says already.
-    later = tuple(each for each in statement.later if each.digest != view.note.digest)
+    later = tuple(
+        each for each in later_lines(statement, view.concordance, view.answers) if each.digest != view.note.digest
+    )
     text = join_headings([statement.heading, words]) + statement._replace(later=later).remarks()
     return RelatedLine(statement.ref, text, statement.subject, local_day(statement.time, view.zone))
 
@@ -116,7 +118,7 @@ class _Effects:
 
     def __init__(self, view: Focus) -> None:
         self._view, self._note = view, view.note
-        self._facts = [fact for fact in view.facts.every if fact.line.digest == view.note.digest]
+        self._facts = [fact for fact in view.news.every if fact.line.digest == view.note.digest]
         self._filed = [each for each in view.state.filed if self._is_ours(each.note)]
 
     def all(self) -> Iterator[str]:
@@ -149,9 +151,9 @@ class _Effects:
             )
 
     def _outranked(self) -> Iterator[str]:
-        disputed = {pair.new.line for pair in self._view.facts.conflicts}
+        disputed = {pair.new.line for pair in self._view.news.conflicts}
         for new in self._facts:
-            old = self._view.facts.blocked.get(new.line)
+            old = self._view.news.blocked.get(new.line)
             if not old or (agree(old, new) and not new.marker):
                 continue
             standing = f"{_quoted(old.line.text)} (ref {old.line.ref})"
@@ -167,7 +169,7 @@ class _Effects:
                 )
 
     def _unmatched_endings(self) -> Iterator[str]:
-        facts = self._view.facts
+        facts = self._view.news
         effective = {pair.new.line for pair in facts.corrections} | set(facts.blocked)
         for new in self._facts:
             if new.marker == "no longer" and new.line not in effective and not facts.is_coming(new):
@@ -195,7 +197,7 @@ class _Effects:
 
     def _earlier_values(self) -> Iterator[str]:
         """Yield, for each line that has followed other values, which they are and how to say what is meant."""
-        pairs = self._view.facts.displacements
+        pairs = self._view.news.displacements
         followers = {pair.new.line.ref for pair in pairs if pair.new.line.digest == self._note.digest}
         followers |= {item.ref for item in self._filed if item.followed}
         for new in (each for each in self._view.own if each.ref in followers and each.earlier):
@@ -224,7 +226,7 @@ class _Effects:
 
     def _ended_lines(self) -> Iterator[str]:
         answered = {answer.ref for answer in map(answer_in, self._items("long")) if answer}
-        pairs = [(old.line, new.line) for old, new in self._view.facts.corrections]
+        pairs = [(old.line, new.line) for old, new in self._view.news.corrections]
         pairs += (pair for pair in self._view.claims.upheld if pair[0].ref not in answered)
         by_successor = defaultdict(list)
         for old, new in pairs:

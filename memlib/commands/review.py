@@ -79,7 +79,7 @@ def answer_lines(
     if ruling == "no longer holds" and statement.is_in_state:
         lines.append(AnswerLine("drop-from-short", subject, with_reference(f"“{quote}”", statement.ref)))
     if not lines or statement.kind == "report":
-        answered = view.facts.answers.latest.get(statement.ref, LONG_AGO)
+        answered = view.answers.latest.get(statement.ref, LONG_AGO)
         latest = max(answered, statement.time, *(each.time for each in seen))
         as_of = latest + timedelta(milliseconds=1) if latest >= view.now else None
         answer = Answer(ruling, quote, statement.ref, _quote(because) if because else "", as_of)

@@ -31,6 +31,7 @@ _UNDER = " It stands under "
 
 OPENING = pattern(r"<!-- mem ([0-9a-f]{12}) \| (\S+) \| (.*) -->\s*$")
 _CLOSING = pattern(r"<!-- /mem ([0-9a-f]{12}) -->")
+_ENDS_A_PART = "0"
 _ESCAPES = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"))
 
 
@@ -171,7 +172,7 @@ def cut_into_parts(lines: Sequence[str]) -> list[tuple[int, int]]:
 
     A part ends with one entry in 16, chosen by its digest, so an edit in one part leaves the others' text as it was.
     """
-    ends = [end + 1 for _, opening, end in _marked_spans(lines) if opening[1].endswith("0")]
+    ends = [end + 1 for _, opening, end in _marked_spans(lines) if opening[1].endswith(_ENDS_A_PART)]
     return list(pairwise([0, *ends, len(lines)]))
 
 

@@ -32,6 +32,7 @@ def wording(text: str) -> str:
     return one_line(unescape(_BULLET.sub("", text, count=1))).rstrip(".")
 
 
+@lru_cache(maxsize=8192)
 def reference(subject: str, heading: str, text: str) -> str:
     """Derive a line's reference from its words and its place, neither of which a pass changes.
 

@@ -108,6 +108,13 @@ RECENT_FILINGS = _declare(
     has_text=True,
     on_forget=DeleteMatching("*.*"),
 )
+VIEWS = _declare(
+    "views",
+    holds="For each large library, its record's lines and what was worked out from them.",
+    has_text=True,
+    # A library that was moved has left a copy under each location.
+    on_forget=DeleteMatching("*"),
+)
 SEARCH_INDEX = _declare(
     "index",
     holds="For each library, the search index and the vectors of its lines.",

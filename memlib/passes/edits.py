@@ -125,7 +125,10 @@ def without_recorded(lines: Sequence[str], changes: Sequence[Change]) -> list[Ch
         return list(changes)
     leaving = {change.note for change in changes if change.kind == "entry" and change.old}
     versions = defaultdict[tuple[str | None, str], list[_EntryVersion]](list)
-    for version in (_EntryVersion(entry, lines) for entry in Record(lines).marked if entry.digest not in leaving):
+    arriving = {line for change in changes if change.kind == "entry" for line in change.new.split("\n") if line.strip()}
+    # Versions share their first line, so a record that has none of the new lines need not be parsed.
+    recorded = [] if arriving.isdisjoint(lines) else Record(lines).marked
+    for version in (_EntryVersion(entry, lines) for entry in recorded if entry.digest not in leaving):
         versions[_opening(version)].append(version)
     kept = []
     for change in changes:

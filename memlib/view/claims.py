@@ -1,31 +1,39 @@
 """Finding the earlier line that a new one supersedes by naming it. Every doubt ends in none, with a reason."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 
+from memlib.english.keywords import keywords
 from memlib.english.words import content, own_text, read, stems
 from memlib.format.answers import Answer, answer_in
 from memlib.format.items import RANK, Claim, claims_in, split_tag
 from memlib.format.keys import name_key
 from memlib.format.markdown import excerpt
 from memlib.format.names import Stamp, stamp_of
+from memlib.view.cache import Cache
+from memlib.view.catalogue import Catalogue
 from memlib.view.lines import Line
 from memlib.view.routing import Routing
 from memlib.view.slots import label_of
 
+MOST_KEYWORDS = 4
+"""So many of a quotation's rarest keywords find the lines that it is then compared with."""
 NO_SUCCESSOR = "an answer that it no longer holds"
 """What a superseding note names, where no later line has taken the place of the one that has ended."""
 
 
 class Claims:
-    """What the `claimants` say that they supersede among the lines.
+    """What the `claimants` say that they supersede among the lines, and among those that are `stored`.
 
     Once a pass has taken a claim, the note that it wrote in the record has the effect instead.
     """
 
-    def __init__(self, lines: Sequence[Line], routing: Routing, claimants: Iterable[Line]) -> None:
-        self._lines, self._routing = lines, routing
+    def __init__(
+        self, lines: Sequence[Line], routing: Routing, claimants: Iterable[Line], stored: Catalogue | None = None
+    ) -> None:
+        self._lines, self._routing, self._stored = lines, routing, stored or Catalogue({}, Cache())
         self._successors: dict[Line, Line] = {}
         self.refused: list[tuple[Line, str]] = []
         """Each line whose claim has no effect, with the reason."""
@@ -56,7 +64,8 @@ class Claims:
 
     def _copies(self, ref: str, new: Line) -> list[Line]:
         """Return the lines with this reference that were there when a new line named it."""
-        copies = [old for old in self._by_reference.get(ref, ()) if old.digest != new.digest]
+        found = [*self._stored.lines(self._stored.find("ref", [ref])), *self._by_reference.get(ref, ())]
+        copies = [old for old in found if old.ref == ref and old.digest != new.digest]
         # An imported line bears its source's date, so only its addendum's name tells that it came later.
         copies = [old for old in copies if not (old.imported and old.waiting and old.source > new.source)]
         return _rather(copies, lambda old: old.time <= new.time)
@@ -74,14 +83,15 @@ class Claims:
 
     def _settle(self, line: Line, claim: Claim, stamp: Stamp | None) -> None:
         """Uphold or refuse one claim, for one of the addenda that it names."""
-        named = self._named(line, claim, stamp)
         speakers = [(line, claim.own)]
         if not claim.own:
             speakers = [*((other, other.text) for other in self._block(line)), (line, claim.remark)]
-        is_sure = bool(stamp or claim.quotes) or all(self._shares_subject(old, line) for old in named)
-        pairs = _meant(named, speakers, is_sure)
-        if claim.reference and (copies := self._copies(claim.reference, line)):
-            pairs = [(old, speakers[0][0]) for old in copies]
+        if named := self._copies(claim.reference, line) if claim.reference else []:
+            pairs = [(old, speakers[0][0]) for old in named]
+        else:
+            named = self._named(line, claim, stamp)
+            is_sure = bool(stamp or claim.quotes) or all(self._shares_subject(old, line) for old in named)
+            pairs = _meant(named, speakers, is_sure)
         if not pairs:
             cause = "it is unclear which line that means; quote it" if named else "the record has no such line"
             self.refused.append((line, f"nothing was marked as superseded for {excerpt(claim.target)}: {cause}"))
@@ -94,15 +104,34 @@ class Claims:
 
     def _block(self, line: Line) -> list[Line]:
         """Return the lines that a claim in a bullet of its own speaks for, the nearest above it first."""
-        block = [other for other in self._lines if (other.digest, other.subject) == (line.digest, line.subject)]
+        lines = [*self._stored.lines(self._stored.find("digest", [line.digest])), *self._lines]
+        block = [other for other in lines if (other.digest, other.subject) == (line.digest, line.subject)]
         at = block.index(line)
         return [other for other in block[at::-1] + block[at:] if not claims_in(other.text) and other.text[0] != "#"]
+
+    def _candidates(self, claim: Claim, stamp: Stamp | None) -> set[int]:
+        """Return the places of the stored lines that a claim may name, by its note, its day, a title or a quotation."""
+        if stamp:
+            return self._stored.find("day of its note", [stamp.key[:8]])
+        if claim.day:
+            return self._stored.find("day", [str(claim.day.date())])
+        titled = self._stored.find("title", map(name_key, (claim.target, *claim.quotes)))
+        return titled.union(*map(self._quotable, claim.quotes))
+
+    def _quotable(self, quote: str) -> Iterable[int]:
+        """Return the places of the stored lines that have a quotation's keywords, of which one may be reworded."""
+        holders = sorted(map(self._stored.having, keywords(split_tag(quote)[1])), key=len)[:MOST_KEYWORDS]
+        if not holders:
+            return range(len(self._stored.columns.sorts))
+        counts, enough = Counter(chain.from_iterable(holders)), max(len(holders) - 1, 1)
+        # Only the start of a long line has keywords.
+        return [*(place for place, count in counts.items() if count >= enough), *self._stored.columns.long]
 
     def _named(self, line: Line, claim: Claim, stamp: Stamp | None) -> list[Line]:
         """Return the lines that fit all that the claim says."""
         found = [
             old
-            for old in self._lines
+            for old in (*self._stored.lines(self._candidates(claim, stamp)), *self._lines)
             if old.digest != line.digest and not (old.text.startswith("#") or answer_in(old.text))
         ]
         if stamp:

@@ -1,9 +1,10 @@
 """Finding and reading the core files: by the index's IDs, and by name where an ID does not resolve."""
 
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memlib.backends.errors import NotFound, StoreError, Unreachable
 from memlib.backends.store import Content, Entry, Store, outcome, read_all
@@ -27,9 +28,12 @@ from memlib.format.names import (
 from memlib.format.patterns import pattern
 from memlib.format.record import Record
 from memlib.format.state import State, read_state
-from memlib.view.lines import Line, record_lines
+from memlib.view.lines import Line
 from memlib.view.root import Root
 from memlib.view.routing import Routing
+
+if TYPE_CHECKING:
+    from memlib.view.catalogue import Catalogue
 
 MAX_CORE_BYTES = 50 * 1024 * 1024
 _STARTING_ROWS = (
@@ -57,6 +61,11 @@ class CoreFile(NamedTuple):
     @property
     def name(self) -> str:
         return self.entry.name
+
+    @property
+    def fingerprint(self) -> tuple[object, ...]:
+        """A value that changes with its bytes."""
+        return self.entry.version, len(self.data), zlib.crc32(self.data)
 
     @property
     def mark(self) -> Mark:
@@ -109,8 +118,17 @@ class Core:
             number: Record(self.lines(number)) for number in self.files if number not in (INDEX_FILE, SHORT_TERM_FILE)
         }
 
+    @cached_property
+    def catalogue(self) -> "Catalogue":
+        """The lines of those files."""
+        from memlib.view.cache import Cache
+        from memlib.view.catalogue import Catalogue
+
+        files = {number: file for number, file in self.files.items() if number not in (INDEX_FILE, SHORT_TERM_FILE)}
+        return Catalogue(files, Cache.of(self.root))
+
     def record_lines(self) -> list[Line]:
-        return record_lines({number: (self.files[number].name, r.items) for number, r in self.records.items()})
+        return self.catalogue.lines()
 
     @property
     def archive(self) -> Entry | None:
@@ -174,7 +192,7 @@ def core_file(number: int, name: str, content: Content | StoreError) -> CoreFile
         document = Document.of(content.data)
     except NotText as error:
         raise CoreFileError(f"{name} is unreadable: it {error}. Restore it, or wait for it to sync.") from None
-    if number in START_UP_FILES and not document.text.strip():
+    if number in START_UP_FILES and (not document.text or document.text.isspace()):
         raise CoreFileError(f"{name} is unreadable: it is empty. Restore it, or wait for it to sync.")
     return CoreFile(number, content.entry, content.data, document)
 

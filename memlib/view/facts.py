@@ -128,17 +128,23 @@ class _Scope(NamedTuple):
 class Facts:
     """Which lines hold, and which values each key has. `claimed` are the lines that a waiting one ends by name.
 
-    A fact meets only those of its own key, so the lines of one key, with the answers, give that key's verdicts.
+    A fact meets only those of its own key, so the lines of one key, with the answers, give that key's verdicts. The
+    `answers` are by default those among the lines.
     """
 
     def __init__(
-        self, lines: Sequence[Line], routing: Routing, claimed: Set[Line] = frozenset(), today: date = date.max
+        self,
+        lines: Sequence[Line],
+        routing: Routing,
+        claimed: Set[Line] = frozenset(),
+        today: date = date.max,
+        answers: Answers | None = None,
     ) -> None:
-        self._lines, self._routing, self._today = lines, routing, today
+        self.lines, self._routing, self._today = lines, routing, today
         self._values: dict[str, dict[_Scope, _Values]] = defaultdict(dict)
         self._owners: dict[tuple[str, int | str], list[str]] = defaultdict(list)
         self._withdrawn = {line for line in lines if line.noted} | claimed
-        self.answers = Answers(lines)
+        self.answers = answers or Answers(lines)
         self.ended = set(self._withdrawn)
         """The lines that no longer hold or never did, and those that another only repeats."""
         self._stand_ins: dict[Line, Line] = {}
@@ -373,7 +379,7 @@ class Facts:
     @cached_property
     def _loose(self) -> dict[str, list[Fact]]:
         found = defaultdict(list)
-        for line in (line for line in self._lines if ":" in line.text and not line.is_heading):
+        for line in (line for line in self.lines if ":" in line.text and not line.is_heading):
             origin, text = split_tag(line.text.partition("\n")[0])
             key, value = split_label(text)
             if key and value and not (origin or marker_of(line.text)):

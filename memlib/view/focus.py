@@ -1,13 +1,13 @@
 """The view that a receipt needs: the library around one new note, at a cost that a filing can bear.
 
-On a cloud it reads this machine's copy. Where much is waiting, it works out only the note's own subjects and those
-that a plain search of the text finds closest to it. Nothing is kept between calls.
+On a cloud it reads this machine's copy. Where much is waiting, it applies only the notes of the new one's own subjects,
+and of those that a plain search of the text finds closest to it.
 """
 
 import re
 import string
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, cached_property
@@ -16,6 +16,7 @@ from math import log
 
 from memlib.backends.errors import Unreachable
 from memlib.backends.store import Content, Entry, Store
+from memlib.english.keywords import keywords
 from memlib.english.terms import MAX_TERMS, sought
 from memlib.errors import TryLater
 from memlib.format.addendum import GENERAL, MAX_NOTE_BYTES, Note, clean_subject
@@ -23,10 +24,9 @@ from memlib.format.items import VERBS, split_tag
 from memlib.format.keys import stem
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded
 from memlib.format.state import State
+from memlib.view.catalogue import Catalogue
 from memlib.view.core import MAX_CORE_BYTES
-from memlib.view.lines import Line
 from memlib.view.notes import NoteFile, parse_notes, read_note_files
-from memlib.view.related import lookup_words, with_later
 from memlib.view.root import Root
 from memlib.view.statements import Statement
 from memlib.view.view import View
@@ -35,10 +35,10 @@ DOWNLOADS = 3
 """How many files a receipt may fetch from a cloud. For the others it makes do with this machine's copy."""
 MOST_WAITING = 500
 """With more addenda than this waiting, merely reading them would hold up a filing."""
-ROOM = 150_000
+ROOM = 100_000
 """How many bytes of state and waiting notes are worked out, unless the note's own subjects have more."""
 SMALL = 100_000
-"""A library with no more text than this, its record included, is worked out whole."""
+"""With no more bytes of them than this, all are worked out."""
 COMMON = 60
 """A word that is found more often than this does not tell which lines are close to a note."""
 
@@ -55,8 +55,7 @@ Owner = int | str
 class Focus(View):
     """A library with one note added that its listing does not have yet.
 
-    In a large library, `statements` has only the facts and items of the note's subjects, and the lines that share a
-    rare word with it.
+    Where much is waiting, its verdicts count only for the subjects that it `covers`.
     """
 
     def __init__(self, stored: Content, root: Root, now: datetime, outdated: int = 0) -> None:
@@ -80,7 +79,7 @@ class Focus(View):
     @property
     def own(self) -> list[Statement]:
         """What the new note says that is current."""
-        values = (each for statement in self.statements for each in statement.with_values())
+        values = (each for statement in self.concordance.notable for each in statement.with_values())
         return [each for each in values if each.digest == self.note.digest]
 
     @property
@@ -95,11 +94,9 @@ class Focus(View):
         """How many files could not be read, or only in an older copy."""
         return self._outdated or len(self.core.problems)
 
-    def with_remarks(self, statements: Sequence[Statement]) -> list[Statement]:
-        """Return some of `statements`, each fact with the later lines that may outdate it."""
-        words = {word for each in statements if each.fact for word in lookup_words(each.fact)}
-        others = [each for each in self._having(words) if each not in statements] if words else []
-        return with_later([*statements, *others], self.core.routing, self.facts.answers)[: len(statements)]
+    def covers(self, subject: str | None) -> bool:
+        """Whether all that waits about a subject is applied."""
+        return self._bounds.has(subject)
 
     # What a `View` works from
 
@@ -119,32 +116,9 @@ class Focus(View):
         state = self.core.state
         return state._replace(entries=[entry for entry in state.entries if self._bounds.has(entry.subject)])
 
-    def _record_lines(self) -> Sequence[Line]:
-        return [line for line in self._bounds.record if self._bounds.has(line.about)]
-
-    @cached_property
-    def statements(self) -> Sequence[Statement]:
-        return self._having(self._bounds.rare_words)
-
     @cached_property
     def _bounds(self) -> "_Bounds":
         return _Bounds(self)
-
-    def _having(self, words: Collection[str]) -> list[Statement]:
-        """Return the statements that have one of these words or are near the note anyway, or in a small library all."""
-        if self._bounds.is_small:
-            return self.current(self.lines)
-
-        def is_wanted(each: Line | Statement) -> bool:
-            text = each.text.lower()
-            return each.digest == self.note.digest or any(word in text for word in words)
-
-        is_own = self._bounds.is_own
-        # A correction is wanted under any subject, since a value that the note states may be shown with it.
-        facts = {fact.line for fact in self.facts.every if is_own(fact.line.about) or fact.origin == "corrected"}
-        lines = [line for line in self.lines if line in facts or is_wanted(line)]
-        found = (each for each in self.current(lines) if self._bounds.has(each.subject))
-        return [each for each in found if each.kind == "record" or is_own(each.subject) or is_wanted(each)]
 
 
 class _Bounds:
@@ -152,36 +126,27 @@ class _Bounds:
 
     def __init__(self, view: Focus) -> None:
         self._owner = cache(view.core.routing.owner)
-        self.record = view.core.record_lines()
         self._texts: dict[Owner, list[bytes]] = defaultdict(list)
         """By subject, all its text, as `_searchable` gives it."""
         subjects_of = self._add_notes(view.waiting_files[:-1])
         for entry in view.core.state.entries:
             self._texts[self._owner(entry.subject)].append(_searchable("\n".join(item.text for item in entry.items)))
         sizes = Counter({owner: sum(map(len, texts)) for owner, texts in self._texts.items()})
-        self.is_small = sizes.total() + sum(len(line.text) for line in self.record) <= SMALL
-        for line in self.record:
-            self._texts[self._owner(line.about or "")].append(_searchable(line.text))
-
-        self.rare_words: list[str] = []
-        self._own = {self._owner(block.subject) for block in view.note.addendum.blocks}
-        self._chosen, room = set(self._own), ROOM - sum(sizes[owner] for owner in self._own)
-        closest = [] if self.is_small else self._closest(_words_in(view.note))
+        self._has_all = sizes.total() <= SMALL
+        own = {self._owner(block.subject) for block in view.note.addendum.blocks}
+        self._chosen, room = set(own), ROOM - sum(sizes[owner] for owner in own)
+        closest = [] if self._has_all else self._closest(view.note, view.core.catalogue)
         # A correction may mean a line that names no subject.
         for owner in [self._owner(""), self._owner(GENERAL), *closest]:
             if owner not in self._chosen and sizes[owner] <= max(room, 0):
                 self._chosen.add(owner)
                 room -= sizes[owner]
-        self.left_out = {id for id, owners in subjects_of.items() if not (self.is_small or owners & self._chosen)}
+        self.left_out = {id for id, owners in subjects_of.items() if not (self._has_all or owners & self._chosen)}
         """The IDs of the waiting notes that have no bearing on the chosen subjects."""
-
-    def is_own(self, subject: str | None) -> bool:
-        """Whether a subject is one of the new note's."""
-        return self._owner(subject or "") in self._own
 
     def has(self, subject: str | None) -> bool:
         """Whether a subject is among those chosen."""
-        return self.is_small or self._owner(subject or "") in self._chosen
+        return self._has_all or self._owner(subject or "") in self._chosen
 
     def _add_notes(self, files: Iterable[NoteFile]) -> dict[str, set[Owner]]:
         """Add each note's text to its subjects. Returns those, by ID, for the notes that surely touch no others."""
@@ -199,28 +164,34 @@ class _Bounds:
                 subjects_of[entry.id] = owners
         return subjects_of
 
-    def _closest(self, words: Iterable[str]) -> list[Owner]:
-        """Return the subjects in which a rare one of these words is found, by how much their best line shares."""
+    def _closest(self, note: Note, record: Catalogue) -> list[Owner]:
+        """Return the subjects that have a rare word of the note, by how much their best line shares."""
         texts = {owner: b"\n".join([*each, b""]) for owner, each in self._texts.items()}
         scores: dict[tuple[Owner, int], float] = defaultdict(float)
-        for word in words:
+        for word in sorted(keywords(_text_of(note))):
+            stored = record.having(word)
+            for line in record.lines(stored) if len(stored) <= COMMON else ():
+                scores[self._owner(line.about or ""), -1 - line.place] += log(2 * COMMON / len(stored))
+        for word in _words_in(_text_of(note)):
             found = (
                 ((owner, start) for start in _lines_with(_searchable(word), text)) for owner, text in texts.items()
             )
             places = list(islice(chain.from_iterable(found), COMMON + 1))
             if len(places) <= COMMON:
-                self.rare_words.append(word.lower())
                 for place in places:
                     scores[place] += log(2 * COMMON / len(places))
         best_first = sorted(scores, key=scores.__getitem__, reverse=True)
         return list(dict.fromkeys(owner for owner, _ in best_first))
 
 
-def _words_in(note: Note) -> list[str]:
-    """Return the beginnings of a note's words, as they are written and as their other forms begin."""
+def _text_of(note: Note) -> str:
     addendum = note.addendum
     lines = (split_tag(line)[1] for block in addendum.blocks for line in addendum.text_of(block.numbers))
-    text = " ".join([addendum.title, *lines])
+    return " ".join([addendum.title, *lines])
+
+
+def _words_in(text: str) -> list[str]:
+    """Return the beginnings of a text's words, as they are written and as their other forms begin."""
     starts = [word.strip(string.punctuation)[:5] for word in text.lower().split() if not word.isascii()][:MAX_TERMS]
     capitals = (start.capitalize() for start in starts if not start[:1].isascii())
     stems = (stem(word).removesuffix("i")[:5] for word in sought(text))

@@ -19,6 +19,9 @@ from memlib.format.times import LONG_AGO
 from memlib.view.notes import numbered_items
 from memlib.view.routing import Routing, file_subject
 
+UNPLACED = 2**32
+"""The place of whatever is not in the record. It is after all that is."""
+
 _NO_ENTRY = RecordEntry(0, range(0), LONG_AGO, "")
 
 
@@ -50,6 +53,8 @@ class Line(NamedTuple):
     """Whether it is itself a heading or a lead-in, which is shown with the lines below it and not alone."""
     imported: ImportMark | None = None
     """Which file of another tool it came from, and what it was there."""
+    place: int = UNPLACED
+    """Its position among all the record's lines, if the `Catalogue` gave it. This field stays the last."""
 
     @property
     def ref(self) -> str:

@@ -244,7 +244,7 @@ def _importance(question: Question) -> tuple[bool, int]:
 
 def _about_values(view: View) -> Iterator[Question]:
     """Ask about all that a statement is shown with: a conflict, earlier values, and later lines."""
-    for each in sorted(view.statements, key=lambda each: each.time):
+    for each in sorted(view.notable, key=lambda each: each.time):
         if each.unchecked is not None:
             yield Question("unchecked", [each], view.now)
         if each.disputed_by:
@@ -258,15 +258,15 @@ def _about_values(view: View) -> Iterator[Question]:
 
 
 def _about_later_lines(view: View) -> Iterator[Question]:
-    for _, old, new in outdated(view.statements, view.core.routing, view.facts.answers):
+    for _, old, new in outdated(view.concordance, view.answers):
         if not (old.earlier or old.disputed_by):
             yield Question("outdated", [old, new], view.now)
 
 
 def _about_drops(view: View) -> Iterator[Question]:
     """Ask which item was meant by each drop that matched nothing."""
-    reports = [each for each in view.statements if each.kind == "report"]
-    items = [each for each in view.statements if each.kind == "item"]
+    reports = [each for each in view.notable if each.kind == "report"]
+    items = [each for each in view.notable if each.kind == "item"]
     for report, candidates in meant_items(reports, items, view.core.routing) if reports else ():
         # One that is not kept in state goes with the next pass, and needs no answer to do so.
         if candidates or report.is_in_state:
@@ -275,7 +275,7 @@ def _about_drops(view: View) -> Iterator[Question]:
 
 def _about_dates(view: View, days: int) -> Iterator[Question]:
     """Ask about the items whose days have passed, or that nobody has confirmed for so many days."""
-    items = (each for each in view.statements if each.kind == "item" and not (each.is_earlier or each.earlier))
+    items = (each for each in view.notable if each.kind == "item" and not (each.is_earlier or each.earlier))
     for item in sorted(items, key=lambda each: each.time):
         timing = item.timing(view.now)
         if item.text.startswith(CARRY) or (timing and timing.kind == "coming"):
@@ -288,17 +288,17 @@ def _about_dates(view: View, days: int) -> Iterator[Question]:
 
 def _is_kept_after(item: Statement, day: date, view: View) -> bool:
     """Whether somebody has said that an item still holds, knowing that its day had passed."""
-    kept = local_day(view.facts.answers.kept.get(item.ref, LONG_AGO), view.zone)
+    kept = local_day(view.answers.kept.get(item.ref, LONG_AGO), view.zone)
     # An answer renews the item's time, and with that a day like `tomorrow`, which would then pass again.
     return kept is not None and (kept > day or not named_days(item.text, kept))
 
 
 def _about_similar_keys(view: View, alike: Sequence[tuple[str, str]]) -> Iterator[Question]:
     """Ask about two values that would have met, had their keys or their subjects been spelt alike."""
-    routing, answers = view.core.routing, view.facts.answers
+    routing, answers = view.core.routing, view.answers
     joined = {routing.key(other): routing.key(name) for other, name in alike}
     groups = defaultdict(list)
-    for each in view.statements:
+    for each in view.notable:
         if each.fact and each.fact.marker != "no longer" and not each.is_earlier:
             key = routing.key(each.subject or GENERAL)
             is_the_users = key in _UNOWNED or routing.owner(each.subject or GENERAL) == THE_USER
@@ -323,9 +323,9 @@ def _alike_subjects(view: View) -> list[tuple[str, str]]:
     """
     routing = view.core.routing
     first_used: dict[str, datetime] = {}
-    for each in view.statements:
-        if each.subject:
-            first_used[each.subject] = min(each.time, first_used.get(each.subject, each.time))
+    for subject, time in [*((each.subject, each.time) for each in view.notable), *view.concordance.oldest()]:
+        if subject:
+            first_used[subject] = min(time, first_used.get(subject, time))
     names = sorted(first_used, key=lambda name: (first_used[name], name))
     by_key = {routing.key(name): name for name in reversed(names)}
     spelt, longer = defaultdict(list), defaultdict(list)
@@ -343,8 +343,7 @@ def _alike_subjects(view: View) -> list[tuple[str, str]]:
     return [
         (one, other) if first_used[one] > first_used[other] else (other, one)
         for one, other in pairs
-        if frozenset(map(subject_key, (one, other))) not in view.facts.answers.subjects
-        and not routing.same_owner(one, other)
+        if frozenset(map(subject_key, (one, other))) not in view.answers.subjects and not routing.same_owner(one, other)
     ]
 
 

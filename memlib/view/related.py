@@ -4,16 +4,13 @@ There are two tests. `related` ranks lines by the rare words that they share wit
 the library. `may_outdate` looks only at a fact and one later line, so every read comes to the same result.
 """
 
-from __future__ import annotations
-
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from functools import cache, lru_cache, partial
-from heapq import nlargest
+from functools import lru_cache, partial
 from itertools import chain, islice, takewhile
 from math import fsum, sqrt
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memlib.english.keywords import has_other_amount, keywords, quantities, specificity
 from memlib.english.labels import is_specific
@@ -25,15 +22,12 @@ from memlib.format.projects import address_in, are_two_projects, short_name
 from memlib.format.state import CARRY, UNMATCHED_DROP
 from memlib.format.times import LONG_AGO
 from memlib.view.answers import Answers
+from memlib.view.concordance import COMMON, Concordance
 from memlib.view.facts import Fact
 from memlib.view.routing import THE_USER, Routing
 from memlib.view.slots import label_of
+from memlib.view.statements import Statement
 
-if TYPE_CHECKING:
-    from memlib.view.statements import Statement
-
-COMMON = 25
-"""A word or subject that more lines than this have in common says too little about two of them to be followed up."""
 CANDIDATES = 15
 """How many statements are scored for one note."""
 NEWEST = 200
@@ -72,39 +66,48 @@ class Match(NamedTuple):
     new: Statement
 
 
-def related(new: Sequence[Statement], among: Sequence[Statement], routing: Routing, most: int = 5) -> list[Statement]:
-    """Return the statements that those of one new note may have finished or outdated, best first.
+def related(
+    new: Sequence[Statement], among: Concordance, is_wanted: Callable[[Statement], bool] = bool, most: int = 5
+) -> list[Statement]:
+    """Return the wanted statements that one note's may have finished or outdated, best first.
 
     Left out are the note's own, and the values that are shown with those anyway.
     """
     if not new:
         return []
     own = {each.ref for statement in new for each in statement.with_values()}
-    title, said = keywords(new[0].title), _keywords_of(new)
-    others = [each for each in among if each.ref not in own]
-    matcher = _Matcher([*others, *new], routing, title | said)
-    matches = sorted(matcher.matches(new, lambda old: old.ref not in own, title), key=_rank)
+    said = _keywords_of(new)
+
+    def is_eligible(old: Statement) -> bool:
+        return old.ref not in own and is_wanted(old)
+
+    matches = sorted(_Matcher(new, among, keywords(new[0].title)).matches(is_eligible), key=_rank)
     likely = [match.old for match in matches if match.score >= ENOUGH_TO_OFFER]
-    named = (old for old in others if old.fact and not said.isdisjoint(lookup_words(old.fact)))
-    facts = [old for old in named if old.fact and any(may_outdate(old.fact, each, routing) for each in new)]
-    return list({old.ref: old for old in (*facts, *likely)}.values())[:most]
+    facts = ((old, old.fact) for old in among.notable if old.fact)
+    named = ((old, fact) for old, fact in facts if is_eligible(old) and not said.isdisjoint(lookup_words(fact)))
+    doubted = [old for old, fact in named if any(may_outdate(fact, each, among.routing) for each in new)]
+    return list({old.ref: old for old in (*doubted, *likely)}.values())[:most]
 
 
-def outdated(statements: Sequence[Statement], routing: Routing, answers: Answers) -> list[Match]:
+def outdated(among: Concordance, answers: Answers) -> list[Match]:
     """Return the unanswered matches between these statements and the newest among them, best first.
 
     Titles are not used, since state does not keep them and a pass must not change the result.
     """
     # An answer renews an item's time, which does not make it news.
-    news = (new for new in statements if new.kind == "record" or (new.kind == "item" and new.ref not in answers.kept))
-    newest = nlargest(NEWEST, news, attrgetter("time"))
+    newest = among.newest(
+        NEWEST, lambda new: new.kind == "record" or (new.kind == "item" and new.ref not in answers.kept)
+    )
     notes = defaultdict(list)
     for each in sorted(newest, key=attrgetter("ref")):
         notes[each.subject, each.time.replace(microsecond=0)].append(each)
-    matcher = _Matcher(statements, routing, _keywords_of(newest))
-    matches = (match for note in notes.values() for match in matcher.matches(note, partial(_is_worth_asking, note[0])))
-    likely = (match for match in matches if match.score >= ENOUGH_TO_ASK)
-    return sorted((match for match in likely if not answers.holds_despite(match.old.ref, match.new.time)), key=_rank)
+
+    def likely(note: Sequence[Statement]) -> list[Match]:
+        matches = _Matcher(note, among).matches(partial(_is_worth_asking, note[0]))
+        return [match for match in matches if match.score >= ENOUGH_TO_ASK]
+
+    found = chain.from_iterable(among.remembered("outdated", likely, notes.values(), among.marks))
+    return sorted((match for match in found if not answers.holds_despite(match.old.ref, match.new.time)), key=_rank)
 
 
 def _is_worth_asking(new: Statement, old: Statement) -> bool:
@@ -117,9 +120,9 @@ def meant_items(
 ) -> Iterator[tuple[Statement, list[Statement]]]:
     """Yield each drop that matched nothing, with the items that it may have meant, best first."""
     drops = [each._replace(text=each.text.removeprefix(UNMATCHED_DROP)) for each in reports]
-    matcher = _Matcher([*items, *drops], routing, _keywords_of(drops))
+    among = Concordance([*items, *drops], routing)
     for report, drop in zip(reports, drops, strict=True):
-        matches = sorted(matcher.matches([drop], partial(_is_no_older, drop)), key=_rank)
+        matches = sorted(_Matcher([drop], among).matches(partial(_is_no_older, drop)), key=_rank)
         yield report, [match.old for match in matches if match.score >= ENOUGH_FOR_A_DROP]
 
 
@@ -144,47 +147,38 @@ def _keywords_of(statements: Iterable[Statement]) -> frozenset[str]:
 
 
 class _Matcher:
-    """Statements, ready to be found by their subject and by the keywords that are `sought`."""
+    """Finds the statements that have most in common with one note, and with the keywords of its `title`."""
 
-    def __init__(self, statements: Sequence[Statement], routing: Routing, sought: Set[str]) -> None:
-        self._statements, self._routing, self._same = statements, routing, cache(routing.same_owner)
-        words = [keywords(each.text) for each in statements]
-        counts = Counter(chain.from_iterable(words))
-        self._weights = {
-            word: specificity(word) / (counts[word] - 1 or 1) ** RARITY for word in sought if 0 < counts[word] <= COMMON
+    def __init__(self, note: Sequence[Statement], among: Concordance, title: Set[str] = frozenset()) -> None:
+        self._note, self._among, self._routing = note, among, among.routing
+        self._holders: dict[str, Sequence[Statement]] = {
+            word: found for word in sorted(_keywords_of(note) | title) if (found := among.rare(word))
         }
-        self._places: dict[str, list[int]] = defaultdict(list)
-        self._items: dict[str, list[int]] = defaultdict(list)
-        """By subject, the places of its items."""
-        rare = frozenset(self._weights)
-        for place, each in enumerate(statements):
-            for word in rare & words[place]:
-                self._places[word].append(place)
-            if each.kind == "item":
-                self._items[each.subject or GENERAL].append(place)
+        self._weights = {
+            word: specificity(word) / (len(found) - 1 or 1) ** RARITY for word, found in self._holders.items()
+        }
 
-    def matches(
-        self, note: Sequence[Statement], is_eligible: Callable[[Statement], bool], title: Set[str] = frozenset()
-    ) -> Iterator[Match]:
-        """Yield the eligible statements that have most in common with a note, each with the note's closest line."""
-        said = self._weights.keys() & (_keywords_of(note) | title)
-        for old in islice(filter(is_eligible, self._candidates(note, said)), CANDIDATES):
-            shared = said & keywords(old.text)
-            new = max(note, key=lambda each: self._sum(shared & keywords(each.text)))
+    def matches(self, is_eligible: Callable[[Statement], bool]) -> Iterator[Match]:
+        """Yield the eligible statements that have most in common with the note, each with the note's closest line."""
+        for old in islice(filter(is_eligible, self._candidates()), CANDIDATES):
+            shared = self._weights.keys() & keywords(old.text)
+            new = max(self._note, key=lambda each: self._sum(shared & keywords(each.text)))
             yield Match(self._score(old, new, shared), old, new)
 
-    def _candidates(self, note: Sequence[Statement], said: Set[str]) -> Iterator[Statement]:
-        """Return the statements that share words or a subject with a note, by a rough count, the most first."""
+    def _candidates(self) -> Iterator[Statement]:
+        """Return the statements that share words or a subject with the note, by a rough count, the most first."""
+        groups = [(self._weights[word], found) for word, found in self._holders.items()]
+        for subject in sorted({each.subject or GENERAL for each in self._note}):
+            if 0 < len(items := self._among.items(subject)) <= COMMON:
+                groups.append((self._share(subject), items))
+        # A statement is large, so it goes by its `id`.
         totals: dict[int, float] = defaultdict(float)
-        for word in sorted(said):
-            weight = self._weights[word]
-            for place in self._places[word]:
-                totals[place] += weight
-        for subject in {each.subject or GENERAL for each in note}:
-            items = self._items.get(subject, ())
-            for place in items if len(items) <= COMMON else ():
-                totals[place] += self._share(subject)
-        ranked = (self._statements[place] for place in sorted(totals, key=totals.__getitem__, reverse=True))
+        statements: dict[int, Statement] = {}
+        for weight, found in groups:
+            for each in found:
+                totals[id(each)] += weight
+                statements[id(each)] = each
+        ranked = (statements[key] for key in sorted(totals, key=totals.__getitem__, reverse=True))
         return (old for old in ranked if old.kind != "report" and not old.text.startswith(CARRY))
 
     def _sum(self, words: Iterable[str]) -> float:
@@ -192,12 +186,12 @@ class _Matcher:
 
     def _share(self, subject: str) -> float:
         """Return what it counts that a note is about an item's subject: the less, the more items that has."""
-        return float(ONLY_ITEM / len(self._items[subject]) ** 0.75)
+        return float(ONLY_ITEM / len(self._among.items(subject)) ** 0.75)
 
     def _score(self, old: Statement, new: Statement, shared: Set[str]) -> float:
         """Return how likely a new line is to end an old one, given the words that its note shares with that."""
         ours, theirs = old.subject or GENERAL, new.subject or GENERAL
-        is_same = self._same(ours, theirs)
+        is_same = self._routing.same_owner(ours, theirs)
         if _are_apart(old, new, is_same) or (not is_same and are_two_projects(ours, theirs)):
             return 0
         score = self._overlap(old, new, shared)
@@ -338,28 +332,36 @@ def _is_same_thing(one: _Topic, other: _Topic) -> bool:
     )
 
 
-def with_later(statements: Sequence[Statement], routing: Routing, answers: Answers) -> list[Statement]:
-    """Return the statements, each fact with those among them that may outdate it and that nobody has answered for."""
-    sought = {word for each in statements if each.fact for word in lookup_words(each.fact)}
-    if not sought:
-        return list(statements)
-    owner = cache(lambda subject: routing.owner(subject or GENERAL))
-    having: dict[tuple[str, object], list[Statement]] = defaultdict(list)
-    for each in sorted(statements, key=attrgetter("time")):
-        for word in sought & keywords(each.text):
-            having[word, None].append(each)
-            having[word, owner(each.subject)].append(each)
-
-    def later(old: Statement, fact: Fact) -> tuple[Statement, ...]:
-        lists = (having.get((word, whose), ()) for word in lookup_words(fact) for whose in (None, owner(old.subject)))
-        tried = {new.ref: new for found in lists for new in found[-COMMON:] if new.time >= old.time}
-        found = (new for new in tried.values() if is_later(new, old) and may_outdate(fact, new, routing))
-        unanswered = (new for new in found if not _is_answered(old, new, answers))
-        return tuple(sorted(unanswered, key=attrgetter("time", "ref"), reverse=True))
-
+def with_later(
+    statements: Sequence[Statement], routing: Routing, answers: Answers, among: Concordance | None = None
+) -> list[Statement]:
+    """Return the statements, each fact with its `later_lines`. Those are by default sought among themselves."""
+    among = among or Concordance(statements, routing)
+    facts = (each for each in statements if each.fact)
+    found = iter(among.remembered("later", partial(_suspects, among=among), facts, among.mark))
     return [
-        each._replace(later=news) if each.fact and (news := later(each, each.fact)) else each for each in statements
+        each._replace(later=news) if each.fact and (news := _unanswered(each, next(found), answers)) else each
+        for each in statements
     ]
+
+
+def later_lines(old: Statement, among: Concordance, answers: Answers) -> tuple[Statement, ...]:
+    """Return the statements that may outdate a fact and that nobody has answered for, newest first."""
+    return _unanswered(old, _suspects(old, among), answers)
+
+
+def _suspects(old: Statement, among: Concordance) -> list[Statement]:
+    if not (fact := old.fact):
+        return []
+    owners = None, among.routing.owner(old.subject or GENERAL)
+    lists = (among.latest(word, old.time, whose) for word in lookup_words(fact) for whose in owners)
+    tried = {new.ref: new for found in lists for new in found}
+    found = (new for new in tried.values() if is_later(new, old) and may_outdate(fact, new, among.routing))
+    return sorted(found, key=attrgetter("time", "ref"), reverse=True)
+
+
+def _unanswered(old: Statement, suspects: Sequence[Statement], answers: Answers) -> tuple[Statement, ...]:
+    return tuple(new for new in suspects if not _is_answered(old, new, answers))
 
 
 def _is_answered(old: Statement, new: Statement, answers: Answers) -> bool:

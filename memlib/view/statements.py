@@ -13,7 +13,7 @@ from memlib.format.import_mark import ImportMark
 from memlib.format.items import is_stated, join_headings, lead_in_title, says_always, split_label
 from memlib.format.markdown import is_hint
 from memlib.format.record import headline
-from memlib.format.references import reference
+from memlib.format.references import reference, wording
 from memlib.format.state import (
     UNMATCHED_DROP,
     is_only_a_date,
@@ -25,7 +25,7 @@ from memlib.format.times import LONG_AGO, local_day, start_of, zone_of
 from memlib.view.answers import Answers
 from memlib.view.core import Core
 from memlib.view.facts import Fact, Facts
-from memlib.view.lines import Line
+from memlib.view.lines import UNPLACED, Line
 from memlib.view.slots import Slot, Subject, label_of
 from memlib.view.state import CurrentState, report_of
 
@@ -73,6 +73,8 @@ class Statement(NamedTuple):
     """For a fact that only a model has read and nobody has confirmed, the words that it was drawn from."""
     imported: ImportMark | None = None
     """What another tool knew of it, if it was imported."""
+    place: int = UNPLACED
+    """The place of its line, if that is in the record."""
 
     @property
     def is_stated(self) -> bool:
@@ -122,19 +124,38 @@ def _citation(statement: Statement) -> str:
     return f"{quote}, under “{statement.heading}”" if statement.heading else quote
 
 
+def line_statement(line: Line) -> Statement:
+    """Return a line as it is shown where it is no fact, and no other line bears on it."""
+    left_over = read_earlier(line.text)
+    return Statement(
+        "record",
+        left_over.text if left_over else line.text,
+        line.about,
+        line.heading,
+        line.time,
+        line.ref,
+        line.source,
+        line.digest,
+        standing=line.standing,
+        is_earlier=bool(left_over),
+        title=line.title,
+        imported=line.imported,
+        place=line.place,
+    )
+
+
 def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
     """Return the record's lines that hold, in the order of `lines`. Of a line's copies, the last stands for all."""
     fact_of = {fact.line: fact for fact in facts.every}
 
     def statement(line: Line) -> Statement:
-        left_over = read_earlier(line.text)
-        text, ref = left_over.text if left_over else line.text, line.ref
-        is_earlier = line in facts.earlier or (bool(left_over) and ref not in facts.answers.kept)
-        place = line.about, line.heading, line.time, ref, line.source, line.digest
+        bare, fact = line_statement(line), fact_of.get(line)
+        is_earlier = line in facts.earlier or (bare.is_earlier and bare.ref not in facts.answers.kept)
         pinned = _is_pinned(line, facts)
-        fact = fact_of.get(line)
-        known, unchecked = (fact, line.standing, pinned, is_earlier), facts.unchecked_words(fact) if fact else None
-        return Statement("record", text, *place, *known, title=line.title, unchecked=unchecked, imported=line.imported)
+        if not (fact or pinned or is_earlier or bare.is_earlier):
+            return bare
+        unchecked = facts.unchecked_words(fact) if fact else None
+        return bare._replace(fact=fact, pinned=pinned, is_earlier=is_earlier, unchecked=unchecked)
 
     earlier, disputed = defaultdict(list), defaultdict(list)
     for line, successor in facts.earlier.items():
@@ -146,7 +167,7 @@ def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
         new.line for _, new in facts.conflicts
     }
 
-    found: dict[str, Statement] = {}
+    found: dict[tuple[str, str], Statement] = {}
     for line in lines:
         if not facts.holds(line) or line in with_another or not is_shown(line):
             continue
@@ -155,7 +176,9 @@ def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
             values = tuple(sorted(earlier[line], key=lambda each: each.time)[::-1])
             new = new._replace(earlier=values, disputed_by=tuple(disputed[line]))
             new = new._replace(pinned=any(each.pinned for each in new.with_values()))
-        found[new.ref] = _as_one(found[new.ref], new) if new.ref in found else new
+        # Among years of lines a few have the same reference by chance, and are no copies.
+        key = new.ref, wording(new.text)
+        found[key] = _as_one(found[key], new) if key in found else new
     return list(found.values())
 
 

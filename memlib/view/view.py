@@ -3,19 +3,23 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
+from operator import attrgetter
 
 from memlib.backends.store import Content
 from memlib.format.addendum import Note
-from memlib.format.items import has_verb
+from memlib.format.answers import answer_in
 from memlib.format.manifest import Manifest, Notice
 from memlib.format.mark import pass_number
 from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest
 from memlib.format.state import State
 from memlib.format.times import earliest_today, zone_of
+from memlib.view.answers import Answers
+from memlib.view.catalogue import instant
 from memlib.view.claims import Claims
+from memlib.view.concordance import Concordance, settled, stored_answers
 from memlib.view.core import Core
 from memlib.view.entry_times import with_entry_times
-from memlib.view.facts import Facts
+from memlib.view.facts import Facts, key_of
 from memlib.view.lines import Line, combined, waiting_lines
 from memlib.view.notes import NoteFile, Notes, parse_notes, read_note_files, version_of
 from memlib.view.related import with_later
@@ -90,16 +94,13 @@ class View:
             omissions.append("The store cannot be reached, so a local copy was read.")
         return omissions
 
-    # What is worked out. A `Focus` narrows these three.
+    # What is worked out. A `Focus` narrows these two.
 
     def _files_to_apply(self) -> Iterable[NoteFile]:
         return self.waiting_files
 
     def _stored_state(self) -> State:
         return self.core.state
-
-    def _record_lines(self) -> Sequence[Line]:
-        return self.core.record_lines()
 
     # A pass that is running, or was interrupted, has written some core files while its addenda still wait.
 
@@ -140,43 +141,86 @@ class View:
         return state
 
     @cached_property
-    def lines(self) -> Sequence[Line]:
-        """The record's lines, then those that the notes add to it. Superseded ones are among them."""
-        lines = combined(self._record_lines(), waiting_lines(self.notes, self.core.routing))
-        return with_entry_times(lines, self.notes)
+    def waiting_lines(self) -> Sequence[Line]:
+        """The lines that the notes add to the record."""
+        lines, catalogue = waiting_lines(self.notes, self.core.routing), self.core.catalogue
+        if not lines:
+            return []
+        first = instant(min(note.time for note in self.notes))
+        rivals = catalogue.find("key", {key_of(line.text) for line in lines})
+        later = {place for place in rivals if catalogue.columns.times[place] >= first}
+        stored = catalogue.lines(later | catalogue.find("digest", {line.digest for line in lines}))
+        return with_entry_times(combined(stored, lines), self.notes)[len(stored) :]
 
     @cached_property
     def claims(self) -> Claims:
-        """Which lines the notes supersede by naming them. The record is parsed only if a note names one."""
-        long_blocks = (
-            "\n".join(note.addendum.text_of(block.numbers))
-            for note in self.notes
-            for block in note.addendum.blocks
-            if block.disposition == "long"
-        )
-        lines = self.lines if any(has_verb(text) or "[answer" in text for text in long_blocks) else ()
+        """Which lines the notes supersede by naming them."""
+        catalogue = self.core.catalogue
         # An open pass may have recorded a line without having marked yet, in another file, the one that it names.
-        claimants = [line for line in lines if line.waiting or line.digest in self._being_absorbed]
-        return Claims(lines, self.core.routing, claimants)
+        recorded = catalogue.lines(catalogue.find("digest", self._being_absorbed))
+        claimants = [*(line for line in recorded if line.digest in self._being_absorbed), *self.waiting_lines]
+        return Claims(self.waiting_lines, self.core.routing, claimants, catalogue)
+
+    @cached_property
+    def answers(self) -> Answers:
+        """What the answers in the record and in the notes say together."""
+        answers = stored_answers(self.core.catalogue)
+        answers.add(self.waiting_lines)
+        return answers
+
+    # A few lines, at a cost that does not grow with the record
+
+    def facts_around(self, more: Sequence[Line] = (), refs: Iterable[str] = ()) -> Facts:
+        """Return the verdicts on the waiting lines, on `more` new ones, and on the stored lines that they bear on.
+
+        The lines with these references are judged too.
+        """
+        new, claimed = [*self.waiting_lines, *more], self.claims.superseded
+        answered = (answer.ref for line in new if (answer := answer_in(line.text)))
+        stored = self.core.catalogue.around([*new, *claimed], [*refs, *answered])
+        return Facts([*stored, *new], self.core.routing, claimed, self.now.date(), self.answers)
+
+    @cached_property
+    def news(self) -> Facts:
+        """The verdicts on the waiting lines, and on the stored lines that they bear on."""
+        return self.facts_around()
+
+    @cached_property
+    def concordance(self) -> Concordance:
+        """All that is current, to be asked by word, subject or time."""
+        catalogue, routing, lines = self.core.catalogue, self.core.routing, self.news.lines
+        record = catalogue, settled(catalogue, routing, self.now.date())
+        revised = [line for line in lines if not line.waiting]
+        fresh = [*record_statements(lines, self.news), *item_statements(self.state, self.answers)]
+        concordance = Concordance(fresh, routing, record, revised)
+        carried = list(carried_statements(self.core, self.state, self.answers))
+        if not carried:
+            return concordance
+        shown = {each.ref for each in concordance.with_references({each.ref for each in carried})}
+        return Concordance([*fresh, *(each for each in carried if each.ref not in shown)], routing, record, revised)
+
+    @cached_property
+    def notable(self) -> Sequence[Statement]:
+        """The `statements` but for the record's ordinary lines, which are no facts and have nothing beside them."""
+        return with_later(self.concordance.notable, self.core.routing, self.answers, self.concordance)
+
+    def with_reference(self, ref: str) -> list[Statement]:
+        """Return what is current and has this reference, be it an earlier value or one side of a conflict."""
+        return self.concordance.with_references({ref})
+
+    # Every line
+
+    @cached_property
+    def lines(self) -> Sequence[Line]:
+        """The record's lines, then those that the notes add to it. Superseded ones are among them."""
+        return [*self.core.catalogue.lines(), *self.waiting_lines]
 
     @cached_property
     def facts(self) -> Facts:
         """Which of the lines are facts, and which lines still hold."""
-        return Facts(self.lines, self.core.routing, self.claims.superseded, self.now.date())
+        return Facts(self.lines, self.core.routing, self.claims.superseded, self.now.date(), self.answers)
 
     @cached_property
     def statements(self) -> Sequence[Statement]:
         """All that is current: the record's lines, the state items, and what has lapsed from state unanswered."""
-        return with_later(self.current(self.lines), self.core.routing, self.facts.answers)
-
-    def current(self, lines: Sequence[Line]) -> list[Statement]:
-        """Return `statements` with only these lines of the record, and without finding each fact's `later` lines."""
-        answers = self.facts.answers
-        shown = [*record_statements(lines, self.facts), *item_statements(self.state, answers)]
-        carried = list(carried_statements(self.core, self.state, answers))
-        refs = {each.ref for statement in shown for each in statement.with_values()} if carried else set()
-        return [*shown, *(each for each in carried if each.ref not in refs)]
-
-    def with_reference(self, ref: str) -> list[Statement]:
-        """Return what is current and has this reference, be it an earlier value or one side of a conflict."""
-        return [each for statement in self.statements for each in statement.with_values() if each.ref == ref]
+        return sorted([*self.concordance.ordinary(), *self.notable], key=attrgetter("place"))

@@ -77,7 +77,8 @@ def promotions(draft: Draft, pass_id: str, now: datetime) -> Promotions:
         promoted, carried = promoted + carried, []
 
     # Copies of a line are in the order of their time, so the last has the verdict on them all.
-    holds = {line.ref: draft.view.facts.holds(line) for line in sorted(draft.view.lines, key=lambda line: line.time)}
+    facts = draft.view.facts_around(refs=[each.ref for each in (*promoted, *carried)])
+    holds = {line.ref: facts.holds(line) for line in sorted(facts.lines, key=lambda line: line.time)}
     promoted = [each for each in _once(promoted) if not _is_recorded(each, holds)]
     changes, lines = _entries(draft, promoted, pass_id, now)
     changes += (Change("carry-up", SHORT_TERM_FILE, "", _stored(draft, item), of) for of, item in draft.drained)
@@ -127,7 +128,7 @@ def _drained(draft: Draft, subject: str, item: StateItem) -> Leaving:
     """Return a carried-up item on its way to the record, where it must be no more current than it was."""
     origin, text = item.origin or CarriedFrom(subject, False), item.text
     ref = item_reference(item.origin.subject if item.origin else "", origin.heading, text)
-    has_ended = origin.has_ended or draft.view.facts.answers.ended.get(ref, LONG_AGO) > item.time
+    has_ended = origin.has_ended or draft.view.answers.ended.get(ref, LONG_AGO) > item.time
     entry = draft.state.place_of(origin.subject)[0]
     is_followed = entry and any(entry.slots[place].time > item.time for place in entry.peers(text, origin.group)[1])
     if is_followed and not (has_ended or is_earlier(text)) and can_be_earlier(text):

@@ -21,7 +21,6 @@ from memlib.format.times import write_time
 from memlib.passes.audit import audit_lines
 from memlib.passes.edits import Edit, edit_file, in_writing_order
 from memlib.view.core import Core
-from memlib.view.facts import Facts
 from memlib.view.lines import entry_blocks
 from memlib.view.notes import items_of
 from memlib.view.routing import Routing
@@ -38,15 +37,12 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
     state.remove_emptied_headings()  # An editor may have emptied more.
     promoted = promotions(draft, pass_id, now)
     view = draft.view
-    if promoted.lines:
-        facts = Facts([*view.lines, *promoted.lines], core.routing, view.claims.superseded, now.date())
-    else:
-        facts = view.facts
-    times = {(line.digest, line.subject): line.time for line in view.lines if line.waiting}
+    facts = view.facts_around(promoted.lines, [old.ref for old, _ in draft.superseded])
+    times = {(line.digest, line.subject): line.time for line in view.waiting_lines}
     changes = [
         *(change for note in notes for change in lift(note, core, times)),
         *correction_changes(facts, view.claims),
-        *(change for old, new in draft.superseded if view.facts.holds(old) for change in superseding(old, new)),
+        *(change for old, new in draft.superseded if facts.holds(old) for change in superseding(old, new)),
         *_state_changes(state, core.lines(SHORT_TERM_FILE)),
         *promoted.changes,
         *alias_changes(view),
@@ -104,7 +100,7 @@ def lift(note: Note, core: Core, times: Mapping[tuple[str, str | None], datetime
 def alias_changes(view: View) -> Iterator[Change]:
     """Yield a line of the index for each waiting answer that two subjects are one."""
     aliases = list(view.core.index.aliases)
-    for line in (line for line in view.lines if line.waiting):
+    for line in view.waiting_lines:
         answer = answer_in(line.text)
         if not answer or answer.ruling != "same subject":
             continue

@@ -207,10 +207,10 @@ def _still_there(old: Sequence[str], new: dict[int, str]) -> list[int]:
 
 
 def _merged_by_hand(snapshot: Snapshot) -> dict[str, set[str]]:
-    """Return the lines of the hand-written entries that name an addendum, by its stamp."""
+    """Return the lines of the hand-written entries that may name a waiting addendum, by its stamp."""
     lines: dict[str, set[str]] = {}
-    for record in snapshot.core.records.values():
-        for item in record.items:
-            if item.entry and item.entry.source and not item.entry.digest:
-                lines.setdefault(stamp_key(item.entry.source), set()).update(map(str.strip, item.text.split("\n")))
+    catalogue = snapshot.core.catalogue
+    for line in catalogue.lines(catalogue.find("day of its note", {note.stamp.key[:8] for note in snapshot.notes})):
+        if line.source and not line.digest:
+            lines.setdefault(stamp_key(line.source), set()).update(map(str.strip, line.text.split("\n")))
     return lines

@@ -21,6 +21,7 @@ from memlib.format.markdown import one_line
 from memlib.format.names import digest
 from memlib.format.state import UNMATCHED_DROP, Group, as_item, group_name
 from memlib.format.times import local_day
+from memlib.view.concordance import Concordance
 from memlib.view.lines import Line
 from memlib.view.notes import items_of
 from memlib.view.related import related
@@ -180,7 +181,8 @@ class Sheet(NamedTuple):
         later = (each for each in self.view.statements if each.time >= oldest and each.kind != "report")
         sharing = [each for each in later if each.ref not in shown and words & keywords(each.text)]
         sharing.sort(key=lambda each: (len(words & keywords(each.text)), each.time), reverse=True)
-        found = (each for each in sharing[:RELATED_CANDIDATES] if related([each], items, self.view.core.routing))
+        routing = self.view.core.routing
+        found = (each for each in sharing[:RELATED_CANDIDATES] if related([each], Concordance([*items, each], routing)))
         rows = [RecordRow("", each) for each in islice(found, RELATED_LINES)]
         return [row.statement for row in _runs(rows, self.related_room)[0]]
 

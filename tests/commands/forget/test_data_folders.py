@@ -64,6 +64,7 @@ def write_in_place(library, data):
 @pytest.mark.parametrize("service", ["dropbox"], indirect=True)
 def test_every_folder_is_declared_and_forget_clears_them(tmp_path, home, monkeypatch, cloud, offline):  # noqa: F811
     monkeypatch.setenv("MEMLIB_HOOK_SECONDS", "100")
+    monkeypatch.setattr("memlib.view.cache.WORTH_CACHING", 0)
     data, library = home / "memlib", Library.open()
     use_every_local_feature(library, tmp_path)
     write_in_place(library, data)

@@ -1,0 +1,100 @@
+"""What was worked out from a library, kept on this machine for the next command.
+
+Each value is stored with a version that names all that it was made from, so an edit needs nobody's notice. A value that
+is missing, damaged or of another version is worked out again, and a cache that cannot be written is done without.
+"""
+
+import os
+import pickle
+import shutil
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Set
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from memlib.format.names import digest
+from memlib.local import folders
+from memlib.local.platforms import write_disposable
+from memlib.view.root import Root
+
+T = TypeVar("T")
+
+WORTH_CACHING = 100_000
+"""A library with fewer bytes than this, waiting notes included, is worked out about as fast as it could be loaded."""
+
+
+class Cache:
+    """Values by name, each in a file of this folder. Without a folder nothing is kept."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder
+
+    @classmethod
+    def of(cls, root: Root) -> "Cache":
+        """Return a library's cache. A new tombstone or another build of memlib starts an empty one."""
+        if sum(entry.size or 0 for entry in root.files) < WORTH_CACHING:
+            return cls()
+        return cls(folders.VIEWS.for_library(root.store.location) / digest(_build() + root.forgotten_version))
+
+    def get(self, name: str, version: str, work: Callable[[], T]) -> T:
+        """Return the value of this name and version. Unless it is kept, `work` gives it, and it is kept from now on."""
+        value: T | None = self.load(name, version)
+        if value is None:
+            self.save(name, version, value := work())
+        return value
+
+    def load(self, name: str, version: str) -> Any:
+        """Return a value if it is kept, whole and of this version, and else None."""
+        if not self.folder:
+            return None
+        try:
+            with open(os.path.join(self.folder, name), "rb", buffering=0) as file:
+                data = memoryview(file.read())
+        except OSError:
+            return None
+        header = _header(version, data[_HEADER_BYTES:])
+        # Only this user's memlib writes here, and the header shows that these are the bytes that it wrote.
+        return pickle.loads(data[_HEADER_BYTES:]) if data[:_HEADER_BYTES] == header else None
+
+    def save(self, name: str, version: str, value: object) -> None:
+        """Keep a value in place of any other version of it."""
+        if not self.folder:
+            return
+        data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        with suppress(OSError):
+            if not self.folder.exists():
+                shutil.rmtree(self.folder.parent, ignore_errors=True)
+            write_disposable(self.folder / name, _header(version, data) + data)
+
+    def keep_only(self, names: Set[str]) -> None:
+        """Delete every other value, so that no text stays here that the library has lost."""
+        with suppress(OSError):
+            for path in self.folder.iterdir() if self.folder else ():
+                if path.name not in names:
+                    path.unlink(missing_ok=True)
+
+
+_HEADER_BYTES = 16
+
+
+def _header(version: str, data: bytes | memoryview) -> bytes:
+    return digest(version).encode() + zlib.crc32(data).to_bytes(4)
+
+
+@cache
+def _build() -> str:
+    """Return a text that changes with Python and with memlib's source, on which all that is kept depends."""
+    package = str(Path(__file__).parents[1])
+    return repr([sys.version, package, *sorted(_sources(package))])
+
+
+def _sources(folder: str) -> Iterator[tuple[str, int, int]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.endswith(".py"):
+                yield entry.name, entry.stat().st_size, entry.stat().st_mtime_ns
+            elif entry.is_dir() and entry.name != "__pycache__":
+                yield from _sources(entry.path)
