@@ -141,11 +141,13 @@ class Claims:
             found = _rather(found, lambda old: old.time <= line.time)
         else:
             day = claim.day and claim.day.date()
-            found = [old for old in found if old.time <= line.time and day in (None, old.time.date())]
+            # Whoever quotes a line has seen it, whatever its date.
+            found = [old for old in found if (claim.quotes or old.time <= line.time) and day in (None, old.time.date())]
         titles = {title for title in {old.title for old in found} if _holds(claim.target, title)}
         keys = set(map(name_key, titles))
         if quote := next((quote for quote in claim.quotes if name_key(quote) not in keys), None):
             found = [old for old in found if _holds(_says(old), quote)]
+            found = _rather(found, lambda old: old.time <= line.time)
             found = _rather(found, lambda old: stems(own_text(_says(old))[0]) == stems(split_tag(quote)[1]))
             found = _rather(found, lambda old: not old.noted)
         elif stamp or claim.day:

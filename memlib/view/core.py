@@ -69,8 +69,8 @@ class CoreFile(NamedTuple):
 
     @property
     def mark(self) -> Mark:
-        """Its `Last absorbed` line."""
-        return read_mark(self.document.lines)
+        """Its `Last absorbed` line. No pass marks the index, so there those words are somebody's text."""
+        return Mark("") if self.number == INDEX_FILE else read_mark(self.document.lines)
 
 
 class Core:

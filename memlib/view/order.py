@@ -13,7 +13,7 @@ from memlib.backends.errors import StoreError
 from memlib.backends.store import Entry
 from memlib.format.addendum import CLOCK_SLACK, MOST_SKEW, TICK, Note, in_order
 from memlib.format.encoding import NotText, read_text
-from memlib.format.index import Index
+from memlib.format.index import read_index
 from memlib.format.names import INDEX, folded, manifest_name, stamp_of
 from memlib.format.times import write_time
 from memlib.view.root import Root
@@ -63,7 +63,7 @@ def _times_of_passes(root: Root) -> Iterator[datetime]:
     for entry in (entry for entry in root.files if folded(entry.name) == INDEX):
         with suppress(NotText):
             text = read_text(root.store.peek(entry, _MAX_INDEX_BYTES) or b"")
-            yield from (row.time for row in Index(text.split("\n")).passes)
+            yield from (row.time for row in read_index(text.split("\n")).passes)
 
 
 def in_sequence(notes: Sequence[Note]) -> list[Note]:

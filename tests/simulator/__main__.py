@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from multiprocessing import Pool
 
+from tests.simulator.memo import remember_parses
 from tests.simulator.schedule import simulate
 
 
@@ -17,7 +18,7 @@ def replay(seed):
 
 def survey(seeds, jobs):
     began, failures, fired, excuses = time.monotonic(), 0, Counter(), Counter()
-    with Pool(jobs) as pool:
+    with Pool(jobs, remember_parses) as pool:
         for done, verdict in enumerate(pool.imap(simulate, seeds, chunksize=50), 1):
             fired.update(verdict.fired)
             excuses.update(verdict.excuses.keys())

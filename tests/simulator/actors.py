@@ -8,9 +8,14 @@ from memlib.backends.errors import StoreError
 from memlib.commands.absorb.run import absorb
 from memlib.commands.doctor.run import doctor
 from memlib.commands.file import file_note
+from memlib.commands.forget.run import Forget
+from memlib.commands.review import answer_lines, write_blocks
 from memlib.commands.undo import undo
 from memlib.errors import AuditFailed, MemlibError
+from memlib.format.compose import write_body
+from memlib.passes.run import run_pass
 from memlib.view.root import Root
+from memlib.view.view import View
 from tests.simulator import oracle
 from tests.simulator.store import Connection
 
@@ -43,7 +48,7 @@ def command(world, process, use):
 def filer(world, process):
     _, text, words = _compose(world)
     world.scheduler.log(process.name, "files", *words)
-    if command(world, process, lambda root: file_note(root, process, "simulated", text)):
+    if command(world, process, lambda root: file_note(root, process, "simulated", text, hints=False)):
         _acknowledge(world, process, text.encode(), words)
 
 
@@ -54,6 +59,45 @@ def absorber(world, process):
 def undoer(world, process):
     if command(world, process, lambda root: undo(root, process, process)):
         world.scheduler.fire("undo", process.name)
+
+
+def forgetter(world, process):
+    """Forgets the word of a line that somebody was told is stored."""
+    words = [word for word, line in world.ledger.lines.items() if line.acknowledged and line.forgotten is None]
+    if words:
+        word = world.scheduler.random.choice(words)
+        world.scheduler.log(process.name, "forgets", word)
+        line = world.ledger.lines[word]
+        line.forgotten = False
+        is_done = command(world, process, lambda root: forget(world, process, root, None, word))
+        # A copy that the forget could not see yet is known for an old one only by its time.
+        is_dated = not (word.startswith(("hand", "pointer")) or any(world.skews.values()))
+        line.forgotten = bool(is_done and is_dated)
+
+
+def forget(world, process, root, key, text):
+    outcome = run_pass(Forget(root, process, key, text, None), root, process)
+    world.scheduler.fire("forget", process.name)
+    return outcome
+
+
+def answerer(world, process):
+    """Says of a current line that it no longer holds, or that it still does."""
+    random = world.scheduler.random
+
+    def use(root):
+        view = View(root, process.now())
+        if not (lines := [each for each in view.statements if oracle.words_in(each.text.encode())]):
+            return None
+        line, ruling = random.choice(lines), random.choice(("no longer holds", "still holds"))
+        for word in oracle.words_in(line.text.encode()):
+            world.ledger.lines[word].may_leave |= ruling == "no longer holds"
+            world.ledger.lines[word].is_quoted = True
+        world.scheduler.fire("answer", f"{process.name} {ruling} {line.text}")
+        body = write_body("Answers", "simulated", "garden", write_blocks(answer_lines(view, line, ruling)))
+        return file_note(root, process, "simulated", body, hints=False)
+
+    command(world, process, use)
 
 
 def repairer(world, process):
@@ -69,7 +113,9 @@ def connector(world, process):
     with suppress(StoreError):
         store.refresh()
         taken = {entry.name for entry in store.list(store.root)}
-        names = (f"mem-{process.now() + timedelta(minutes=minutes):%Y-%m-%dT%H%M}Z.md" for minutes in count())
+        suffix = f"-{process.token()[:4]}" if scheduler.random.random() < 0.3 else ""
+        world.ledger.plainly_named += [] if suffix else [data]
+        names = (f"mem-{process.now() + timedelta(minutes=minutes):%Y-%m-%dT%H%M}Z{suffix}.md" for minutes in count())
         name = next(name for name in names if name not in taken)
         process.sleep(scheduler.random.uniform(0, 3))
         theirs = volume.named(store.root, name) if store.traits.exclusive_create else []
@@ -145,7 +191,7 @@ def _compose(world):
     earlier = [(label, word) for (own, label), peers in ledger.labels.items() if own == subject for word in peers]
     if earlier and random.random() < 0.2 and (dropped := random.choice(earlier))[1] not in words:
         blocks[f"drop-from-short | {subject}"] = f'- "{dropped[0]}: {dropped[1]}." Done.'
-        ledger.lines[dropped[1]].may_leave = True
+        ledger.lines[dropped[1]].may_leave = ledger.lines[dropped[1]].is_quoted = True
     return (
         subject,
         "# Addendum — Note\n" + "".join(f"\n## -> {head}\n\n{line}\n" for head, line in blocks.items()),

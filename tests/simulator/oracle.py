@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 _WORD = re.compile(rb"(?:long|state|hand|pointer)\d{3}x")
-_REPORT = re.compile(rb"- Reported as resolved: .*")
+_QUOTING = re.compile("- Reported as resolved: .*|.*“.*".encode())
 _CORE = ("00-index.md", "01-long-term.md", "02-short-term.md", "03-boat.md")
 
 _PASS = re.compile(rb"pass (\d{4}-\w{6}) \(")
@@ -20,6 +20,7 @@ SAVED_IN_THE_GAP = "a save fell between a folder's comparison and rename"
 SAVED_OVER = "the person saved over an edit of their own"
 LOG_SAVED_OVER = "an editor saved old versions over both a pass's text and its row in the log"
 RENAMED_IN_THE_ARCHIVE = "the sync client renamed a note in the archive before its pass could check it"
+DISCARDED = "the sync client discarded a person's edit, or a connector's note that had no suffix"
 LEAVES_A_TRACE = {RENAMED_IN_THE_ARCHIVE, ADDED_IN_THE_ARCHIVE, ARCHIVED_AFTER_UNDO, LOG_SAVED_OVER}
 """No pass notices these, but `doctor --fix` must find them and bring the lines back."""
 
@@ -29,8 +30,8 @@ def words_in(data):
 
 
 def own_part(note):
-    """An addendum without its drop line, which quotes another's word."""
-    return re.sub(rb'- ".*', b"", note)
+    """An addendum without its drop line or answer, which quotes another's word."""
+    return re.sub(b'- ".*|.*\xe2\x80\x9c.*', b"", note)
 
 
 @dataclass
@@ -40,6 +41,10 @@ class Line:
     acknowledged: bool = False
     may_leave: bool = False
     """For state: some note gave its label with `(now)`, or dropped it."""
+    forgotten: bool | None = None
+    """Whether it must be in no file. False where it may or may not be, and None where nobody has begun a forget."""
+    is_quoted: bool = False
+    """Whether a drop line or an answer has it, which may count as saying it again."""
     excuse: str | None = None
     """What happened in the schedule that no store could have kept it through."""
 
@@ -51,6 +56,8 @@ class Ledger:
     lines: dict = field(default_factory=dict)
     notes: list = field(default_factory=list)
     """The bytes of each acknowledged addendum."""
+    plainly_named: list = field(default_factory=list)
+    """The bytes of each addendum that a connector named without a suffix."""
     saves: list = field(default_factory=list)
     """The bytes of each save by the person."""
     labels: dict = field(default_factory=dict)
@@ -96,10 +103,12 @@ class Ledger:
 
 def judge(ledger, files):
     """Given every file's path and bytes, returns the violations, and the excuses used for what is missing."""
-    violations = [f"{path} is left in the root" for path, _ in files if "/" not in path and path not in _CORE]
+    violations = [
+        f"{path} is left in the root" for path, _ in files if not re.search("/|^forgotten", path) and path not in _CORE
+    ]
     places = {}
     for path, data in files:
-        for word in words_in(_REPORT.sub(b"", data)) if path in _CORE else ():
+        for word in words_in(_QUOTING.sub(b"", data)) if path in _CORE else ():
             places.setdefault(word, []).append(path)
     departed = _departed(files)
     archived = [data for path, data in files if path.startswith("absorbed/mem-")]
@@ -108,7 +117,7 @@ def judge(ledger, files):
         found = places.get(word, [])
         if found not in ([], [line.file]):
             violations.append(f"{word} belongs once in {line.file} and stands in {', '.join(found)}")
-        elif found or not line.acknowledged or (line.may_leave and word in departed):
+        elif found or not line.acknowledged or line.forgotten is not None or (line.may_leave and word in departed):
             continue
         elif not line.excuse:
             violations.append(f"{word} was acknowledged and is not in {line.file}")
@@ -116,12 +125,69 @@ def judge(ledger, files):
             excuses[line.excuse] += 1
     for note in ledger.notes:
         words = words_in(own_part(note))
-        if not any(note in data for data in archived):
-            if all(ledger.lines[word].excuse == OVERWRITTEN for word in words):
-                excuses[OVERWRITTEN] += 1
+        parts = [note]
+        if any(ledger.lines[word].forgotten is not None for word in words_in(note)):
+            words = [word for word in words if ledger.lines[word].forgotten is None]
+            parts = [word.encode() for word in words]
+        if not all(any(part in data for data in archived) for part in parts):
+            if all(ledger.lines[word].excuse in (OVERWRITTEN, DISCARDED) for word in words):
+                excuses[ledger.lines[words[0]].excuse] += 1
             else:
                 violations.append(f"the addendum with {words[0]} was acknowledged and is not in the archive")
     return violations, excuses
+
+
+def revived(ledger, files):
+    """The violations where a file has a word whose forget was acknowledged."""
+    return _traces([word for word, line in ledger.lines.items() if line.forgotten and not line.is_quoted], files)
+
+
+def _traces(words, files):
+    return [
+        f"{word} was forgotten and stands in {path}" for word in words for path, data in files if word.encode() in data
+    ]
+
+
+@dataclass
+class Truth:
+    """What must be current where one thing happened at a time. Long lines share one key, and state lines one label."""
+
+    current: dict = field(default_factory=dict)
+    """For each current word, whether it is pinned. None until somebody says, since a value may inherit a pin."""
+    said: set = field(default_factory=set)
+    """Every value that the key has had."""
+    forgotten: set = field(default_factory=set)
+
+    def say(self, word, replaces):
+        if replaces:
+            self._end(word[:4])
+        self.current[word] = None
+        self.said.update([word] if word.startswith("long") else [])
+
+    def answer(self, word, ruling):
+        if ruling == "no longer holds":
+            del self.current[word]
+        elif "pinned" in ruling:
+            self.current[word] = ruling == "pinned"
+
+    def forget(self):
+        self._end("long")
+        self.forgotten |= self.said
+
+    def _end(self, kind):
+        self.current = {word: pinned for word, pinned in self.current.items() if not word.startswith(kind)}
+
+    def differences(self, shown):
+        """The violations, given whether each word that a read shows is pinned."""
+        lost = [
+            f"{word} was acknowledged, is the latest, and is not shown" for word in self.current if word not in shown
+        ]
+        stale = [f"{word} has ended and is shown" for word in shown if word not in self.current]
+        pins = [f"{word} has the wrong pin" for word in shown if self.current.get(word) not in (None, shown[word])]
+        return lost + stale + pins
+
+    def traces(self, files):
+        return _traces(sorted(self.forgotten), files)
 
 
 def _departed(files):

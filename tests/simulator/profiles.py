@@ -12,6 +12,7 @@ class Profile:
     local: bool = False
     """A folder keeps no hash. A replace compares and then renames, under a lock that only memlib takes."""
     replicas: int = 1
+    conflict_names_collide: bool = False
     cloned: bool = False
     """Each machine reads what it last fetched, and every write is checked against the remote."""
     moves_change_versions: bool = False
@@ -35,4 +36,5 @@ PROFILES = (
     Profile("gdrive", Traits(stable_ids=True, exclusive_create=False, lag=20)),
     Profile("onedrive", _IDS),
     Profile("dropbox", _IDS, moves_change_versions=True),
+    Profile("syncthing", _PATHS, local=True, replicas=3, conflict_names_collide=True),
 )

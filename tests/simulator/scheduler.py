@@ -34,6 +34,8 @@ class Scheduler:
         self.fired = Counter()
         self.trace = [] if tracing else None
         self.processes = []
+        self.acting = None
+        """The process that ran last."""
         self._events, self._order = [], count()
 
     @property
@@ -109,6 +111,7 @@ class Process(Clock, Holder):
         # A real sleep is never shorter than the clock can tell.
         self.scheduler.after(max(seconds, 1e-5), current.switch)
         current.parent.switch()
+        self.scheduler.acting = self
 
     def now(self):
         return START + timedelta(seconds=self.scheduler.now + self.skew)

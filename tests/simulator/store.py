@@ -17,6 +17,7 @@ class Connection(Store):
         self._world, self._process, self._scheduler = world, process, world.scheduler
         self._volume, self._profile = world.volume_of(process.machine), world.profile
         self.root, self.traits = self._volume.root, world.profile.traits
+        self.synced = world.profile.replicas > 1
         self._newest_seen = 0
         self._reserved = {}
 
@@ -57,7 +58,10 @@ class Connection(Store):
         return _present(entry.name, self._look("read", entry.name, answer))
 
     def peek(self, entry, limit):
-        """It serves only hints, so the time is saved."""
+        """What the machine has without a request. It is taken to have read the library lately."""
+        at = self._world.fetched[self._process.machine] if self._profile.cloned else -1
+        content = self._volume.states[at].get(entry.id)
+        return content and content.data
 
     def create(self, folder, name, data):
         # Drive is sent an ID that was reserved beforehand, so a request that is sent again makes no second file.
@@ -180,6 +184,9 @@ class RetryingInTurn(RetryingStore):
     """The real retries, without the threads that no seed could order."""
 
     read_many = Store.read_many
+
+    def peek(self, entry, limit):
+        return self.inner.peek(entry, limit)
 
 
 def _present(name, content):

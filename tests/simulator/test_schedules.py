@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from memlib.commands import file
+from memlib.format.tombstone import Tombstone
 from memlib.passes import commit, moves
 from memlib.view.archive import holds_note
 from tests.simulator import actors, oracle
@@ -19,7 +21,7 @@ from tests.simulator.scheduler import Scheduler
 from tests.simulator.seeds import ONCE_FAILED
 from tests.simulator.world import FAULTS, World
 
-FOLDER, _, GIT, _, ONEDRIVE, _ = PROFILES
+FOLDER, _, GIT, _, ONEDRIVE, _, SYNCTHING = PROFILES
 
 
 def failures(verdicts):
@@ -30,7 +32,8 @@ def test_500_schedules_lose_nothing_although_every_fault_strikes():
     verdicts = [simulate(seed) for seed in range(500)]
     assert not failures(verdicts)
     fired = sum((verdict.fired for verdict in verdicts), Counter())
-    expected = [*FAULTS, "read that goes backwards", "duplicate name", "conflict copy", "undo"]
+    expected = [*FAULTS, "read that goes backwards", "duplicate name", "conflict copy", "undo", "forget", "answer"]
+    expected += ["clock that is wrong for a while", "local time written as UTC"]
     assert [fault for fault in expected if fired[fault] < 5] == []
     assert sum(bool(verdict.excuses) for verdict in verdicts) < 75, "an excuse must stay the exception"
 
@@ -79,14 +82,46 @@ def no_digest_check_on_resume(monkeypatch):
     return FOLDER, FOLDER
 
 
-@pytest.mark.parametrize(
-    "switch_off",
-    [no_exclusive_create, no_conditional_replace, no_stale_check, no_archiving_last, no_digest_check_on_resume],
-)
+def no_suffix_in_a_synced_folder(monkeypatch):
+    monkeypatch.setattr(file._NewAddendum, "_unique_names", file._NewAddendum._free_minutes)
+    return SYNCTHING, SYNCTHING
+
+
+def no_doubt_of_a_tombstones_time(monkeypatch):
+    monkeypatch.setattr(Tombstone, "for_text_of", lambda self, said, *_: self if self.covers(said) else None)
+    monkeypatch.setattr("memlib.view.tombstones.no_later_than", lambda time, _: time)
+    return FOLDER, FOLDER
+
+
+def no_doubt_of_a_notes_time(monkeypatch):
+    monkeypatch.setattr("memlib.format.addendum.no_later_than", lambda time, _: time)
+    return ONEDRIVE, ONEDRIVE
+
+
+def no_naming_of_what_is_ahead(monkeypatch):
+    monkeypatch.setattr("memlib.view.order._is_ahead", lambda *_: False)
+    return FOLDER, FOLDER
+
+
+SAFEGUARDS = {
+    no_exclusive_create: 0,
+    no_conditional_replace: 0,
+    no_stale_check: 0,
+    no_archiving_last: 0,
+    no_digest_check_on_resume: 0,
+    no_suffix_in_a_synced_folder: 252,
+    no_doubt_of_a_tombstones_time: 91,
+    no_doubt_of_a_notes_time: 263,
+    no_naming_of_what_is_ahead: 227,
+}
+"""Each with the seed at which to start looking, which only saves time."""
+
+
+@pytest.mark.parametrize("switch_off", SAFEGUARDS)
 def test_without_a_safeguard_the_simulator_finds_a_lost_line(switch_off):
     with pytest.MonkeyPatch.context() as monkeypatch:
         sound, weakened = switch_off(monkeypatch)
-        verdicts = (simulate(seed, weakened) for seed in range(1500))
+        verdicts = (simulate(seed, weakened) for seed in range(SAFEGUARDS[switch_off], 1500))
         found = next((each for each in verdicts if any("was acknowledged" in text for text in each.violations)), None)
     assert found
     assert f"--replay {found.seed}" in str(found)

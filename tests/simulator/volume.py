@@ -56,7 +56,7 @@ class Volume:
             return self.overwrite(taken[0].id, data)
         if reserved and any(reserved in state for state in self.states):
             raise NameTaken(f"{name} was created already.")
-        id, now = self._place(folder, name, reserved or self.reserve()), self.scheduler.time
+        id, now = self._place(folder, name, reserved or self.reserve()), self._now()
         if data is None:
             entry = Entry(id, name, folder, "folder", None, now, now)
             return entry, {id: Content(entry, None)}
@@ -95,6 +95,10 @@ class Volume:
             raise NameTaken(f"{name} already exists.")
         return key if self.profile.cloud else name if folder == self.root else f"{folder}/{name}"
 
+    def _now(self):
+        """A folder dates a file by its writer's clock, and any other store by a right one."""
+        return self.scheduler.acting.now() if self.profile.local and self.scheduler.acting else self.scheduler.time
+
     def _revision(self):
         return f"r{next(self._numbers):05}"
 
@@ -102,7 +106,7 @@ class Volume:
         digest = checksum(data)
         entry = entry._replace(
             size=len(data),
-            modified=self.scheduler.time,
+            modified=self._now(),
             version=self._revision() if self.profile.cloud else digest,
             checksum=None if self.profile.local else digest,
         )

@@ -1,13 +1,13 @@
 """One schedule's store, machines and weather, with a tiny library that was kept by hand until now."""
 
+from datetime import timedelta
+
 from memlib.backends.store import Content
 from tests.simulator.oracle import Ledger
 from tests.simulator.scheduler import Process
 from tests.simulator.store import Connection, RetryingInTurn
 from tests.simulator.sync import SyncClient
 from tests.simulator.volume import Volume
-
-MACHINES = ("A", "B")
 
 # The highest chance of each fault, wherever it can strike. A schedule has about half of the kinds, so that no kind
 # always hides what another would bring out.
@@ -56,18 +56,19 @@ class World:
     def __init__(self, scheduler, profile):
         self.scheduler, self.profile, self.ledger = scheduler, profile, Ledger()
         random = scheduler.random
+        self.machines = tuple("ABC"[: max(profile.replicas, 2)])
         self.volumes = [Volume(scheduler, profile) for _ in range(profile.replicas)]
         self._furnish()
-        self.fetched = dict.fromkeys(MACHINES, 0)
+        self.fetched = dict.fromkeys(self.machines, 0)
         """For git, the state that each machine's clone is at."""
         self.lag = random.choice((1, 5, 30, 300, 1500))
         """Seconds by which a read, a request in flight or the sync client can be behind."""
         if profile.replicas > 1:
-            SyncClient(scheduler, self.volumes, self.lag, self.ledger)
+            SyncClient(self)
         scheduler.rates = {
             fault: random.uniform(0.2, 1) * top for fault, top in FAULTS.items() if random.random() < 0.5
         }
-        self.skews = {machine: self._skew(machine) for machine in MACHINES}
+        self.skews = {machine: self._skew(machine) for machine in self.machines}
 
     def _furnish(self):
         first = self.volumes[0]
@@ -84,12 +85,15 @@ class World:
             return 0
         return self.scheduler.random.uniform(-1, 1) * self.scheduler.random.choice((90, 1500, 20_000, 200_000))
 
+    def time_on(self, machine):
+        return self.scheduler.time + timedelta(seconds=self.skews[machine])
+
     def volume_of(self, machine):
-        return self.volumes[MACHINES.index(machine) % len(self.volumes)]
+        return self.volumes[self.machines.index(machine) % len(self.volumes)]
 
     def start(self, role, program, delay=0.0, machine=None):
         """Run `program(world, process)` after the delay."""
-        machine = machine or self.scheduler.random.choice(MACHINES)
+        machine = machine or self.scheduler.random.choice(self.machines)
         process = Process(self.scheduler, role, machine, self.skews[machine])
         process.start(delay, lambda: program(self, process))
 
