@@ -11,17 +11,17 @@ from memlib.backends import login_notice
 from memlib.format.amounts import counted
 from memlib.format.index import LogRow
 from memlib.format.manifest import Notice
-from memlib.format.markdown import is_hint
-from memlib.format.names import LONG_TERM_FILE, SHORT_TERM_FILE
-from memlib.format.record import CORRECTIONS_LOG
+from memlib.format.names import INDEX_FILE, LONG_TERM_FILE, SHORT_TERM_FILE
 from memlib.local.activity import Fired, flush_warnings, hooks_fired, schedule_warnings
-from memlib.view.core import Core
+from memlib.view.core import MAX_CORE_BYTES, Core, CoreFile
 from memlib.view.questions import Question, questions
 from memlib.view.root import ALARM, local_copy
 from memlib.view.view import View
 
 LARGE_START_UP_BYTES = 135_000
 """A start-up read above this size crowds a conversation, so a split is proposed."""
+NEARLY_FULL = MAX_CORE_BYTES * 3 // 5
+"""A core file above this size gets a warning. At 30 notes a day, years are left until passes have to stop."""
 OVERDUE = timedelta(days=3)
 WORTH_A_FILE = 5_000
 """The fewest bytes of a subject for which a split is proposed."""
@@ -68,8 +68,7 @@ def status(view: View, name: str, days: int) -> Status:
     """Gather a library's figures and signs. An item that nobody has confirmed for `days` is a question."""
     root, core, now = view.root, view.core, view.now
     last = core.index.log[-1] if core.index.log else None
-    logged = core.records[LONG_TERM_FILE].items if LONG_TERM_FILE in core.records else []
-    corrections = sum(item.section == CORRECTIONS_LOG and not is_hint(item.text) for item in logged)
+    corrections = core.catalogue.columns.corrections
     oldest = view.notes[0].time if view.notes else None
     splits, asked = _proposals(core), questions(view, days)
     return Status(
@@ -89,12 +88,17 @@ def status(view: View, name: str, days: int) -> Status:
             *filter(None, [login_notice(root.store.location)]),
             *schedule_warnings(root.store.location, now),
             *flush_warnings(root.store.location),
-            *_signs(core, now - oldest if oldest else timedelta(), corrections, splits),
+            *_signs(core, _longest_wait(view), corrections, splits),
             *_unsettled(asked),
         ],
         splits=splits,
         questions=len(asked),
     )
+
+
+def _longest_wait(view: View) -> timedelta:
+    """Return how long ago the first waiting note was filed. An imported or distilled one was said long before that."""
+    return view.now - min((max(note.time, note.stamp.time or note.time) for note in view.notes), default=view.now)
 
 
 def _unsettled(asked: Sequence[Question]) -> Iterator[str]:
@@ -111,16 +115,22 @@ def _unsettled(asked: Sequence[Question]) -> Iterator[str]:
 
 def _proposals(core: Core) -> list[SplitProposal]:
     """Propose the largest subjects for files of their own, once the start-up read is too large."""
-    if core.start_up_bytes <= LARGE_START_UP_BYTES or LONG_TERM_FILE not in core.records:
+    if core.start_up_bytes <= LARGE_START_UP_BYTES or LONG_TERM_FILE not in core.files:
         return []
-    from memlib.view.shares import shares
-
     subjects = [*core.routing.subjects, *(entry.subject for entry in core.state.entries)]
-    return [
-        SplitProposal(*share, f"memlib split {'-- ' if share.subject.startswith('-') else ''}{quote(share.subject)}")
-        for share in shares(core.records[LONG_TERM_FILE], core.routing, subjects)[:MOST_PROPOSALS]
-        if share.bytes >= WORTH_A_FILE
-    ]
+
+    def largest() -> list[tuple[str, int, int]]:
+        from memlib.view.shares import shares
+
+        return [(*share,) for share in shares(core.records[LONG_TERM_FILE], core.routing, subjects)[:MOST_PROPOSALS]]
+
+    version = f"{core.catalogue.version} {core.routing.version} {subjects}"
+    found = core.catalogue.cache.get("shares", version, largest)
+    return [SplitProposal(*share, _split_command(share[0])) for share in found if share[1] >= WORTH_A_FILE]
+
+
+def _split_command(subject: str) -> str:
+    return f"memlib split {'-- ' if subject.startswith('-') else ''}{quote(subject)}"
 
 
 def only_grows(passes: Sequence[LogRow]) -> bool:
@@ -152,8 +162,20 @@ def _signs(core: Core, longest_wait: timedelta, corrections: int, splits: Sequen
         yield "Short-term has grown for three passes with nothing dropped. `memlib retire` lists what is stale."
     if core.start_up_bytes > LARGE_START_UP_BYTES:
         yield f"The start-up read is {core.start_up_bytes // 1000} KB. Consider giving a large subject its own file."
+    yield from map(_near_the_limit, (file for file in core.files.values() if len(file.data) > NEARLY_FULL))
     for each in splits:
         long_term = core.files[LONG_TERM_FILE].name
         yield f"“{each.subject}” takes {each.bytes // 1000} KB of {long_term}. To move it: {each.command}"
     if not corrections and len(core.index.log) >= 20:
         yield "Twenty passes have logged no correction. Read the record: a memory that is never wrong is not noticing."
+
+
+def _near_the_limit(file: CoreFile) -> str:
+    remedies = {
+        SHORT_TERM_FILE: "`memlib retire` lists the items that can go.",
+        LONG_TERM_FILE: "`memlib split SUBJECT` moves a subject into a file of its own.",
+        INDEX_FILE: "Remove the pointers that are no longer needed.",
+    }
+    remedy = remedies.get(file.number, "File what is new under a further subject, and `memlib split` that off.")
+    size, limit = len(file.data) >> 20, MAX_CORE_BYTES >> 20
+    return f"{file.name} has {size} MB, and no pass can take a core file past {limit} MB. {remedy}"

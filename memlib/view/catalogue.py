@@ -51,7 +51,7 @@ class Sort(IntEnum):
     ORDINARY = 1
     """It holds and is shown as it is, unless another line names it or repeats it."""
     SPECIAL = 2
-    """It is a fact, a pin or an earlier value, has a day on which it starts, or is about the library itself."""
+    """It is a fact, a pin, an earlier value or imported, has a day on which it starts, or is about the library."""
     ANSWER = 3
 
 
@@ -278,7 +278,7 @@ class Catalogue:
 def _sort_of(line: Line, is_special: bool) -> Sort:
     if answer_in(line.text):
         return Sort.ANSWER
-    if is_special or is_earlier(line.text) or says_always(line.text) or _may_start_later(line):
+    if is_special or line.imported or is_earlier(line.text) or says_always(line.text) or _may_start_later(line):
         return Sort.SPECIAL
     return Sort.SILENT if line.noted or line.is_heading or is_hint(line.text) else Sort.ORDINARY
 

@@ -139,7 +139,7 @@ class Concordance:
         places = islice(filter(self._shown.__getitem__, reversed(self.catalogue.columns.by_time)), most)
         return sorted([*map(self.at, places), *filter(is_wanted, self._fresh)], key=_OLDEST_FIRST)[-most:]
 
-    # The queries, which `remembered` keeps track of
+    # The queries, which `cached` keeps track of
 
     def rare(self, word: str) -> list[Statement]:
         """Return the statements that have a keyword, or none if it is too common."""
@@ -197,7 +197,7 @@ class Concordance:
 
     # Keeping results for the next view
 
-    def remembered(
+    def cached(
         self, name: str, work: Callable[[T], R], arguments: Iterable[T], key: Callable[[T], Hashable]
     ) -> list[R]:
         """Return what `work` gives for each argument, from the cache unless one of its queries has another answer now.

@@ -106,7 +106,7 @@ def outdated(among: Concordance, answers: Answers) -> list[Match]:
         matches = _Matcher(note, among).matches(partial(_is_worth_asking, note[0]))
         return [match for match in matches if match.score >= ENOUGH_TO_ASK]
 
-    found = chain.from_iterable(among.remembered("outdated", likely, notes.values(), among.marks))
+    found = chain.from_iterable(among.cached("outdated", likely, notes.values(), among.marks))
     return sorted((match for match in found if not answers.holds_despite(match.old.ref, match.new.time)), key=_rank)
 
 
@@ -338,7 +338,7 @@ def with_later(
     """Return the statements, each fact with its `later_lines`. Those are by default sought among themselves."""
     among = among or Concordance(statements, routing)
     facts = (each for each in statements if each.fact)
-    found = iter(among.remembered("later", partial(_suspects, among=among), facts, among.mark))
+    found = iter(among.cached("later", partial(_suspects, among=among), facts, among.mark))
     return [
         each._replace(later=news) if each.fact and (news := _unanswered(each, next(found), answers)) else each
         for each in statements

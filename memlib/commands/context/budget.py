@@ -6,12 +6,14 @@ People state the essentials first, so neither the newest lines nor the oldest ca
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from heapq import merge, nlargest
-from itertools import chain, groupby, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 from typing import TypeVar
 
 from memlib.commands.context.imported import ImportedFiles, Queue, role_of
 from memlib.commands.context.page import BRIEF, NAME, ContextPage, Listing, Pick, size
+from memlib.commands.context.statements import SubjectStatements
 from memlib.commands.context.subjects import SubjectLines
 from memlib.english.phrases import is_task
 from memlib.format.keys import subject_key
@@ -80,7 +82,7 @@ class Budget:
         others = [each for each in page.subjects if each not in first]
         self._project = [each for each in others if workplace.is_here(each.name) or workplace.is_namesake(each.name)]
         self._imported = ImportedFiles(page.subjects, page.budget, self._limit)
-        self._indexed = [each for each in others if any(role_of(line) in ("index", "rule") for line in each.statements)]
+        self._indexed = list(filter(_has_always_loaded_lines, others))
         """The other subjects that have lines which their source always loaded."""
         page.subjects = list(dict.fromkeys([*first, *self._project, *self._indexed, *others]))
 
@@ -158,7 +160,7 @@ class Budget:
 
     def _pinned(self) -> Iterator[Pick]:
         for subject in self._page.subjects:
-            yield from (Pick(subject, at, None, None) for at, each in enumerate(subject.statements) if each.pinned)
+            yield from (Pick(subject, at, None, None) for at, each in subject.statements.notable.items() if each.pinned)
 
     def _standing(self) -> Iterator[Pick]:
         """Yield the lines of the user's own subjects and rules, and then of the people that they keep."""
@@ -175,7 +177,8 @@ class Budget:
         """Yield the subjects that mean the user, be that by the name which one of those gives them."""
         subjects, routing = self._page.subjects, self._view.core.routing
         own = [each for each in subjects if routing.owner(each.name) == THE_USER]
-        facts = (line.fact for each in own for line in each.statements if line.fact and not line.heading)
+        lines = (line for each in own for line in each.statements.notable.values())
+        facts = (line.fact for line in lines if line.fact and not line.heading)
         names = [fact.value for fact in facts if subject_key(fact.key) == "name"]
         keys = {subject_key(part) for name in names for part in (name, name.partition(" ")[0])}
         yield from own
@@ -214,7 +217,7 @@ class Budget:
         lines = (
             (statement.time, Pick(subject, place, self._limit))
             for subject in nlargest(JUST_FILED, self._page.subjects, key=lambda each: each.latest)
-            for place, statement in _newest_first(enumerate(subject.statements))
+            for place, statement in _newest_first((at, subject.statements[at]) for at in _last_places(subject))
             if statement.time > LONG_AGO and not (statement.imported or _has_passed(subject, place))
         )
         yield from (pick for _, pick in nlargest(JUST_FILED, lines, key=lambda pair: pair[0]))
@@ -224,8 +227,26 @@ class Budget:
 
     def _filed_queues(self, subject: SubjectLines) -> Iterator[Queue]:
         """Yield a subject's record and its live state, each line with what the lines up to it count as together."""
-        for ranked in (_ranked_record(subject), self._live_state(subject)):
+        for ranked in (self._ranked_record(subject), self._live_state(subject)):
             yield self._counted(subject, ranked)
+
+    def _ranked_record(self, subject: SubjectLines) -> Iterator[tuple[int, int]]:
+        """Yield the places of a subject's record lines with their weights, the most important first."""
+        leading = self._leading[subject] if subject in self._leading else _leading(subject)
+        yield from leading.items()
+        statements, filed = subject.statements, _filed(subject)
+        stated = [place for place in statements.stated(reversed(filed)) if place not in leading]
+        yield from ((place, STATED) for place in _from_both_ends(stated))
+        for _, note in groupby(reversed(filed), lambda place: _note_of(statements[place])):
+            rest = [place for place in note if not (place in leading or statements[place].is_stated)]
+            yield from ((place, MINOR) for place in reversed(rest))
+
+    @cached_property
+    def _leading(self) -> dict[SubjectLines, dict[int, int]]:
+        """The leading lines of the subjects that may have years of others, which are read only to find those."""
+        large = [each for each in self._page.subjects if each.statements.has_ordinary and not each.is_included]
+        found = self._view.concordance.cached("leading", _leading, large, lambda each: each.statements.record_version)
+        return dict(zip(large, found, strict=True))
 
     def _counted(self, subject: SubjectLines, ranked: Iterable[tuple[int, int]]) -> Queue:
         total = 0
@@ -268,43 +289,49 @@ class Budget:
         return (Pick(listing, place, self._limit) for place in range(len(listing.lines)))
 
 
-def _ranked_record(subject: SubjectLines) -> Iterator[tuple[int, int]]:
-    """Yield the places of a subject's record lines with their weights, the most important first."""
-    record = {at: each for at, each in enumerate(subject.statements) if each.kind == "record" and not role_of(each)}
-    stated = [place for place, each in record.items() if each.is_stated]
+def _filed(subject: SubjectLines) -> Sequence[int]:
+    """Return the places of a subject's record lines, but for those that rank as imported."""
+    imported = {place for place, each in subject.statements.notable.items() if role_of(each)}
+    return (
+        [place for place in subject.statements.record if place not in imported]
+        if imported
+        else subject.statements.record
+    )
+
+
+def _leading(subject: SubjectLines) -> dict[int, int]:
+    """Return the weights of a subject's essential lines and of their follow-ups by place, the most important first."""
+    record, filed = subject.statements, _filed(subject)
+    stated = record.stated(filed)
     weights: dict[int, int] = {}
-    for rank, place in enumerate(_essentials(record, stated)):
+    for rank, place in enumerate(_essentials(record, filed, stated)):
         weights.setdefault(place, ESSENTIAL)
         for later in _follow_ups(record, stated, place) if rank < FIRST_WORDS else ():
             weights.setdefault(later, FOLLOW_UP)
-    for place in _from_both_ends([place for place in reversed(stated) if place not in weights]):
-        weights[place] = STATED
-    for place, _ in _newest_first(record.items()):
-        weights.setdefault(place, MINOR)
-    yield from weights.items()
+    return weights
 
 
-def _essentials(record: Mapping[int, Statement], stated: list[int]) -> list[int]:
+def _essentials(record: SubjectStatements, filed: Sequence[int], stated: list[int]) -> list[int]:
     """Return the places of a subject's facts and first words, in turn, and of the user's latest word on it."""
-    said = stated or list(record)
+    said = stated or filed
     first_words = [place for place in said[:FIRST_WORDS] if _note_of(record[place]) == _note_of(record[said[0]])]
-    facts = _from_both_ends([place for place, each in record.items() if each.fact])
+    facts = _from_both_ends([place for place, each in record.notable.items() if each.fact])
     facts.sort(key=lambda place: not record[place].is_stated)
     essentials = list(dict.fromkeys(_in_turn(facts, first_words)))
     essentials[BEFORE_THE_LATEST:BEFORE_THE_LATEST] = stated[-1:]
     return essentials
 
 
-def _follow_ups(record: Mapping[int, Statement], stated: Sequence[int], place: int) -> list[int]:
+def _follow_ups(record: SubjectStatements, stated: Sequence[int], place: int) -> list[int]:
     """Return the places of the user's latest words on what a line names, such as the medicines in it.
 
     A fact needs none, since its remarks quote the lines that may outdate it.
     """
     if record[place].fact:
         return []
-    later = [at for at in stated[: -FOLLOW_UP_REACH - 1 : -1] if record[at].time > record[place].time]
-    texts = {at: record[at].text.casefold() for at in later}
-    words = _LONG_WORD.findall(record[place].text.partition("\n")[0].casefold())
+    first, latest_first = record[place], stated[: -FOLLOW_UP_REACH - 1 : -1]
+    words = _LONG_WORD.findall(first.text.partition("\n")[0].casefold())
+    texts = {at: line.text.casefold() for at in latest_first if words and (line := record[at]).time > first.time}
     latest = (next((at for at, text in texts.items() if word in text), None) for word in words)
     return list(dict.fromkeys(at for at in latest if at is not None))[:MOST_FOLLOW_UPS]
 
@@ -315,7 +342,15 @@ def _from_both_ends(places: list[int]) -> list[int]:
 
 
 def _newest_state(subject: SubjectLines) -> list[tuple[int, Statement]]:
-    return _newest_first((place, each) for place, each in enumerate(subject.statements) if each.kind != "record")
+    return _newest_first((at, each) for at, each in subject.statements.notable.items() if each.kind != "record")
+
+
+def _last_places(subject: SubjectLines) -> list[int]:
+    """Return the places of a subject's state, and of the last notes in its record that were not imported."""
+    statements = subject.statements
+    filed = (at for at in reversed(statements.record) if not statements[at].imported)
+    notes = islice(groupby(filed, lambda at: _note_of(statements[at])), JUST_FILED)
+    return [*sorted(at for _, note in notes for at in note), *range(len(statements.record), len(statements))]
 
 
 def _newest_first(placed: Iterable[tuple[int, Statement]]) -> list[tuple[int, Statement]]:
@@ -335,6 +370,10 @@ def _has_passed(subject: SubjectLines, place: int) -> bool:
 
 def _size_of(pick: Pick) -> int:
     return size(pick.holder.statements[pick.place].text) if isinstance(pick.holder, SubjectLines) else 0
+
+
+def _has_always_loaded_lines(subject: SubjectLines) -> bool:
+    return any(role_of(line) in ("index", "rule") for line in subject.statements.notable.values())
 
 
 def _section_of(subject: SubjectLines) -> str | None:

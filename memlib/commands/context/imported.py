@@ -49,7 +49,8 @@ class ImportedFiles:
     """The imported lines of a page's subjects, by file. `limit` is the bytes after which any line is cut short."""
 
     def __init__(self, subjects: Sequence[SubjectLines], budget: int, limit: int) -> None:
-        indexes = (line.text for subject in subjects for line in subject.statements if role_of(line) == "index")
+        lines = (line for subject in subjects for line in subject.statements.notable.values())
+        indexes = (line.text for line in lines if role_of(line) == "index")
         linked = {name for text in indexes for name in _LINK.findall(text)}
         self._of = {subject: _files_of(subject, linked) for subject in subjects}
         files = sorted((file for each in self._of.values() for file in each), key=_time)
@@ -101,7 +102,7 @@ def _files_of(subject: SubjectLines, linked: Set[str]) -> list[_File]:
     An index has summed up the files that it has `linked` already, so their own summaries come last.
     """
     ranked = defaultdict(list)
-    for place, statement in enumerate(subject.statements):
+    for place, statement in subject.statements.notable.items():
         if statement.imported and (role := role_of(statement)):
             path = statement.imported.path
             is_repeat = role == "summary" and basename(path) in linked

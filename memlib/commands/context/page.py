@@ -111,7 +111,7 @@ class ContextPage:
         self.is_brief = budget < BRIEF
         """Whether its last line only says that something was left out."""
         self._has_legend = budget >= BRIEF and not detailed
-        self._sizes = {each: Counter(_SECTIONS[line.kind] for line in each.statements) for each in subjects}
+        self._sizes = {each: _section_sizes(each) for each in subjects}
         self._totals = sum(self._sizes.values(), Counter())
         self._chosen: _Chosen = {}
         self._characters = 0
@@ -297,6 +297,11 @@ class ContextPage:
             return f"Left out: see {BY_SUBJECT}.\n"
         is_named = BY_SUBJECT in left_out or self._is_detailed
         return f"Left out: {left_out}.\n" if is_named else f"Left out: {left_out}. {BY_SUBJECT} has a subject whole.\n"
+
+
+def _section_sizes(subject: SubjectLines) -> Counter[_Section]:
+    others = (each.kind for each in subject.statements.notable.values() if each.kind != "record")
+    return Counter({_SECTIONS["record"]: len(subject.statements.record)}) + Counter(map(_SECTIONS.__getitem__, others))
 
 
 def size(text: str) -> int:

@@ -9,6 +9,7 @@ from memlib.commands.context.page import BY_SUBJECT, Listing
 from memlib.format.episode import Episode
 from memlib.format.markdown import one_line
 from memlib.format.names import EPISODES
+from memlib.view.catalogue import Shelf
 from memlib.view.episodes import live_episodes
 from memlib.view.facts import is_distilled
 from memlib.view.project_episodes import ProjectEpisodes
@@ -18,11 +19,14 @@ from memlib.view.view import View
 
 
 class ProjectAtHand:
-    """What a working directory means for a context of these statements. With None for it, no line is withheld."""
+    """What a working directory means for a context of these statements and shelves. With None, nothing is withheld."""
 
-    def __init__(self, view: View, directory: str | None, statements: Sequence[Statement]) -> None:
+    def __init__(
+        self, view: View, directory: str | None, statements: Sequence[Statement], shelves: Sequence[Shelf]
+    ) -> None:
         self._view = view
-        self._subjects = sorted({each.subject for each in statements if each.subject})
+        subjects = {*(each.subject for each in statements), *(subject for subject, _ in shelves)}
+        self._subjects = sorted(filter(None, subjects))
         self.workplace = Workplace(directory, view.core.routing, self._subjects)
         self._elsewhere = set(filter(self.workplace.is_elsewhere, self._subjects))
         namesakes = set(filter(self.workplace.is_namesake, self._subjects))
@@ -35,6 +39,10 @@ class ProjectAtHand:
         return statement.subject in self._elsewhere or (
             statement.subject in self._anothers and _is_distilled(statement)
         )
+
+    def withholds_shelf(self, shelf: Shelf) -> bool:
+        """Whether the ordinary lines on a shelf are another project's."""
+        return shelf[0] in self._elsewhere
 
     @property
     def explanation(self) -> str:

@@ -4,28 +4,27 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from itertools import chain
 
 from memlib.backends.errors import StoreError
+from memlib.commands.context.statements import Entry, SubjectStatements, order, placed, shown_subject
 from memlib.english.dates import Timing
 from memlib.format.addendum import GENERAL
-from memlib.format.items import join_headings
 from memlib.format.markdown import bare_name
-from memlib.format.names import LONG_TERM_FILE
 from memlib.format.projects import address_in
 from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.references import wording
 from memlib.format.state import CARRIED_UP
-from memlib.format.times import LONG_AGO
 from memlib.view.archive import Archive
+from memlib.view.catalogue import Shelf
 from memlib.view.projects import Workplace
-from memlib.view.statements import Statement, StatementKind
+from memlib.view.statements import Statement
 from memlib.view.view import View
 
 _RULES = ("preferences", "preference", "rules", "instructions", "doctrine", "positions")
-_ORDER: dict[StatementKind, int] = {"record": 0, "item": 1, "report": 1, "carried": 2}
 
 
 @dataclass(eq=False)
@@ -34,8 +33,7 @@ class SubjectLines:
 
     name: str
     now: datetime
-    statements: list[Statement] = field(default_factory=list)
-    """Its record, then its state, then what has lapsed from that. Each of the three is oldest first."""
+    statements: SubjectStatements
     is_included: bool = False
     """Whether these are the pinned lines or standing rules of another library."""
 
@@ -47,59 +45,63 @@ class SubjectLines:
     @cached_property
     def latest(self) -> datetime:
         """When something was last said about it."""
-        return max(each.time for each in self.statements)
+        statements = self.statements
+        return max(statements[at].time for at in (*statements.notable, *statements.record[-1:]))
 
     @cached_property
     def timings(self) -> dict[int, Timing]:
         """What their dates say today, by the places of the statements that have any."""
-        found = enumerate(each.timing(self.now) for each in self.statements)
+        found = ((place, each.timing(self.now)) for place, each in self.statements.notable.items())
         return {place: timing for place, timing in found if timing}
 
 
-def by_subject(view: View, statements: Iterable[Statement]) -> list[SubjectLines]:
-    """Sort statements into their subjects, and return those with the most recently mentioned first."""
-    routing = view.core.routing
-    families: dict[int | str, list[SubjectLines]] = defaultdict(list)
+def by_subject(view: View, statements: Iterable[Statement], shelves: Iterable[Shelf] = ()) -> list[SubjectLines]:
+    """Sort statements, and the ordinary lines on these shelves, into subjects, the most recently mentioned first."""
+    routing, source = view.core.routing, view.concordance
+    families: dict[int | str, list[str]] = defaultdict(list)
 
     @cache
-    def subject_named(name: str) -> SubjectLines:
+    def name_of(name: str) -> str:
         family = families[routing.family(name)]
-        if known := next((each for each in family if routing.same_subject(each.name, name)), None):
+        if known := next((each for each in family if routing.same_subject(each, name)), None):
             return known
-        family.append(SubjectLines(routing.name(name), view.now))
+        family.append(routing.name(name))
         return family[-1]
 
-    for statement in sorted(map(_placed, statements), key=_order):
-        unnamed = CARRIED_UP if statement.kind == "carried" else GENERAL
-        subject_named(statement.subject or unnamed).statements.append(statement)
-    subjects = (subject for family in families.values() for subject in family)
+    given = sorted(map(placed, statements), key=partial(order, source=source))
+    firsts: list[tuple[Entry, str]] = [(each, _subject_of(each)) for each in given]
+    stored = [(source.shelves[shelf], shown_subject(*shelf) or GENERAL) for shelf in shelves]
+    firsts += ((places[0], name) for places, name in stored)
+    # A subject goes by the name of its first line.
+    members: dict[str, tuple[list[Statement], list[list[int]]]] = {
+        name_of(name): ([], []) for _, name in sorted(firsts, key=lambda first: order(first[0], source))
+    }
+    for statement in given:
+        members[name_of(_subject_of(statement))][0].append(statement)
+    for places, name in stored:
+        members[name_of(name)][1].append(places)
+    names = chain.from_iterable(families.values())
+    subjects = (SubjectLines(name, view.now, SubjectStatements(source, *members[name])) for name in names)
     return sorted(subjects, key=lambda subject: subject.latest, reverse=True)
 
 
-def _order(statement: Statement) -> tuple[int, datetime]:
-    """Sort by kind and then by time. What a source always loaded opens its subject, in the order that it had."""
-    is_index = statement.imported and statement.imported.role == "index" and not statement.fact
-    return _ORDER[statement.kind], LONG_AGO if is_index else statement.time
+def _subject_of(statement: Statement) -> str:
+    return statement.subject or (CARRIED_UP if statement.kind == "carried" else GENERAL)
 
 
-def _placed(statement: Statement) -> Statement:
-    """Keep a line under its standing section, where a sub-heading names a part of that and not a person."""
-    section, subject = statement.standing, statement.subject
-    if not (section and subject) or section in ("People", section_name(subject)):
-        return statement
-    return statement._replace(subject=section, heading=join_headings([subject, statement.heading]))
+def all_subjects(view: View) -> list[SubjectLines]:
+    """Return all that is `remembered` and every ordinary line, by subject."""
+    return by_subject(view, remembered(view, view.notable), view.concordance.shelves)
 
 
-def remembered(view: View) -> list[Statement]:
-    """Return all that is current, but for what the library says of its own workings, and imported markup."""
-    record = view.core.records.get(LONG_TERM_FILE)
-    workings = {item.text for item in record.items if item.section == ARCHITECTURE} if record else set()
-    names = {name for name in {each.subject for each in view.statements} if section_name(name or "") == ARCHITECTURE}
-    return [
-        each
-        for each in view.statements
-        if not (each.subject in names or each.text in workings or _is_markup(each)) or each.is_stated or each.pinned
-    ]
+def remembered(view: View, statements: Iterable[Statement]) -> list[Statement]:
+    """Return the statements but for what the library says of its own workings, and imported markup."""
+    workings = view.core.catalogue.columns.workings
+
+    def is_apart(each: Statement) -> bool:
+        return each.place in workings or section_name(each.subject or "") == ARCHITECTURE or _is_markup(each)
+
+    return [each for each in statements if not is_apart(each) or each.is_stated or each.pinned]
 
 
 def _is_markup(statement: Statement) -> bool:
@@ -110,8 +112,9 @@ def included(view: View, library: str, directory: str | None) -> list[SubjectLin
     """Return what a library gives to the context of one that includes it: its pinned lines and standing rules."""
     workplace = Workplace(directory, view.core.routing)
     found = []
-    for subject in by_subject(view, remembered(view)):
-        lines = [each for each in subject.statements if subject.holds_rules or each.pinned]
+    for subject in all_subjects(view):
+        pinned = [each for each in subject.statements.notable.values() if each.pinned]
+        lines = subject.statements if subject.holds_rules else SubjectStatements(view.concordance, pinned)
         if lines and (workplace.is_here(subject.name) or not workplace.is_project(subject.name)):
             found.append(SubjectLines(f"{subject.name} (in the library {library})", view.now, lines, is_included=True))
     return found
@@ -127,7 +130,7 @@ def about(view: View, subject: str) -> list[Statement]:
         is_own = any(routing.is_called(each, subject) for each in (name, section) if each)
         return is_own or any(routing.same_subject(title, subject) for title in titles)
 
-    statements = _with_subjects(view, remembered(view))
+    statements = _with_subjects(view, remembered(view, view.statements))
     return [each for each in statements if is_meant(each.subject or GENERAL, each.standing, each.heading)]
 
 

@@ -11,7 +11,7 @@ from memlib.commands.context.budget import Budget, Extras
 from memlib.commands.context.episodes import episode_listing
 from memlib.commands.context.page import BRIEF, ContextPage, Listing, clip
 from memlib.commands.context.project import ProjectAtHand
-from memlib.commands.context.subjects import SubjectLines, about, by_subject, included, remembered
+from memlib.commands.context.subjects import SubjectLines, about, all_subjects, by_subject, included, remembered
 from memlib.commands.editor.tidy import TidyCheck
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError
@@ -107,8 +107,9 @@ def context(
     day today. An item that nobody has confirmed for `days` is a question.
     """
     opening, recall = _opening(view, name, warnings, is_a_copy=is_a_copy), _recall_listing(recalled)
-    statements = remembered(view) if budget else []
-    project = ProjectAtHand(view, directory, statements)
+    statements = remembered(view, view.notable) if budget else []
+    shelves = [*view.concordance.shelves] if budget else []
+    project = ProjectAtHand(view, directory, statements, shelves)
     episodes = episode_listing(project, view.zone)
     if budget is None:
         whole = [opening + project.explanation, recall.text, *map(_whole, shared), *_whole_files(view), episodes.text]
@@ -119,7 +120,8 @@ def context(
         [each for each in questions(view, days) if not any(map(project.is_withheld, each.statements))]
     )
     extras = Extras(Listing("", [offer] if offer else []), recall, episodes, _file_listing(view), asked, project.others)
-    subjects = [*by_subject(view, filterfalse(project.is_withheld, statements)), *shared]
+    shown = filterfalse(project.is_withheld, statements), filterfalse(project.withholds_shelf, shelves)
+    subjects = [*by_subject(view, *shown), *shared]
     opening += project.explanation if budget >= BRIEF else ""
     page = ContextPage(view, budget, opening, subjects, extras.above, extras.below)
     Budget(view, page, extras, project.workplace).fill({"Identity": profile, "Operating Doctrine": character})
@@ -143,7 +145,7 @@ def subject_context(view: View, name: str, subject: str, budget: int | None, rec
 
 
 def _unknown(view: View, opening: str, subject: str, budget: int) -> Context:
-    names = sorted((one_line(each.name) for each in by_subject(view, remembered(view))), key=str.casefold)
+    names = sorted((one_line(each.name) for each in all_subjects(view)), key=str.casefold)
     known = f"The subjects are: {'; '.join(names)}." if names else "The library has no subjects yet."
     answer = f"Nothing is current under {excerpt(subject)}. `memlib search` looks through every line. {known}"
     return _result(view, clip(f"{opening}\n{answer}\n", budget), [])
