@@ -24,6 +24,8 @@ PROMPT_MARK = "[memlib prompt, not the user]"
 """Opens what distilling sends, since a model that is a command keeps a transcript of its own."""
 
 _TYPED_ARGUMENTS = pattern(r"(?s)<(command-args|user_query)>(.*?)(?:</\1>|\Z)")
+# Cursor puts what was typed in this tag, and rules, commands and open files around it.
+_QUERY = pattern(r"(?ms)^<user_query>(.*?)</user_query>")
 _WRAPPER = pattern(
     r"(?<!`)<(system[-_]reminder|task-notification|(?:local-)?command-[\w-]+|bash-[\w-]+|ide_\w+"
     r"|hook[_-]\w+|[\w-]{1,30}-hook"
@@ -37,10 +39,14 @@ _CLIENT_MESSAGE = pattern(
     r"|[A-Z][\w:|-]+ hook (?:feedback|success|blocking|error|additional context|stopped)"
     r"|# AGENTS\.md instructions|Another language model started to solve|Base directory for this skill"
     r"|I ran the following shell command:\n```|Here is (?:a summary of changes in )?the user's editor context"
-    r"|User has manually exited Plan Mode|System: Potential loop detected|\[System: You |This is the Gemini CLI\. )"
+    r"|User has manually exited Plan Mode|System: Potential loop detected|\[System: You |This is the Gemini CLI\. "
+    r"|Read HEARTBEAT\.md if it exists|A new session was started via /new)"
 )
 _IDE_PREAMBLE = pattern(r"(?s)\A\s*# (?:Context from my IDE|Files mentioned by).*?## My request for Codex:")
-_REFERENCED_FILES = pattern(r"(?s)\n--- Content from referenced files ---.*")
+# The files that Gemini adds to a prompt, and the messages and metadata that OpenClaw adds.
+_ATTACHED = pattern(
+    r"(?ms)\n--- Content from referenced files ---.*|^[A-Z][\w ]{1,60} \(untrusted[\w ,]*\):\n```json\n.*?^```"
+)
 # The context ends with what it left out. Whatever else a hook says has no known end.
 _MEMLIB_OUTPUT = pattern(
     r"(?ms)(?:\[memlib (?:hook|prompt), not the user\]|<!-- memlib briefing|^[ >]*# Memory: [^\n]*\n"
@@ -101,7 +107,8 @@ def own_words(text: str) -> str:
     if _CLIENT_MESSAGE.match(text):
         return ""
     text = _IDE_PREAMBLE.sub("", text)
-    text = _REFERENCED_FILES.sub("", text)
+    text = _ATTACHED.sub("", text)
+    text = "\n".join(_QUERY.findall(text)) or text
     text = _TYPED_ARGUMENTS.sub(r"\2", text)
     text = _without_wrappers(text)
     if _CLIENT_MESSAGE.match(text):

@@ -247,7 +247,7 @@ def _format_of(file: SourceFile, *, is_alone: bool) -> FileFormat | None:
     opens_like_json = text.startswith(("{", "["))
     if (name.endswith(_DATA_SUFFIXES) or (is_alone and opens_like_json)) and (format := _format_by_sign(text)):
         return format
-    if file.size > len(head):
+    if opens_like_json and file.size > len(head):
         with file.open() as stream:
             if is_transcript(stream, name):
                 return FileFormat.TRANSCRIPT

@@ -106,14 +106,15 @@ TRANSCRIPTS = {
         [
             {"type": "session", "id": "o", "cwd": "/work/tides"},
             openclaw("user", UNTYPED, provenance={"kind": "inter_session"}),
-            *(openclaw(*turn) for turn in BOTH),
+            openclaw("user", f'Replied message (untrusted, for context):\n```json\n"{UNTYPED}"\n```\n\n{TYPED}'),
+            openclaw("assistant", ANSWER),
         ]
     ),
     "cursor.jsonl": lines(
         {"role": role, "message": {"content": [{"type": "text", "text": text}, {"input": {"entityType": "x"}}]}}
         for role, text in BOTH
     ),
-    "cursor.txt": f"user:\n<user_query>\n{TYPED}\n</user_query>\n\nassistant:\n{ANSWER}\n",
+    "cursor.txt": f"user:\n<rules>{UNTYPED}</rules>\n<user_query>\n{TYPED}\n</user_query>\n\nassistant:\n{ANSWER}\n",
     "long.json": json.dumps(
         [{"role": "system", "content": "x" * 300_000}, *({"role": role, "content": text} for role, text in BOTH)]
     ),
