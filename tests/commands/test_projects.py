@@ -61,7 +61,7 @@ def test_two_folders_of_one_name_keep_their_own_facts_and_episodes(library, say)
         assert "database: Postgres" in bakery and "Set up Postgres." in bakery and "MariaDB" not in bakery
         assert "database: MariaDB" in ferries and "Set up MariaDB." in ferries and "Postgres" not in ferries
         assert f"under the subject “project {BAKERY}”" in bakery and f"\n- project {FERRIES}\n" in bakery
-        assert not library.review().questions
+        assert "Left out: 1 other project (" in bakery and not library.review().questions
         library.absorb()
     assert len(databases(library, "backend")) == 2
     assert databases(library, "ferries/backend") == [(f"project {FERRIES}", "MariaDB")]

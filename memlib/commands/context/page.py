@@ -62,6 +62,8 @@ class Listing:
     """The call that fetches them."""
     beyond: int = 0
     """How many more there are than `lines`."""
+    only_names: bool = False
+    """Whether its lines only name things, which then count as left out even where the names are shown."""
 
     @property
     def text(self) -> str:
@@ -284,7 +286,7 @@ class ContextPage:
             if count > shown[section]:
                 yield f"{counted(count - shown[section], section.noun)} ({section.source})"
         for listing in (each for each in (*self._above, *self._below) if each.noun):
-            if missing := len(listing.lines) + listing.beyond - shown[listing]:
+            if missing := len(listing.lines) + listing.beyond - (0 if listing.only_names else shown[listing]):
                 yield f"{counted(missing, listing.noun)} ({listing.source})"
         if cut := sum(map(_is_cut, lines)):
             yield f"the ends of {cut} marked […]"

@@ -59,9 +59,8 @@ class ProjectAtHand:
         """The names of the projects whose lines are withheld."""
         subjects = sorted(self._elsewhere | self._anothers)
         lines = [f"- {one_line(name)}" for name in dict.fromkeys(map(self._view.core.routing.name, subjects))]
-        return Listing(
-            f"## Other projects, whose lines do not hold here: {BY_SUBJECT}\n", lines, "other project", BY_SUBJECT
-        )
+        title = "## Other projects, whose lines do not hold here\n"
+        return Listing(title, lines, "other project", BY_SUBJECT, only_names=True)
 
     def newest_episodes(self, most: int) -> tuple[list[Episode], int]:
         """Return its newest episodes and their number. They are an extra, so a store that fails just now gives none."""

@@ -80,7 +80,8 @@ def local_context(
             shared = included(view_of(other), other, directory)
         except MemlibError as error:
             warnings.append(one_line(f"The pinned lines and rules of the library {other} are missing. {error}"))
-    settings = dict(context_settings(config), tidying=TidyCheck.of(location, view.now, config))
+    settings = context_settings(config)
+    settings["tidying"] = TidyCheck.of(location, view.now, config)
     return context(view, name, budget, warnings, recalled=recalled, directory=directory, shared=shared, **settings)
 
 
