@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,6 @@ from memlib.backends.store import Entry, Store
 from memlib.clock import Clock, ZonedClock
 from memlib.config import Config, time_zone
 from memlib.errors import MemlibError, NoLibrary, TryLater
-from memlib.format.imitations import disarmed
 from memlib.format.names import LONG_TERM_FILE, MEMORY
 from memlib.local import activity
 from memlib.local.folders import data_home
@@ -59,7 +58,8 @@ if TYPE_CHECKING:
     from memlib.commands.review import Answered, OpenQuestions
     from memlib.commands.schedule.installation import Schedule
     from memlib.commands.schedule.run import Run
-    from memlib.commands.search.embeddings.meaning import Embeddings
+    from memlib.commands.search.block import Block
+    from memlib.commands.search.embeddings.setting import Embeddings
     from memlib.commands.search.searcher import Hits, Searcher
     from memlib.commands.status import Status
     from memlib.commands.undo import Undone
@@ -400,11 +400,11 @@ class Library:
 
         limit = checked_budget(self._config, budget, full=full)
         view = self._view()
-        recalled = self._recall(view.root, query) if query else ""
+        here = None if directory is False else os.fspath(directory or os.curdir)
+        recalled = _last_text(self._recalls(view.root, query, here)) if query else ""
         if subject and subject.strip():
             days = self._config.get("tidy.days")
             return subject_context(view, self.name, subject, None if full else budget, recalled, days)
-        here = None if directory is False else os.fspath(directory or os.curdir)
         return local_context(view, self.name, limit, self._config, recalled, here, self._view_of if shared else None)
 
     def search(
@@ -426,15 +426,24 @@ class Library:
         return Hits(searcher.search(query, limit, filters), searcher.notices)
 
     @classmethod
-    def search_all(cls, query: str, limit: int = 10, **filters: Any) -> Hits:
-        """Search each library that has not opted out. None is refreshed, since that may write to it."""
+    def search_all(cls, query: str, limit: int = 10, *, including: Location = None, **filters: Any) -> Hits:
+        """Search each configured library that has not opted out, and the one that `open(including)` gives.
+
+        None is refreshed, since that may write to it.
+        """
         from memlib.commands.search.searcher import search_each
 
         def searcher(name: str) -> Searcher:
             library = cls.open(name, check=False)
             return library._searcher(find_root(library._store))
 
-        return search_each(searcher, query, limit, **filters)
+        try:
+            opened = cls.open(including, check=False).location
+        except NoLibrary:
+            if including:
+                raise
+            opened = None
+        return search_each(searcher, query, limit, opened, **filters)
 
     def reindex(self, progress: Callable[[int, int], None] | None = None) -> int:
         """Build the search index anew. Returns the number of items."""
@@ -443,13 +452,20 @@ class Library:
         self.notices += searcher.notices
         return items
 
-    def recall(self, prompt: str) -> str:
+    def recall(self, prompt: str, *, directory: Location = None) -> str:
         """Return the few current lines that bear on a prompt, or nothing.
 
-        For speed, a remote store is not asked: its local copy is used.
+        Lines of other projects than that of `directory`, by default the working directory, are left out. For speed, a
+        remote store is not asked: its local copy is used.
         """
-        self._store.stay_local()
-        return self._recall(find_root(self._store), prompt)
+        return _last_text(self._recalls(None, prompt, os.fspath(directory or os.curdir)))
+
+    def recalls(self, prompt: str, directory: Location, given: str) -> Iterator[Block]:
+        """Recall for a hook, which has a deadline: yield what keywords find, and then what embeddings do.
+
+        Lines that stand in `given`, the text that the conversation has had, are left out.
+        """
+        return self._recalls(None, prompt, os.fspath(directory or os.curdir), given)
 
     def status(self) -> Status:
         """Report what is waiting, the last pass, the size of the start-up read, and signs of ill health."""
@@ -756,7 +772,7 @@ class Library:
 
     def embeddings(self, provider: str | None = None) -> Embeddings:
         """Return the embedding setting and its state. A `provider` is set first, and holds for every library."""
-        from memlib.commands.search.embeddings.meaning import choose, embeddings
+        from memlib.commands.search.embeddings.setting import choose, embeddings
 
         folder = self._searcher(self._root()).folder
         if provider is not None:
@@ -836,11 +852,15 @@ class Library:
 
         return Searcher(root, self.name, data_home(), self._clock.now(), self._config)
 
-    def _recall(self, root: Root, prompt: str) -> str:
-        from memlib.commands.search.recall import recall
+    def _recalls(self, root: Root | None, prompt: str, directory: str | None, given: str = "") -> Iterator[Block]:
+        """Recall from a listing, or without one from this machine's copy of the library."""
+        from memlib.commands.search.recall import Request, recall
 
+        if not root:
+            self._store.stay_local()
         hits, characters = self._config.get("snapshot.hits"), self._config.get("snapshot.characters")
-        return disarmed(recall(self._searcher(root), prompt, hits, characters))
+        searcher = self._searcher(root or find_root(self._store))
+        return recall(searcher, Request(prompt, hits, characters, directory, given))
 
     def _file(self, body: str, file: Callable[..., Receipt] | None = None, /, **front_matter: str | None) -> Receipt:
         """File a composed body, and note the time for the hooks' reminder.
@@ -910,6 +930,10 @@ class Library:
 
         budget, settings = self._config.get("context.budget"), context_settings(self._config)
         return write_briefing(root, self._clock.now(), self.name, budget, create=create, **settings)
+
+
+def _last_text(blocks: Iterable[Block]) -> str:
+    return ["", *(block.text for block in blocks)][-1]
 
 
 def as_list(given: Texts) -> list[str]:

@@ -87,15 +87,20 @@ def hit_for_person(hit: Hit, *, with_library: bool) -> str:
     library = f"[{hit.library}]" if with_library else None
     source = hit.source if hit.source and not hit.file.endswith(hit.source) else None
     mark = "SUPERSEDED" if _has_ended(hit) else None
-    parts = [library, f"{hit.file}:{hit.line}", _about(hit), hit.date, source, hit.ref and f"ref {hit.ref}", mark]
+    parts = [library, f"{hit.file}:{hit.line}", _about(hit), _when(hit), source, hit.ref and f"ref {hit.ref}", mark]
     return " · ".join(filter(None, parts))
 
 
-def hit_for_model(hit: Hit) -> str:
+def hit_for_model(hit: Hit, *, with_library: bool = False) -> str:
     """Return the line that stands above a hit's text: its place, subject, date and reference."""
     mark = "superseded" if _has_ended(hit) else None
-    parts = [f"{hit.file} line {hit.line}", _about(hit), hit.date, hit.ref and f"ref {hit.ref}", mark]
+    library = f"library {hit.library}" if with_library else None
+    parts = [library, f"{hit.file} line {hit.line}", _about(hit), _when(hit), hit.ref and f"ref {hit.ref}", mark]
     return ", ".join(filter(None, parts)) + ":"
+
+
+def _when(hit: Hit) -> str | None:
+    return hit.date if hit.copies == 1 else f"{hit.date or 'undated'} (the latest of {hit.copies} copies)"
 
 
 def _about(hit: Hit) -> str:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from memlib import messages
-from memlib.cli.options import command, library
+from memlib.cli.options import chosen_library, command, library
 from memlib.cli.output import ExitCode, emit, table, wants_json, warn
 from memlib.format.amounts import duration, kilobytes
 
@@ -73,7 +74,7 @@ def search_command(
     """
     from memlib.library import Library
 
-    search = Library.search_all if everywhere else library().search
+    search = partial(Library.search_all, including=chosen_library()) if everywhere else library().search
     hits = search(" ".join(query), limit, subject=subject, since=since, until=until, stated=stated, history=history)
     emit({"hits": list(hits)}, _hit_lines(hits, everywhere))
     warn(*hits.notices)

@@ -453,10 +453,17 @@ def cleanup_command(days: int, dry_run: bool) -> None:
 
 
 @command("reindex")
-def reindex_command() -> None:
+@click.option("--embeddings", metavar="PROVIDER", help="First switch search by meaning on, as with `local`, or `off`.")
+def reindex_command(embeddings: str | None) -> None:
     """Build the search index anew, with embeddings if they are on.
 
     A search keeps the keyword index up to date by itself, so this is needed only to embed many lines at once.
+
+    \b
+      memlib reindex --embeddings local
     """
-    items = library().reindex(show_count)
+    opened = library()
+    if embeddings:
+        opened.embeddings(embeddings)
+    items = opened.reindex(show_count)
     emit({"items": items}, messages.indexed(items))

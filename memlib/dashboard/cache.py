@@ -88,9 +88,9 @@ class LibraryCache:
             self._kept[new.location] = circumstances, library
         return library
 
-    def search_all(self, query: str, limit: int = 10, **filters: Any) -> Hits:
+    def search_all(self, query: str, limit: int, including: str, **filters: Any) -> Hits:
         """Search as `Library.search_all` does, in the kept libraries."""
-        return search_each(lambda name: self.of(name)._kept_searcher, query, limit, **filters)
+        return search_each(lambda name: self.of(name)._kept_searcher, query, limit, including, **filters)
 
     def clear(self) -> None:
         """Drop everything that is kept."""

@@ -5,6 +5,7 @@ Whatever grows with the library is worked out in a function that the view rememb
 
 from bisect import bisect_left
 from collections.abc import Callable, Hashable
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -205,7 +206,8 @@ def search(visit: Visit) -> Values:
     words = visit.query.get("q", "").strip()
     hits = None
     if words:
-        find = visit.views.search_all if "all" in visit.query else visit.view.search
+        everywhere = partial(visit.views.search_all, including=visit.view.location)
+        find = everywhere if "all" in visit.query else visit.view.search
         hits = find(words, MOST_HITS, stated="stated" in visit.query, history="history" in visit.query)
     return {
         "words": words,

@@ -53,6 +53,7 @@ _PASTED_WORDS = pattern(
 _ASKS = pattern(r"^(?:\w+ )?(?:what|whats|which|when|where|who|whose|how|why)\b|^(?:do i|did|am i)\b|\bremind me\b")
 _REQUEST = pattern(r"\b(?:can|could|would|will) you (?!tell)")
 _SELF = pattern(r"\b(?:my|our|we|i|im|let s|remind me|again)\b")
+_PERSONAL = pattern(r"\b(?:my|our|we|i|im|(?:for|help) (?:me|us)|recommend\w*|suggest\w*)\b")
 _FACT = pattern(
     r"^(?:\w+ )?(?:when|where|who|which|what time|how (?:much|many|often|long))\b|\bwhat (?:s|is|was|are) the\b"
 )
@@ -66,13 +67,12 @@ _GENERAL = pattern(
 _UNSPACED = pattern(f"[{UNSPACED_SCRIPTS}]")
 _UNSPACED_EMPTY = pattern(vocabulary.UNSPACED_EMPTY, re.VERBOSE)
 _PIECES = pattern("[\u30a0-\u30ff]+|[^\u30a0-\u30ff ]+")
-_ENDINGS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ied", "y"), ("ed", ""), ("ed", "e"), ("ing", ""),
-            ("ing", "e"), ("ly", ""))  # fmt: skip
 
 
 class Sentence(NamedTuple):
     """One sentence of a prompt, as the terms to search by."""
 
+    text: str
     worth: Mapping[str, float]
     """How much each term says: 1 for an ordinary telling word."""
     tone: Tone
@@ -87,6 +87,8 @@ class Sentence(NamedTuple):
     pairs: Set[tuple[str, str]]
     """The terms that stand side by side."""
     english: bool
+    is_personal: bool
+    """Whether it speaks of the user, or asks for advice, so that what they prefer may bear on it."""
 
 
 def sentences(prompt: str) -> list[Sentence]:
@@ -110,8 +112,8 @@ def _prose(prompt: str) -> str:
 
 
 def _is_telling(sentence: Sentence) -> bool:
-    """Whether a sentence says enough to search by."""
-    if sentence.worth.keys() - sentence.general:
+    """Whether a sentence says enough to search by. Two general words may be all that a rule is made of."""
+    if len(sentence.worth) > 1 or sentence.worth.keys() - sentence.general:
         return True
     return sentence.tone.is_question and sum(sentence.worth.values()) > 2 * EVERYDAY_WORTH
 
@@ -130,7 +132,7 @@ def _read(text: str) -> Sentence:
             worth.update(_unspaced(word))
             continue
         term = IRREGULAR_FORMS.get(word, word)
-        bases = _bases(term)
+        bases = vocabulary.bases(term)
         if _is_empty(word, bases, english):
             # Any empty word ends the reach, except the `s` of `my sister's`.
             if not is_possessive and word != "s":
@@ -146,7 +148,8 @@ def _read(text: str) -> Sentence:
     adjacent = list(pairwise(IRREGULAR_FORMS.get(word, word) for word in words))
     definite = {term for before, term in adjacent if before == "the"}
     pairs = {pair for pair in adjacent if worth.keys() >= set(pair)}
-    return Sentence(worth, tone, general, uncommon, owned, definite, pairs, english)
+    is_personal = not english or bool(_PERSONAL.search(" ".join(words)))
+    return Sentence(text.strip(), worth, tone, general, uncommon, owned, definite, pairs, english, is_personal)
 
 
 def _is_english(words: list[str]) -> bool:
@@ -192,13 +195,6 @@ def _is_question(text: str, plain: str) -> bool:
     """Whether a sentence asks something. A request such as "Can you fix it?" does not."""
     clauses = (" ".join(words_of(clause)) for clause in text.split(",")[-2:])
     return any(map(_ASKS.search, (plain, *clauses))) or (text.endswith("?") and not _REQUEST.search(plain))
-
-
-def _bases(word: str) -> set[str]:
-    """Return the words that this one could be an inflection of. A stemmer would take `car` for `care`."""
-    bases = {word.removesuffix(ending) + back for ending, back in _ENDINGS if word.endswith(ending)}
-    bases |= {base[:-1] for base in bases - {word} if base[-2:-1] == base[-1:]}
-    return {base for base in bases if len(base) > 2 or base in (word, "go")}
 
 
 def _unspaced(run: str) -> Iterator[tuple[str, float]]:

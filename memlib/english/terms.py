@@ -5,9 +5,9 @@ Text and queries become plain words in the same way before SQLite sees them, so 
 
 import re
 import unicodedata
-from datetime import date
 
-from memlib.english.words import IRREGULAR_FORMS, MONTHS, word_set
+from memlib.english.words import IRREGULAR_FORMS, word_set
+from memlib.format.keys import stem
 from memlib.format.patterns import pattern
 
 MAX_TERMS = 48
@@ -67,18 +67,18 @@ def sought(query: str) -> list[str]:
     return list(dict.fromkeys(IRREGULAR_FORMS.get(part, part) for part in parts))[:MAX_TERMS]
 
 
-def date_words(day: date) -> tuple[str, str, str]:
-    """Return the words that a day can be found by, such as `6`, `october` and `2026`."""
-    return str(day.day), MONTHS[day.month - 1], str(day.year)
+def stems_of(text: str) -> set[str]:
+    """Return the stems of a text's terms."""
+    return set(map(stem, indexed(text)))
 
 
-def is_date_word(term: str) -> bool:
-    """Whether some day could be found by a term."""
-    return term in MONTHS or (term.isdigit() and len(term) in (1, 2, 4))
+def is_unspaced(word: str) -> bool:
+    """Whether a word is in a script that is found by its pairs of characters."""
+    return not word.isascii() and bool(_UNSPACED.fullmatch(word))
 
 
 def _is_run(word: str) -> bool:
-    return len(word) > 1 and not word.isascii() and bool(_UNSPACED.fullmatch(word))
+    return len(word) > 1 and is_unspaced(word)
 
 
 def _pairs(run: str) -> list[str]:

@@ -158,3 +158,13 @@ UNSPACED_EMPTY = """[\u3040-\u309f]+|什么时候|为什么|怎么样|什么|怎
     |[的了是吗呢吧啊在有和我你他她它这那请帮把给很也都就要个几谁哪好叫对私僕何誰]
     |ขอบคุณ|ครับ|ค่ะ|อะไร|ของ|ฉัน"""
 """A verbose pattern for the particles and empty words of the scripts that have no spaces to find them by."""
+
+_ENDINGS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ied", "y"), ("ed", ""), ("ed", "e"), ("ing", ""),
+            ("ing", "e"), ("ly", ""))  # fmt: skip
+
+
+def bases(word: str) -> set[str]:
+    """Return the words that this one could be an inflection of. A stemmer would take `car` for `care`."""
+    found = {word.removesuffix(ending) + back for ending, back in _ENDINGS if word.endswith(ending)}
+    found |= {base[:-1] for base in found - {word} if base[-2:-1] == base[-1:]}
+    return {base for base in found if len(base) > 2 or base in (word, "go")}

@@ -23,6 +23,7 @@ RecordKind = Literal[
     # These may hold a library's text, so `drop_texts` must deal with each.
     "contexts",  # The last context that a hook gave for a library.
     "flush",  # A library's last flush, with the wording of its failure.
+    "given",  # The context and the recalled lines that hooks gave a conversation.
     "schedule",  # A library's last scheduled run, with the wording of its failure.
     # These hold only times, counts, digests and the like.
     "absorber",  # When another machine's claim to absorb was first seen, and this machine's own token.
@@ -113,8 +114,8 @@ def last_context(location: str) -> tuple[str, datetime]:
 
 
 def drop_texts() -> None:
-    """Erase every library's last context, and the wording of failures, which may quote a line."""
-    for path in _folder("contexts").glob("*"):
+    """Erase every library's last context, what conversations were given, and the wording of failures."""
+    for path in (*_folder("contexts").glob("*"), *_folder("given").glob("*")):
         with suppress(OSError):
             path.unlink()
     for path in (*_folder("schedule").glob("*"), *_folder("flush").glob("*")):

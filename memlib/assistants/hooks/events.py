@@ -33,6 +33,8 @@ DEADLINE = 4.0
 """Seconds for a hook's work, unless `MEMLIB_HOOK_SECONDS` gives another number."""
 ROOM = 8600
 """The most bytes in a reply that holds only the context. With what stands before that, it must stay under 9,000."""
+MOST_GIVEN = 200_000
+"""How many characters of what a conversation was given are remembered."""
 USUAL_ESCAPES = 500
 """The bytes that a context usually gains as JSON."""
 
@@ -76,6 +78,15 @@ class Hook:
     def session(self) -> str:
         """The name under which this machine keeps its records of the conversation."""
         return f"{self.call.client} {self.call.session}"
+
+    def given(self) -> str:
+        """Return the library's text that hooks have put into this conversation, and that it still has."""
+        return str(activity.kept("given", self.session).get("text", ""))
+
+    def note_given(self, text: str) -> None:
+        """Record what `given` returns from now on. A conversation without a name cannot be told from the next."""
+        if self.records and self.call.session:
+            activity.keep("given", self.session, text=text[-MOST_GIVEN:])
 
 
 def fire(event: str, client: str | None, library: str | None) -> Answer:
@@ -156,7 +167,7 @@ def _deadline() -> float:
 def start(hook: Hook) -> Iterator[str]:
     """Give the context."""
     if hook.records:
-        for kind in "sessions", "responses", "contexts":
+        for kind in "sessions", "responses", "contexts", "given":
             activity.sweep(kind, hook.now)
         if hook.call.client == GEMINI:
             gemini.note_start(hook.session, hook.call.source)
@@ -169,6 +180,9 @@ def _context(hook: Hook) -> Iterator[str]:
     directory = hook.call.directories[0]
     project = project_of(directory)
     here = f"{location} {project.address}"
+    # A resumed conversation keeps what it had. Any other has just begun, or was compacted or cleared.
+    before = hook.given() if hook.call.source == "resume" else ""
+    hook.note_given(before)
     yield _stand_in([here, location], hook.now)
     text = _fitted_context(hook.open(), hook.config.get("context.budget"), directory)
     if hook.records:
@@ -176,6 +190,7 @@ def _context(hook: Hook) -> Iterator[str]:
         for key in [here] if project.subject in text else [here, location]:
             activity.note_context(key, text, hook.now)
     yield f"{_PREFACE}\n\n{text}"
+    hook.note_given(before + text)
 
 
 def _fitted_context(library: Library, budget: int, directory: Location) -> str:
@@ -224,14 +239,18 @@ def _reminder_and_recall(hook: Hook) -> Iterator[str]:
     yield from reminder
     if not sentences(asked):
         return
-    # Whole lines are given up where the `snapshot.*` settings, or the script, would pass a client's limit.
-    recalled = hook.open().recall(asked).splitlines()
-    while len(recalled) > 1:
-        text = "\n".join([*reminder, MARK, *recalled])
-        if len(reply(CLAUDE_CODE, "prompt", text)) <= ROOM:
-            yield text
-            return
-        recalled.pop()
+    given = hook.given()
+    for block in hook.open().recalls(asked, hook.call.directories[0], given):
+        # Whole lines are given up where the `snapshot.*` settings, or the script, would pass a client's limit.
+        while block.lines and len(reply(CLAUDE_CODE, "prompt", _with_recalled(reminder, block.text))) > ROOM:
+            block = block.shortened()
+        yield _with_recalled(reminder, block.text)
+        if block.lines or hook.given() != given:
+            hook.note_given("".join([given, "\n## Recalled\n", *block.whole]))
+
+
+def _with_recalled(reminder: list[str], recalled: str) -> str:
+    return "\n".join([*reminder, MARK, recalled.rstrip()] if recalled else reminder)
 
 
 def _reminder(library: str) -> str:

@@ -9,6 +9,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import partial
 from inspect import cleandoc
 from textwrap import dedent
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
@@ -249,22 +250,29 @@ class SearchTool(Tool):
 
     query: str = Field(description="Plain words; there is no query syntax.")
     limit: int = Field(10, description="The most lines to give.")
-    history: bool = Field(False, description="Also find state that has ended.")
+    subject: str = ""
+    since: str = Field("", description="YYYY-MM-DD")
+    until: str = Field("", description="YYYY-MM-DD")
+    history: bool = Field(False, description="Also find state that has ended, with its details.")
+    all: bool = Field(False, description="Also search the user's other libraries.")
 
     def run(self, caller: Caller) -> str:
-        hits = caller.library.search(self.query, limit=self.limit, history=self.history)
+        library = caller.library
+        search = partial(library.search_all, including=library.location) if self.all else library.search
+        filters: dict[str, Any] = self.model_dump(include={"subject", "since", "until", "history"})
+        hits = search(self.query, self.limit, **filters)
         # One long hit must not crowd out the others.
         share = max(pages.LIMIT // (len(hits) + 1) - 100, 300)
         nothing = f"Nothing matches. Try other words{'' if self.history else ', or history: true'}."
-        found = [_hit_text(hit, share) for hit in hits] or [nothing]
+        found = [_hit_text(hit, share, self.all) for hit in hits] or [nothing]
         return "\n\n".join([*hits.notices, *found])
 
 
-def _hit_text(hit: "Hit", most: int) -> str:
+def _hit_text(hit: "Hit", most: int, with_library: bool) -> str:
     """Word a hit, with at most `most` bytes of its text."""
     start, *rest = pages.split(hit.text, most)
     cut = " […]" if rest else ""
-    return f"{messages.hit_for_model(hit)}\n{start}{cut}{hit.remarks}"
+    return f"{messages.hit_for_model(hit, with_library=with_library)}\n{start}{cut}{hit.remarks}"
 
 
 class ReviewTool(Tool):

@@ -5,16 +5,18 @@ indexed lines, so that the record is not parsed.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import cache, cached_property
 from itertools import islice
 from operator import attrgetter
 
 from memlib.commands.search.database import Database, IndexedItem
 from memlib.commands.search.ranking import ASIDE, SUPERSEDED, RankedItem
+from memlib.commands.search.recency import CLOSE
 from memlib.commands.search.verdicts import Verdicts, identity_of
 from memlib.format.index import pointer_row
-from memlib.format.items import marker_of, with_headings
+from memlib.format.items import is_stated, marker_of, with_headings
+from memlib.format.keys import name_key
 from memlib.format.names import stamp_key
 from memlib.format.record import is_successor
 from memlib.format.references import wording
@@ -174,16 +176,24 @@ class Currency:
     def arrange(self, ranked: Sequence[RankedItem], limit: int, may_show: Set[int] | None) -> list[RankedItem]:
         """Return each line once, in its most current place, with the lines that must be read beside it."""
         best: dict[object, RankedItem] = {}
-        for hit in (each for each in ranked[: 3 * limit + 30] if self._may_be_hit(each.item)):
-            for each in self._with_company(hit, may_show):
+        scores = dict(ranked)
+        for hit in (each for each in ranked if self._may_be_hit(each.item)):
+            if len(best) >= 3 * limit + 30:
+                break
+            for each in self._with_company(hit, scores, may_show):
                 identity = self._identity(each.item)
                 known = best.get(identity, each)
                 item = max(known.item, each.item, key=self._standing)
                 best[identity] = RankedItem(item, max(known.score, each.score))
         return sorted(best.values(), key=lambda each: each.score, reverse=True)[:limit]
 
-    def _with_company(self, hit: RankedItem, may_show: Set[int] | None) -> Iterator[RankedItem]:
-        """Yield a hit, with what took its place just above it, or with what it is shown with just below."""
+    def _with_company(
+        self, hit: RankedItem, scores: Mapping[IndexedItem, float], may_show: Set[int] | None
+    ) -> Iterator[RankedItem]:
+        """Yield a hit, with what took its place just above it, or with what it is shown with.
+
+        A later value goes above an earlier one, unless the query asks for the earlier one by its own words.
+        """
         item, score = hit
         if item.kind in ("drop", "correction"):
             yield RankedItem(item, score * ASIDE)
@@ -191,7 +201,8 @@ class Currency:
             yield hit
             lead = self.lead(item)
             if lead != item and (may_show is None or lead.id in may_show):
-                yield RankedItem(lead, score * 0.99)
+                is_as_good = lead.time > item.time and scores.get(lead, 0) >= CLOSE * score
+                yield RankedItem(lead, score * (1.01 if is_as_good else 0.99))
         else:
             successors = [each for each in self._successors(item) if may_show is None or each.id in may_show]
             if any(_is_repeated(item, successor) for successor in successors):
@@ -220,7 +231,32 @@ class Currency:
             return wording(item.text), self._routing.key(item.subject or "")
         if item.kind == "pointer":
             return item.text if item.place == "core" else pointer_row(item.text)
-        return identity_of(item.as_line()) if item.digest else item.id
+        if not item.is_line:
+            return identity_of(item.as_line()) if item.digest else item.id
+        return self._routing.key(item.subject or item.standing or ""), name_key(item.heading), wording(item.text)
+
+    def copies(self, item: IndexedItem, may_show: Set[int] | None) -> int:
+        """Count how often a line of the record was written down. The archive only repeats that."""
+        if not item.is_line:
+            return 1
+        found = (each for each in self._database.with_gists([item.gist]) if may_show is None or each.id in may_show)
+        same = (each for each in found if each.place != "archive" and self._identity(each) == self._identity(item))
+        return len({each.digest or each.id for each in same}) or 1
+
+    def may_follow(self, old: IndexedItem, new: IndexedItem) -> bool:
+        """Whether both lines hold, have one owner, and are not set beside each other by the view or by their note.
+
+        Only the user's word follows the user's word.
+        """
+        if (old.digest and old.digest == new.digest) or (old.key and old.key == new.key and not _is_loose(old)):
+            return False
+        if is_stated(old.text) and not is_stated(new.text):
+            return False
+        if not (self.statement(old) and self.statement(new)) or (_is_fact(old) and _is_fact(new)):
+            return False
+        answers = Answers(self._answers_about([self.reference(old) or ""]))
+        is_settled = answers.holds_despite(self.reference(old) or "", new.time)
+        return not is_settled and self._same_owner(old.subject or "", new.subject or "")
 
     def _successors(self, item: IndexedItem) -> list[IndexedItem]:
         """Return the current items that have taken the place of one that has ended."""
@@ -302,6 +338,15 @@ def _in_order(item: IndexedItem) -> tuple[object, ...]:
 
 def _is_stored(item: IndexedItem) -> bool:
     return item.place == "core"
+
+
+def _is_fact(item: IndexedItem) -> bool:
+    return bool(item.key and item.key.startswith("fact "))
+
+
+def _is_loose(item: IndexedItem) -> bool:
+    """Whether a line has a label that does not make it a fact, so that the view ties it to no other."""
+    return bool(item.key and item.key.startswith("label "))
 
 
 def _is_structure(text: str) -> bool:

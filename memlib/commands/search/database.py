@@ -2,21 +2,24 @@
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from datetime import date, datetime, tzinfo
-from functools import cache
+from datetime import date, datetime, time, tzinfo
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 from zlib import crc32
 
 from memlib.commands.search.passages import Kind, Passage, PassageItem
+from memlib.english.forms import has_forms, identifiers
 from memlib.english.terms import indexed
+from memlib.english.wishes import is_wish
 from memlib.errors import MemlibError
 from memlib.format.answers import answer_in
-from memlib.format.items import split_label, split_tag
+from memlib.format.items import is_stated, split_label, split_tag
 from memlib.format.names import digest
-from memlib.format.times import local_day
+from memlib.format.projects import address_in, short_name
 from memlib.local import platforms
 from memlib.view.facts import fact_in, key_of
 from memlib.view.lines import Line
@@ -24,7 +27,7 @@ from memlib.view.slots import label_of
 
 T = TypeVar("T")
 
-VERSION = 3
+VERSION = 4
 """The index's format. Raise it whenever the same files would be indexed differently."""
 GAP = 3
 """The unused IDs between passages, so that an item's neighbours are simply those with the nearest IDs."""
@@ -33,16 +36,29 @@ HISTORY = 2**40
 DAMAGE = (sqlite3.DatabaseError, UnicodeDecodeError)
 """What a damaged file raises. The second comes where SQLite's message quotes bytes of the file that are not UTF-8."""
 
+LONGEST_GIST = 2000
+FEW_COPIES = 8
+"""How many copies of a line are ranked. It takes more than one, since one may have ended while another holds."""
+
+Role = Literal["own", "markup"]
+"""What sets an item apart: that it is the user's own word, rule or preference, or only the markup of an import."""
+
 _SCHEMA = f"""
 CREATE TABLE files (key TEXT PRIMARY KEY, name TEXT, place TEXT, version TEXT) WITHOUT ROWID;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, file TEXT, hash TEXT, line INTEGER, size INTEGER,
-    kind TEXT, time TEXT, subject TEXT, title TEXT, note TEXT, digest TEXT, standing TEXT, number INTEGER, ref TEXT);
+    kind TEXT, time TEXT, subject TEXT, title TEXT, note TEXT, digest TEXT, standing TEXT, number INTEGER, ref TEXT,
+    instant REAL, characters INTEGER);
+CREATE INDEX passages_by_instant ON passages (instant, size, characters);
 CREATE INDEX passages_by_file ON passages (file);
 CREATE INDEX passages_by_digest ON passages (digest);
 CREATE TABLE items (
-    id INTEGER PRIMARY KEY, passage INTEGER, offset INTEGER, text TEXT, heading TEXT, noted TEXT, key TEXT);
+    id INTEGER PRIMARY KEY, passage INTEGER, offset INTEGER, text TEXT, heading TEXT, noted TEXT, key TEXT,
+    gist TEXT, role TEXT);
+CREATE INDEX items_by_gist ON items (gist);
+CREATE INDEX items_by_role ON items (role, gist) WHERE role IS NOT NULL;
 CREATE INDEX items_by_key ON items (key) WHERE key IS NOT NULL;
+CREATE TABLE words (word TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE verdicts (name TEXT PRIMARY KEY, version TEXT, json BLOB, checksum INTEGER);
 CREATE VIRTUAL TABLE terms USING fts5 (
     text, about, content='', columnsize=0, tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
@@ -50,7 +66,7 @@ PRAGMA user_version = {VERSION};
 """
 _ITEMS = """
 SELECT items.id, passage, text, items.key, name, place, line + offset, kind, time, subject, note, digest, standing,
-    number, noted, heading, ref
+    number, noted, heading, ref, gist, role
 FROM items JOIN passages ON passages.id = passage JOIN files ON files.key = file
 """
 
@@ -79,6 +95,9 @@ class IndexedItem(NamedTuple):
     heading: str
     ref: str | None
     """For a state item, its reference, as far as its own file tells."""
+    gist: str
+    """The digest of its `gist`, which its copies share and under which its vector is kept."""
+    role: Role | None
 
     @property
     def is_line(self) -> bool:
@@ -105,7 +124,7 @@ class Database:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.sql = connection
-        self.days = cache(self._days)
+        self._new_words: set[str] = set()
         connection.execute("PRAGMA secure_delete = ON")
         version = connection.execute("PRAGMA user_version").fetchone()[0]
         if version != VERSION:
@@ -134,6 +153,8 @@ class Database:
                 self.sql.execute("UPDATE passages SET line = ? WHERE id = ?", (line, kept[0]))
         for id in (id for left in old.values() for id, _ in left):
             self._remove(id)
+        self.sql.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(filter(has_forms, self._new_words)))
+        self._new_words.clear()
         self.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (key, name, place, version))
         if place != "archive":
             self.sql.execute("DELETE FROM verdicts")  # They may quote a line that has just gone.
@@ -144,16 +165,19 @@ class Database:
         self.sql.execute("DELETE FROM files WHERE key = ?", (key,))
 
     def _add(self, id: int, file: str, hash: str, passage: Passage) -> None:
-        line = passage.items[0].line
-        fields = (id, file, hash, line, len(passage.items), passage.kind, passage.time.isoformat(), *passage[3:])
+        line, characters = passage.items[0].line, sum(len(item.text) for item in passage.items)
+        place = id, file, hash, line, len(passage.items)
+        fields = (*place, passage.kind, passage.time.isoformat(), *passage[3:], passage.time.timestamp(), characters)
         self.sql.execute(f"INSERT INTO passages VALUES ({', '.join('?' * len(fields))})", fields)
         rows = [
-            (own, id, item.line - line, item.text, item.heading, item.superseding_note, _key(item, passage))
+            (own, id, item.line - line, item.text, item.heading, item.superseding_note, *_marks(item, passage))
             for own, item in enumerate(passage.items, id)
         ]
-        self.sql.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        self.sql.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         terms = _terms(id, passage.items, passage.kind, passage.subject, passage.title)
         self.sql.executemany("INSERT INTO terms (rowid, text, about) VALUES (?, ?, ?)", terms)
+        for _, text, about in terms:
+            self._new_words.update(text.split(), about.split())
 
     def _remove(self, id: int) -> None:
         """Take a passage out. The full-text table keeps no text of its own, so it is told what it was given."""
@@ -167,11 +191,21 @@ class Database:
         self.sql.execute("DELETE FROM items WHERE id BETWEEN ? AND ?", span)
         self.sql.execute("DELETE FROM passages WHERE id = ?", (id,))
 
-    def holders(self, term: str, column: str, *, history: bool) -> set[int]:
-        """Return the items that have this term, in any inflection. A term has no quotation mark, so it stays text."""
-        query = "SELECT group_concat(rowid) FROM terms WHERE terms MATCH ? AND rowid < ?"
-        found = self.sql.execute(query, (f'{column}:"{term}"', 2**62 if history else HISTORY)).fetchone()[0]
-        return set(map(int, found.split(","))) if found else set()
+    def holders(self, phrases: Sequence[str], columns: str, *, history: bool) -> set[int]:
+        """Return the items that have one of these phrases, in any English inflection.
+
+        A phrase is made of terms, and so has no quotation mark and stays text.
+        """
+        if not phrases:
+            return set()
+        wanted = " OR ".join(f'"{phrase}"' for phrase in phrases)
+        query = "SELECT rowid AS id FROM terms WHERE terms MATCH ? AND rowid < ?"
+        return set(self.numbers(query, f"{{{columns}}}:({wanted})", _end(history)))
+
+    @cached_property
+    def words(self) -> str:
+        """The words of all that was ever indexed, each between spaces."""
+        return f" {self.sql.execute('SELECT group_concat(word, char(32)) FROM words').fetchone()[0] or ''} "
 
     def with_beginning(self, beginning: str) -> list[IndexedItem]:
         """Return the items outside the archive that have this number or a word that begins so, and a few others.
@@ -187,22 +221,58 @@ class Database:
 
     def count(self, *, history: bool) -> int:
         """Count the items, with `history` those of the archive too."""
-        query = "SELECT total(size) FROM passages WHERE id < ?"
-        return int(self.sql.execute(query, (2**62 if history else HISTORY,)).fetchone()[0])
+        return int(self.sql.execute("SELECT total(size) FROM passages WHERE +id < ?", (_end(history),)).fetchone()[0])
 
-    def _days(self, zone: tzinfo | None) -> list[tuple[range, date]]:
-        """Return the IDs of each dated passage's items, with its day in a time zone."""
-        day_of = cache(lambda time: local_day(datetime.fromisoformat(time), zone))
-        passages = self.sql.execute("SELECT id, size, time FROM passages")
-        return [(range(id, id + size), day) for id, size, time in passages if (day := day_of(time))]
+    def usual_length(self) -> float:
+        """Return the mean number of characters in an item outside the archive."""
+        query = f"SELECT total(characters) / total(size) FROM passages WHERE +id < {HISTORY}"
+        return float(self.sql.execute(query).fetchone()[0] or 1)
 
-    def passage_starts(self) -> list[int]:
-        """Return the ID of each passage, which is that of its first item, in rising order."""
-        return [id for (id,) in self.sql.execute("SELECT id FROM passages ORDER BY id")]
+    def said_in(self, first: date, last: date, zone: tzinfo | None, *, history: bool) -> set[int]:
+        """Return the items of these days, and of those between, in a time zone. An undated item is of no day."""
+        # Windows cannot tell the local time of days before 1970 or after 3000.
+        first, last = (min(max(day, date(1970, 1, 3)), date(2999, 1, 1)) for day in (first, last))
+        bounds = datetime.combine(first, time.min, zone).timestamp(), datetime.combine(last, time.max, zone).timestamp()
+        query = "SELECT id, size FROM passages WHERE instant BETWEEN ? AND ? AND +id < ?"
+        return {id + step for id, size in self.sql.execute(query, (*bounds, _end(history))) for step in range(size)}
+
+    def with_role(self, role: Role) -> set[int]:
+        """Return the IDs of the items that have a role."""
+        return set(self.numbers("SELECT id FROM items WHERE role = ?", role))
+
+    def passage_bounds(self) -> tuple[list[int], list[int]]:
+        """Return the ID of each passage, which is that of its first item, in rising order, and its number of items."""
+        query = "SELECT json_group_array(id), json_group_array(size) FROM (SELECT id, size FROM passages ORDER BY id)"
+        starts, sizes = map(json.loads, self.sql.execute(query).fetchone())
+        return starts, sizes
+
+    def numbers(self, query: str, *values: object) -> list[int]:
+        """Return the column `id` of a query. Fetching it as one text takes a third of the time that rows do."""
+        return list(json.loads(self.sql.execute(f"SELECT json_group_array(id) FROM ({query})", values).fetchone()[0]))
+
+    def different(self, ids: Sequence[int], most: int) -> list[int]:
+        """Return as many of the first IDs as it takes to have `most` different lines, and a few copies of each."""
+        found: list[int] = []
+        copies: Counter[tuple[object, ...]] = Counter()
+        for start in range(0, len(ids), most):
+            batch = ids[start : start + most]
+            query = "SELECT items.id, gist, subject, heading FROM items JOIN passages ON passages.id = passage"
+            lines = {row[0]: row[1:] for row in self.sql.execute(f"{query} WHERE items.id IN ({_listed(batch)})")}
+            for id in batch:
+                copies[lines[id]] += 1
+                if copies[lines[id]] <= FEW_COPIES:
+                    found.append(id)
+                if len(copies) == most:
+                    return found
+        return found
 
     def items(self, ids: Collection[int]) -> list[IndexedItem]:
         """Return the items with these IDs."""
-        return list(self._items(f"items.id IN ({', '.join(map(str, ids))})"))
+        return list(self._items(f"items.id IN ({_listed(ids)})"))
+
+    def with_gists(self, gists: Iterable[str]) -> list[IndexedItem]:
+        """Return the items whose gists have these digests."""
+        return list(self._items("gist IN (SELECT value FROM json_each(?))", json.dumps(list(gists))))
 
     def from_note(self, column: Literal["note", "digest"], value: str) -> list[IndexedItem]:
         """Return the items that came from the addendum of this name or digest, wherever they stand."""
@@ -242,6 +312,15 @@ class Database:
             yield IndexedItem._make((*row[:8], datetime.fromisoformat(row[8]), *row[9:]))
 
 
+def _end(history: bool) -> int:
+    """Return the ID below which a search stays."""
+    return 2**62 if history else HISTORY
+
+
+def _listed(ids: Iterable[int]) -> str:
+    return ", ".join(map(str, ids))
+
+
 def _terms(
     id: int, items: Sequence[PassageItem], kind: Kind, subject: str | None, title: str
 ) -> list[tuple[int, str, str]]:
@@ -249,8 +328,27 @@ def _terms(
     if kind == "answer":
         return []
     headings = {item.heading for item in items}
-    about = {heading: " ".join(indexed(f"{subject or ''} {title} {heading}")) for heading in headings}
-    return [(own, " ".join(indexed(item.text)), about[item.heading]) for own, item in enumerate(items, id)]
+    name = short_name(address) if (address := address_in(subject)) else subject or ""
+    about = {heading: _searchable(f"{name} {title} {heading}") for heading in headings}
+    return [(own, _searchable(item.text), about[item.heading]) for own, item in enumerate(items, id)]
+
+
+def _searchable(text: str) -> str:
+    """Return a text's terms, and after them the parts of its identifiers."""
+    return " ".join([*indexed(text), *(part for _, parts in identifiers(text) for part in parts)])
+
+
+def gist(item: str) -> str:
+    """Return an item's words on one line, without bullet and tag. A very long item is cut short."""
+    first, _, rest = item.partition("\n")
+    return " ".join(f"{split_tag(first)[1]} {rest}"[:LONGEST_GIST].encode(errors="replace").decode().split())
+
+
+def _marks(item: PassageItem, passage: Passage) -> tuple[str | None, str, Role | None]:
+    """Return an item's key, the digest of its gist, and its role."""
+    words = gist(item.text)
+    is_own = passage.kind in ("record", "state", "carried") and (is_stated(item.text) or is_wish(words))
+    return _key(item, passage), digest(words), "markup" if item.is_markup else "own" if is_own else None
 
 
 def _key(item: PassageItem, passage: Passage) -> str | None:

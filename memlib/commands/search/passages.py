@@ -53,6 +53,8 @@ class PassageItem(NamedTuple):
     heading: str = ""
     """The headings and lead-in line that it stands under."""
     superseding_note: str | None = None
+    is_markup: bool = False
+    """Whether it is only the tags or embeds of an imported file."""
 
 
 class Passage(NamedTuple):
@@ -102,7 +104,8 @@ def _of_lines(kind: Kind, lines: Sequence[Line], title: str, number: int, notes:
         items: dict[Kind, list[PassageItem]] = {kind: [], "probe": [], "answer": []}
         for line in first, *rest:
             note = notes.get(item_key(line.text), _WITHDRAWN) if line.noted else None
-            item = PassageItem(line.number, line.text, line.heading, note)
+            is_markup = bool(line.imported and line.imported.role == "markup")
+            item = PassageItem(line.number, line.text, line.heading, note, is_markup)
             if is_shown(line):
                 items["probe" if is_on_memlib and _OWN_LINE.match(line.text) else kind].append(item)
             elif kind == "record" and answer_in(line.text):

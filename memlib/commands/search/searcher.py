@@ -1,19 +1,23 @@
 """A search from start to end: bring the index up to date, filter, rank, and mark what no longer holds."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memlib.commands.search.currency import Currency
-from memlib.commands.search.database import Database, empty_database, with_database
+from memlib.commands.search.database import Database, IndexedItem, empty_database, with_database
 from memlib.commands.search.passages import subject_names
-from memlib.commands.search.ranking import RankedItem, look_up, rank
+from memlib.commands.search.query import Query, read_query
+from memlib.commands.search.ranking import RankedItem, rank
+from memlib.commands.search.recency import later_first
 from memlib.commands.search.update import IndexUpdate, Progress
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, NoLibrary
 from memlib.format.items import Origin, is_stated, split_tag
+from memlib.format.projects import address_in
 from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.times import local_day, zone_of
 from memlib.local import folders
@@ -22,10 +26,12 @@ from memlib.view.routing import Routing
 from memlib.view.view import View
 
 if TYPE_CHECKING:
-    from memlib.commands.search.embeddings.fusion import Nearness
+    from memlib.commands.search.embeddings.meaning import Meaning
 
 
 T = TypeVar("T")
+
+_LATER = " (earlier; a later line is about the same thing: {}, ref {})"
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,8 @@ class Hit:
     """Whether a later value has followed it, and nobody has said that it has ended. It may well be true."""
     remarks: str = ""
     """What must be shown after its text: each remark in brackets, after a space."""
+    copies: int = 1
+    """How often it was written down under this subject. The hit is the latest copy."""
 
 
 @dataclass(frozen=True)
@@ -103,43 +111,69 @@ class Searcher:
 
         return with_database(self.folder, update_and_use, anew=anew)
 
-    def search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
+    def with_index_as_it_is(self, use: Callable[[Database], T]) -> T:
+        """Run `use` on the index, for a caller that has just brought it up to date."""
+        return with_database(self.folder, use)
+
+    def meaning(self) -> "Meaning | None":
+        """Return what compares texts with the indexed lines by their meaning, or None if embeddings are off."""
+        if not self._config or not embeds(self._config):
+            return None
+        from memlib.commands.search.embeddings.meaning import Meaning
+
+        return Meaning(self._config, self.folder, self._models)
+
+    def search(self, text: str, limit: int, filters: Filters) -> list[Hit]:
         """Return up to `limit` hits, best first."""
-        nearness, notices = self._nearness(query, filters.history)
+        closeness, notices = self._closeness(text, filters.history)
 
         def find(database: Database, view: View) -> list[Hit]:
-            allowed = _allowed(database, view, filters)
-            terms = look_up(database, query, self._zone, history=filters.history)
-            ranked = rank(database, query, terms, allowed, limit)
-            if nearness:
+            allowed, query = _allowed(database, view, filters), self._query(database, text, filters.history)
+            ranked = rank(database, query, allowed, limit)
+            if closeness:
                 from memlib.commands.search.embeddings.fusion import fuse
 
-                ranked = fuse(database, query, ranked, nearness, allowed, limit, history=filters.history)
+                ranked = fuse(database, query, ranked, closeness, allowed, limit, history=filters.history)
             wanted = [each for each in ranked if each.item.kind != "probe" or filters.asks_for_probes]
             currency = Currency(database, view)
-            return [self.hit(each, currency) for each in currency.arrange(wanted, limit, allowed)]
+            ranked, latest = later_first(currency.arrange(wanted, limit, allowed), query, currency.may_follow)
+            return [self._compared(each, latest.get(each.item), currency, allowed) for each in ranked[:limit]]
 
         hits = self.with_index(find, history=filters.history)
         self.notices += notices
         return hits
 
-    def _nearness(self, query: str, history: bool) -> tuple["Nearness | None", list[str]]:
-        """Ask the model how near each line is to the query, and return its notices too.
+    def alike(self, items: Sequence[str]) -> list[dict[str, float]]:
+        """Return for each item the texts of the lines that are nearest in meaning, with how close each is."""
+        if not (meaning := self.meaning()):
+            return [{} for _ in items]
+        self.with_index(lambda *_: None)
+        return meaning.alike(items)
 
-        The index is not locked while the model works.
-        """
-        if not self._config or not _embeds(self._config):
-            return None, []
+    def _query(self, database: Database, text: str, history: bool) -> Query:
+        return read_query(database, text, self._now, history=history)
+
+    def _closeness(self, text: str, history: bool) -> tuple[Mapping[str, float], list[str]]:
+        """Ask the model how close each line is to the query, and return its notices too."""
+        if not (meaning := self.meaning()):
+            return {}, []
         from memlib.commands.search.embeddings.fusion import topic_of
-        from memlib.commands.search.embeddings.meaning import IndexedLines, MeaningSearch, lines_of
 
-        def read(database: Database, _: View) -> tuple[IndexedLines, str]:
-            ranked = rank(database, query, look_up(database, query, self._zone, history=history), None, 1)
-            return lines_of(database), topic_of(query, ranked)
+        def topic(database: Database, _: View) -> str:
+            query = self._query(database, text, history)
+            return topic_of(query, rank(database, query, None, 1))
 
-        lines, topic = self.with_index(read, history=history)
-        meaning = MeaningSearch(self._config, self._vectors, self._models, lines)
-        return meaning.nearness(topic, history=history), meaning.notices
+        return meaning.near_query(self.with_index(topic, history=history), history=history), meaning.notices
+
+    def _compared(
+        self, ranked: RankedItem, latest: IndexedItem | None, currency: Currency, allowed: Set[int] | None
+    ) -> Hit:
+        """Return a hit with the number of its copies, and a remark if a later hit is about the same thing."""
+        hit = self.hit(ranked, currency)
+        remarks = hit.remarks
+        if latest and not remarks:
+            remarks = _LATER.format(local_day(latest.time, self._zone), currency.reference(latest))
+        return replace(hit, remarks=remarks, copies=currency.copies(ranked.item, allowed))
 
     def hit(self, ranked: RankedItem, currency: Currency) -> Hit:
         """Turn a ranked item into a hit."""
@@ -168,17 +202,14 @@ class Searcher:
         With embeddings switched off, the vectors are deleted, since nothing keeps them in step any more.
         """
         items = self.with_index(lambda database, _: database.count(history=False), anew=True, progress=progress)
-        if self._config and _embeds(self._config):
-            from memlib.commands.search.embeddings.meaning import MeaningSearch, lines_of
-
-            lines = self.with_index(lambda database, _: lines_of(database), history=True, progress=progress)
-            meaning = MeaningSearch(self._config, self._vectors, self._models, lines)
+        if meaning := self.meaning():
+            self.with_index(lambda *_: None, history=True, progress=progress)
             meaning.embed_all(progress)
             self.notices += meaning.notices
         elif self._config and self._vectors.exists():
             from memlib.commands.search.embeddings.vectors import Vectors
 
-            Vectors(self._vectors).keep_only(set())
+            Vectors(self.folder).keep_only(set())
         return items
 
     def purge(self) -> None:
@@ -187,9 +218,11 @@ class Searcher:
         The index is emptied, since it keeps the terms of deleted rows.
         """
         if self._vectors.exists():
-            from memlib.commands.search.embeddings.meaning import keep_vectors_of, lines_of
+            from memlib.commands.search.embeddings.meaning import keep_vectors_of_indexed_lines
+            from memlib.commands.search.embeddings.vectors import Vectors
 
-            keep_vectors_of(self.with_index(lambda database, _: lines_of(database), history=True), self._vectors)
+            vectors = Vectors(self.folder)
+            self.with_index(lambda database, _: keep_vectors_of_indexed_lines(database, vectors), history=True)
         if self.folder.exists():
             empty_database(self.folder)
 
@@ -200,7 +233,8 @@ def empty_every_index(home: Path) -> None:
         empty_database(database.parent)
 
 
-def _embeds(config: Config) -> bool:
+def embeds(config: Config) -> bool:
+    """Whether embeddings are switched on."""
     return config.get("embeddings.provider") not in ("off", "")
 
 
@@ -211,7 +245,7 @@ def _allowed(database: Database, view: View, filters: Filters) -> set[int] | Non
         passing.append(_about(database, view.core.routing, filters.subject))
     if filters.since or filters.until:
         since, until = filters.since or date.min, filters.until or date.max
-        passing.append({id for ids, day in database.days(view.zone) if since <= day <= until for id in ids})
+        passing.append(database.said_in(since, until, view.zone, history=filters.history))
     if filters.stated:
         query = "SELECT id, text FROM items WHERE text LIKE '%stated%' OR text LIKE '%corrected%'"
         passing.append({id for id, text in database.sql.execute(query) if is_stated(text)})
@@ -222,9 +256,14 @@ def _about(database: Database, routing: Routing, subject: str) -> set[int]:
     """Return the IDs of a subject's items, with those under the sub-headings of its state."""
     query = "SELECT id, size, coalesce(subject, standing, CASE title WHEN ? THEN title END, ''), kind FROM passages"
     found: set[int] = set()
+
+    @cache
+    def is_meant(name: str) -> bool:
+        return routing.is_called(name, subject) if address_in(name) else routing.same_subject(name, subject)
+
     for id, size, name, kind in database.sql.execute(query, (ARCHITECTURE,)):
         names = subject_names(name) if kind == "state" else {name}
-        if any(routing.same_subject(each, subject) for each in names):
+        if any(map(is_meant, names)):
             found.update(range(id, id + size))
     return found
 
@@ -253,10 +292,17 @@ def _day(day: date | str | None) -> date | None:
         raise BadInput(f"{day!r} is not a day. Write it as YYYY-MM-DD.") from None
 
 
-def search_each(searcher_of: Callable[[str], Searcher], query: str, limit: int, **wanted: Any) -> Hits:
-    """Search each library that has not opted out, once. One that fails gives a notice, and stops no other."""
+def search_each(
+    searcher_of: Callable[[str], Searcher], query: str, limit: int, opened: str | None = None, **wanted: Any
+) -> Hits:
+    """Search the library at the location `opened`, and each configured one that has not opted out, once.
+
+    One that fails gives a notice, and stops no other.
+    """
     config, filters = Config(), checked_filters(limit, **vars(Filters(**wanted)))
     names = {where: name for name, where in config.libraries.items() if config.get(f"libraries.{name}.search_all")}
+    if opened and config.name_of(opened) not in names.values():
+        names[opened] = config.name_of(opened) or opened
     if not names:
         raise NoLibrary(
             "No configured library takes part in --all. `memlib config` shows them, and `memlib init` adds one."

@@ -101,7 +101,9 @@ def check(history, *, with_archive):
     carried -= {each.ref for each in view.statements if each.kind == "carried"}
     for hit in current:
         if "matched no item" not in hit.remarks and hit.ref not in carried:
-            assert (hit.heading, hit.earlier, hit.remarks) in expected[hit.ref], hit
+            # Which other hit is about the same thing depends on the query, of which the view knows nothing.
+            remarks = "" if hit.remarks.startswith(" (earlier; a later line") else hit.remarks
+            assert (hit.heading, hit.earlier, remarks) in expected[hit.ref], hit
 
 
 @pytest.mark.parametrize("seed", range(12))

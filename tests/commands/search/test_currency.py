@@ -15,7 +15,7 @@ def settle(request, library):
 
 
 def recalled(library, prompt):
-    return library._recall(library._root(), prompt).split("\n")[1:-1]
+    return library.recall(prompt).split("\n")[1:-1]
 
 
 def verdicts(hits):

@@ -14,7 +14,7 @@ import pytest
 
 from memlib import Config, Library
 from memlib.commands.search.embeddings import meaning
-from memlib.commands.search.embeddings.embedder import PROVIDERS
+from memlib.commands.search.embeddings.remote import PROVIDERS
 from memlib.commands.search.embeddings.vectors import Vectors
 from tests.support import run, tree
 
@@ -191,8 +191,8 @@ def test_a_fault_of_the_reader_does_not_cost_the_kept_vectors(tmp_path, fault):
     vectors = Vectors(tmp_path)
     vectors.add("model", [("digest", b"vector")])
     with pytest.raises(fault):
-        vectors.read("model", faulty)
-    assert vectors.read("model", list) == [[("digest", b"vector")]]
+        vectors.read("model", ["digest"], faulty)
+    assert vectors.read("model", ["digest"], list) == [[("digest", b"vector")]]
 
 
 def test_a_mistyped_model_does_not_cost_the_kept_vectors(server):
@@ -343,7 +343,7 @@ def test_a_server_that_hangs_or_has_gone_falls_back_to_keywords(server):
 
 
 def test_a_missing_extra_falls_back_to_keywords(server, monkeypatch):
-    monkeypatch.delitem(sys.modules, "memlib.commands.search.embeddings.cosines", raising=False)
+    monkeypatch.delitem(sys.modules, "memlib.commands.search.embeddings.space", raising=False)
     monkeypatch.setitem(sys.modules, "numpy", None)
     falls_back("memlib[embeddings]")
 

@@ -8,12 +8,12 @@ import sys
 import pytest
 
 from memlib import Config, Library
-from memlib.commands.search.embeddings.embedder import DEFAULT_LOCAL_MODEL
+from memlib.commands.search.embeddings.local import DEFAULT_LOCAL_MODEL
 from memlib.local import platforms
 
 FETCH = """
 import pathlib, sys
-from memlib.commands.search.embeddings.embedder import local_model
+from memlib.commands.search.embeddings.local import local_model
 local_model("", pathlib.Path(sys.argv[1]), download=True)
 """
 LINES = [

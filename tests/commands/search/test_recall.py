@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from memlib import Library
-from memlib.commands.search.recall import HEADING, recall
+from memlib.commands.search.block import HEADING
+from memlib.commands.search.recall import Request, recall
 from memlib.commands.search.searcher import Searcher
 from tests.support import SAMPLES, copy_sample, note, text
 
@@ -15,7 +16,9 @@ SETS = json.loads(text(SAMPLES / "prompts.json"))["sets"]
 
 def recaller(library, home):
     searcher = Searcher(library._root(), library.name, home, library._clock.now())
-    return lambda prompt, hits=4, characters=2800: recall(searcher, prompt, hits, characters)
+    return lambda prompt, hits=4, characters=2800: "".join(
+        block.text for block in recall(searcher, Request(prompt, hits, characters))
+    )
 
 
 def fill(library, name):
@@ -64,7 +67,7 @@ def test_memlibs_own_lines_are_never_recalled(memory, home):
         library.absorb()
 
 
-@pytest.mark.parametrize("prompt", ["", "thanks!", "fix this test", "```\npesticides\n```", "see docs/garden/beds.md"])
+@pytest.mark.parametrize("prompt", ["", "thanks!", "fix this", "```\npesticides\n```", "see docs/garden/beds.md"])
 def test_a_prompt_with_no_telling_word_opens_no_index(library, home, prompt):
     assert recaller(library, home)(prompt) == ""
     assert not (home / "index").exists()

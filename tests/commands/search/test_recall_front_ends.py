@@ -19,8 +19,8 @@ def crowded(library):
     library.absorb()
 
 
-def hook(prompt):
-    done = run("hook", "prompt", input=json.dumps({"session_id": "one", "prompt": prompt}))
+def hook(prompt, session=None):
+    done = run("hook", "prompt", input=json.dumps({"session_id": session, "prompt": prompt}))
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout and json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]
 

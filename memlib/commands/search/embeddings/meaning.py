@@ -1,44 +1,35 @@
-"""Search by meaning: keeping a library's vectors in step with its lines, and the setting that switches it on.
+"""What the model says of a library's lines: which are near a query, a prompt or another line.
 
-The model works outside the keyword index's lock.
+Lines that have no vector get one on the way. The model works outside the keyword index's lock.
 """
 
+import json
 import math
-import sqlite3
 import time
-from collections.abc import Sequence
-from contextlib import closing, suppress
-from importlib.util import find_spec
-from itertools import islice
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from statistics import fmean
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from memlib.commands.search.database import HISTORY, Database
-from memlib.commands.search.embeddings.embedder import (
-    DEFAULT_LOCAL_MODEL,
-    NO_EXTRA,
-    PROVIDERS,
-    Embedder,
-    Unavailable,
-    local_model,
-    remote_model,
-)
-from memlib.commands.search.embeddings.fusion import Nearness
+from memlib.commands.search.database import HISTORY, Database, gist, with_database
+from memlib.commands.search.embeddings.embedder import NO_EXTRA, Embedder, Unavailable
 from memlib.commands.search.embeddings.vectors import Vectors
 from memlib.commands.search.update import Progress
 from memlib.config import Config
-from memlib.errors import BadInput
-from memlib.format.items import split_tag
 from memlib.format.names import digest
 
-IndexedLines = Sequence[tuple[str, bool]]
-"""Each item's text, and whether it is in the archive."""
+if TYPE_CHECKING:
+    from memlib.commands.search.embeddings.space import Space
 
-MAX_CHARACTERS = 2000
+Closeness = Mapping[str, float]
+"""By the digest of a line's gist, how close it is to a text: about 0 if they are unrelated, and 1 if the same."""
+
 SEARCH_LINES = 512
-SEARCH_SECONDS = 3.0
-"""The most that one search spends on lines that have no vector yet."""
+SEARCH_SECONDS, PASSING_SECONDS = 3.0, 1.0
+"""The most that a search, and that a prompt or a receipt, spends on lines that have no vector yet."""
+RECENT = 4000
+"""A prompt or a note is compared with this many of the newest lines, and with all of state and the user's own words."""
+NEAREST = 10
+"""How many lines are given as being like another."""
 RETRIES = 5
 NONSENSE = (
     "qzx vrkl jjwp",
@@ -48,129 +39,128 @@ NONSENSE = (
     "lorem ipsum dolor sit amet",
     "something or other",
 )
-"""Texts that are embedded like lines, to learn what cosine the model gives the query and an unrelated text."""
-MARGIN, MARGIN_PER_DIGIT = 0.07, 0.035
-"""How much of the way from there to a perfect match a line must go. Among more lines, some get further by chance."""
+"""Texts that are embedded like lines, to learn what cosine the model gives a text and an unrelated one."""
+
+_NONSENSE = {digest(text): text for text in NONSENSE}
+_EVERY = "SELECT gist FROM items JOIN passages ON passages.id = passage WHERE kind != 'answer' AND items.id < ?"
+_OF_PASSAGES = "SELECT gist FROM passages CROSS JOIN items ON items.id BETWEEN passages.id AND passages.id + size - 1"
+_AT_HAND = f"""
+SELECT gist FROM items WHERE role = 'own' AND +id < :end
+UNION ALL {_OF_PASSAGES} WHERE kind = 'state' AND +passages.id < :end
+UNION ALL SELECT * FROM ({_OF_PASSAGES} WHERE kind != 'answer' AND +passages.id < :end
+    ORDER BY instant DESC LIMIT {RECENT})
+"""
+_DUE = """
+SELECT gist, text FROM items JOIN passages ON passages.id = passage WHERE gist IN (SELECT value FROM json_each(?))
+GROUP BY gist ORDER BY min(items.id >= ?), max(role IS 'own') DESC, max(instant) DESC LIMIT ?
+"""
 
 
-def lines_of(database: Database) -> IndexedLines:
-    """Return the index's lines, newest first, as those are the ones to embed when there is no time for all."""
-    query = (
-        "SELECT text, items.id >= ? FROM items JOIN passages ON passages.id = passage "
-        "WHERE kind != 'answer' ORDER BY 2, time DESC"
-    )
-    return database.sql.execute(query, (HISTORY,)).fetchall()
-
-
-def keep_vectors_of(lines: IndexedLines, folder: Path) -> None:
+def keep_vectors_of_indexed_lines(database: Database, vectors: Vectors) -> None:
     """Overwrite and delete the vectors of every other line. This needs no model."""
-    Vectors(folder).keep_only({digest(_gist(text)) for text in (*NONSENSE, *(text for text, _ in lines))})
+    vectors.keep_only({*_NONSENSE, *_digests(database, _EVERY, [2**62])})
 
 
-class MeaningSearch:
-    """Embeds a library's lines, and compares them with a query. A failure of the model goes to `notices`."""
+class Meaning:
+    """Compares texts with the lines of the index in a folder. A failure of the model goes to `notices`."""
 
-    def __init__(self, config: Config, folder: Path, models: Path, lines: IndexedLines) -> None:
-        self._config, self._vectors, self._models, self._lines = config, Vectors(folder), models, lines
+    def __init__(self, config: Config, folder: Path, models: Path) -> None:
+        self._config, self._folder, self._vectors, self._models = config, folder, Vectors(folder), models
         self.notices: list[str] = []
 
-    def nearness(self, query: str, *, history: bool) -> Nearness | None:
-        """Return how near the lines are to the query, after a bounded amount of embedding. None without a model."""
-        return self._run(_clean(query), history=history, whole=False)
+    def near_query(self, query: str, *, history: bool) -> Closeness:
+        """Compare a query with every line."""
+        return self._near(query, self._every_line(history), SEARCH_SECONDS)
+
+    def near_prompt(self, prompt: str) -> Closeness:
+        """Compare a prompt with the lines at hand, which a hook has time for."""
+        return self._near(prompt, self._lines_at_hand(), PASSING_SECONDS)
+
+    def alike(self, items: Sequence[str]) -> list[dict[str, float]]:
+        """Return for each item the texts of the nearest lines at hand, with their closeness."""
+        texts = {digest(gist(item)): gist(item) for item in items if gist(item)}
+        space = self._space(NONSENSE[0], self._lines_at_hand(), PASSING_SECONDS, texts) if texts else None
+        if not space:
+            return [{} for _ in items]
+        digests, own = space.digests, space.vectors_of([digest(gist(item)) for item in items])
+        columns = space.closeness(own, list(_NONSENSE)).T
+        nearest = [{digests[at]: float(column[at]) for at in column.argsort()[-NEAREST:]} for column in columns]
+        lines = with_database(self._folder, lambda database: database.with_gists(set[str]().union(*nearest)))
+        return [{line.text: near[line.gist] for line in lines if line.gist in near} for near in nearest]
 
     def embed_all(self, progress: Progress | None) -> None:
         """Fetch the model if need be, and embed every line that has no vector."""
-        self._run(NONSENSE[0], history=True, whole=True, progress=progress)
+        self._space(NONSENSE[0], self._every_line(history=True), math.inf, progress=progress)
 
-    def _run(self, query: str, *, history: bool, whole: bool, progress: Progress | None = None) -> Nearness | None:
-        gists = {text: _gist(text) for text in (*NONSENSE, *(text for text, _ in self._lines))}
-        digests = {text: digest(gist) for text, gist in gists.items()}
-        searched = [text for text, is_archived in self._lines if gists[text] and (history or not is_archived)]
-        wanted = {digests[text]: gists[text] for text in (*NONSENSE, *searched)}
+    def _every_line(self, history: bool) -> set[str]:
+        """Return the lines' digests. The vectors of lines that have gone are erased, with or without a model."""
+
+        def read(database: Database) -> set[str]:
+            try:
+                keep_vectors_of_indexed_lines(database, self._vectors)
+            except Unavailable as error:
+                self.notices.append(str(error))
+            return _digests(database, _EVERY, [2**62 if history else HISTORY])
+
+        return with_database(self._folder, read)
+
+    def _lines_at_hand(self) -> set[str]:
+        return with_database(self._folder, lambda database: _digests(database, _AT_HAND, {"end": HISTORY}))
+
+    def _near(self, text: str, lines: Collection[str], seconds: float) -> Closeness:
+        space = self._space(gist(text), lines, seconds) if gist(text) else None
+        if not space:
+            return {}
+        closeness = zip(space.digests, space.closeness(space.query, list(_NONSENSE))[:, 0].tolist(), strict=True)
+        return {line: value for line, value in closeness if line in lines}
+
+    def _space(
+        self,
+        query: str,
+        lines: Collection[str],
+        seconds: float,
+        others: Mapping[str, str] | None = None,
+        progress: Progress | None = None,
+    ) -> "Space | None":
+        """Return the vectors of a query, of some lines and of `others`, after embedding for at most about `seconds`."""
+        is_whole, first = seconds == math.inf, _NONSENSE | dict(others or {})
         try:
-            # First, so that a line that has gone leaves no trace even while the model is missing.
-            self._vectors.keep_only(set(digests.values()))
-            if not query:
-                return None
-            from memlib.commands.search.embeddings.cosines import Cosines
+            from memlib.commands.search.embeddings.space import Space
 
-            cosines = Cosines(self._model(whole), self._vectors, query)
+            space = Space(self._model(is_whole), self._vectors, query, [*first, *lines])
         except (ImportError, Unavailable) as error:
             cause = NO_EXTRA if isinstance(error, ImportError) else error
-            self.notices.append(f"{'Nothing was embedded' if whole else 'Only keywords were searched'}. {cause}")
+            self.notices.append(f"{'Nothing was embedded' if is_whole else 'Only keywords were searched'}. {cause}")
             return None
-        due = ((each, gist) for each, gist in wanted.items() if each not in cosines.known)
-        most, deadline = (None, math.inf) if whole else (SEARCH_LINES, time.monotonic() + SEARCH_SECONDS)
-        try:
-            cosines.add(dict(islice(due, most)), deadline, progress)
-        except Unavailable as error:
-            self.notices.append(str(error))
-        known = {text: cosines.known[digests[text]] for text in searched if digests[text] in cosines.known}
-        if left := len({digests[text] for text in searched if text not in known}):
+        if missing := {*first, *lines}.difference(space.digests):
+            due = {each: text for each, text in first.items() if each in missing}
+            due |= self._texts(missing - due.keys(), -1 if is_whole else max(SEARCH_LINES - len(due), 0))
+            try:
+                space.add(due, time.monotonic() + seconds, progress)
+            except Unavailable as error:
+                self.notices.append(str(error))
+            missing.difference_update(space.digests)
+        if left := len(missing - first.keys()):
             self.notices.append(f"Lines not embedded yet, and found by keywords only: {left}. Run `memlib reindex`.")
-        chance = fmean(cosines.known.get(digests[text], 1) for text in NONSENSE)
-        margin = MARGIN + MARGIN_PER_DIGIT * math.log10(1 + len(known))
-        return Nearness(known, chance + margin * (1 - chance))
+        return space if missing.isdisjoint(_NONSENSE) else None
+
+    def _texts(self, lines: Collection[str], most: int) -> dict[str, str]:
+        """Return the gists of the lines that are most worth embedding: the user's own words, and the newest."""
+        values = json.dumps(list(lines)), HISTORY, most
+        rows = with_database(self._folder, lambda database: database.sql.execute(_DUE, values).fetchall())
+        return {line: gist(text) for line, text in rows}
 
     def _model(self, may_wait: bool) -> Embedder:
         if self._config.get("embeddings.provider") == "local":
+            from memlib.commands.search.embeddings.local import local_model
+
             return local_model(self._config.get("embeddings.model"), self._models, download=may_wait)
+        from memlib.commands.search.embeddings.remote import remote_model
+
         return remote_model(self._config, retries=RETRIES if may_wait else 0)
 
 
-def _gist(text: str) -> str:
-    """Return what is embedded of an item: its words without bullet and tag."""
-    first, _, rest = text.partition("\n")
-    return _clean(f"{split_tag(first)[1]} {rest}")
-
-
-def _clean(text: str) -> str:
-    return " ".join(text[:MAX_CHARACTERS].encode(errors="replace").decode().split())
-
-
-# The setting and its state, found without loading a model or asking a provider
-
-CHOICES = ("off", "local", *PROVIDERS)
-
-
-class Embeddings(NamedTuple):
-    """The embedding setting and its state."""
-
-    provider: str
-    choices: Sequence[str]
-    model: str
-    url: str
-    """Where lines and queries are sent. Empty where they are not."""
-    vectors: int
-    """The number of this library's lines that have a vector."""
-    problem: str | None
-
-
-def embeddings(config: Config, folder: Path) -> Embeddings:
-    """Report the setting, and its state for the library whose index is in this folder."""
-    provider = config.get("embeddings.provider") or "off"
-    model = url = ""
-    if remote := PROVIDERS.get(provider):
-        model, url = config.get("embeddings.model") or remote.model, config.get("embeddings.url") or remote.url
-    elif provider == "local":
-        model = config.get("embeddings.model") or DEFAULT_LOCAL_MODEL
-    problem = _unknown(provider) or (NO_EXTRA if model and not find_spec("fastembed") else None)
-    return Embeddings(provider, CHOICES, model, url, _count_vectors(folder), problem)
-
-
-def _count_vectors(folder: Path) -> int:
-    uri = f"{(folder / 'vectors' / 'vectors.sqlite').as_uri()}?mode=ro"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as sql:
-        return max(0, int(sql.execute("SELECT count(*) FROM vectors").fetchone()[0]) - len(NONSENSE))
-    return 0
-
-
-def choose(config: Config, provider: str) -> None:
-    """Set the provider for every library. Raises `BadInput` for an unknown one."""
-    if problem := _unknown(provider):
-        raise BadInput(f"{problem} Nothing was changed.")
-    config.set("embeddings.provider", provider)
-
-
-def _unknown(provider: str) -> str | None:
-    return None if provider in CHOICES else f"There is no provider {provider!r}. Choose from {', '.join(CHOICES)}."
+def _digests(database: Database, query: str, values: Sequence[object] | Mapping[str, object]) -> set[str]:
+    """Return the digests that a query selects, but for that of a line without words."""
+    found = database.sql.execute(f"SELECT group_concat(gist) FROM ({query})", values).fetchone()[0]
+    return set(found.split(",")) - {digest("")} if found else set()

@@ -1,8 +1,9 @@
 """The kept vectors, by their text's digest and their model. The file holds no text, and has a lock of its own."""
 
+import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Set
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,8 +30,8 @@ class Vectors:
     Each call is one short transaction, so what was added survives a kill.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / "vectors.sqlite"
+    def __init__(self, index_folder: Path) -> None:
+        self._path = index_folder / "vectors" / "vectors.sqlite"
 
     def keep_only(self, digests: Set[str]) -> None:
         """Overwrite and delete the vectors of every other text."""
@@ -42,21 +43,32 @@ class Vectors:
         if self._path.exists():
             self._run(prune)
 
-    def read(self, model: str, use: Callable[[Iterator[Rows]], T]) -> T:
-        """Drop every other model's vectors, and give `use` this one's in parts. It may raise `DamagedVector`."""
+    def count(self) -> int:
+        """Count the kept vectors, without waiting for the lock or making the file."""
+        with suppress(sqlite3.Error), closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as sql:
+            return int(sql.execute("SELECT count(*) FROM vectors").fetchone()[0])
+        return 0
+
+    def read(self, model: str, digests: Collection[str], use: Callable[[Iterator[Rows]], T]) -> T:
+        """Give `use` a model's vectors of these texts, in parts. It may raise `DamagedVector`."""
 
         def read(sql: sqlite3.Connection) -> T:
-            others = "SELECT rowid FROM vectors WHERE model != ?"
-            sql.execute(f"DELETE FROM vectors WHERE rowid IN ({others})", (model,))
-            rows = sql.execute("SELECT digest, vector FROM vectors")
+            query = "SELECT digest, vector FROM vectors WHERE model = ? AND digest IN (SELECT value FROM json_each(?))"
+            rows = sql.execute(query, (model, json.dumps(list(digests))))
             return use(iter(lambda: rows.fetchmany(2048), []))
 
         return self._run(read)
 
-    def add(self, model: str, vectors: Iterable[tuple[str, bytes]]) -> None:
-        """Keep these vectors of a model, each given with its text's digest."""
+    def add(self, model: str, vectors: Iterable[tuple[str, bytes]], *, alone: bool = False) -> None:
+        """Keep these vectors of a model, each given with its text's digest. `alone` drops every other model's."""
         rows = [(digest, model, vector) for digest, vector in vectors]
-        self._run(lambda sql: sql.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows).close())
+
+        def add(sql: sqlite3.Connection) -> None:
+            if alone:
+                sql.execute("DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors WHERE model != ?)", (model,))
+            sql.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+
+        self._run(add)
 
     def _run(self, use: Callable[[sqlite3.Connection], T]) -> T:
         """Run `use` under the lock, and once more on a new file if this one is damaged."""

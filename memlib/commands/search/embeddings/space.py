@@ -1,7 +1,7 @@
-"""How near each line is to a query. Lines that have no vector yet get one on the way."""
+"""A model's vectors of a library's lines, and how close they are to one another and to a query."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy
 from numpy.typing import NDArray
@@ -15,15 +15,20 @@ STORED = "<f2"
 """The type of a kept number. Half precision halves the file, and moves a cosine by less than a thousandth."""
 
 
-class Cosines:
-    """Compares a query with the kept vectors: `known` has each cosine, by digest. Failures raise `Unavailable`."""
+class Space:
+    """The kept vectors of some texts, each known by its digest, and that of one query. Failures raise `Unavailable`."""
 
-    def __init__(self, model: Embedder, vectors: Vectors, query: str) -> None:
+    def __init__(self, model: Embedder, vectors: Vectors, query: str, digests: Collection[str]) -> None:
         self._model, self._vectors = model, vectors
         # The query goes first: it tells the dimension, and a mistyped model fails before the old one's vectors go.
-        [self._query] = _unit_vectors(model.embed([query], True), 1)
-        self._name = f"{model.name} {len(self._query)}"
-        self.known = vectors.read(self._name, self._compare)
+        self.query = _unit_vectors(model.embed([query], True), 1)
+        self._name = f"{model.name} {self.query.size}"
+        self._parts = vectors.read(self._name, digests, self._decoded)
+
+    @property
+    def digests(self) -> list[str]:
+        """The texts that have a vector, in the order of the rows that `closeness` gives."""
+        return [digest for digests, _ in self._parts for digest in digests]
 
     def add(self, texts: Mapping[str, str], deadline: float, progress: Progress | None) -> None:
         """Embed these texts, given by digest, in their order. Each batch is kept, and none starts after `deadline`."""
@@ -31,24 +36,36 @@ class Cosines:
         for start in range(0, len(due), self._model.batch):
             digests = due[start : start + self._model.batch]
             matrix = _unit_vectors(self._model.embed([texts[each] for each in digests], False), len(digests))
-            if matrix.shape[1] != len(self._query):
+            if matrix.shape[1] != self.query.size:
                 raise Unavailable("The model's vectors differ in size from call to call. Check embeddings.model.")
             rows = [(each, vector.tobytes()) for each, vector in zip(digests, matrix.astype(STORED), strict=True)]
-            self._vectors.add(self._name, rows)
-            self.known |= self._compare(iter([rows]))
+            self._vectors.add(self._name, rows, alone=start == 0)
+            self._parts += self._decoded(iter([rows]))
             if progress:
                 progress(start + len(digests), len(due))
             if time.monotonic() > deadline:
                 return
 
-    def _compare(self, parts: Iterator[Rows]) -> dict[str, float]:
-        """Return the query's cosine with each kept vector, by digest. Raises `DamagedVector`."""
-        cosines: dict[str, float] = {}
-        for rows in parts:
-            digests, stored = zip(*rows, strict=True)
-            matrix = _kept_vectors(stored, len(self._query))
-            cosines.update(zip(digests, (matrix @ self._query).tolist(), strict=True))
-        return cosines
+    def vectors_of(self, digests: Sequence[str]) -> Matrix:
+        """Return the vectors of these texts. That of a text which has none is zero, and so close to nothing."""
+        wanted, nothing = set(digests), numpy.zeros(self.query.size, numpy.float32)
+        found = {each: matrix[at] for part, matrix in self._parts for at, each in enumerate(part) if each in wanted}
+        return numpy.array([found.get(each, nothing) for each in digests], numpy.float32)
+
+    def closeness(self, others: Matrix, unrelated: Sequence[str]) -> Matrix:
+        """Return a row for each text, with how close it is to each of these vectors.
+
+        Every model has its own range of cosines, so 0 stands for what the `unrelated` texts get, and 1 for the same.
+        """
+        chance = (self.vectors_of(unrelated) @ others.T).mean(axis=0)
+        cosines = numpy.concatenate([matrix @ others.T for _, matrix in self._parts])
+        scaled: Matrix = (cosines - chance) / numpy.maximum(1 - chance, 1e-6)
+        return scaled
+
+    def _decoded(self, parts: Iterator[Rows]) -> list[tuple[Sequence[str], Matrix]]:
+        """Return each part's digests with its vectors. Raises `DamagedVector`."""
+        columns = (zip(*rows, strict=True) for rows in parts)
+        return [(digests, _kept_vectors(stored, self.query.size)) for digests, stored in columns]
 
 
 def _kept_vectors(stored: Sequence[bytes], dimension: int) -> Matrix:
