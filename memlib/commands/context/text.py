@@ -18,6 +18,7 @@ from memlib.errors import BadInput, MemlibError
 from memlib.format.amounts import counted
 from memlib.format.manifest import Notice
 from memlib.format.markdown import excerpt, one_line
+from memlib.format.imitations import disarmed
 from memlib.format.names import FIRST_SUBJECT_FILE, START_UP_FILES
 from memlib.local import activity
 from memlib.view.projects import Workplace
@@ -153,7 +154,7 @@ def _unknown(view: View, opening: str, subject: str, budget: int) -> Context:
 
 
 def _result(view: View, text: str, left_out: Sequence[str]) -> Context:
-    return Context(text, len(view.root.addenda), left_out, view.held, view.core.problems)
+    return Context(disarmed(text), len(view.root.addenda), left_out, view.held, view.core.problems)
 
 
 def _opening(view: View, name: str, warnings: Sequence[str] = (), *, is_a_copy: bool = False) -> str:
