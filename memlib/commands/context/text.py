@@ -16,9 +16,9 @@ from memlib.commands.editor.tidy import TidyCheck
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError
 from memlib.format.amounts import counted
+from memlib.format.imitations import disarmed
 from memlib.format.manifest import Notice
 from memlib.format.markdown import excerpt, one_line
-from memlib.format.imitations import disarmed
 from memlib.format.names import FIRST_SUBJECT_FILE, START_UP_FILES
 from memlib.local import activity
 from memlib.view.projects import Workplace
