@@ -3,7 +3,7 @@
 import pytest
 from mcp import Client
 
-from memlib import Config, Library
+from memlib import Library
 from memlib.assistants.mcp.server import build_server
 from memlib.assistants.memory_tool import MemoryTool
 from tests.commands.distill.talk import exchanges, fact, reply, saved
@@ -55,7 +55,6 @@ def test_what_is_imported_or_seeded_loses_the_secret_and_nothing_else(library, m
 
 
 def test_a_conversations_secret_reaches_neither_the_model_nor_a_fact_nor_an_episode(memory, model, tmp_path):
-    Config().set("absorb.model", False)
     model.script = [reply(fact("spare_box", f"root/{PASSWORD}", LOGIN), summary=f"Gave {PASSWORD}. {HARMLESS}")]
     result = Library.open().distill(saved(tmp_path / "t.jsonl", exchanges(LOGIN)))
 

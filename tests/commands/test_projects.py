@@ -10,6 +10,7 @@ from memlib import Config, Library
 from memlib.commands.distill.episodes import file_episode
 from memlib.errors import BadInput
 from memlib.format.episode import Episode
+from tests.assistants.test_hooks import hook, said
 from tests.commands.distill.talk import START, fact, record, reply, saved
 from tests.repositories import git, repository
 from tests.support import tree
@@ -29,9 +30,9 @@ def say(library, model, tmp_path):
     minutes = count()
 
     def say(directory, database):
-        said = f"Our database is {database}."
-        model.script = [reply(fact("database", database, said, about="project"), summary=f"Set up {database}.")]
-        return library.distill(saved(tmp_path / "t.jsonl", [record("user", said, next(minutes), cwd=str(directory))]))
+        words = f"Our database is {database}."
+        model.script = [reply(fact("database", database, words, about="project"), summary=f"Set up {database}.")]
+        return library.distill(saved(tmp_path / "t.jsonl", [record("user", words, next(minutes), cwd=str(directory))]))
 
     return say
 
@@ -40,12 +41,12 @@ def say(library, model, tmp_path):
 def said_long_ago(library):
     """Leave what a release did that knew a project only by its folder's name."""
 
-    def said(directory, name, database):
+    def leave(directory, name, database):
         line = f"- [stated] database: {database}\n  said: “Our database is {database}” (turn 1)"
         library.file_addendum(f"---\nsaid: 2026-01-01\n---\n## -> long | {name}\n{line}\n")
         file_episode(library._root(), Episode(START - timedelta(days=9), str(directory), name, f"Chose {database}."))
 
-    return said
+    return leave
 
 
 def databases(library, subject=None):
@@ -207,3 +208,15 @@ def test_a_subject_with_a_projects_short_name_is_asked_about_and_can_be_joined_t
     assert "stderr" in library.context(directory="/srv/kiln2").text
     say(BAKERY, "SQLite")
     assert "stderr" not in library.context(directory=BAKERY).text
+
+
+def test_the_hooks_give_a_worktree_its_own_projects_lines_without_git(library, tmp_path, monkeypatch):
+    git(repository(tmp_path / "bakery", "git@git.example:ida/bakery.git"), "worktree", "add", "../rye")
+    library.file("project git.example/ida/bakery", long="[stated] Deploy the Kestrel service with a canary")
+    library.file("project git.example/ida/ferries", long="[stated] Deploy the Kestrel service all at once")
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("MEMLIB_HOOK_SECONDS", "100")
+
+    for event in "start", "prompt":
+        answer = said(hook(event, cwd=tmp_path / "rye", session=event, prompt="How do I deploy the Kestrel service?"))
+        assert "with a canary" in answer and "all at once" not in answer

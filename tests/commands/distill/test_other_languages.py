@@ -4,14 +4,13 @@ from itertools import count
 
 import pytest
 
-from memlib import Config, Library
+from memlib import Library
 from tests.commands.distill.talk import exchanges, fact, reply, saved
 from tests.commands.distill.test_gate import judged
 
 
 @pytest.fixture
 def library(memory, model):
-    Config().set("absorb.model", False)
     return Library.open(memory)
 
 
@@ -80,7 +79,7 @@ def test_an_unchecked_fact_displaces_nothing_and_has_its_words_in_every_read(lib
         assert remark in next(hit for hit in library.search("护士") if "job" in hit.text).remarks
         [question] = library.review().questions
         assert question.kind == "unchecked" and "我姐姐是护士。" in question.text
-        library.absorb()
+        library.absorb(model=False)
     assert [(each.quote, each.turn) for each in library.history("job").values][-1] == ("我姐姐是护士。", 1)
     asked = len(model.questions)
     assert library.review_by_model().receipt is None and len(model.questions) == asked
