@@ -25,7 +25,7 @@ PROMPT_MARK = "[memlib prompt, not the user]"
 
 _TYPED_ARGUMENTS = pattern(r"(?s)<(command-args|user_query)>(.*?)(?:</\1>|\Z)")
 # Cursor puts what was typed in this tag, and rules, commands and open files around it.
-_QUERY = pattern(r"(?ms)^<user_query>(.*?)</user_query>")
+_QUERY = pattern(r"(?ms)^<user_query>(.*?)(?:</user_query>|\Z)")
 _WRAPPER = pattern(
     r"(?<!`)<(system[-_]reminder|task-notification|(?:local-)?command-[\w-]+|bash-[\w-]+|ide_\w+"
     r"|hook[_-]\w+|[\w-]{1,30}-hook"
@@ -45,7 +45,7 @@ _CLIENT_MESSAGE = pattern(
 _IDE_PREAMBLE = pattern(r"(?s)\A\s*# (?:Context from my IDE|Files mentioned by).*?## My request for Codex:")
 # The files that Gemini adds to a prompt, and the messages and metadata that OpenClaw adds.
 _ATTACHED = pattern(
-    r"(?ms)\n--- Content from referenced files ---.*|^[A-Z][\w ]{1,60} \(untrusted[\w ,]*\):\n```json\n.*?^```"
+    r"(?ms)\n--- Content from referenced files ---.*|^[A-Z][\w ]{1,60} \(untrusted[\w ,]*\):\n```json\n.*?(?:^```|\Z)"
 )
 # The context ends with what it left out. Whatever else a hook says has no known end.
 _MEMLIB_OUTPUT = pattern(
