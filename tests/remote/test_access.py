@@ -5,6 +5,7 @@ import pytest
 from memlib import Config, Library
 from memlib.assistants.mcp import server
 from memlib.assistants.mcp.tools import TOOLS, Tool
+from tests.commands.distill.talk import record, reply, saved
 from tests.remote.serving import served
 from tests.support import text, tree
 
@@ -83,7 +84,9 @@ def test_other_libraries_are_out_of_reach_unless_the_owner_allows_them(memory, w
     with served(memory, other_libraries=allowed) as site:
         client = site.signed_in()
         assert ("library" in client.tools()["memory_file"]) == ("other libraries" in client.page().text) == allowed
-        assert ("Heron" in client.text("memory_context")) == allowed
+        assert ("Heron" in client.text("memory_context", query="the codename of the merger")) == allowed
+        assert ("Heron" in client.text("memory_search", query="codename", all=True)) == allowed
+        assert "Heron" not in client.text("memory_search", query="codename")
         assert client.text("memory_file", library="work", **NOTE).startswith("Saved") == allowed
         assert ("work" in client.text("memory_file", library="nowhere", **NOTE)) == allowed
     assert bool(work.search("pesticides")) == allowed
@@ -96,6 +99,16 @@ def test_every_argument_on_offer_is_known_to_stay_within_the_library(memory):
     within |= {"user_agreed", "key", "value", "text", "confirm"}
     with served(memory, forget=True) as site:
         assert set().union(*site.signed_in().tools().values()) - within == set()
+
+
+def test_the_servers_working_directory_is_no_remote_clients_project(site, library, model, tmp_path, monkeypatch):
+    (bakery := tmp_path / "bakery").mkdir()
+    monkeypatch.chdir(bakery)
+    model.script = [reply(summary="Mended the oven timer.")]
+    library.distill(saved(tmp_path / "talk.jsonl", [record("user", "Mend the oven timer.", 0, cwd=str(bakery))]))
+    assert "oven timer" in library.context().text
+    context = site.signed_in().text("memory_context")
+    assert context.startswith("# Memory") and "oven timer" not in context
 
 
 def test_no_path_leads_out_of_the_library(memory, work, tmp_path):

@@ -33,15 +33,22 @@ def serve_remote(settings: Settings, port: int, log: Callable[[str], None], *, a
 
 
 def keep_absorbing(location: str, log: Callable[[str], None], stopped: Event) -> None:
-    """Do what `memlib schedule` has a scheduler do, until `stopped`. A failure's words may quote a note."""
+    """Do what `memlib schedule` has a scheduler do, until `stopped`.
+
+    Only the kind of a failure is logged, since its words may quote a note.
+    """
     while not stopped.is_set():
         try:
             run = Library.run_schedule(location)
         except Exception as error:
             log(f"The scheduled pass failed ({type(error).__name__}). `memlib status` says why.")
         else:
-            if run.result or run.put_off:
-                log("The scheduled pass is done." if run.result else "The scheduled pass is put off for an hour.")
+            if run.result:
+                log("The scheduled pass is done.")
+            elif run.put_off:
+                log("The scheduled pass is put off for an hour.")
+            elif run.absorber:
+                log(f"{run.absorber!r} absorbs this library. `memlib schedule --run --take-over` moves that here.")
         stopped.wait(SECONDS_BETWEEN_RUNS)
 
 
