@@ -16,7 +16,10 @@ from memlib import Config, Library
 from memlib.commands.search.embeddings import meaning
 from memlib.commands.search.embeddings.remote import PROVIDERS
 from memlib.commands.search.embeddings.vectors import Vectors
+from tests.cloud.conftest import no_waiting
 from tests.support import run, tree
+
+__all__ = ["no_waiting"]
 
 KEY = "sk-very-secret"
 SYNONYMS = {"puppy": "dog", "automobile": "car", "beverage": "coffee"}
@@ -25,7 +28,7 @@ SYNONYMS = {"puppy": "dog", "automobile": "car", "beverage": "coffee"}
 def vector(text, server):
     """Each word has a dimension of its own."""
     values = [0] * server.size
-    for word in re.findall(r"\w+", text.lower()) or [""]:
+    for word in re.findall(r"\w+", re.sub(r"^search_\w+: ", "", text.lower())) or [""]:
         values[server.words.setdefault(SYNONYMS.get(word, word), len(server.words))] += 1
     return values
 
@@ -44,11 +47,12 @@ class Service(BaseHTTPRequestHandler):
             reply = {"data": [{"index": n, "embedding": vector(text, server)} for n, text in enumerate(sent)][::-1]}
         server.calls.append((self.path, self.headers, body))
         status, reply = server.answer(sent, reply)
+        if self.path.endswith("gemini-embedding-001:predict") and len(sent) > 1:
+            status, reply = 400, {}
         server.texts += sent if status == 200 else []
         with suppress(OSError):
             self.send_response(status)
             self.send_header("Location", "/elsewhere")
-            self.send_header("Retry-After", "0")
             self.end_headers()
             self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
@@ -107,10 +111,10 @@ def vector_file(home):
     ("provider", "path", "header", "query", "line"),
     [
         ("openai", "/v1/embeddings", "Authorization", "text-embedding-3-small", "text-embedding-3-small"),
-        ("ollama", "/v1/embeddings", "Authorization", "nomic-embed-text", "nomic-embed-text"),
+        ("ollama", "/v1/embeddings", "Authorization", "search_query: automobile", "search_document: car"),
         ("voyage", "/v1/embeddings", "Authorization", '"query"', '"document"'),
         ("gemini", "/v1/models/gemini-embedding-001:batchEmbedContents", "x-goog-api-key", "_QUERY", "_DOCUMENT"),
-        ("vertex", "/v1/publishers/google/models/text-embedding-005:predict", "Authorization", "_QUERY", "_DOCUMENT"),
+        ("vertex", "/v1/publishers/google/models/gemini-embedding-001:predict", "Authorization", "_QUERY", "_DOCUMENT"),
     ],
 )
 def test_each_provider_finds_a_line_by_its_meaning(server, home, provider, path, header, query, line):
@@ -119,7 +123,7 @@ def test_each_provider_finds_a_line_by_its_meaning(server, home, provider, path,
     assert ([hit.text for hit in hits], hits.notices) == (["- [inferred] car needs tyres"], [])
     key = f"Bearer {KEY}" if header == "Authorization" else KEY
     assert {(where, headers[header]) for where, headers, _ in server.calls} == {(path, key)}
-    assert query in json.dumps(server.calls[0][2]) and line in json.dumps(server.calls[1][2])
+    assert query in json.dumps(server.calls[0][2]) and line in json.dumps([body for *_, body in server.calls[1:]])
     assert not any(KEY.encode() in data for data in tree(home).values())
 
 
@@ -249,8 +253,8 @@ def test_an_interrupted_reindex_goes_on_where_it_stopped(server, library):
     assert len([text for text in server.texts if "crate" in text]) == 150
 
 
-def test_reindex_waits_out_a_rate_limit(server):
-    server.answer = lambda _, reply: (429, {}) if len(server.calls) < 3 else (200, reply)
+def test_reindex_waits_out_a_limit_by_the_minute(server, no_waiting):
+    server.answer = lambda _, reply: (429, {}) if server.texts and sum(no_waiting) < 60 else (200, reply)
     Library.open().reindex()
     assert "car needs tyres" in server.texts
 

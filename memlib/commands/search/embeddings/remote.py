@@ -62,8 +62,10 @@ PROVIDERS = {
         header=("x-goog-api-key", "{}"),
     ),
     # Its address names the user's project and region, so there is no usual one.
-    "vertex": RemoteProvider(_vertex, "", "text-embedding-005", batch=16),
+    "vertex": RemoteProvider(_vertex, "", "gemini-embedding-001", batch=16),
 }
+_PREFIXES = {"nomic-embed-text": ("search_document: ", "search_query: ")}
+"""By a part of a model's name, what it was trained to see before a line and before a query. No server adds it."""
 
 
 def remote_model(config: Config, *, retries: int) -> Embedder:
@@ -79,12 +81,16 @@ def remote_model(config: Config, *, retries: int) -> Embedder:
     except NoAnswer as error:
         raise Unavailable(str(error)) from None
 
+    prefixes = next((prefixes for part, prefixes in _PREFIXES.items() if part in model.lower()), ("", ""))
+
     def embed(texts: Sequence[str], are_queries: bool) -> object:
         try:
-            return provider.call(send, model, texts, are_queries)
+            return provider.call(send, model, [prefixes[are_queries] + text for text in texts], are_queries)
         except NoAnswer as error:
             raise Unavailable(str(error)) from None
         except (LookupError, TypeError, AttributeError):
             raise Unavailable(f"The reply is not what {name} sends. Check embeddings.provider and its url.") from None
 
-    return Embedder(f"{name} {endpoint.url} {model}", provider.batch, embed)
+    # On Vertex, Gemini's models take one text at a time.
+    batch = 1 if name == "vertex" and model.startswith("gemini") else provider.batch
+    return Embedder(f"{name} {endpoint.url} {model} {prefixes[0]}".strip(), batch, embed)
