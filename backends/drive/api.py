@@ -165,6 +165,8 @@ class DriveApi:
                 document = json.loads(get_static_doc("drive", version))
                 # Or a setting that is meant for other programs could pick the host that wants a client certificate.
                 document.pop("mtlsRootUrl", None)
+                # The SDK needs the schemas only for docstrings, which are most of what building a service costs.
+                document["schemas"] = {name: {"type": "object"} for name in document["schemas"]}
                 service = build_from_document(document, http=self._login)
                 self._services[version] = _DriveService(
                     service.files(), service.revisions(), service.new_batch_http_request

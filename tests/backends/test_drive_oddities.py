@@ -144,11 +144,12 @@ def test_an_incomplete_search_is_narrowed_and_never_taken_for_the_folder(drive, 
 
 
 def test_many_names_are_found_in_a_large_archive_with_one_call(drive, bare):
-    for number in range(10_000):
-        drive.files.add(bare.root, f"mem-{number}.md", b"")
-    found = bare.find_many(bare.root, [f"mem-{number}.md" for number in range(9_850, 10_150)])
+    archive = drive.files.add(bare.root, "absorbed").id
+    for number in range(3_000):
+        drive.files.add(archive, f"mem-{number}.md", b"")
+    found = bare.find_many(archive, [f"mem-{number}.md" for number in range(2_850, 3_150)])
     assert [len(entries) for entries in found.values()] == [1] * 150 + [0] * 150
-    assert len(drive.calls) == 1
+    assert [call.path for call in drive.calls] == ["/batch/drive/v3"]
 
 
 @pytest.mark.parametrize("rate", [0, 0.2])

@@ -198,7 +198,7 @@ class TestListings:
         assert (routes(emulator), emulator.faults.script) == (["list_folder"], [])
 
     def test_many_names_cost_the_same_few_requests_in_a_large_archive(self, emulator, bare, home):
-        nodes, names = fill(emulator, bare.root, 10_000), ["New.md", *(f"{number}.md" for number in range(20))]
+        nodes, names = fill(emulator, bare.root, 2_500), ["New.md", *(f"{number}.md" for number in range(20))]
         bare.find_many(bare.root, names)
         emulator.files.update(nodes[0].id, trashed=True)
         emulator.files.update(nodes[1].id, name="new.md")

@@ -7,6 +7,7 @@ import pytest
 from memlib import Library
 from memlib.clock import Clock
 from tests.emulators.services import EMULATORS, folder_in
+from tests.support import tree
 
 
 @pytest.fixture(params=EMULATORS)
@@ -25,12 +26,30 @@ def cloud(service, home):
     return service
 
 
+_built = {}
+"""For each service, what building a library left in the account and on this machine. It takes some fifty requests."""
+
+
 @pytest.fixture
-def remote(cloud):
+def remote(cloud, home):
     """The node ID of the `Memory` folder of a new library on the emulator, which is the default one."""
-    project = cloud.files.add(cloud.root, "Notes").id
-    Library.init(cloud.location(project))
-    return folder_in(cloud, project, "Memory")
+    if cloud.scheme == "onedrive":
+        cloud.drives[cloud.root] = "b!OwnDrive"
+    if cloud.scheme in _built:
+        root, nodes, files = _built[cloud.scheme]
+        for node in nodes:
+            cloud.files.add(
+                cloud.root if node.parent == root else node.parent, node.name, node.data, node.id, **node.extra
+            )
+        for name, data in files.items():
+            (path := home / "memlib" / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+    else:
+        Library.init(cloud.location(cloud.files.add(cloud.root, "Notes").id))
+        nodes = [node for node in cloud.files.nodes.values() if node.parent and not cloud.files.is_trashed(node.id)]
+        files = {name: data for name, data in tree(home / "memlib").items() if not name.startswith("logins/")}
+        _built[cloud.scheme] = cloud.root, nodes, files
+    return folder_in(cloud, folder_in(cloud, cloud.root, "Notes"), "Memory")
 
 
 @pytest.fixture

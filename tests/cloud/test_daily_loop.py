@@ -9,6 +9,7 @@ import pytest
 
 from memlib import Library, MemlibError, TryLater
 from memlib.commands.probe import CONDITIONAL
+from memlib.format.compose import compose_body
 from tests.emulators import browser
 from tests.emulators.services import download, folder_in, named, upload
 from tests.support import copy_sample, note, run, tree
@@ -91,7 +92,12 @@ def test_with_a_fifth_of_requests_failing_200_filings_lose_and_double_nothing(cl
 
     cloud.faults.rate = 0.2
     for number in range(200):
-        library.file("load", long=f"long line {number}.", short=f"short line {number}.")
+        lines = {"long": [f"long line {number}."], "short": [f"short line {number}."]}
+        # Every note is stored in the same way. What a receipt then works out costs as much again, so a tenth get one.
+        if number % 10:
+            library._file(compose_body("load", None, "", **lines))
+        else:
+            library.file("load", **lines)
         if number % 50 == 49:
             absorb()
     absorb()

@@ -117,13 +117,12 @@ class Emulator:
         self.url, self.second_url = (f"http://127.0.0.1:{server.server_port}" for server in self._servers)
         self.environment = {f"MEMLIB_{self.scheme.upper()}_EMULATOR": self.url}
         for server in self._servers:
-            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            server.thread.start()
         return self
 
     def __exit__(self, *_):
         for server in self._servers:
-            server.shutdown()
-            server.server_close()
+            server.stop()
         assert not self.violations, "\n".join(self.violations)
 
     def serve(self, request):
@@ -152,6 +151,19 @@ class _Server(ThreadingHTTPServer):
     def __init__(self, emulator, second_host):
         super().__init__(("127.0.0.1", 0), Handler)
         self.emulator, self.second_host = emulator, second_host
+        self.thread, self._is_stopping = threading.Thread(target=self._accept, daemon=True), False
+
+    def _accept(self):
+        """Unlike `serve_forever` this does not poll, so it neither runs while idle nor makes a test wait to end."""
+        while not self._is_stopping:
+            self.handle_request()
+
+    def stop(self):
+        if not self._is_stopping:
+            self._is_stopping = True
+            socket.create_connection(self.server_address).close()
+        self.thread.join()
+        self.server_close()
 
     def handle_error(self, request, client_address):
         """A client that was killed leaves a broken connection, which is no fault."""
