@@ -17,7 +17,7 @@ from memlib.config import Config, check_location
 from memlib.errors import BadInput, TryLater
 from memlib.format.index import id_splices
 from memlib.format.manifest import MAX_MANIFEST_BYTES, Notice
-from memlib.format.names import ARCHIVE, INDEX_FILE, LEASE, MEMORY, folded
+from memlib.format.names import ARCHIVE, INDEX_FILE, MEMORY, folded, is_lease_name
 from memlib.local.folders import data_home
 from memlib.view.core import Core, CoreFile
 from memlib.view.root import Root, memory_store
@@ -105,7 +105,7 @@ def _settled(root: Root) -> Core:
     """Read the core files. Raises unless they are whole and no pass is under way."""
     core = Core(root)
     core.require_whole()
-    if any(folded(entry.name) == LEASE for entry in root.leases):
+    if any(is_lease_name(entry.name) for entry in root.leases):
         raise TryLater(
             "A pass is running or was interrupted, so the copy stopped. Run `memlib absorb`, then copy again."
         )

@@ -427,7 +427,8 @@ class Note(NamedTuple):
 
     def follows(self, time: datetime) -> bool:
         """Whether it came after stored text of this time: by the clock, by its `after` field, or as that is to come."""
-        if time <= max(self.time, self.written) or self.time <= self.read_at < time - CLOCK_SLACK:
+        filed = self.addendum.time if self.guessed else None
+        if time <= max(self.time, filed or self.written) or self.time <= self.read_at < time - CLOCK_SLACK:
             return True
         return any(time <= _latest_time(each) for each in self.addendum.after)
 
@@ -468,7 +469,7 @@ def read_note(
         raise NotText("is empty")
     addendum = read_addendum(text)
     claimed = addendum.time or stamp.time
-    guessed = claimed is None or claimed > now + MOST_SKEW
+    guessed = claimed is None or claimed > now + (CLOCK_SLACK if claimed - modified > MOST_SKEW else MOST_SKEW)
     written = min(claimed or modified, modified) if guessed or not claimed else no_later_than(claimed, modified)
     time = written
     if guessed or abs(written - modified) < CLOCK_SLACK:

@@ -88,6 +88,16 @@ def spare_name(stamp: Stamp, note: str) -> str:
     return f"{stamp.stem}-{note}.md"
 
 
+def lease_name(token: str) -> str:
+    """Return a name for a lease that no other machine's has."""
+    return f"absorbing-{token}.md"
+
+
+def is_lease_name(name: str) -> bool:
+    """Whether memlib gives a lease this name."""
+    return bool(re.fullmatch(r"absorbing(-[0-9a-f]{12})?\.md", folded(name)))
+
+
 def manifest_name(pass_id: str) -> str:
     return f"pass-{pass_id}.md"
 

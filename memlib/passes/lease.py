@@ -12,7 +12,7 @@ from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.errors import MemlibError, TryLater
 from memlib.format.manifest import MAX_MANIFEST_BYTES, Manifest, Terms, read_manifest, write_manifest
-from memlib.format.names import LEASE, folded, manifest_name
+from memlib.format.names import LEASE, is_lease_name, lease_name, manifest_name
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.local import platforms
 from memlib.view.archive import Archive
@@ -111,12 +111,16 @@ class Lease:
                 self.begun = True
                 self.entry = self._put(entry, write_manifest(self.terms, self.manifest))
             else:
-                self.entry = self.store.create(self.store.root, LEASE, write_manifest(self.terms, None))
+                # Of several files with one name, a sync client may discard one, and with it the record of a pass.
+                name = lease_name(self.terms.token) if self.store.synced else LEASE
+                self.entry = self.store.create(self.store.root, name, write_manifest(self.terms, None))
         except (NameTaken, Changed, NotFound):
             raise Busy("Another pass has just begun. Nothing was written. Try again shortly.") from None
         self._is_held = True
         if not self.store.traits.exclusive_create:
             self._yield_to_older()
+        elif self.store.synced and len(self._live_leases() or ()) != 1:
+            raise Busy("Another pass has just begun. Nothing was written. Try again shortly.")
 
     def _yield_to_older(self) -> None:
         """Raise `Busy` unless this is the oldest live lease. A store that cannot refuse a name can have two."""
@@ -248,12 +252,12 @@ def find_leases(root: Root) -> list[FoundLease]:
         try:
             found.append(FoundLease(content.entry, *read_manifest(content.data)))
         except ValueError:
-            if folded(entry.name) != LEASE:
+            if not is_lease_name(entry.name):
                 continue  # It is somebody's own file, whose name only starts like a lease's.
             is_torn = not content.data.strip(b"\0") or content.data.startswith((b"# Pass", b"# A pass"))
             if not is_torn:
                 raise MemlibError(
-                    f"{LEASE} is not memlib's, but a pass needs that name. Nothing was written. Rename the file."
+                    f"{entry.name} is not memlib's, but a pass needs that name. Nothing was written. Rename the file."
                 ) from None
             found.append(FoundLease(content.entry, None, None))
     return found

@@ -72,7 +72,7 @@ def in_sequence(notes: Sequence[Note]) -> list[Note]:
     A named note that is dated in the future is the one with the wrong time. Otherwise the one that names it moves.
     """
     ordered = sorted(notes, key=in_order)
-    if not any(note.addendum.after or note.time < note.written for note in ordered):
+    if not any(note.addendum.after or note.time < _by_its_clock(note) for note in ordered):
         return ordered
     named = _known_before(ordered)
     sequence, times = _named_first(named), [note.time for note in ordered]
@@ -87,17 +87,21 @@ def in_sequence(notes: Sequence[Note]) -> list[Note]:
 def _known_before(notes: Sequence[Note]) -> list[list[int]]:
     """Return for each note the places of those that it names.
 
-    One that counts from its arrival may only have met a clock here that was behind. So it also gets the notes that are
-    dated before it and that memlib filed without finding it ahead.
+    One that counts from its arrival could get in front of older notes whose times were left alone. So it also gets the
+    notes that are dated before it, and that memlib filed without finding it ahead.
     """
     places = {note.name: at for at, note in enumerate(notes)}
     known = [{places[name] for name in note.addendum.after if name in places} for note in notes]
     filed: list[int] = []
-    for at in sorted(range(len(notes)), key=lambda at: notes[at].written):
-        if notes[at].time < notes[at].written:
+    for at in sorted(range(len(notes)), key=lambda at: _by_its_clock(notes[at])):
+        if notes[at].time < _by_its_clock(notes[at]):
             known[at].update(other for other in filed[-MOST_NAMED:] if at not in known[other])
         filed += [at] if notes[at].addendum.time else []
     return [sorted(each) for each in known]
+
+
+def _by_its_clock(note: Note) -> datetime:
+    return (note.guessed and note.addendum.time) or note.written
 
 
 def _named_first(named: Sequence[Sequence[int]]) -> list[int]:

@@ -293,3 +293,15 @@ def test_a_grown_note_that_only_seemed_to_go_back_is_fetched_by_the_next_pass(me
     (memory / NAME).rename(memory / "absorbed" / NAME)
     watched().absorb()
     assert [text(memory / "01-long-term.md").count(line) for line in ("- first line", "- second line")] == [1, 1]
+
+
+def test_two_machines_passes_have_leases_of_different_names_in_a_synced_folder(memory, replica):
+    names = set()
+    for folder in memory, replica()[0]:
+        (folder.parent / ".stfolder").mkdir()
+        store = Watched(open_store(str(folder), folder.parent), once("after", "create", "absorbing", kill))
+        store.synced = store.inner.synced
+        with pytest.raises(Killed):
+            Library(store, Config()).absorb()
+        names.update(path.name for path in folder.glob("absorbing*"))
+    assert len(names) == 2
