@@ -73,7 +73,7 @@ def store_note(
 ) -> tuple[Receipt, Content]:
     """Do what `file_note` does, and also return the file, from which a receipt's effects can be worked out."""
     now = clock.now()
-    text = compose(body, now, **front_matter)
+    text = compose(body, now, after=(), **front_matter)
     # What was said at another time cannot know of what the library holds now.
     if (after := found_ahead(root, now, body)) and abs((read_addendum(text).time or now) - now) < TICK:
         text = compose(body, now, after=after, **front_matter)

@@ -193,7 +193,7 @@ class Addition:
         if self._place is not None:
             slot = entry.slots[self._place]
             slot.note = note if slot.time < note.time else slot.note
-            entry.confirm(self._place, note.time)
+            entry.confirm(self._place, note.time, note.read_at)
         elif free:
             slot = entry.slots[free[0]]
             entry.set(free[0], self._text)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memlib.english.drops import DropIndex
 from memlib.english.labels import is_specific
 from memlib.english.words import own_text
-from memlib.format.addendum import Note
+from memlib.format.addendum import CLOCK_SLACK, Note
 from memlib.format.items import (
     checkbox,
     is_lead_in,
@@ -280,12 +280,12 @@ class Subject:
                 found[place] = lead_in
         return found
 
-    def confirm(self, place: int, time: datetime) -> None:
-        """Give an item a later time, together with any list that it is in."""
+    def confirm(self, place: int, time: datetime, now: datetime) -> None:
+        """Give an item a later time, or one in place of a time in the future, together with any list that it is in."""
         lead_ins = self.lead_ins()
         lead_in = lead_ins.get(place, place)
         for slot in (self.slots[at] for at in (lead_in, *(at for at in lead_ins if lead_ins[at] == lead_in))):
-            if slot.time < time:
+            if slot.time < time or time <= now < slot.time - CLOCK_SLACK:
                 slot.time, slot.edited = time, True
 
     def add(self, text: str, time: datetime, note: Note | None, group: Group) -> int:

@@ -145,7 +145,7 @@ class CurrentState:
             elif block.disposition == "long":
                 for answer in filter(None, map(answer_in, note.addendum.text_of(block.numbers))):
                     if answer.ruling == "still holds":
-                        self.confirm(answer.ref, note.time)
+                        self.confirm(answer.ref, note.time, note.read_at)
 
     def give_notice(self, note: Note, text: str) -> None:
         """Record something about a note that its writer should know."""
@@ -202,7 +202,7 @@ class CurrentState:
         for value in earlier:
             entry.add(value.as_item, slot.time, None, slot.group)
 
-    def confirm(self, ref: str, time: datetime) -> None:
+    def confirm(self, ref: str, time: datetime, now: datetime | None = None) -> None:
         """Confirm the item that somebody says still holds. An earlier value becomes an item again."""
         for entry in self.entries.values():
             for place, value in entry.with_reference(ref):
@@ -213,7 +213,7 @@ class CurrentState:
                     continue
                 if left_over := read_earlier(slot.text or ""):
                     entry.set(place, left_over.text)
-                entry.confirm(place, time)
+                entry.confirm(place, time, now or time)
 
     # Leaving
 

@@ -165,6 +165,16 @@ def test_the_command_previews_installs_shows_and_removes(memory, home, provide):
     assert "no schedule" in run("schedule", "--show").stdout
 
 
+def test_installing_in_a_synced_folder_claims_the_turn_only_if_it_is_free(memory, library, provide, monkeypatch):
+    provide("crontab")
+    (memory.parent / ".stfolder").mkdir()
+    assert Library.open(memory).schedule().absorber is None
+    assert Library.run_schedule().result
+    monkeypatch.setattr("memlib.local.platforms.host_id", lambda: "another")
+    assert library.schedule().absorber and Library.run_schedule().absorber
+    assert library.schedule(take_over=True).absorber is None
+
+
 @pytest.fixture
 def run_after(watched, clock):
     def run_after(hours, open_library=lambda _: watched()):

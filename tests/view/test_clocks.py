@@ -112,6 +112,21 @@ def test_an_item_from_a_year_ahead_can_be_ended(memory, at, year_ahead, end):
     assert "shipped" not in at().context().text
 
 
+@pytest.mark.parametrize(
+    "confirm",
+    [
+        lambda library: library.file("shop", short="Order: shipped"),
+        lambda library: library.retire(confirm="all"),
+        lambda library: library.answer({each.id: "keep" for each in library.review().questions}),
+    ],
+)
+def test_an_item_from_a_year_ahead_gets_a_true_date_when_it_is_confirmed(at, year_ahead, confirm):
+    confirm(at())
+    at().absorb()
+    assert not at().review().questions and not at().stale().items
+    assert "02-short-term.md" not in [notice.file for notice in at().doctor().notices]
+
+
 def test_a_line_from_a_year_ahead_gives_way_for_good_and_doctor_names_its_date(memory, at, year_ahead):
     by_connector(
         memory, long=["[stated] carrier (now): van", 'It has moved to York.\n  supersedes: "depot is in Leeds"']

@@ -1,0 +1,1 @@
+"""A library in three real Syncthing replicas. `python -m tests.syncthing --help` tells how to run it."""
