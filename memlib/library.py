@@ -66,6 +66,8 @@ if TYPE_CHECKING:
     from memlib.commands.upgrade.run import Upgraded
     from memlib.format.index import LogRow
     from memlib.passes.result import PassResult
+    from memlib.view.questions import Question
+    from memlib.view.related import Alike
     from memlib.view.routing import Route
     from memlib.view.view import View
 
@@ -530,14 +532,14 @@ class Library:
         """Return what memlib cannot tell by itself, the most important first. `answer` settles it."""
         from memlib.commands.review import review
 
-        return review(self._view(), self._config.get("tidy.days"), subject)
+        return review(self._view(), self._questions, subject)
 
     def answer(self, answers: Mapping[str, str], *, writer: str | None = None) -> Answered:
         """File a choice for each question ID, as one addendum. Raises `BadInput`, and files none, if any is unknown."""
         from memlib.commands.review import answer
 
         writer = writer or self._config.get("writer")
-        return answer(self._view(), self._config.get("tidy.days"), answers, self._file_after_reading, writer)
+        return answer(self._view(), self._questions, answers, self._file_after_reading, writer)
 
     def review_by_model(self, *, subject: str | None = None) -> Answered:
         """Let the configured model answer what it can. It is offered no choice that would hide the user's words."""
@@ -545,7 +547,7 @@ class Library:
         from memlib.models import required_model
 
         model = required_model(self._config)
-        return review_by_model(self._view, self._config.get("tidy.days"), subject, model, self._file_after_reading)
+        return review_by_model(self._view, self._questions, subject, model, self._file_after_reading)
 
     def pin(self, ref: str, *, writer: str | None = None) -> Answered:
         """Keep the line that has this reference in every context, however old it gets."""
@@ -852,6 +854,17 @@ class Library:
 
         return Searcher(root, self.name, data_home(), self._clock.now(), self._config)
 
+    def _alike(self, root: Root) -> Alike | None:
+        """Return what finds a library's lines by their meaning, if embeddings are on."""
+        if self._config.get("embeddings.provider") in ("off", ""):
+            return None
+        return partial(self._searcher(root).alike, notices=self.notices)
+
+    def _questions(self, view: View) -> Sequence[Question]:
+        from memlib.view.questions import questions
+
+        return questions(view, self._config.get("tidy.days"), self._alike(view.root))
+
     def _recalls(self, root: Root | None, prompt: str, directory: str | None, given: str = "") -> Iterator[Block]:
         """Recall from a listing, or without one from this machine's copy of the library."""
         from memlib.commands.search.recall import Request, recall
@@ -893,12 +906,12 @@ class Library:
     def _file_with_receipt(self, body: str, pin: Texts, **front_matter: str | None) -> Receipt:
         from memlib.commands.receipt import file_with_receipt
 
-        return self._file(body, partial(file_with_receipt, pins=as_list(pin)), **front_matter)
+        return self._file(body, partial(file_with_receipt, pins=as_list(pin), alike_in=self._alike), **front_matter)
 
     def _file_with_related(self, body: str, **front_matter: str | None) -> Receipt:
         from memlib.commands.receipt import file_with_related
 
-        return self._file_after_reading(body, file_with_related, **front_matter)
+        return self._file_after_reading(body, partial(file_with_related, alike_in=self._alike), **front_matter)
 
     def _editor(self, root: Root) -> PassEditor:
         from memlib.commands.editor.run import PassEditor

@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from threading import Thread
+from typing import TypeVar
 
 from memlib.backends.store import Content
 from memlib.clock import Clock
@@ -26,12 +27,18 @@ from memlib.format.times import local_day
 from memlib.view.facts import Fact, agree
 from memlib.view.focus import Focus, view_with
 from memlib.view.notes import items_of
-from memlib.view.related import later_lines, related
+from memlib.view.related import Alike, Nearest, later_lines, related
 from memlib.view.root import Root
 from memlib.view.statements import SHOWN_EARLIER, Statement
 
+T = TypeVar("T")
+AlikeIn = Callable[[Root], Alike | None]
+"""A function that gives the means to find a library's lines by their meaning, if embeddings are on."""
+
 SECONDS = 5.0
 """How long a receipt may take, after which it is left short."""
+MEANING_SECONDS = 3.0
+"""How much of that an embedding model gets, after which related lines are found by their words alone."""
 MOST_EFFECTS = 8
 LONGEST_LINE = 200
 """How much of a related line is shown."""
@@ -40,7 +47,13 @@ _ALL_VALUES = "(now) ends every value of its key. If one still holds, file it ag
 
 
 def file_with_receipt(
-    root: Root, clock: Clock, library: str, body: str, pins: Sequence[str], **front_matter: str | None
+    root: Root,
+    clock: Clock,
+    library: str,
+    body: str,
+    pins: Sequence[str],
+    alike_in: AlikeIn,
+    **front_matter: str | None,
 ) -> Receipt:
     """Store a writer's note with its references written out, and return its whole receipt."""
     problems: list[str] = []
@@ -49,28 +62,32 @@ def file_with_receipt(
 
         body, problems = cite(body, pins, partial(view_with, root=root, now=clock.now()))
     receipt, stored = store_note(root, clock, library, body, hints=True, **front_matter)
-    return _try_to_complete(replace(receipt, effects=problems), root, stored, clock.now(), with_effects=True)
+    return _try_to_complete(replace(receipt, effects=problems), root, stored, clock.now(), alike_in, with_effects=True)
 
 
-def file_with_related(root: Root, clock: Clock, library: str, body: str, **front_matter: str | None) -> Receipt:
+def file_with_related(
+    root: Root, clock: Clock, library: str, body: str, alike_in: AlikeIn, **front_matter: str | None
+) -> Receipt:
     """Store a note for a command that says itself what it did, and add only the related lines to the receipt."""
     receipt, stored = store_note(root, clock, library, body, hints=True, **front_matter)
-    return _try_to_complete(receipt, root, stored, clock.now(), with_effects=False)
+    return _try_to_complete(receipt, root, stored, clock.now(), alike_in, with_effects=False)
 
 
-def _try_to_complete(receipt: Receipt, root: Root, stored: Content, now: datetime, *, with_effects: bool) -> Receipt:
+def _try_to_complete(
+    receipt: Receipt, root: Root, stored: Content, now: datetime, alike_in: AlikeIn, *, with_effects: bool
+) -> Receipt:
     """Complete the receipt of a stored note, or else say why it is short. `root` was listed before it was stored."""
     try:
-        return _within(SECONDS, lambda: _completed(receipt, Focus.on(stored, root, now), with_effects))
+        return _within(SECONDS, lambda: _completed(receipt, Focus.on(stored, root, now), alike_in, with_effects))
     except Exception as error:
         cause = str(error) if isinstance(error, MemlibError) else f"It failed with {error!r}."
         notice = f"This receipt does not say what the note did to other lines. {cause} The note needs no filing again."
         return replace(receipt, notices=[*receipt.notices, notice])
 
 
-def _within(seconds: float, work: Callable[[], Receipt]) -> Receipt:
+def _within(seconds: float, work: Callable[[], T]) -> T:
     """Return what the work gives, or raise what it raises. After this long it is abandoned, for `TryLater`."""
-    outcomes: list[Receipt | BaseException] = []
+    outcomes: list[T | BaseException] = []
 
     def run() -> None:
         try:
@@ -88,17 +105,26 @@ def _within(seconds: float, work: Callable[[], Receipt]) -> Receipt:
     return outcomes[0]
 
 
-def _completed(receipt: Receipt, view: Focus, with_effects: bool) -> Receipt:
+def _completed(receipt: Receipt, view: Focus, alike_in: AlikeIn, with_effects: bool) -> Receipt:
     effects = list(dict.fromkeys([*receipt.effects, *(_Effects(view).all() if with_effects else ())]))
     if len(effects) > MOST_EFFECTS + 1:
         effects[MOST_EFFECTS:] = [f"And {len(effects) - MOST_EFFECTS} more. A review shows what is still unsettled."]
     named = set(references_in(" ".join(effects)))
-    found = related(view.own, view.concordance, lambda old: old.ref not in named and view.covers(old.subject))
+    alike = partial(_in_time, by_meaning) if (by_meaning := alike_in(view.root)) else None
+    found = related(view.own, view.concordance, lambda old: old.ref not in named and view.covers(old.subject), alike)
     lines = [_related_line(each, view) for each in found]
     notices = list(receipt.notices)
     if view.unread:
         notices.append(f"This receipt may be out of date: {counted(view.unread, 'file')} of the library went unread.")
     return replace(receipt, effects=effects, related=lines, notices=notices)
+
+
+def _in_time(alike: Alike, texts: Sequence[str]) -> Sequence[Nearest]:
+    """Return what `alike` does, or nothing near any text if it is too slow or cannot read the library."""
+    try:
+        return _within(MEANING_SECONDS, lambda: alike(texts))
+    except MemlibError:
+        return [{} for _ in texts]
 
 
 def _related_line(statement: Statement, view: Focus) -> RelatedLine:

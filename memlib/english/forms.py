@@ -41,7 +41,7 @@ def spellings(word: str) -> list[str]:
         return [f"{int(word):,}".replace(",", " ")] if 3 < len(word) < 20 else []
     if len(word) <= PART or not word.isascii() or _is_english(word):
         return []
-    with_e = (f"{word[: vowel.end()]}e{word[vowel.end() :]}" for vowel in re.finditer("[aou](?=[^e]{2})", word))
+    with_e = (f"{word[: vowel.end()]}e{word[vowel.end() :]}" for vowel in re.finditer("[aou](?=[^e])", word))
     return [each for each in (_UMLAUT.sub("", word), *with_e) if each != word]
 
 

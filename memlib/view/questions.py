@@ -18,7 +18,7 @@ from memlib.format.references import reference
 from memlib.format.state import CARRY, UNMATCHED_DROP
 from memlib.format.times import LONG_AGO, is_unconfirmed, local_day, zone_of
 from memlib.view.facts import agree
-from memlib.view.related import meant_items, outdated
+from memlib.view.related import Alike, Match, meant_items, outdated, outdated_in_meaning
 from memlib.view.routing import THE_USER
 from memlib.view.statements import SHOWN_EARLIER, Statement
 from memlib.view.view import View
@@ -211,29 +211,30 @@ def _words(statement: Statement) -> str:
     return f"{statement.heading} › {words}" if statement.heading else words
 
 
-def questions(view: View, days: int) -> list[Question]:
+def questions(view: View, days: int, alike: Alike | None = None) -> list[Question]:
     """Return the open questions, the most important first. After `days` an item that nobody has confirmed is one.
 
     A line is in one question at a time, so that no two answers can contradict each other. Any other question about it
-    comes up once that one is answered.
+    comes up once that one is answered. With `alike` there are more questions, and no others give way to those.
     """
-    alike = _alike_subjects(view)
+    pairs = _alike_subjects(view)
     found = [
         *_about_values(view),
-        *_about_similar_keys(view, alike),
+        *_about_similar_keys(view, pairs),
         *_about_drops(view),
-        *_about_later_lines(view),
+        *_about_later_lines(view, outdated(view.concordance, view.answers)),
         *_about_dates(view, days),
-        *(Question("subjects", (), view.now, pair) for pair in alike),
+        *(Question("subjects", (), view.now, pair) for pair in pairs),
     ]
+    by_meaning = outdated_in_meaning(view.concordance, view.answers, alike) if alike else []
     asked: set[str] = set()
     chosen = []
-    for question in sorted(found, key=_importance):
+    for question in *sorted(found, key=_importance), *_about_later_lines(view, by_meaning):
         refs = [each.ref for each in question.statements]
         if asked.isdisjoint(refs):
             asked.update(refs)
             chosen.append(question)
-    return chosen
+    return sorted(chosen, key=_importance)
 
 
 def _importance(question: Question) -> tuple[bool, int]:
@@ -257,8 +258,8 @@ def _about_values(view: View) -> Iterator[Question]:
             yield Question("earlier", [each], view.now)
 
 
-def _about_later_lines(view: View) -> Iterator[Question]:
-    for _, old, new in outdated(view.concordance, view.answers):
+def _about_later_lines(view: View, matches: Sequence[Match]) -> Iterator[Question]:
+    for _, old, new in matches:
         if not (old.earlier or old.disputed_by):
             yield Question("outdated", [old, new], view.now)
 

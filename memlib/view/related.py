@@ -2,10 +2,12 @@
 
 There are two tests. `related` ranks lines by the rare words that they share with a note, and so depends on the rest of
 the library. `may_outdate` looks only at a fact and one later line, so every read comes to the same result.
+
+Where embeddings are on, the caller passes in `Alike`, and closeness in meaning then counts as shared words do.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache, partial
 from itertools import chain, islice, takewhile
 from math import fsum, sqrt
@@ -56,6 +58,13 @@ UNSTATED = 0.45
 """The factor for each side that is not the user's word, where the older line is in the record."""
 USUAL_LENGTH = 8
 """How many keywords a line may have before its length counts against it."""
+UNRELATED, CLOSENESS_OF_A_WORD = 0.15, 0.22
+"""The closeness in meaning that says nothing, and how much beyond that counts as one shared word."""
+
+Nearest = Mapping[str, float]
+"""By their references, how close some statements are to a line in meaning: about 0 if unrelated, and 1 if the same."""
+Alike = Callable[[Sequence[str]], Sequence[Nearest]]
+"""A function that finds the nearest statements for each of these texts."""
 
 
 class Match(NamedTuple):
@@ -67,7 +76,11 @@ class Match(NamedTuple):
 
 
 def related(
-    new: Sequence[Statement], among: Concordance, is_wanted: Callable[[Statement], bool] = bool, most: int = 5
+    new: Sequence[Statement],
+    among: Concordance,
+    is_wanted: Callable[[Statement], bool] = bool,
+    alike: Alike | None = None,
+    most: int = 5,
 ) -> list[Statement]:
     """Return the wanted statements that one note's may have finished or outdated, best first.
 
@@ -81,8 +94,9 @@ def related(
     def is_eligible(old: Statement) -> bool:
         return old.ref not in own and is_wanted(old)
 
-    matches = sorted(_Matcher(new, among, keywords(new[0].title)).matches(is_eligible), key=_rank)
-    likely = [match.old for match in matches if match.score >= ENOUGH_TO_OFFER]
+    matches = list(_Matcher(new, among, keywords(new[0].title)).matches(is_eligible))
+    matches += (match for match in _by_meaning(new, among, alike) if is_eligible(match.old))
+    likely = [match.old for match in sorted(matches, key=_rank) if match.score >= ENOUGH_TO_OFFER]
     facts = ((old, old.fact) for old in among.notable if old.fact)
     named = ((old, fact) for old, fact in facts if is_eligible(old) and not said.isdisjoint(lookup_words(fact)))
     doubted = [old for old, fact in named if any(may_outdate(fact, each, among.routing) for each in new)]
@@ -94,20 +108,50 @@ def outdated(among: Concordance, answers: Answers) -> list[Match]:
 
     Titles are not used, since state does not keep them and a pass must not change the result.
     """
-    # An answer renews an item's time, which does not make it news.
-    newest = among.newest(
-        NEWEST, lambda new: new.kind == "record" or (new.kind == "item" and new.ref not in answers.kept)
-    )
     notes = defaultdict(list)
-    for each in sorted(newest, key=attrgetter("ref")):
+    for each in sorted(_newest(among, answers), key=attrgetter("ref")):
         notes[each.subject, each.time.replace(microsecond=0)].append(each)
 
     def likely(note: Sequence[Statement]) -> list[Match]:
         matches = _Matcher(note, among).matches(partial(_is_worth_asking, note[0]))
         return [match for match in matches if match.score >= ENOUGH_TO_ASK]
 
-    found = chain.from_iterable(among.cached("outdated", likely, notes.values(), among.marks))
-    return sorted((match for match in found if not answers.holds_despite(match.old.ref, match.new.time)), key=_rank)
+    return _still_open(chain.from_iterable(among.cached("outdated", likely, notes.values(), among.marks)), answers)
+
+
+def outdated_in_meaning(among: Concordance, answers: Answers, alike: Alike) -> list[Match]:
+    """Return what `outdated` does, going by meaning in place of words."""
+    matches = _by_meaning(_newest(among, answers), among, alike)
+    likely = (match for match in matches if match.score >= ENOUGH_TO_ASK and _is_worth_asking(match.new, match.old))
+    return _still_open(likely, answers)
+
+
+def _newest(among: Concordance, answers: Answers) -> list[Statement]:
+    # An answer renews an item's time, which does not make it news.
+    return among.newest(
+        NEWEST, lambda new: new.kind == "record" or (new.kind == "item" and new.ref not in answers.kept)
+    )
+
+
+def _still_open(matches: Iterable[Match], answers: Answers) -> list[Match]:
+    return sorted((match for match in matches if not answers.holds_despite(match.old.ref, match.new.time)), key=_rank)
+
+
+def _by_meaning(lines: Sequence[Statement], among: Concordance, alike: Alike | None) -> Iterator[Match]:
+    """Yield a match for each of these lines and each statement that is near it in meaning."""
+    if not (alike and lines):
+        return
+    nearest = alike([each.text for each in lines])
+    found = among.with_references({ref for near in nearest for ref in near})
+    by_ref = {each.ref: each for each in found if _may_end(each) and not (each.is_earlier or each.disputes)}
+    for new, near in zip(lines, nearest, strict=True):
+        for ref in near.keys() & by_ref.keys():
+            if (words := (near[ref] - UNRELATED) / CLOSENESS_OF_A_WORD) > 0:
+                yield Match(_score(by_ref[ref], new, words, among), by_ref[ref], new)
+
+
+def _may_end(old: Statement) -> bool:
+    return old.kind != "report" and not old.text.startswith(CARRY)
 
 
 def _is_worth_asking(new: Statement, old: Statement) -> bool:
@@ -150,7 +194,7 @@ class _Matcher:
     """Finds the statements that have most in common with one note, and with the keywords of its `title`."""
 
     def __init__(self, note: Sequence[Statement], among: Concordance, title: Set[str] = frozenset()) -> None:
-        self._note, self._among, self._routing = note, among, among.routing
+        self._note, self._among = note, among
         self._holders: dict[str, Sequence[Statement]] = {
             word: found for word in sorted(_keywords_of(note) | title) if (found := among.rare(word))
         }
@@ -163,14 +207,14 @@ class _Matcher:
         for old in islice(filter(is_eligible, self._candidates()), CANDIDATES):
             shared = self._weights.keys() & keywords(old.text)
             new = max(self._note, key=lambda each: self._sum(shared & keywords(each.text)))
-            yield Match(self._score(old, new, shared), old, new)
+            yield Match(_score(old, new, self._overlap(old, new, shared), self._among), old, new)
 
     def _candidates(self) -> Iterator[Statement]:
         """Return the statements that share words or a subject with the note, by a rough count, the most first."""
         groups = [(self._weights[word], found) for word, found in self._holders.items()]
         for subject in sorted({each.subject or GENERAL for each in self._note}):
             if 0 < len(items := self._among.items(subject)) <= COMMON:
-                groups.append((self._share(subject), items))
+                groups.append((_share(subject, self._among), items))
         # A statement is large, so it goes by its `id`.
         totals: dict[int, float] = defaultdict(float)
         statements: dict[int, Statement] = {}
@@ -179,31 +223,10 @@ class _Matcher:
                 totals[id(each)] += weight
                 statements[id(each)] = each
         ranked = (statements[key] for key in sorted(totals, key=totals.__getitem__, reverse=True))
-        return (old for old in ranked if old.kind != "report" and not old.text.startswith(CARRY))
+        return filter(_may_end, ranked)
 
     def _sum(self, words: Iterable[str]) -> float:
         return fsum(map(self._weights.__getitem__, words))
-
-    def _share(self, subject: str) -> float:
-        """Return what it counts that a note is about an item's subject: the less, the more items that has."""
-        return float(ONLY_ITEM / len(self._among.items(subject)) ** 0.75)
-
-    def _score(self, old: Statement, new: Statement, shared: Set[str]) -> float:
-        """Return how likely a new line is to end an old one, given the words that its note shares with that."""
-        ours, theirs = old.subject or GENERAL, new.subject or GENERAL
-        is_same = self._routing.same_owner(ours, theirs)
-        if _are_apart(old, new, is_same) or (not is_same and are_two_projects(ours, theirs)):
-            return 0
-        score = self._overlap(old, new, shared)
-        is_linked = is_same or self._are_linked(old, new)
-        if not is_same:
-            score *= LINKED_SUBJECT if is_linked else OTHER_SUBJECT
-        if old.kind != "item":
-            return score * _record_factor(old, new)
-        score += self._share(ours) if is_linked else 0
-        timing = old.timing(new.time) if new.time > LONG_AGO else None
-        is_due = timing and (timing.kind != "coming" or timing.day == new.time.date())
-        return score * (DUE_ITEM if is_due else ITEM)
 
     def _overlap(self, old: Statement, new: Statement, shared: Set[str]) -> float:
         """Add up the shared words. A long line has more of them by chance."""
@@ -217,11 +240,35 @@ class _Matcher:
             weights.append(weight if word in said and word not in names else weight * INDIRECT)
         return fsum(weights) / sqrt(max(len(keywords(old.text)) / USUAL_LENGTH, 1))
 
-    def _are_linked(self, old: Statement, new: Statement) -> bool:
-        """Whether either line names the other's subject. Any subject may speak of the user's own facts."""
-        ours, theirs = _name(old.subject), _name(new.subject)
-        is_the_users = old.fact and self._routing.owner(old.subject or GENERAL) == THE_USER
-        return bool(is_the_users or ours & theirs or ours & keywords(new.text) or theirs & keywords(old.text))
+
+def _score(old: Statement, new: Statement, overlap: float, among: Concordance) -> float:
+    """Return how likely a new line is to end an old one, given how many words they have in common."""
+    ours, theirs = old.subject or GENERAL, new.subject or GENERAL
+    is_same = among.routing.same_owner(ours, theirs)
+    if _are_apart(old, new, is_same) or (not is_same and are_two_projects(ours, theirs)):
+        return 0
+    score = overlap
+    is_linked = is_same or _are_linked(old, new, among.routing)
+    if not is_same:
+        score *= LINKED_SUBJECT if is_linked else OTHER_SUBJECT
+    if old.kind != "item":
+        return score * _record_factor(old, new)
+    score += _share(ours, among) if is_linked else 0
+    timing = old.timing(new.time) if new.time > LONG_AGO else None
+    is_due = timing and (timing.kind != "coming" or timing.day == new.time.date())
+    return score * (DUE_ITEM if is_due else ITEM)
+
+
+def _share(subject: str, among: Concordance) -> float:
+    """Return what it counts that a note is about an item's subject: the less, the more items that has."""
+    return float(ONLY_ITEM / len(among.items(subject)) ** 0.75)
+
+
+def _are_linked(old: Statement, new: Statement, routing: Routing) -> bool:
+    """Whether either line names the other's subject. Any subject may speak of the user's own facts."""
+    ours, theirs = _name(old.subject), _name(new.subject)
+    is_the_users = old.fact and routing.owner(old.subject or GENERAL) == THE_USER
+    return bool(is_the_users or ours & theirs or ours & keywords(new.text) or theirs & keywords(old.text))
 
 
 def _record_factor(old: Statement, new: Statement) -> float:

@@ -322,3 +322,19 @@ async def test_many_questions_come_a_page_at_a_time(library):
         library.file("shed", long=[f"[stated] tool_{number}: {value} {'x' * 80}" for number in range(60)])
     listed = await call("review")
     assert listed.startswith("60 questions are open.") and "More follow" in listed
+
+
+async def test_a_search_takes_the_commands_filters_and_reaches_ended_state_and_other_libraries(library, tmp_path):
+    library.file("shop", short="Invoice 31: €4,200 from Zellico")
+    library.absorb()
+    library.file("shop", short="Invoice 31 (now): paid")
+    library.absorb()
+    Library.open(Library.init(tmp_path / "work").location).file("desk", long="Invoice 77 is late")
+    assert "4,200" not in (found := await call("search", query="invoice 31")) and "history: true" in found
+    assert "4,200" in await call("search", query="invoice 31", history=True)
+    assert "paid" in await call("search", query="invoice", subject="shop", since="2020-01-01")
+    for narrowed in {"subject": "desk"}, {"until": "2020-01-01"}, {"since": "2999-01-01"}:
+        assert "Nothing matches" in await call("search", query="invoice", **narrowed)
+    found = await call("search", query="invoice", all=True)
+    assert "library work" in found and "77" in found and "paid" in found
+    assert "YYYY-MM-DD" in await call("search", fails=True, query="invoice", since="March")

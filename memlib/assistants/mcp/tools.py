@@ -23,6 +23,7 @@ from memlib.commands.repeats import file_once
 from memlib.config import Config
 from memlib.errors import BadInput
 from memlib.format.compose import compose_body
+from memlib.format.names import SHORT_TERM
 from memlib.library import Library
 from memlib.templates import EXAMPLE
 
@@ -265,6 +266,9 @@ class SearchTool(Tool):
         share = max(pages.LIMIT // (len(hits) + 1) - 100, 300)
         nothing = f"Nothing matches. Try other words{'' if self.history else ', or history: true'}."
         found = [_hit_text(hit, share, self.all) for hit in hits] or [nothing]
+        # A state item that has replaced another, as `paid` does, seldom repeats its details.
+        if not self.history and any(hit.file == SHORT_TERM for hit in hits):
+            found.append("For what a state item said before, search with history: true.")
         return "\n\n".join([*hits.notices, *found])
 
 

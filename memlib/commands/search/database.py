@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from datetime import date, datetime, time, tzinfo
 from functools import cached_property
@@ -27,7 +27,7 @@ from memlib.view.slots import label_of
 
 T = TypeVar("T")
 
-VERSION = 4
+VERSION = 5
 """The index's format. Raise it whenever the same files would be indexed differently."""
 GAP = 3
 """The unused IDs between passages, so that an item's neighbours are simply those with the nearest IDs."""
@@ -44,7 +44,7 @@ Role = Literal["own", "markup"]
 """What sets an item apart: that it is the user's own word, rule or preference, or only the markup of an import."""
 
 _SCHEMA = f"""
-CREATE TABLE files (key TEXT PRIMARY KEY, name TEXT, place TEXT, version TEXT) WITHOUT ROWID;
+CREATE TABLE files (key TEXT PRIMARY KEY, name TEXT, place TEXT, version TEXT, start INTEGER) WITHOUT ROWID;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, file TEXT, hash TEXT, line INTEGER, size INTEGER,
     kind TEXT, time TEXT, subject TEXT, title TEXT, note TEXT, digest TEXT, standing TEXT, number INTEGER, ref TEXT,
@@ -65,8 +65,8 @@ CREATE VIRTUAL TABLE terms USING fts5 (
 PRAGMA user_version = {VERSION};
 """
 _ITEMS = """
-SELECT items.id, passage, text, items.key, name, place, line + offset, kind, time, subject, note, digest, standing,
-    number, noted, heading, ref, gist, role
+SELECT items.id, passage, text, items.key, name, place, start + line + offset, kind, time, subject, note, digest,
+    standing, number, noted, heading, ref, gist, role
 FROM items JOIN passages ON passages.id = passage JOIN files ON files.key = file
 """
 
@@ -124,7 +124,7 @@ class Database:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.sql = connection
-        self._new_words: set[str] = set()
+        self._added_words: set[str] = set()
         connection.execute("PRAGMA secure_delete = ON")
         version = connection.execute("PRAGMA user_version").fetchone()[0]
         if version != VERSION:
@@ -132,12 +132,16 @@ class Database:
                 raise sqlite3.DatabaseError("the index is of another version")
             connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
 
-    def versions(self, place: str) -> dict[str, str]:
-        """Return the version at which each file of a place was indexed, by the file's key."""
-        return dict(self.sql.execute("SELECT key, version FROM files WHERE place = ?", (place,)))
+    def versions(self, kind: str) -> dict[str, str]:
+        """Return the version at which each file was indexed whose key opens with this word, by that key."""
+        return dict(self.sql.execute("SELECT key, version FROM files WHERE key GLOB ?", (f"{kind} *",)))
+
+    def move(self, starts: Mapping[str, int]) -> None:
+        """Note the line at which each of these parts of a file starts now."""
+        self.sql.executemany("UPDATE files SET start = ?2 WHERE key = ?1 AND start != ?2", starts.items())
 
     def update(self, key: str, name: str, place: str, version: str, passages: Iterable[Passage]) -> None:
-        """Bring one file up to date. A passage that has only moved keeps its rows."""
+        """Bring one file, or one part of a record, up to date. A passage that has only moved keeps its rows."""
         old: dict[str, list[tuple[int, int]]] = {}
         for id, hash, line in self.sql.execute("SELECT id, hash, line FROM passages WHERE file = ?", (key,)):
             old.setdefault(hash, []).append((id, line))
@@ -153,9 +157,7 @@ class Database:
                 self.sql.execute("UPDATE passages SET line = ? WHERE id = ?", (line, kept[0]))
         for id in (id for left in old.values() for id, _ in left):
             self._remove(id)
-        self.sql.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(filter(has_forms, self._new_words)))
-        self._new_words.clear()
-        self.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (key, name, place, version))
+        self.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?, 0)", (key, name, place, version))
         if place != "archive":
             self.sql.execute("DELETE FROM verdicts")  # They may quote a line that has just gone.
 
@@ -176,8 +178,9 @@ class Database:
         self.sql.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         terms = _terms(id, passage.items, passage.kind, passage.subject, passage.title)
         self.sql.executemany("INSERT INTO terms (rowid, text, about) VALUES (?, ?, ?)", terms)
-        for _, text, about in terms:
-            self._new_words.update(text.split(), about.split())
+        words = set(" ".join(f"{text} {about}" for _, text, about in terms).split()) - self._added_words
+        self.sql.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(filter(has_forms, words)))
+        self._added_words |= words
 
     def _remove(self, id: int) -> None:
         """Take a passage out. The full-text table keeps no text of its own, so it is told what it was given."""

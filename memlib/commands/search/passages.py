@@ -75,17 +75,17 @@ class Passage(NamedTuple):
     """For a state item, its reference, as far as its own file tells."""
 
 
-def of_record(number: int, name: str, lines: Sequence[str]) -> Iterator[Passage]:
-    """Yield a record file's entries, and each line that stands in none by itself."""
+def of_record(number: int, name: str, record: Record) -> Iterator[Passage]:
+    """Yield the entries in a part of a record, and each line that stands in none by itself."""
     notes: dict[str, str] = {}
-    for run in runs_of(Record(lines).items):
+    for run in runs_of(record.items):
         section, entry = run[0].section, run[0].entry
         if section == SUPERSEDING:
             notes |= {note_key(note.text): note.text for note in run}
             continue
         found = stored_lines(run, number, name)
         if entry:
-            title = plain(lines[entry.start]).lstrip("# ").removesuffix(entry.source).partition(" · ")[2]
+            title = plain(record.lines[entry.start]).lstrip("# ").removesuffix(entry.source).partition(" · ")[2]
         else:
             title = "" if section == RECORD_SINCE else section
         kind: Kind = "record" if is_remembered(run[0]) else "correction"

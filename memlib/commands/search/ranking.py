@@ -25,7 +25,7 @@ FORM = 0.5
 ABOUT = 0.9
 """In the line's heading, or in the entry's subject, title or date."""
 NEIGHBOURS = {-1: 0.5, 1: 0.1, -2: 0.3, 2: 0.2}
-"""In the line at this distance. An answer follows its question, so the line before counts most."""
+"""Only in the line at this distance. An answer follows its question, so the line before counts most."""
 
 SATURATION = 0.7
 """The count of a term at which a line gets half of the term's weight."""
@@ -131,9 +131,8 @@ def _score(id: int, terms: Sequence[Term], lengthiness: float) -> float:
     score = 0.0
     for term in terms:
         count = ((id in term.in_text) + FORM * (id in term.in_forms)) / lengthiness + ABOUT * (id in term.in_about)
-        for step, worth in NEIGHBOURS.items():
-            if id + step in term.in_text:
-                count += worth
+        if id not in term.in_text:
+            count += sum(worth for step, worth in NEIGHBOURS.items() if id + step in term.in_text)
         score += term.weight * count / (count + SATURATION)
     return score
 

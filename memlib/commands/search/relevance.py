@@ -37,7 +37,7 @@ FORM = 0.8
 """How many times a word counts in another form."""
 FEW_OWN, OWN_PER_DIGIT = 2.6, 0.8
 """How many times the user's own lines count while they are ten or fewer, and how much less for each tenfold."""
-MANY, MANY_PER_DIGIT = 200, 0.5
+MANY, MANY_PER_DIGIT = 100, 0.6
 """From this many lines on, each tenfold of them takes so much more relevance."""
 
 _CAPITALISED = pattern(r"(?<=[\w,;:)] )[^\W\d_a-z]\w+|\b[A-Z]\w+(?=['’]s| is | \(| [A-Z])")
@@ -99,14 +99,16 @@ def _candidates(
 
 
 def _is_about_the_same_act(item: IndexedItem, sentence: Sentence, terms: Sequence[Term]) -> bool:
-    """Whether a rule speaks of what a sentence asks for, in words so common that each of them says nothing.
+    """Whether a line speaks of what a sentence asks for, in words so common that each of them says nothing.
 
-    Two must be shared, and be half of the sentence or of the rule.
+    Two must be shared, and be most of the sentence and of the line. For a rule, half of either is enough.
     """
     shared = sum(item.id in term.in_text for term in terms)
-    if shared < 2 or item.role != "own" or not is_wish(words := gist(item.text)):
+    if shared < 2:
         return False
-    return 2 * shared >= min(len(sentence.worth), len(sought(words)))
+    words = gist(item.text)
+    sizes = len(sentence.worth), len(sought(words))
+    return 2 * shared >= min(sizes) if is_wish(words) else 2 * shared > max(sizes)
 
 
 def _relevance(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], names: set[str], crowding: float) -> float:

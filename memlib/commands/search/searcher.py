@@ -143,12 +143,24 @@ class Searcher:
         self.notices += notices
         return hits
 
-    def alike(self, items: Sequence[str]) -> list[dict[str, float]]:
-        """Return for each item the texts of the lines that are nearest in meaning, with how close each is."""
+    def alike(self, items: Sequence[str], notices: list[str]) -> list[dict[str, float]]:
+        """Return for each item the references of the lines that are nearest in meaning, with how close each is.
+
+        What kept the model from comparing them is added to `notices`.
+        """
         if not (meaning := self.meaning()):
             return [{} for _ in items]
-        self.with_index(lambda *_: None)
-        return meaning.alike(items)
+        view = self.with_index(lambda _, view: view)
+        nearest = meaning.alike(items)
+        notices += (notice for notice in meaning.notices if notice not in notices)
+
+        def references(database: Database) -> list[dict[str, float]]:
+            currency = Currency(database, view)
+            lines = database.with_gists({gist for near in nearest for gist in near})
+            refs = [(ref, line.gist) for line in lines if (ref := currency.reference(line))]
+            return [{ref: near[gist] for ref, gist in refs if gist in near} for near in nearest]
+
+        return self.with_index_as_it_is(references)
 
     def _query(self, database: Database, text: str, history: bool) -> Query:
         return read_query(database, text, self._now, history=history)

@@ -1,5 +1,6 @@
 """Bringing the index up to date. A file is known by its content, so an edit that keeps its size and time is seen."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from memlib.format.encoding import NotText, read_text
 from memlib.format.episode import episode_label, read_episode
 from memlib.format.manifest import MAX_MANIFEST_BYTES, read_manifest
 from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE, SHORT_TERM_FILE, digest, stamp_of
+from memlib.format.record import Place, Record, cut_into_parts
 from memlib.view.archive import Archive
 from memlib.view.core import CoreFile
 from memlib.view.episodes import archived_episodes, live_episodes
@@ -44,17 +46,41 @@ class IndexUpdate:
         for done, file in enumerate(files.values(), 1):
             key, version = f"core {file.number}", f"{file.name} {file.entry.version}"
             if known.pop(key, None) != version:
-                self._database.update(key, file.name, "core", version, self._of_core(file))
+                self._database.update(key, file.name, "core", version, self._of_core(key, file))
             self._progress(done, len(files))
         for key in known:
-            self._database.forget(key)
+            for gone in key, *self._database.versions(f"part of {key}"):
+                self._database.forget(gone)
 
-    def _of_core(self, file: CoreFile) -> Iterable[Passage]:
+    def _of_core(self, key: str, file: CoreFile) -> Iterable[Passage]:
         if file.number == INDEX_FILE:
             return passages.of_index(self._core.index)
         if file.number == SHORT_TERM_FILE:
             return passages.of_state(self._core.state)
-        return passages.of_record(file.number, file.name, file.document.split())
+        self._parts(f"part of {key}", file)
+        return ()
+
+    def _parts(self, kind: str, file: CoreFile) -> None:
+        """Index a record part by part, each under its own text, so that a pass or an edit costs only what it changed.
+
+        What a part says depends on where the one before it left off, which is kept in place of a version.
+        """
+        known, lines = self._database.versions(kind), file.document.split()
+        starts: dict[str, int] = {}
+        place = json.dumps(Place())
+        for start, end in cut_into_parts(lines):
+            key = f"{kind} " + digest("\n".join([file.name, place, *lines[start:end]]))
+            while key in starts:  # The same text stands in the file twice.
+                key += "+"
+            if key not in known:
+                record = Record(lines[start:end], _place(place))
+                known[key] = json.dumps(record.end)
+                found = passages.of_record(file.number, file.name, record)
+                self._database.update(key, file.name, "core", known[key], found)
+            starts[key], place = start, known[key]
+        self._database.move(starts)
+        for key in known.keys() - starts.keys():
+            self._database.forget(key)
 
     def _waiting(self) -> None:
         known = self._database.versions("waiting")
@@ -128,6 +154,11 @@ def _of_manifest(content: Content) -> Iterator[Passage]:
     with suppress(ValueError):
         if manifest := read_manifest(content.data)[1]:
             yield from passages.of_manifest(manifest, read_text(content.data).split("\n"))
+
+
+def _place(kept: str) -> Place:
+    place = Place(*json.loads(kept))
+    return place._replace(trail=tuple((level, title) for level, title in place.trail))
 
 
 def _key(place: str, entry: Entry) -> str:

@@ -63,3 +63,22 @@ def test_a_folder_can_be_the_model_and_a_damaged_one_falls_back_to_keywords(libr
     Config().set("embeddings.model", str(damaged))
     hits = Library.open().search("Subaru")
     assert len(hits) == 1 and "cannot be loaded" in hits.notices[0]
+
+
+def test_a_preference_is_recalled_by_its_meaning_and_nothing_for_an_unrelated_prompt(library):
+    library.file("me", long="[stated] I follow a strict gluten-free diet")
+    assert "gluten" in library.recall("What should I bake for my breakfast?")
+    assert "Biscuit" in library.recall("our pet gets scared during storms")
+    for prompt in "Who wrote Middlemarch?", "refactor the parser to use a lookup table", "I need a regex for postcodes":
+        assert library.recall(prompt) == "", prompt
+
+
+def test_a_receipt_and_a_question_find_a_line_that_shares_no_word_with_the_note(library):
+    library.file("me", long="[stated] I am a vegetarian")
+    receipt = library.file("me", long="[stated] These days I eat meat and fish again")
+    assert [line.text for line in receipt.related] == ["[stated] I am a vegetarian"]
+    [question] = library.review().questions
+    Config().set("embeddings.provider", "off")
+    assert Library.open().review().questions == []
+    library.answer({question.id: question.choices[0]})
+    assert library.review().questions == []

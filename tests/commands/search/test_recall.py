@@ -125,3 +125,23 @@ def test_a_library_that_a_connector_kept(tmp_path, home):
     assert "14 October" in (shown := recall("when is the electrician coming")) and "not booked" not in shown
     assert "28 feet" not in recall("Was my boat recorded as 28 feet?")
     assert not any(map(recall, SETS["developer"]["unrelated"][:20]))
+
+
+@pytest.mark.parametrize(
+    ("rule", "prompts"),
+    [
+        (
+            "Never merge pull requests or rename the default branch",
+            ["can you merge the pull requests?", "rename the default branch to trunk"],
+        ),
+        ("Don't delete the log files", ["delete the old log files"]),
+        ("[stated] Always run the tests before a commit", ["commit and run it"]),
+        ("[stated] Ask me before you push to main", ["push this to main"]),
+        ("[stated] No force push", ["force push it"]),
+    ],
+)
+def test_a_rule_of_everyday_or_programming_words_is_recalled(library, rule, prompts):
+    library.file("repo", long=rule)
+    for prompt in prompts:
+        assert rule in library.recall(prompt), prompt
+    assert library.recall("rename this variable and add a comment") == ""

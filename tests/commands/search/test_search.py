@@ -34,7 +34,7 @@ def test_a_hit_is_one_item_with_its_place_and_origin(sample):
     assert hit.text == '- [stated] "the green zellige, not the white, im sure this time"'
     assert sample.read(hit.file).text.split("\n")[hit.line - 1] == hit.text
     assert (hit.subject, hit.date, hit.provenance) == ("kitchen", "2026-10-02", "stated")
-    assert (hit.source, hit.superseded) == ("mem-2026-10-02T0815Z.md", False)
+    assert "zellige" in sample.read(hit.source).text and not hit.superseded
 
 
 @pytest.mark.parametrize("history", [False, True])
@@ -227,3 +227,29 @@ def test_a_git_library_is_searched_and_reindexed(tmp_path):
     library.file("choir", long="Rehearsal is on Sundays")
     assert "Indexed" in run("reindex").stdout
     assert "Rehearsal is on Sundays" in run("search", "rehearsals").stdout
+
+
+def test_all_includes_the_open_library_though_it_is_not_registered(library, tmp_path, monkeypatch):
+    loose = Library.init(tmp_path / "loose", register=False).location
+    Library.open(loose).file("a", long="quince in loose")
+    library.file("a", long="quince in test")
+    assert len(Library.search_all("quince")) == len(Library.search_all("quince", including=library.location)) == 1
+    assert len(Library.search_all("quince", including=tmp_path / "loose")) == 2
+    monkeypatch.setenv("MEMLIB_LIBRARY", loose)
+    assert len(Library.search_all("quince")) == 2
+
+
+def test_an_edit_in_one_part_of_a_long_record_leaves_the_index_as_a_new_one_would_be(memory, library):
+    for number in range(90):
+        (memory / f"mem-2020-01-01T{number // 60:02}{number % 60:02}Z.md").write_bytes(
+            note("a", long=[f"hive {number}"])
+        )
+    library.absorb()
+    library.search("hive")
+    path = memory / "01-long-term.md"
+    edited = text(path).replace("- hive 40\n", "- hive forty\n- hive more\n").replace("- hive 70\n", "")
+    path.write_text(edited.replace("## People\n", "## People\n\n- hive keeper\n"), encoding="utf-8")
+    hits = library.search("hive", 100)
+    assert len(hits) == 91 and all(text(path).split("\n")[hit.line - 1] == hit.text for hit in hits)
+    library.reindex()
+    assert set(library.search("hive", 100)) == set(hits)

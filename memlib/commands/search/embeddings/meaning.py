@@ -76,17 +76,15 @@ class Meaning:
         """Compare a prompt with the lines at hand, which a hook has time for."""
         return self._near(prompt, self._lines_at_hand(), PASSING_SECONDS)
 
-    def alike(self, items: Sequence[str]) -> list[dict[str, float]]:
-        """Return for each item the texts of the nearest lines at hand, with their closeness."""
+    def alike(self, items: Sequence[str]) -> list[Closeness]:
+        """Compare each item with the lines at hand, and return the nearest of those."""
         texts = {digest(gist(item)): gist(item) for item in items if gist(item)}
         space = self._space(NONSENSE[0], self._lines_at_hand(), PASSING_SECONDS, texts) if texts else None
         if not space:
             return [{} for _ in items]
         digests, own = space.digests, space.vectors_of([digest(gist(item)) for item in items])
         columns = space.closeness(own, list(_NONSENSE)).T
-        nearest = [{digests[at]: float(column[at]) for at in column.argsort()[-NEAREST:]} for column in columns]
-        lines = with_database(self._folder, lambda database: database.with_gists(set[str]().union(*nearest)))
-        return [{line.text: near[line.gist] for line in lines if line.gist in near} for near in nearest]
+        return [{digests[at]: float(column[at]) for at in column.argsort()[-NEAREST:]} for column in columns]
 
     def embed_all(self, progress: Progress | None) -> None:
         """Fetch the model if need be, and embed every line that has no vector."""
