@@ -12,15 +12,16 @@ from functools import partial
 from pathlib import Path
 
 from memlib import Library
-from tests.benchmarks.measure import measure, report
+from tests.benchmarks.measure import cost_of, measure, report
 from tests.commands.importers.folders import FIRST_DAY, daily_notes, lay_out
 from tests.commands.importers.sources import current
 
 
 def fresh_import(python):
     shutil.rmtree("library", ignore_errors=True)
-    Library.init("library", register=False)
-    return [python, "-I", "-m", "memlib", "-L", "library", "import", "notes"]
+    memlib = [python, "-I", "-m", "memlib"]
+    cost_of([*memlib, "init", "library"])
+    return [*memlib, "-L", "library", "import", "notes"]
 
 
 def main(other=None):
