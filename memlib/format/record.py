@@ -1,7 +1,7 @@
 """The format of the durable record: `01-long-term.md` and the subject files."""
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set, Set
 from datetime import datetime
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -100,10 +100,9 @@ def write_superseding(old: str, new: str, source: str, time: datetime, heading: 
     return note + f"{_UNDER}“{heading}”.".replace("<!--", "\\<!--") if heading else note
 
 
-def _names(note: str, item: str, heading: str) -> bool:
-    """Whether a superseding note is about the item that has these words under this heading."""
-    named = _squeezed(note).partition(_squeezed(f").{_UNDER}"))[2]
-    return note_key(note) == item_key(item) and name_key(named) == name_key(heading)
+def _heading_key(note: str) -> str:
+    """Return the key of the heading that a superseding note says its item stands under."""
+    return name_key(_squeezed(note).partition(_squeezed(f").{_UNDER}"))[2])
 
 
 def note_key(note: str) -> str:
@@ -224,7 +223,7 @@ class Record:
                 continue
             else:
                 above = notes + place.entry_notes if place.entry else notes
-                item = self._item(part, place.section, place.entry, place.about, above)
+                item = self._item(part, place.section, place.entry, place.about, set(map(note_key, above)))
                 items.append(item._replace(headings=place.headings))
             notes = []
         return [item for item in items if item.entry or item.section in SECTIONS or not _is_legend(item.text)]
@@ -241,22 +240,24 @@ class Record:
 
     def _entry_items(self, entry: RecordEntry, section: str, notes: Sequence[str]) -> list[RecordItem]:
         found = (piece for piece in pieces(self.lines, entry.body.start, entry.body.stop) if piece.kind != "rule")
-        items = [self._item(piece, section, entry, None, notes) for piece in found]
+        keys = set(map(note_key, notes))
+        items = [self._item(piece, section, entry, None, keys) for piece in found]
         noted = [item_key(item.text) for item in items if item.superseded]
         if len(noted) == len(set(noted)):
             return items
         # The entry has the same words twice, so the heading has to tell which are meant.
         headings = with_headings([item.text for item in items])
+        named = {(note_key(note), _heading_key(note)) for note in notes}
         return [
-            item._replace(superseded=any(_names(note, item.text, heading or "") for note in notes))
+            item._replace(superseded=(item_key(item.text), name_key(heading or "")) in named)
             for item, heading in zip(items, headings, strict=True)
         ]
 
     def _item(
-        self, piece: Piece, section: str, entry: RecordEntry | None, about: str | None, notes: Sequence[str]
+        self, piece: Piece, section: str, entry: RecordEntry | None, about: str | None, noted: Set[str]
     ) -> RecordItem:
         text = "\n".join(self.lines[piece.start : piece.end])
-        superseded = bool(notes) and item_key(text) in map(note_key, notes)
+        superseded = bool(noted) and item_key(text) in noted
         return RecordItem(text, piece.start, section, entry, about, superseded)
 
     def _superseding(self, piece: Piece) -> list[RecordItem]:
