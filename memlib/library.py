@@ -151,8 +151,12 @@ class Library:
         if not built.is_blank:
             return replace(built, notices=[seed.UNUSED, *built.notices])
         sentences = seed.file(self._root(), self._clock)
-        self.absorb(model=False)
-        return replace(built, seeded=sentences, notices=[*built.notices, *seed.notices])
+        notices = [*built.notices, *seed.notices]
+        try:
+            self.absorb(model=False)
+        except MemlibError as error:
+            notices.append(f"The seed is filed, and waits for a pass. {error}")
+        return replace(built, seeded=sentences, notices=notices)
 
     @classmethod
     def probe(cls, location: Location = None) -> tuple[Probe, Receipt | None]:

@@ -1,7 +1,7 @@
 """The format of the durable record: `01-long-term.md` and the subject files."""
 
 import re
-from collections.abc import Iterator, Sequence, Set, Set
+from collections.abc import Iterator, Sequence, Set
 from datetime import datetime
 from functools import cached_property, lru_cache
 from itertools import pairwise

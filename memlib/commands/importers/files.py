@@ -119,7 +119,7 @@ def files_at(path: Path, skips: Skips) -> Iterator[list[SourceFile]]:
     if not path.is_file():
         path.stat()
         raise Unimportable(f"{path} is neither a file nor a folder. Save its content to a file, and import that.")
-    file = _disk_file(path.resolve(), path.name)
+    file = disk_file(path.resolve(), path.name)
     with file.open() as stream:
         if stream.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
             yield [file]
@@ -144,7 +144,8 @@ def _sorted_within_limit(files: Iterator[SourceFile]) -> list[SourceFile]:
     return sorted(found, key=lambda file: file.name)
 
 
-def _disk_file(path: Path, name: str) -> SourceFile:
+def disk_file(path: Path, name: str) -> SourceFile:
+    """Describe the file at this whole path, which an import calls `name`."""
     status = path.stat()
     opener = partial(open, path, "rb", opener=open_without_waiting)
     modified = datetime.fromtimestamp(max(status.st_mtime, 0), UTC)
@@ -174,7 +175,7 @@ def _in_folder(top: Path, skips: Skips) -> Iterator[SourceFile]:
                 elif path.is_dir():
                     folders.append(path)
                 elif path.is_file():
-                    yield _disk_file(path, name)
+                    yield disk_file(path, name)
                 else:
                     skips.leave_out(name, "it is not a regular file")
             except OSError as error:
@@ -282,7 +283,8 @@ class _ToolFolders:
             first = name.parts[len(folder.parts)]
             if folder in self._structured and first in ("sessions", "index.sqlite"):
                 return "it is the tool's own log or search index"
-            if folder in self._workspaces and first.lower() not in ("memory", "memory.md", "user.md"):
+            is_memory = first.lower() in ("memory", "memory.md", "user.md") and "dreaming" not in name.parts
+            if folder in self._workspaces and not is_memory:
                 return "it is in OpenClaw's workspace but is not memory: import it by its own path to keep it"
         return None
 

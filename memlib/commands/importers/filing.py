@@ -35,7 +35,7 @@ class MemoryImport:
         self._store, self._tombstones = root.store, root.tombstones
         self._clock, self._top, self._skips = clock, top, skips
         self._machine, self._home = digest(machine_id())[:6], str(whole_path(Path.home()))
-        self._source = one_line(self._screened(top.name))
+        self._source = one_line(self._screened(top.name or "a text"))
         self.comparison = Comparison(View(Root(root.store), clock.now()), self._name_of, skips)
         self.endings: list[Ending] = []
         self._size = 0

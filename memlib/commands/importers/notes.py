@@ -1,11 +1,10 @@
 """Giving Markdown notes their subjects, by the conventions of Claude Code, OpenClaw, Obsidian and the like."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from itertools import filterfalse
+from itertools import filterfalse, takewhile
 from pathlib import PurePosixPath
-from posixpath import commonpath
 
 from memlib.commands.importers.dates import has_day_first
 from memlib.commands.importers.files import READ_ERRORS, SourceFile, cause_of
@@ -32,6 +31,8 @@ from memlib.format.keys import name_key
 from memlib.view.lines import standing_section
 
 MAX_MARKDOWN_BYTES = 10 << 20
+_MOST_FOLDERS = 3
+"""So many folders go into the subject of a note whose name is not enough."""
 
 
 class NoteReader:
@@ -39,14 +40,12 @@ class NoteReader:
 
     def __init__(self, top: PurePosixPath, files: Sequence[SourceFile], now: datetime, skips: Skips) -> None:
         self._top, self._now, self._skips = top, now, skips
-        self._projects = Projects(top, (path_of(file, top) for file in files))
-        self._day_first = has_day_first(file.name for file in files)
         self._names = {file.name for file in files}
-        self._depth = len(
-            PurePosixPath(commonpath([str(name.parent).lstrip("/") for name in self._names] or [""])).parts
-        )
-        """The number of folders that hold all the notes, and so say nothing of any one."""
-        self._stems = Counter(name_key(file.name.stem) for file in files)
+        self._shared = _shared_folders(self._names)
+        """The folders that hold all the notes, and so say nothing of any one."""
+        self._projects = Projects(top.joinpath(*self._shared), (path_of(file, top) for file in files))
+        self._day_first = has_day_first(self._names)
+        self._namesakes = Counter(name_key(subject_by_name(name)) for name in self._names)
 
     def read(self, file: SourceFile, *, is_a_seed: bool = False) -> ImportedDocument | None:
         """Read a note, or record why it is left out."""
@@ -87,7 +86,7 @@ class NoteReader:
     def _subject(self, note: MarkdownFile, project: str | None) -> tuple[str, bool]:
         """Return a note's subject, and whether other notes share it, so that a heading has to name this one."""
         name, by_type = note.name, SUBJECT_BY_TYPE.get(note.properties.get("type"))
-        folders = name.parent.parts[self._depth :][::-1]
+        folders = name.parent.parts[len(self._shared) :]
         if project and by_type != "Identity":
             return project, not note.is_always_loaded or name.name == "projectbrief.md"
         if by_type:
@@ -97,14 +96,21 @@ class NoteReader:
         if name.name in ASSISTANT_FILES:
             return ASSISTANT, False
         if note.is_a_log:
-            return subject_from(spaced(next(filterfalse(JOURNAL_FOLDER.search, folders), JOURNAL))), True
-        subject = note.title or (GENERAL if name.name in INSTRUCTION_FILES else subject_by_name(name))
+            return subject_from(spaced(next(filterfalse(JOURNAL_FOLDER.search, reversed(folders)), JOURNAL))), True
+        by_name = GENERAL if name.name in INSTRUCTION_FILES else subject_by_name(name)
+        subject = note.title or by_name
         # Deep in a vault, `People` or `user` is one topic among many, and two notes of one name are two topics.
-        folder = next((each for each in folders if name_key(each) not in GENERIC_FILE_NAMES), "")
-        is_named = name_key(name.stem) not in GENERIC_FILE_NAMES
-        if folder and is_named and (standing_section(subject) or self._stems[name_key(name.stem)] > 1):
-            subject = f"{spaced(folder)}/{note.title or spaced(name.stem)}"
+        is_ambiguous = standing_section(subject) or (by_name != GENERAL and self._namesakes[name_key(by_name)] > 1)
+        telling = [spaced(each) for each in folders if name_key(each) not in (*GENERIC_FILE_NAMES, name_key(subject))]
+        if is_ambiguous and telling:
+            own = spaced(name.stem) if standing_section(by_name) and not note.title else subject
+            subject = "/".join([*telling[-_MOST_FOLDERS:], own])
         return subject_from(subject), False
+
+
+def _shared_folders(names: Iterable[PurePosixPath]) -> list[str]:
+    levels = zip(*(name.parent.parts for name in names), strict=False)
+    return [level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)]
 
 
 def _is_a_template(name: PurePosixPath) -> bool:

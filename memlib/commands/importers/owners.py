@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from memlib.commands.importers.items import ImportedItem, subject_from
-from memlib.english.names import INSTRUCTION_FILES
+from memlib.english.names import ASSISTANT_FILES, INSTRUCTION_FILES
 from memlib.english.notes import ASSISTANT, SELF, describes_an_assistant, person_in, section_for
 from memlib.format.projects import project_subject
 from memlib.format.record import section_name
@@ -25,7 +25,7 @@ _HEAD_BYTES = 256 * 1024
 
 
 class Projects:
-    """Tells which project each file of one import is about, given the paths of them all."""
+    """Tells which project each of these notes is about. `top` is the folder that holds them all."""
 
     def __init__(self, top: PurePosixPath, paths: Iterable[PurePosixPath]) -> None:
         self._top = top
@@ -37,11 +37,19 @@ class Projects:
         for folder in path.parents:
             if folder.name == "memory" and _ENCODED.fullmatch(folder.parent.name):
                 return self._of_claude_folder(folder.parent)
-            if folder.name == "memory" and folder in self._indexed and self._holds(folder.parent):
-                return subject_from(folder.parent.name)
+            if folder.name == "memory" and folder in self._indexed:
+                return self._of_memory_folder(folder.parent)
             if folder.name in _PROJECT_FOLDERS:
                 return self._of_folder(folder.parent)
         return self._of_folder(path.parent) if path.name in INSTRUCTION_FILES else None
+
+    def _of_memory_folder(self, folder: PurePosixPath) -> str | None:
+        """Return the project of a folder that has `memory/MEMORY.md`, unless it is an assistant's own workspace."""
+        if any(Path(folder, name).exists() for name in ("USER.md", *ASSISTANT_FILES)):
+            return None
+        if Path(folder, ".git").exists():
+            return self._of_folder(folder)
+        return subject_from(folder.name) if self._holds(folder) else None
 
     def _holds(self, folder: PurePosixPath) -> bool:
         return self._top in folder.parents

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from memlib.clock import Clock
 from memlib.commands.importers.addenda import TITLE, WRITER
-from memlib.commands.importers.files import SourceFile
+from memlib.commands.importers.files import SourceFile, disk_file
 from memlib.commands.importers.filing import MemoryImport
 from memlib.commands.importers.items import ImportedItem, clean, subject_from, whole_path
 from memlib.commands.importers.notes import NoteReader
@@ -37,7 +37,7 @@ class Seed:
     def __init__(self, seed: str | os.PathLike[str], now: datetime) -> None:
         self._skips = Skips()
         file = _as_file(seed, now)
-        self._top = whole_path(file.path) if file.path else file.name
+        self._top = whole_path(file.path) if file.path else PurePosixPath()
         document = NoteReader(self._top, [file], now, self._skips).read(file, is_a_seed=True)
         if not document:
             cause = self._skips.all()[0].cause.removeprefix("it ")
@@ -66,10 +66,12 @@ def _as_file(seed: str | os.PathLike[str], now: datetime) -> SourceFile:
     if isinstance(seed, str):
         data = clean(seed).encode()
         return SourceFile(PurePosixPath(_NAME), len(data), now, lambda: io.BytesIO(data))
-    path = Path(seed).expanduser().resolve()
-    if path.is_dir():
-        raise BadInput(f"The seed {path} is a folder. Nothing was written. Run `memlib init`, then `memlib import`.")
-    return SourceFile(PurePosixPath(clean(path.name)), 0, now, lambda: path.open("rb"), path)
+    path = Path(seed).expanduser()
+    if not path.is_file():
+        raise BadInput(
+            f"The seed {path} is no file. Nothing was written. For a folder, run `memlib import` afterwards."
+        )
+    return disk_file(path.resolve(), path.name)
 
 
 def _with_its_origin(item: ImportedItem) -> ImportedItem:

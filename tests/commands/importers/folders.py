@@ -59,6 +59,7 @@ def openclaw(count=120):
         f"### Rules\n- Prices include tax\n\n## Lessons\n{bullets(chores(400, 60))}\n---\n*Last updated: 2025-04-30*\n",
         "memory/2025-02-03-1412.md": "# Session: 2025-02-03 14:12:09 UTC\n\nuser: is it raining\nassistant: yes\n",
         "memory/archive/2024-12-30.md": "- First contact\n",
+        "memory/dreaming/light/2025-02-03.md": "A generated musing.\n",
         "memory/heartbeat-state.json": '{"lastChecks": {}}',
         "memory/suppliers.md": "# Suppliers\n\n| Name | Sells |\n|---|---|\n| Aske | clay |\n\n## Empty\n",
         "skills/weather/SKILL.md": "---\nname: weather\n---\nLook outside.\n",

@@ -27,7 +27,7 @@ def test_an_openclaw_workspace(context_after):
     assert "Wren" not in shown.partition("## assistant")[0] and "allergic to nickel" in shown
     assert "- Hard Rules › Never do these:\n  - Email a customer" in shown
     assert chores(400, 60)[-1] in shown and "Counted 39 swifts" in shown and "Counted 0 swifts" not in shown
-    assert not re.search("optional|What do they|Notes:|old provider|Last updated|Empty", shown)
+    assert not re.search("optional|What do they|Notes:|old provider|Last updated|Empty|musing", shown)
 
 
 def test_claude_code_projects(context_after):
@@ -64,7 +64,7 @@ def test_a_memory_bank(context_after):
 def test_a_vault(library, context_after):
     shown = context_after(folders.vault(30))
     assert not re.search(r"#seedling|tags:|!\[\[|dataview|%%|\{\{|mood|yesterday|\[ \]|their number|Excalidraw", shown)
-    assert {"Aske/Terms", "Birk/Terms", "Birk", "Philosophy/Identity", "journal", "Harbour Walk"} < set(titles(shown))
+    assert {"Clients/Aske/Terms", "Birk", "Topics/Philosophy/Identity", "journal", "Harbour Walk"} < set(titles(shown))
     assert "Identity" not in titles(shown) and "Home" not in shown
     assert library.search("seedling")
 

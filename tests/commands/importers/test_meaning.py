@@ -125,13 +125,14 @@ def test_a_repositorys_own_notes_are_its_projects(library, tmp_path):
         "kiln/.git/config": '[remote "origin"]\nurl = git@example.org:ida/kiln.git\n',
         "kiln/CLAUDE.md": "## Rules\nUse tabs",
         "kiln/memory-bank/techContext.md": "Built with Elm",
+        "kiln/memory/MEMORY.md": "Fires at night",
         ".claude/CLAUDE.md": "Be brief",
     }
     top = write(tmp_path / "code", files)
-    for name in "kiln/CLAUDE.md", "kiln/memory-bank", ".claude/CLAUDE.md":
+    for name in "kiln/CLAUDE.md", "kiln/memory-bank", "kiln/memory", ".claude/CLAUDE.md":
         library.import_path(top / name)
-    project = "project example.org/ida/kiln"
-    assert owners(library) == {"Use tabs": project, "Built with Elm": project, "Be brief": "Operating Doctrine"}
+    of_the_project = dict.fromkeys(["Use tabs", "Built with Elm", "Fires at night"], "project example.org/ida/kiln")
+    assert owners(library) == of_the_project | {"Be brief": "Operating Doctrine"}
 
 
 @pytest.mark.parametrize(
