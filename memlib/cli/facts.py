@@ -382,7 +382,7 @@ def import_command(path: str, dry_run: bool) -> None:
     Existing memory keeps its words and needs no model: Markdown files and folders, Claude Code memory, OpenClaw,
     basic-memory, the reference MCP server's JSONL, a structured memory folder, a SQLite facts table. ChatGPT and
     claude.ai exports, and the transcripts that distill reads, are distilled by the configured model. A second import
-    adds only what is new.
+    adds what is new, and supersedes the lines that have changed or left the source.
 
     \b
       memlib import ~/.openclaw/workspace

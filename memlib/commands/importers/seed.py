@@ -68,9 +68,7 @@ def _as_file(seed: str | os.PathLike[str], now: datetime) -> SourceFile:
         return SourceFile(PurePosixPath(_NAME), len(data), now, lambda: io.BytesIO(data))
     path = Path(seed).expanduser()
     if not path.is_file():
-        raise BadInput(
-            f"The seed {path} is no file. Nothing was written. For a folder, run `memlib import` afterwards."
-        )
+        raise BadInput(f"The seed {path} is no file. Nothing was written. `memlib import` takes a folder.")
     return disk_file(path.resolve(), path.name)
 
 
