@@ -69,7 +69,7 @@ class MarkdownFile:
         for item in self._all_items():
             own = item.headings[1:] if item.headings and item.headings[0] in self._titles_to_drop else item.headings
             role: Role = "withdrawn" if is_ended else "log" if self.is_a_log and item.role == "note" else item.role
-            dated = None if self.is_a_log else _day_of(item)
+            dated = None if self.is_a_log else _day_of(item, is_dated=said is not None)
             former = item.former._replace(subject=former_subject, headings=(*former_above, *item.former.headings))
             yield item._replace(
                 subject=subject,
@@ -161,9 +161,13 @@ def _field_in(item: ImportedItem) -> dict[str, str]:
     return {name_key(label): value} if label else {}
 
 
-def _day_of(item: ImportedItem) -> datetime | None:
-    """Return the day that opens an item, or else that of the nearest heading above it which has one."""
-    return day_opening(item.text) or next(filter(None, map(day_in, reversed(item.headings))), None)
+def _day_of(item: ImportedItem, *, is_dated: bool) -> datetime | None:
+    """Return the day that opens an item, or else that of the nearest heading above it which has one.
+
+    In a note that `is_dated`, a heading must open with its day, as a log's does. Any other only mentions one.
+    """
+    days = (day_opening(bullet(title)) if is_dated else day_in(title) for title in reversed(item.headings))
+    return day_opening(item.text) or next(filter(None, days), None)
 
 
 def subject_by_name(path: PurePosixPath) -> str:

@@ -8,14 +8,16 @@ from memlib.format.items import split_label, without_bullet
 
 _MARKUP = re.compile(
     r"!\[\[[^\]]*\]\]|!\[[^\]]*\]\([^)]*\)|<!--.*?-->|%%.*?%%"  # Embeds and comments
-    r"|(?<!`)(?:<%.*?%>|\{\{.*?\}\})|[*_]\([^\n]*\)[*_]"  # Placeholders, and a form's hints
+    r"|(?<!`)(?:<%.*?%>|\{\{.*?\}\})|[*_]\([^\n]*?\)[*_]"  # Placeholders, and a form's hints
     r"|(?<!\S)\^[\w-]+$|\[ \]|</?(?:br|hr|div|details|p)\b[^>]*>",
     re.DOTALL,
 )
 _TAGS = re.compile(r"(?i:\W*tags\W*:\W*\s)?(?:#[^\W\d][\w/-]*[\s,]*)+")
 _MOST_FIELD_WORDS = 4
+_LONGEST = 2000
+"""A longer item is not looked through for markup."""
 _QUERY = re.compile(r"[\s>]*(?:```|~~~)\s*(?:dataview\w*|tasks|query|base|button|meta-bind[\w-]*|toc)\s*\n")
-_NAVIGATION = re.compile(r"(?=.*(?:<<|>>|[←→⬅➡«»]|\]\] *\| *\[\[))\W*(?:\[\[[^\]]*\]\]\W*)+")
+_NAVIGATION = re.compile(r"(?=.*(?:<<|>>|[←→⬅➡«»]|\]\] *\| *\[\[))[^\w\[]*(?:\[\[[^\]]*\]\][^\w\[]*)+")
 _STRUCK = re.compile(r"[*_]*~~(?:(?!~~).)+~~[\W_]*|\[-\] .*", re.DOTALL)
 
 
@@ -24,6 +26,8 @@ def role_of(item: str, *, is_in_a_list: bool = False) -> Role | None:
     text = without_bullet(item)
     if is_struck(text):
         return "withdrawn"
+    if len(text) > _LONGEST:
+        return "markup" if _QUERY.match(text) else None
     words = _MARKUP.sub("", text).strip()
     is_tags = not is_in_a_list and _TAGS.fullmatch(words)
     if is_tags or _QUERY.match(text) or _NAVIGATION.fullmatch(text) or is_form_text(item):

@@ -52,6 +52,7 @@ HEADED = {
     "---\nupdated: 1741780800000\n---\n": "2025-03-12",
     "# Boat\n\n**Last updated:** 2025-03-13\n\n": "2025-03-13",
     "# Log\n## [2025-03-14] Launch\n": "2025-03-14",
+    "---\nupdated: 2025-03-16\n---\n## The flood of 2019-05-01\n": "2025-03-16",
     "- **2025-03-15**: ": "2025-03-15",
     "# Trips\n## Lisbon, 2099-05-01\n": COPIED,
     "# Trips\n## Lisbon\nDate: 2019-05-01\n\n": COPIED,
