@@ -101,7 +101,7 @@ def test_every_argument_on_offer_is_known_to_stay_within_the_library(memory):
         assert set().union(*site.signed_in().tools().values()) - within == set()
 
 
-def test_the_servers_working_directory_is_no_remote_clients_project(site, library, model, tmp_path, monkeypatch):
+def test_the_servers_working_directory_is_no_remote_clients_project(site, model, library, tmp_path, monkeypatch):
     (bakery := tmp_path / "bakery").mkdir()
     monkeypatch.chdir(bakery)
     model.script = [reply(summary="Mended the oven timer.")]

@@ -10,6 +10,7 @@ import pytest
 import memlib
 from memlib import Library
 from memlib.assistants.mcp import http
+from memlib.assistants.mcp.remote.grants import Grants
 from memlib.backends import open_store
 from memlib.commands.forget.machine import CLEARERS
 from memlib.commands.repeats import file_once
@@ -52,6 +53,7 @@ def use_every_local_feature(library, tmp_path):
     library.install("claude-desktop", prove=False)
     library.install("connector")
     http._token()
+    Grants().pair()
 
 
 def write_in_place(library, data):

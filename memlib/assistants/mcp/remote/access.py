@@ -41,7 +41,8 @@ class RemoteLibrary(Library):
     """Whether the context has the lines of a personal library that this one includes."""
 
     def context(self, budget: int | None = None, **options: Any) -> Context:
-        return super().context(budget, **options | {"directory": False, "shared": self.shared})
+        options.update(directory=False, shared=self.shared)
+        return super().context(budget, **options)
 
 
 class RemoteHandlers(Handlers):
