@@ -17,7 +17,7 @@ FORMS = {
     "Die Krankenversicherung betreut Frau Müller": ["Versicherung", "Versicherungen", "Mueller"],
     "Herr Schroeder ist Zahnarzt": ["Schröder", "Arzt"],
     "Die Rechnung fehlt": ["Stromrechnung"],
-    "Kokous on Helsingissä": ["Helsinki"],
+    "Kokous on Tampereella": ["Tampere"],
     "السيارة في المرآب": ["سيارة", "بالسيارة"],
     "הפגישה בירושלים": ["ירושלים"],
 }
