@@ -15,7 +15,9 @@ import click
 
 from memlib.cli.options import library_option
 from memlib.cli.output import ExitCode, set_up_streams, warn
+from memlib.cli.terminal import SlowWork
 from memlib.errors import BadInput, MemlibError, TryLater
+from memlib.progress import reporter
 
 GROUPS = {
     "Set up": ["demo", "probe", "init", "login", "logout", "install", "uninstall", "schedule", "config", "completion"],
@@ -90,6 +92,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # Parsing makes many objects and no cycles, so frequent collections only cost time.
     if _is_hook(arguments):
         _run_hook(arguments)
+    reporter.set(SlowWork())
     try:
         # Wildcards in a note's text must stay as they are, on Windows too.
         memlib.main(arguments, prog_name="memlib", windows_expand_args=False)

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from memlib.cli.output import ExitCode, prompt, say, wants_json, warn
 
-_PROGRESS_WIDTH = 30
+_PROGRESS_WIDTH = 50
 _SECONDS_BETWEEN_REPORTS = 5.0
 
 
@@ -77,6 +77,25 @@ def show_progress(line: str) -> None:
 def show_count(done: int, total: int) -> None:
     """Show progress as "3 of 10", and clear it at the end."""
     show_progress(f"{done} of {total}" if done < total else "")
+
+
+class SlowWork:
+    """A progress callback for work that is usually over at once. It says nothing of a step's first seconds."""
+
+    def __init__(self) -> None:
+        self._step = ""
+        self._due = 0.0
+
+    def __call__(self, step: str, done: int, total: int) -> None:
+        now, is_terminal = time.monotonic(), sys.stderr.isatty()
+        if step != self._step:
+            self._step, self._due = step, now + (1 if is_terminal else _SECONDS_BETWEEN_REPORTS)
+        if done == total:
+            self._step = ""
+            show_progress("")
+        elif now > self._due:
+            (show_progress if is_terminal else warn)(f"{step}: {100 * done // total}%")
+            self._due = now + (0.2 if is_terminal else _SECONDS_BETWEEN_REPORTS)
 
 
 class ProgressLog:

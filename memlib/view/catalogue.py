@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from enum import IntEnum
 from functools import cached_property, lru_cache
-from itertools import accumulate, chain, count, pairwise, repeat
+from itertools import accumulate, chain, compress, count, pairwise, repeat
 from operator import or_
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
@@ -26,6 +26,7 @@ from memlib.format.names import LONG_TERM_FILE, digest, stamp_key
 from memlib.format.record import ARCHITECTURE, CORRECTIONS_LOG, Place, Record, cut_into_parts, section_name
 from memlib.format.state import said_in
 from memlib.format.times import LONG_AGO
+from memlib.progress import tracked
 from memlib.view.cache import Cache
 from memlib.view.facts import fact_in, key_of
 from memlib.view.lines import Line, is_remembered, runs_of, stored_lines
@@ -146,6 +147,16 @@ class Catalogue:
         """Return the lines in these places, or all, in the order of the files."""
         return list(map(self.line, range(len(self.columns.sorts)) if places is None else sorted(places)))
 
+    def line_at(self, file: int, number: int) -> Line | None:
+        """Return the last line that starts no later than at this number of a file."""
+        places = range(len(self.columns.sorts))
+        after = bisect_right(places, (file, number), key=lambda place: (self.line(place).file, self.line(place).number))
+        return self.line(after - 1) if after and self.line(after - 1).file == file else None
+
+    def of_sort(self, sort: Sort) -> Iterator[int]:
+        """Yield the places of the lines of one sort."""
+        return compress(count(), map(sort.value.__eq__, self.columns.sorts))
+
     def find(self, facet: Facet, values: Iterable[str | None]) -> set[int]:
         """Return the places of the lines that have one of these values. Rarely, another line is among them."""
         column, found = self.columns.facets[facet], set[int]()
@@ -224,7 +235,8 @@ class Catalogue:
         """Yield each part of each file. What a part says depends on where the one before it has left off."""
         for number, file in self._files.items():
             lines, place = file.document.lines, Place()
-            for start, end in cut_into_parts(lines) if self.cache.folder else [(0, len(lines))]:
+            parts = cut_into_parts(lines) if self.cache.folder else [(0, len(lines))]
+            for start, end in tracked(f"Reading {file.name}", parts):
                 name = digest("\n".join([f"{number} {file.name} {place}", *lines[start:end]]))
                 yield (source := _Source(name, number, start, end, place))
                 place = self._part(source).end

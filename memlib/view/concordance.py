@@ -5,10 +5,10 @@ worked out anew by each view: state, and the lines that the waiting notes add or
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from datetime import date, datetime
 from functools import cached_property
-from itertools import compress, count, islice, takewhile
+from itertools import islice, takewhile
 from operator import attrgetter
 from typing import Literal, NamedTuple, TypeVar
 
@@ -48,7 +48,7 @@ class Settled(NamedTuple):
 def stored_answers(catalogue: Catalogue) -> Answers:
     """Return what the record's answers say."""
     return catalogue.cache.get(
-        "answers", catalogue.version, lambda: Answers(catalogue.lines(_of_sort(catalogue, Sort.ANSWER)))
+        "answers", catalogue.version, lambda: Answers(catalogue.lines(catalogue.of_sort(Sort.ANSWER)))
     )
 
 
@@ -59,7 +59,7 @@ def settled(catalogue: Catalogue, routing: Routing, today: date) -> Settled:
 
     def work() -> Settled:
         sorts, answers = catalogue.columns.sorts, stored_answers(catalogue)
-        special = catalogue.lines({*_of_sort(catalogue, Sort.SPECIAL), *catalogue.copies()})
+        special = catalogue.lines({*catalogue.of_sort(Sort.SPECIAL), *catalogue.copies()})
         lines = catalogue.around(special, answers.latest)
         ordinary, notable = bytearray(map(Sort.ORDINARY.__eq__, sorts)), {}
         for line in lines:
@@ -72,10 +72,6 @@ def settled(catalogue: Catalogue, routing: Routing, today: date) -> Settled:
         return Settled(version, bytes(ordinary), notable)
 
     return catalogue.cache.get("settled", version, work)
-
-
-def _of_sort(catalogue: Catalogue, sort: Sort) -> Iterator[int]:
-    return compress(count(), map(sort.value.__eq__, catalogue.columns.sorts))
 
 
 class Concordance:

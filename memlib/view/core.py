@@ -159,6 +159,11 @@ class Core:
                     yield entry, file
                     break
 
+    def require_index(self) -> None:
+        """Raise unless the index could be read."""
+        if INDEX_FILE not in self.files:
+            raise MemlibError(self.problems[0])
+
     def require_whole(self) -> None:
         """Raise `CoreFileError` unless a pass can rely on these files."""
         copies = [
@@ -264,6 +269,5 @@ def _is_path(id: str) -> bool:
 def readable_core(root: Root) -> Core:
     """Read the core files, and raise unless the index is among them."""
     core = Core(root)
-    if INDEX_FILE not in core.files:
-        raise MemlibError(core.problems[0])
+    core.require_index()
     return core

@@ -49,6 +49,7 @@ _NOTE_ON_A_KEY = pattern(
     r"> \*\*(?:Corrected|Later value) [\d-]+:\*\* (.*?) below (?:has a (?:newer|later) value, in|no longer has the) "
 )
 CITATION = pattern(rf" ?\(ref ({REFERENCE})\)")
+_END_OF_A_STRETCH = pattern(r"\n<!-- /mem \w{11}0 -->\r?\n")
 _REST_OF_A_NAME = pattern(r"[\w-]*\.md\b")
 _TIME = pattern(r" ?(?:<!-- (?:lapsed|ended) in [^<>]* --> )?<!-- as of \S+ -->")
 
@@ -161,6 +162,14 @@ def redact(text: str, tombstone: Tombstone, subject: str | None = None, spared: 
             edits.append(LineEdit(at, old, new and readable(new)))
             raw[at] = "" if new is None else new + raw[at][len(old) :]
     return Redacted("".join(raw), edits)
+
+
+def stretches(text: str) -> Iterator[tuple[str, str | None]]:
+    """Cut a record after some of its entries. Yields stretches that can be redacted alone, each with its subject."""
+    start, subject = 0, None
+    for end in (*(found.end() for found in _END_OF_A_STRETCH.finditer(text)), len(text)):
+        yield (stretch := text[start:end]), subject
+        start, subject = end, [subject, *_subjects_above(readable(stretch).split("\n"), subject)][-1]
 
 
 def without(text: str, tombstones: Sequence[Tombstone], subject: str | None = None) -> str:

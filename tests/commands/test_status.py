@@ -19,3 +19,20 @@ def test_a_conflict_is_a_sign(library):
     library.correct("dose", "5 mg")
     library.file("mother", long="[stated] dose: 10 mg")
     assert library.status().signs == ["1 correction conflicts with what the user said later. Run `memlib review`."]
+
+
+def test_a_core_file_near_its_size_limit_is_a_sign_with_its_remedy(library, memory, monkeypatch):
+    monkeypatch.setattr("memlib.commands.status.NEARLY_FULL", 2**20)
+    with (memory / "01-long-term.md").open("ab") as file:
+        file.write(b"\n" + b" " * 2**20)
+    assert (
+        "01-long-term.md has 1 MB, and no pass can take a core file past 50 MB. "
+        "`memlib split SUBJECT` moves a subject into a file of its own."
+    ) in library.status().signs
+
+
+def test_an_imported_note_has_waited_since_it_was_filed_and_not_since_it_was_said(library, memory):
+    [name] = [library.file("garden", long="The pond is dug").file]
+    path = memory / name
+    path.write_bytes(path.read_bytes().replace(b"memlib: 1\n", b"memlib: 1\nsaid: 2020-01-01T09:00:00Z\n"))
+    assert (library.status().oldest.year, library.status().signs) == (2020, [])

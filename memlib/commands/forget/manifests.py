@@ -27,6 +27,8 @@ ReviseText = Callable[[str, str | None], str]
 """A function from a text and its subject to the text that takes its place."""
 
 _DIGEST = pattern(r"(?<![0-9a-f])[0-9a-f]{12}(?![0-9a-f])")
+_FEW = 150
+"""Fewer digests than this are found sooner one by one."""
 _RECORD_LISTS = (
     "addenda",
     "unfinished",
@@ -116,9 +118,15 @@ class Renumbering:
     removed: dict[str, list[int]] = field(default_factory=dict)
     """The lines that went from each note in turn, counted from 1, by its old digest."""
 
+    def bears_on(self, text: str) -> bool:
+        """Whether a text may have the old digest of a note."""
+        if len(self.notes) < _FEW:
+            return any(map(text.__contains__, self.notes))
+        return not self.notes.keys().isdisjoint(_DIGEST.findall(text))
+
     def applied(self, text: str) -> str:
         """Return the text with every old digest of a note replaced by the new one."""
-        return _DIGEST.sub(lambda found: self.notes.get(found[0], found[0]), text) if self.notes else text
+        return _DIGEST.sub(lambda found: self.notes.get(found[0], found[0]), text) if self.bears_on(text) else text
 
     def applied_to_note(self, note: AbsorbedNote) -> AbsorbedNote:
         """Return a manifest's account of a note, with the digests and line numbers that the note has come to have."""

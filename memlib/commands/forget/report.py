@@ -4,20 +4,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from memlib.backends.store import Remnant
+from memlib.commands.forget.sieve import Sieve
 from memlib.commands.forget.sweep import Sweep
 from memlib.commands.forget.target import ForgetTarget
 from memlib.english.everyday import is_everyday
 from memlib.english.terms import indexed, sought
+from memlib.english.words import IRREGULAR_FORMS
 from memlib.format.amounts import counted, listed
-from memlib.format.encoding import read_text
+from memlib.format.answers import answer_in
+from memlib.format.encoding import read_text, readable
 from memlib.format.items import without_bullet
 from memlib.format.keys import stem
 from memlib.format.markdown import excerpt
 from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE
 from memlib.format.state import split_time
+from memlib.view.catalogue import Sort
 from memlib.view.claims import Claims
 from memlib.view.facts import Facts
 from memlib.view.occurrences import spelling
@@ -99,26 +104,44 @@ def notices_for(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]
 def _side_effects(view: View, sweep: Sweep) -> Iterator[str]:
     """Yield a notice for each line of the record that stays, but holds again or loses its pin because another goes."""
     edits = {edit.old: edit.new for each in sweep.rewrites for edit in each.edits}
-    was = {}
-    for line in view.lines:
+    if not edits:
+        return
+    routing, today = view.core.routing, view.now.date()
+    before, was = _facts_around_the_edits(view, sweep), {}
+    for line in before.lines:
         left = (edits.get(part, part) for part in line.text.split("\n"))
         if text := "\n".join(part for part in left if part is not None):
             was[line._replace(text=text)] = line
-    lines, routing = list(was), view.core.routing
+    lines = list(was)
     claims = Claims(lines, routing, [line for line in lines if line.waiting])
-    facts = Facts(lines, routing, claims.superseded, view.now.date())
+    facts = Facts(lines, routing, claims.superseded, today)
 
     current = {fact.line: fact for fact in facts.current}
     for line, old in was.items():
-        if line in current and (view.facts.earlier.get(old) or not view.facts.holds(old)):
+        if line in current and (before.earlier.get(old) or not before.holds(old)):
             fact = current[line]
             yield f"{fact.key} goes back to its earlier value, “{fact.value}”. Forget the key to remove that too."
-        elif facts.holds(line) and not view.facts.holds(old):
+        elif facts.holds(line) and not before.holds(old):
             yield f"{excerpt(line.text)} holds again, since the line that ended it goes."
-    pinned = {each.ref for each in record_statements(view.lines, view.facts) if each.pinned}
+    pinned = {each.ref for each in record_statements(before.lines, before) if each.pinned}
     for each in record_statements(lines, facts):
         if each.ref in pinned and not each.pinned:
             yield f"{excerpt(each.text)} loses the pin of a line that goes. `memlib pin {each.ref}` sets it again."
+
+
+def _facts_around_the_edits(view: View, sweep: Sweep) -> Facts:
+    """Return the verdicts on the lines that a sweep edits and those that they bear on, together with every answer."""
+    catalogue, numbers = view.core.catalogue, {file.entry.id: number for number, file in view.core.files.items()}
+    edited = [
+        line
+        for each in sweep.rewrites
+        for edit in (each.edits if each.file.content.entry.id in numbers else ())
+        if (line := catalogue.line_at(numbers[each.file.content.entry.id], edit.line + 1))
+    ]
+    answered = [answer.ref for line in edited if (answer := answer_in(line.text))]
+    near = view.facts_around(refs=[*(line.ref for line in edited), *answered]).lines
+    lines = sorted(dict.fromkeys([*near, *catalogue.lines(catalogue.of_sort(Sort.ANSWER))]), key=attrgetter("place"))
+    return Facts(lines, view.core.routing, view.claims.superseded, view.now.date())
 
 
 def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
@@ -127,33 +150,41 @@ def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
     texts |= {note.id: note.text for note in view.notes}
     for each in (each for each in sweep.rewrites if each.file.content.entry.id in texts):
         texts[each.file.content.entry.id] = read_text(each.data)
-    lines = [line.partition("<!--")[0].casefold() for text in texts.values() for line in text.splitlines()]
+    stays = re.sub("<!--.*", "", readable("\n".join(texts.values()))).casefold()
     wanted: dict[str, str] = {}
     for value in target.values:
         if not is_everyday(spelling(value)):
             words = (word for word in re.findall(r"[^\W_]{4,}", value) if not is_everyday(spelling(word)))
             wanted |= {word: re.escape(word.casefold()) for word in words}
         elif target.tombstone.key:
-            wanted[value] = rf"(?<![\w:./-]){re.escape(value.casefold())}(?![\w-]|[:./]\d)"
+            wanted[value] = rf"{(literal := re.escape(value.casefold()))}(?<![\w:./-]{literal})(?![\w-]|[:./]\d)"
     for word, source in wanted.items():
-        if count := sum(bool(re.search(source, line)) for line in lines):
+        if count := len(re.findall(f"{source}.*", stays)):
             yield (
                 f"“{word}” stays in {counted(count, 'other line')}. `memlib search` shows where, and "
                 "`memlib forget --text` removes whole words from any line."
             )
     for value in () if target.tombstone.key else target.values:
-        if alike := _with_its_words(value, lines):
+        if alike := _with_its_words(value, stays):
             yield (
                 f"Search still finds those words, in another form or order, in {counted(len(alike), 'line')}, such as "
                 f"{excerpt(alike[0])}. To remove one, give `memlib forget --text` its own words."
             )
 
 
-def _with_its_words(value: str, lines: Sequence[str]) -> list[str]:
+def _with_its_words(value: str, text: str) -> list[str]:
     """Return the lines that have each telling word of a value, in any form, or inside a longer word."""
     stems = [stem(word).removesuffix("i") for word in sought(value)]
-    texts = ((line, " ".join(indexed(line))) for line in lines if stems)
-    return [line for line, text in texts if all(_has(text, each) for each in stems)]
+    if not stems:
+        return []
+    longest = max(stems, key=len)
+    sieve = Sieve.of([longest, *(form for form, word in IRREGULAR_FORMS.items() if longest in word)])
+    # Search spells out the signs in `C++` and `C#`.
+    lines = (
+        line for line in filter(None, text.split("\n")) if "++" in line or "#" in line.lstrip("#") or sieve.passes(line)
+    )
+    indexed_lines = ((line, " ".join(indexed(line))) for line in lines)
+    return [line for line, terms in indexed_lines if all(_has(terms, each) for each in stems)]
 
 
 def _has(text: str, start: str) -> bool:

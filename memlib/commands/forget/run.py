@@ -30,7 +30,7 @@ from memlib.passes.staleness import check_fresh
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core, readable_core
 from memlib.view.root import Root
-from memlib.view.tombstones import without
+from memlib.view.tombstones import stretches, without
 from memlib.view.view import View
 
 KIND = "forget"
@@ -55,20 +55,24 @@ class Forget(Pass):
         super().__init__(clock)
         self._store = root.store
         view = View(root, clock.now())
-        files = LibraryFiles(readable_core(root))
+        view.core.require_index()
+        files = LibraryFiles(view.core, twice=text is None)
         unsaved = [_as_library_file(each, clock.now()) for each in root.store.unsaved()]
         if text is None:
             self._target = target.by_key(key or "", subject, view, chain(files, unsaved), clock.now())
         else:
             self._target = target.by_text(text, root.tombstones, clock.now())
-        self._tombstone = self._target.tombstone
-        for known in [*(file.document.text for file in view.core.files.values()), *(n.text for n in view.notes)]:
-            self._tombstone = with_spellings(self._tombstone, self._target.values, known)
+        self._tombstone, sieve = with_spellings(self._target.tombstone, self._target.values), self._target.sieve
+        texts = [*(file.document.text for file in view.core.files.values()), *(note.text for note in view.notes)]
+        for stretch, _ in chain.from_iterable(map(stretches, texts)):
+            if not sieve or sieve.passes(stretch):
+                self._tombstone = with_spellings(self._tombstone, self._target.values, stretch)
         self._target = target.with_references(self._target._replace(tombstone=self._tombstone), view)
         self._tombstone = self._target.tombstone
         self._written_ids: set[str] = set()
 
         sweep = self._sweep(files)
+        self._known_clean = sweep.settled()
         self._unsaved_places = [place for file in unsaved for place in self._places_in_unsaved(file)]
         self.preview = Forgotten(
             self._target.values,
@@ -84,7 +88,7 @@ class Forget(Pass):
 
     def _sweep(self, files: LibraryFiles) -> Sweep:
         """Plan the sweep of these files. The user has seen what goes, so when a line was said does not count."""
-        return Sweep(files, lambda file: [(self._tombstone_for(file), None)], self.clock.now())
+        return Sweep(files, lambda file: [(self._tombstone_for(file), None)], self.clock.now(), self._target.sieve)
 
     def _tombstone_for(self, file: LibraryFile) -> Tombstone:
         """Return the tombstone, once it has the spellings in this file too. It has the core files' from the start."""
@@ -130,7 +134,7 @@ class Forget(Pass):
         self._write_tombstone(lease, root)
         places: list[Place] = []
         for _ in range(ROUNDS):
-            sweep = self._sweep(LibraryFiles(Core(Root(self._store))))
+            sweep = self._sweep(LibraryFiles(Core(Root(self._store)), left_out=self._known_clean))
             written, is_complete = sweep.write(lease)
             self._written_ids |= {entry.id for entry in written}
             places += _places(sweep)

@@ -24,25 +24,30 @@ def with_spellings(tombstone: Tombstone, values: Sequence[str], text: str = "") 
     paragraphs = readable(text).split("\n\n") if _BEYOND_ASCII.search(text) else []
     for value in values:
         given = spelling(readable(value))
-        plain = [_plain(word) or word for word in given]
+        bare = plain(given)
         is_common = bool(tombstone.key) and is_everyday(given)
-        for words in [spelling(" ".join(plain)), *_spellings_in(paragraphs, "".join(plain))]:
+        for words in [spelling(" ".join(bare)), *_spellings_in(paragraphs, "".join(bare))]:
             found[sealed(tombstone, words, is_common)] = None
             spelled |= {} if is_common else {"".join(words): None}
     return tombstone._replace(values=tuple(found), spelled=tuple(spelled))
 
 
-def _spellings_in(paragraphs: Sequence[str], plain: str) -> Iterator[list[str]]:
+def plain(words: Sequence[str]) -> list[str]:
+    """Return a value's words without their accents."""
+    return [_plain(word) or word for word in words]
+
+
+def _spellings_in(paragraphs: Sequence[str], letters: str) -> Iterator[list[str]]:
     """Yield each run of words that has these letters and digits once its accents are off."""
     for paragraph in filter(_BEYOND_ASCII.search, paragraphs):
-        words = spelling(paragraph) if plain in "".join(words_of(paragraph)) else []
+        words = spelling(paragraph) if letters in "".join(words_of(paragraph)) else []
         for first in range(len(words)):
             run = ""
             for end, word in enumerate(words[first : first + _MOST_WORDS], first + 1):
                 run += _plain(word) or word
-                if run == plain:
+                if run == letters:
                     yield words[first:end]
-                if not plain.startswith(run):
+                if not letters.startswith(run):
                     break
 
 

@@ -4,11 +4,12 @@ A note is known by the digest of its text. So whatever holds that digest is rewr
 tell what its digest was.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache, partial
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from memlib import templates
@@ -16,6 +17,7 @@ from memlib.backends.errors import Changed, Denied, NotFound, StoreError, Unreac
 from memlib.backends.store import Content, Entry, Remnant, numbered
 from memlib.commands.absorb.snapshot import line_digests
 from memlib.commands.forget.manifests import Renumbering, revised_manifest
+from memlib.commands.forget.sieve import Sieve
 from memlib.format import manifest
 from memlib.format.addendum import Note, read_note
 from memlib.format.encoding import Encoding, NotText, decode, readable
@@ -25,11 +27,16 @@ from memlib.format.names import BRIEFING, FORGOTTEN, INDEX, LEASE, LONG_TERM, SH
 from memlib.format.tombstone import HEADER, Tombstone
 from memlib.passes.lease import Lease
 from memlib.passes.redaction import rewrite
+from memlib.progress import tracked
 from memlib.view.core import MAX_CORE_BYTES, Core
 from memlib.view.occurrences import SHORT, occurrences
-from memlib.view.tombstones import LineEdit, Spared, redact, redact_note, without
+from memlib.view.tombstones import LineEdit, Spared, redact, redact_note, stretches, without
 
 BATCH = 64
+_SETTLED = timedelta(minutes=1)
+"""A file that was written longer ago than this gets another time from any further write."""
+MOST_KEPT = 64 * 2**20
+"""How many bytes of files are kept in memory, rather than read again."""
 FileRole = Literal["other", "manifest", "core", "note"]
 
 
@@ -45,17 +52,22 @@ class LibraryFiles:
     """Every file below the root, and the core files wherever they are, whoever put them there.
 
     The folders are listed at once. Iterating reads the files, the notes first, and what cannot be read is put in
-    `unread`.
+    `unread`. Where they are to be gone through `twice`, the first ones are kept in memory for the second time.
+    Those that are listed exactly as one in `left_out` are not read.
     """
 
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, *, twice: bool = False, left_out: Set[Entry] = frozenset()) -> None:
+        self._kept: dict[int, Sequence[Content | StoreError]] = {}
+        self._room = MOST_KEPT if twice else 0
         self.core, self._store = core, core.root.store
         self.unread: dict[str, StoreError] = {}
         self.folders: list[str] = []
         listed = {file.entry.id: (file.name, file.entry) for file in core.files.values()}
         self._core_ids = set(listed)
         listed |= {entry.id: (path, entry) for path, entry in self._below(core.root.entries, "")}
-        self.entries = sorted(listed.values(), key=lambda each: (self._role(each[1]) != "note", each[0]))
+        wanted = [each for each in listed.values() if each[1] not in left_out]
+        self._roles = {entry.id: self._role(entry) for _, entry in wanted}
+        self.entries = sorted(wanted, key=lambda each: (self._roles[each[1].id] != "note", each[0]))
 
     def _below(self, entries: Sequence[Entry], folder: str) -> Iterator[tuple[str, Entry]]:
         """Yield the path and entry of each file among these entries and in their folders."""
@@ -85,16 +97,23 @@ class LibraryFiles:
             self.unread[path] = error
 
     def __iter__(self) -> Iterator[LibraryFile]:
-        for start in range(0, len(self.entries), BATCH):
-            batch = self.entries[start : start + BATCH]
-            entries = [entry for _, entry in batch]
-            has_manifest = any(self._role(entry) == "manifest" for entry in entries)
-            contents = self._store.read_many(entries, manifest.MAX_MANIFEST_BYTES if has_manifest else MAX_CORE_BYTES)
-            for (path, entry), content in zip(batch, contents, strict=True):
-                if isinstance(content, Content):
-                    yield LibraryFile(path, self._role(entry), content)
-                else:
-                    self._skip(path, content)
+        contents = chain.from_iterable(map(self._batch, range(0, len(self.entries), BATCH)))
+        for (path, entry), content in zip(tracked("Searching the files", self.entries), contents, strict=True):
+            if isinstance(content, Content):
+                yield LibraryFile(path, self._roles[entry.id], content)
+            else:
+                self._skip(path, content)
+
+    def _batch(self, start: int) -> Sequence[Content | StoreError]:
+        if start in self._kept:
+            return self._kept.pop(start)
+        entries = [entry for _, entry in self.entries[start : start + BATCH]]
+        has_manifest = any(self._roles[entry.id] == "manifest" for entry in entries)
+        contents = self._store.read_many(entries, manifest.MAX_MANIFEST_BYTES if has_manifest else MAX_CORE_BYTES)
+        self._room -= sum(len(each.data) for each in contents if isinstance(each, Content))
+        if self._room >= 0:
+            self._kept[start] = contents
+        return contents
 
 
 def manifest_in(file: LibraryFile) -> Manifest | None:
@@ -173,19 +192,53 @@ class Sweep:
     """The plan for removing forgotten text from every file. Writes nothing until `write`.
 
     `rewrites` has the files that must change, in the order of writing, and `unreached` those that may keep the text.
+    With a `sieve`, only the text that passes it is searched.
     """
 
-    def __init__(self, files: LibraryFiles, due: Due, now: datetime) -> None:
-        self.files, self._now = files, now
+    def __init__(self, files: LibraryFiles, due: Due, now: datetime, sieve: Sieve | None = None) -> None:
+        self.files, self._now, self._sieve = files, now, sieve
         self._renumbering = Renumbering()
         self.unreached: list[Remnant] = []
-        planned = (self._planned(file, due(file)) for file in files)
+        self._clean_notes: set[str] = set()
+        planned = (self._planned(file, due(file)) for file in files if self._may_change(file))
         self.rewrites = [each for each in planned if each.is_changed]
         self.rewrites.sort(key=lambda each: _IN_WRITING_ORDER.index(each.file.role))
         self.unreached += (
             Remnant(f"{path} could not be searched: {error}", "Look into it yourself, or mend that and forget again.")
             for path, error in files.unread.items()
         )
+
+    def _may_change(self, file: LibraryFile) -> bool:
+        """Whether a file may hold the text, or the digest of a note that has lost it."""
+        if not self._sieve or file.role == "core" or not (decoded := text_in(file.content.data)):
+            return True
+        name, text = file.content.entry.name, decoded[0]
+        with_digests = name if file.role == "note" else f"{name} {text}"
+        may_change = self._renumbering.bears_on(with_digests) or self._sieve.passes(f"{name}\n{text}")
+        if file.role == "note" and not may_change:
+            self._clean_notes.add(file.content.entry.id)
+        return may_change
+
+    def settled(self) -> set[Entry]:
+        """Return the old notes that hold nothing, as they were listed. Any later write shows in a listing."""
+        listed = (entry for _, entry in self.files.entries if entry.id in self._clean_notes)
+        return {entry for entry in listed if entry.modified < self._now - _SETTLED}
+
+    def _passes(self, text: str) -> bool:
+        return not self._sieve or self._sieve.passes(text)
+
+    def _redacted(self, text: str, tombstone: Tombstone, spared: Spared | None, edits: list[LineEdit]) -> str:
+        """Return a text without what a tombstone covers, and add to `edits`. A record is taken stretch by stretch."""
+        parts, first = [], 0
+        for stretch, subject in [(text, None)] if spared else stretches(text):
+            if self._passes(stretch):
+                redacted = redact(stretch, tombstone, subject, sparing_own_lines(stretch, spared))
+                edits += (edit._replace(line=first + edit.line) for edit in redacted.edits)
+                parts.append(redacted.text)
+            else:
+                parts.append(stretch)
+            first += readable(stretch).count("\n")
+        return "".join(parts)
 
     def _planned(self, file: LibraryFile, due: Sequence[tuple[Tombstone, Spared | None]]) -> RedactedFile:
         """Redact one file in memory, in the way that its role calls for."""
@@ -203,8 +256,7 @@ class Sweep:
         else:
             text = decoded[0]
             for each, spared in due:
-                text, more = redact(text, each, None, sparing_own_lines(text, spared))
-                edits += more
+                text = self._redacted(text, each, spared, edits)
             text = self._renumbering.applied(text)
             data = data if text == decoded[0] else decoded[1](text)
         name = _name_without(entry.name, tombstones)
@@ -243,7 +295,7 @@ class Sweep:
 
         @cache
         def revise(text: str, subject: str | None) -> str:
-            for each in tombstones:
+            for each in tombstones if self._passes(text) else ():
                 text, more = redact(f"{text}\n", each, subject, sparing_own_lines(text))
                 text = text.removesuffix("\n")
                 edits.extend(more)

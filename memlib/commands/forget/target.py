@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from memlib.commands.forget.manifests import texts_in
+from memlib.commands.forget.sieve import Sieve
+from memlib.commands.forget.spellings import plain
 from memlib.commands.forget.sweep import LibraryFile, manifest_in, sparing_own_lines, text_in
 from memlib.english.everyday import is_everyday
 from memlib.english.labels import topic_words
@@ -22,7 +24,7 @@ from memlib.format.state import carried_from, group_name, own_item, read_earlier
 from memlib.format.tombstone import Tombstone
 from memlib.view.occurrences import GAP, sealed, spelling
 from memlib.view.state import CurrentState, report_of
-from memlib.view.tombstones import CITATION, Labelled, labelled, without
+from memlib.view.tombstones import CITATION, Labelled, labelled, stretches, without
 from memlib.view.view import View
 
 _VAGUE = word_set("favourite favorite preferred usual current default main number home")
@@ -40,6 +42,8 @@ class ForgetTarget(NamedTuple):
     """The texts to look for."""
     is_repeat: bool
     """Whether it was forgotten before, perhaps by a run that was killed."""
+    sieve: Sieve | None
+    """What passes over the texts that cannot hold it. There is none where a value is known only by its seal."""
 
 
 def by_text(text: str, earlier: Sequence[Tombstone], now: datetime) -> ForgetTarget:
@@ -49,7 +53,7 @@ def by_text(text: str, earlier: Sequence[Tombstone], now: datetime) -> ForgetTar
     same = [each for each in earlier if not each.key and sealed(each, words) in each.values]
     base = _renewed(same, now)
     tombstone = base._replace(values=(sealed(base, words),), spelled=("".join(words),))
-    return ForgetTarget(tombstone, "a text", [text], bool(same))
+    return ForgetTarget(tombstone, "a text", [text], bool(same), _sieve(base, "", [words]))
 
 
 def by_key(key: str, subject: str | None, view: View, files: Iterable[LibraryFile], now: datetime) -> ForgetTarget:
@@ -57,7 +61,8 @@ def by_key(key: str, subject: str | None, view: View, files: Iterable[LibraryFil
 
     An earlier tombstone of the same key hands on its values, which a killed run may have left in few places or none.
     """
-    lines = [each for file in files for each in _labelled_in(file) if name_key(each.key) == name_key(key)]
+    with_the_key = Sieve.of([key])
+    lines = [each for file in files for each in _labelled_in(file, with_the_key) if name_key(each.key) == name_key(key)]
     subjects = _subjects(key, subject, view, lines)
     lines = [e for e in lines if subject_key(e.subject or "") in subjects or (e.is_tagged and not subject)]
     earlier = [each for each in view.root.tombstones if _is_of_key(each, key, subject)]
@@ -79,7 +84,18 @@ def by_key(key: str, subject: str | None, view: View, files: Iterable[LibraryFil
         anywhere=not subject,
         spelled=tuple("".join(words) for words in values if not is_everyday(words)),
     )
-    return ForgetTarget(tombstone, name, [*values.values()], bool(earlier))
+    sieve = _sieve(base, key, values, telling[0])
+    return ForgetTarget(tombstone, name, [*values.values()], bool(earlier), sieve)
+
+
+def _sieve(base: Tombstone, key: str, values: Collection[Sequence[str]], cue: str = "") -> Sieve | None:
+    """Return the sieve for a key and for values, which are given as their words. `base` is what is built on."""
+    if base.references or (key and base.values):
+        return None
+    # Of a value that has some of memlib's own words inside, only the longest run between those is sure to recur.
+    runs = [(max("".join(each).split("\0"), key=len), words) for words in values for each in (words, plain(words))]
+    everyday = {run for run, words in runs if key and is_everyday(words)}
+    return Sieve.of([key] if key else [], {run for run, _ in runs} - everyday, everyday, cue)
 
 
 def _is_of_key(tombstone: Tombstone, key: str, subject: str | None) -> bool:
@@ -119,15 +135,17 @@ def _forms(value: str) -> Iterator[str]:
         yield first
 
 
-def _labelled_in(file: LibraryFile) -> Iterator[Labelled]:
+def _labelled_in(file: LibraryFile, sieve: Sieve) -> Iterator[Labelled]:
     """Yield the labelled lines of a core file, a note or a manifest. The index's examples are nobody's values."""
-    texts: Iterable[tuple[str, str | None]] = ()
+    decoded = text_in(file.content.data)
+    if file.role == "other" or not decoded or (file.role != "core" and not sieve.passes(decoded[0])):
+        return
     if manifest := manifest_in(file):
         # What is kept for undoing has no subject, so its labels cannot be told from another subject's.
         texts = texts_in(manifest._replace(files=(), restores=()))
-    elif file.role != "other" and (decoded := text_in(file.content.data)):
-        texts = [(decoded[0], None)]
-    for text, subject in texts:
+    else:
+        texts = stretches(decoded[0])
+    for text, subject in (each for each in texts if sieve.passes(each[0])):
         lines, is_own = readable(text).split("\n"), sparing_own_lines(text)
         yield from (each for each in labelled(lines, subject) if not is_own(each.line, lines[each.line]))
 
@@ -142,18 +160,26 @@ def with_references(target: ForgetTarget, view: View) -> ForgetTarget:
     texts = [*(file.document.text for file in view.core.files.values()), *(note.text for note in view.notes)]
     cited = {ref for text in texts for ref in CITATION.findall(text)}
     renamed = dict(tombstone.references)
-    for subject, heading, text in _referable(view) if cited else ():
-        if (old := reference(subject, heading, text)) in cited:
+    changed = []
+    for subject, heading, text in _referable(view, cited) if cited else ():
+        may_change = not target.sieve or target.sieve.passes("\n".join([subject, heading, text]))
+        if may_change and (old := reference(subject, heading, text)) in cited:
             left = without(text, [tombstone], subject)
             new = left and reference(without(subject, [tombstone]), without(heading, [tombstone], subject), left)
             if new != old:
                 renamed[tombstone.seal(old)] = new
-    return target._replace(tombstone=tombstone._replace(references=tuple(sorted(renamed.items()))))
+                changed.append(old)
+    tombstone = tombstone._replace(references=tuple(sorted(renamed.items())))
+    return target._replace(tombstone=tombstone, sieve=target.sieve and target.sieve.adding(changed))
 
 
-def _referable(view: View) -> Iterator[tuple[str, str, str]]:
-    """Yield the subject, heading and text that make the reference of each line and item, ended ones included."""
-    for line in view.lines:
+def _referable(view: View, cited: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+    """Yield the subject, heading and text that make the reference of each line and item, ended ones included.
+
+    Of the record's lines, those are left out that are not `cited`.
+    """
+    catalogue = view.core.catalogue
+    for line in (*catalogue.lines(catalogue.find("ref", cited)), *view.waiting_lines):
         yield line.about or "", line.heading, (read_earlier(line.text) or line).text
     for state in CurrentState(view.core.state, view.core.routing), view.state:
         for entry in state.entries.values():
