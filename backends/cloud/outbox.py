@@ -124,7 +124,10 @@ class OutboxStore(StoreWrapper):
                 continue
             try:
                 name = self._deliver(file)
-            except TryLater:
+            except TryLater as error:
+                # That the store cannot be reached at all is said by whatever reads it next.
+                if error.written:
+                    yield str(error)
                 return
             except StoreError as error:
                 yield f"The queued {file.name} cannot be delivered: {error} It is kept in {path}."
@@ -142,6 +145,8 @@ class OutboxStore(StoreWrapper):
             found = self.inner.find(file.folder, name)
             if not found:
                 created = outcome(self.inner.create, file.folder, name, file.data)
+                if isinstance(created, TryLater):
+                    created.add(written=f"The queued {name} is still waiting.")
                 if isinstance(created, StoreError) and not isinstance(created, NameTaken):
                     raise created
                 found = [created] if isinstance(created, Entry) else self.inner.find(file.folder, name)

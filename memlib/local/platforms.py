@@ -314,7 +314,7 @@ def data_dir() -> Path:
 
 
 def synced_folders() -> list[SyncedFolder]:
-    """Return the folders that Google Drive, OneDrive and Dropbox keep in step on this machine, each once."""
+    """Return the folders that the clouds' desktop apps keep in step on this machine, each once."""
     home = Path.home()
     drives = [home / "Google Drive" / "My Drive", home / "My Drive"]
     onedrives, dropboxes = sorted(home.glob("OneDrive*")), [home / "Dropbox"]
@@ -332,7 +332,9 @@ def synced_folders() -> list[SyncedFolder]:
         drives = [home / "Google Drive", home / "GoogleDrive"]
     dropboxes[:0] = [path for folder in settings for path in _dropbox_paths(folder / "info.json")]
     found: dict[str, SyncedFolder] = {}
-    for service, paths in ("Google Drive", drives), ("OneDrive", onedrives), ("Dropbox", dropboxes):
+    icloud = [home / "Library" / "Mobile Documents" / "com~apple~CloudDocs", home / "iCloudDrive"]
+    places = {"Google Drive": drives, "OneDrive": onedrives, "Dropbox": dropboxes}
+    for service, paths in (places | {"iCloud Drive": icloud, "Nextcloud": [home / "Nextcloud"]}).items():
         for path in filter(os.path.isdir, paths):
             found.setdefault(os.path.realpath(path), SyncedFolder(service, path))
     return list(found.values())

@@ -294,6 +294,7 @@ def test_while_the_service_is_read_only_a_note_is_queued(emulator, home):
     emulator.is_read_only = True
     receipt = library.file("garden", long="a line")
     assert (receipt.queued, "read-only" in receipt.notices[0], "owner" in receipt.notices[0]) == (True, True, False)
+    assert library.status().queued == [receipt.file] and "still waiting" in library.notices[0]
     emulator.is_read_only = False
     assert library.status().pending == 1
 

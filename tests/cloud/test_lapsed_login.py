@@ -77,12 +77,14 @@ def test_the_hooks_tell_the_person_and_the_assistant(lapsed, monkeypatch):
 @one_service
 def test_every_tool_tells_the_assistant_once(lapsed):
     calls = {"context": {}, "search": {"query": "nuts"}, "read": {"name": "01"}, "file": {"subject": "a", "long": "b"}}
+    calls["absorb"] = {}
 
     async def call_each():
         async with Client(build_server(None)) as client:
             return [await client.call_tool(f"memory_{tool}", arguments) for tool, arguments in calls.items()]
 
-    assert [(each.is_error, each.content[0].text.count(lapsed)) for each in anyio.run(call_each)] == [(False, 1)] * 4
+    results = [(each.is_error, each.content[0].text.count(lapsed)) for each in anyio.run(call_each)]
+    assert results == [*[(False, 1)] * 4, (True, 1)]
     assert lapsed in MemoryTool().call({"command": "view", "path": "/memories"})
 
 

@@ -64,6 +64,13 @@ def test_synced_folders_are_found_in_their_usual_places(pretend, home, platform,
     assert platforms.synced_folders() == [(service, home / folder) for folder, service in folders.items()]
 
 
+def test_icloud_drive_and_nextcloud_are_found_too(home):
+    folders = {"iCloud Drive": home / "Library/Mobile Documents/com~apple~CloudDocs", "Nextcloud": home / "Nextcloud"}
+    for folder in folders.values():
+        folder.mkdir(parents=True)
+    assert dict(platforms.synced_folders()) == folders
+
+
 @posix
 def test_windows_names_its_synced_folders_in_drives_variables_and_settings(pretend, home, monkeypatch):
     pretend("win32")

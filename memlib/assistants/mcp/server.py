@@ -127,7 +127,11 @@ class Handlers:
                 raise BadInput(f"Nothing was done. This server offers only {', '.join(self._tools)}.")
             tool = self._tools[params.name].parse(params.arguments or {})
             caller = self._caller(request, tool)
-            text = "\n".join([tool.run(caller), *tool.notices])
+            try:
+                text = "\n".join([tool.run(caller), *tool.notices])
+            except MemlibError as error:
+                error.add(advice=messages.with_login_notice("", caller.library.login_notice))
+                raise
             return messages.with_login_notice(text, caller.library.login_notice)
 
         text, failed = await _attempt(call)
