@@ -129,9 +129,9 @@ SEARCH_INDEX = _declare(
 
 CACHE = _declare(
     "cache",
-    holds="For each cloud, copies of files and listings, and the IDs that paths led to.",
+    holds="For each cloud, copies of files and listings, the IDs that paths led to, and when it may be asked again.",
     has_text=True,
-    on_forget=ClearedByStore("The whole account's copies go. The IDs stay."),
+    on_forget=ClearedByStore("The whole account's copies go. The IDs and times stay."),
 )
 OUTBOX = _declare(
     "outbox",
@@ -168,7 +168,7 @@ IMPORT_LOCKS = _declare(
 )
 LOGINS = _declare(
     "logins",
-    holds="For each cloud, the registered app, and the tokens unless the keychain has them.",
+    holds="For each cloud, the registered app, the tokens unless the keychain has them, and whether they have lapsed.",
     has_text=False,
     on_forget=LeftAlone("They belong to an account, and `memlib logout` removes the tokens."),
 )

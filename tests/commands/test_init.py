@@ -6,8 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
-from memlib import Config, Library, MemlibError, NoLibrary
+from memlib import Config, Library, MemlibError, NoLibrary, cli
+from memlib.commands import init
 from tests.support import copy_sample, note, run, text, tree
 
 CORE = ["00-index.md", "01-long-term.md", "02-short-term.md"]
@@ -86,6 +88,13 @@ def test_an_existing_library_is_registered_and_reported_but_not_changed(tmp_path
     assert any(line.startswith("03-tide-app.md: the record of") for line in built.understood)
     assert any("shopping.md" in line for line in built.not_understood)
     assert "seed was not used" in built.notices[0]
+
+
+def test_an_init_that_finds_the_files_only_after_its_probe_claims_to_have_built_nothing(memory, tmp_path, monkeypatch):
+    late, probe = memory.rename(tmp_path / "late"), init.probe
+    monkeypatch.setattr(init, "probe", lambda *arguments: late.rename(memory) and probe(*arguments))
+    done = CliRunner().invoke(cli.memlib, ["init", str(memory.parent)], catch_exceptions=False)
+    assert done.stdout.startswith("Registered the library")
 
 
 def test_a_build_that_was_cut_short_is_completed(memory):
