@@ -24,7 +24,7 @@ _HEADING = "##### § "
 """Opens the line that gives an item's headings. No disposition starts with this sign, so what follows it is text."""
 _ROOM = MAX_NOTE_BYTES - 256 * 1024
 """What an addendum is filled to. The last item, which may have 50,000 characters, must still fit."""
-_GONE = "a later import, whose source no longer has it"
+_GONE = "a later import, whose source has dropped or withdrawn it"
 
 
 class NewItem(NamedTuple):

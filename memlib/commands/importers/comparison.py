@@ -14,6 +14,7 @@ from memlib.commands.importers.items import ImportedDocument, ImportedItem
 from memlib.commands.importers.markdown_file import BOOKKEEPING
 from memlib.commands.importers.report import Skips
 from memlib.format.import_mark import ImportMark
+from memlib.format.items import is_lead_in, without_bullet
 from memlib.format.keys import subject_key
 from memlib.format.times import LONG_AGO
 from memlib.view.facts import fact_in, key_of
@@ -165,7 +166,7 @@ class Comparison:
             line
             for line in (*self._inventory.unmarked, *others)
             if line.title == title and subject_key(line.subject or "") in self._subjects and self._has_left(line)
-            if not (line.is_heading or key_of(line.text) in BOOKKEEPING or line in self._outgrown)
+            if not (line.is_heading or _was_only_structure(line) or line in self._outgrown)
         ]
         current = {each.ref for statement in self._view.statements for each in statement.with_values()} if found else ()
         return [line for line in found if line.ref in current]
@@ -173,3 +174,8 @@ class Comparison:
     def _has_left(self, line: Line) -> bool:
         """Whether the source lacks a line. Of one that has had words forgotten, that cannot be told."""
         return Key.of_line(line) not in self._present and GAP not in f"{line.subject}{line.heading}{line.text}"
+
+
+def _was_only_structure(line: Line) -> bool:
+    """Whether a line is a title in bold or a bookkeeping field, which only imports without marks filed as lines."""
+    return not line.imported and (is_lead_in(without_bullet(line.text)) or key_of(line.text) in BOOKKEEPING)

@@ -113,7 +113,10 @@ class Inventory:
             _heading_key(tuple(dict.fromkeys(former.headings))),
         )
         found = (self._by_words.get((subject, words), ()) for words in _rows(former.text or item.text))
-        return [[line for line in lines if name_key(line.heading).startswith(heading)] for lines in found]
+        # A line that reads as a lead-in has no heading of its own.
+        return [
+            [each for each in lines if each.is_heading or name_key(each.heading).startswith(heading)] for lines in found
+        ]
 
 
 @lru_cache(maxsize=256)
