@@ -55,7 +55,6 @@ class MarkdownFile:
         has_no_other_name = not self.title or bool(time_in_field(self.title))
         self.is_a_log = bool(day and (day.is_the_whole_name or (day.opens_the_name and has_no_other_name)))
         self.is_always_loaded = name.name.casefold() in _ALWAYS_LOADED
-        self.is_by_an_assistant = name.name.casefold() == "memory.md"
         end = self.properties.end
         self._body = list(items_in("\n".join(self._lines[end:]), str(name), end + 1))
 
@@ -78,6 +77,11 @@ class MarkdownFile:
                 said=dated if dated and dated <= max(latest, said or latest) else said,
                 former=former,
             )
+
+    @property
+    def is_by_an_assistant(self) -> bool:
+        """Whether it is named or titled as the memory that an assistant keeps."""
+        return any(map(_is_called_memory, (self.name.stem, *self._titles)))
 
     @property
     def _label(self) -> str:
@@ -143,7 +147,7 @@ class MarkdownFile:
         if self._day and day_in(title) == self._day.time:
             return {word for word in words if not word[0].isdigit()} <= own | DAY_WORDS | TITLE_WORDS
         is_spelled_alike = name_key(title) in (name_key(self.title), name_key(self.name.stem))
-        return is_spelled_alike or (bool(words & own) and words <= own | TITLE_WORDS)
+        return is_spelled_alike or _is_called_memory(title) or (bool(words & own) and words <= own | TITLE_WORDS)
 
     def _former_place(self) -> tuple[str, ...]:
         """Return the subject and the heading that this note was given before imports had marks."""
@@ -180,6 +184,10 @@ def subject_by_name(path: PurePosixPath) -> str:
 def spaced(name: str) -> str:
     """Return a file's or a folder's name as words."""
     return re.sub(r"[_-]+", " ", name)
+
+
+def _is_called_memory(name: str) -> bool:
+    return {"memory"} <= _words(name) <= TITLE_WORDS
 
 
 def _words(text: str) -> set[str]:

@@ -143,6 +143,7 @@ def test_a_repositorys_own_notes_are_its_projects(library, tmp_path):
         ("MEMORY.md", "# Memory\n## 🦉 Who I am\n- Pipit\n## About Odile Marsh\n- Odile", ("assistant", "Identity")),
         ("MEMORY.md", "# Identity\n- Pipit\n# My Human\n- Odile", ("assistant", "Identity")),
         ("MEMORY.md", "## Identity\n- Pipit\n## Garden\n- Odile", ("general", "general")),
+        ("seed.md", "# Long-term memory\n## Identity\n- Pipit\n## About Odile\n- Odile", ("assistant", "Identity")),
         ("seed.md", "## About me\n- Odile\n- I build AI agents\n## About Pipit\n- Pipit", ("general", "Identity")),
     ],
 )
