@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from memlib import Config, Library
 from memlib.backends import open_store
+from memlib.clock import Clock
 from tests.backends.watched import Watched
 from tests.commands.distill.talk import reply
 from tests.emulators.model import ModelServer
@@ -90,6 +92,15 @@ def model(memory):
 @pytest.fixture
 def clock():
     return FakeClock()
+
+
+@pytest.fixture
+def no_waiting(monkeypatch):
+    """Every clock skips ahead instead of sleeping, for a service that fails but does not lag. Gives the sleeps."""
+    skipped, now = [], Clock.now
+    monkeypatch.setattr(Clock, "sleep", lambda _, seconds: skipped.append(seconds))
+    monkeypatch.setattr(Clock, "now", lambda clock: now(clock) + timedelta(seconds=sum(skipped)))
+    return skipped
 
 
 @pytest.fixture

@@ -77,9 +77,8 @@ class CachedStore(StoreWrapper):
                 entries = ask()
             except NotFound as error:
                 if id == self.root:
-                    error.add(
-                        advice=f"A path starts with a slash, as in {self._vault.scheme}:/Notes. All else is an ID."
-                    )
+                    example = f"{self._vault.scheme}:/Notes"
+                    error.add(advice=f"A path starts with a slash, as in {example}. Anything else is taken for an ID.")
                 raise
             except Unreachable as error:
                 if isinstance(error, LoginLapsed):

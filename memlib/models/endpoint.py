@@ -62,9 +62,10 @@ class _ErrorStatus(Exception):
         text = body.decode(errors="replace")
         self.codes = _CODE.findall(text)
         """The short names that the body gives the error. Its sentences are never kept, since they may quote the key."""
-        delay = _RETRY_DELAY.search(text)
-        self.wait = float(delay[1]) + 1 if delay else retry_after(headers) if "Retry-After" in headers else None
+        self.wait = retry_after(headers) if "Retry-After" in headers else None
         """The seconds for which the server asks to be left alone, if it does."""
+        if delay := _RETRY_DELAY.search(text):
+            self.wait = float(delay[1]) + 1  # Google rounds it down.
 
     @property
     def is_passing(self) -> bool:

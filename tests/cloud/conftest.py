@@ -1,11 +1,9 @@
 import socket
 from contextlib import contextmanager
-from datetime import timedelta
 
 import pytest
 
 from memlib import Library
-from memlib.clock import Clock
 from tests.emulators.services import EMULATORS, folder_in
 from tests.support import tree
 
@@ -65,12 +63,3 @@ def offline(cloud, monkeypatch):
             yield
 
     return disconnected
-
-
-@pytest.fixture
-def no_waiting(monkeypatch):
-    """Every clock skips ahead instead of sleeping, for a service that fails but does not lag. Gives the sleeps."""
-    skipped, now = [], Clock.now
-    monkeypatch.setattr(Clock, "sleep", lambda _, seconds: skipped.append(seconds))
-    monkeypatch.setattr(Clock, "now", lambda clock: now(clock) + timedelta(seconds=sum(skipped)))
-    return skipped

@@ -13,11 +13,8 @@ from memlib.local import platforms
 from memlib.models import configured_model, required_model
 from memlib.models.model import BadReply, ModelError, NoAnswer
 from memlib.models.replies import read_reply, schema_of
-from tests.cloud.conftest import no_waiting
 from tests.emulators.model import HANG, CutOff, ModelServer
 from tests.emulators.server import Reply
-
-__all__ = ["no_waiting"]
 
 KEY = "not-a-real-key-4471"
 GOOD = '{"title": "Glaze", "parts": [{"title": "ash", "default": 2}]}'

@@ -16,10 +16,7 @@ from memlib import Config, Library
 from memlib.commands.search.embeddings import meaning
 from memlib.commands.search.embeddings.remote import PROVIDERS
 from memlib.commands.search.embeddings.vectors import Vectors
-from tests.cloud.conftest import no_waiting
 from tests.support import run, tree
-
-__all__ = ["no_waiting"]
 
 KEY = "sk-very-secret"
 SYNONYMS = {"puppy": "dog", "automobile": "car", "beverage": "coffee"}
