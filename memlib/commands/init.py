@@ -16,6 +16,7 @@ from memlib.errors import MemlibError, NoLibrary, TryLater
 from memlib.format.index import FORMAT, LOG, POINTERS
 from memlib.format.markdown import bullet, one_line, table_row
 from memlib.format.names import (
+    ABSORBER,
     ARCHIVE,
     BRIEFING,
     INDEX,
@@ -315,7 +316,12 @@ def not_understood(core: Core) -> Iterator[str]:
                 yield f"{LONG_TERM} has no “{name}” section; a pass adds it when needed"
     known = {file.entry.id for file in core.files.values()} | {entry.id for entry in core.root.leases}
     for entry in core.root.files:
-        if entry.id in known or entry.name == BRIEFING or stamp_of(entry.name) or entry.name.startswith("."):
+        if (
+            entry.id in known
+            or entry.name == BRIEFING
+            or stamp_of(entry.name)
+            or entry.name.startswith((".", ABSORBER))
+        ):
             continue
         why = "is not in the routing table" if entry.name[0].isdigit() else "is neither a core file nor an addendum"
         yield f"{entry.name} {why}, so it is left alone"

@@ -471,9 +471,10 @@ def read_note(
     claimed = addendum.time or stamp.time
     guessed = claimed is None or claimed > now + (CLOCK_SLACK if claimed - modified > MOST_SKEW else MOST_SKEW)
     written = min(claimed or modified, modified) if guessed or not claimed else no_later_than(claimed, modified)
-    time = written
+    time = no_later_than(written, arrived or written, CLOCK_SLACK)
     if guessed or abs(written - modified) < CLOCK_SLACK:
-        time = min(arrived if arrived and written - arrived > CLOCK_SLACK else written, now)
+        # One clock dated both the text and its file, so it may be any way ahead.
+        time = min(arrived if arrived and time - arrived > CLOCK_SLACK else time, now)
     return Note(name, id, stamp, note_digest(stamp, text), time, guessed, addendum, written, now)
 
 

@@ -72,7 +72,7 @@ def in_sequence(notes: Sequence[Note]) -> list[Note]:
     A named note that is dated in the future is the one with the wrong time. Otherwise the one that names it moves.
     """
     ordered = sorted(notes, key=in_order)
-    if not any(note.addendum.after or note.time < _by_its_clock(note) for note in ordered):
+    if not any(note.addendum.after or _counts_from_arrival(note) for note in ordered):
         return ordered
     named = _known_before(ordered)
     sequence, times = _named_first(named), [note.time for note in ordered]
@@ -93,15 +93,15 @@ def _known_before(notes: Sequence[Note]) -> list[list[int]]:
     places = {note.name: at for at, note in enumerate(notes)}
     known = [{places[name] for name in note.addendum.after if name in places} for note in notes]
     filed: list[int] = []
-    for at in sorted(range(len(notes)), key=lambda at: _by_its_clock(notes[at])):
-        if notes[at].time < _by_its_clock(notes[at]):
+    for at in sorted(range(len(notes)), key=lambda at: notes[at].addendum.time or notes[at].written):
+        if _counts_from_arrival(notes[at]):
             known[at].update(other for other in filed[-MOST_NAMED:] if at not in known[other])
         filed += [at] if notes[at].addendum.time else []
     return [sorted(each) for each in known]
 
 
-def _by_its_clock(note: Note) -> datetime:
-    return (note.guessed and note.addendum.time) or note.written
+def _counts_from_arrival(note: Note) -> bool:
+    return note.time < ((note.guessed and note.addendum.time) or note.written)
 
 
 def _named_first(named: Sequence[Sequence[int]]) -> list[int]:

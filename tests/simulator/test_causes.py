@@ -295,6 +295,14 @@ def test_a_grown_note_that_only_seemed_to_go_back_is_fetched_by_the_next_pass(me
     assert [text(memory / "01-long-term.md").count(line) for line in ("- first line", "- second line")] == [1, 1]
 
 
+def test_a_line_that_two_conflict_copies_hold_is_folded_in_once(memory, watched):
+    record = memory / "01-long-term.md"
+    for number, lines in enumerate(["- one\n", "- two\n- one\n"]):
+        (memory / f"01-long-term ({number}).md").write_text(f"{text(record)}\n## Bees\n\n{lines}", encoding="utf-8")
+    repair(watched())
+    assert [text(record).count(line) for line in ("- one\n", "- two\n")] == [1, 1]
+
+
 def test_two_machines_passes_have_leases_of_different_names_in_a_synced_folder(memory, replica):
     names = set()
     for folder in memory, replica()[0]:

@@ -1,5 +1,6 @@
 """Folding a sync client's conflict copy back into its core file. Text is only added, and the copy is archived whole."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -40,6 +41,7 @@ FOLDED = "From conflict copies"
 
 def conflict_copies(core: Core, history: PassHistory, now: datetime) -> Iterator[Problem]:
     """Yield a problem for each conflict copy, with the changes that add what it alone holds."""
+    folded: defaultdict[int, set[str]] = defaultdict(set)
     for entry, file in core.conflict_copies():
         content = outcome(core.root.store.read, entry, MAX_CORE_BYTES)
         text = f"it looks like a sync client's conflict copy of {file.name}, and stops every pass"
@@ -51,7 +53,7 @@ def conflict_copies(core: Core, history: PassHistory, now: datetime) -> Iterator
             yield problem("conflict copy", entry.name, text, "It cannot be read. Move it out of the folder.")
             continue
         fold = {INDEX_FILE: _fold_index, SHORT_TERM_FILE: _fold_state}.get(file.number, _fold_record)
-        changes = list(fold(_ConflictCopy(entry.name, lines, now), file, core, history))
+        changes = list(fold(_ConflictCopy(entry.name, lines, now, folded[file.number]), file, core, history))
         marks = []
         if file.number != INDEX_FILE:
             marks.append(file.number)
@@ -67,8 +69,10 @@ def conflict_copies(core: Core, history: PassHistory, now: datetime) -> Iterator
 
 
 class _ConflictCopy:
-    def __init__(self, name: str, lines: Sequence[str], now: datetime) -> None:
+    def __init__(self, name: str, lines: Sequence[str], now: datetime, folded: set[str]) -> None:
         self.name, self.lines, self.now = name, lines, now
+        self.folded = folded
+        """The `wording` of the record's lines that other copies of its file bring, and then of its own too."""
 
     def text(self, start: int, end: int) -> str:
         return "\n".join(self.lines[start:end])
@@ -88,6 +92,7 @@ def _fold_record(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassH
             yield Change("entry", number, text, subject=entry.subject or "", note=entry.digest or "")
     moved = [Record(change.old.split("\n")) for change in history.of_kind("move") if change.file == number]
     known = {wording(item.text) for record in (core.records[number], *moved) for item in record.items}
+    known |= copy.folded
     rest: dict[tuple[str, str, datetime], list[str]] = {}
     for item in theirs.items:
         is_restored = item.entry and item.entry.digest and (item.entry.digest, item.entry.subject) not in present
@@ -95,6 +100,7 @@ def _fold_record(copy: _ConflictCopy, file: CoreFile, core: Core, history: PassH
             continue
         if wording(item.text) in known or is_hint(item.text) or read_mark([item.text]).value:
             continue
+        copy.folded.add(wording(item.text))
         if item.section == CORRECTIONS_LOG and not item.entry:
             yield Change("correction", number, item.text)
         elif item.section in SECTIONS and item.section != RECORD_SINCE and not item.entry:

@@ -23,7 +23,7 @@ from memlib.format.addendum import Note, read_note
 from memlib.format.encoding import Encoding, NotText, decode, readable
 from memlib.format.manifest import Manifest, read_manifest, write_manifest
 from memlib.format.markdown import pieces
-from memlib.format.names import BRIEFING, FORGOTTEN, INDEX, LEASE, LONG_TERM, SHORT_TERM, folded, stamp_of
+from memlib.format.names import BRIEFING, FORGOTTEN, INDEX, LONG_TERM, SHORT_TERM, folded, is_lease_name, stamp_of
 from memlib.format.tombstone import HEADER, Tombstone
 from memlib.passes.lease import Lease
 from memlib.passes.redaction import rewrite
@@ -175,7 +175,7 @@ def _is_bare_lease(file: LibraryFile) -> bool:
 
 def _name_without(name: str, tombstones: Sequence[Tombstone]) -> str:
     """Return a file's name without the forgotten text. The names that memlib looks for stay as they are."""
-    if folded(name) in (LEASE, BRIEFING, FORGOTTEN):
+    if is_lease_name(name) or folded(name) in (BRIEFING, FORGOTTEN):
         return name
     return without(name, [each.values_only() for each in tombstones]) or name
 
