@@ -91,12 +91,22 @@ class Terminal:
     def screen(self):
         return self._tmux("capture-pane", "-p")
 
-    def expect(self, text):
-        wait_for(lambda: text in self.screen, lambda: f"{text!r} never showed:\n{self.screen}")
+    def shows(self, text):
+        return text in self.screen
 
-    def enter(self, text=""):
-        """Type a line. Keys that a program reads at once count as a paste, so Enter waits until the text shows."""
-        self._tmux("send-keys", "-l", text)
-        self.expect(text[:40])
-        time.sleep(2)
-        self._tmux("send-keys", "Enter")
+    def expect(self, text):
+        wait_for(lambda: self.shows(text), lambda: f"{text!r} never showed:\n{self.screen}")
+
+    def enter(self, text, *, until):
+        """Type a line, and press Enter until `until()` holds. A busy program takes an Enter for part of a paste."""
+
+        def press():
+            self._tmux("send-keys", "Enter")
+            time.sleep(4)
+            return until()
+
+        if text:
+            self._tmux("send-keys", "-l", text)
+            self.expect(text)
+        time.sleep(1)
+        wait_for(lambda: until() or press(), lambda: f"{text!r} had no effect:\n{self.screen}")

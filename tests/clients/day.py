@@ -2,10 +2,11 @@
 
 import sys
 import traceback
+from functools import partial
 from pathlib import Path
 
 from memlib import Config, Library
-from tests.clients.box import Terminal, memlib, seal, wait_for
+from tests.clients.box import Terminal, memlib, seal
 from tests.clients.model import UNTYPED, Model, text_of
 from tests.clients.programs import CLIENTS, write
 from tests.commands.distill.talk import fact, reply
@@ -93,15 +94,11 @@ class Day:
         self.model.play(*(f"Answer {number}." for number in range(6)))
         with Terminal.running("gemini") as terminal:
             terminal.expect("Type your message")
-            terminal.enter("/clear")
-            wait_for(lambda: "/clear" not in terminal.screen, lambda: terminal.screen)
-            for number, line in enumerate(["Sing" + " la" * 200, "Sing on", self.command]):
-                terminal.enter(line)
-                terminal.expect(f"Answer {number}.")
-            terminal.enter("/compress")
-            terminal.expect("compressed")
-            terminal.enter("Once more")
-            wait_for(lambda: len(self.model.requests) == 4, lambda: terminal.screen)
+            terminal.enter("/clear", until=lambda: "/clear" not in terminal.screen)
+            for number, line in enumerate(["Sing", "Sing on", self.command]):
+                terminal.enter(line, until=partial(terminal.shows, f"Answer {number}."))
+            terminal.enter("/compress", until=partial(terminal.shows, "compressed"))
+            terminal.enter("Once more", until=partial(terminal.shows, "Answer 3."))
         assert [self.sent(number).count(KNOWN) for number in range(4)] == [1, 1, 1, 1]
         assert UNTYPED in text_of(self.model.requests[2]["contents"][-1]), "the command was not expanded"
         assert KNOWN in text_of(self.model.requests[3]["contents"][-1])

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from tests.clients.box import Terminal, run, wait_for
+from tests.clients.box import Terminal, run
 from tests.clients.model import Call
 
 KEY = "made-up"
@@ -75,10 +75,9 @@ wire_api = "responses"
         settings = Path.home() / ".codex/config.toml"
         with Terminal.running("codex", "--no-daemon") as terminal:
             terminal.expect("Trust and continue")
-            terminal.enter()
+            terminal.enter("", until=lambda: not terminal.shows("Trust and continue"))
             terminal.expect("Trust all and continue")
-            terminal.enter("2")
-            wait_for(lambda: "trusted_hash" in settings.read_text(), lambda: terminal.screen)
+            terminal.enter("2", until=lambda: "trusted_hash" in settings.read_text())
 
     def ask(self, prompt):
         return run("codex", "exec", "--sandbox", "workspace-write", prompt)
@@ -114,8 +113,7 @@ class Gemini:
     def trust(self):
         with Terminal.running("gemini") as terminal:
             terminal.expect("Do you trust")
-            terminal.enter()
-            wait_for((Path.home() / ".gemini/trustedFolders.json").exists, lambda: terminal.screen)
+            terminal.enter("", until=(Path.home() / ".gemini/trustedFolders.json").exists)
 
     def ask(self, prompt):
         return run("gemini", "-p", prompt)
