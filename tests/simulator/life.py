@@ -5,6 +5,7 @@ A storm shows that no line is lost. Here the true order is known, so the oracle 
 
 from datetime import timedelta
 from functools import partial
+from random import Random
 
 from memlib.commands.correct import correct
 from memlib.commands.file import file_note
@@ -27,7 +28,9 @@ class Life:
     """In some lives one machine's clock is wrong now and then. In the others it is a connector's."""
 
     def __init__(self, world):
-        self._world, self._random, self._truth = world, world.scheduler.random, Truth()
+        self._world, self._truth = world, Truth()
+        self._random = Random(world.scheduler.random.random())
+        """Its own, so that a seed keeps its steps when memlib makes other requests."""
         self._has_connector = self._random.random() < 0.3
         self._skew = 0 if self._has_connector else self._random.choice(SKEWS) * self._random.choice((1, 1, -1))
         self._violations, self._steps = [], 0

@@ -89,12 +89,12 @@ def no_suffix_in_a_synced_folder(monkeypatch):
 
 def no_doubt_of_a_tombstones_time(monkeypatch):
     monkeypatch.setattr(Tombstone, "for_text_of", lambda self, said, *_: self if self.covers(said) else None)
-    monkeypatch.setattr("memlib.view.tombstones.no_later_than", lambda time, _: time)
+    monkeypatch.setattr("memlib.view.tombstones.no_later_than", lambda time, *_: time)
     return FOLDER, FOLDER
 
 
 def no_doubt_of_a_notes_time(monkeypatch):
-    monkeypatch.setattr("memlib.format.addendum.no_later_than", lambda time, _: time)
+    monkeypatch.setattr("memlib.format.addendum.no_later_than", lambda time, *_: time)
     return ONEDRIVE, ONEDRIVE
 
 
@@ -109,10 +109,10 @@ SAFEGUARDS = {
     no_stale_check: 0,
     no_archiving_last: 0,
     no_digest_check_on_resume: 0,
-    no_suffix_in_a_synced_folder: 252,
-    no_doubt_of_a_tombstones_time: 91,
-    no_doubt_of_a_notes_time: 263,
-    no_naming_of_what_is_ahead: 227,
+    no_suffix_in_a_synced_folder: 13,
+    no_doubt_of_a_tombstones_time: 151,
+    no_doubt_of_a_notes_time: 307,
+    no_naming_of_what_is_ahead: 79,
 }
 """Each with the seed at which to start looking, which only saves time."""
 
