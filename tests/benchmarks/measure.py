@@ -47,4 +47,5 @@ def measure(cases, rounds):
 
 
 def report(what, figure, target, unit="×"):
-    print(f"{what:<58}{figure:8.2f}{unit:<4} target {target}{unit}  {'met' if figure <= target else 'MISSED'}")
+    verdict = "" if target is None else f" target {target}{unit}  {'met' if figure <= target else 'MISSED'}"
+    print(f"{what:<58}{figure:8.2f}{unit:<4}{verdict}")
