@@ -23,10 +23,11 @@ from memlib.format.addendum import GENERAL, MAX_NOTE_BYTES, Note, clean_subject
 from memlib.format.items import VERBS, split_tag
 from memlib.format.keys import stem
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded
-from memlib.format.state import State
+from memlib.format.state import State, as_item, group_name, item_reference, split_earlier
 from memlib.view.catalogue import Catalogue
-from memlib.view.core import MAX_CORE_BYTES
-from memlib.view.notes import NoteFile, parse_notes, read_note_files
+from memlib.view.core import MAX_CORE_BYTES, Core
+from memlib.view.lines import waiting_lines
+from memlib.view.notes import NoteFile, items_of, parse_notes, read_note_files
 from memlib.view.root import Root
 from memlib.view.statements import Statement
 from memlib.view.view import View
@@ -52,11 +53,27 @@ Owner = int | str
 """What all the names of one subject have in common, as `Routing.owner` gives it."""
 
 
-class Focus(View):
-    """A library with one note added that its listing does not have yet.
+class _Narrowed(View):
+    """A view whose verdicts count only for the subjects that it `covers`. Unless much is waiting, that is all."""
 
-    Where much is waiting, its verdicts count only for the subjects that it `covers`.
-    """
+    def covers(self, subject: str | None) -> bool:
+        """Whether all that waits about a subject is applied."""
+        return self._bounds.has(subject)
+
+    def _files_to_apply(self) -> Iterable[NoteFile]:
+        return (file for file in self.waiting_files if file[0].id not in self._bounds.left_out)
+
+    def _stored_state(self) -> State:
+        state = self.core.state
+        return state._replace(entries=[entry for entry in state.entries if self._bounds.has(entry.subject)])
+
+    @cached_property
+    def _bounds(self) -> "_Bounds":
+        raise NotImplementedError
+
+
+class Focus(_Narrowed):
+    """A library with one note added that its listing does not have yet."""
 
     def __init__(self, stored: Content, root: Root, now: datetime, outdated: int = 0) -> None:
         super().__init__(root, now)
@@ -94,48 +111,75 @@ class Focus(View):
         """How many files could not be read, or only in an older copy."""
         return self._outdated or len(self.core.problems)
 
-    def covers(self, subject: str | None) -> bool:
-        """Whether all that waits about a subject is applied."""
-        return self._bounds.has(subject)
-
-    # What a `View` works from
-
     @cached_property
     def waiting_files(self) -> Sequence[NoteFile]:
-        # Most are only searched, and a peek costs half of a read.
-        store = self.root.store
-        peeked = {entry: store.peek(entry, MAX_NOTE_BYTES) for entry in self.root.addenda}
-        files = [(entry, Content(entry, data)) for entry, data in peeked.items() if data is not None]
-        others = read_note_files(store, [entry for entry, data in peeked.items() if data is None])
-        return [*files, *others, (self._stored.entry, self._stored)]
-
-    def _files_to_apply(self) -> Iterable[NoteFile]:
-        return (file for file in self.waiting_files if file[0].id not in self._bounds.left_out)
-
-    def _stored_state(self) -> State:
-        state = self.core.state
-        return state._replace(entries=[entry for entry in state.entries if self._bounds.has(entry.subject)])
+        return [*_peeked(self.root), (self._stored.entry, self._stored)]
 
     @cached_property
     def _bounds(self) -> "_Bounds":
-        return _Bounds(self)
+        subjects = [block.subject for block in self.note.addendum.blocks]
+        return _Bounds(self.core, self.waiting_files[:-1], subjects, _text_of(self.note))
+
+
+class _Cited(_Narrowed):
+    """A library in which some references are to be looked up. It covers the subjects whose text has them."""
+
+    def __init__(self, refs: Sequence[str], root: Root, now: datetime) -> None:
+        super().__init__(root, now)
+        self._refs = refs
+
+    @cached_property
+    def waiting_files(self) -> Sequence[NoteFile]:
+        return _peeked(self.root)
+
+    @cached_property
+    def _bounds(self) -> "_Bounds":
+        return _Bounds(self.core, self.waiting_files, self._subjects())
+
+    def _subjects(self) -> Iterator[str]:
+        missing = set(self._refs)
+        for subject, ref in self._references():
+            if ref in missing:
+                missing.remove(ref)
+                yield subject
+            if not missing:
+                return
+
+    def _references(self) -> Iterator[tuple[str, str]]:
+        """Yield the subject and reference of most lines and items, those first that are quickest to work out."""
+        catalogue = self.core.catalogue
+        yield from ((line.about or "", line.ref) for line in catalogue.lines(catalogue.find("ref", self._refs)))
+        for subject, item in ((entry.subject, item) for entry in self.core.state.entries for item in entry.items):
+            yield subject, item_reference(subject, group_name(item.group), split_earlier(item.text)[0])
+        for note in (note for file in reversed(self.waiting_files) for note in parse_notes([file], self.now).notes):
+            yield from ((line.about or "", line.ref) for line in waiting_lines([note], self.core.routing))
+            for block in (block for block in note.addendum.blocks if block.disposition == "short"):
+                items = map(as_item, items_of(note, block))
+                yield from ((block.subject, item_reference(block.subject, "", item)) for item in items)
+
+
+def _peeked(root: Root) -> list[NoteFile]:
+    """Read the waiting addenda. Most are only searched, and a peek costs half of a read."""
+    peeked = {entry: root.store.peek(entry, MAX_NOTE_BYTES) for entry in root.addenda}
+    files: list[NoteFile] = [(entry, Content(entry, data)) for entry, data in peeked.items() if data is not None]
+    return files + read_note_files(root.store, [entry for entry, data in peeked.items() if data is None])
 
 
 class _Bounds:
-    """Which subjects to work out for a new note, chosen without parsing the waiting notes."""
+    """Which subjects to work out, chosen without parsing the waiting notes: these, and the closest to a text."""
 
-    def __init__(self, view: Focus) -> None:
-        self._owner = cache(view.core.routing.owner)
+    def __init__(self, core: Core, files: Sequence[NoteFile], subjects: Iterable[str], text: str = "") -> None:
+        self._owner = cache(core.routing.owner)
         self._texts: dict[Owner, list[bytes]] = defaultdict(list)
         """By subject, all its text, as `_searchable` gives it."""
-        subjects_of = self._add_notes(view.waiting_files[:-1])
-        for entry in view.core.state.entries:
+        subjects_of = self._add_notes(files)
+        for entry in core.state.entries:
             self._texts[self._owner(entry.subject)].append(_searchable("\n".join(item.text for item in entry.items)))
         sizes = Counter({owner: sum(map(len, texts)) for owner, texts in self._texts.items()})
         self._has_all = sizes.total() <= SMALL
-        own = {self._owner(block.subject) for block in view.note.addendum.blocks}
+        own = set() if self._has_all else set(map(self._owner, subjects))
         self._chosen, room = set(own), ROOM - sum(sizes[owner] for owner in own)
-        closest = [] if self._has_all else self._closest(view.note, view.core.catalogue)
+        closest = [] if self._has_all else self._closest(text, core.catalogue)
         # A correction may mean a line that names no subject.
         for owner in [self._owner(""), self._owner(GENERAL), *closest]:
             if owner not in self._chosen and sizes[owner] <= max(room, 0):
@@ -164,15 +208,15 @@ class _Bounds:
                 subjects_of[entry.id] = owners
         return subjects_of
 
-    def _closest(self, note: Note, record: Catalogue) -> list[Owner]:
-        """Return the subjects that have a rare word of the note, by how much their best line shares."""
+    def _closest(self, said: str, record: Catalogue) -> list[Owner]:
+        """Return the subjects that have a rare word of a text, by how much their best line shares."""
         texts = {owner: b"\n".join([*each, b""]) for owner, each in self._texts.items()}
         scores: dict[tuple[Owner, int], float] = defaultdict(float)
-        for word in sorted(keywords(_text_of(note))):
+        for word in sorted(keywords(said)):
             stored = record.having(word)
             for line in record.lines(stored) if len(stored) <= COMMON else ():
                 scores[self._owner(line.about or ""), -1 - line.place] += log(2 * COMMON / len(stored))
-        for word in _words_in(_text_of(note)):
+        for word in _words_in(said):
             found = (
                 ((owner, start) for start in _lines_with(_searchable(word), text)) for owner, text in texts.items()
             )
@@ -235,10 +279,11 @@ def view_with(refs: Sequence[str], root: Root, now: datetime) -> View:
         raise TryLater(_NO_COPY)
     local, outdated = local_root(root)
     with suppress(Unreachable):
-        view = View(local, now)
-        if not outdated or all(map(view.with_reference, refs)):
+        view = _Cited(refs, local, now)
+        found = [[each for each in view.with_reference(ref) if view.covers(each.subject)] for ref in refs]
+        if all(found):
             return view
-    return View(root, now)
+    return View(root if outdated else local, now)
 
 
 def _is_current(local: Store, entry: Entry) -> bool:
