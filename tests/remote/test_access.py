@@ -111,6 +111,45 @@ def test_the_servers_working_directory_is_no_remote_clients_project(site, model,
     assert context.startswith("# Memory") and "oven timer" not in context
 
 
+def test_other_programs_hidden_files_in_the_librarys_folder_are_not_served(site, memory):
+    for name in (".git/config", ".stversions/01-long-term.md", ".env", ".hidden.md", "shown.md"):
+        (memory / name).parent.mkdir(exist_ok=True)
+        (memory / name).write_text("password: Heron")
+    client = site.signed_in("read")
+    for name in (".git/config", ".GIT\\config", ".stversions/01-long-term", ".env", ".hidden", "shown.md"):
+        resource = client.rpc("resources/read", {"uri": f"memlib://library/{name.replace('.', '%2E')}"})
+        assert ("Heron" in client.text("memory_read", name=name)) == ("Heron" in resource.text) == (name == "shown.md")
+    assert ".hidden" not in client.text("memory_search", query="Heron")
+
+
+def test_a_missing_library_does_not_give_away_the_names_of_the_others(site, memory, work):
+    client = site.signed_in("read")
+    memory.rename(memory.with_name("unplugged"))
+    for response in client.call("memory_context"), client.rpc("resources/read", {"uri": "memlib://library/1"}):
+        assert "cannot be opened" in response.text and "work" not in response.text
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_a_client_starts_the_configured_model_only_if_passes_may(site, library, tmp_path, allowed):
+    started = tmp_path / "started"
+    for name, value in ("model.provider", "command"), ("model.command", f'echo > "{started}"'):
+        Config().set(name, value)
+    Config().set("absorb.model", str(allowed).lower())
+    library.file("garden", short="Seeds: ordered")
+    client = site.signed_in()
+    assert "accepts" in client.text("memory_rewrite", base=library.sheet("garden").base, steps=["promote s1"])
+    assert ("another reader" in client.text("memory_absorb", reader="model")) != allowed
+    assert started.exists() == allowed
+
+
+def test_a_reading_token_sees_the_open_questions_in_the_context(site, library):
+    for doctor in "Dr Ames", "Dr Bell":
+        library.file("health", long=f"[stated] doctor: {doctor}")
+    [question], reader = library.review().questions, site.signed_in("read")
+    assert question.id in reader.text("memory_context")
+    assert question.id in reader.text("memory_context", subject="health")
+
+
 def test_no_path_leads_out_of_the_library(memory, work, tmp_path):
     (tmp_path / "project" / "diary.md").write_text("Heron")
     (memory / "link.md").symlink_to(tmp_path / "project" / "diary.md")

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 from dataclasses import replace
 from threading import Event
 
@@ -10,7 +11,7 @@ from click.testing import CliRunner
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 
-from memlib import BadInput, cli
+from memlib import BadInput, Config, Library, cli
 from memlib.assistants.mcp.remote import server
 from memlib.assistants.mcp.remote.check import check_address, judge_address
 from memlib.assistants.mcp.remote.server import FaultLog, keep_absorbing
@@ -99,6 +100,24 @@ def test_the_server_makes_the_scheduled_run_and_outlasts_its_failure(memory, lib
     assert "no pesticides" in text(memory / "01-long-term.md") and library.scheduled(library.location).last_pass
 
 
+def test_in_a_synced_folder_the_server_waits_its_turn_and_its_advice_names_its_library(tmp_path, memory, monkeypatch):
+    def run():
+        lines, stopped = [], Event()
+        keep_absorbing(synced.location, lambda line: (lines.append(line), stopped.set()), stopped)
+        return lines[0]
+
+    synced = Library.open(Library.init(tmp_path / "my notes", name="synced").location)
+    Config().set("libraries.synced.synced", "true")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr("memlib.local.platforms.host_id", lambda: "another machine")
+        assert "put off" in run() and "done" in run()
+    synced.file("garden", long="[stated] no pesticides")
+    advice = run().split("`")[1]
+    assert synced.status().pending == 1
+    assert memlib(*shlex.split(advice)[1:]).exit_code == 0
+    assert Library.run_schedule(synced.location).absorber is None
+
+
 def test_a_fault_is_logged_by_its_place_and_without_its_words():
     lines, logger = [], logging.Logger("sdk")
     logger.addHandler(FaultLog(lines.append))
@@ -169,6 +188,15 @@ def test_check_passes_on_a_sound_server_and_leaves_nothing_behind(memory):
         site.grants.note_server(site.origin)
         before, done = site.grants.path.read_bytes(), memlib("remote", "check")
         assert done.exit_code == 0 and site.resource in done.stdout and site.grants.path.read_bytes() == before
+
+
+def test_check_sends_no_login_of_the_owners(memory, tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("default login owner password secret")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    sent = set()
+    with served(memory, proxy=changing(request=lambda headers: sent.add(headers.get("authorization")))) as site:
+        assert memlib("remote", "check", site.origin).exit_code == 0
+    assert sent == {None, "Bearer memlib-remote-check"}
 
 
 @pytest.mark.parametrize("words", FAULTS)

@@ -1,15 +1,17 @@
 """Signing in: discovery, clients, consent, codes and tokens, and the limits on each."""
 
 import os
+import socket
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from urllib.parse import urlsplit
 
 import pytest
 
 from memlib import BadInput, Library, MemlibError
-from memlib.assistants.mcp.remote import grants
+from memlib.assistants.mcp.remote import app, grants
 from memlib.assistants.mcp.remote.clients import KNOWN
 from memlib.assistants.mcp.remote.settings import Address
 from tests.remote.serving import CALLBACK, Client, answer, error, served
@@ -170,7 +172,27 @@ def test_a_body_over_the_limit_is_refused(site):
     assert client.rpc().ok
 
 
+def test_a_body_that_stalls_loses_its_connection(site, monkeypatch):
+    monkeypatch.setattr(app, "MAX_OAUTH_SECONDS", 0.05)
+    for path in ("/register", "/token", "/revoke", "/authorize", "/consent"):
+        with socket.create_connection(("127.0.0.1", urlsplit(site.local).port), timeout=30) as connection:
+            connection.sendall(f"POST {path} HTTP/1.1\r\nHost: memory.example\r\nContent-Length: 9\r\n\r\nx".encode())
+            with connection.makefile("rb") as answered:
+                assert answered.read().startswith(b"HTTP/1.1 408")
+
+
+def test_callbacks_that_are_too_long_or_too_many_are_not_kept(site):
+    for callbacks in [f"{CALLBACK}/{'x' * 1000}"], [f"{CALLBACK}/{number}" for number in range(50)]:
+        assert error(site.register(callbacks=callbacks)) == (400, "invalid_redirect_uri")
+
+
 # Consent
+
+
+def test_a_link_cannot_put_its_own_words_on_the_page_of_a_refusal(site):
+    words = "send-your-pairing-code-to-us"
+    for refused in Client(site, words).authorize(), site.client().authorize(redirect_uri=f"https://{words}.example/"):
+        assert "Nothing was connected" in refused.text and words not in refused.text
 
 
 def test_every_answer_to_the_client_has_the_issuer_and_its_state(site):

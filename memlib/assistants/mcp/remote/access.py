@@ -4,6 +4,7 @@ Reading and writing tokens are served by two MCP servers, and the one for readin
 """
 
 import json
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -21,9 +22,13 @@ from memlib.assistants.mcp.remote.provider import Access
 from memlib.assistants.mcp.remote.settings import READ, WRITE, Settings
 from memlib.assistants.mcp.server import Handlers, Request
 from memlib.assistants.mcp.tools import Caller, Tool
+from memlib.commands.browse import FileText
 from memlib.commands.context.text import Context
-from memlib.errors import BadInput
+from memlib.commands.editor.amendment import MODEL
+from memlib.errors import BadInput, NoLibrary
+from memlib.format.names import folded
 from memlib.library import Library
+from memlib.passes.result import PassResult
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
 READING_TOOLS = {"memory_context", "memory_search", "memory_read", "memory_plan", "memory_history"}
@@ -35,7 +40,7 @@ IN_OTHER_LIBRARIES = {"library", "all"}
 
 
 class RemoteLibrary(Library):
-    """A library whose context has no project at hand: the server's working directory is nothing to a remote client."""
+    """A library without what belongs to the server's machine: its working directory, and other programs' files."""
 
     shared = False
     """Whether the context has the lines of a personal library that this one includes."""
@@ -43,6 +48,18 @@ class RemoteLibrary(Library):
     def context(self, budget: int | None = None, **options: Any) -> Context:
         options.update(directory=False, shared=self.shared)
         return super().context(budget, **options)
+
+    def read(self, name: str) -> FileText:
+        """Read a file unless it is hidden. `.git/config` may hold a password, and `.stversions` what was forgotten."""
+        if any(part.startswith(".") for part in re.split(r"[/\\]", folded(name))):
+            raise BadInput(f"{name!r} is hidden or outside the library, so it was not read. Give a listed name.")
+        return super().read(name)
+
+    def absorb_rewrites(self, *, reader: str | None = None, **options: Any) -> PassResult:
+        """Make a pass. It starts the configured model, which may be a command, only if the owner lets passes do so."""
+        if reader == MODEL and not self._config.get("absorb.model"):
+            raise BadInput("Nothing was written. The owner keeps the model out of passes, so give another reader.")
+        return super().absorb_rewrites(reader=reader, **options)
 
 
 class RemoteHandlers(Handlers):
@@ -68,12 +85,18 @@ class RemoteHandlers(Handlers):
                 tool.input_schema["properties"].pop(name, None)
         return listed
 
+    def _open(self, other: str | None = None) -> Library:
+        try:
+            library = RemoteLibrary.open(other or self._settings.library, check=False)
+        except NoLibrary:  # Its words name the owner's other libraries.
+            raise NoLibrary("The library cannot be opened. `memlib status` on the server's machine says why.") from None
+        library.shared = self._settings.other_libraries
+        return library
+
     def _caller(self, request: Request, tool: Tool) -> Caller:
         if given := sorted(name for name in self._withheld if getattr(tool, name, None)):
             raise BadInput(f"Nothing was done. This server does not take {' or '.join(given)}. Call again without it.")
-        library = RemoteLibrary.open(tool.wanted_library() or self._settings.library, check=False)
-        library.shared = self._settings.other_libraries
-        return Caller(_token().grant.client, library)
+        return Caller(_token().grant.client, self._open(tool.wanted_library()))
 
 
 class Endpoint:

@@ -1,8 +1,8 @@
 """The remote server's routes, and the guards around them."""
 
-import json
 from collections.abc import Awaitable, Callable
 
+import anyio
 from mcp.server.auth.handlers.authorize import AuthorizationHandler
 from mcp.server.auth.handlers.register import RegistrationHandler
 from mcp.server.auth.handlers.revoke import RevocationHandler
@@ -35,6 +35,8 @@ from memlib.errors import TryLater
 
 MAX_OAUTH_BYTES = 16 * 1024
 """The largest body that anyone can send without a token."""
+MAX_OAUTH_SECONDS = 10
+"""How long such a body may take to come. Stalled ones would otherwise use up the connections that grants need."""
 Handler = Callable[[Request], Awaitable[Response]]
 
 
@@ -67,17 +69,27 @@ def build_app(settings: Settings, grants: Grants, log: Callable[[str], None]) ->
 
 def _for_programs(path: str, handler: Handler, method: str) -> Route:
     """Make a route that needs no token, and that a client in a web page may call too."""
-    app = CORSMiddleware(_limited(handler), allow_origins=["*"], allow_methods=[method], allow_headers=["*"])
+    app = CORSMiddleware(_Limited(handler), allow_origins=["*"], allow_methods=[method], allow_headers=["*"])
     return Route(path, app, methods=[method, "OPTIONS"])
 
 
 def _for_people(path: str, handler: Handler) -> Route:
     """Make a route that needs no token, and whose answers no other site can read."""
-    return Route(path, _limited(handler), methods=["GET", "POST"])
+    return Route(path, _Limited(handler), methods=["GET", "POST"])
 
 
-def _limited(handler: Handler) -> ASGIApp:
-    return RequestBodyLimitMiddleware(request_response(handler), MAX_OAUTH_BYTES)
+class _Limited:
+    """A handler as an app that refuses a body which is too large or too slow."""
+
+    def __init__(self, handler: Handler) -> None:
+        self._app = RequestBodyLimitMiddleware(request_response(handler), MAX_OAUTH_BYTES)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            with anyio.fail_after(MAX_OAUTH_SECONDS):
+                await self._app(scope, receive, send)
+        except TimeoutError:
+            await Response(status_code=408, headers={"Connection": "close"})(scope, receive, send)
 
 
 def _only_for(hosts: list[str], app: ASGIApp) -> ASGIApp:
@@ -146,10 +158,11 @@ class _OAuth:
         """Lead to the consent page. An error goes to the client with the issuer (RFC 9207), or else to the person."""
         response = await self._authorize(request)
         if not (location := response.headers.get("location")):
-            cause = json.loads(bytes(response.body))["error_description"]
+            # The SDK's words quote the link, by which a stranger could speak on the page that the owner trusts.
             return consent.refusal(
-                f"The client's request was refused: {cause[:300]}. Remove the connection in the assistant, and add it "
-                "again. A client that this server does not know needs --callback or --client."
+                "This server does not know that client, or may not return to its address. Remove the connection in the "
+                "assistant, and add it again. If that fails too, and you trust the client, start the server with "
+                "--callback or --client for the redirect_uri and client_id in this page's address."
             )
         if not location.startswith(f"{self._address.origin}{consent.PATH}?"):
             response.headers["location"] = construct_redirect_uri(location, iss=self._address.origin)

@@ -176,6 +176,7 @@ def _expect(address: Address, path: str, **expected: object) -> None:
 
 def _ask(address: Address, method: str, path: str, status: int, **request: Any) -> _Reply:
     """Make one request. Raises `_Fault` unless it is answered with this status."""
+    request["auth"] = lambda prepared: prepared  # Or else `requests` would send a login from ~/.netrc.
     try:
         with requests.request(
             method, address.origin + path, allow_redirects=False, timeout=SECONDS, stream=True, **request

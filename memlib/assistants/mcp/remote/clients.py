@@ -27,6 +27,8 @@ KNOWN = {
 """The name and callbacks of each client whose ID is a URL."""
 SCOPES = [READ, WRITE, OFFLINE]
 """What any client may ask for."""
+MAX_CALLBACK_CHARACTERS = 1000
+"""For all of a client's callbacks. Anybody can register, and long ones would make each later request slow."""
 _CHATGPT_CONNECTOR = re.compile(r"https://chatgpt\.com/connector/oauth/[A-Za-z0-9_-]+")
 
 
@@ -78,6 +80,9 @@ class Clients:
         It gets no secret: anybody could register for one, and the SDK would need it stored as it is.
         """
         asked = client.redirect_uris or []
+        if sum(len(str(each)) for each in asked) > MAX_CALLBACK_CHARACTERS:
+            problem = f"The callbacks may have {MAX_CALLBACK_CHARACTERS} characters in all."
+            raise RegistrationError("invalid_redirect_uri", problem)
         client.redirect_uris = [each for each in asked if self._allows(each)]
         if not client.redirect_uris:
             raise RegistrationError(

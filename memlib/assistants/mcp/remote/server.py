@@ -1,6 +1,7 @@
 """Running the remote server: its port, its log, and the scheduled passes that it can make itself."""
 
 import logging
+import shlex
 from collections.abc import Callable
 from threading import Event, Thread
 from traceback import extract_tb
@@ -37,18 +38,19 @@ def keep_absorbing(location: str, log: Callable[[str], None], stopped: Event) ->
 
     Only the kind of a failure is logged, since its words may quote a note.
     """
+    memlib = f"memlib -L {shlex.quote(location)}"
     while not stopped.is_set():
         try:
             run = Library.run_schedule(location)
         except Exception as error:
-            log(f"The scheduled pass failed ({type(error).__name__}). `memlib status` says why.")
+            log(f"The scheduled pass failed ({type(error).__name__}). `{memlib} status` says why.")
         else:
             if run.result:
                 log("The scheduled pass is done.")
             elif run.put_off:
                 log("The scheduled pass is put off for an hour.")
             elif run.absorber:
-                log(f"{run.absorber!r} absorbs this library. `memlib schedule --run --take-over` moves that here.")
+                log(f"{run.absorber!r} absorbs this library. `{memlib} schedule --run --take-over` moves that.")
         stopped.wait(SECONDS_BETWEEN_RUNS)
 
 
