@@ -12,6 +12,7 @@ from memlib.commands.forget.sieve import Sieve
 from memlib.commands.forget.sweep import Sweep
 from memlib.commands.forget.target import ForgetTarget
 from memlib.english.everyday import is_everyday
+from memlib.english.forms import ENDING, other_forms, spellings
 from memlib.english.terms import indexed, sought
 from memlib.english.words import IRREGULAR_FORMS
 from memlib.format.amounts import counted, listed
@@ -174,18 +175,28 @@ def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
 
 def _with_its_words(value: str, text: str) -> list[str]:
     """Return the lines that have each telling word of a value, in any form, or inside a longer word."""
-    stems = [stem(word).removesuffix("i") for word in sought(value)]
-    if not stems:
+    words = sought(value)
+    if not words:
         return []
-    longest = max(stems, key=len)
-    sieve = Sieve.of([longest, *(form for form, word in IRREGULAR_FORMS.items() if longest in word)])
+    longest = max(words, key=len)
+    root = longest[: max(len(longest) - ENDING, ENDING)]
+    irregular = (form for form, word in IRREGULAR_FORMS.items() if _stem(longest) in word)
+    sieve = Sieve.of([root, _stem(longest), *spellings(longest), *irregular])
     # Search spells out the signs in `C++` and `C#`.
     lines = (
         line for line in filter(None, text.split("\n")) if "++" in line or "#" in line.lstrip("#") or sieve.passes(line)
     )
-    indexed_lines = ((line, " ".join(indexed(line))) for line in lines)
-    return [line for line, terms in indexed_lines if all(_has(terms, each) for each in stems)]
+    indexed_lines = ((line, f" {' '.join(indexed(line))} ") for line in lines)
+    return [line for line, terms in indexed_lines if all(_has(terms, word) for word in words)]
 
 
-def _has(text: str, start: str) -> bool:
-    return start in text and (len(start) > 3 or any(stem(word).removesuffix("i") == start for word in text.split()))
+def _has(terms: str, word: str) -> bool:
+    """Whether a line's terms, each between spaces, have a word in any way in which search finds it."""
+    start = _stem(word)
+    if start in terms and (len(start) > 3 or start in map(_stem, terms.split())):
+        return True
+    return any(f" {each} " in terms for each in (*spellings(word), *other_forms(word, terms)))
+
+
+def _stem(word: str) -> str:
+    return stem(word).removesuffix("i")

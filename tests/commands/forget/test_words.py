@@ -144,6 +144,15 @@ def test_a_value_goes_from_a_line_that_spells_it_otherwise(library):
     ]
 
 
-def test_a_line_that_has_the_words_in_another_form_is_reported(library):
-    library.file("home", long=["Walks the dog", "The dogs were walked by Zoë"])
-    assert any("the dogs were walked" in notice for notice in library.forget(text="walks the dog").notices)
+@pytest.mark.parametrize(
+    ("given", "line"),
+    [
+        ("walks the dog", "the dogs were walked"),
+        ("Koenigsweg 5", "met at königsweg 5"),
+        ("ulica Polna", "na ulicy polnej"),
+        ("4200", "it cost 4,200"),
+    ],
+)
+def test_a_line_that_search_finds_by_another_form_is_reported(library, given, line):
+    library.file("home", long=line)
+    assert any(line in notice for notice in library.forget(text=given).notices)
