@@ -32,7 +32,9 @@ def identifiers(text: str) -> Iterator[tuple[str, list[str]]]:
 
 def with_plain_numbers(text: str) -> str:
     """Return a text in which `4,200` is written `4200`."""
-    return _GROUPED_NUMBER.sub(lambda number: re.sub(r"\D", "", number[0]), text)
+    return (
+        _GROUPED_NUMBER.sub(lambda number: re.sub(r"\D", "", number[0]), text) if any(map(str.isdigit, text)) else text
+    )
 
 
 def spellings(word: str) -> list[str]:

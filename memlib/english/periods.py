@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from memlib.english.dates import named_days
 from memlib.english.terms import words_of
-from memlib.english.words import MONTHS, WEEKDAYS
+from memlib.english.words import MONTHS, WEEKDAYS, word_set
 from memlib.format.patterns import pattern
 
 YEARS = 30
@@ -34,6 +34,8 @@ _NAMED_STEPS = {
     "tonight": 0,
     "tomorrow": 1,
 }
+_SIGNS = word_set("yesterday today tonight tomorrow morning weekend ago back past last").union(WEEKDAYS, MONTHS, _DAYS)
+"""Whatever names a time has one of these words, or a number."""
 _RELATIVE = pattern(
     rf"\b(?:(?P<day>{'|'.join(_NAMED_STEPS)})"
     rf"|(?P<ago>{_COUNT}) (?:of )?(?P<unit>{_UNIT})s? (?:ago|back)"
@@ -60,7 +62,11 @@ class Period(NamedTuple):
 
 def periods(query: str, today: date) -> list[Period]:
     """Return the times that a query names. A date gives its day, its month and its year, since memory is inexact."""
-    plain = " ".join(words_of(query))
+    words = words_of(query)
+    # Most queries name no time, and are spared the compiling of the patterns.
+    if _SIGNS.isdisjoint(words) and not any(word[0].isdigit() for word in words):
+        return []
+    plain = " ".join(words)
     relative = (Period(found[0].split(), [_relative_span(found, today)], True) for found in _RELATIVE.finditer(plain))
     return [*relative, *_calendar_periods(query, _MODAL.sub("", _RELATIVE.sub("", plain)), today)]
 

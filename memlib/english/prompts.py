@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from memlib.english import vocabulary
-from memlib.english.terms import UNSPACED_SCRIPTS, sought, words_of
+from memlib.english.terms import is_unspaced, sought, words_of
 from memlib.english.words import IRREGULAR_FORMS, SENTENCE
 from memlib.format.patterns import pattern
 
@@ -64,7 +64,6 @@ _GENERAL = pattern(
     r"|\bdifference between\b|\bhow (?:do i|can i|to) \w+ (?:up )?an? "
     r"|^(?:what|how) (?:is|are) (?!the )\w+(?: \w+)?$"
 )
-_UNSPACED = pattern(f"[{UNSPACED_SCRIPTS}]")
 _UNSPACED_EMPTY = pattern(vocabulary.UNSPACED_EMPTY, re.VERBOSE)
 _PIECES = pattern("[\u30a0-\u30ff]+|[^\u30a0-\u30ff ]+")
 
@@ -128,7 +127,7 @@ def _read(text: str) -> Sentence:
     for word in words:
         is_possessive = word in vocabulary.OWN
         reach = 3 if is_possessive else reach - 1
-        if _UNSPACED.match(word):
+        if is_unspaced(word):
             worth.update(_unspaced(word))
             continue
         term = IRREGULAR_FORMS.get(word, word)

@@ -54,7 +54,7 @@ def words_of(text: str) -> list[str]:
 def indexed(text: str) -> list[str]:
     """Return the terms that a text can be found by."""
     words = words_of(text)
-    if not text.isascii():
+    if not text.isascii() and _UNSPACED.search(" ".join(words)):
         words = [part for word in words for part in ([*_pairs(word), *word] if _is_run(word) else [word])]
     return list(map(IRREGULAR_FORMS.get, words, words))
 

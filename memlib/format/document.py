@@ -5,11 +5,14 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from memlib.format.encoding import Encoding, decode, readable
+from memlib.format.encoding import Encoding, decode, is_plain_utf8, readable
 from memlib.format.patterns import pattern
 
 LINE = pattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 """Matches one line, with whichever line end it has."""
+
+LARGE = 1_000_000
+"""From this many bytes on, a file is decoded only when that is needed."""
 
 
 class Splice(NamedTuple):
@@ -38,6 +41,11 @@ class Document:
         self.text = text
         self.encoding = encoding
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has nothing but white space."""
+        return not self.text or self.text.isspace()
+
     @cached_property
     def lines(self) -> list[str]:
         return self.split()
@@ -49,7 +57,7 @@ class Document:
     @classmethod
     def of(cls, data: bytes) -> "Document":
         """Decode a file's bytes. Raises `NotText`."""
-        return cls(*decode(data))
+        return _LargeDocument(data) if len(data) > LARGE and is_plain_utf8(data) else cls(*decode(data))
 
     def spliced(self, splices: Iterable[Splice]) -> tuple[str, list[Reversal]]:
         """Return the text with the splices made, and the reversals that undo them.
@@ -92,6 +100,21 @@ class Document:
         except ValueError:
             pass
         return Encoding().encode(text)
+
+
+class _LargeDocument(Document):
+    """Plain UTF-8 that is decoded only when its text is asked for, which a reader with a cache seldom does."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self.encoding = data, Encoding("utf-8")
+
+    @cached_property
+    def text(self) -> str:  # type: ignore[override]
+        return self._data.decode()
+
+    @property
+    def is_blank(self) -> bool:
+        return self._data.isspace()
 
 
 def reversed_text(text: str, reversals: Sequence[Reversal]) -> str:

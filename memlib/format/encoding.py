@@ -5,7 +5,9 @@ Paulo` came out as `S緌 Paulo`, and a short UTF-8 note with an emoji as Cyrilli
 cut off inside a character, which must be left waiting.
 """
 
+import codecs
 import re
+from collections import deque
 from typing import NamedTuple
 
 from memlib.format.patterns import pattern
@@ -59,6 +61,18 @@ def decode(data: bytes) -> tuple[str, Encoding]:
         return body.decode(), Encoding(codec, bool(marked))
     except UnicodeDecodeError as error:
         return _decode_legacy(body, bool(marked), error)
+
+
+def is_plain_utf8(data: bytes) -> bool:
+    """Whether `decode` would read these bytes as UTF-8 without a mark. Checking in pieces spares the text's memory."""
+    if data.startswith((*_MARKS.values(), *_OTHER_FORMATS)) or b"\0" in data:
+        return False
+    pieces = (data[start : start + 16384] for start in range(0, len(data), 16384))
+    try:
+        deque(codecs.iterdecode(pieces, "utf-8"), maxlen=0)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _decode_legacy(body: bytes, marked: bool, error: UnicodeDecodeError) -> tuple[str, Encoding]:

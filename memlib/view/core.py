@@ -197,7 +197,7 @@ def core_file(number: int, name: str, content: Content | StoreError) -> CoreFile
         document = Document.of(content.data)
     except NotText as error:
         raise CoreFileError(f"{name} is unreadable: it {error}. Restore it, or wait for it to sync.") from None
-    if number in START_UP_FILES and (not document.text or document.text.isspace()):
+    if number in START_UP_FILES and document.is_blank:
         raise CoreFileError(f"{name} is unreadable: it is empty. Restore it, or wait for it to sync.")
     return CoreFile(number, content.entry, content.data, document)
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from memlib.english.dates import Timing, first_day, timing
 from memlib.english.words import own_text
@@ -27,7 +27,9 @@ from memlib.view.core import Core
 from memlib.view.facts import Fact, Facts
 from memlib.view.lines import UNPLACED, Line
 from memlib.view.slots import Slot, Subject, label_of
-from memlib.view.state import CurrentState, report_of
+
+if TYPE_CHECKING:
+    from memlib.view.state import CurrentState
 
 SHOWN_EARLIER = 3
 """How many earlier values are shown with a statement, where not all are. The rest are counted."""
@@ -207,8 +209,10 @@ def _is_pinned(line: Line, facts: Facts) -> bool:
         line = replaced.line
 
 
-def item_statements(state: CurrentState, answers: Answers) -> Iterator[Statement]:
+def item_statements(state: "CurrentState", answers: Answers) -> Iterator[Statement]:
     """Yield the state items, subject by subject, and then the drop lines that matched nothing and were not kept."""
+    from memlib.view.state import report_of
+
     reported = set()
     for entry in state.entries.values():
         lead_ins = entry.lead_ins()
@@ -249,7 +253,7 @@ def _item(entry: Subject, slot: Slot, text: str, heading: str, answers: Answers)
     )
 
 
-def carried_statements(core: Core, state: CurrentState, answers: Answers) -> Iterator[Statement]:
+def carried_statements(core: Core, state: "CurrentState", answers: Answers) -> Iterator[Statement]:
     """Yield the user's words that have lapsed from state, or will with the next pass, without anybody ending them.
 
     Earlier releases kept neither the subject of a carried-up line nor why it left, so those have no subject.

@@ -1,9 +1,12 @@
 """`View`: the one reading of a library, which every command asks for what is current."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from memlib.backends.store import Content
 from memlib.format.addendum import Note
@@ -14,18 +17,19 @@ from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest
 from memlib.format.state import State
 from memlib.format.times import earliest_today, zone_of
 from memlib.view.answers import Answers
-from memlib.view.catalogue import instant
-from memlib.view.claims import Claims
-from memlib.view.concordance import Concordance, settled, stored_answers
 from memlib.view.core import Core
 from memlib.view.entry_times import with_entry_times
 from memlib.view.facts import Facts, key_of
 from memlib.view.lines import Line, combined, waiting_lines
 from memlib.view.notes import NoteFile, Notes, parse_notes, read_note_files, version_of
-from memlib.view.related import with_later
 from memlib.view.root import Root
-from memlib.view.state import CurrentState
 from memlib.view.statements import Statement, carried_statements, item_statements, record_statements
+
+# A search is answered from its index, and would spend a tenth of its time on importing these.
+if TYPE_CHECKING:
+    from memlib.view.claims import Claims
+    from memlib.view.concordance import Concordance
+    from memlib.view.state import CurrentState
 
 
 class View:
@@ -44,7 +48,7 @@ class View:
         """The user's time zone, in which days are shown. None is the machine's."""
         self._given_core, self._given_notes = core, notes
 
-    def with_notes(self, notes: Sequence[Note]) -> "View":
+    def with_notes(self, notes: Sequence[Note]) -> View:
         """Return a view of the same core files with these notes in place of the waiting ones."""
         return View(self.root, self.now, self.core, notes)
 
@@ -131,6 +135,8 @@ class View:
     @cached_property
     def state(self) -> CurrentState:
         """State by subject, without the items that the notes replace or drop, or whose own date has passed."""
+        from memlib.view.state import CurrentState
+
         state = CurrentState(self._stored_state(), self.core.routing, self.zone)
         applied = set(self.already_in_state)
         for note in self.notes:
@@ -143,10 +149,11 @@ class View:
     @cached_property
     def waiting_lines(self) -> Sequence[Line]:
         """The lines that the notes add to the record."""
-        lines, catalogue = waiting_lines(self.notes, self.core.routing), self.core.catalogue
-        if not lines:
+        from memlib.view.catalogue import instant
+
+        if not (lines := waiting_lines(self.notes, self.core.routing)):
             return []
-        first = instant(min(note.time for note in self.notes))
+        catalogue, first = self.core.catalogue, instant(min(note.time for note in self.notes))
         rivals = catalogue.find("key", {key_of(line.text) for line in lines})
         later = {place for place in rivals if catalogue.columns.times[place] >= first}
         stored = catalogue.lines(later | catalogue.find("digest", {line.digest for line in lines}))
@@ -155,6 +162,8 @@ class View:
     @cached_property
     def claims(self) -> Claims:
         """Which lines the notes supersede by naming them."""
+        from memlib.view.claims import Claims
+
         catalogue = self.core.catalogue
         # An open pass may have recorded a line without having marked yet, in another file, the one that it names.
         recorded = catalogue.lines(catalogue.find("digest", self._being_absorbed))
@@ -164,6 +173,8 @@ class View:
     @cached_property
     def answers(self) -> Answers:
         """What the answers in the record and in the notes say together."""
+        from memlib.view.concordance import stored_answers
+
         answers = stored_answers(self.core.catalogue)
         answers.add(self.waiting_lines)
         return answers
@@ -188,6 +199,8 @@ class View:
     @cached_property
     def concordance(self) -> Concordance:
         """All that is current, to be asked by word, subject or time."""
+        from memlib.view.concordance import Concordance, settled
+
         catalogue, routing, lines = self.core.catalogue, self.core.routing, self.news.lines
         record = catalogue, settled(catalogue, routing, self.now.date())
         revised = [line for line in lines if not line.waiting]
@@ -202,6 +215,8 @@ class View:
     @cached_property
     def notable(self) -> Sequence[Statement]:
         """The `statements` but for the record's ordinary lines, which are no facts and have nothing beside them."""
+        from memlib.view.related import with_later
+
         return with_later(self.concordance.notable, self.core.routing, self.answers, self.concordance)
 
     def with_reference(self, ref: str) -> list[Statement]:

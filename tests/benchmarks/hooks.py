@@ -20,8 +20,11 @@ CASES = {
 
 
 def fed(path, memory, event, prompt, expected):
-    """A hook exits 0 even when it fails, so its answer is checked first. The time includes the shell that feeds it."""
-    path.write_text(json.dumps({"session_id": "one", "cwd": str(memory), "prompt": prompt}))
+    """A hook exits 0 even when it fails, so its answer is checked first. The time includes the shell that feeds it.
+
+    No session is named, since one would be given each line only once.
+    """
+    path.write_text(json.dumps({"cwd": str(memory), "prompt": prompt}))
     command = ["/bin/sh", "-c", 'exec "$@" <"$0"', path, *MEMLIB, "-L", memory, "hook", event]
     done = subprocess.run(command, capture_output=True, text=True)
     assert not done.stderr and (expected in done.stdout if expected else not done.stdout), done

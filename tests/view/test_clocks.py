@@ -127,6 +127,11 @@ def test_an_item_from_a_year_ahead_gets_a_true_date_when_it_is_confirmed(at, yea
     assert "02-short-term.md" not in [notice.file for notice in at().doctor().notices]
 
 
+def test_a_search_agrees_that_a_waiting_line_follows_one_from_a_year_ahead(at, year_ahead):
+    at().file("shop", long="[stated] carrier (now): van")
+    assert [("van" in hit.text, hit.superseded) for hit in at().search("carrier")] == [(True, False), (False, True)]
+
+
 def test_a_line_from_a_year_ahead_gives_way_for_good_and_doctor_names_its_date(memory, at, year_ahead):
     by_connector(
         memory, long=["[stated] carrier (now): van", 'It has moved to York.\n  supersedes: "depot is in Leeds"']

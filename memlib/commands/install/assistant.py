@@ -39,6 +39,11 @@ _ASKS_EACH_TIME = (
     "never forgetting, run this again with --yes."
 )
 
+_BY_MEANING = (
+    "To have lines recalled by their meaning too, run `memlib reindex --embeddings local`. "
+    "It needs the `embeddings` extra, and downloads a model of 23 MB."
+)
+
 
 def install(
     name: str,
@@ -83,6 +88,8 @@ def install(
     steps = ["Run `memlib schedule` once, if you have not, so that notes are absorbed every day.", client.step]
     if not client.skills:
         steps.append(f"Upload {archive} as a skill in its settings.")
+    if Config().get("embeddings.provider") == "off":
+        steps.insert(1, _BY_MEANING)
     return Setup(name, False, changes, proofs, steps, notices)
 
 

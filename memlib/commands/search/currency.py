@@ -6,6 +6,7 @@ indexed lines, so that the record is not parsed.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from datetime import datetime
 from functools import cache, cached_property
 from itertools import islice
 from operator import attrgetter
@@ -24,7 +25,6 @@ from memlib.format.state import is_only_a_date, quoted_heading
 from memlib.view.answers import Answers
 from memlib.view.facts import Fact, Facts, agree, fact_in
 from memlib.view.lines import Line, combined
-from memlib.view.related import lookup_words, with_later
 from memlib.view.routing import Routing
 from memlib.view.slots import is_one_of_many
 from memlib.view.statements import Statement, record_statements
@@ -144,20 +144,24 @@ class Currency:
         """Return the later lines that may outdate a fact."""
         if not statement.fact or self.lead(item) != item:
             return ()
+        from memlib.view.related import lookup_words, with_later
+
         candidates: dict[str, Statement] = {}
         for word in lookup_words(statement.fact):
             # An answer may have renewed a state item since it was written.
-            found = [each for each in self._with_word(word) if not each.is_line or each.time >= statement.time]
+            found = self._with_word(word, statement.time)
             own = [each for each in found if self._same_owner(each.subject or "", statement.subject or "")]
             candidates |= {each.ref: each for items in (found, own) for each in islice(self._leads(items), TRIED)}
         candidates.pop(statement.ref, None)
         answers = Answers(self._answers_about([statement.ref, *candidates]))
         return with_later([statement, *candidates.values()], self._routing, answers)[0].later
 
-    def _read_word(self, beginning: str) -> list[IndexedItem]:
-        """Return the lines and state items that have a word with this beginning, newest first."""
-        found = (each for each in self._database.with_beginning(beginning) if each.is_line or each.kind in _IN_STATE)
-        return sorted(found, key=attrgetter("time"), reverse=True)
+    def _read_word(self, beginning: str, since: datetime) -> list[IndexedItem]:
+        """Return the state items, and the lines since a time, that have a word with this beginning, newest first."""
+        found = self._database.with_beginning(beginning, since)
+        return sorted(
+            (each for each in found if each.is_line or each.kind in _IN_STATE), key=attrgetter("time"), reverse=True
+        )
 
     def _leads(self, items: Sequence[IndexedItem]) -> Iterator[Statement]:
         """Yield what is current of these items, other than the values that are shown with another."""
@@ -306,7 +310,7 @@ class Currency:
 
     def _judge(self, items: Sequence[IndexedItem]) -> KeyLines:
         """Ask for the verdicts on these lines, given the answers about them."""
-        every = [item.as_line() for item in sorted(items, key=_in_order)]
+        every = sorted(map(self._verdicts.line, sorted(items, key=_in_order)), key=attrgetter("time"))
         lines = combined([line for line in every if not line.waiting], (line for line in every if line.waiting))
         answers = self._answers_about(line.ref for line in lines) if self._answers else []
         claimed = {line for line in lines if identity_of(line) in self._verdicts.claimed}

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from datetime import date, datetime, time, tzinfo
@@ -27,7 +27,7 @@ from memlib.view.slots import label_of
 
 T = TypeVar("T")
 
-VERSION = 5
+VERSION = 6
 """The index's format. Raise it whenever the same files would be indexed differently."""
 GAP = 3
 """The unused IDs between passages, so that an item's neighbours are simply those with the nearest IDs."""
@@ -116,6 +116,16 @@ class IndexedItem(NamedTuple):
         return split_label(split_tag(self.text.partition("\n")[0])[1])[0]
 
 
+class IndexedFile(NamedTuple):
+    """A file, or a part of a record, to be indexed."""
+
+    key: str
+    name: str
+    place: str
+    version: str
+    passages: Iterable[Passage]
+
+
 class Database:
     """An open index. A new file gets the tables, and one of another version raises `sqlite3.DatabaseError`.
 
@@ -141,30 +151,44 @@ class Database:
         self.sql.executemany("UPDATE files SET start = ?2 WHERE key = ?1 AND start != ?2", starts.items())
 
     def update(self, key: str, name: str, place: str, version: str, passages: Iterable[Passage]) -> None:
-        """Bring one file, or one part of a record, up to date. A passage that has only moved keeps its rows."""
-        old: dict[str, list[tuple[int, int]]] = {}
-        for id, hash, line in self.sql.execute("SELECT id, hash, line FROM passages WHERE file = ?", (key,)):
-            old.setdefault(hash, []).append((id, line))
-        low, high = (HISTORY, 2**62) if place == "archive" else (0, HISTORY)
-        last = self.sql.execute("SELECT max(id) FROM items WHERE id >= ? AND id < ?", (low, high)).fetchone()[0] or low
-        for passage in (passage for passage in passages if passage.items):
-            line = passage.items[0][0]
-            hash = digest(repr([[(at - line, *rest) for at, *rest in passage.items], passage.kind, *passage[2:]]))
-            if not old.get(hash):
-                self._add(last + GAP, key, hash, passage)
-                last += GAP + len(passage.items) - 1
-            elif (kept := old[hash].pop(0))[1] != line:
-                self.sql.execute("UPDATE passages SET line = ? WHERE id = ?", (line, kept[0]))
-        for id in (id for left in old.values() for id, _ in left):
-            self._remove(id)
-        self.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?, 0)", (key, name, place, version))
-        if place != "archive":
-            self.sql.execute("DELETE FROM verdicts")  # They may quote a line that has just gone.
+        """Bring one file up to date."""
+        self.replace([key], [IndexedFile(key, name, place, version, passages)])
 
     def forget(self, key: str) -> None:
         """Take a file and its items out of the index."""
-        self.update(key, "", "", "", ())
-        self.sql.execute("DELETE FROM files WHERE key = ?", (key,))
+        self.replace([key], [])
+
+    def replace(self, keys: Iterable[str], files: Iterable[IndexedFile]) -> None:
+        """Put these files in place of those with the keys. A passage that has only moved keeps its rows."""
+        old: dict[str, list[int]] = defaultdict(list)
+        for key in keys:
+            for id, hash in self.sql.execute("SELECT id, hash FROM passages WHERE file = ?", (key,)):
+                old[hash].append(id)
+            self.sql.execute("DELETE FROM files WHERE key = ?", (key,))
+        is_archive = False
+        for file in files:
+            self._add_file(file, old)
+            is_archive = file.place == "archive"
+        for id in (id for left in old.values() for id in left):
+            self._remove(id)
+        if not is_archive:
+            self.sql.execute("DELETE FROM verdicts")  # They may quote a line that has just gone.
+
+    def _add_file(self, file: IndexedFile, old: dict[str, list[int]]) -> None:
+        """Add a file, and take out of `old` the passages that it has too. Those are given by their hashes."""
+        low, high = (HISTORY, 2**62) if file.place == "archive" else (0, HISTORY)
+        last = self.sql.execute("SELECT max(id) FROM items WHERE id >= ? AND id < ?", (low, high)).fetchone()[0] or low
+        moved = []
+        for passage in (passage for passage in file.passages if passage.items):
+            line = passage.items[0][0]
+            hash = digest(repr([[(at - line, *rest) for at, *rest in passage.items], passage.kind, *passage[2:]]))
+            if old.get(hash):
+                moved.append((file.key, line, old[hash].pop(0)))
+            else:
+                self._add(last + GAP, file.key, hash, passage)
+                last += GAP + len(passage.items) - 1
+        self.sql.executemany("UPDATE passages SET file = ?, line = ? WHERE id = ?", moved)
+        self.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?, 0)", file[:4])
 
     def _add(self, id: int, file: str, hash: str, passage: Passage) -> None:
         line, characters = passage.items[0].line, sum(len(item.text) for item in passage.items)
@@ -203,24 +227,26 @@ class Database:
             return set()
         wanted = " OR ".join(f'"{phrase}"' for phrase in phrases)
         query = "SELECT rowid AS id FROM terms WHERE terms MATCH ? AND rowid < ?"
-        return set(self.numbers(query, f"{{{columns}}}:({wanted})", _end(history)))
+        return set(self._numbers(query, f"{{{columns}}}:({wanted})", _end(history)))
 
     @cached_property
     def words(self) -> str:
         """The words of all that was ever indexed, each between spaces."""
         return f" {self.sql.execute('SELECT group_concat(word, char(32)) FROM words').fetchone()[0] or ''} "
 
-    def with_beginning(self, beginning: str) -> list[IndexedItem]:
+    def with_beginning(self, beginning: str, since: datetime) -> list[IndexedItem]:
         """Return the items outside the archive that have this number or a word that begins so, and a few others.
 
-        The index has only a word's stem, which may be shorter than the beginning: `run` for `running`.
+        Lines of the record from before `since` are left out. The index has only a word's stem, which may be shorter
+        than the beginning: `run` for `running`.
         """
         terms = [f'"{beginning}"']
         if not beginning[:1].isdigit():
             stems = (beginning[:end] for end in range(2, len(beginning)))
             terms = [f'"{beginning}"*', *(f'"{stem}{ending}"' for stem in stems for ending in ("", "e", "i"))]
         holders = f"SELECT rowid FROM terms WHERE terms MATCH ? AND rowid < {HISTORY}"
-        return list(self._items(f"items.id IN ({holders})", f"text:({' OR '.join(terms)})"))
+        wanted = f"items.id IN ({holders}) AND (+instant >= ? OR kind NOT IN ('record', 'probe'))"
+        return list(self._items(wanted, f"text:({' OR '.join(terms)})", since.timestamp()))
 
     def count(self, *, history: bool) -> int:
         """Count the items, with `history` those of the archive too."""
@@ -239,9 +265,11 @@ class Database:
         query = "SELECT id, size FROM passages WHERE instant BETWEEN ? AND ? AND +id < ?"
         return {id + step for id, size in self.sql.execute(query, (*bounds, _end(history))) for step in range(size)}
 
-    def with_role(self, role: Role) -> set[int]:
-        """Return the IDs of the items that have a role."""
-        return set(self.numbers("SELECT id FROM items WHERE role = ?", role))
+    @cached_property
+    def own(self) -> set[int]:
+        """The items outside the archive that are the user's own words, rules or preferences."""
+        query = f"SELECT id FROM items WHERE role = 'own' AND +id < {HISTORY}"
+        return set(self.kept("own", "", lambda: {"ids": self._numbers(query)})["ids"])
 
     def passage_bounds(self) -> tuple[list[int], list[int]]:
         """Return the ID of each passage, which is that of its first item, in rising order, and its number of items."""
@@ -249,7 +277,7 @@ class Database:
         starts, sizes = map(json.loads, self.sql.execute(query).fetchone())
         return starts, sizes
 
-    def numbers(self, query: str, *values: object) -> list[int]:
+    def _numbers(self, query: str, *values: object) -> list[int]:
         """Return the column `id` of a query. Fetching it as one text takes a third of the time that rows do."""
         return list(json.loads(self.sql.execute(f"SELECT json_group_array(id) FROM ({query})", values).fetchone()[0]))
 

@@ -6,7 +6,7 @@ then applies `SUPERSEDED` and `ASIDE`, and last `recency` puts the later of two 
 
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import lru_cache
 from heapq import nlargest
 from typing import NamedTuple
@@ -109,17 +109,32 @@ def best_first(ranked: Iterable[RankedItem]) -> list[RankedItem]:
 
 def _candidates(database: Database, terms: Sequence[Term], allowed: Set[int] | None, most: int) -> list[IndexedItem]:
     """Return the items that are worth scoring in full: those that hold most of the query, and their neighbours."""
-    rough: dict[int, float] = defaultdict(float)
-    for term in terms:
-        for holders, worth in ((term.in_text, 1), (term.in_about - term.in_text, ABOUT), (term.in_forms, FORM)):
-            for id in holders if allowed is None else holders & allowed:
-                rough[id] += worth * term.weight
-    own = database.with_role("own") if len(rough) > most else set()
-    for id in own & rough.keys():
-        rough[id] *= OWN
-    best = database.different(sorted(sorted(rough, reverse=True), key=rough.__getitem__, reverse=True), most)
+    weighed = [
+        (ids if allowed is None else ids & allowed, worth * term.weight)
+        for term in terms
+        for ids, worth in ((term.in_text, 1), (term.in_about - term.in_text, ABOUT), (term.in_forms, FORM))
+    ]
+    rough = rough_scores(database, weighed)
+    best = roughly_best(database, rough, most)
     around = {id + step for id in best for step in NEIGHBOURS if id + step in rough}.difference(best)
     return database.items([*best, *nlargest(most // 4, sorted(around), key=lambda id: _score(id, terms, 1))])
+
+
+def rough_scores(database: Database, holders: Iterable[tuple[Set[int], float]]) -> dict[int, float]:
+    """Add up for each item what the sets that it is in are worth. The user's own words count `OWN` times."""
+    rough: dict[int, float] = {}
+    for ids, worth in holders:
+        # Most of a common word's thousands of holders have no other term, and take no turn of a loop.
+        known = {id: rough[id] + worth for id in rough.keys() & ids}
+        rough |= dict.fromkeys(ids, worth) | known
+    for id in rough.keys() & database.own:
+        rough[id] *= OWN
+    return rough
+
+
+def roughly_best(database: Database, rough: Mapping[int, float], most: int) -> list[int]:
+    """Return the IDs of the `most` different lines that score highest, the latest indexed first among equals."""
+    return database.different(sorted(sorted(rough, reverse=True), key=rough.__getitem__, reverse=True), most)
 
 
 def _lengthiness(times_usual: float, share: float) -> float:

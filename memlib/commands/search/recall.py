@@ -78,7 +78,7 @@ def _fused(
 ) -> list[RankedItem]:
     """Return the lines that pass either test, best first. In both, a score of 1 just passes."""
     more = 0 if any(sentence.is_personal for sentence in asked) else IMPERSONAL_MARGIN
-    own = _margin(len(database.with_role("own"))) + more
+    own = _margin(len(database.own)) + more
     other = _margin(database.count(history=False)) + OTHERS_MARGIN + more
     near = [gist for gist, value in closeness.items() if value >= min(own, other)]
     nearest = database.with_gists(nlargest(CANDIDATES, near, closeness.__getitem__))

@@ -4,15 +4,14 @@ What counts is how much of one sentence a line holds, and whether it holds those
 name.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
 from math import log10, sqrt
 
 from memlib.commands.search.database import Database, IndexedItem, gist
 from memlib.commands.search.query import Lookup, Term
-from memlib.commands.search.ranking import OWN, RankedItem, best_first
+from memlib.commands.search.ranking import RankedItem, best_first, rough_scores, roughly_best
 from memlib.english.labels import is_specific
 from memlib.english.prompts import FACT_QUESTION, PERSONAL_QUESTION, PERSONAL_STATEMENT, Sentence
 from memlib.english.terms import MAX_TERMS, indexed, sought, stems_of, words_of
@@ -22,7 +21,7 @@ from memlib.format.keys import stem
 from memlib.format.patterns import pattern
 from memlib.format.projects import address_in, short_name
 
-CANDIDATES = 240
+CANDIDATES = 120
 NAME, UNCOMMON, OWNED, DEFINITE = 2.2, 1.45, 1.35, 1.2
 """How many times a word counts for being a name, for being on no list, and for following `my` or `the`."""
 PHRASED = 0.7
@@ -62,14 +61,16 @@ def relevant(database: Database, asked: Sequence[Sentence], terms: Mapping[str, 
 
     Words of the other sentences break ties.
     """
-    own, names = database.with_role("own") if terms else set(), _names(prompt[:20_000])
+    if not terms:
+        return []
+    own, names = database.own, _names(prompt[:20_000])
     is_personal = any(sentence.is_personal for sentence in asked)
     own_factor = max(1, FEW_OWN - OWN_PER_DIGIT * log10(max(1, len(own) / 10))) if is_personal else 1
     crowding = 1 + MANY_PER_DIGIT * log10(max(1, database.count(history=False) / MANY))
     passed: dict[IndexedItem, float] = {}
     for sentence in asked:
         held = [terms[word] for word in sentence.worth if word in terms]
-        items = _candidates(database, sentence, held, own, max(30, CANDIDATES // len(asked)))
+        items = _candidates(database, sentence, held, max(30, CANDIDATES // len(asked)))
         # A capital at the start of a line says nothing, but another line may have the word further in.
         known = names.union(*(_names(item.text[:2000]) for item in items)) if sentence.english else set()
         enough = sentence.tone.enough * (1 if sentence.tone.is_question else min(CHATTY, 0.9 + 0.1 * len(asked)))
@@ -85,17 +86,10 @@ def relevant(database: Database, asked: Sequence[Sentence], terms: Mapping[str, 
     )
 
 
-def _candidates(
-    database: Database, sentence: Sentence, terms: Sequence[Term], own: Set[int], most: int
-) -> list[IndexedItem]:
+def _candidates(database: Database, sentence: Sentence, terms: Sequence[Term], most: int) -> list[IndexedItem]:
     """Return the items that hold most of a sentence."""
-    rough: dict[int, float] = defaultdict(float)
-    for term in terms:
-        worth = sentence.worth[term.word] * _surprise(term)
-        for id in term.in_text | term.in_about | term.in_forms:
-            rough[id] += worth * (OWN if id in own else 1)
-    likely = database.different(sorted(sorted(rough, reverse=True), key=rough.__getitem__, reverse=True), most)
-    return list(filter(may_be_recalled, database.items(likely)))
+    holders = ((t.in_text | t.in_about | t.in_forms, sentence.worth[t.word] * _surprise(t)) for t in terms)
+    return list(filter(may_be_recalled, database.items(roughly_best(database, rough_scores(database, holders), most))))
 
 
 def _is_about_the_same_act(item: IndexedItem, sentence: Sentence, terms: Sequence[Term]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from memlib.commands.search.currency import Currency
 from memlib.commands.search.database import Database, IndexedItem, empty_database, with_database
@@ -64,8 +64,7 @@ class Hit:
     """How often it was written down under this subject. The hit is the latest copy."""
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(NamedTuple):
     """What a search is narrowed to, and whether it takes in `history`: retired state and the archive."""
 
     subject: str | None = None
@@ -311,7 +310,7 @@ def search_each(
 
     One that fails gives a notice, and stops no other.
     """
-    config, filters = Config(), checked_filters(limit, **vars(Filters(**wanted)))
+    config, filters = Config(), checked_filters(limit, **Filters(**wanted)._asdict())
     names = {where: name for name, where in config.libraries.items() if config.get(f"libraries.{name}.search_all")}
     if opened and config.name_of(opened) not in names.values():
         names[opened] = config.name_of(opened) or opened

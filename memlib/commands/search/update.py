@@ -1,20 +1,18 @@
 """Bringing the index up to date. A file is known by its content, so an edit that keeps its size and time is seen."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from memlib.backends.errors import NotFound, StoreError
 from memlib.backends.store import Content, Entry, read_all
 from memlib.commands.search import passages
-from memlib.commands.search.database import Database
+from memlib.commands.search.database import Database, IndexedFile
 from memlib.commands.search.passages import Passage
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.encoding import NotText, read_text
 from memlib.format.episode import episode_label, read_episode
 from memlib.format.manifest import MAX_MANIFEST_BYTES, read_manifest
 from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE, SHORT_TERM_FILE, digest, stamp_of
-from memlib.format.record import Place, Record, cut_into_parts
 from memlib.view.archive import Archive
 from memlib.view.core import CoreFile
 from memlib.view.episodes import archived_episodes, live_episodes
@@ -61,26 +59,18 @@ class IndexUpdate:
         return ()
 
     def _parts(self, kind: str, file: CoreFile) -> None:
-        """Index a record part by part, each under its own text, so that a pass or an edit costs only what it changed.
+        """Index a record part by part, so that a pass or an edit costs only what it changed."""
+        from memlib.commands.search.parts import parts_of
 
-        What a part says depends on where the one before it left off, which is kept in place of a version.
-        """
-        known, lines = self._database.versions(kind), file.document.split()
-        starts: dict[str, int] = {}
-        place = json.dumps(Place())
-        for start, end in cut_into_parts(lines):
-            key = f"{kind} " + digest("\n".join([file.name, place, *lines[start:end]]))
-            while key in starts:  # The same text stands in the file twice.
-                key += "+"
-            if key not in known:
-                record = Record(lines[start:end], _place(place))
-                known[key] = json.dumps(record.end)
-                found = passages.of_record(file.number, file.name, record)
-                self._database.update(key, file.name, "core", known[key], found)
-            starts[key], place = start, known[key]
-        self._database.move(starts)
-        for key in known.keys() - starts.keys():
-            self._database.forget(key)
+        known = self._database.versions(kind)
+        parts = list(parts_of(file, kind, known))
+        new = (
+            IndexedFile(part.key, file.name, "core", part.end, passages.of_record(file.number, file.name, part.record))
+            for part in parts
+            if part.record
+        )
+        self._database.replace(known.keys() - {part.key for part in parts}, new)
+        self._database.move({part.key: part.start for part in parts})
 
     def _waiting(self) -> None:
         known = self._database.versions("waiting")
@@ -154,11 +144,6 @@ def _of_manifest(content: Content) -> Iterator[Passage]:
     with suppress(ValueError):
         if manifest := read_manifest(content.data)[1]:
             yield from passages.of_manifest(manifest, read_text(content.data).split("\n"))
-
-
-def _place(kept: str) -> Place:
-    place = Place(*json.loads(kept))
-    return place._replace(trail=tuple((level, title) for level, title in place.trail))
 
 
 def _key(place: str, entry: Entry) -> str:

@@ -14,7 +14,6 @@ from memlib.format.references import reference, wording
 from memlib.format.state import own_item
 from memlib.view.answers import Answers
 from memlib.view.lines import Line
-from memlib.view.state import report_of
 from memlib.view.statements import Statement, StatementKind, carried_statements, item_statements
 from memlib.view.view import View
 
@@ -34,12 +33,29 @@ class Verdicts:
         self._database, self._view = database, view
         self._by_wording = cache(self._index_by_wording)
 
-    @cached_property
+    @property
     def claimed(self) -> Mapping[str, str]:
         """By the identity of a line that a waiting one ends by name, the identity of that."""
-        return self._kept(
-            "claims", lambda: {identity_of(old): identity_of(new) for old, new in self._view.claims.upheld}
-        )
+        claims: Mapping[str, str] = self._waiting["claims"]
+        return claims
+
+    def line(self, item: IndexedItem) -> Line:
+        """Return an item as a line. The view gives one that waits a later time if a clock was wrong."""
+        line = item.as_line()
+        time = self._waiting["times"].get(identity_of(line)) if line.waiting else None
+        return line._replace(time=datetime.fromisoformat(time)) if time else line
+
+    @cached_property
+    def _waiting(self) -> Mapping[str, Any]:
+        view = self._view
+
+        def judge() -> dict[str, Any]:
+            return {
+                "claims": {identity_of(old): identity_of(new) for old, new in view.claims.upheld},
+                "times": {identity_of(line): line.time.isoformat() for line in view.waiting_lines},
+            }
+
+        return self._kept("waiting", judge) if view.root.addenda or view.root.leases else {"claims": {}, "times": {}}
 
     def is_in_state_already(self, item: IndexedItem) -> bool:
         """Whether an item waits in a note that an open pass has applied to the short-term file."""
@@ -63,6 +79,8 @@ class Verdicts:
         if ref and (row := self._state["statements"].get(ref)):
             return _from_row(ref, row)
         if item.kind == "drop":
+            from memlib.view.state import report_of
+
             return self._with_words(report_of(item.text), item, "report")
         # An archived item may have gone under a sub-heading or another name, and a lapsed one is carried up.
         return self._with_words(item.text, item, None if item.place == "archive" else "carried")

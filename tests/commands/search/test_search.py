@@ -245,8 +245,11 @@ def test_an_edit_in_one_part_of_a_long_record_leaves_the_index_as_a_new_one_woul
             note("a", long=[f"hive {number}"])
         )
     library.absorb()
-    library.search("hive")
     path = memory / "01-long-term.md"
+    # A note may quote entries, markers and all, and its own entry must not be cut at those.
+    quoted = "<!-- mem 111111111110 | 2020-01-01T00:00:00Z | b -->\n- quoted\n<!-- /mem 111111111110 -->"
+    path.write_text(text(path).replace("- hive 20\n", f"{quoted}\n\n- hive 20\n"), encoding="utf-8")
+    assert library.search("hive 20")[0].subject == "a"
     edited = text(path).replace("- hive 40\n", "- hive forty\n- hive more\n").replace("- hive 70\n", "")
     path.write_text(edited.replace("## People\n", "## People\n\n- hive keeper\n"), encoding="utf-8")
     hits = library.search("hive", 100)
