@@ -41,6 +41,8 @@ _RELATIVE = pattern(
 )
 _FROM = pattern(r"\bfrom:? (?:\w+day,? )?(?:the )?$", re.IGNORECASE)
 _DIGIT = pattern(r"\d")
+_NEAR = 20
+"""A date starts and ends within so many characters of a digit."""
 _TIMINGS = {"coming": "coming {}", "overdue": "overdue since {}", "passed": "its date, {}, has passed"}
 
 LOOKS_BACK = timedelta(days=120)
@@ -71,13 +73,16 @@ class Timing(NamedTuple):
 
 def named_days(text: str, said: date) -> list[NamedDay]:
     """Return the calendar days in a text. `said` supplies a missing year."""
-    text = text[:LONGEST]
-    return sorted(_named_days(text, said), key=lambda each: each.start) if _DIGIT.search(text) else []
+    return sorted(_named_days(text[:LONGEST], said), key=lambda each: each.start)
 
 
 def _named_days(text: str, said: date) -> Iterator[NamedDay]:
+    # Every form stays near its digits, and is slow to try at each letter elsewhere.
+    first, last = _DIGIT.search(text), _DIGIT.search(text[::-1])
+    if not (first and last):
+        return
     for form in _FORMS:
-        for found in form.finditer(text):
+        for found in form.finditer(text, max(first.start() - _NEAR, 0), len(text) - last.start() + _NEAR):
             if day := _day_in(found, said):
                 yield NamedDay(day, found.start())
 

@@ -111,6 +111,8 @@ class Columns(NamedTuple):
     """The places, oldest first."""
     shelves: dict[Shelf, "array[int]"]
     """The places on each shelf, oldest first."""
+    shelf_of: "array[int]"
+    """Which of those each line is on, counted from 0."""
     facets: dict[Facet, "array[int]"]
     """In order, a number for each line whose upper half is the `_code` of its value and whose lower is its place."""
     fact_keys: set[str]
@@ -146,6 +148,9 @@ class Catalogue:
     def lines(self, places: Iterable[int] | None = None) -> list[Line]:
         """Return the lines in these places, or all, in the order of the files."""
         return list(map(self.line, range(len(self.columns.sorts)) if places is None else sorted(places)))
+
+    def shelf(self, place: int) -> Shelf:
+        return list(self.columns.shelves)[self.columns.shelf_of[place]]
 
     def line_at(self, file: int, number: int) -> Line | None:
         """Return the last line that starts no later than at this number of a file."""
@@ -214,6 +219,7 @@ class Catalogue:
         shelf_of, shelves = [shelf for part in parts for shelf in part.shelves], defaultdict(list)
         for place in by_time:
             shelves[shelf_of[place]].append(place)
+        numbers = dict(zip(shelves, count()))
         codes = {facet: chain.from_iterable([part.facets[facet] for part in parts]) for facet in get_args(Facet)}
         return Columns(
             sources=list(map(tuple, sources)),
@@ -223,6 +229,7 @@ class Catalogue:
             times=times,
             by_time=by_time,
             shelves={shelf: array("I", places) for shelf, places in shelves.items()},
+            shelf_of=array("I", map(numbers.__getitem__, shelf_of)),
             facets={facet: array("Q", sorted(map(or_, each, count()))) for facet, each in codes.items()},
             fact_keys={key for part in parts for key in part.fact_keys},
             starts={day for part in parts for day in part.starts},

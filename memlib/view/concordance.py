@@ -30,9 +30,14 @@ R = TypeVar("R")
 COMMON = 25
 """A word or subject that more lines than this have in common says too little about two of them to be followed up."""
 
+MOST_FRESH = 1
+"""With more fresh statements than this for each stored line, checking a cached result costs as much as making it."""
+
+Entry = Statement | int
+"""A statement, or the place of a settled one, which is read only when it is asked for."""
+
 _Query = tuple[Literal["rare", "latest", "items"], str]
 """Something that was asked of a concordance, with the word or subject that it was asked about."""
-_OLDEST_FIRST = attrgetter("time", "place")
 
 
 class Settled(NamedTuple):
@@ -103,11 +108,19 @@ class Concordance:
 
     # The ordinary lines
 
-    def at(self, place: int) -> Statement:
-        """Return the settled statement in a place."""
-        if place not in self._kept:
-            self._kept[place] = line_statement(self.catalogue.line(place))
-        return self._kept[place]
+    def at(self, entry: Entry) -> Statement:
+        """Return the statement that an entry stands for."""
+        if not isinstance(entry, int):
+            return entry
+        if entry not in self._kept:
+            self._kept[entry] = line_statement(self.catalogue.line(entry))
+        return self._kept[entry]
+
+    def order(self, entry: Entry) -> tuple[int, int]:
+        """Return the key that sorts entries oldest first."""
+        if isinstance(entry, int):
+            return self.catalogue.columns.times[entry], entry
+        return instant(entry.time), entry.place
 
     def ordinary(self, places: Iterable[int] | None = None) -> list[Statement]:
         """Return the statements that are not `notable`, or those of them in these places."""
@@ -133,27 +146,29 @@ class Concordance:
     def newest(self, most: int, is_wanted: Callable[[Statement], bool]) -> list[Statement]:
         """Return so many of the newest statements. `is_wanted` is asked of the fresh ones."""
         places = islice(filter(self._shown.__getitem__, reversed(self.catalogue.columns.by_time)), most)
-        return sorted([*map(self.at, places), *filter(is_wanted, self._fresh)], key=_OLDEST_FIRST)[-most:]
+        return sorted([*map(self.at, places), *filter(is_wanted, self._fresh)], key=self.order)[-most:]
 
     # The queries, which `cached` keeps track of
 
-    def rare(self, word: str) -> list[Statement]:
+    def rare(self, word: str) -> list[Entry]:
         """Return the statements that have a keyword, or none if it is too common."""
         self._queries.add(("rare", word))
         places = self._rare_places(word)
-        return [] if places is None else [*map(self.at, sorted(places)), *self._fresh_having.get(word, ())]
+        return [] if places is None else [*sorted(places), *self._fresh_having.get(word, ())]
 
-    def latest(self, word: str, since: datetime, owner: int | str | None = None) -> list[Statement]:
+    def latest(self, word: str, since: datetime, owner: int | str | None = None) -> list[Entry]:
         """Return the last `COMMON` statements with a keyword, as far as they are not older. `owner` is whose."""
         self._queries.add(("latest", word))
         times, start = self.catalogue.columns.times, instant(since)
         places: Iterable[int] = filter(self._shown.__getitem__, reversed(self.catalogue.having(word)))
         fresh = [each for each in self._fresh_having.get(word, ()) if each.time >= since]
         if owner is not None:
-            places = filter(self._places_of.get(owner, frozenset()).__contains__, places)
+            shelf_of, theirs = self.catalogue.columns.shelf_of, self._shelves_of.get(owner, ())
+            places = (place for place in (places if theirs else ()) if shelf_of[place] in theirs)
             fresh = [each for each in fresh if self._owners[each.subject] == owner]
-        stored = map(self.at, takewhile(lambda place: times[place] >= start, islice(places, COMMON)))
-        return sorted([*stored, *fresh], key=_OLDEST_FIRST)[-COMMON:]
+        stored = takewhile(lambda place: times[place] >= start, islice(places, COMMON))
+        entries: list[Entry] = [*stored, *fresh]
+        return sorted(entries, key=self.order)[-COMMON:]
 
     def items(self, subject: str) -> Sequence[Statement]:
         """Return a subject's state items."""
@@ -185,31 +200,32 @@ class Concordance:
         return {subject: self.routing.owner(subject or GENERAL) for subject in subjects}
 
     @cached_property
-    def _places_of(self) -> dict[int | str, set[int]]:
+    def _shelves_of(self) -> dict[int | str, set[int]]:
         found: dict[int | str, set[int]] = defaultdict(set)
-        for (subject, _), places in self.catalogue.columns.shelves.items():
-            found[self._owners[subject]].update(places)
+        for number, (subject, _) in enumerate(self.catalogue.columns.shelves):
+            found[self._owners[subject]].add(number)
         return found
 
     # Keeping results for the next view
 
     def cached(
-        self, name: str, work: Callable[[T], R], arguments: Iterable[T], key: Callable[[T], Hashable]
+        self, name: str, work: Callable[[T, R | None], R], arguments: Iterable[T], key: Callable[[T], Hashable]
     ) -> list[R]:
         """Return what `work` gives for each argument, from the cache unless one of its queries has another answer now.
 
         Beside its queries, `work` may depend only on the settled record and on what `key` gives for its argument.
+        It is also given its last result, if there is one, to spare it some of the work.
         """
         cache = self.catalogue.cache
-        if not cache.folder:
-            return list(map(work, arguments))
+        if not cache.folder or len(self._fresh) > MOST_FRESH * len(self._ordinary):
+            return [work(argument, None) for argument in arguments]
         old: dict[Hashable, tuple[dict[_Query, int], R]] = cache.load(name, self._settled.version) or {}
         new, results, has_changed = {}, [], False
         for argument in arguments:
             known = old.get(own := key(argument))
             if not known or any(self._version(query) != version for query, version in known[0].items()):
                 self._queries, has_changed = set(), True
-                result = work(argument)
+                result = work(argument, known[1] if known else None)
                 known = {query: self._version(query) for query in self._queries}, result
             new[own] = known
             results.append(known[1])

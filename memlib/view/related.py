@@ -6,6 +6,7 @@ the library. `may_outdate` looks only at a fact and one later line, so every rea
 Where embeddings are on, the caller passes in `Alike`, and closeness in meaning then counts as shared words do.
 """
 
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache, partial
@@ -24,7 +25,7 @@ from memlib.format.projects import address_in, are_two_projects, short_name
 from memlib.format.state import CARRY, UNMATCHED_DROP
 from memlib.format.times import LONG_AGO
 from memlib.view.answers import Answers
-from memlib.view.concordance import COMMON, Concordance
+from memlib.view.concordance import COMMON, Concordance, Entry
 from memlib.view.facts import Fact
 from memlib.view.routing import THE_USER, Routing
 from memlib.view.slots import label_of
@@ -112,7 +113,7 @@ def outdated(among: Concordance, answers: Answers) -> list[Match]:
     for each in sorted(_newest(among, answers), key=attrgetter("ref")):
         notes[each.subject, each.time.replace(microsecond=0)].append(each)
 
-    def likely(note: Sequence[Statement]) -> list[Match]:
+    def likely(note: Sequence[Statement], _: object) -> list[Match]:
         matches = _Matcher(note, among).matches(partial(_is_worth_asking, note[0]))
         return [match for match in matches if match.score >= ENOUGH_TO_ASK]
 
@@ -195,7 +196,7 @@ class _Matcher:
 
     def __init__(self, note: Sequence[Statement], among: Concordance, title: Set[str] = frozenset()) -> None:
         self._note, self._among = note, among
-        self._holders: dict[str, Sequence[Statement]] = {
+        self._holders: dict[str, Sequence[Entry]] = {
             word: found for word in sorted(_keywords_of(note) | title) if (found := among.rare(word))
         }
         self._weights = {
@@ -215,14 +216,15 @@ class _Matcher:
         for subject in sorted({each.subject or GENERAL for each in self._note}):
             if 0 < len(items := self._among.items(subject)) <= COMMON:
                 groups.append((_share(subject, self._among), items))
-        # A statement is large, so it goes by its `id`.
         totals: dict[int, float] = defaultdict(float)
-        statements: dict[int, Statement] = {}
+        entries: dict[int, Entry] = {}
         for weight, found in groups:
             for each in found:
-                totals[id(each)] += weight
-                statements[id(each)] = each
-        ranked = (statements[key] for key in sorted(totals, key=totals.__getitem__, reverse=True))
+                # A statement is slow to hash, so it goes by its `id`, which is kept apart from the places.
+                key = each if isinstance(each, int) else -id(each)
+                totals[key] += weight
+                entries[key] = each
+        ranked = (self._among.at(entries[key]) for key in sorted(totals, key=totals.__getitem__, reverse=True))
         return filter(_may_end, ranked)
 
     def _sum(self, words: Iterable[str]) -> float:
@@ -387,24 +389,34 @@ def with_later(
     facts = (each for each in statements if each.fact)
     found = iter(among.cached("later", partial(_suspects, among=among), facts, among.mark))
     return [
-        each._replace(later=news) if each.fact and (news := _unanswered(each, next(found), answers)) else each
+        each._replace(later=news) if each.fact and (news := _unanswered(each, next(found)[0], answers)) else each
         for each in statements
     ]
 
 
 def later_lines(old: Statement, among: Concordance, answers: Answers) -> tuple[Statement, ...]:
     """Return the statements that may outdate a fact and that nobody has answered for, newest first."""
-    return _unanswered(old, _suspects(old, among), answers)
+    return _unanswered(old, _suspects(old, None, among)[0], answers)
 
 
-def _suspects(old: Statement, among: Concordance) -> list[Statement]:
+_Suspects = tuple[list[Statement], bytes]
+"""The statements that may outdate a fact, and the packed places of the settled ones that were found not to."""
+
+
+def _suspects(old: Statement, before: _Suspects | None, among: Concordance) -> _Suspects:
     if not (fact := old.fact):
-        return []
+        return [], b""
     owners = None, among.routing.owner(old.subject or GENERAL)
-    lists = (among.latest(word, old.time, whose) for word in lookup_words(fact) for whose in owners)
-    tried = {new.ref: new for found in lists for new in found}
-    found = (new for new in tried.values() if is_later(new, old) and may_outdate(fact, new, among.routing))
-    return sorted(found, key=attrgetter("time", "ref"), reverse=True)
+    lists = (among.latest(word, old.time, owner) for word in lookup_words(fact) for owner in owners)
+    found, cleared = dict[str, Statement](), set(array("I", before[1] if before else b""))
+    for entry in chain.from_iterable(lists):
+        if isinstance(entry, int) and entry in cleared:
+            continue
+        if is_later(new := among.at(entry), old) and may_outdate(fact, new, among.routing):
+            found[new.ref] = new
+        elif isinstance(entry, int):
+            cleared.add(entry)
+    return sorted(found.values(), key=attrgetter("time", "ref"), reverse=True), array("I", cleared).tobytes()
 
 
 def _unanswered(old: Statement, suspects: Sequence[Statement], answers: Answers) -> tuple[Statement, ...]:

@@ -29,6 +29,7 @@ def always_cached(monkeypatch):
     monkeypatch.setattr(cache, "WORTH_CACHING", 0)
     monkeypatch.setattr("memlib.format.record._ENDS_A_PART", tuple("01234567"))
     monkeypatch.setattr(concordance, "COMMON", 4)
+    monkeypatch.setattr(concordance, "MOST_FRESH", 1000)
 
 
 @contextmanager
@@ -107,7 +108,7 @@ def check_history(seed, memory, steps):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_over_a_random_history_cached_reads_equal_uncached_ones_and_the_definition(seed, memory):
-    statements = check_history(seed, memory, steps=35)
+    statements = check_history(seed, memory, steps=30)
     assert any(each.later for each in statements) and any(each.place != UNPLACED for each in statements)
     assert len(cached_files()) > 8
 

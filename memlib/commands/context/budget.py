@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from heapq import merge, nlargest
 from itertools import chain, groupby, islice, zip_longest
+from operator import attrgetter
 from typing import TypeVar
 
 from memlib.commands.context.imported import ImportedFiles, Queue, role_of
@@ -245,7 +246,8 @@ class Budget:
     def _leading(self) -> dict[SubjectLines, dict[int, int]]:
         """The leading lines of the subjects that may have years of others, which are read only to find those."""
         large = [each for each in self._page.subjects if each.statements.has_ordinary and not each.is_included]
-        found = self._view.concordance.cached("leading", _leading, large, lambda each: each.statements.record_version)
+        version = attrgetter("statements.record_version")
+        found = self._view.concordance.cached("leading", lambda subject, _: _leading(subject), large, version)
         return dict(zip(large, found, strict=True))
 
     def _counted(self, subject: SubjectLines, ranked: Iterable[tuple[int, int]]) -> Queue:
@@ -377,7 +379,7 @@ def _has_always_loaded_lines(subject: SubjectLines) -> bool:
 
 
 def _section_of(subject: SubjectLines) -> str | None:
-    return subject.statements[0].standing
+    return subject.statements.section
 
 
 def _is_standing(subject: SubjectLines) -> bool:

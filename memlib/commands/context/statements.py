@@ -9,28 +9,27 @@ from memlib.format.items import join_headings
 from memlib.format.record import section_name
 from memlib.format.times import LONG_AGO
 from memlib.view.catalogue import instant
-from memlib.view.concordance import Concordance
+from memlib.view.concordance import Concordance, Entry
 from memlib.view.lines import UNPLACED
 from memlib.view.statements import Statement, StatementKind
 
 _ORDER: dict[StatementKind, int] = {"record": 0, "item": 1, "report": 1, "carried": 2}
 
-Entry = Statement | int
-"""A statement, or the place of an ordinary line of the record, which is read only when it is asked for."""
-
 
 class SubjectStatements:
     """Its record, then its state, then what has lapsed from that. Each of the three is oldest first.
 
-    `shelves` have the places of its ordinary lines, each oldest first.
+    The `given` statements are in that order. `shelves` have the places of its ordinary lines.
     """
 
-    def __init__(self, source: Concordance, given: Iterable[Statement], shelves: Sequence[list[int]] = ()) -> None:
+    def __init__(self, source: Concordance, given: Sequence[Statement], shelves: Sequence[list[int]] = ()) -> None:
         self._source, self.has_ordinary = source, bool(shelves)
         self._entries: list[Entry] = [*chain.from_iterable(shelves)]
         if len(shelves) > 1:
             self._entries.sort(key=self._order)
-        for statement in given:
+        if not shelves:
+            self._entries += given
+        for statement in given if shelves else ():
             insort(self._entries, statement, key=self._order)
         self.notable = {at: each for at, each in enumerate(self._entries) if type(each) is Statement}
         """By position, all but the ordinary lines. Only these are facts, items, pinned, dated or imported."""
@@ -49,6 +48,12 @@ class SubjectStatements:
     def record(self) -> range:
         """The positions of the record's lines."""
         return range(len(self) - sum(each.kind != "record" for each in self.notable.values()))
+
+    @cached_property
+    def section(self) -> str | None:
+        """The standing section of its first line."""
+        first = self._entries[0]
+        return self._source.catalogue.shelf(first)[1] if isinstance(first, int) else first.standing
 
     def stated(self, positions: Iterable[int]) -> list[int]:
         """Return those of these positions that have the user's own words."""
@@ -71,7 +76,7 @@ class SubjectStatements:
 def order(entry: Entry, source: Concordance) -> tuple[int, int, int]:
     """Sort by kind and then by time. What a source always loaded opens its subject, in the order that it had."""
     if isinstance(entry, int):
-        return _ORDER["record"], source.catalogue.columns.times[entry], entry
+        return _ORDER["record"], *source.order(entry)
     is_index = entry.imported and entry.imported.role == "index" and not entry.fact
     return _ORDER[entry.kind], instant(LONG_AGO if is_index else entry.time), entry.place
 

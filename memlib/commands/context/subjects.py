@@ -10,7 +10,7 @@ from functools import cache, cached_property, partial
 from itertools import chain
 
 from memlib.backends.errors import StoreError
-from memlib.commands.context.statements import Entry, SubjectStatements, order, placed, shown_subject
+from memlib.commands.context.statements import SubjectStatements, order, placed, shown_subject
 from memlib.english.dates import Timing
 from memlib.format.addendum import GENERAL
 from memlib.format.markdown import bare_name
@@ -20,6 +20,7 @@ from memlib.format.references import wording
 from memlib.format.state import CARRIED_UP
 from memlib.view.archive import Archive
 from memlib.view.catalogue import Shelf
+from memlib.view.concordance import Entry
 from memlib.view.projects import Workplace
 from memlib.view.statements import Statement
 from memlib.view.view import View

@@ -1,6 +1,7 @@
 """The run that the scheduler starts every hour. It decides whether a pass is due, so a missed hour costs nothing."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Protocol
@@ -84,6 +85,10 @@ def run(
             result = _absorb_in_turn(library) if turns else library.absorb()
         if turns:
             turns.renew()
+        if result:
+            # Nobody waits for this run, so it fills the view's cache for the day's first reader.
+            with suppress(MemlibError):
+                library.status()
     except TryLater as error:
         return _put_off(location, now, error)
     except Exception as error:
