@@ -264,7 +264,7 @@ class Waiting(NamedTuple):
 
 def state_by_subject(view: "View", days: int) -> list[SubjectState]:
     """Return state with the waiting addenda applied. An item is stale once nobody has confirmed it for `days`."""
-    statements = {each.ref: each for each in view.statements if each.kind != "record"}
+    statements = {each.ref: each for each in view.notable if each.kind != "record"}
     subjects = []
     for entry in view.state.entries.values():
         stale = {place for place, slot in entry.open_items() if slot.time <= view.now - timedelta(days=days)}

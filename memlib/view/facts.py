@@ -172,13 +172,13 @@ class Facts:
 
     def holds(self, line: Line) -> bool:
         """Whether nobody has ended a line, be it a fact or not. An earlier value holds."""
-        return line not in self.ended
+        return not line.noted and line not in self.ended
 
     def has_ended(self, line: Line) -> bool:
         """Whether a line is history. One that is out of sight only because another says the same is not."""
         while line in self._stand_ins and line not in self._withdrawn:
             line = self._stand_ins[line]
-        return line in self.ended
+        return not self.holds(line)
 
     def is_coming(self, fact: Fact) -> bool:
         """Whether a fact is `from` a day that is still ahead."""

@@ -223,17 +223,20 @@ class View:
         """Return what is current and has this reference, be it an earlier value or one side of a conflict."""
         return self.concordance.with_references({ref})
 
-    # Every line
+    # Every fact, and every line
+
+    @cached_property
+    def facts(self) -> Facts:
+        """Which of the lines are facts, and which lines still hold."""
+        catalogue = self.core.catalogue
+        touched = (line.place for line in self.news.lines if not line.waiting)
+        lines = [*catalogue.lines({*touched, *catalogue.find("key", catalogue.columns.fact_keys)}), *self.waiting_lines]
+        return Facts(lines, self.core.routing, self.claims.superseded, self.now.date(), self.answers)
 
     @cached_property
     def lines(self) -> Sequence[Line]:
         """The record's lines, then those that the notes add to it. Superseded ones are among them."""
         return [*self.core.catalogue.lines(), *self.waiting_lines]
-
-    @cached_property
-    def facts(self) -> Facts:
-        """Which of the lines are facts, and which lines still hold."""
-        return Facts(self.lines, self.core.routing, self.claims.superseded, self.now.date(), self.answers)
 
     @cached_property
     def statements(self) -> Sequence[Statement]:

@@ -57,6 +57,7 @@ def by_definition(life):
     stored = [line._replace(place=place) for place, line in enumerate(record_lines(files))]
     lines = [*stored, *view.waiting_lines]
     facts = Facts(lines, routing, Claims(lines, routing, view.waiting_lines).superseded, view.now.date())
+    assert [*map(view.facts.has_ended, lines)] == [*map(facts.has_ended, lines)] and view.facts.every == facts.every
     shown = [*record_statements(lines, facts), *item_statements(view.state, facts.answers)]
     refs = {each.ref for statement in shown for each in statement.with_values()}
     shown += (each for each in carried_statements(core, view.state, facts.answers) if each.ref not in refs)
