@@ -59,7 +59,7 @@ UNSTATED = 0.45
 """The factor for each side that is not the user's word, where the older line is in the record."""
 USUAL_LENGTH = 8
 """How many keywords a line may have before its length counts against it."""
-UNRELATED, CLOSENESS_OF_A_WORD = 0.15, 0.22
+UNRELATED, CLOSENESS_OF_A_WORD = 0.2, 0.2
 """The closeness in meaning that says nothing, and how much beyond that counts as one shared word."""
 
 Nearest = Mapping[str, float]

@@ -77,6 +77,8 @@ def _from_folder(folder: Path) -> Embed:
     options.log_severity_level = 3
     # One short text gains little from more threads, and they would spin while the user's own programs wait.
     options.intra_op_num_threads = 1
+    # Optimising the graph would more than double the time to load it, and save an eighth on each text.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
     tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
     longest = json.loads((folder / "config.json").read_bytes()).get("max_position_embeddings", MOST_TOKENS)

@@ -26,7 +26,7 @@ Closeness = Mapping[str, float]
 SEARCH_LINES = 512
 SEARCH_SECONDS, PASSING_SECONDS = 3.0, 1.0
 """The most that a search, and that a prompt or a receipt, spends on lines that have no vector yet."""
-RECENT = 4000
+RECENT = 3000
 """A prompt or a note is compared with this many of the newest lines, and with all of state and the user's own words."""
 NEAREST = 10
 """How many lines are given as being like another."""

@@ -11,6 +11,7 @@ from memlib.commands.search.embeddings.vectors import DamagedVector, Rows, Vecto
 from memlib.commands.search.update import Progress
 
 Matrix = NDArray[numpy.float32]
+Stored = NDArray[numpy.float16]
 STORED = "<f2"
 """The type of a kept number. Half precision halves the file, and moves a cosine by less than a thousandth."""
 
@@ -58,25 +59,33 @@ class Space:
         Every model has its own range of cosines, so 0 stands for what the `unrelated` texts get, and 1 for the same.
         """
         chance = (self.vectors_of(unrelated) @ others.T).mean(axis=0)
-        cosines = numpy.concatenate([matrix @ others.T for _, matrix in self._parts])
+        cosines = numpy.concatenate([_cosines(matrix, others) for _, matrix in self._parts])
         scaled: Matrix = (cosines - chance) / numpy.maximum(1 - chance, 1e-6)
         return scaled
 
-    def _decoded(self, parts: Iterator[Rows]) -> list[tuple[Sequence[str], Matrix]]:
+    def _decoded(self, parts: Iterator[Rows]) -> list[tuple[Sequence[str], Stored]]:
         """Return each part's digests with its vectors. Raises `DamagedVector`."""
         columns = (zip(*rows, strict=True) for rows in parts)
         return [(digests, _kept_vectors(stored, self.query.size)) for digests, stored in columns]
 
 
-def _kept_vectors(stored: Sequence[bytes], dimension: int) -> Matrix:
+def _cosines(kept: Stored, others: Matrix) -> Matrix:
+    matrix = kept.astype(numpy.float32)
+    # For a single vector, waking the threads that `@` uses takes longer than the sums.
+    cosines: Matrix = numpy.einsum("ij,kj->ik", matrix, others) if len(others) == 1 else matrix @ others.T
+    return cosines
+
+
+def _kept_vectors(stored: Sequence[bytes], dimension: int) -> Stored:
     """Decode kept vectors. Raises `DamagedVector` unless each is a unit vector of this dimension."""
     size = dimension * numpy.dtype(STORED).itemsize
     if not all(isinstance(each, bytes) and len(each) == size for each in stored):
         raise DamagedVector
-    matrix = numpy.frombuffer(b"".join(stored), STORED).reshape(len(stored), dimension).astype(numpy.float32)
-    if not numpy.allclose(numpy.einsum("ij,ij->i", matrix, matrix), 1, atol=0.01):
+    kept: Stored = numpy.frombuffer(b"".join(stored), STORED).reshape(len(stored), dimension)
+    matrix = kept.astype(numpy.float32)
+    if not (abs(numpy.einsum("ij,ij->i", matrix, matrix) - 1) < 0.01).all():
         raise DamagedVector
-    return matrix
+    return kept
 
 
 def _unit_vectors(reply: object, count: int) -> Matrix:

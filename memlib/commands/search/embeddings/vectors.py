@@ -55,7 +55,7 @@ class Vectors:
         def read(sql: sqlite3.Connection) -> T:
             query = "SELECT digest, vector FROM vectors WHERE model = ? AND digest IN (SELECT value FROM json_each(?))"
             rows = sql.execute(query, (model, json.dumps(list(digests))))
-            return use(iter(lambda: rows.fetchmany(2048), []))
+            return use(iter(lambda: rows.fetchmany(256), []))
 
         return self._run(read)
 
