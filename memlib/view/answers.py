@@ -32,7 +32,7 @@ class Answers:
         """Take in the answers among further lines."""
         for line in lines:
             if answer := answer_in(line.text):
-                self._add(answer, answer.as_of or line.time)
+                self._add(answer, max(answer.as_of or line.time, line.time))
 
     def _add(self, answer: Answer, time: datetime) -> None:
         _raise(self.latest, answer.ref, time)

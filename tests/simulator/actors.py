@@ -139,6 +139,8 @@ def _add_to_note(world, process, store, entry, data, subject):
         return
     word = world.ledger.word("long", RECORDS[subject])
     more = f"\n## -> long | {subject}\n\n- Later {word}.\n".encode()
+    for again in oracle.words_in(data):
+        world.ledger.lines[again].is_quoted = True
     grown = store.replace(current.entry, data + more)
     if grown.parent != store.root:
         world.ledger.excuse(oracle.ADDED_IN_THE_ARCHIVE, more, b"")

@@ -44,7 +44,7 @@ class Line:
     forgotten: bool | None = None
     """Whether it must be in no file. False where it may or may not be, and None where nobody has begun a forget."""
     is_quoted: bool = False
-    """Whether a drop line or an answer has it, which may count as saying it again."""
+    """Whether a drop line, an answer or a longer version of its note has it, which may count as saying it again."""
     excuse: str | None = None
     """What happened in the schedule that no store could have kept it through."""
 

@@ -136,6 +136,7 @@ def test_a_line_from_a_year_ahead_gives_way_for_good_and_doctor_names_its_date(m
     by_connector(
         memory, long=["[stated] carrier (now): van", 'It has moved to York.\n  supersedes: "depot is in Leeds"']
     )
+    assert [hit.text for hit in at().search("carrier") if not hit.superseded] == ["- [stated] carrier (now): van"]
     at().absorb()
     assert values(at()) == values(at(2 * YEAR)) == ["van"]
     assert "- The depot" not in at().context().text
