@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from memlib.errors import BadInput, MemlibError, NoLibrary, TryLater
+from memlib.errors import BadInput, MemlibError, NoLibrary, Outdated, TryLater
 
 if TYPE_CHECKING:
     from memlib.config import Config
     from memlib.library import Library
 
-__all__ = ["BadInput", "Config", "Library", "MemlibError", "NoLibrary", "TryLater"]
+__all__ = ["BadInput", "Config", "Library", "MemlibError", "NoLibrary", "Outdated", "TryLater"]
 
 
 def __getattr__(name: str) -> object:

@@ -192,6 +192,12 @@ class Config:
         """Return the name or location that is meant when a command gives none."""
         return os.environ.get("MEMLIB_LIBRARY") or self._tied(directory) or self.get("default") or None
 
+    def always_implies(self, name: str) -> bool:
+        """Whether a command that gives no library means this one, in any directory and any of the user's shells."""
+        tied = (other for other in self.libraries if self.get(f"libraries.{other}.directories"))
+        meant = {self.get("default"), os.environ.get("MEMLIB_LIBRARY") or name, *tied}
+        return all(name in (each, self.name_of(each)) for each in meant)
+
     def name_of(self, location: str) -> str | None:
         """Return the name of the library at this location, if it has one.
 

@@ -26,6 +26,10 @@ class TryLater(MemlibError):
     """The same call may work later: another pass is running, or the store lags or cannot be reached."""
 
 
+class Outdated(TryLater):
+    """The library has changed since a preview was shown, so nothing was done. Show a new preview."""
+
+
 class NoLibrary(MemlibError):
     """No library is found under the name or at the location."""
 

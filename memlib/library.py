@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextvars import copy_context
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from memlib.errors import MemlibError, NoLibrary, TryLater
 from memlib.format.names import LONG_TERM_FILE, MEMORY
 from memlib.local import activity
 from memlib.local.folders import data_home
+from memlib.local.invocation import library_in_use, portable_commands
 from memlib.view.root import Root, find_root
 
 if TYPE_CHECKING:
@@ -40,6 +42,8 @@ if TYPE_CHECKING:
     from memlib.commands.distill.flush import Flush
     from memlib.commands.distill.run import Distilled
     from memlib.commands.doctor.findings import Finding
+    from memlib.commands.doctor.health import Health
+    from memlib.commands.doctor.held import SetAside
     from memlib.commands.doctor.run import Report
     from memlib.commands.editor.retire import Stale
     from memlib.commands.editor.run import Overview, PassEditor
@@ -86,6 +90,7 @@ class Library:
             self._clock = ZonedClock(self._clock, time_zone(zone))
         self.notices: list[str] = []
         """What the store had to say when the last call began, such as a repair or a delivery from the queue."""
+        library_in_use.set(self._name_for_commands)
 
     @property
     def location(self) -> str:
@@ -317,14 +322,18 @@ class Library:
         editor: str = "a plan file",
         reader: str | None = None,
         reject: Mapping[str, str] | None = None,
+        shown: str | None = None,
     ) -> PassResult:
         """Run a pass, first finishing any that was interrupted. Raises `TryLater` while another runs.
 
         An edited `plan` is committed. Otherwise the configured model edits state, unless `model` is false or this is a
         dry run. `reader` is `model`, `nobody`, or the name of one who read the packet and may `reject` subjects.
+        With `shown`, a dry run's `basis`, the rules alone absorb those very notes, or `Outdated` is raised.
         """
         from memlib.commands.absorb import run
 
+        if shown is not None and not dry_run:
+            return self._briefed(lambda root: run.absorb(root, self._clock, shown=shown))
         if plan is not None:
             return self._edited(lambda passes: passes.commit_plan(plan, editor, reader, reject, dry_run), dry_run)
         if dry_run:
@@ -477,7 +486,8 @@ class Library:
         """Report what is waiting, the last pass, the size of the start-up read, and signs of ill health."""
         from memlib.commands.status import status
 
-        return status(self._view(), self.name, self._config.get("tidy.days"))
+        view = self._view()
+        return status(view, self._clock, self.name, self._questions(view))
 
     def index(self) -> IndexContents:
         """Return the index's text, with its routing rows and pointers."""
@@ -653,6 +663,13 @@ class Library:
 
     # Upkeep
 
+    def health(self, *, thorough: bool = False) -> Health:
+        """Return all that needs a person, as `status` and `doctor` do. `thorough` reads even a large archive."""
+        from memlib.commands.doctor.health import health
+
+        view = self._view()
+        return health(view, self._clock, self._questions(view), thorough=thorough)
+
     def doctor(
         self,
         *,
@@ -664,16 +681,33 @@ class Library:
         from memlib.commands.doctor import run
 
         if accept:
-            run.accept(self._root(), self._clock, as_list(accept))
-        if not fix:
-            return run.doctor(self._root(), self._clock)
-        return self._briefed(lambda root: run.doctor(root, self._clock, fix=True, agree=as_question(agree)))
+            run.accept(self._root(), self._clock, as_list(accept), self._questions)
+        check = partial(run.doctor, clock=self._clock, fix=fix, agree=as_question(agree), ask=self._questions)
+        return self._briefed(check) if fix else check(self._root())
 
-    def undo(self) -> Undone:
-        """Take the last pass back. Refuses where that would destroy a later edit."""
+    def fix(self, id: str) -> Finding:
+        """Repair the one finding that has this ID, even where that restores text."""
+        from memlib.commands.doctor.run import fix
+
+        return self._briefed(lambda root: fix(root, self._clock, id))
+
+    def accept(self, id: str) -> Finding:
+        """Leave a finding as it is. It is not raised again, on any machine, until it changes."""
+        from memlib.commands.doctor.run import accept
+
+        return accept(self._root(), self._clock, [id], self._questions)[0]
+
+    def set_aside(self, name: str) -> SetAside:
+        """Move a held file, unchanged, into the archive. The result says where it is."""
+        from memlib.commands.doctor.held import set_aside
+
+        return set_aside(self._view(), self._clock, name)
+
+    def undo(self, pass_id: str | None = None) -> Undone:
+        """Take the last pass back. Refuses where that would destroy a later edit, or it is not the one given."""
         from memlib.commands.undo import undo
 
-        return self._briefed(lambda root: undo(root, self._clock))
+        return self._briefed(lambda root: undo(root, self._clock, only=pass_id, name=self.name))
 
     def split(
         self,
@@ -798,8 +832,14 @@ class Library:
     def _configured_name(self) -> str | None:
         return self._name or self._config.name_of(self.location)
 
+    def _name_for_commands(self) -> str | None:
+        """Return what a printed command must give as `-L`, or None if a bare one reaches this library anywhere."""
+        name = self._configured_name()
+        return None if name and self._config.always_implies(name) else name or self.location
+
     def _root(self) -> Root:
         """Refresh the store and list the library. Raises `NoLibrary`."""
+        library_in_use.set(self._name_for_commands)
         self.notices = [*self._store.refresh()]
         root = find_root(self._store)
         self._store = root.store
@@ -845,7 +885,8 @@ class Library:
         """Read another library, at this one's time. It is not refreshed, since that may write to it."""
         from memlib.view.view import View
 
-        return View(find_root(self.open(library, check=False)._store), self._clock.now())
+        other = copy_context().run(self.open, library, check=False)  # Printed commands are still for this one.
+        return View(find_root(other._store), self._clock.now())
 
     def _searcher(self, root: Root) -> Searcher:
         """Return a searcher whose index holds nothing that was forgotten."""
@@ -946,7 +987,8 @@ class Library:
         from memlib.commands.context.text import context_settings
 
         budget, settings = self._config.get("context.budget"), context_settings(self._config)
-        return write_briefing(root, self._clock.now(), self.name, budget, create=create, **settings)
+        with portable_commands():
+            return write_briefing(root, self._clock.now(), self.name, budget, create=create, **settings)
 
 
 def _last_text(blocks: Iterable[Block]) -> str:

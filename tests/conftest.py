@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from memlib import Config, Library
 from memlib.backends import open_store
 from memlib.clock import Clock
+from memlib.local import invocation
 from tests.backends.watched import Watched
 from tests.commands.distill.talk import reply
 from tests.emulators.model import ModelServer
@@ -67,6 +68,8 @@ def home(homes, monkeypatch):
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Or each of hundreds of commands compiles memlib.
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setattr(invocation, "home_option", None)
+    invocation.library_in_use.set(lambda: None)
     return folder
 
 

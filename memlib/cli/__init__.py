@@ -83,7 +83,10 @@ def memlib(home: str | None) -> None:
       memlib context                                            see what an assistant reads
     """
     if home:
+        from memlib.local import folders, invocation
+
         os.environ["MEMLIB_HOME"] = home
+        invocation.home_option = str(folders.data_home())
 
 
 def main() -> None:

@@ -130,10 +130,11 @@ def _status_rows(status: Status) -> Iterator[tuple[str, object]]:
     yield from (("Queued", f"{name}, not yet saved in the store") for name in status.queued)
     yield "Last pass", last_pass or "none yet"
     yield "Start-up read", start_up
-    yield "Questions", f"{status.questions} open: `memlib review`" if status.questions else "none open"
+    yield "Questions", f"{status.questions} open" if status.questions else "none open"
     yield "Corrections", status.corrections
     yield from (("Hooks", f"{each.client}: {each.event} fired {_age(each.time)} ago") for each in status.hooks)
-    yield from (("Health", sign) for sign in status.signs or ["good"])
+    well = "good as far as it was checked" if status.unchecked else "good"
+    yield from (("Health", line) for line in filter(None, [*(status.signs or [well]), status.unchecked]))
 
 
 def _age(time: datetime) -> str:

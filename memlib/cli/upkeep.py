@@ -20,6 +20,7 @@ from memlib.cli.write import emit_pass, exit_if_held
 from memlib.errors import BadInput
 from memlib.format.amounts import counted, kilobytes
 from memlib.format.markdown import one_line, without_marks
+from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:
     from memlib.commands.carry.run import Carried, Carry
@@ -39,18 +40,23 @@ _NUMBERS = re.compile(r"(\d{1,6})(?:-(\d{1,6}))?")
 @command("doctor")
 @click.option("--fix", is_flag=True, help="Make the repairs that lose nothing. It asks before it restores text.")
 @click.option("--yes", is_flag=True, help="With --fix, restore text without asking.")
-@click.option("--accept", multiple=True, metavar="ID", help="Keep this finding quiet from now on.")
-def doctor_command(fix: bool, yes: bool, accept: tuple[str, ...]) -> None:
+@click.option("--accept", multiple=True, metavar="ID", help="Keep this finding quiet until it changes.")
+@click.option("--set-aside", multiple=True, metavar="FILE", help="Move this held file, unchanged, into absorbed/.")
+def doctor_command(fix: bool, yes: bool, accept: tuple[str, ...], set_aside: tuple[str, ...]) -> None:
     """Check the library, and the record against the archive.
 
-    Each finding has an ID and a remedy. A later edit by a person is only a notice. Exits 3 if there is a finding.
+    Each finding has an ID and a remedy. A later edit by a person is only a notice. Exits 3 if something is wrong with
+    the files. A reminder, such as an open question, is listed too, but leaves the exit code as it is.
     """
 
     def agree(findings: Sequence[Finding]) -> bool:
         repairs = ["These repairs restore text:", *(f"  {each.file}: {each.text}" for each in findings)]
         return confirmed_step(repairs, "Make them?", yes, if_declined="Those repairs were not made.")
 
-    report = library().doctor(fix=fix, agree=agree, accept=accept)
+    opened = library()
+    for name in set_aside:
+        show([str(opened.set_aside(name))])
+    report = opened.doctor(fix=fix, agree=agree, accept=accept)
     emit(report, _doctor_lines(report))
     warn(*report.notices)
     if report.findings:
@@ -58,13 +64,16 @@ def doctor_command(fix: bool, yes: bool, accept: tuple[str, ...]) -> None:
 
 
 def _doctor_lines(report: Report) -> Iterator[str]:
-    yield from (f"Fixed: {each.file}: {each.text}." for each in report.fixed)
-    yield from (f"[{each.id}] {each.file}: {each.text}.\n         {each.remedy}" for each in report.findings)
-    quiet = f" {len(report.accepted)} accepted earlier." if report.accepted else ""
-    if report.findings:
-        yield f"{counted(len(report.findings), 'finding')}. To leave one as it is: memlib doctor --accept ID.{quiet}"
-    else:
-        yield f"No findings.{quiet}"
+    yield from (f"Fixed: {each.cause}" for each in report.fixed)
+    standing = [*report.findings, *report.reminders]
+    yield from (f"[{each.id}] {each.cause}\n         {each.remedy}".rstrip() for each in standing)
+    counts = [(len(report.findings), "finding"), (len(report.reminders), "reminder")]
+    summary = [" and ".join(counted(*each) for each in counts if each[0]) + "." if standing else "No findings."]
+    if any(each.acceptable for each in standing):
+        summary.append(f"To leave one as it is, run {runnable('doctor --accept ID')}.")
+    if report.accepted:
+        summary.append(f"{len(report.accepted)} accepted earlier.")
+    yield " ".join(summary)
 
 
 @command("retire")
@@ -293,19 +302,20 @@ def _alias_line(done: Aliased, dry_run: bool) -> str:
 
 
 @command("undo")
+@click.argument("pass_id", metavar="[PASS-ID]", required=False)
 @yes_unneeded
-def undo_command() -> None:
+def undo_command(pass_id: str | None) -> None:
     """Take the last pass back.
 
     That may be an absorb, a retire, a split or an alias. Its addenda wait again, and the core files are as before. What
     you have edited elsewhere in them stays. It refuses if you have edited the pass's own text, or a file that a split
-    wrote. Run it again to take back the pass before.
+    wrote. Run it again to take back the pass before. With PASS-ID, it refuses unless that is the last pass.
     """
-    undone = library().undo()
+    undone = library().undo(pass_id)
     restored = f" Restored {', '.join(undone.files)}." if undone.files else ""
     waiting = f" {counted(len(undone.waiting), 'addendum waits', 'addenda wait')} again." if undone.waiting else ""
     archived = "".join(f" The file that it started is now absorbed/{name}." for name in undone.archived)
-    emit(undone, f"Undid pass {undone.pass_id}.{restored}{waiting}{archived}")
+    emit(undone, f"Undid pass {undone.pass_id} in the library {undone.library}.{restored}{waiting}{archived}")
 
 
 @command("carry")

@@ -17,7 +17,6 @@ from memlib.backends.errors import NotFound
 from memlib.clock import Clock
 from memlib.commands.browse import FileText, ListedFile
 from memlib.commands.file import Receipt, RelatedLine
-from memlib.commands.status import Status
 from memlib.errors import MemlibError, TryLater
 from memlib.format.addendum import Addendum, read_addendum
 from memlib.format.answers import answer_in
@@ -28,6 +27,7 @@ from memlib.format.record import STANDING, section_name
 from memlib.format.references import wording
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.local import folders, platforms
+from memlib.view.root import Root
 from memlib.view.routing import Route
 from memlib.view.slots import label_of
 
@@ -55,7 +55,7 @@ class FilingLibrary(Protocol):
 
     def route(self, subject: str) -> Route: ...
 
-    def status(self) -> Status: ...
+    def _root(self) -> Root: ...
 
 
 class _RecentNote(NamedTuple):
@@ -142,12 +142,12 @@ def _earlier_receipt(library: FilingLibrary, body: str, subject: str | None, mar
         return None
     if any(_overrides(library, note.addendum, ours.addendum) for note in recent if note.text != ours.text):
         return None
-    status = library.status()
+    root = library._root()
     name = ours.file.name.rpartition("/")[2]
-    queued = name in status.queued
+    queued = name in root.store.queued()
     id = None if queued else ours.file.id
     place = library.name, library.location, name, id, queued
-    return Receipt(*place, status.pending, [REPEAT], marker.effects, marker.related)
+    return Receipt(*place, len(root.addenda), [REPEAT], marker.effects, marker.related)
 
 
 def _filed_since(library: FilingLibrary, time: datetime) -> list[_RecentNote]:

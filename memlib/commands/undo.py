@@ -8,6 +8,7 @@ from memlib.backends.store import Content
 from memlib.clock import Clock
 from memlib.errors import MemlibError
 from memlib.format.addendum import MAX_NOTE_BYTES
+from memlib.format.index import Index
 from memlib.format.manifest import Change, Manifest, Relocation
 from memlib.format.markdown import excerpt
 from memlib.format.names import (
@@ -17,6 +18,7 @@ from memlib.format.names import (
     manifest_name,
 )
 from memlib.format.record import Record
+from memlib.local.invocation import runnable
 from memlib.passes.lease import Holder
 from memlib.passes.moves import relocation
 from memlib.passes.run import (
@@ -44,6 +46,8 @@ class Undone:
     """The addenda that are in the root again."""
     archived: Sequence[str] = ()
     """The name in the archive of the subject file that the pass had started."""
+    library: str = ""
+    """The name of the library."""
 
 
 class CannotUndo(MemlibError):
@@ -53,13 +57,16 @@ class CannotUndo(MemlibError):
         super().__init__(f"{cause} Nothing was changed. {next_step}".rstrip())
 
 
-def undo(root: Root, clock: Clock, holder: Holder | None = None) -> Undone:
-    """Reverse the last pass that still stands. If an undo was interrupted, finishing it is all that is done."""
-    outcome = run_pass(UndoPass(clock), root, holder)
-    manifest = next(each for each in outcome.manifests if each.undoes)
+def undo(root: Root, clock: Clock, holder: Holder | None = None, *, only: str | None = None, name: str = "") -> Undone:
+    """Reverse the last pass that still stands, which must be `only` if that is given.
+
+    If an undo was interrupted, finishing it is all that is done. `name` is the library's, for the result.
+    """
+    job = UndoPass(clock, only)
+    manifest = next(filter(job.is_done_by, run_pass(job, root, holder).manifests))
     waiting = [move.new_name for move in manifest.moves if not move.to_archive]
     archived = [move.new_name for move in manifest.moves if move.to_archive]
-    return Undone(manifest.undoes, [file.name for file in manifest.files], waiting, archived)
+    return Undone(manifest.undoes, [file.name for file in manifest.files], waiting, archived, name)
 
 
 class UndoPass(Pass):
@@ -67,12 +74,18 @@ class UndoPass(Pass):
 
     kind = "undo"
 
+    def __init__(self, clock: Clock, only: str | None = None) -> None:
+        super().__init__(clock)
+        self._only = only
+
     def is_done_by(self, finished: Manifest) -> bool:
-        return bool(finished.undoes)
+        return bool(finished.undoes) and self._only in (None, finished.undoes)
 
     def plan(self, view: View) -> PassPlan:
         core = view.core
         archive = Archive(core.root.store, core.archive)
+        if self._only is not None:
+            _require_last(core.index, self._only)
         last = _last_pass(core, archive)
         for record in last.files:
             if record.number not in core.files:
@@ -110,6 +123,17 @@ def _reversed_changes(core: Core, last: Manifest, started: Collection[int]) -> I
 
 def _move_to_archive(file: CoreFile, last: Manifest) -> Relocation:
     return relocation(file.name, file.data, True, f"undone-{last.pass_id}-{file.name}")
+
+
+def _require_last(index: Index, pass_id: str) -> None:
+    """Raise `CannotUndo` unless this is the last pass that still stands."""
+    standing = [row.pass_id for row in index.standing_passes]
+    if any(row.undoes == pass_id for row in index.passes if row.undoes):
+        raise CannotUndo(f"Pass {pass_id} has been undone already.")
+    if pass_id not in standing:
+        raise CannotUndo(f"The log has no pass {pass_id!r} to undo.", f"{runnable('log')} lists the passes.")
+    if pass_id != standing[-1]:
+        raise CannotUndo(f"Pass {standing[-1]} came after pass {pass_id}.", "Passes are undone from the last one back.")
 
 
 def _last_pass(core: Core, archive: Archive) -> Manifest:

@@ -28,6 +28,7 @@ RecordKind = Literal[
     # These hold only times, counts, digests and the like.
     "absorber",  # When another machine's claim to absorb was first seen, and this machine's own token.
     "consents",  # Where the user agreed to have a library's transcripts sent.
+    "faults",  # That the last examination of a library found something wrong.
     "filing",  # When this machine last filed a note.
     "hooks",  # Each client's latest hook.
     "responses",  # A conversation's responses since its last flush.

@@ -442,9 +442,11 @@ def shell_line(command: list[str], *, powershell: bool) -> str:
 
     if sys.platform != "win32" or not powershell:
         return shlex.join(command)
-    # PowerShell takes curly quotes for straight ones, and a quoted program for a string unless & comes first.
-    line = " ".join(
-        word if re.fullmatch(r"[\w:\\/.-]+", word) else "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
-        for word in command
-    )
+    line = " ".join(word if re.fullmatch(r"[\w:\\/.-]+", word) else powershell_quoted(word) for word in command)
+    # PowerShell takes a quoted program for a string unless & comes first.
     return f"& {line}" if line.startswith("'") else line
+
+
+def powershell_quoted(word: str) -> str:
+    """Quote a word for PowerShell, which takes curly quotes for straight ones."""
+    return "'" + "".join(letter * 2 if letter in "'‘’‚‛" else letter for letter in word) + "'"

@@ -36,6 +36,8 @@ class PassResult:
     """Who edited each subject, who read the result, and what came of it."""
     kind: str = "absorb"
     """The kind in the log: `absorb`, or such as `retire` or `split` for a pass that absorbs nothing."""
+    basis: str = ""
+    """In a dry run, a digest of the notes that it shows. `Library.absorb` takes it as `shown`."""
 
 
 def result_of(manifest: Manifest, pending: int) -> PassResult:

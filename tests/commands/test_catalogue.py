@@ -126,7 +126,7 @@ def test_8_8_a_backlog_is_announced_by_file_context_status_and_doctor(library):
     receipts = [library.file("garden", long=f"line {number}") for number in range(16)]
     assert (receipts[14].notices, len(receipts[15].notices)) == ([], 1)
     assert "more than 15" in library.context().text
-    assert "More than 15" in library.status().signs[0]
+    assert "16 notes are waiting" in library.status().signs[0]
     assert kinds(library.doctor()) == ["backlog"]
 
 

@@ -35,7 +35,7 @@ def used(library):
 def test_a_fresh_library_and_ordinary_passes_give_no_finding_and_doctor_writes_nothing(memory, library):
     assert run("doctor").returncode == 0
     for day in range(5):
-        library.file("garden", long=f"[stated] bed_height: {day}0 cm", short=f"Seeds: day {day}")
+        library.file("garden", long=f"[stated] bed_height (now): {day}0 cm", short=f"Seeds (now): day {day}")
         library.absorb()
     before, done = tree(memory), run("doctor", "--fix", "--yes")
     assert (done.returncode, done.stdout, done.stderr, tree(memory)) == (0, "No findings.\n", "", before)

@@ -1,15 +1,15 @@
 """`status` and the open questions."""
 
 
-def test_questions_are_counted_and_only_those_about_the_users_words_spoil_good_health(library):
+def test_questions_are_counted_and_are_a_sign_until_they_are_answered(library):
     assert (library.status().questions, library.status().signs) == (0, [])
     library.file("garden", short="Seeds: ordered")
     library.file("garden", short="Seeds: sown")
-    assert (library.status().questions, library.status().signs) == (1, [])
+    assert (library.status().questions, library.status().signs) == (1, ["1 question is open. Run `memlib review`."])
     library.file("son", long="[stated] allergy: peanuts")
     library.file("son", long="[stated] allergy: kiwi")
     assert library.status().questions == 2
-    assert library.status().signs == ["1 open question is about the user's own words. Run `memlib review`."]
+    assert library.status().signs == ["2 questions are open. Run `memlib review`."]
     library.answer({question.id: "both" for question in library.review().questions})
     assert (library.status().questions, library.status().signs) == (0, [])
 
@@ -22,7 +22,7 @@ def test_a_conflict_is_a_sign(library):
 
 
 def test_a_core_file_near_its_size_limit_is_a_sign_with_its_remedy(library, memory, monkeypatch):
-    monkeypatch.setattr("memlib.commands.status.NEARLY_FULL", 2**20)
+    monkeypatch.setattr("memlib.commands.doctor.signs.NEARLY_FULL", 2**20)
     with (memory / "01-long-term.md").open("ab") as file:
         file.write(b"\n" + b" " * 2**20)
     assert (

@@ -1,4 +1,4 @@
-"""Checking a library's layout, its IDs and its signs of neglect against the store itself."""
+"""Checking a library's layout, its IDs and the age of its probe against the store itself."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 
 from memlib.backends.errors import NotFound
 from memlib.backends.store import Entry, outcome
-from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
+from memlib.commands.doctor.findings import Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory
-from memlib.commands.status import only_grows
 from memlib.format.document import Splice
 from memlib.format.index import BY_LISTING, FORMAT, id_splices
 from memlib.format.manifest import Change, Notice
@@ -17,13 +16,12 @@ from memlib.format.names import (
     INDEX_FILE,
     LONG_TERM_FILE,
     MEMORY,
-    SHORT_TERM_FILE,
 )
 from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.times import LONG_AGO, day_in, write_day
+from memlib.local.invocation import runnable
 from memlib.view.core import Core
 from memlib.view.lines import waiting_lines
-from memlib.view.root import ALARM
 from memlib.view.routing import file_subject
 from memlib.view.view import View
 
@@ -34,7 +32,7 @@ def layout_problems(core: Core, history: PassHistory) -> Iterator[Problem]:
     """Yield the problems of the archive folder, the routing table, the IDs and the read protocol."""
     index = core.files[INDEX_FILE].name
     if not core.archive:
-        found = problem("no archive", ARCHIVE, "the folder is missing", f"{FIX} creates it.")
+        found = problem("no archive", ARCHIVE, "the folder is missing", f"{runnable('doctor --fix')} creates it.")
         yield repairable(found, restores_text=False)
     yield from _id_problems(core)
     known = {file.entry.id for file in core.files.values()} | {entry.id for entry, _ in core.conflict_copies()}
@@ -43,7 +41,7 @@ def layout_problems(core: Core, history: PassHistory) -> Iterator[Problem]:
         is_subject_file = re.fullmatch(r"(?!0[012]\D)\d\d[-_ ].+\.md", entry.name) and entry.kind == "file"
         if is_subject_file and entry.id not in known and entry.name.casefold() not in routed:
             text = f"it is not in the routing table of {index}, so nothing is filed in it and no assistant reads it"
-            found = problem("unrouted", entry.name, text, f"{FIX} adds a row for it.")
+            found = problem("unrouted", entry.name, text, f"{runnable('doctor --fix')} adds a row for it.")
             yield repairable(found, [Change("route", INDEX_FILE, _route(core, entry, history))], restores_text=False)
     words = " ".join(core.lines(INDEX_FILE)).casefold()
     if not (ARCHIVE in words and re.search(r"\bcount", words)):
@@ -102,7 +100,9 @@ def _id_problems(core: Core) -> Iterator[Problem]:
 def _wrong_id(core: Core, name: str, splices: Iterable[Splice]) -> Problem:
     changes = [Change("route", INDEX_FILE, each.lines[0], core.index.lines[each.start]) for each in splices]
     text = f"the ID that it gives for {name} does not lead there, so an assistant that goes by IDs is misled"
-    found = problem("unresolved ID", core.files[INDEX_FILE].name, text, f"{FIX} puts the right one in.", name)
+    found = problem(
+        "unresolved ID", core.files[INDEX_FILE].name, text, f"{runnable('doctor --fix')} puts the right one in.", name
+    )
     return repairable(found, changes, restores_text=False)
 
 
@@ -110,22 +110,6 @@ def _opaque_id(row: Sequence[str], example: str) -> str:
     """Return a pointer's ID if it has the form of this store's own, and otherwise nothing."""
     found = re.fullmatch(r"`([\w!:-]{10,})`", row[1]) if len(row) > 1 else None
     return found[1] if found and found[1].rpartition(":")[0] == example.rpartition(":")[0] else ""
-
-
-def health_problems(view: View) -> Iterator[Problem]:
-    """Yield the signs of neglect: held notes, a backlog, state that only grows, and an old probe."""
-    core = view.core
-    for held in view.held:
-        yield problem("held", held.file, f"no pass can take it: {held.text}", "Mend it, or move it out of the folder.")
-    if (count := len(core.root.addenda)) > ALARM:
-        text = f"{count} addenda are waiting, so the core files describe an earlier world"
-        yield problem("backlog", MEMORY, text, "Run `memlib absorb`, best once a day.", str(core.index.last_number))
-    if only_grows(core.index.standing_passes):
-        text = "it has grown for three passes with nothing dropped"
-        yield problem(
-            "only grows", core.files[SHORT_TERM_FILE].name, text, "File a --drop for each item that is resolved."
-        )
-    yield from probe_problems(view)
 
 
 def probe_problems(view: View) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from memlib.backends.store import Content, outcome
-from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
+from memlib.commands.doctor.findings import Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory
 from memlib.format.addendum import GENERAL
 from memlib.format.document import Document
@@ -31,6 +31,7 @@ from memlib.format.state import (
     write_item,
 )
 from memlib.format.times import LONG_AGO, start_of
+from memlib.local.invocation import runnable
 from memlib.passes.moves import relocation
 from memlib.view.core import MAX_CORE_BYTES, Core, CoreFile
 from memlib.view.routing import file_subject
@@ -61,10 +62,13 @@ def conflict_copies(core: Core, history: PassHistory, now: datetime) -> Iterator
             shown, since = history.lineage(file.number, file.mark), history.written_since(file.number, read_mark(lines))
             missed = [change for each in since if each.pass_id not in shown for change in each.changes_to(file.number)]
             changes += history.replayed(file, missed)
-        remedy = f"{FIX} adds what it alone holds to {file.name} and archives it. If it is a file of its own, route it."
+        remedy = (
+            f"{runnable('doctor --fix')} adds what it alone holds to {file.name} and archives it. If it is a file of "
+            "its own, route it."
+        )
         version = digest("\n".join(lines))
         move = relocation(entry.name, content.data, True, f"conflict-{version}-{entry.name}")
-        found = problem("conflict copy", entry.name, text, remedy)
+        found = problem("conflict copy", entry.name, text, remedy, extent=version)
         yield repairable(found, changes, [move], marks, restores_text=True)
 
 

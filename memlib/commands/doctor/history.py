@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
+from memlib.commands.doctor.findings import Problem, problem, repairable
 from memlib.format.amounts import listed
 from memlib.format.document import Document
 from memlib.format.index import LOG_ROWS, Index
@@ -16,6 +16,7 @@ from memlib.format.references import wording
 from memlib.format.splices import splices_for
 from memlib.format.state import said_in, split_time
 from memlib.format.times import LONG_AGO, read_time
+from memlib.local.invocation import runnable
 from memlib.passes.commit import log_change
 from memlib.passes.staleness import lineage, missed_pass
 from memlib.view.archive import Archive
@@ -168,7 +169,13 @@ def stale_files(core: Core, archive: Archive, history: PassHistory) -> Iterator[
     if missing := sorted({*ahead, *(each.pass_id for each in unlogged)}):
         changes = net(_index_changes(unlogged))
         text = f"its log lacks pass {listed(missing)}, so it is an older copy"
-        found = problem("stale", core.files[INDEX_FILE].name, text, f"{_WAIT} {FIX} logs it again.", missing[-1])
+        found = problem(
+            "stale",
+            core.files[INDEX_FILE].name,
+            text,
+            f"{_WAIT} {runnable('doctor --fix')} logs it again.",
+            missing[-1],
+        )
         yield repairable(found, changes, restores_text=True)
         index = Index(
             Document(document.spliced(splices_for(INDEX_FILE, document.lines, changes))[0], document.encoding).lines
@@ -176,7 +183,10 @@ def stale_files(core: Core, archive: Archive, history: PassHistory) -> Iterator[
     for file in core.files.values():
         if file.number != INDEX_FILE and (missed := missed_pass(file, index, archive)):
             text = f"it does not show what pass {missed.pass_id} wrote, so it is an older copy"
-            remedy = f"{_WAIT} {FIX} applies the missed passes again, and keeps what else the file holds."
+            remedy = (
+                f"{_WAIT} {runnable('doctor --fix')} applies the missed passes again, and keeps what else the file "
+                "holds."
+            )
             changes = history.changes_since(file, missed.pass_id)
             found = problem("stale", file.name, text, remedy, missed.pass_id or "")
             yield repairable(found, changes, marks=[file.number], restores_text=True)

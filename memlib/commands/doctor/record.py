@@ -7,7 +7,7 @@ from itertools import chain
 
 from memlib.backends.store import Entry
 from memlib.commands.absorb.plan import lift
-from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
+from memlib.commands.doctor.findings import Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory, identity
 from memlib.format.addendum import MAX_NOTE_BYTES, Note
 from memlib.format.amounts import listed
@@ -22,6 +22,7 @@ from memlib.format.names import (
 )
 from memlib.format.record import Record
 from memlib.format.state import split_time
+from memlib.local.invocation import runnable
 from memlib.passes.moves import relocation
 from memlib.view.archive import Archive
 from memlib.view.core import Core
@@ -82,7 +83,9 @@ class RecordCheck:
             remains = "\n".join(lines[entry.start : entry.body.stop + 1]) if entry else ""
             notes = [] if entry or not change.note else self._correction_notes(change, number)
             text = f"the entry {excerpt(heading)} was absorbed here and has vanished"
-            remedy = f"{FIX} restores it from the archive. If you removed it on purpose, accept this."
+            remedy = (
+                f"{runnable('doctor --fix')} restores it from the archive. If you removed it on purpose, accept this."
+            )
             found = problem("vanished entry", name, text, remedy, "|".join(key))
             yield repairable(found, [change._replace(file=number, old=remains), *notes], restores_text=True)
 
@@ -134,7 +137,8 @@ class RecordCheck:
         if names:
             text = f"it holds notes that were never merged, whose text is nowhere in the core files: {listed(names)}"
             remedy = (
-                f"{FIX} adds the long blocks to the record, or puts a note back in the root if its state is due too."
+                f"{runnable('doctor --fix')} adds the long blocks to the record, or puts a note back in the root if "
+                "its state is due too."
             )
             found = problem("archived unmerged", ARCHIVE, text, remedy, "|".join(names))
             yield repairable(found, changes, moves, restores_text=True)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from memlib.backends.store import Entry
-from memlib.commands.doctor.findings import FIX, Problem, problem, repairable
+from memlib.commands.doctor.findings import Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory
 from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, manifest_in
 from memlib.errors import TryLater
@@ -32,6 +32,7 @@ from memlib.format.state import read_state, said_in, split_time
 from memlib.format.times import read_time, write_time
 from memlib.format.tombstone import Tombstone
 from memlib.local import activity
+from memlib.local.invocation import runnable
 from memlib.passes.lease import Lease
 from memlib.passes.staleness import missed_pass
 from memlib.view.archive import Archive
@@ -51,7 +52,7 @@ def revived_problems(core: Core, history: PassHistory, now: datetime) -> Iterato
     rewrites = _sweep(core, history, now).rewrites
     if paths := [each.file.path for each in rewrites if each.edits and each.file.content.entry.id not in waiting]:
         text = f"text that was forgotten is back, or was never removed, in: {listed(paths)}"
-        found = problem(KIND, paths[0], text, f"{FIX} removes it.", "|".join(paths))
+        found = problem(KIND, paths[0], text, f"{runnable('doctor --fix')} removes it.", "|".join(paths))
         yield repairable(found, restores_text=False)
 
 

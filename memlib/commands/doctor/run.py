@@ -1,23 +1,21 @@
 """`doctor`: examining a library, repairing it in a pass, and accepting findings."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
-from memlib.backends.errors import NameTaken
 from memlib.clock import Clock
-from memlib.commands.doctor import checklist
+from memlib.commands.doctor import checklist, health, signs
 from memlib.commands.doctor.conflicts import conflict_copies
 from memlib.commands.doctor.dates import future_dates
-from memlib.commands.doctor.findings import FIX, Finding, Problem, problem, repairable
+from memlib.commands.doctor.findings import Finding, Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory, caught_up, net, stale_files
 from memlib.commands.doctor.record import RecordCheck
 from memlib.commands.doctor.revived import remove_revived, revived_problems, unfinished_forgets
-from memlib.errors import BadInput, TryLater
+from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.manifest import Manifest, Notice
 from memlib.format.mark import pass_number
-from memlib.format.markdown import one_line
-from memlib.format.times import write_day
+from memlib.local import activity
+from memlib.local.invocation import runnable
 from memlib.passes.edits import in_writing_order
 from memlib.passes.lease import Holder, Lease, find_leases, is_live
 from memlib.passes.run import (
@@ -27,11 +25,14 @@ from memlib.passes.run import (
 )
 from memlib.view.archive import Archive
 from memlib.view.core import Core
+from memlib.view.questions import Question
 from memlib.view.root import Root
 from memlib.view.view import View
 
 Agree = Callable[[Sequence[Finding]], bool]
 """A function that is shown the findings whose repair restores text, and says whether to make those repairs."""
+Ask = Callable[[View], Sequence[Question]]
+"""A function that gives the open questions."""
 ROUNDS = 4
 """The most repair passes that one run makes."""
 
@@ -41,48 +42,50 @@ class Report:
     """What `doctor` found and did."""
 
     findings: Sequence[Finding]
-    """The findings that need a person."""
+    """What is wrong with the files."""
     notices: Sequence[Notice]
     accepted: Sequence[Finding]
     """The findings that somebody has asked to keep quiet."""
     fixed: Sequence[Finding]
+    reminders: Sequence[Finding] = ()
+    """What else needs the user, such as an open question. With `findings`, this is the account of `health`."""
 
 
 class Examination:
-    """The problems and notices of a library at one moment.
+    """The problems and notices of a library's files at one moment.
 
     While a pass is open, its files are between two states and are not judged.
     """
 
-    def __init__(self, core: Core, clock: Clock, holder: Holder, *, under_lease: bool = False) -> None:
-        self.core = core
-        self.archive = Archive(core.root.store, core.archive)
+    def __init__(self, view: View, clock: Clock, holder: Holder, *, under_lease: bool = False) -> None:
+        self.view, self.core = view, view.core
+        self.archive = Archive(view.root.store, self.core.archive)
         self._listing = self.archive.everything()
         self.history = PassHistory(self.archive, self.core)
         self.notices: list[Notice] = []
+        self.unchecked = ""
+        """Why the record was not checked, where no problem says so."""
         names = {entry.name for entry in self._listing}
-        found = list(self._problems(clock, holder, under_lease))
-        self.accepted = [each.finding for each in found if _acceptance(each.finding.id) in names]
-        self.problems = [each for each in found if each.finding not in self.accepted]
+        self.found = list(self._problems(clock, holder, under_lease))
+        self.problems = [each for each in self.found if not each.is_accepted(names)]
+        """Those `found` that nobody has accepted."""
 
     def _problems(self, clock: Clock, holder: Holder, under_lease: bool) -> Iterator[Problem]:
-        core, now = self.core, clock.now()
-        for text in core.problems:
-            cause, _, remedy = text.partition(". ")
-            name = next((row.name for row in core.rows if row.name in text), "a core file")
-            yield problem("core file", name, cause.removeprefix(f"{name} "), remedy or "Restore it.")
+        view, core, now = self.view, self.core, clock.now()
         if core.problems:
+            yield from signs.faults(view)
             return
-        view = View(core.root, now, core)
         yield from checklist.layout_problems(core, self.history)
-        yield from checklist.health_problems(view)
+        yield from signs.faults(view)
+        yield from checklist.probe_problems(view)
         self.notices += [*checklist.notices(view), *future_dates(view)]
         leases = [] if under_lease else find_leases(core.root)
         for lease in leases:
             if is_live(lease, now, holder):
                 self.notices.append(Notice(lease.entry.name, "a pass is running, so the record was not checked"))
+                self.unchecked = "A pass is running, so the record was not checked against the archive."
             else:
-                remedy = f"`memlib absorb` or {FIX} finishes it."
+                remedy = f"{runnable('absorb')} or {runnable('doctor --fix')} finishes it."
                 found = problem("unfinished pass", lease.entry.name, "a pass was interrupted", remedy, str(lease.terms))
                 yield repairable(found, restores_text=False)
         if leases:
@@ -102,32 +105,76 @@ class Examination:
             self.notices += check.notices
 
 
+def examine(view: View, clock: Clock, holder: Holder | None = None) -> Examination:
+    """Examine a library, and note on this machine whether anything is wrong, so that `status` looks too."""
+    seen, location = Examination(view, clock, holder or Holder()), view.root.store.location
+    evident = {each.finding.id for each in signs.faults(view)}
+    has_more = any(each.finding.id not in evident for each in seen.problems)
+    activity.keep("faults", location, **({"found": True} if has_more else {}))
+    return seen
+
+
 def doctor(
-    root: Root, clock: Clock, *, fix: bool = False, agree: Agree = lambda _: False, holder: Holder | None = None
+    root: Root,
+    clock: Clock,
+    *,
+    fix: bool = False,
+    agree: Agree = lambda _: False,
+    holder: Holder | None = None,
+    ask: Ask = lambda _: (),
 ) -> Report:
     """Check the library and, with `fix`, repair what can be repaired.
 
     Text is restored only where `agree` says so of those findings.
     """
     holder = holder or Holder()
-    seen = Examination(_read_online(root), clock, holder)
+    seen = examine(_read_online(root, clock), clock, holder)
     answers: dict[str, bool] = {}
     tried: dict[str, Finding] = {}
     # One repair can bring another matter into view: a finished pass a stale file, and that a vanished entry.
     for _ in range(ROUNDS if fix else 0):
-        unasked = [each.finding for each in seen.problems if each.restores_text and each.finding.id not in answers]
-        if unasked:
+        fixable = [each.finding for each in seen.problems if each.finding.fixable]
+        if unasked := [finding for finding in fixable if finding.restores_text and finding.id not in answers]:
             answers |= dict.fromkeys((finding.id for finding in unasked), agree(unasked))
-        fixable = (each.finding for each in seen.problems if each.fixable)
         due = {finding.id: finding for finding in fixable if answers.get(finding.id, True)}
         if due.keys() <= tried.keys():
             break
         tried |= due
-        run_pass(RepairPass(clock, holder, seen, set(due)), seen.core.root, holder)
-        seen = Examination(_read_online(Root(root.store)), clock, holder)
+        seen = _repair(seen, set(due), clock, holder)
     findings = [each.finding for each in seen.problems]
     fixed = [finding for id, finding in tried.items() if all(id != other.id for other in findings)]
-    return Report(findings, seen.notices, seen.accepted, fixed)
+    reminders, accepted = health.sort_out(seen.view, signs.reminders(seen.view, ask(seen.view)))
+    accepted += (each.finding for each in seen.found if each.finding not in findings)
+    return Report(findings, seen.notices, accepted, fixed, reminders)
+
+
+def fix(root: Root, clock: Clock, id: str) -> Finding:
+    """Repair one finding, even where that restores text, and return it."""
+    holder = Holder()
+    seen = examine(_read_online(root, clock), clock, holder)
+    finding = health.with_id([*seen.problems, *signs.reminders(seen.view, ())], id, "repaired").finding
+    if not finding.fixable:
+        raise BadInput(f"memlib cannot repair this, so nothing was changed. {finding}")
+    if any(each.finding.id == id for each in _repair(seen, {id}, clock, holder).problems):
+        raise MemlibError(
+            f"This cannot be repaired by itself, and still stands. {finding.cause} Repair the other findings first, "
+            f"or all at once with {runnable('doctor --fix')}."
+        )
+    return finding
+
+
+def accept(root: Root, clock: Clock, ids: Sequence[str], ask: Ask = lambda _: ()) -> list[Finding]:
+    """Keep these findings quiet on every machine until they change, and return them."""
+    view = _read_online(root, clock)
+    found = Examination(view, clock, Holder()).found
+    return health.accept(view, [*found, *signs.reminders(view, ask(view))], ids)
+
+
+def _repair(seen: Examination, ids: set[str], clock: Clock, holder: Holder) -> Examination:
+    """Make one repair pass, and examine what it leaves."""
+    root = seen.core.root
+    run_pass(RepairPass(clock, holder, seen, ids), root, holder)
+    return examine(_read_online(Root(root.store), clock), clock, holder)
 
 
 class RepairPass(Pass):
@@ -151,11 +198,11 @@ class RepairPass(Pass):
 
     def read(self, root: Root) -> View:
         """Read the core files as they are: stale or doubled ones are what this pass is for."""
-        return View(root, self.clock.now(), _read_online(root))
+        return _read_online(root, self.clock)
 
     def plan(self, view: View) -> PassPlan | None:
         core = view.core
-        again = Examination(core, self.clock, self._holder, under_lease=True)
+        again = Examination(view, self.clock, self._holder, under_lease=True)
         due = [each for each in again.problems if each.finding.id in self._ids]
         changes = net(change for each in due for change in each.changes)
         numbers = {*(change.file for change in changes), *(number for each in due for number in each.marks)}
@@ -174,27 +221,7 @@ class RepairPass(Pass):
         return PassPlan.of(core, manifest, [core.files[number] for number in in_writing_order(numbers)])
 
 
-def _read_online(root: Root) -> Core:
+def _read_online(root: Root, clock: Clock) -> View:
     if offline := root.store.offline:
         raise TryLater(f"{offline.cause} The store itself has to be checked, so try again later.")
-    return Core(root)
-
-
-def accept(root: Root, clock: Clock, ids: Sequence[str]) -> None:
-    """Keep these findings quiet from now on, on every machine. Each is a small file in the archive."""
-    seen = Examination(_read_online(root), clock, Holder())
-    known = {finding.id: finding for finding in [*(each.finding for each in seen.problems), *seen.accepted]}
-    if unknown := [id for id in ids if id not in known]:
-        raise BadInput(f"No finding has the ID {unknown[0]!r}, so nothing was accepted. `memlib doctor` lists them.")
-    if not seen.archive.folder:
-        raise BadInput(f"Accepted findings are kept in absorbed/, which is missing. Run {FIX} first.")
-    for finding in (known[id] for id in ids if known[id] not in seen.accepted):
-        what = one_line(f"{finding.file}: {finding.text}")
-        text = f"Accepted on {write_day(clock.now())}. Delete this file to see the finding again.\n\n> {what}\n"
-        with suppress(NameTaken):
-            root.store.create(seen.archive.folder.id, _acceptance(finding.id), text.encode("utf-8", "replace"))
-
-
-def _acceptance(id: str) -> str:
-    """Return the name of the file in the archive that marks a finding as accepted."""
-    return f"accepted-{id}.md"
+    return View(root, clock.now(), Core(root))

@@ -10,10 +10,10 @@ from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.commands.absorb.run import absorb, settled_snapshot
 from memlib.commands.doctor.checklist import probe_problems
+from memlib.commands.doctor.signs import LARGE_START_UP_BYTES
 from memlib.commands.file import file_note
 from memlib.commands.init import NO_TRIGGER
 from memlib.commands.probe import probe
-from memlib.commands.status import LARGE_START_UP_BYTES
 from memlib.commands.upgrade.gaps import (
     ADOPTION,
     CARRYING_UP,
