@@ -4,6 +4,7 @@ Each value is stored with a version that names all that it was made from, so an 
 is missing, damaged or of another version is worked out again, and a cache that cannot be written is done without.
 """
 
+import io
 import os
 import pickle
 import shutil
@@ -24,6 +25,13 @@ T = TypeVar("T")
 
 WORTH_CACHING = 100_000
 """A library with fewer bytes than this, waiting notes included, is worked out about as fast as it could be loaded."""
+
+_HEADER_BYTES = 16
+_PLAIN = {
+    *(("datetime", name) for name in ("date", "datetime", "timedelta", "timezone")),
+    *(("array", name) for name in ("array", "_array_reconstructor")),
+    ("memlib.view.answers", "Answers"),
+}
 
 
 class Cache:
@@ -55,9 +63,11 @@ class Cache:
                 data = memoryview(file.read())
         except OSError:
             return None
-        header = _header(version, data[_HEADER_BYTES:])
-        # Only this user's memlib writes here, and the header shows that these are the bytes that it wrote.
-        return pickle.loads(data[_HEADER_BYTES:]) if data[:_HEADER_BYTES] == header else None
+        if data[:_HEADER_BYTES] != _header(version, data[_HEADER_BYTES:]):
+            return None
+        with suppress(pickle.UnpicklingError):
+            return _Unpickler(io.BytesIO(data[_HEADER_BYTES:])).load()
+        return None
 
     def save(self, name: str, version: str, value: object) -> None:
         """Keep a value in place of any other version of it."""
@@ -77,7 +87,17 @@ class Cache:
                     path.unlink(missing_ok=True)
 
 
-_HEADER_BYTES = 16
+class _Unpickler(pickle.Unpickler):
+    """Loads plain values only, so that a file which somebody else has put in the cache cannot run code."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) in _PLAIN:
+            return super().find_class(module, name)
+        if module.startswith(("memlib.view.", "memlib.format.")):
+            found = super().find_class(module, name)
+            if isinstance(found, type) and issubclass(found, tuple):
+                return found
+        raise pickle.UnpicklingError(f"{module}.{name} is no plain value.")
 
 
 def _header(version: str, data: bytes | memoryview) -> bytes:

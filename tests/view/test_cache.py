@@ -1,5 +1,6 @@
 """A view that was cached says what a new one says, whatever has happened to the library or to the cache."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -168,6 +169,23 @@ def test_a_cache_that_cannot_be_written_is_done_without(life):
     shutil.rmtree(folders.VIEWS.path())
     folders.VIEWS.path().write_bytes(b"in the way")
     assert reads(life) == before
+
+
+def test_a_planted_file_runs_no_code(tmp_path):
+    class Planted:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    kept = cache.Cache(tmp_path / "library" / "build")
+    kept.save("columns", "1", Planted())
+    assert kept.get("columns", "1", lambda: "worked out") == "worked out" and not (tmp_path / "ran").exists()
+
+
+def test_all_that_is_saved_can_be_loaded(life, monkeypatch):
+    life.file("garden", short="Leeks: sown", long="[stated] The crop 3 is kale now")
+    reads(life)
+    monkeypatch.setattr(cache.Cache, "save", lambda _, name, *rest: pytest.fail(f"{name} was worked out again"))
+    life.library.context(2500), life.library.facts(), life.library.review()
 
 
 def test_two_lines_that_have_one_reference_by_chance_are_both_shown(memory, monkeypatch):
