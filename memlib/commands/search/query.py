@@ -12,7 +12,7 @@ from memlib.english.periods import Period, Span, periods
 from memlib.english.terms import sought
 from memlib.format.times import zone_of
 
-EVERYDAY = 0.6
+EVERYDAY = 0.7
 """The worth of a word that occurs in talk about anything, however few lines of a small library have it."""
 LONGEST = 2000
 """Times and phrases are looked for this far into a query."""

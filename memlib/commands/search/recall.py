@@ -23,14 +23,14 @@ from memlib.english.terms import words_of
 from memlib.format.projects import address_in, short_name
 from memlib.view.view import View
 
-MARGIN, MARGIN_PER_DIGIT = 0.04, 0.12
+MARGIN, MARGIN_PER_DIGIT = 0.05, 0.12
 """How close in meaning a line must be, and how much closer for each tenfold of the lines of its kind."""
 FEWEST = 20
 """A library with fewer lines asks as much as one with this many."""
-OTHERS_MARGIN, IMPERSONAL_MARGIN = 0.15, 0.06
+OTHERS_MARGIN, IMPERSONAL_MARGIN = 0.2, 0.14
 """How much closer a line must be that is not the user's own word, and any line to a prompt that is not about them."""
-FAR = 0.5
-"""A line that passes by its words, and has less than this share of the closeness that it needs, only shares words."""
+FAR = 0.2
+"""A line that passes by its words, and is less close than this in meaning, only shares words."""
 SURE = 2.0
 """The relevance from which its words are enough all the same, as for a name that the model does not know."""
 CANDIDATES = 40
@@ -86,8 +86,9 @@ def _fused(
     ranked = []
     for item, words in scores.items():
         is_own = item.role == "own"
-        meaning = closeness.get(item.gist, FAR * other) / (own if is_own else other)
-        if meaning >= 1 or words >= SURE or (words and meaning >= FAR):
+        close = closeness.get(item.gist, FAR)
+        meaning = close / (own if is_own else other)
+        if meaning >= 1 or words >= SURE or (words and close >= FAR):
             ranked.append(RankedItem(item, (words / 2 + meaning) * (OWN if is_own else 1)))
     return best_first(ranked)
 

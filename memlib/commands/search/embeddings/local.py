@@ -7,9 +7,11 @@ fastembed runs the models that it knows by name, since it knows how each is pool
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from memlib.commands.search.embeddings.embedder import NO_EXTRA, Embedder, Unavailable
 
@@ -70,17 +72,13 @@ def _from_folder(folder: Path) -> Embed:
     if not (weights := _weights(folder)):
         raise FileNotFoundError(folder / WEIGHTS[-1])
     import numpy
-    import onnxruntime
     from tokenizers import Tokenizer, Truncation
 
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    # One short text gains little from more threads, and they would spin while the user's own programs wait.
-    options.intra_op_num_threads = 1
-    # Optimising the graph would more than double the time to load it, and save an eighth on each text.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-    tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+    # The tokenizer is built outside Python, and so can be while the runtime is imported.
+    with ThreadPoolExecutor(1) as pool:
+        compiling = pool.submit(Tokenizer.from_file(folder / "tokenizer.json").compile)
+        session = _session(weights)
+    tokenizer = compiling.result()
     longest = json.loads((folder / "config.json").read_bytes()).get("max_position_embeddings", MOST_TOKENS)
     truncation = Truncation(min(longest, MOST_TOKENS))
 
@@ -92,6 +90,18 @@ def _from_folder(folder: Path) -> Embed:
 
     # One at a time: a quantized model's vector would otherwise depend on the other texts of its batch.
     return lambda texts, _: list(map(embed, texts))
+
+
+def _session(weights: Path) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    # One short text gains little from more threads, and they would spin while the user's own programs wait.
+    options.intra_op_num_threads = 1
+    # Optimising the graph would more than double the time to load it, and save an eighth on each text.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
 
 
 def _from_fastembed(name: str, cache: Path, download: bool) -> Embed | None:

@@ -18,6 +18,11 @@ _SCHEMA = """
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS vectors (digest TEXT, model TEXT, vector BLOB, PRIMARY KEY (digest, model));
 """
+# Going by rowid reads each page once.
+_SOME = """
+SELECT digest, vector FROM vectors
+WHERE rowid IN (SELECT vectors.rowid FROM json_each(?2) CROSS JOIN vectors ON digest = value AND model = ?1)
+"""
 
 
 class DamagedVector(Exception):
@@ -53,8 +58,7 @@ class Vectors:
         """Give `use` a model's vectors of these texts, in parts. It may raise `DamagedVector`."""
 
         def read(sql: sqlite3.Connection) -> T:
-            query = "SELECT digest, vector FROM vectors WHERE model = ? AND digest IN (SELECT value FROM json_each(?))"
-            rows = sql.execute(query, (model, json.dumps(list(digests))))
+            rows = sql.execute(_SOME, (model, json.dumps(sorted(digests))))
             return use(iter(lambda: rows.fetchmany(256), []))
 
         return self._run(read)
