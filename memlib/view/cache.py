@@ -60,13 +60,15 @@ class Cache:
             return None
         try:
             with open(os.path.join(self.folder, name), "rb", buffering=0) as file:
-                data = memoryview(file.read())
+                data = file.read()
         except OSError:
             return None
-        if data[:_HEADER_BYTES] != _header(version, data[_HEADER_BYTES:]):
+        if data[:_HEADER_BYTES] != _header(version, memoryview(data)[_HEADER_BYTES:]):
             return None
+        stream = io.BytesIO(data)
+        stream.seek(_HEADER_BYTES)
         with suppress(pickle.UnpicklingError):
-            return _Unpickler(io.BytesIO(data[_HEADER_BYTES:])).load()
+            return _Unpickler(stream).load()
         return None
 
     def save(self, name: str, version: str, value: object) -> None:

@@ -122,6 +122,10 @@ class Concordance:
             return self.catalogue.columns.times[entry], entry
         return instant(entry.time), entry.place
 
+    def is_small_talk(self, entry: Entry) -> bool:
+        """Whether an entry is an ordinary line that is not the user's word, as far as that shows without reading it."""
+        return isinstance(entry, int) and bool(self._ordinary[entry]) and not self.catalogue.columns.stated[entry]
+
     def ordinary(self, places: Iterable[int] | None = None) -> list[Statement]:
         """Return the statements that are not `notable`, or those of them in these places."""
         chosen = range(len(self._ordinary)) if places is None else sorted(places)

@@ -10,7 +10,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache, partial
-from itertools import chain, islice, takewhile
+from itertools import chain, filterfalse, islice, takewhile
 from math import fsum, sqrt
 from operator import attrgetter
 from typing import NamedTuple
@@ -114,7 +114,7 @@ def outdated(among: Concordance, answers: Answers) -> list[Match]:
         notes[each.subject, each.time.replace(microsecond=0)].append(each)
 
     def likely(note: Sequence[Statement], _: object) -> list[Match]:
-        matches = _Matcher(note, among).matches(partial(_is_worth_asking, note[0]))
+        matches = _Matcher(note, among).matches(partial(_is_worth_asking, note[0]), among.is_small_talk)
         return [match for match in matches if match.score >= ENOUGH_TO_ASK]
 
     return _still_open(chain.from_iterable(among.cached("outdated", likely, notes.values(), among.marks)), answers)
@@ -203,14 +203,20 @@ class _Matcher:
             word: specificity(word) / (len(found) - 1 or 1) ** RARITY for word, found in self._holders.items()
         }
 
-    def matches(self, is_eligible: Callable[[Statement], bool]) -> Iterator[Match]:
-        """Yield the eligible statements that have most in common with the note, each with the note's closest line."""
-        for old in islice(filter(is_eligible, self._candidates()), CANDIDATES):
+    def matches(
+        self, is_eligible: Callable[[Statement], bool], is_skipped: Callable[[Entry], bool] = lambda _: False
+    ) -> Iterator[Match]:
+        """Yield the eligible statements that have most in common with the note, each with the note's closest line.
+
+        What `is_skipped` is known not to be eligible, and is not read.
+        """
+        candidates = filter(_may_end, map(self._among.at, filterfalse(is_skipped, self._candidates())))
+        for old in islice(filter(is_eligible, candidates), CANDIDATES):
             shared = self._weights.keys() & keywords(old.text)
             new = max(self._note, key=lambda each: self._sum(shared & keywords(each.text)))
             yield Match(_score(old, new, self._overlap(old, new, shared), self._among), old, new)
 
-    def _candidates(self) -> Iterator[Statement]:
+    def _candidates(self) -> Iterator[Entry]:
         """Return the statements that share words or a subject with the note, by a rough count, the most first."""
         groups = [(self._weights[word], found) for word, found in self._holders.items()]
         for subject in sorted({each.subject or GENERAL for each in self._note}):
@@ -224,8 +230,7 @@ class _Matcher:
                 key = each if isinstance(each, int) else -id(each)
                 totals[key] += weight
                 entries[key] = each
-        ranked = (self._among.at(entries[key]) for key in sorted(totals, key=totals.__getitem__, reverse=True))
-        return filter(_may_end, ranked)
+        return (entries[key] for key in sorted(totals, key=totals.__getitem__, reverse=True))
 
     def _sum(self, words: Iterable[str]) -> float:
         return fsum(map(self._weights.__getitem__, words))

@@ -333,8 +333,9 @@ def _follow_ups(record: SubjectStatements, stated: Sequence[int], place: int) ->
         return []
     first, latest_first = record[place], stated[: -FOLLOW_UP_REACH - 1 : -1]
     words = _LONG_WORD.findall(first.text.partition("\n")[0].casefold())
-    texts = {at: line.text.casefold() for at in latest_first if words and (line := record[at]).time > first.time}
-    latest = (next((at for at, text in texts.items() if word in text), None) for word in words)
+    latest = (
+        next((at for at in record.naming(word, latest_first) if record[at].time > first.time), None) for word in words
+    )
     return list(dict.fromkeys(at for at in latest if at is not None))[:MOST_FOLLOW_UPS]
 
 

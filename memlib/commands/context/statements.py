@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
+from memlib.english.keywords import keywords
 from memlib.format.items import join_headings
 from memlib.format.record import section_name
 from memlib.format.times import LONG_AGO
@@ -59,6 +60,16 @@ class SubjectStatements:
         """Return those of these positions that have the user's own words."""
         entries, flags = self._entries, self._source.catalogue.columns.stated
         return [at for at in positions if (flags[each] if isinstance(each := entries[at], int) else each.is_stated)]
+
+    def naming(self, word: str, positions: Iterable[int]) -> Iterator[int]:
+        """Yield those of these positions whose line has a word, given in lower case, or a longer form of it."""
+        sought, entries = keywords(word), self._entries
+        holders = {place for each in sought for place in self._source.catalogue.having(each)}
+        for at in positions:
+            entry = entries[at]
+            has_keyword = entry in holders if isinstance(entry, int) else not sought.isdisjoint(keywords(entry.text))
+            if has_keyword and word in self[at].text.casefold():
+                yield at
 
     @property
     def record_version(self) -> int:
