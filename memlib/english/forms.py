@@ -40,7 +40,7 @@ def with_plain_numbers(text: str) -> str:
 def spellings(word: str) -> list[str]:
     """Return the phrases that write the very same word: `4 200` for `4200`, and `muller` for `mueller`."""
     if word.isascii() and word.isdigit():
-        return [f"{int(word):,}".replace(",", " ")] if 3 < len(word) < 20 else []
+        return [f"{int(word):,}".replace(",", " ")] if 3 < len(word) < 20 and word[0] != "0" else []
     if len(word) <= PART or not word.isascii() or _is_english(word):
         return []
     with_e = (f"{word[: vowel.end()]}e{word[vowel.end() :]}" for vowel in re.finditer("[aou](?=[^e])", word))

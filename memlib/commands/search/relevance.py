@@ -7,7 +7,7 @@ name.
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
-from math import log10, sqrt
+from math import log10, pow, sqrt
 
 from memlib.commands.search.database import Database, IndexedItem, gist
 from memlib.commands.search.query import Lookup, Term
@@ -36,8 +36,11 @@ FORM = 0.8
 """How many times a word counts in another form."""
 FEW_OWN, OWN_PER_DIGIT = 2.6, 0.8
 """How many times the user's own lines count while they are ten or fewer, and how much less for each tenfold."""
-MANY, MANY_PER_DIGIT = 100, 0.6
-"""From this many lines on, each tenfold of them takes so much more relevance."""
+MANY = 100
+CROWDING, PERSONAL_CROWDING = 1.2, 0.3
+"""What each tenfold of lines beyond `MANY` adds to the chance of a false fit, and for a prompt about the user."""
+USUAL_LENGTH, LONG = 100, 3
+"""That chance grows with a line's characters, up to this many times the usual number."""
 
 _CAPITALISED = pattern(r"(?<=[\w,;:)] )[^\W\d_a-z]\w+|\b[A-Z]\w+(?=['’]s| is | \(| [A-Z])")
 
@@ -66,7 +69,7 @@ def relevant(database: Database, asked: Sequence[Sentence], terms: Mapping[str, 
     own, names = database.own, _names(prompt[:20_000])
     is_personal = any(sentence.is_personal for sentence in asked)
     own_factor = max(1, FEW_OWN - OWN_PER_DIGIT * log10(max(1, len(own) / 10))) if is_personal else 1
-    crowding = 1 + MANY_PER_DIGIT * log10(max(1, database.count(history=False) / MANY))
+    crowding = (PERSONAL_CROWDING if is_personal else CROWDING) * log10(max(1, database.count(history=False) / MANY))
     passed: dict[IndexedItem, float] = {}
     for sentence in asked:
         held = [terms[word] for word in sentence.worth if word in terms]
@@ -74,12 +77,12 @@ def relevant(database: Database, asked: Sequence[Sentence], terms: Mapping[str, 
         # A capital at the start of a line says nothing, but another line may have the word further in.
         known = names.union(*(_names(item.text[:2000]) for item in items)) if sentence.english else set()
         enough = sentence.tone.enough * (1 if sentence.tone.is_question else min(CHATTY, 0.9 + 0.1 * len(asked)))
-        scores = {}
-        for item in items:
-            score = _relevance(item, sentence, held, known, crowding) * (own_factor if item.role == "own" else 1)
-            scores[item] = max(score / enough, 1 if _is_about_the_same_act(item, sentence, held) else 0)
+        scores = {item: _relevance(item, sentence, held, known, crowding) / enough for item in items}
+        scores |= {item: scores[item] * own_factor for item in items if item.role == "own"}
         least = max(1, RUNNER_UP * max(scores.values(), default=0))
-        passed |= {item: max(passed.get(item, 0), score) for item, score in scores.items() if score >= least}
+        for item, score in scores.items():
+            if score >= least or _is_about_the_same_act(item, sentence, held):
+                passed[item] = max(passed.get(item, 1), score)
     return best_first(
         RankedItem(item, score * (1 + 0.05 * sum(item.id in term.in_text for term in terms.values())))
         for item, score in passed.items()
@@ -108,7 +111,7 @@ def _is_about_the_same_act(item: IndexedItem, sentence: Sentence, terms: Sequenc
 def _relevance(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], names: set[str], crowding: float) -> float:
     """Return the weight of the words that the line holds, lessened by the share of the sentence that it lacks.
 
-    With `crowding` above 1, there are so many lines that one which lacks part of the sentence may fit it by chance.
+    The more `crowding`, the more likely it is that a line which lacks part of the sentence fits the rest by chance.
     """
     label = item.label
     labels = stems_of(label) if label and is_specific(label) else set()
@@ -137,7 +140,8 @@ def _relevance(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], nam
     # General words meet by chance, so by themselves they must be nearly all of a question.
     if not telling and (share < 0.6 or not sentence.tone.is_question):
         return 0.0
-    return (telling + general) * sqrt(share) / crowding
+    chance = 1 + crowding * min(LONG, len(item.text) / USUAL_LENGTH)
+    return (telling + general) * sqrt(share) / pow(chance, 1 - share)
 
 
 def _weight_in_text(word: str, labels: set[str], subject: set[str]) -> float:

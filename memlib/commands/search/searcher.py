@@ -12,7 +12,7 @@ from memlib.commands.search.database import Database, IndexedItem, empty_databas
 from memlib.commands.search.passages import subject_names
 from memlib.commands.search.query import Query, read_query
 from memlib.commands.search.ranking import RankedItem, rank
-from memlib.commands.search.recency import later_first
+from memlib.commands.search.recency import COMPARED, later_first
 from memlib.commands.search.update import IndexUpdate, Progress
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, NoLibrary
@@ -116,7 +116,7 @@ class Searcher:
 
     def meaning(self) -> "Meaning | None":
         """Return what compares texts with the indexed lines by their meaning, or None if embeddings are off."""
-        if not self._config or not embeds(self._config):
+        if not self._config or self._config.get("embeddings.provider") in ("off", ""):
             return None
         from memlib.commands.search.embeddings.meaning import Meaning
 
@@ -135,7 +135,8 @@ class Searcher:
                 ranked = fuse(database, query, ranked, closeness, allowed, limit, history=filters.history)
             wanted = [each for each in ranked if each.item.kind != "probe" or filters.asks_for_probes]
             currency = Currency(database, view)
-            ranked, latest = later_first(currency.arrange(wanted, limit, allowed), query, currency.may_follow)
+            arranged = currency.arrange(wanted, max(limit, COMPARED), allowed)
+            ranked, latest = later_first(arranged, query, currency.may_follow)
             return [self._compared(each, latest.get(each.item), currency, allowed) for each in ranked[:limit]]
 
         hits = self.with_index(find, history=filters.history)
@@ -242,11 +243,6 @@ def empty_every_index(home: Path) -> None:
     """Empty all of this machine's indexes: a library that was moved, or opened by another location, has several."""
     for database in folders.SEARCH_INDEX.path(home).glob("*/index.sqlite"):
         empty_database(database.parent)
-
-
-def embeds(config: Config) -> bool:
-    """Whether embeddings are switched on."""
-    return config.get("embeddings.provider") not in ("off", "")
 
 
 def _allowed(database: Database, view: View, filters: Filters) -> set[int] | None:

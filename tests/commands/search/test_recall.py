@@ -1,6 +1,7 @@
 """What is recalled for a prompt, and that nothing is when nothing is relevant."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from memlib import Library
 from memlib.commands.search.block import HEADING
 from memlib.commands.search.recall import Request, recall
 from memlib.commands.search.searcher import Searcher
+from memlib.english import vocabulary
 from tests.support import SAMPLES, copy_sample, note, text
 
 SETS = json.loads(text(SAMPLES / "prompts.json"))["sets"]
@@ -145,3 +147,15 @@ def test_a_rule_of_everyday_or_programming_words_is_recalled(library, rule, prom
     for prompt in prompts:
         assert rule in library.recall(prompt), prompt
     assert library.recall("rename this variable and add a comment") == ""
+
+
+def test_among_2000_stated_lines_recall_stays_quiet_and_still_finds_its_line(memory, library, home):
+    fill(library, "developer")
+    words = sorted(vocabulary.COMMON)
+    chance = random.Random(1)
+    lines = [f"[stated] Talked about the {' and the '.join(chance.sample(words, 2))} of lot {n}" for n in range(2000)]
+    (memory / "mem-2019-01-01T0900Z.md").write_bytes(note("diary", long=lines))
+    library.absorb()
+    recalled, related, unrelated = recaller(library, home), SETS["developer"]["related"], SETS["developer"]["unrelated"]
+    assert sum(words in recalled(prompt) for prompt, words in related.items()) >= 0.8 * len(related)
+    assert sum(not recalled(prompt) for prompt in unrelated) >= 0.9 * len(unrelated)
