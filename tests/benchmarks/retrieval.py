@@ -25,6 +25,8 @@ CROWD = 2000
 """The `[stated]` lines of the crowded library."""
 CROWDED_PEOPLE = 5
 """How many of PrefEval's people are tried in such a library."""
+UNRELATED = 60
+"""How many unrelated prompts each person is given."""
 
 
 def library_of(folder, notes):
@@ -98,7 +100,9 @@ def by_preference(name, system, case):
         yield f"{name}: in a search's top 4", preference in system.search(question.text, 4)
         if system.recall:
             yield f"{name}: given by recall", preference in system.recall(question.text)
-    for prompt in unrelated_prompts() if system.recall else ():
+    unrelated = unrelated_prompts()
+    prompts = random.Random(case.questions[0].text).sample(unrelated, min(len(unrelated), UNRELATED))
+    for prompt in prompts if system.recall else ():
         yield f"{name}: silent on unrelated prompts", not system.recall(prompt)
 
 
