@@ -28,7 +28,7 @@ from memlib.commands.install.files import (
 from memlib.config import Config, hooks_run_in
 from memlib.errors import BadInput, MemlibError
 from memlib.local import platforms
-from memlib.local.invocation import memlib_command
+from memlib.local.invocation import memlib_command, runnable
 from memlib.templates import render
 
 Planner = Callable[[PendingFiles], Sequence[str]]
@@ -40,7 +40,7 @@ _ASKS_EACH_TIME = (
 )
 
 _BY_MEANING = (
-    "To have lines recalled by their meaning too, run `memlib reindex --embeddings local`. "
+    "To have lines recalled by their meaning too, run {}. "
     "It needs the `embeddings` extra, and downloads a model of 23 MB."
 )
 
@@ -89,7 +89,7 @@ def install(
     if not client.skills:
         steps.append(f"Upload {archive} as a skill in its settings.")
     if Config().get("embeddings.provider") == "off":
-        steps.insert(1, _BY_MEANING)
+        steps.insert(1, _BY_MEANING.format(runnable("reindex --embeddings local")))
     return Setup(name, False, changes, proofs, steps, notices)
 
 

@@ -21,6 +21,7 @@ from memlib.format.projects import address_in
 from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.times import local_day, zone_of
 from memlib.local import folders
+from memlib.local.invocation import runnable
 from memlib.view.root import Root, local_copy
 from memlib.view.routing import Routing
 from memlib.view.view import View
@@ -312,7 +313,8 @@ def search_each(
         names[opened] = config.name_of(opened) or opened
     if not names:
         raise NoLibrary(
-            "No configured library takes part in --all. `memlib config` shows them, and `memlib init` adds one."
+            f"No configured library takes part in --all. {runnable('config')} shows them, "
+            f"and {runnable('init')} adds one."
         )
     hits, notices = list[Hit](), list[str]()
     for name in names.values():

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memlib import Config, Library
+from memlib.format import document
 from tests.support import MEMLIB, copy_sample, note, run, text, tree
 
 
@@ -256,3 +257,15 @@ def test_an_edit_in_one_part_of_a_long_record_leaves_the_index_as_a_new_one_woul
     assert len(hits) == 91 and all(text(path).split("\n")[hit.line - 1] == hit.text for hit in hits)
     library.reindex()
     assert set(library.search("hive", 100)) == set(hits)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_large_record_is_searched_however_it_was_saved(memory, library, monkeypatch, encoding, line_end):
+    monkeypatch.setattr(document, "LARGE", 100)
+    library.file("trip", long="The café opens at nine")
+    library.absorb()
+    [before] = library.search("cafe")
+    path = memory / "01-long-term.md"
+    path.write_bytes(text(path).replace("\n", line_end).encode(encoding, "replace"))
+    assert [(hit.text, hit.line, hit.subject) for hit in library.search("cafe")] == [(before.text, before.line, "trip")]

@@ -14,6 +14,7 @@ from threading import Lock
 from typing import Any
 
 from memlib.commands.search.embeddings.embedder import NO_EXTRA, Embedder, Unavailable
+from memlib.local.invocation import runnable
 
 DEFAULT_LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -29,7 +30,7 @@ _loading = Lock()
 def local_model(name: str, cache: Path, *, download: bool) -> Embedder:
     """Load one of fastembed's models, a Hugging Face repository or a folder. Only `download` uses the network."""
     name = name or DEFAULT_LOCAL_MODEL
-    advice = "Check embeddings.model and the network." if download else "Run `memlib reindex` to fetch it."
+    advice = "Check embeddings.model and the network." if download else f"Run {runnable('reindex')} to fetch it."
     with _loading, _failures(f"The model {name} cannot be loaded", advice):
         if (name, cache) not in _loaded:
             _loaded[name, cache] = _load(name, cache, download)

@@ -16,6 +16,7 @@ from memlib.commands.search.embeddings.vectors import Vectors
 from memlib.commands.search.update import Progress
 from memlib.config import Config
 from memlib.format.names import digest
+from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:
     from memlib.commands.search.embeddings.space import Space
@@ -139,7 +140,8 @@ class Meaning:
                 self.notices.append(str(error))
             missing.difference_update(space.digests)
         if left := len(missing - first.keys()):
-            self.notices.append(f"Lines not embedded yet, and found by keywords only: {left}. Run `memlib reindex`.")
+            advice = f"Run {runnable('reindex')}."
+            self.notices.append(f"Lines not embedded yet, and found by keywords only: {left}. {advice}")
         return space if missing.isdisjoint(_NONSENSE) else None
 
     def _texts(self, lines: Collection[str], most: int) -> dict[str, str]:
