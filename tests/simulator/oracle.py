@@ -29,6 +29,11 @@ def words_in(data):
     return [word.decode() for word in _WORD.findall(data)]
 
 
+def _lost(gone, kept):
+    """The words of the lines that are in `gone` and not in `kept`. A quotation of a line is not the line."""
+    return set(words_in(_QUOTING.sub(b"", gone))) - set(words_in(_QUOTING.sub(b"", kept)))
+
+
 def own_part(note):
     """An addendum without its drop line or answer, which quotes another's word."""
     return re.sub(b'- ".*|.*\xe2\x80\x9c.*', b"", note)
@@ -90,13 +95,13 @@ class Ledger:
             manifests = [data for _, data in files if any(b'"pass_id": "%s"' % each in data for each in lost)]
             self.unlogged.update(word for data in manifests for word in words_in(data))
         else:
-            self.saved_away.update(set(words_in(gone)) - set(words_in(kept)))
+            self.saved_away.update(_lost(gone, kept))
         for word in self.unlogged & self.saved_away:
             self.lines[word].excuse = self.lines[word].excuse or LOG_SAVED_OVER
 
     def excuse(self, reason, gone, kept, kind=""):
         """The lines that were in the bytes `gone` and are not in `kept` may be missing at the end."""
-        for word in set(words_in(gone)) - set(words_in(kept)):
+        for word in _lost(gone, kept):
             if word.startswith(kind):
                 self.lines[word].excuse = reason
 
