@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -36,14 +37,19 @@ class Bench:
 
     def __init__(self, folder, share):
         self.folder, self.home = folder, folder / "home"
-        self.memory, self.life = build_years(folder, share)
+        # A command's peak memory counts that of the process which starts it, so this one stays small.
+        with ProcessPoolExecutor(1) as builder:
+            self.memory, self.life = builder.submit(build_years, folder, share).result()
         self.day = todays_notes(self.life)
-        self.record = (self.memory / "01-long-term.md").read_text(encoding="utf-8")
+        record = (self.memory / "01-long-term.md").read_text(encoding="utf-8")
+        self.record_bytes = (self.memory / "01-long-term.md").stat().st_size
+        self._keys = Counter(re.findall(r"\n- \[stated\] (\w+)(?: \(now\))?: ", record)).most_common()
+        self._entries = re.findall(r"(mem-\S+)\n<!-- mem .* \| (.*) -->\n\n- ([^[\n]*)\n", record)[::20]
         self.run("context")
         self.run("status")
         self.run("facts")
         self.run("search", "anything")
-        self._files = {path: path.read_bytes() for path in self.memory.glob("*.md")}
+        self._files = {path: shutil.copy(path, folder) for path in self.memory.glob("*.md")}
         self._archived = set(os.listdir(self.memory / "absorbed"))
         self._home = shutil.copytree(self.home, folder / "home as it was")
         self._has_changed = False
@@ -59,8 +65,8 @@ class Bench:
         for path in set(self.memory.glob("*.md")) - set(self._files):
             path.unlink()
         if self._has_changed:
-            for path, data in self._files.items():
-                path.write_bytes(data)
+            for path, copy in self._files.items():
+                shutil.copy(copy, path)
             for name in set(os.listdir(self.memory / "absorbed")) - self._archived:
                 (self.memory / "absorbed" / name).unlink()
             shutil.rmtree(self.home)
@@ -91,8 +97,7 @@ class Bench:
     def ten_claims(self):
         """Each quotes a line from anywhere in the record, and half of them also name its note."""
         self.reset()
-        entries = re.findall(r"(mem-\S+)\n<!-- mem .* \| (.*) -->\n\n- (?:\[stated\] )?([^[\n]*)\n", self.record)
-        for number, (name, subject, words) in enumerate(self.life.random.sample(entries, 10)):
+        for number, (name, subject, words) in enumerate(self.life.random.sample(self._entries, 10)):
             note = self.life.note(datetime.now(UTC) - timedelta(minutes=20 - number))
             claim = f'[stated] {self.life.sentence(6)} (supersedes: {name if number % 2 else ""} "{words[:50]}…")'
             claim = re.sub(r" \w*…", "…", claim)
@@ -107,7 +112,13 @@ class Bench:
 
     def prompt_after_a_pass(self):
         subprocess.run(self.absorb(), capture_output=True, check=True)
-        return self.hook("prompt", f"What was that about {self.day[0].long[0]}")
+        return self.hook("prompt", f"What about {self._rare_words}?")
+
+    @property
+    def _rare_words(self):
+        """The three least common words of a line that the pass absorbs."""
+        words = self.day[0].long[0].removeprefix("[stated] ").lower().rstrip(".").split()
+        return " ".join(sorted(words, key=self.life.words.index)[-3:])
 
     def context_after_a_pass(self):
         subprocess.run(self.absorb(), capture_output=True, check=True)
@@ -120,8 +131,7 @@ class Bench:
 
     def forget(self):
         """The key is the one in the middle, by how many values it has had. The library is not put back after this."""
-        keys = Counter(re.findall(r"\n- \[stated\] (\w+)(?: \(now\))?: ", self.record)).most_common()
-        return self.command("forget", keys[len(keys) // 2][0], "--yes")
+        return self.command("forget", self._keys[len(self._keys) // 2][0], "--yes")
 
     def cases(self):
         return {
@@ -141,6 +151,8 @@ class Bench:
     def check(self):
         """A hook exits 0 even when it fails, and a claim that finds nothing is quick, so their results are checked."""
         assert "Left out: " in subprocess.run(self.hook_start(), capture_output=True, text=True).stdout
+        recalled = subprocess.run(self.prompt_after_a_pass(), capture_output=True, text=True).stdout
+        assert self._rare_words.split()[-1] in recalled.lower()
         self.ten_claims()
         assert "nothing was marked" not in self.run("facts", "--json")
 
@@ -155,7 +167,7 @@ def main(scratch, rounds):
     baseline = costs["baseline"].seconds
     costs |= measure({key: case for key, case in cases.items() if key[0] in ONCE}, 1)
 
-    archive, size = len(os.listdir(benches["all"].memory / "absorbed")), len(benches["all"].record.encode())
+    archive, size = len(os.listdir(benches["all"].memory / "absorbed")), benches["all"].record_bytes
     print(f"{archive} archived files and a record of {size / 1e6:.1f} MB. Baseline: {baseline * 1000:.0f} ms.")
     for name, target in TARGETS.items():
         cost = costs[name, "all"]

@@ -35,8 +35,8 @@ from memlib.view.tombstones import LineEdit, Spared, redact, redact_note, stretc
 BATCH = 64
 _SETTLED = timedelta(minutes=1)
 """A file that was written longer ago than this gets another time from any further write."""
-MOST_KEPT = 64 * 2**20
-"""How many bytes of files are kept in memory, rather than read again."""
+MOST_KEPT = 32 * 2**20
+"""How many bytes of notes are kept in memory, rather than read again. They are small, and slow for their size."""
 FileRole = Literal["other", "manifest", "core", "note"]
 
 
@@ -52,7 +52,7 @@ class LibraryFiles:
     """Every file below the root, and the core files wherever they are, whoever put them there.
 
     The folders are listed at once. Iterating reads the files, the notes first, and what cannot be read is put in
-    `unread`. Where they are to be gone through `twice`, the first ones are kept in memory for the second time.
+    `unread`. Where they are to be gone through `twice`, the notes are kept in memory for the second time.
     Those that are listed exactly as one in `left_out` are not read.
     """
 
@@ -111,7 +111,7 @@ class LibraryFiles:
         has_manifest = any(self._roles[entry.id] == "manifest" for entry in entries)
         contents = self._store.read_many(entries, manifest.MAX_MANIFEST_BYTES if has_manifest else MAX_CORE_BYTES)
         self._room -= sum(len(each.data) for each in contents if isinstance(each, Content))
-        if self._room >= 0:
+        if self._room >= 0 and self._roles[entries[-1].id] == "note":
             self._kept[start] = contents
         return contents
 
@@ -227,16 +227,15 @@ class Sweep:
     def _passes(self, text: str) -> bool:
         return not self._sieve or self._sieve.passes(text)
 
-    def _redacted(self, text: str, tombstone: Tombstone, spared: Spared | None, edits: list[LineEdit]) -> str:
-        """Return a text without what a tombstone covers, and add to `edits`. A record is taken stretch by stretch."""
+    def _redacted(self, text: str, due: Sequence[tuple[Tombstone, Spared | None]], edits: list[LineEdit]) -> str:
+        """Return a text redacted and with the notes' new digests, and add to `edits`. A record goes in stretches."""
         parts, first = [], 0
-        for stretch, subject in [(text, None)] if spared else stretches(text):
-            if self._passes(stretch):
-                redacted = redact(stretch, tombstone, subject, sparing_own_lines(stretch, spared))
-                edits += (edit._replace(line=first + edit.line) for edit in redacted.edits)
-                parts.append(redacted.text)
-            else:
-                parts.append(stretch)
+        for stretch, subject in [(text, None)] if any(spared for _, spared in due) else stretches(text):
+            new = stretch
+            for tombstone, spared in due if self._passes(stretch) else ():
+                new, more = redact(new, tombstone, subject, sparing_own_lines(new, spared))
+                edits += (edit._replace(line=first + edit.line) for edit in more)
+            parts.append(self._renumbering.applied(new))
             first += readable(stretch).count("\n")
         return "".join(parts)
 
@@ -254,10 +253,7 @@ class Sweep:
         elif file.role == "note":
             data = self._note(file.content, tombstones, edits)
         else:
-            text = decoded[0]
-            for each, spared in due:
-                text = self._redacted(text, each, spared, edits)
-            text = self._renumbering.applied(text)
+            text = self._redacted(decoded[0], due, edits)
             data = data if text == decoded[0] else decoded[1](text)
         name = _name_without(entry.name, tombstones)
         if name != entry.name:
