@@ -5,6 +5,7 @@ from pathlib import Path
 
 from memlib.backends.store import Store
 from memlib.local import folders
+from memlib.local.invocation import runnable
 
 SCHEMES = {
     "git": "memlib.backends.git",
@@ -42,8 +43,8 @@ def login_notice(location: str) -> str:
     if not (scheme and lapse_mark(scheme).exists()):
         return ""
     return (
-        f"LOGIN NEEDED: run `memlib login {scheme}`. Until then the memory is read from a copy on this machine, and "
-        "new notes wait here, where no other device sees them."
+        f"LOGIN NEEDED: run {runnable('login', scheme)}. Until then the memory is read from a copy on this machine, "
+        "and new notes wait here, where no other device sees them."
     )
 
 

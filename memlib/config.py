@@ -6,6 +6,7 @@ import os
 import re
 import tomllib
 from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from memlib.backends import SCHEMES, scheme_of
 from memlib.errors import BadInput, MemlibError, NoLibrary
 from memlib.format.names import MEMORY
 from memlib.local import folders, platforms
+from memlib.local.invocation import library_in_use, runnable
 
 FORMAT = 1
 Value = str | int | bool | list[str]
@@ -79,7 +81,7 @@ def time_zone(name: str) -> tzinfo:
     except (KeyError, ValueError, OSError):
         raise BadInput(
             f"There is no time zone {name!r}, so nothing was changed. Give an IANA name, as in "
-            "`memlib config set timezone Europe/Berlin`."
+            f"{runnable('config set timezone Europe/Berlin')}."
         ) from None
 
 
@@ -128,7 +130,9 @@ class Config:
         for part in path:
             value = value.get(part) if isinstance(value, dict) else None
         if value is not None and type(value) is not type(setting.default):
-            raise MemlibError(f"{key} in {self.path} must be {_kind(setting)}. Change it with `memlib config set`.")
+            raise MemlibError(
+                f"{key} in {self.path} must be {_kind(setting)}. Change it with {runnable('config set KEY VALUE')}."
+            )
         return setting.default if value is None else value
 
     def set(self, key: str, value: Value | None) -> None:
@@ -178,25 +182,25 @@ class Config:
         return {name: location for name, location in found.items() if location}
 
     def choose(self, wanted: str | None = None, directory: Path | None = None) -> tuple[str | None, str]:
-        """Return the name, if it has one, and the location of the library to use.
+        """Return the name, if it has one, and the location of the library to `use`.
 
         That is `wanted`, else `MEMLIB_LIBRARY`, else the one tied to the working directory, else the default.
         """
         wanted = wanted or self.implied(directory)
         if not wanted:
-            raise NoLibrary("No library is set up. Build one with `memlib init`, or name one with --library.")
+            raise NoLibrary(f"No library is set up. Build one with {runnable('init')}, or name one with --library.")
         check_location(self.libraries.get(wanted, wanted))
-        return (wanted, self.libraries[wanted]) if wanted in self.libraries else (None, wanted)
+        name, location = (wanted, self.libraries[wanted]) if wanted in self.libraries else (None, wanted)
+        self.use(location, name)
+        return name, location
 
     def implied(self, directory: Path | None = None) -> str | None:
         """Return the name or location that is meant when a command gives none."""
         return os.environ.get("MEMLIB_LIBRARY") or self._tied(directory) or self.get("default") or None
 
-    def always_implies(self, name: str) -> bool:
-        """Whether a command that gives no library means this one, in any directory and any of the user's shells."""
-        tied = (other for other in self.libraries if self.get(f"libraries.{other}.directories"))
-        meant = {self.get("default"), os.environ.get("MEMLIB_LIBRARY") or name, *tied}
-        return all(name in (each, self.name_of(each)) for each in meant)
+    def use(self, location: str, name: str | None = None) -> None:
+        """Have the commands that this thread prints from now on reach the library at this location."""
+        library_in_use.set(partial(self._as_option, location, name))
 
     def name_of(self, location: str) -> str | None:
         """Return the name of the library at this location, if it has one.
@@ -221,13 +225,25 @@ class Config:
             self.set("default", name)
         return name
 
+    def _as_option(self, location: str, name: str | None) -> str | None:
+        """Return what `-L` must say to reach a library, or None if a bare command does, in any directory and shell."""
+        name = name or self.name_of(location)
+        tied = (other for other in self.libraries if self.get(f"libraries.{other}.directories"))
+        meant = {self.get("default"), os.environ.get("MEMLIB_LIBRARY") or self.get("default"), *tied}
+        is_implied = all(each == location or (name and name in (each, self.name_of(each))) for each in meant)
+        return None if is_implied else name or location
+
     def _tied(self, directory: Path | None) -> str | None:
         """Return the library whose `directories` hold this one, or its project. The nearest wins."""
         ties = {folder: name for name in sorted(self.libraries) for folder in self.get(f"libraries.{name}.directories")}
         return ties.get(_nearest(directory or Path(), list(ties)) or "")
 
     def _known_libraries(self) -> str:
-        return f"The libraries are: {', '.join(self.libraries)}." if self.libraries else "Build one with `memlib init`."
+        return (
+            f"The libraries are: {', '.join(self.libraries)}."
+            if self.libraries
+            else f"Build one with {runnable('init')}."
+        )
 
 
 def hooks_run_in(config: Config, directories: list[Path]) -> bool:

@@ -20,7 +20,7 @@ from memlib.errors import MemlibError, NoLibrary, TryLater
 from memlib.format.names import LONG_TERM_FILE, MEMORY
 from memlib.local import activity
 from memlib.local.folders import data_home
-from memlib.local.invocation import library_in_use, portable_commands
+from memlib.local.invocation import portable_commands, runnable
 from memlib.view.root import Root, find_root
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Library:
             self._clock = ZonedClock(self._clock, time_zone(zone))
         self.notices: list[str] = []
         """What the store had to say when the last call began, such as a repair or a delivery from the queue."""
-        library_in_use.set(self._name_for_commands)
+        config.use(store.location, name)
 
     @property
     def location(self) -> str:
@@ -122,7 +122,9 @@ class Library:
             library = cls(open_store(where, data_home()), config, name)
         except NotFound as error:
             known = f" The configured libraries are: {', '.join(config.libraries)}." if config.libraries else ""
-            raise NoLibrary(f"There is no library at {where}. {error}{known} `memlib init` builds a new one.") from None
+            raise NoLibrary(
+                f"There is no library at {where}. {error}{known} {runnable('init')} builds a new one."
+            ) from None
         if check:
             library._root()
         return library
@@ -154,7 +156,7 @@ class Library:
         from dataclasses import replace
 
         if not built.is_blank:
-            return replace(built, notices=[seed.UNUSED, *built.notices])
+            return replace(built, notices=[seed.unused(), *built.notices])
         sentences = seed.file(self._root(), self._clock)
         notices = [*built.notices, *seed.notices]
         try:
@@ -458,7 +460,7 @@ class Library:
             if including:
                 raise
             opened = None
-        return search_each(searcher, query, limit, opened, **filters)
+        return copy_context().run(search_each, searcher, query, limit, opened, **filters)
 
     def reindex(self, progress: Callable[[int, int], None] | None = None) -> int:
         """Build the search index anew. Returns the number of items."""
@@ -832,14 +834,9 @@ class Library:
     def _configured_name(self) -> str | None:
         return self._name or self._config.name_of(self.location)
 
-    def _name_for_commands(self) -> str | None:
-        """Return what a printed command must give as `-L`, or None if a bare one reaches this library anywhere."""
-        name = self._configured_name()
-        return None if name and self._config.always_implies(name) else name or self.location
-
     def _root(self) -> Root:
         """Refresh the store and list the library. Raises `NoLibrary`."""
-        library_in_use.set(self._name_for_commands)
+        self._config.use(self.location, self._name)
         self.notices = [*self._store.refresh()]
         root = find_root(self._store)
         self._store = root.store

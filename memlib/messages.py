@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from memlib.format.amounts import counted
 from memlib.format.markdown import excerpt
+from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:
     from memlib.commands.file import Receipt
@@ -34,7 +35,7 @@ def receipt_for_person(receipt: Receipt) -> str:
         opening = (
             f"{receipt.file} is queued, not saved. It is safe on this machine, and goes to {place} at its next use."
         )
-    settle = "If one is done or no longer true, end it with `memlib file --drop REF`."
+    settle = f"If one is done or no longer true, end it with {runnable('file --drop REF')}."
     return "\n".join([opening, *_consequences(receipt, settle)])
 
 
@@ -181,7 +182,7 @@ def passes_for_dashboard(committed: Sequence[PassResult]) -> str:
     if not committed:
         return "There was nothing to absorb."
     count = sum(len(each.absorbed) for each in committed)
-    return f"Absorbed {addenda(count)}. `memlib undo` takes the last pass back."
+    return f"Absorbed {addenda(count)}. {runnable('undo')} takes the last pass back."
 
 
 def _outcome(result: PassResult, verb: str) -> Iterator[str]:
@@ -213,7 +214,7 @@ def _short_list(title: str, lines: Sequence[str], pass_id: str | None) -> Iterat
         yield f"{title}:"
         yield from (f"  {line}" for line in lines[:MOST_LISTED])
     if len(lines) > MOST_LISTED:
-        where = f": see `memlib read {pass_id}`" if pass_id else ""
+        where = f": see {runnable('read', pass_id)}" if pass_id else ""
         yield f"  and {len(lines) - MOST_LISTED} more{where}"
 
 

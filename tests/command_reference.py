@@ -39,6 +39,10 @@ exit 1, while `doctor --fix`, `upgrade` and `carry` leave that part out and do t
 4. else the `default` setting, which the first `memlib init` sets
 
 The value is a configured name or a [location](stores.md). One that is not found is an error: only `init` builds one.
+
+A command in one of memlib's messages works as printed, once you fill in any word in capitals. It ends in `-L` unless a
+bare command would reach the same library from every directory, and it has `--home` if you gave that. On Windows it is
+quoted for cmd, PowerShell and Git Bash alike, but a word with `$`, `%`, `"` or a backtick is for PowerShell only.
 """
 SHARED = re.compile(r"^  (-L, --library|--json|-h, --help) .*(\n {10,}\S.*)*\n?", re.MULTILINE)
 

@@ -14,6 +14,7 @@ from memlib.backends import lapse_mark
 from memlib.backends.errors import Denied, LoginLapsed, LoginRequired
 from memlib.errors import MemlibError
 from memlib.local import folders, platforms
+from memlib.local.invocation import runnable
 
 FORMAT = 1
 _KEYCHAIN = "memlib"
@@ -53,7 +54,7 @@ class Vault:
                 stored["tokens"] = json.loads(keyring.get_password(_KEYCHAIN, self.scheme) or "null")
         if stored.get("tokens"):
             return dict(stored["tokens"])
-        log_in = f"`memlib login {self.scheme}`"
+        log_in = runnable("login", self.scheme)
         if stored.get("in_keychain"):
             raise LoginLapsed(
                 f"The keychain does not give the login to {self.scheme}. Unlock the keychain, or run {log_in}."

@@ -23,6 +23,7 @@ from memlib.backends.drive.quota import Quota, cost_of
 from memlib.backends.errors import Denied, Interrupted, LoginLapsed, NotFound, StoreError, Unreachable
 from memlib.backends.store import Entry, outcome
 from memlib.clock import Clock
+from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:
     import httplib2
@@ -53,7 +54,6 @@ _COMMON = "id,mimeType,version,headRevisionId,md5Checksum,capabilities(canEdit,c
 FIELDS = f"{_COMMON},name,parents,size,createdTime,modifiedTime,trashed,driveId,resourceKey,shortcutDetails"
 V2_FIELDS = f"{_COMMON},title,parents(id),fileSize,createdDate,modifiedDate,labels(trashed),etag"
 
-LOG_IN = "Run `memlib login gdrive`."
 _THROTTLED = {"rateLimitExceeded", "userRateLimitExceeded"}
 _FULL = {"storageQuotaExceeded", "teamDriveFileLimitExceeded", "numChildrenInNonRootLimitExceeded"}
 _WITHHELD = {"fileNotDownloadable", "cannotDownloadFile", "cannotDownloadAbusiveFile", "cannotExportFile"}
@@ -247,7 +247,9 @@ class GoogleLogin(TokenSource):
         try:
             credentials.refresh(self._ask_for_token)
         except GoogleAuthError:
-            raise LoginLapsed(f"The login to Google Drive has expired or was revoked. {LOG_IN}") from None
+            raise LoginLapsed(
+                f"The login to Google Drive has expired or was revoked. Run {runnable('login gdrive')}."
+            ) from None
         return {
             "access_token": credentials.token,
             "refresh_token": credentials.refresh_token,
@@ -364,7 +366,7 @@ def refusal(status: int, body: bytes, what: str, *, write: bool) -> errors.Store
     if status >= 500 or status == 408:
         return unanswered(what, f"failed (HTTP {status})", write=write)
     if status == 401 or reason == "insufficientPermissions":
-        return errors.LoginLapsed(f"Google Drive does not accept this login. {LOG_IN}")
+        return errors.LoginLapsed(f"Google Drive does not accept this login. Run {runnable('login gdrive')}.")
     if reason == "dailyLimitExceeded":
         return errors.Unreachable("Your app has used up its Google Drive requests for today. Try again tomorrow.")
     if reason == "accessNotConfigured":

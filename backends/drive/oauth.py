@@ -16,8 +16,9 @@ from oauthlib.oauth2 import OAuth2Error
 from memlib.backends.cloud import emulator_url, rerouted
 from memlib.backends.cloud.listener import Listener
 from memlib.backends.cloud.login import Talk
-from memlib.backends.drive.api import LOG_IN, SCHEME, TOKEN_URL, new_session
+from memlib.backends.drive.api import SCHEME, TOKEN_URL, new_session
 from memlib.errors import MemlibError
+from memlib.local.invocation import runnable
 
 SCOPE = "https://www.googleapis.com/auth/drive"
 """The access that memlib asks for. The narrower `drive.file` would silently hide the addenda that other apps write."""
@@ -35,7 +36,7 @@ def obtain_tokens(app: dict[str, str], talk: Talk) -> dict[str, Any]:
     if not app.get("client_secret"):
         raise MemlibError(
             "Google needs the app's secret as well as its ID. "
-            f"Run `memlib login {SCHEME} --client-id {app['client_id']} --client-secret SECRET`."
+            f"Run {runnable('login gdrive --client-secret SECRET --client-id', app['client_id'])}."
         )
     # Both write codes and tokens to their debug logs.
     for name in "oauthlib", "requests_oauthlib":
@@ -106,4 +107,4 @@ def _redeem(flow: Flow, code: str) -> dict[str, Any]:
 
 
 def _failure(cause: str) -> MemlibError:
-    return MemlibError(f"The login failed: {cause}. Nothing was saved. {LOG_IN}")
+    return MemlibError(f"The login failed: {cause}. Nothing was saved. Run {runnable('login gdrive')}.")

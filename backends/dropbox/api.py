@@ -36,6 +36,7 @@ from memlib.backends.errors import (
 )
 from memlib.backends.store import Entry, check_name, or_raise, outcome
 from memlib.local import folders
+from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:
     import requests
@@ -55,7 +56,6 @@ _NO_TIME = datetime.fromtimestamp(0, UTC)
 ROOT_ENTRY = Entry(ROOT, "Dropbox", ROOT, "folder", None, _NO_TIME)
 _BLOCK = 4 * 1024 * 1024
 
-_AGAIN = "Run `memlib login dropbox`."
 _FULL = NoSpace, "Dropbox has no room for {}. Free some space."
 _TAKEN = NameTaken, "The name {} is already taken in that Dropbox folder."
 _NOT_FOUND = NotFound, "{} is not in Dropbox, or has been deleted."
@@ -272,7 +272,7 @@ class TokenRejected(LoginLapsed):
     """Dropbox turned the access token away. A fresh one may be accepted."""
 
     def __init__(self) -> None:
-        super().__init__(f"Dropbox no longer accepts this login. {_AGAIN}")
+        super().__init__(f"Dropbox no longer accepts this login. Run {runnable('login dropbox')}.")
 
 
 def check_status(response: requests.Response, **_: object) -> None:
@@ -282,7 +282,9 @@ def check_status(response: requests.Response, **_: object) -> None:
     """
     if response.status_code == 401:
         if b"missing_scope" in response.content:
-            raise LoginLapsed(f"The Dropbox app lacks a permission. Tick it in the App Console. {_AGAIN}")
+            raise LoginLapsed(
+                f"The Dropbox app lacks a permission. Tick it in the App Console. Run {runnable('login dropbox')}."
+            )
         raise TokenRejected
     if response.status_code == 403:
         response.close()
@@ -328,9 +330,14 @@ def _failure(error: Exception, subject: str, write: bool) -> StoreError:
     if isinstance(error, exceptions.AuthError):
         return TokenRejected()
     if isinstance(error, exceptions.PathRootError):
-        return LoginLapsed(f"This Dropbox account has joined or left a team since the login. {_AGAIN}")
+        return LoginLapsed(
+            f"This Dropbox account has joined or left a team since the login. Run {runnable('login dropbox')}."
+        )
     if isinstance(error, exceptions.BadInputError):
-        return Denied(f"Dropbox rejected the request for {subject}. Check the app's key and permissions. {_AGAIN}")
+        return Denied(
+            f"Dropbox rejected the request for {subject}. Check the app's key and permissions. Run "
+            f"{runnable('login dropbox')}."
+        )
     if connection_failure(error):
         return Unreachable("Dropbox cannot be reached. Check the connection.")
     if write:

@@ -18,10 +18,10 @@ from memlib.backends.cloud.retry import persist
 from memlib.backends.dropbox.api import PORT, PORT_VARIABLE, SCHEME, SCOPES, new_client, new_session, translated
 from memlib.clock import Clock
 from memlib.errors import BadInput, MemlibError
+from memlib.local.invocation import runnable
 
 PATIENCE = 300.0
 """Seconds that the user has in the browser."""
-_AGAIN = "Nothing was saved. Run `memlib login dropbox` again."
 
 
 def authorize(app_key: str, talk: Talk) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def authorize(app_key: str, talk: Talk) -> dict[str, Any]:
     listener = _listen(talk) if talk.browser else None
     grant = _by_redirect(app_key, talk, listener) if listener else _by_pasting(app_key, talk)
     if missing := [scope for scope in SCOPES if grant.scope and scope not in grant.scope.split()]:
-        raise MemlibError(f"The Dropbox app lacks {', '.join(missing)}. Tick that in the App Console. {_AGAIN}")
+        raise MemlibError(f"The Dropbox app lacks {', '.join(missing)}. Tick that in the App Console. {_again()}")
 
     def ask_for_roots() -> Any:
         with translated("the account"):
@@ -51,7 +51,7 @@ def _by_pasting(app_key: str, talk: Talk) -> Any:
         webbrowser.open(link)
     code = talk.ask("Paste the code:").strip()
     if not code:
-        raise BadInput(f"No code was given. {_AGAIN}")
+        raise BadInput(f"No code was given. {_again()}")
     return _redeem(lambda: flow.finish(code))
 
 
@@ -63,10 +63,10 @@ def _by_redirect(app_key: str, talk: Talk, listener: Listener) -> Any:
         answer = listener.answer(link, flow.session["state"], PATIENCE)
     if not answer:
         raise MemlibError(
-            f"Dropbox did not answer in time. Check that the app has the redirect URI {address}. {_AGAIN}"
+            f"Dropbox did not answer in time. Check that the app has the redirect URI {address}. {_again()}"
         )
     if "error" in answer:
-        raise MemlibError(f"Access was declined, or the app lacks a permission that memlib asks for. {_AGAIN}")
+        raise MemlibError(f"Access was declined, or the app lacks a permission that memlib asks for. {_again()}")
     return _redeem(lambda: flow.finish(answer))
 
 
@@ -84,7 +84,7 @@ def _redeem(finish: Callable[[], Any]) -> Any:
         except HTTPError as error:
             if error.response is None or error.response.status_code != 400:
                 raise
-    raise MemlibError(f"Dropbox did not accept the code: it is mistyped, used or too old. {_AGAIN}")
+    raise MemlibError(f"Dropbox did not accept the code: it is mistyped, used or too old. {_again()}")
 
 
 def _listen(talk: Talk) -> Listener | None:
@@ -94,3 +94,7 @@ def _listen(talk: Talk) -> Listener | None:
     except (OSError, ValueError, OverflowError):
         talk.show(f"Port {port} cannot be listened on, so the code has to be pasted.")
         return None
+
+
+def _again() -> str:
+    return f"Nothing was saved. Run {runnable('login dropbox')} again."

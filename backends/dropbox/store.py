@@ -38,18 +38,12 @@ from memlib.backends.store import (
     outcome,
 )
 from memlib.clock import Clock
+from memlib.local.invocation import runnable
 
 FEW = 6
 """The most names that are looked up one by one, and not in a listing. Dropbox has no batch for that."""
 MAX_UPLOAD = 150 * 1024 * 1024
-_REMNANT = Remnant(
-    "Dropbox keeps earlier versions and deleted files for 30 days, or longer on some plans.",
-    "To be rid of them sooner, `memlib copy` the library to a new folder with `--switch`, delete the old folder, and "
-    "at dropbox.com choose Deleted files > Permanently delete.",
-)
-
 _PAGE = 2000
-
 BATCH = 1000
 _JOB_PATIENCE = 120.0
 _SUBJECT = "a batch of moves"
@@ -174,7 +168,13 @@ class DropboxStore(Store):
 
         No route deletes a revision, and only the apps of Business teams may delete a file for good.
         """
-        return [_REMNANT]
+        remedy = (
+            f"To be rid of them sooner, copy the library to a new folder with {runnable('copy LOCATION --switch')}, "
+            "delete the old folder, and at dropbox.com choose Deleted files > Permanently delete."
+        )
+        return [
+            Remnant("Dropbox keeps earlier versions and deleted files for 30 days, or longer on some plans.", remedy)
+        ]
 
 
 class FolderListing(NamedTuple):

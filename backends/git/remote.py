@@ -11,6 +11,7 @@ from pathlib import Path
 from memlib.backends.errors import OutcomeUnknown, Unreachable
 from memlib.backends.git.command import SILENT, GitResult, without_password
 from memlib.backends.git.repository import Repository, clear_stale_locks
+from memlib.local.invocation import runnable
 
 TIMEOUT = 25.0
 """Seconds after which a fetch or push that has not ended is given up."""
@@ -93,7 +94,7 @@ class Remote:
                 return False
             raise Unreachable(
                 f"{self._place} declined the push: {result.cause}. Nothing was pushed. If it objects to a secret in "
-                "a note, take that out with `memlib forget --text`."
+                f"a note, take that out with {runnable('forget --text WORDS')}."
             )
         if not report and not re.search(r"(Enumerating|Counting|Writing) objects|Total \d", result.errors):
             raise self._unreachable(result)

@@ -43,6 +43,7 @@ from memlib.backends.store import (
     outcome,
 )
 from memlib.clock import Clock
+from memlib.local.invocation import runnable
 from memlib.local.platforms import can_name, locked
 
 T = TypeVar("T")
@@ -382,7 +383,7 @@ def _erase_traces(repository: Repository, folder: str, url: str | None) -> Seque
             ),
             Remnant(
                 f"memlib's own clone in {top} keeps it in its history, reflog and objects.",
-                "After the rewrite, and once `memlib status` shows nothing queued, delete that folder.",
+                f"After the rewrite, and once {runnable('status')} shows nothing queued, delete that folder.",
             ),
             *remnants,
         ]

@@ -35,6 +35,7 @@ from memlib.backends.errors import (
 )
 from memlib.backends.store import check_size, outcome
 from memlib.clock import Clock
+from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:
     import requests
@@ -55,8 +56,6 @@ By default a work account cannot grant these without an administrator.
 _AUTHORITY = "https://login.microsoftonline.com"
 
 Json = dict[str, Any]
-
-LOG_IN = "Run `memlib login onedrive`."
 
 
 class GraphCall(NamedTuple):
@@ -149,7 +148,7 @@ class Graph:
         if not (error := failure(reply, call.what, writes=writes)):
             return reply
         if type(error) is Denied and not reaches_shared(self._login.vault.tokens()):
-            error.add(advice="For a shared folder or SharePoint, first run `memlib login onedrive --shared`.")
+            error.add(advice=f"For a shared folder or SharePoint, first run {runnable('login onedrive --shared')}.")
         raise error
 
     def _page(self, path: str, what: str) -> Json:
@@ -199,7 +198,9 @@ class MicrosoftLogin(TokenSource):
             return tokens_from({"refresh_token": tokens["refresh_token"], **result}, tokens["scopes"])
         if result.get("error") in (None, "temporarily_unavailable", "server_error"):
             raise Interrupted("Microsoft cannot renew the login at the moment. Try again later.")
-        raise LoginLapsed(f"Microsoft no longer accepts this login ({failure_reason(result)}). {LOG_IN}")
+        raise LoginLapsed(
+            f"Microsoft no longer accepts this login ({failure_reason(result)}). Run {runnable('login onedrive')}."
+        )
 
     def lock_failure(self, error: OSError) -> StoreError:
         return Interrupted("The OneDrive login cannot be locked for renewal. Try again.")
@@ -235,7 +236,7 @@ def msal_client(app: Mapping[str, str], http: MicrosoftHttp, *, patient: bool) -
 
     tenant = app.get("tenant") or "common"
     unknown = LoginRequired(
-        f"Microsoft knows no tenant {tenant!r}. Run `memlib login onedrive` with its ID or domain as --tenant."
+        f"Microsoft knows no tenant {tenant!r}. Run {runnable('login onedrive')} with its ID or domain as --tenant."
     )
     if not re.fullmatch(r"\w[\w.-]*", tenant, re.ASCII):
         raise unknown
@@ -339,7 +340,7 @@ def failure(reply: GraphReply, what: str, *, writes: bool) -> StoreError | None:
     if status in (429, 509) or "activityLimitReached" in codes:
         return Interrupted("OneDrive is limiting requests. Try again later.")
     if reply.rejects_token:
-        return LoginLapsed(f"OneDrive no longer accepts this login. {LOG_IN}")
+        return LoginLapsed(f"OneDrive no longer accepts this login. Run {runnable('login onedrive')}.")
     if status >= 500 or status in (401, 408):
         if writes and status != 401:
             return OutcomeUnknown(f"OneDrive failed while writing {what} {said}. The write may or may not have landed.")

@@ -16,6 +16,7 @@ from memlib.backends.onedrive.api import (
     msal_client,
     tokens_from,
 )
+from memlib.local.invocation import runnable
 
 TIME_LIMIT = 300.0
 _APPROVAL = 'If Microsoft said "Need admin approval", ask an administrator to consent to the app'
@@ -35,7 +36,9 @@ def sign_in(app: Mapping[str, str], scopes: Sequence[str], talk: Talk) -> Json:
 
 
 def _failed(cause: str) -> LoginRequired:
-    return LoginRequired(f"The login failed: {cause}. Nothing was saved. Run `memlib login onedrive` to try again.")
+    return LoginRequired(
+        f"The login failed: {cause}. Nothing was saved. Run {runnable('login onedrive')} to try again."
+    )
 
 
 def _on_another_device(client: Any, scopes: list[str], talk: Talk) -> Json:

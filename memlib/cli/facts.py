@@ -16,6 +16,7 @@ from memlib.cli.output import ExitCode, emit, say, table, wants_json, warn
 from memlib.cli.terminal import ProgressLog, ask, can_ask, confirmed, give_up, show, show_progress
 from memlib.format.amounts import counted
 from memlib.format.markdown import excerpt
+from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:
     from memlib.commands.distill.flush import Flush
@@ -70,7 +71,7 @@ def _fact_lines(found: FactList) -> Iterator[str]:
         yield (
             f"Conflict: you corrected {old.key} ({old.subject or 'any subject'}) to “{old.value}”, but later said "
             f"“{new.value}” ({new.source or 'written by hand'}). Both are shown until you settle it with "
-            "`memlib review` or `memlib correct`."
+            f"{runnable('review')} or {runnable('correct KEY VALUE')}."
         )
 
 
@@ -110,7 +111,7 @@ def review_command(subject: str | None, answers: tuple[tuple[str, str], ...], mo
 
 def _question_lines(questions: Sequence[Question]) -> Iterator[str]:
     yield from map(messages.question, questions)
-    how = " Answer with `memlib review --answer ID CHOICE`." if questions else ""
+    how = f" Answer with {runnable('review --answer ID CHOICE')}." if questions else ""
     yield messages.open_questions(len(questions)) + how
 
 
@@ -270,7 +271,7 @@ def _show_turns_read(so_far: Distilled) -> None:
 def _verdict_lines(result: Distilled) -> Iterator[str]:
     for verdict in result.kept:
         if verdict.is_unchecked:
-            doubt = f"“{verdict.quote}” cannot be checked, so `memlib review` asks about it"
+            doubt = f"“{verdict.quote}” cannot be checked, so {runnable('review')} asks about it"
             yield f"unsure   {verdict.statement} (turn {verdict.turn}) — {doubt}"
         else:
             yield f"kept     {verdict.statement} (turn {verdict.turn})"
@@ -362,7 +363,10 @@ def reflect_command(days: int | None, dry_run: bool) -> None:
 
 def _reflect_outcome(done: Reflection) -> str:
     if not done.episodes:
-        return "Nothing to reflect on: there are fewer than two episodes, or no new ones. `memlib distill` writes them."
+        return (
+            f"Nothing to reflect on: there are fewer than two episodes, or no new ones. {runnable('distill PATH')} "
+            "writes them."
+        )
     found = f"{counted(len(done.kept), 'finding')} from {counted(done.episodes, 'episode')}"
     if done.receipt and done.receipt.queued:
         return f"Queued {found}, not yet saved in the store."
@@ -438,4 +442,4 @@ def _import_lines(result: Imported) -> Iterator[str]:
     if result.dry_run:
         yield "Nothing was sent or written."
     elif result.addenda:
-        yield f"Filed {messages.addenda(len(result.addenda))}. `memlib absorb` merges what is waiting."
+        yield f"Filed {messages.addenda(len(result.addenda))}. {runnable('absorb')} merges what is waiting."

@@ -11,15 +11,16 @@ from memlib.cli.output import ExitCode, emit, table
 from memlib.config import Config, time_zone
 from memlib.errors import BadInput
 from memlib.format.amounts import counted
+from memlib.local.invocation import runnable
 
-_START = "`memlib mcp --public-url URL`"
+_START = "mcp --public-url URL"
 
 
 def pair() -> None:
     """Print a new pairing code."""
     grants = Grants()
     code, origin = grants.pair(), grants.last_server()
-    where = f"the consent page at {origin}, and nowhere else" if origin else f"the consent page of {_START}"
+    where = f"the consent page at {origin}, and nowhere else" if origin else f"the consent page of {runnable(_START)}"
     advice = f"Type it into {where}. It works once, within {PAIRING_SECONDS // 60} minutes."
     emit({"code": code, "expires_in": PAIRING_SECONDS}, code, asides=[advice])
 
@@ -28,7 +29,8 @@ def list_grants() -> None:
     """Print each grant with its last use."""
     grants = Grants().all()
     emit(
-        {"grants": grants}, table(_rows(grants)) if grants else "There are no grants. `memlib remote pair` starts one."
+        {"grants": grants},
+        table(_rows(grants)) if grants else f"There are no grants. {runnable('remote pair')} starts one.",
     )
 
 
@@ -55,7 +57,7 @@ def revoke(id: str | None) -> None:
     elif ended:
         grants.revoke(id)
     else:
-        raise BadInput(f"No grant has the ID {id!r}, so nothing was changed. `memlib remote list` shows them.")
+        raise BadInput(f"No grant has the ID {id!r}, so nothing was changed. {runnable('remote list')} shows them.")
     names = "".join(f"\n  {each.id}  {each.client}" for each in ended)
     emit({"revoked": ended}, f"Revoked {counted(len(ended), 'grant')}.{names}")
 
@@ -65,7 +67,7 @@ def check(url: str | None) -> None:
     from memlib.assistants.mcp.remote.check import check_address
 
     if not (url := url or Grants().last_server()):
-        raise BadInput(f"No remote server was started here. Start {_START}, or give the address to check.")
+        raise BadInput(f"No remote server was started here. Start {runnable(_START)}, or give the address to check.")
     address = Address.parse(url)
     findings = list(check_address(address))
     works = all(each.outcome != "failed" for each in findings)

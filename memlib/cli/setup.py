@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,6 +19,7 @@ from memlib.cli.terminal import ask, confirmed
 from memlib.cli.write import exit_if_held
 from memlib.errors import BadInput, MemlibError
 from memlib.format.times import write_time
+from memlib.local.invocation import command_line, runnable
 
 if TYPE_CHECKING:
     from memlib.cli.demo import Demo
@@ -60,8 +60,8 @@ def _demo_lines(demo: Demo) -> Iterator[str]:
     yield ""
     yield "4. memlib context is what the next conversation starts from:"
     yield from ("", demo.context, "")
-    yield f"Open the files, or try: memlib -L {shlex.quote(demo.location)} status"
-    yield "Start your own with: memlib init"
+    yield f"Open the files, or try: {command_line('status', library=demo.location)}"
+    yield f"Start your own with: {command_line('init')}"
 
 
 @command("probe")
@@ -139,7 +139,7 @@ def _init_lines(built: Built) -> Iterator[str]:
         yield f"Built the library {built.name} in {built.location}, and verified {', '.join(built.created)}."
         yield from built.probe.consequences[:1]
         yield from built.seeded
-        yield f"Next: memlib -L {shlex.quote(built.name)} file --subject SUBJECT --long 'LINE'"
+        yield "Next: " + command_line("file --subject SUBJECT --long 'LINE'", library=built.name)
     else:
         yield f"Registered the library in {built.location} as {built.name}. Nothing in it was changed."
         yield "Read as:"
@@ -171,7 +171,7 @@ def login_command(store: str, shared: bool | None, no_browser: bool, **app: str 
     scheme = Library.login(store, **app, shared=shared, browser=not no_browser, show=warn, ask=ask)
     text = [
         f"Logged in to {scheme}. Any queued notes are delivered at their library's next use.",
-        f"Build or register a library with: memlib init {scheme}:/Notes",
+        f"Build or register a library with: {command_line('init', scheme + ':/Notes')}",
     ]
     emit({"store": scheme, "logged_in": True}, text)
 
@@ -295,7 +295,7 @@ def schedule_command(show: bool, remove: bool, dry_run: bool, run: bool, take_ov
 def _schedule_lines(schedule: Schedule, show: bool, remove: bool, dry_run: bool) -> Iterator[str]:
     library, scheduler = schedule.library, schedule.scheduler
     if not scheduler:
-        advice = " `memlib schedule` installs one." if show else ""
+        advice = f" {runnable('schedule')} installs one." if show else ""
         yield f"{library} has no schedule.{advice}"
     elif dry_run:
         yield f"Would {'remove this from' if remove else 'add this to'} {scheduler}. Nothing was changed."
@@ -314,7 +314,7 @@ def _schedule_lines(schedule: Schedule, show: bool, remove: bool, dry_run: bool)
 def _elsewhere(absorber: str) -> str:
     return (
         f"The machine {absorber} absorbs this synced library. This one takes over after three days of its silence, or "
-        "with `memlib schedule --take-over`."
+        f"with {runnable('schedule --take-over')}."
     )
 
 
@@ -378,7 +378,7 @@ def _warn_of_effects(config: Config, key: str) -> None:
     """Warn where a library's new setting has no effect, or sends conversations to a model."""
     name, _, field = key.removeprefix("libraries.").rpartition(".")
     if name not in config.libraries:
-        warn(f"No library is named {name!r}, so this has no effect yet. `memlib config unset {key}` removes it.")
+        warn(f"No library is named {name!r}, so this has no effect yet. {runnable('config unset', key)} removes it.")
     if field == "flush" and config.get(key):
         _disclose_flush(config, name)
 

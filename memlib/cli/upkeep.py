@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -20,7 +19,7 @@ from memlib.cli.write import emit_pass, exit_if_held
 from memlib.errors import BadInput
 from memlib.format.amounts import counted, kilobytes
 from memlib.format.markdown import one_line, without_marks
-from memlib.local.invocation import runnable
+from memlib.local.invocation import command_line, runnable
 
 if TYPE_CHECKING:
     from memlib.commands.carry.run import Carried, Carry
@@ -137,7 +136,9 @@ def _retire_advice(stale: Stale) -> Iterator[str]:
     if stale.items:
         yield "Nothing was written. Decide with --confirm, --promote and --drop, each taking an ID or `all`."
     if stale.carried_up:
-        yield f"{counted(len(stale.carried_up), 'carried-up line')} will move to the record: `memlib retire --yes`."
+        yield (
+            f"{counted(len(stale.carried_up), 'carried-up line')} will move to the record: {runnable('retire --yes')}."
+        )
 
 
 def _ask_about(stale: Stale) -> dict[str, tuple[str, ...]]:
@@ -159,7 +160,9 @@ def _ask_about_item(item: StaleItem) -> str:
         prompt(f"{question}\n  [k]eep, [c]onfirm, [p]romote or [d]rop? [k] ")
         line = sys.stdin.readline()
         if not line:
-            raise BadInput("The review was broken off, so nothing was written. Run `memlib retire` to start again.")
+            raise BadInput(
+                f"The review was broken off, so nothing was written. Run {runnable('retire')} to start again."
+            )
         if verb := _RETIRE_ANSWERS.get(line.strip().lower() or "keep"):
             return verb
 
@@ -346,7 +349,7 @@ def carry_command(id: str | None, at: str | None, yes: bool) -> None:
     if "waiting" in outcomes and not can_agree:
         left_undone("Nothing was written. To carry only one text, give its ID.")
     if names := result.in_addenda:
-        warn(f"More waits in {messages.addenda(len(names))} ({', '.join(names)}). Run `memlib absorb`.")
+        warn(f"More waits in {messages.addenda(len(names))} ({', '.join(names)}). Run {runnable('absorb')}.")
     if "refused" in outcomes:
         sys.exit(ExitCode.FAILED if yes and "carried" not in outcomes else ExitCode.NEEDS_A_PERSON)
 
@@ -412,7 +415,7 @@ def _upgrade_lines(result: Upgraded, dry_run: bool) -> Iterator[str]:
         needs_yes = result.steps[-1].command
         yield "Nothing was written." if needs_yes else "The library is up to date. Nothing to do."
     elif dry_run:
-        yield "Nothing was written. `memlib absorb --dry-run` shows the changes of step 1."
+        yield f"Nothing was written. {runnable('absorb --dry-run')} shows the changes of step 1."
 
 
 @command("copy")
@@ -439,7 +442,7 @@ def _copy_lines(copied: Copied, switch: bool) -> Iterator[str]:
     if switch:
         yield "memlib now uses the copy. Point your other machines and assistants at it too."
     else:
-        yield f"To use it: memlib init {shlex.quote(copied.location)} --name NAME"
+        yield f"To use it: {command_line('init --name NAME', copied.location)}"
 
 
 @command("cleanup")

@@ -14,6 +14,7 @@ from memlib.cli.options import command, library, read_input
 from memlib.cli.output import ExitCode, emit, warn
 from memlib.errors import BadInput
 from memlib.format.addendum import MAX_NOTE_BYTES
+from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:
     from memlib.format.manifest import Notice
@@ -103,7 +104,7 @@ def absorb_command(
         raise click.UsageError("Give --plan-out, perhaps with --subject; or --plan, perhaps with --packet-out.")
     text = read_input(plan, MAX_PLAN_BYTES) if plan else None
     if plan_out:
-        _emit_document(library().plan(subject), plan_out, f"Edit it, then run `memlib absorb --plan {plan_out}`.")
+        _emit_document(library().plan(subject), plan_out, f"Edit it, then run {runnable('absorb --plan', plan_out)}.")
     elif packet_out:
         then = "Once it is read, commit with --reader NAME, and --reject SUBJECT WHY for any that was turned down."
         _emit_document(library().packet(text), packet_out, then)

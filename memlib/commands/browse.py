@@ -24,6 +24,7 @@ from memlib.format.patterns import pattern
 from memlib.format.record import SUPERSEDING, RecordItem
 from memlib.format.state import CARRIED_UP, group_name
 from memlib.format.times import LONG_AGO, read_time
+from memlib.local.invocation import runnable
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core, readable_core
 from memlib.view.episodes import archived_episodes, live_episodes
@@ -94,13 +95,15 @@ def _role_in_root(entry: Entry) -> Role:
 def read_file(root: Root, wanted: str) -> FileText:
     """Read a file by ID, by name in the root or the archive, by number in the routing table, or a manifest by pass."""
     if not wanted.strip():
-        raise BadInput("The name is empty. Give one that `memlib list` shows.")
+        raise BadInput(f"The name is empty. Give one that {runnable('list')} shows.")
     parts = wanted.replace("\\", "/").split("/")
     if ".." in parts or not parts[0] or wanted[1:3] in (":\\", ":/"):
-        raise BadName(f"{wanted!r} leads out of the library, so it was not read. Give a name that `memlib list` shows.")
+        raise BadName(
+            f"{wanted!r} leads out of the library, so it was not read. Give a name that {runnable('list')} shows."
+        )
     found = _find(root, wanted, parts)
     if not found:
-        raise NotFound(f"The library has no file {wanted!r}. `memlib list --archived` shows what it has.")
+        raise NotFound(f"The library has no file {wanted!r}. {runnable('list --archived')} shows what it has.")
     if len(found) > 1:
         raise BadInput(
             f"{len(found)} files are named {wanted!r}. Read one by its ID: {', '.join(e.id for e in found)}."
@@ -306,7 +309,7 @@ def record_entries(view: "View", number: int) -> list[ShownEntry]:
 
     core = view.core
     if number not in core.records:
-        advice = " ".join(core.problems) or "`memlib index` shows the routing table."
+        advice = " ".join(core.problems) or f"{runnable('index')} shows the routing table."
         raise NotFound(f"The library has no readable record file numbered {number:02d}. {advice}")
     items = filter(_is_listed, core.records[number].items)
     sources, shown = Sources(core, ()), _shown_lines(view, number)
@@ -434,7 +437,9 @@ def accounting(root: Root, pass_id: str) -> Accounting:
     archive = Archive(root.store, core.archive)
     found = archive.manifests([pass_id]) if _PASS_ID.fullmatch(pass_id) else []
     if not found or not core.archive:
-        raise NotFound(f"The archive has no manifest of pass {pass_id!r}. Wait for it to sync, or run `memlib doctor`.")
+        raise NotFound(
+            f"The archive has no manifest of pass {pass_id!r}. Wait for it to sync, or run {runnable('doctor')}."
+        )
     manifest = found[0]
     paths = {entry.name: f"{core.archive.name}/{entry.name}" for entry in archive.everything()}
     addenda = [

@@ -37,7 +37,7 @@ def cleanup(root: Root, clock: Clock, days: int, *, dry_run: bool) -> Cleaned:
     old = _older_than(root, live, now, days)
     results = _archive(root, clock, old) if old and not dry_run else old
     if unreachable := next((each for each in results if isinstance(each, Unreachable)), None):
-        raise TryLater(f"{unreachable} No episode is lost. Run `memlib cleanup` again to archive the rest.")
+        raise TryLater(f"{unreachable} No episode is lost. Run the same command again to archive the rest.")
     moved = [entry.name for entry, result in zip(old, results, strict=True) if isinstance(result, Entry)]
     failed = [
         Notice(entry.name, f"it may not have been archived: {result}")

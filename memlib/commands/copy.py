@@ -19,6 +19,7 @@ from memlib.format.index import id_splices
 from memlib.format.manifest import MAX_MANIFEST_BYTES, Notice
 from memlib.format.names import ARCHIVE, INDEX_FILE, MEMORY, folded, is_lease_name
 from memlib.local.folders import data_home
+from memlib.local.invocation import runnable
 from memlib.view.core import Core, CoreFile
 from memlib.view.root import Root, memory_store
 
@@ -107,7 +108,7 @@ def _settled(root: Root) -> Core:
     core.require_whole()
     if any(is_lease_name(entry.name) for entry in root.leases):
         raise TryLater(
-            "A pass is running or was interrupted, so the copy stopped. Run `memlib absorb`, then copy again."
+            f"A pass is running or was interrupted, so the copy stopped. Run {runnable('absorb')}, then copy again."
         )
     return core
 

@@ -21,6 +21,7 @@ from memlib.format.keys import subject_key
 from memlib.format.markdown import excerpt
 from memlib.format.names import ARCHIVE, INDEX, addendum_name, folded, note_digest, spare_name, stamp_of
 from memlib.format.projects import address_in, is_called
+from memlib.local.invocation import runnable
 from memlib.view.archive import Archive
 from memlib.view.order import found_ahead
 from memlib.view.root import ALARM, Root
@@ -82,11 +83,11 @@ def store_note(
     if kind := secret_in(text):
         notices.append(
             f"The note seems to hold {kind}. It is filed as plain text that every assistant is shown, so keep secrets "
-            "in a password manager. `memlib forget --text` takes it out again."
+            f"in a password manager. {runnable('forget --text WORDS')} takes it out again."
         )
     pending = len(root.addenda) + 1
     if pending > ALARM:
-        notices.append(f"{pending} addenda are waiting. Run `memlib absorb`.")
+        notices.append(f"{pending} addenda are waiting. Run {runnable('absorb')}.")
     addendum = _NewAddendum(root, clock, data)
     try:
         entry = addendum.store(now)

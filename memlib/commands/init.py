@@ -34,6 +34,7 @@ from memlib.format.record import CORRECTIONS_LOG, RECORD_SINCE
 from memlib.format.times import write_day
 from memlib.local import platforms
 from memlib.local.folders import data_home
+from memlib.local.invocation import command_line, runnable
 from memlib.templates import render
 from memlib.view.core import MAX_CORE_BYTES, Core
 from memlib.view.notes import read_notes
@@ -96,7 +97,7 @@ def _refuse_if_gone(name: str, location: str) -> None:
     except (NotFound, NoLibrary):
         raise NoLibrary(
             f"The library {name} is no longer at {location}, so nothing was written. Mount or sync it, give its new "
-            "location, or start an empty one there with `memlib init --complete`."
+            f"location, or start an empty one there with {runnable('init --complete', location)}."
         ) from None
 
 
@@ -233,7 +234,8 @@ class _Builder:
             except NotFound:
                 continue
         raise TryLater(
-            f"{', '.join(self.created)} were written but do not read back yet. Run `memlib init` again later."
+            f"{', '.join(self.created)} were written but do not read back yet. Run "
+            f"{runnable('init', self._store.location)} again later."
         )
 
 
@@ -246,7 +248,7 @@ def _report(core: Core, clock: Clock, name: str, created: Sequence[str], found: 
     ]
     notices = []
     if is_hand_kept(core):
-        notices.append("This library was kept by hand. `memlib upgrade --dry-run` shows what memlib would add.")
+        notices.append(f"This library was kept by hand. {runnable('upgrade --dry-run')} shows what memlib would add.")
     return Built(
         name,
         root.store.location,
@@ -278,7 +280,7 @@ def synced_folder_hints() -> list[str]:
     """Return a suggestion for each folder on this machine that a cloud keeps in step, or one for none."""
     return [
         f"{found.service} syncs {found.path}. A library there reaches your phone and needs no login: "
-        f'memlib init "{found.path / "memlib"}"'
+        + command_line("init", str(found.path / "memlib"))
         for found in platforms.synced_folders()
     ] or ["This library stays on this machine. One in a folder that a cloud's app syncs also reaches your phone."]
 

@@ -10,6 +10,7 @@ from memlib.backends.cloud import forget_locations
 from memlib.backends.cloud.login import Talk, Vault
 from memlib.errors import BadInput, MemlibError
 from memlib.local.folders import data_home
+from memlib.local.invocation import command_line, runnable
 
 STORES = ("gdrive", "onedrive", "dropbox")
 _OTHER_NAMES = {"drive": "gdrive", "google": "gdrive", "sharepoint": "onedrive"}
@@ -33,8 +34,8 @@ def log_in(store: str, given: Mapping[str, str | None], talk: Talk) -> str:
     if "client_id" not in app:
         raise BadInput(
             f"To log in to {vault.scheme}, you must register an app of your own. A folder that the service's desktop "
-            "app syncs needs no registration and no login: `memlib init FOLDER` builds a library there.\n\n"
-            f"{backend.REGISTRATION}"
+            f"app syncs needs no registration and no login: {runnable('init FOLDER')} builds a library there.\n\n"
+            + backend.REGISTRATION.replace("memlib login", command_line("login"))
         )
     if "shared" in app and vault.scheme != "onedrive":
         raise BadInput(f"Only onedrive takes --shared. A login to {vault.scheme} reaches shared folders without it.")

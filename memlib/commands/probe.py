@@ -16,6 +16,7 @@ from memlib.commands.file import Receipt
 from memlib.config import Config
 from memlib.errors import NoLibrary, TryLater
 from memlib.format.record import ARCHITECTURE
+from memlib.local.invocation import runnable
 
 T = TypeVar("T")
 
@@ -122,7 +123,7 @@ def probe(store: Store, clock: Clock) -> Probe:
 def require_location(location: str | PathLike[str] | None) -> None:
     """Raise `NoLibrary` unless a location is given, or the configuration implies one."""
     if not (location or Config().implied()):
-        raise NoLibrary("No library is set up, so say where to try: `memlib probe FOLDER`. Nothing was written.")
+        raise NoLibrary(f"No library is set up, so say where to try: {runnable('probe FOLDER')}. Nothing was written.")
 
 
 def probe_and_file(store: Store, clock: Clock, file: Callable[..., Receipt] | None) -> tuple[Probe, Receipt | None]:

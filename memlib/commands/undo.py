@@ -148,8 +148,8 @@ def _last_pass(core: Core, archive: Archive) -> Manifest:
         raise CannotUndo(
             f"The last pass is {row.pass_id} ({row.kind}). Only these kinds can be undone: {kinds}; and no pass can "
             "once another kind has followed it.",
-            "`memlib log` lists the passes, and `memlib read PASS-ID` has every line that one added or removed, to "
-            "file again or to take out by hand.",
+            f"{runnable('log')} lists the passes, and {runnable('read PASS-ID')} has every line that one added or "
+            "removed, to file again or to take out by hand.",
         )
     manifests = archive.manifests([row.pass_id or ""])
     if not manifests:

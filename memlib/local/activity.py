@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from memlib.format.names import digest
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.local import folders, platforms
+from memlib.local.invocation import runnable
 
 FORMAT = 1
 SILENCE = timedelta(hours=48)
@@ -153,7 +154,7 @@ def schedule_warnings(location: str, now: datetime) -> list[str]:
     run = kept("schedule", location)
     when = write_time(_time(run), "minutes")
     if run and now - _time(run) > SILENCE:
-        return [f"The scheduled absorb has not run since {when}. Run `memlib schedule` again."]
+        return [f"The scheduled absorb has not run since {when}. Run {runnable('schedule')} again."]
     return _failure_warnings("The scheduled absorb", run)
 
 

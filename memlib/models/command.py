@@ -13,6 +13,7 @@ from typing import IO
 
 from memlib.config import Config
 from memlib.format.encoding import NotText, read_text
+from memlib.local.invocation import runnable
 from memlib.models.model import BadReply, ModelError, NoAnswer, R
 from memlib.models.replies import read_reply, with_schema
 
@@ -26,7 +27,9 @@ class CommandModel:
     def __init__(self, config: Config, room: int) -> None:
         self._line, self._seconds = config.get("model.command"), config.get("model.timeout")
         if not self._line.strip():
-            raise ModelError("No command is set, so nothing was sent. Run `memlib config set model.command COMMAND`.")
+            raise ModelError(
+                f"No command is set, so nothing was sent. Run {runnable('config set model.command COMMAND')}."
+            )
         # Only the program is ever shown, since a key may stand before or after it.
         found = _PROGRAM.match(self._line)
         program = re.split(r"[/\\]", found[1] or found[2] or found[3])[-1] if found else "shell"

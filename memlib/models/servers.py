@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from memlib.config import Config
+from memlib.local.invocation import runnable
 from memlib.models.endpoint import Endpoint, RequestRefused
 from memlib.models.model import BadReply, ModelError, NoAnswer, R
 from memlib.models.replies import read_reply, schema_of, with_schema
@@ -24,7 +25,7 @@ class _ServerModel(ABC):
         self._provider, self._model = config.get("model.provider"), config.get("model.name")
         self._context = config.get("model.context")
         if not self._model:
-            raise ModelError("No model is named, so nothing was sent. Run `memlib config set model.name NAME`.")
+            raise ModelError(f"No model is named, so nothing was sent. Run {runnable('config set model.name NAME')}.")
         self.name, self.room = f"{self._provider}:{self._model}", room
         self.destination = f"{self._model} at {endpoint.server}{', on this machine' if endpoint.is_local else ''}"
 

@@ -15,6 +15,7 @@ from memlib.format.manifest import MAX_MANIFEST_BYTES, Manifest, Terms, read_man
 from memlib.format.names import LEASE, is_lease_name, lease_name, manifest_name
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.local import platforms
+from memlib.local.invocation import runnable
 from memlib.view.archive import Archive
 from memlib.view.root import Root
 
@@ -158,7 +159,7 @@ class Lease:
         """Replace this version of a lease, and wait until that shows."""
         if shown := self.verified.replace(entry, data, MAX_MANIFEST_BYTES):
             return shown
-        raise TryLater(f"{entry.name} does not show what was written to it yet. Run `memlib absorb` again later.")
+        raise TryLater(f"{entry.name} does not show what was written to it yet. Run {runnable('absorb')} again later.")
 
     def _is_still_held(self) -> bool:
         """Return whether the lease file is the version that this run wrote, or has this run's token."""

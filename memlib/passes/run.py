@@ -15,6 +15,7 @@ from memlib.format.manifest import Manifest
 from memlib.format.mark import new_pass_id
 from memlib.format.names import INDEX_FILE
 from memlib.format.times import write_time
+from memlib.local.invocation import runnable
 from memlib.passes.commit import Commit
 from memlib.passes.edits import Edit, diff_of, edit_file
 from memlib.passes.lease import Holder, Lease, find_leases
@@ -26,11 +27,6 @@ from memlib.view.root import Root
 from memlib.view.view import View
 
 NOTHING_CHANGED = "No core file was changed."
-_UNFINISHED = "The pass is unfinished and nothing is lost: the next `memlib absorb` completes it."
-_NEEDS_RIGHTS = (
-    "A pass has to edit the core files and move addenda. Filing does not, and still works: the notes wait safely until "
-    "`memlib absorb` runs somewhere that has those rights."
-)
 
 
 class PassPlan(NamedTuple):
@@ -179,7 +175,7 @@ def has_open_pass(root: Root) -> bool:
 def refuse_open_pass(root: Root, consequence: str = "nothing was planned") -> None:
     """Raise `TryLater`, with this consequence in its message, while a pass is open."""
     if has_open_pass(root):
-        raise TryLater(f"A pass is running or was interrupted, so {consequence}. `memlib absorb` finishes it.")
+        raise TryLater(f"A pass is running or was interrupted, so {consequence}. {runnable('absorb')} finishes it.")
 
 
 def _unchanged(core: Core, manifest: Manifest) -> Manifest:
@@ -217,11 +213,18 @@ def _held_lease(root: Root, clock: Clock, holder: Holder) -> Iterator[Lease]:
             yield lease
     except (StoreError, TryLater) as error:
         if lease and lease.begun:
-            error.add(written=_UNFINISHED)
+            error.add(
+                written=f"The pass is unfinished and nothing is lost: the next {runnable('absorb')} completes it."
+            )
         elif isinstance(error, StoreError):
             error.add(written=NOTHING_CHANGED)
         if isinstance(error, Denied):
-            error.add(advice=_NEEDS_RIGHTS)
+            error.add(
+                advice=(
+                    "A pass has to edit the core files and move addenda. Filing does not, and still works: the notes "
+                    f"wait safely until {runnable('absorb')} runs somewhere that has those rights."
+                )
+            )
         raise
 
 

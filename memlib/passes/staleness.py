@@ -9,6 +9,7 @@ from memlib.format.index import Index, LogRow
 from memlib.format.manifest import Manifest
 from memlib.format.mark import Mark, pass_number
 from memlib.format.names import INDEX_FILE
+from memlib.local.invocation import runnable
 from memlib.view.archive import Archive
 from memlib.view.core import Core, CoreFile
 
@@ -82,5 +83,5 @@ def stale(what: str, since: datetime, now: datetime) -> MemlibError:
         return TryLater(f"{what}. The store is probably still catching up, so nothing was written. Try again later.")
     return OlderCopy(
         f"{what}, and that was over twelve hours ago, so an older copy has taken its place. Nothing was written. "
-        "Run `memlib doctor --fix` to apply the pass again from its manifest."
+        f"Run {runnable('doctor --fix')} to apply the pass again from its manifest."
     )

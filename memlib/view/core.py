@@ -28,6 +28,7 @@ from memlib.format.names import (
 from memlib.format.patterns import pattern
 from memlib.format.record import Record
 from memlib.format.state import State, read_state
+from memlib.local.invocation import runnable
 from memlib.view.lines import Line
 from memlib.view.root import Root
 from memlib.view.routing import Routing
@@ -167,8 +168,8 @@ class Core:
     def require_whole(self) -> None:
         """Raise `CoreFileError` unless a pass can rely on these files."""
         copies = [
-            f"{copy.name} looks like a sync client's conflict copy of {file.name}. `memlib doctor --fix` folds it in. "
-            "If it is a file of its own, add it to the routing table instead."
+            f"{copy.name} looks like a sync client's conflict copy of {file.name}. {runnable('doctor --fix')} folds "
+            "it in. If it is a file of its own, add it to the routing table instead."
             for copy, file in self.conflict_copies()
         ]
         if self.problems or copies:
@@ -214,7 +215,7 @@ def _resolve(root: Root, row: RoutingRow) -> Entry:
         raise CoreFileError(
             f"{row.name} is missing from {root.store.location}. Wait for it to sync, or restore it. "
             + (
-                "`memlib init --complete` starts an empty one."
+                f"{runnable('init --complete', root.store.location)} starts an empty one."
                 if row.number in START_UP_FILES
                 else "Or take its row out of the index."
             )

@@ -34,6 +34,7 @@ from memlib.format.patterns import pattern
 from memlib.format.references import wording
 from memlib.format.said import said_under
 from memlib.format.times import start_of
+from memlib.local.invocation import runnable
 from memlib.view.answers import Answers
 from memlib.view.lines import Line
 from memlib.view.routing import THE_USER, Routing
@@ -238,7 +239,7 @@ class Facts:
     def advice_on(self, unknown_key: str) -> str:
         """Return the next step for somebody who has asked for a key that no fact has."""
         near = self.near_keys(unknown_key)
-        return f"Did you mean {' or '.join(near)}?" if near else "`memlib facts` lists the keys."
+        return f"Did you mean {' or '.join(near)}?" if near else f"{runnable('facts')} lists the keys."
 
     # What each value does to those before it
 

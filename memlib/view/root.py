@@ -11,6 +11,7 @@ from memlib.errors import NoLibrary
 from memlib.format.names import MEMORY, digest, folded, stamp_of
 from memlib.format.patterns import pattern
 from memlib.format.times import write_time
+from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:
     from memlib.format.manifest import Manifest
@@ -97,7 +98,8 @@ def find_root(store: Store) -> Root:
     if not root.is_library:
         raise NoLibrary(
             f"There is no library at {store.location}: no core file such as 00-index.md is in it or in its {MEMORY} "
-            "folder. Nothing was written. Check the location, wait for it to sync, or build one with `memlib init`."
+            "folder. Nothing was written. Check the location, wait for it to sync, or build one with "
+            f"{runnable('init')}."
         )
     return root
 

@@ -52,7 +52,7 @@ def test_a_v1_library_goes_through_all_eight_steps_once(v1, opened):
         9: "left to you",
         10: "left to you",
     }
-    assert result.steps[3].command == "memlib install CLIENT"
+    assert result.steps[3].command.startswith("memlib install CLIENT -L ")
     protocol = text(v1 / INDEX).partition("## II.")[0]
     assert "count the addenda" in protocol
     assert 'says "memory"' in protocol
@@ -110,7 +110,7 @@ def test_a_library_that_init_built_has_nothing_to_do(memory, library):
 def test_a_large_start_up_read_is_left_to_the_user(v1, opened):
     with (v1 / LONG).open("ab") as file:
         file.write(b"\n## Notes\n\n" + b"x" * 140_000 + b"\n")
-    assert opened(v1).upgrade().steps[6].command == "memlib status"
+    assert opened(v1).upgrade().steps[6].command.startswith("memlib status -L ")
     assert not list(v1.glob("03*"))
 
 

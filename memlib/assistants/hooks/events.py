@@ -24,6 +24,7 @@ from memlib.errors import MemlibError, TryLater
 from memlib.format.amounts import duration
 from memlib.format.times import write_time
 from memlib.local import activity
+from memlib.local.invocation import runnable
 from memlib.local.projects import project_of
 
 if TYPE_CHECKING:
@@ -37,9 +38,6 @@ MOST_GIVEN = 200_000
 """How many characters of what a conversation was given are remembered."""
 USUAL_ESCAPES = 500
 """The bytes that a context usually gains as JSON."""
-
-_HOW = "with the memory_file tool or `memlib file`"
-_PREFACE = f"{MARK} This is the user's memory library. What should outlast the conversation is filed in it {_HOW}."
 
 
 class Answer(NamedTuple):
@@ -147,6 +145,10 @@ def _output(hook: Hook, event: str, text: str) -> bytes:
     return reply(hook.call.client, event, text, notice and f"memlib: {notice}") if text else b""
 
 
+def _how() -> str:
+    return f"with the memory_file tool or {runnable('file')}"
+
+
 def _failure_line(event: str, error: Exception) -> str:
     cause = str(error) if isinstance(error, MemlibError) else f"{type(error).__name__}: {error}"
     return f"The {event} hook failed. {' '.join(cause.split())[:600]}"
@@ -189,7 +191,8 @@ def _context(hook: Hook) -> Iterator[str]:
         # A context that does not name its project can stand in anywhere.
         for key in [here] if project.subject in text else [here, location]:
             activity.note_context(key, text, hook.now)
-    yield f"{_PREFACE}\n\n{text}"
+    preface = f"{MARK} This is the user's memory library. What should outlast the conversation is filed in it {_how()}."
+    yield f"{preface}\n\n{text}"
     hook.note_given(before + text)
 
 
@@ -210,7 +213,7 @@ def _fitted_context(library: Library, budget: int, directory: Location) -> str:
 def _stand_in(keys: list[str], now: datetime) -> str:
     """Word the answer for a library that is too slow: the first context kept under these keys, with its age."""
     slow = f"{MARK} The user's memory library did not answer in time"
-    fetch = "The memory_context tool or `memlib context` fetches the current text."
+    fetch = f"The memory_context tool or {runnable('context')} fetches the current text."
     text, time = max(map(activity.last_context, keys), key=lambda kept: bool(kept[0]))
     if not text:
         return f"{slow}, and no earlier copy is kept. {fetch}"
@@ -255,7 +258,7 @@ def _with_recalled(reminder: list[str], recalled: str) -> str:
 
 def _reminder(library: str) -> str:
     return (
-        f"{MARK} Library first? What is to be remembered belongs in the library “{library}”, filed {_HOW}; "
+        f"{MARK} Library first? What is to be remembered belongs in the library “{library}”, filed {_how()}; "
         "built-in memory and project documents are only copies."
     )
 
@@ -281,7 +284,7 @@ def stop(hook: Hook) -> Iterator[str]:
 def _request(library: str, responses: int) -> str:
     return (
         f"{MARK} Responses since anything was filed in the library “{library}”: {responses}. If this conversation "
-        f"holds decisions, facts or changes of state that a later one needs, file them now {_HOW}. Tag as [stated] "
+        f"holds decisions, facts or changes of state that a later one needs, file them now {_how()}. Tag as [stated] "
         "only what the user said, which this message is not. If there is nothing to file, say so in a few words."
     )
 

@@ -25,6 +25,7 @@ from memlib.errors import BadInput
 from memlib.format.compose import compose_body
 from memlib.format.names import SHORT_TERM
 from memlib.library import Library
+from memlib.local.invocation import runnable
 from memlib.templates import EXAMPLE
 
 if TYPE_CHECKING:
@@ -470,7 +471,7 @@ class ForgetTool(Tool):
         whole = "\n".join(lines)
         shown = clip(whole, PREVIEW_BYTES)
         if shown != whole:
-            shown += "\n[…] `memlib forget` shows every line."
+            shown += f"\n[…] {runnable('forget KEY')} shows every line."
         ask = "Nothing was written. Show the user this, and if they agree call again with confirm: true."
         return "\n".join([ask, extent, *result.notices, shown]).rstrip()
 

@@ -176,7 +176,7 @@ def _about_itself(note: Note, snapshot: Snapshot) -> Iterator[str]:
         yield "it has a header and no text"
     # Whoever filed a note through memlib, which gives it its time, has been told already.
     if not note.addendum.time and (kind := secret_in(note.text)):
-        yield f"it seems to hold {kind}, which every assistant is shown. `memlib forget --text` takes it out"
+        yield f"it seems to hold {kind}, which every assistant is shown. Forgetting that text takes it out"
     if note.guessed:
         yield f"its date is impossible or over a day ahead, so the store's time was used ({write_time(note.time)})"
     twins = snapshot.archived.get(note.stamp.key, ())

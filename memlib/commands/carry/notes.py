@@ -13,6 +13,7 @@ from memlib.format.manifest import Change
 from memlib.format.markdown import pieces, plain, unescape
 from memlib.format.names import SHORT_TERM_FILE, digest
 from memlib.format.state import CARRY, write_group
+from memlib.local.invocation import runnable
 from memlib.view.core import Core
 
 _POSITION_LINE = re.compile(r"(?i)[-*_ ]*(?:expected )?position[*_]*:[*_]*(.+)")
@@ -116,7 +117,7 @@ def find_pointer(destination: str, rows: Sequence[Sequence[str]]) -> tuple[Point
     if not found:
         raise CannotCarry(
             f"{POINTERS} in the index does not name this file. To add it: "
-            "memlib file --subject library-wide --pointer 'TITLE · PATH OR ID', then memlib absorb."
+            f"{runnable('file --subject library-wide --pointer', 'TITLE · PATH OR ID')}, then {runnable('absorb')}."
         )
     best = min(place for place, _ in found)
     meant = {pointer.address: pointer for place, pointer in found if place == best}

@@ -25,6 +25,7 @@ from memlib.format.document import Document
 from memlib.format.encoding import decode
 from memlib.format.manifest import Departure, NewerFormat
 from memlib.format.names import SHORT_TERM_FILE
+from memlib.local.invocation import runnable
 from memlib.passes.lease import find_leases
 from memlib.passes.run import Pass, PassPlan, finish_open_passes, require_online, run_pass
 from memlib.view.archive import Archive
@@ -124,7 +125,9 @@ def carry(
     core = carrier.core
     waiting = [each for each in waiting_texts(core) if id in (None, each.id)]
     if id and not waiting:
-        raise BadInput(f"No text with the ID {id!r} waits, so nothing was carried. `memlib carry` lists those that do.")
+        raise BadInput(
+            f"No text with the ID {id!r} waits, so nothing was carried. {runnable('carry')} lists those that do."
+        )
     texts = [carrier.offer(each, agree) for each in _in_order(waiting, core)]
     notes = View(carrier.core.root, clock.now()).notes
     in_addenda = [note.name for note in notes if any(block.disposition == "carry" for block in note.addendum.blocks)]
@@ -244,7 +247,7 @@ class _Carrier:
             if now.carry.is_there and now.carry.target == agreed.carry.target:
                 return now
         if isinstance(now, Carry) or now.carry != agreed.carry:
-            raise CannotCarry("Its pointer or its file has changed since it was shown. Run `memlib carry` again.")
+            raise CannotCarry(f"Its pointer or its file has changed since it was shown. Run {runnable('carry')} again.")
         return now
 
     def deliver(self, delivery: _Delivery) -> None:
@@ -260,12 +263,14 @@ class _Carrier:
             raise
         except StoreError as error:
             store.trash(marker)
-            advice = " Run `memlib carry` again." if isinstance(error, Changed) else ""
+            advice = f" Run {runnable('carry')} again." if isinstance(error, Changed) else ""
             raise CannotCarry(f"{error}{advice}") from None
         verified = Verified(target.store, self._clock)
         if verified.until(lambda: _count(delivery.key, target.read()[1]) > delivery.occurrences, grace=GRACE):
             return
-        raise TryLater(f"{target.shown} does not show the text yet, so it stays in state. Run `memlib carry` later.")
+        raise TryLater(
+            f"{target.shown} does not show the text yet, so it stays in state. Run {runnable('carry')} later."
+        )
 
     def _clear_markers(self) -> None:
         """Remove each marker whose text a later pass has taken out of state."""

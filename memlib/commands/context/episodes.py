@@ -17,7 +17,7 @@ def episode_listing(project: ProjectAtHand, zone: tzinfo | None) -> Listing:
     """List a project's newest episodes."""
     episodes, count = project.newest_episodes(MAX_EPISODES)
     lines = _within_the_limit(episodes, zone)
-    return Listing(f"## {_TITLE}\n", lines, "episode", "`memlib list --episodes`", count - len(lines))
+    return Listing(f"## {_TITLE}\n", lines, "episode", "list --episodes", count - len(lines))
 
 
 def _within_the_limit(episodes: Sequence[Episode], zone: tzinfo | None) -> list[str]:

@@ -17,6 +17,7 @@ from memlib.format.references import with_reference
 from memlib.format.said import without_said
 from memlib.format.state import quoted
 from memlib.format.times import local_day
+from memlib.local.invocation import runnable
 from memlib.view.statements import SHOWN_EARLIER, Statement, StatementKind
 from memlib.view.view import View
 
@@ -29,7 +30,7 @@ _LEGEND = (
     "Lines are oldest first, and an undated one has the date of the line above. State is dated when last confirmed. "
     "[N more] marks lines left out, which may outdate those above it.\n"
 )
-BY_SUBJECT = "`memlib context --subject NAME`"
+BY_SUBJECT = "context --subject NAME"
 
 
 class _Section(NamedTuple):
@@ -40,7 +41,7 @@ class _Section(NamedTuple):
     source: str
 
 
-_STATE = _Section("State:", "state item", f"`memlib read {SHORT_TERM}`")
+_STATE = _Section("State:", "state item", f"read {SHORT_TERM}")
 _SECTIONS: dict[StatementKind, _Section] = {
     "record": _Section("", "record line", BY_SUBJECT),
     "item": _STATE,
@@ -59,7 +60,7 @@ class Listing:
     noun: str = ""
     """What to count those as that are left out. Without it they are not counted."""
     source: str = ""
-    """The call that fetches them."""
+    """The command that fetches them, as `runnable` takes it."""
     beyond: int = 0
     """How many more there are than `lines`."""
     only_names: bool = False
@@ -120,6 +121,7 @@ class ContextPage:
         """The least that the chosen lines take."""
         # A page is laid out many times while it is filled.
         self._subject, self._line = cache(self._lay_out_subject), cache(self._word_line)
+        self._command = cache(runnable)
 
     # Filling it
 
@@ -284,10 +286,10 @@ class ContextPage:
         )
         for section, count in self._totals.items():
             if count > shown[section]:
-                yield f"{counted(count - shown[section], section.noun)} ({section.source})"
+                yield f"{counted(count - shown[section], section.noun)} ({self._command(section.source)})"
         for listing in (each for each in (*self._above, *self._below) if each.noun):
             if missing := len(listing.lines) + listing.beyond - (0 if listing.only_names else shown[listing]):
-                yield f"{counted(missing, listing.noun)} ({listing.source})"
+                yield f"{counted(missing, listing.noun)} ({self._command(listing.source)})"
         if cut := sum(map(_is_cut, lines)):
             yield f"the ends of {cut} marked […]"
 
@@ -295,10 +297,12 @@ class ContextPage:
         left_out = "; ".join(self._left_out(chosen))
         if not left_out:
             return "Left out: nothing that is current.\n"
+        by_subject = self._command(BY_SUBJECT)
         if self.is_brief:
-            return f"Left out: see {BY_SUBJECT}.\n"
-        is_named = BY_SUBJECT in left_out or self._is_detailed
-        return f"Left out: {left_out}.\n" if is_named else f"Left out: {left_out}. {BY_SUBJECT} has a subject whole.\n"
+            pointer = f"Left out: see {by_subject}.\n"
+            return pointer if size(self.opening + pointer) <= self.budget else "Left out: what did not fit.\n"
+        is_named = by_subject in left_out or self._is_detailed
+        return f"Left out: {left_out}.\n" if is_named else f"Left out: {left_out}. {by_subject} has a subject whole.\n"
 
 
 def _section_sizes(subject: SubjectLines) -> Counter[_Section]:

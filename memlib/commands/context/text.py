@@ -21,6 +21,7 @@ from memlib.format.manifest import Notice
 from memlib.format.markdown import excerpt, one_line
 from memlib.format.names import FIRST_SUBJECT_FILE, START_UP_FILES
 from memlib.local import activity
+from memlib.local.invocation import runnable
 from memlib.view.projects import Workplace
 from memlib.view.questions import Question, questions
 from memlib.view.root import ALARM, local_copy
@@ -29,7 +30,6 @@ from memlib.view.view import View
 
 SHOWN_QUESTIONS = 2
 
-_REVIEW = "memory_review or `memlib review`"
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _NOTHING = Listing("", ())
 
@@ -149,7 +149,9 @@ def subject_context(view: View, name: str, subject: str, budget: int | None, rec
 def _unknown(view: View, opening: str, subject: str, budget: int) -> Context:
     names = sorted((one_line(each.name) for each in all_subjects(view)), key=str.casefold)
     known = f"The subjects are: {'; '.join(names)}." if names else "The library has no subjects yet."
-    answer = f"Nothing is current under {excerpt(subject)}. `memlib search` looks through every line. {known}"
+    answer = (
+        f"Nothing is current under {excerpt(subject)}. {runnable('search WORDS')} looks through every line. {known}"
+    )
     return _result(view, clip(f"{opening}\n{answer}\n", budget), [])
 
 
@@ -169,7 +171,7 @@ def _opening(view: View, name: str, warnings: Sequence[str] = (), *, is_a_copy: 
 def _amiss(view: View, warnings: Sequence[str]) -> Iterator[str]:
     core, held, offline = view.core, view.held, view.root.store.offline
     if len(view.root.addenda) > ALARM:
-        yield f"That is more than {ALARM}: tell the user before anything else, and offer to run `memlib absorb`."
+        yield f"That is more than {ALARM}: tell the user before anything else, and offer to run {runnable('absorb')}."
     if notice := login_notice(view.root.store.location):
         yield f"{notice} Tell the user before anything else."
     yield from warnings
@@ -190,7 +192,7 @@ def _recall_listing(recalled: str) -> Listing:
 
 def _main_questions(found: Sequence[Question]) -> Listing:
     """List how many questions are open, and then those that matter most."""
-    count = f"## {counted(len(found), 'open question')}: {_REVIEW} lists and answers them"
+    count = f"## {counted(len(found), 'open question')}: memory_review or {runnable('review')} lists and answers them"
     main = (f"- {each.id}: {each.asks} ({' or '.join(each.choices)})" for each in found[:SHOWN_QUESTIONS])
     return Listing("", [count, *main] if found else [])
 
@@ -205,12 +207,14 @@ def _questions_about(found: Sequence[Question], subjects: Sequence[SubjectLines]
         return any(routing.same_subject(name, subject.name) for name in question.subjects for subject in subjects)
 
     lines = [f"- {each.id}: {each.text}" for each in found if is_theirs(each)]
-    return Listing(f"## Open questions: {_REVIEW} answers them\n", lines, "question", "`memlib review`")
+    return Listing(
+        f"## Open questions: memory_review or {runnable('review')} answers them\n", lines, "question", "review"
+    )
 
 
 def _file_listing(view: View) -> Listing:
     rows = [f"- {row.name}: {row.read}" for row in view.core.rows if row.number >= FIRST_SUBJECT_FILE]
-    return Listing("## Subject files: read one when the work touches it\n", rows, "subject file", "`memlib index`")
+    return Listing("## Subject files: read one when the work touches it\n", rows, "subject file", "index")
 
 
 def _whole(subject: SubjectLines) -> str:

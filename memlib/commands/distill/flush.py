@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError
 from memlib.local import activity
-from memlib.local.invocation import memlib_command
+from memlib.local.invocation import memlib_command, runnable
 from memlib.models import configured_model, required_model
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def switch(config: Config, name: str, location: str, on: bool, agree: Callable[[
     if name not in config.libraries:
         raise BadInput(
             "The flush is a setting of a named library, so nothing was changed. Name this one with "
-            f"`memlib config set libraries.NAME.location {location}`."
+            f"{runnable('config set libraries.NAME.location', location)}."
         )
     destination = required_model(config).destination if on else None
     if not on or agree(state(config, name, location)):
@@ -102,7 +102,7 @@ def run(root: Root, config: Config, clock: Clock, transcript: Path) -> Distilled
         if agreed not in (None, required_model(config).destination):
             raise MemlibError(
                 "The model has changed since you agreed to the flush, so nothing was sent. Run "
-                "`memlib distill --flush on` again."
+                f"{runnable('distill --flush on')} again."
             )
         result = distill(root, config, clock, read_here(transcript), patience=PATIENCE)
     except (MemlibError, OSError) as error:

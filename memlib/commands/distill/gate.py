@@ -219,7 +219,7 @@ def judge_against(view: View, verdict: Verdict) -> Verdict:
     if verdict.marker != "no longer" and same and not confirms:
         return replace(verdict, reason=_BELIEVED)
     if any(rival.origin == "corrected" for rival in rivals):
-        return replace(verdict, reason="the user has corrected this key, and only `memlib correct` changes it")
+        return replace(verdict, reason="the user has corrected this key, and only a correction changes it")
     if verdict.marker != "also" and any(each.origin == "stated" and each.line.time > verdict.said for each in rivals):
         return replace(verdict, reason="a value that was said later stands")
     if verdict.marker == "no longer":

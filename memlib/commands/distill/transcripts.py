@@ -22,6 +22,7 @@ from memlib.format.encoding import NotText, decode, readable
 from memlib.format.markdown import closes, fence_of
 from memlib.format.patterns import pattern
 from memlib.format.times import read_time
+from memlib.local.invocation import runnable
 
 MAX_LINE = 32 << 20
 """The most characters of one record, and of a transcript that is not a record to a line."""
@@ -66,7 +67,9 @@ def read_transcript(path: Path) -> Conversation:
     A damaged record is named in `damaged`. A half-written last line is left for the next reading.
     """
     if path.is_dir():
-        raise BadInput(f"{path} is a folder, so nothing was filed. Give one transcript, or use `memlib import`.")
+        raise BadInput(
+            f"{path} is a folder, so nothing was filed. Give one transcript, or use {runnable('import PATH')}."
+        )
     try:
         modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
         with path.open("rb") as file:
@@ -74,13 +77,15 @@ def read_transcript(path: Path) -> Conversation:
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}. Nothing was filed. Check the path.") from None
     except NotText as cause:
-        raise BadInput(f"{path} {cause}. Nothing was filed. For a chat export, use `memlib import`.") from None
+        raise BadInput(
+            f"{path} {cause}. Nothing was filed. For a chat export, use {runnable('import PATH')}."
+        ) from None
     if not transcript.has_user:
         damage = f" ({transcript.damaged[0]})" if transcript.damaged else ""
         raise BadInput(
             f"No turn of the user's was found in {path}{damage}, so nothing was filed. "
             f"memlib reads the transcripts of {CLIENTS}, JSON records with `role` and `content`, and text whose "
-            "turns start with `User:` and `Assistant:`. For a chat export, use `memlib import`."
+            f"turns start with `User:` and `Assistant:`. For a chat export, use {runnable('import PATH')}."
         )
     return transcript.conversation(_short_path(path), modified)
 

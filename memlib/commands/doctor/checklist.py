@@ -47,7 +47,7 @@ def layout_problems(core: Core, history: PassHistory) -> Iterator[Problem]:
     if not (ARCHIVE in words and re.search(r"\bcount", words)):
         text = "its read protocol does not say both to count the waiting addenda and to ignore absorbed/"
         yield problem(
-            "read protocol", index, text, "`memlib upgrade` adds those two steps, for assistants without memlib."
+            "read protocol", index, text, f"{runnable('upgrade')} adds those two steps, for assistants without memlib."
         )
 
 
@@ -121,14 +121,14 @@ def probe_problems(view: View) -> Iterator[Problem]:
         text = f"its last probe is from {write_day(probed)}, over 90 days ago"
     else:
         text = "it records no dated probe"
-    yield problem("old probe", view.core.files[LONG_TERM_FILE].name, text, "Run `memlib probe`.", str(probed))
+    yield problem("old probe", view.core.files[LONG_TERM_FILE].name, text, f"Run {runnable('probe')}.", str(probed))
 
 
 def notices(view: View) -> Iterator[Notice]:
     """Yield what is worth knowing about the library, although nothing needs mending."""
     core = view.core
     if core.index.format < FORMAT:
-        text = "it does not teach assistants (also), (now) and (no longer); `memlib upgrade` brings it up to date"
+        text = f"it does not teach assistants (also), (now) and (no longer); {runnable('upgrade')} brings it up to date"
         yield Notice(core.files[INDEX_FILE].name, text)
     for file in (file for file in core.files.values() if not file.entry.writable):
         yield Notice(file.name, "no pass can write it from here: it is read-only or, in git, has an uncommitted edit")

@@ -68,7 +68,7 @@ def unfinished_forgets(core: Core) -> Iterator[Problem]:
     for each in latest.values():
         if each.pass_id not in logged and pass_number(each.pass_id) >= oldest:
             text = f"the forget of {write_time(each.time, 'minutes')} was interrupted, so copies may remain"
-            yield problem("unfinished forget", FORGOTTEN, text, "Run the same `memlib forget` again.", each.pass_id)
+            yield problem("unfinished forget", FORGOTTEN, text, "Run the same forget again.", each.pass_id)
 
 
 def remove_revived(lease: Lease, root: Root, history: PassHistory) -> None:

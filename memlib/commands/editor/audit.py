@@ -118,7 +118,7 @@ def bulk_notices(rewrites: Sequence[Rewrite]) -> Iterator[Notice]:
         else:
             continue
         counts = ", ".join(f"{outcome} {count}" for outcome, count in done.items())
-        yield Notice(subject, f"{editor} {what} ({counts}). `memlib undo` takes that back")
+        yield Notice(subject, f"{editor} {what} ({counts}). Undoing the pass takes that back")
 
 
 def _bulk_outcomes(pages: Sequence[Rewrite]) -> Counter[str]:

@@ -18,6 +18,7 @@ from memlib.format.keys import name_key
 from memlib.format.manifest import Notice
 from memlib.format.markdown import excerpt, one_line
 from memlib.format.names import digest
+from memlib.local.invocation import runnable
 
 FORMAT = 2
 # An editor may have wrapped these at any space.
@@ -25,7 +26,6 @@ _HEAD = re.compile(r"^<!--\s+memlib\s+plan\s+(\d{1,9})[\s|]+core\s+(\w+)[\s|]+ad
 _BASE = re.compile(r"<!--\s+base\s+(\w{12})\s+-->[ \t]*$", re.MULTILINE)
 _FORMAT_1_RECORD_ROW = re.compile(r"\br(\d+) \\?\(in the record\\?\):")
 _HOW = f"""\
-Each subject below stands as the rules would leave it. Edit the steps, then commit with `memlib absorb --plan FILE`.
 Changing the text of an item that you keep rewrites it. A subject that you delete is left to the rules.
 
 {indent(GRAMMAR, "    ")}
@@ -56,7 +56,11 @@ class PlanDocument(NamedTuple):
 def write_plan(core: str, addenda: Sequence[str], sheets: Sequence[Sheet]) -> str:
     sections = (f"## {one_line(s.name)} <!-- base {s.base} -->\n\n{sheet_text(s)}" for s in sheets)
     head = f"<!-- memlib plan {FORMAT} | core {core} | addenda {' '.join(addenda)} -->"
-    return "\n\n".join(["# Plan for a pass", _HOW, *sections, head]) + "\n"
+    task = (
+        "Each subject below stands as the rules would leave it. Edit the steps, then commit with "
+        f"{runnable('absorb --plan FILE')}."
+    )
+    return "\n\n".join(["# Plan for a pass", f"{task}\n{_HOW}", *sections, head]) + "\n"
 
 
 def read_plan(text: str) -> PlanDocument:
@@ -64,7 +68,7 @@ def read_plan(text: str) -> PlanDocument:
     if not (heads := list(_HEAD.finditer(text))):
         raise BadInput(
             "This is not a plan, or it has lost its last line, `<!-- memlib plan … -->`. Nothing was written. "
-            "Write one with `memlib absorb --plan-out FILE`."
+            f"Write one with {runnable('absorb --plan-out FILE')}."
         )
     head, sections = heads[-1], []
     if int(head[1]) > FORMAT:

@@ -15,6 +15,7 @@ from memlib.format.names import digest
 from memlib.format.references import wording
 from memlib.format.state import StateItem, full_name, is_within
 from memlib.format.times import LONG_AGO, is_unconfirmed
+from memlib.local.invocation import runnable
 from memlib.view.archive import Archive
 from memlib.view.core import Core
 
@@ -117,7 +118,7 @@ def decided(
     if unknown := sorted(verbs.keys() - {ALL} - {_id(sheet, item) for sheet in sheets for item in sheet.items}):
         raise BadInput(
             f"No item that has gone {days} days unconfirmed has the ID {unknown[0]}, so nothing was written. It may "
-            f"have changed since it was listed: `memlib retire --days {days}` lists them again."
+            f"have changed since it was listed: {runnable('retire --days', str(days))} lists them again."
         )
     reason = f"nobody had confirmed it for {days} days"
     rewrites = []

@@ -8,6 +8,7 @@ from memlib.config import Config
 from memlib.format.markdown import one_line
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.local import activity
+from memlib.local.invocation import runnable
 from memlib.view.state import CurrentState
 
 REST = timedelta(days=7)
@@ -59,7 +60,7 @@ class TidyCheck(NamedTuple):
         unconfirmed = f", {stale} unconfirmed for {self.days} days" if stale else ""
         return (
             f"State for “{name}” is due for a tidy ({items} items{unconfirmed}). At a pause in the work, do it: "
-            "call memory_plan with that subject, or run `memlib absorb --plan-out FILE --subject SUBJECT`."
+            f"call memory_plan with that subject, or run {runnable('absorb --plan-out FILE --subject SUBJECT')}."
         )
 
     def note_done(self, subjects: Iterable[str]) -> None:

@@ -23,6 +23,7 @@ from memlib.format.keys import stem
 from memlib.format.markdown import excerpt
 from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE
 from memlib.format.state import split_time
+from memlib.local.invocation import runnable
 from memlib.view.catalogue import Sort
 from memlib.view.claims import Claims
 from memlib.view.facts import Facts
@@ -127,7 +128,7 @@ def _side_effects(view: View, sweep: Sweep) -> Iterator[str]:
     pinned = {each.ref for each in record_statements(before.lines, before) if each.pinned}
     for each in record_statements(lines, facts):
         if each.ref in pinned and not each.pinned:
-            yield f"{excerpt(each.text)} loses the pin of a line that goes. `memlib pin {each.ref}` sets it again."
+            yield f"{excerpt(each.text)} loses the pin of a line that goes. {runnable('pin', each.ref)} sets it again."
 
 
 def _facts_around_the_edits(view: View, sweep: Sweep) -> Facts:
@@ -162,14 +163,14 @@ def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
     for word, source in wanted.items():
         if count := len(re.findall(f"{source}.*", stays)):
             yield (
-                f"“{word}” stays in {counted(count, 'other line')}. `memlib search` shows where, and "
-                "`memlib forget --text` removes whole words from any line."
+                f"“{word}” stays in {counted(count, 'other line')}. {runnable('search', word)} shows where, and "
+                f"{runnable('forget --text WORDS')} removes whole words from any line."
             )
     for value in () if target.tombstone.key else target.values:
         if alike := _with_its_words(value, stays):
             yield (
                 f"Search still finds those words, in another form or order, in {counted(len(alike), 'line')}, such as "
-                f"{excerpt(alike[0])}. To remove one, give `memlib forget --text` its own words."
+                f"{excerpt(alike[0])}. To remove one, give its own words to {runnable('forget --text WORDS')}."
             )
 
 

@@ -36,7 +36,7 @@ from memlib.view.view import View
 KIND = "forget"
 ROUNDS = 5
 """How often the sweep starts over because a file changed under it."""
-UNFINISHED = "Forgetting is not complete: run the same `memlib forget` again."
+UNFINISHED = "Forgetting is not complete: run the same forget again."
 
 
 class Forget(Pass):

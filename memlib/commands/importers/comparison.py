@@ -101,7 +101,7 @@ class Comparison:
         time = item.said or document.modified
         time = min(time, self._view.now) if time > LONG_AGO else self._view.now
         if self._contests_a_correction(item, time):
-            self._skips.leave_out(item.place, "you have corrected this key, and only `memlib correct` changes it")
+            self._skips.leave_out(item.place, "you have corrected this key, and only a correction changes it")
             return
         self._present.add(Key.of_item(item))
         self.new.append(NewItem(ImportMark(time.replace(microsecond=0), item.role, file.path, file.machine), item))

@@ -32,7 +32,7 @@ READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplemented
 SUPPORTED_FORMATS = (
     f"memlib imports ChatGPT and claude.ai exports (ZIP, folder or JSON), the transcripts of {CLIENTS}, Claude "
     "Code memory folders, OpenClaw, basic-memory, the reference MCP server's JSONL, a structured memory folder, a "
-    "SQLite facts table, and Markdown files and folders. For any other transcript, use `memlib distill`."
+    "SQLite facts table, and Markdown files and folders."
 )
 
 _PROGRAM_FOLDERS = ("node_modules", "__MACOSX", "__pycache__")
@@ -163,7 +163,7 @@ def _in_folder(top: Path, skips: Skips) -> Iterator[SourceFile]:
             skips.damaged(readable(folder.relative_to(top).as_posix()), cause_of(error))
             continue
         if {INDEX, LONG_TERM} <= {path.name for path in paths}:
-            skips.leave_out(readable(folder.name), "it is a memlib library, which `memlib copy` moves")
+            skips.leave_out(readable(folder.name), "it is a memlib library, which is copied and not imported")
             continue
         for path in paths:
             name = readable(path.relative_to(top).as_posix())

@@ -18,6 +18,7 @@ from memlib.format.import_mark import written_path
 from memlib.format.markdown import excerpt, one_line
 from memlib.format.names import digest
 from memlib.format.references import with_reference
+from memlib.local.invocation import runnable
 from memlib.local.platforms import machine_id
 from memlib.view.root import Root
 from memlib.view.tombstones import without
@@ -93,5 +94,5 @@ class MemoryImport:
         more = f"\n  and {len(strays) - _MOST_STRAYS} more" if len(strays) > _MOST_STRAYS else ""
         return [
             f"This source lacks {counted(len(strays), 'line')} that came from one called {self._source}. That may have "
-            f"been another, so nothing was superseded. `memlib file --drop REF` ends a line:{named}{more}"
+            f"been another, so nothing was superseded. {runnable('file --drop REF')} ends a line:{named}{more}"
         ]

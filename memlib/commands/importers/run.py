@@ -22,6 +22,7 @@ from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.record import headline
 from memlib.local import folders, platforms
+from memlib.local.invocation import runnable
 from memlib.models import configured_model
 from memlib.view.root import Root
 
@@ -78,7 +79,8 @@ def _lock_library(stack: ExitStack, location: str) -> None:
 def _nothing_in(path: Path, skips: Skips) -> BadInput:
     causes = [f"{skipped.place}: {skipped.cause}." for skipped in skips.all()[:5]]
     opening = f"No memory and no turns were found in {path}. Nothing was written."
-    return BadInput("\n".join([opening, *causes, SUPPORTED_FORMATS]))
+    formats = f"{SUPPORTED_FORMATS} For any other transcript, use {runnable('distill PATH')}."
+    return BadInput("\n".join([opening, *causes, formats]))
 
 
 class _Import:
@@ -141,7 +143,7 @@ class _Import:
         if self.conversations and self.memory.read and not configured_model(self._config):
             self._distilled.failed.append(
                 "The conversations were left out, since they need a language model. Set `model.provider` with "
-                "`memlib config`, and import again."
+                f"{runnable('config')}, and import again."
             )
         elif self.conversations:
             self._distill(self._reread_conversations())

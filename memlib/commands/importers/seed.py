@@ -24,6 +24,7 @@ from memlib.format.addendum import GENERAL
 from memlib.format.amounts import counted
 from memlib.format.compose import write_block, write_body
 from memlib.format.items import join_headings, split_tag
+from memlib.local.invocation import runnable
 from memlib.view.root import Root
 
 _NAME = "seed"
@@ -31,8 +32,6 @@ _NAME = "seed"
 
 class Seed:
     """A seed that has been read, from a text or a file. Raises `BadInput` where it cannot be, before any is built."""
-
-    UNUSED = "The seed was not used, because core files were there already. `memlib import PATH` brings it in."
 
     def __init__(self, seed: str | os.PathLike[str], now: datetime) -> None:
         self._skips = Skips()
@@ -51,6 +50,10 @@ class Seed:
         """What was left out of it or changed, such as a password."""
         return [f"{skipped.place}: {skipped.cause}." for skipped in self._skips.all()]
 
+    def unused(self) -> str:
+        """Say why it was left out of a library that was adopted."""
+        return f"The seed was not used, because core files were there already. {runnable('import PATH')} brings it in."
+
     def file(self, root: Root, clock: Clock) -> list[str]:
         """File the seed, and return sentences that say how it was sorted."""
         memory = MemoryImport(root, clock, self._top, self._skips)
@@ -68,7 +71,7 @@ def _as_file(seed: str | os.PathLike[str], now: datetime) -> SourceFile:
         return SourceFile(PurePosixPath(_NAME), len(data), now, lambda: io.BytesIO(data))
     path = Path(seed).expanduser()
     if not path.is_file():
-        raise BadInput(f"The seed {path} is no file. Nothing was written. `memlib import` takes a folder.")
+        raise BadInput(f"The seed {path} is no file. Nothing was written. {runnable('import PATH')} takes a folder.")
     return disk_file(path.resolve(), path.name)
 
 

@@ -85,7 +85,7 @@ def install(
         notices = [*notices, _ASKS_EACH_TIME]
     if dry_run:
         return Setup(name, True, changes, notices=notices)
-    steps = ["Run `memlib schedule` once, if you have not, so that notes are absorbed every day.", client.step]
+    steps = [f"Run {runnable('schedule')} once, if you have not, so that notes are absorbed every day.", client.step]
     if not client.skills:
         steps.append(f"Upload {archive} as a skill in its settings.")
     if Config().get("embeddings.provider") == "off":

@@ -51,8 +51,8 @@ def add_server(pending: PendingFiles, client: Client, memlib: Sequence[str]) -> 
         is_new = old is None
         if not is_new and not installed_arguments(pending, client):
             raise MemlibError(
-                f"{file.path} has a server named {NAME} that `memlib install` did not write, so nothing was changed. "
-                "Rename or remove that entry, then run this again."
+                f"{file.path} has a server named {NAME} that memlib did not write, so nothing was "
+                "changed. Rename or remove that entry, then run this again."
             )
         if client.forwarded:
             fields["env_vars"] = _with_names((old or {}).get("env_vars", []), client.forwarded)

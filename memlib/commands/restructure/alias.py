@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import combinations
-from shlex import quote
 
 from memlib.clock import Clock
 from memlib.commands.restructure.checks import fact_changes, subject_name
@@ -17,6 +16,7 @@ from memlib.format.markdown import bare_name, excerpt, is_hint, pieces
 from memlib.format.names import FIRST_SUBJECT_FILE, INDEX_FILE, SHORT_TERM_FILE
 from memlib.format.splices import LIST_END, span_of
 from memlib.format.state import Group, StateEntry, StateItem, SubHeading, is_within, split_time, with_time, write_group
+from memlib.local.invocation import runnable
 from memlib.passes import run as passes
 from memlib.passes.lease import Holder
 from memlib.passes.run import Pass, PassPlan, has_open_pass, run_pass
@@ -240,7 +240,7 @@ def _aliases(core: Core, old: str, new: str) -> tuple[list[Alias], list[Alias]]:
     elif routing.key(old) != subject_key(old):
         raise BadInput(
             f"“{old}” is already another name for “{routing.name(old)}”. Nothing was written. To join all three, run "
-            f"`memlib alias {quote(routing.name(old))} {quote(new)}`. To part them, take that line out of the index."
+            f"{runnable('alias', routing.name(old), new)}. To part them, take that line out of the index."
         )
     else:
         new = routing.name(new)
@@ -265,5 +265,5 @@ def _entries_left_behind(core: Core, routing: Routing, old: str, name: str) -> I
         if number != route.number and (holds_some or was_its_own):
             yield (
                 f"{core.files[number].name} still has entries of this subject. "
-                f"`memlib split {quote(name)}` moves them to {route.file}."
+                f"{runnable('split', name)} moves them to {route.file}."
             )

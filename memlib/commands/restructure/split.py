@@ -24,6 +24,7 @@ from memlib.format.names import (
 )
 from memlib.format.record import RECORD_SINCE
 from memlib.format.times import LONG_AGO
+from memlib.local.invocation import runnable
 from memlib.passes.commit import unwritten_file
 from memlib.passes.edits import Edit, edit_file
 from memlib.passes.lease import Holder
@@ -256,7 +257,7 @@ class _SplitPlanner:
                 raise BadInput(
                     f"A new row would not lead “{subject}” to {new.name}: {route.reason}. Nothing was written. "
                     f"Mend the routing table in {core.files[INDEX_FILE].name}, or give the subject a name with "
-                    "`memlib alias`."
+                    f"{runnable('alias OLD NEW')}."
                 )
         self._entries = SplitEntries(core, subject, self._target.number, view.now)
 
@@ -287,8 +288,9 @@ def _creation(core: Core, subject: str) -> Creation:
         is_its_own = int(name[:2]) >= FIRST_SUBJECT_FILE and core.routing.same_subject(file_subject(name), subject)
         if is_its_own and core.routing.route(name).number == LONG_TERM_FILE:
             raise BadInput(
-                f"{name} is there already, but not in the routing table. Nothing was written. `memlib doctor --fix` "
-                "adds its row, and then this command gathers the subject's entries into it."
+                f"{name} is there already, but not in the routing table. Nothing was written. "
+                f"{runnable('doctor --fix')} adds its row, and then this command gathers the subject's entries into "
+                "it."
             )
     # A number that the log still speaks of is not used again.
     used = [*(row.number for row in core.rows), *(n for row in core.index.standing_passes for n in row.wrote)]

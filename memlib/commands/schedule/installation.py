@@ -14,6 +14,7 @@ from memlib.config import Config
 from memlib.errors import MemlibError
 from memlib.format.times import read_time
 from memlib.local import activity
+from memlib.local.invocation import runnable
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def install(
     if scheduler is None:
         raise MemlibError(
             "This machine has no working systemd, cron, launchd or Task Scheduler, so nothing was scheduled. "
-            "Install cron, or have any scheduler run `memlib schedule --run` every hour."
+            f"Install cron, or have any scheduler run {runnable('schedule --run')} every hour."
         )
     entry, holders = scheduler.entry(job), _holders(job)
     if dry_run:

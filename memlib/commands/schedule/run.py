@@ -81,7 +81,7 @@ def run(
             activity.note_scheduled_run(location, now, absorbed=before.get("absorbed"))
             return Run(absorber=turns.other.name) if turns.other else Run(put_off=_NEW_TURN)
         result = None
-        if _is_due(before, now) or library.status().pending > ALARM:
+        if _is_due(before, now) or len(library._root().addenda) > ALARM:
             result = _absorb_in_turn(library) if turns else library.absorb()
         if turns:
             turns.renew()

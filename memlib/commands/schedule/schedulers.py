@@ -19,7 +19,7 @@ from memlib.errors import BadInput, MemlibError
 from memlib.format.names import MEMORY, digest
 from memlib.local import platforms
 from memlib.local.folders import data_home
-from memlib.local.invocation import memlib_command
+from memlib.local.invocation import memlib_command, runnable
 
 DESCRIPTION = "Absorb a memlib library's waiting addenda when that is due"
 TIME_LIMIT_MINUTES = 50
@@ -128,7 +128,7 @@ class Scheduler(ABC):
         cause = " ".join((done.stderr or done.stdout).decode(errors="replace").split()) or f"exit {done.returncode}"
         return MemlibError(
             f"`{' '.join([self.program, *done.args[1:]])}` failed: {cause.rstrip('.')}. Mend that and try again; "
-            "`memlib schedule --show` says what is scheduled now."
+            f"{runnable('schedule --show')} says what is scheduled now."
         )
 
 

@@ -37,6 +37,7 @@ from memlib.format.names import INDEX_FILE, LONG_TERM_FILE
 from memlib.format.record import ARCHITECTURE
 from memlib.format.times import write_day
 from memlib.local.activity import hooks_fired
+from memlib.local.invocation import command_line, runnable
 from memlib.passes.edits import in_writing_order
 from memlib.passes.lease import find_leases
 from memlib.passes.run import Committed, Pass, PassPlan, between_passes, require_online, run_pass
@@ -133,7 +134,7 @@ class UpgradePass(Pass):
         if not keeps_its_tables(index.document, [change for change in changes if change.file == INDEX_FILE]):
             raise MemlibError(
                 f"New text would hide a table of {index.name}, probably because a code fence in it is never closed. It "
-                "was not upgraded. Close the fence and run `memlib upgrade` again."
+                f"was not upgraded. Close the fence and run {runnable('upgrade')} again."
             )
         if any(gap.step == NEW_FORMAT for gap in missing):
             changes += guess_changes(view)
@@ -242,13 +243,13 @@ def _steps(
         if all(gap.step != number for gap in gaps(core, adopt=True)):
             return UpgradeStep(number, title, "already so")
         detail = "; ".join(filter(None, ["needs your yes", warning]))
-        return UpgradeStep(number, title, "left to you", detail, "memlib upgrade --yes")
+        return UpgradeStep(number, title, "left to you", detail, command_line("upgrade --yes"))
 
     title, waiting = "Absorb what waits", len(core.root.addenda)
     if made and absorbed:
         yield UpgradeStep(1, title, made, counted(absorbed, "addendum", "addenda"))
     elif waiting:
-        yield UpgradeStep(1, title, "left to you", f"{waiting} waiting", "memlib absorb")
+        yield UpgradeStep(1, title, "left to you", f"{waiting} waiting", command_line("absorb"))
     else:
         yield UpgradeStep(1, title, "already so")
     yield edit(PROTOCOL, "Read protocol: count the addenda, and what “memory” means")
@@ -257,13 +258,13 @@ def _steps(
     if clients := [each.client for each in hooks_fired()]:
         yield UpgradeStep(4, title, "already so", f"hooks have fired in {', '.join(clients)}")
     else:
-        yield UpgradeStep(4, title, "left to you", "once for each assistant", "memlib install CLIENT")
+        yield UpgradeStep(4, title, "left to you", "once for each assistant", command_line("install CLIENT"))
     yield edit(LEGEND, "Long-term header: [inferred] and untagged lines")
     yield edit(CARRYING_UP, "Short-term: “Carried up from state notes”")
     title, size = "No split until the start-up read is too large", f"{core.start_up_bytes / 1000:,.0f} KB"
     if core.start_up_bytes > LARGE_START_UP_BYTES:
         yield UpgradeStep(
-            7, title, "left to you", f"at {size} it is, and this names the subject to split", "memlib status"
+            7, title, "left to you", f"at {size} it is, and this names the subject to split", command_line("status")
         )
     else:
         yield UpgradeStep(7, title, "already so", size)

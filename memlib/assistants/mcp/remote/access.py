@@ -28,6 +28,7 @@ from memlib.commands.editor.amendment import MODEL
 from memlib.errors import BadInput, NoLibrary
 from memlib.format.names import folded
 from memlib.library import Library
+from memlib.local.invocation import runnable
 from memlib.passes.result import PassResult
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
@@ -89,7 +90,9 @@ class RemoteHandlers(Handlers):
         try:
             library = RemoteLibrary.open(other or self._settings.library, check=False)
         except NoLibrary:  # Its words name the owner's other libraries.
-            raise NoLibrary("The library cannot be opened. `memlib status` on the server's machine says why.") from None
+            raise NoLibrary(
+                f"The library cannot be opened. {runnable('status')} on the server's machine says why."
+            ) from None
         library.shared = self._settings.other_libraries
         return library
 

@@ -1,7 +1,6 @@
 """Running the remote server: its port, its log, and the scheduled passes that it can make itself."""
 
 import logging
-import shlex
 from collections.abc import Callable
 from threading import Event, Thread
 from traceback import extract_tb
@@ -11,6 +10,7 @@ from memlib.assistants.mcp.remote.app import build_app
 from memlib.assistants.mcp.remote.grants import Grants
 from memlib.assistants.mcp.remote.settings import Settings
 from memlib.library import Library
+from memlib.local.invocation import runnable
 
 SECONDS_BETWEEN_RUNS = 3600
 
@@ -23,7 +23,10 @@ def serve_remote(settings: Settings, port: int, log: Callable[[str], None], *, a
     grants.note_server(settings.address.origin)
     logging.basicConfig(level=logging.ERROR, handlers=[FaultLog(log)], force=True)
     log(f"Serving {settings.address.resource} from http://{HOST}:{listener.getsockname()[1]}")
-    log("Give an assistant the first address. `memlib remote check` tests it, and `memlib remote pair` lets one in.")
+    log(
+        f"Give an assistant the first address. {runnable('remote check')} tests it, and {runnable('remote pair')} "
+        "lets one in."
+    )
     if absorb:
         # A pass survives a kill at any instant, so the exit need not wait for one.
         Thread(target=keep_absorbing, args=(settings.library, log, stopped), daemon=True).start()
@@ -38,19 +41,18 @@ def keep_absorbing(location: str, log: Callable[[str], None], stopped: Event) ->
 
     Only the kind of a failure is logged, since its words may quote a note.
     """
-    memlib = f"memlib -L {shlex.quote(location)}"
     while not stopped.is_set():
         try:
             run = Library.run_schedule(location)
         except Exception as error:
-            log(f"The scheduled pass failed ({type(error).__name__}). `{memlib} status` says why.")
+            log(f"The scheduled pass failed ({type(error).__name__}). {runnable('status')} says why.")
         else:
             if run.result:
                 log("The scheduled pass is done.")
             elif run.put_off:
                 log("The scheduled pass is put off for an hour.")
             elif run.absorber:
-                log(f"{run.absorber!r} absorbs this library. `{memlib} schedule --run --take-over` moves that.")
+                log(f"{run.absorber!r} absorbs this library. {runnable('schedule --run --take-over')} moves that.")
         stopped.wait(SECONDS_BETWEEN_RUNS)
 
 
