@@ -33,6 +33,7 @@ def fed(path, memory, event, prompt, expected):
 
 def main(scratch):
     os.environ["MEMLIB_HOME"] = str(scratch / "home")
+    os.environ["MEMLIB_HOOK_SECONDS"] = "100"  # A hook that gave up on a busy machine would seem quick.
     memory = build_worst_day(scratch / "library")
     Library.open(memory).file("garden", long="The quince saplings go against the north wall.")
     costs = measure({name: fed(scratch / name, memory, *case[:3]) for name, case in CASES.items()}, rounds=15)

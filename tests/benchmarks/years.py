@@ -159,6 +159,7 @@ class Bench:
 
 def main(scratch, rounds):
     os.environ["MEMLIB_HOME"] = str(scratch / "home")
+    os.environ["MEMLIB_HOOK_SECONDS"] = "100"  # A hook that gave up on a busy machine would seem quick.
     benches = {"a tenth": Bench(scratch / "tenth", 0.1), "all": Bench(scratch / "all", 1)}
     for bench in benches.values():
         bench.check()

@@ -17,7 +17,7 @@ from memlib.english.terms import indexed, sought
 from memlib.english.words import IRREGULAR_FORMS
 from memlib.format.amounts import counted, listed
 from memlib.format.answers import answer_in
-from memlib.format.encoding import read_text, readable
+from memlib.format.encoding import read_text
 from memlib.format.items import without_bullet
 from memlib.format.keys import stem
 from memlib.format.markdown import excerpt
@@ -29,6 +29,7 @@ from memlib.view.claims import Claims
 from memlib.view.facts import Facts
 from memlib.view.occurrences import spelling
 from memlib.view.statements import record_statements
+from memlib.view.tombstones import stretches
 from memlib.view.view import View
 
 
@@ -148,11 +149,11 @@ def _facts_around_the_edits(view: View, sweep: Sweep) -> Facts:
 
 def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
     """Yield a notice for what stays of a value: an everyday word, a telling part, or a longer word that holds it."""
-    texts = {file.entry.id: file.document.text for file in view.core.files.values() if file.number != INDEX_FILE}
-    texts |= {note.id: note.text for note in view.notes}
-    for each in (each for each in sweep.rewrites if each.file.content.entry.id in texts):
-        texts[each.file.content.entry.id] = read_text(each.data)
-    stays = re.sub("<!--.*", "", readable("\n".join(texts.values()))).casefold()
+    files = {file.entry.id: file.data for file in view.core.files.values() if file.number != INDEX_FILE}
+    files |= {note.id: note.text.encode(errors="replace") for note in view.notes}
+    files |= {each.file.content.entry.id: each.data for each in sweep.rewrites if each.file.content.entry.id in files}
+    parts = (stretch for data in files.values() for stretch, _ in stretches(read_text(data)))
+    stays = [re.sub("<!--.*", "", part).casefold() for part in parts]
     wanted: dict[str, str] = {}
     for value in target.values:
         if not is_everyday(spelling(value)):
@@ -161,7 +162,7 @@ def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
         elif target.tombstone.key:
             wanted[value] = rf"{(literal := re.escape(value.casefold()))}(?<![\w:./-]{literal})(?![\w-]|[:./]\d)"
     for word, source in wanted.items():
-        if count := len(re.findall(f"{source}.*", stays)):
+        if count := sum(len(re.findall(f"{source}.*", part)) for part in stays):
             yield (
                 f"“{word}” stays in {counted(count, 'other line')}. {runnable('search', word)} shows where, and "
                 f"{runnable('forget --text WORDS')} removes whole words from any line."
@@ -174,7 +175,7 @@ def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
             )
 
 
-def _with_its_words(value: str, text: str) -> list[str]:
+def _with_its_words(value: str, texts: Sequence[str]) -> list[str]:
     """Return the lines that have each telling word of a value, in any form, or inside a longer word."""
     words = sought(value)
     if not words:
@@ -183,10 +184,9 @@ def _with_its_words(value: str, text: str) -> list[str]:
     root = longest[: max(len(longest) - ENDING, ENDING)]
     irregular = (form for form, word in IRREGULAR_FORMS.items() if _stem(longest) in word)
     sieve = Sieve.of([root, _stem(longest), *spellings(longest), *irregular])
+    every_line = (line for text in texts for line in text.split("\n") if line)
     # Search spells out the signs in `C++` and `C#`.
-    lines = (
-        line for line in filter(None, text.split("\n")) if "++" in line or "#" in line.lstrip("#") or sieve.passes(line)
-    )
+    lines = (line for line in every_line if "++" in line or "#" in line.lstrip("#") or sieve.passes(line))
     indexed_lines = ((line, f" {' '.join(indexed(line))} ") for line in lines)
     return [line for line, terms in indexed_lines if all(_has(terms, word) for word in words)]
 
