@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from memlib.backends.errors import StoreError
 from memlib.backends.store import Entry
-from memlib.format.addendum import CLOCK_SLACK, MOST_SKEW, TICK, Note, in_order
+from memlib.format.addendum import CLOCK_SLACK, TICK, Note, in_order
 from memlib.format.encoding import NotText, read_text
 from memlib.format.index import read_index
 from memlib.format.names import INDEX, folded, manifest_name, stamp_of
@@ -22,19 +22,19 @@ if TYPE_CHECKING:
     from memlib.format.tombstone import Tombstone
 
 MOST_NAMED = 30
-"""How many waiting notes one note names."""
+"""How many waiting notes, and how many forgets, one note names."""
 _MAX_INDEX_BYTES = 5 * 1024 * 1024
 
 
 def found_ahead(root: Root, now: datetime, body: str) -> list[str]:
     """Return the `after` field of a note that is filed now: what it might otherwise seem to be older than.
 
-    That is the waiting notes and the time of a pass that are dated ahead, and each forget that would take text out of
-    this body and may be.
+    That is the waiting notes and the time of a pass that are dated ahead, and each of the latest forgets that would
+    take text out of this body.
     """
     found = [entry.name for entry in root.addenda if _is_ahead(entry, now) and " " not in entry.name][-MOST_NAMED:]
     with suppress(StoreError):
-        found += _forgets_of(body, [each for each in root.tombstones if each.time > now - MOST_SKEW])
+        found += _forgets_of(body, root.tombstones[-MOST_NAMED:])
     if (last_pass := max(_times_of_passes(root), default=now)) > now:
         # The log gives only the minute.
         found.append(write_time(last_pass + timedelta(minutes=1)))
