@@ -115,7 +115,8 @@ def outdated(among: Concordance, answers: Answers) -> list[Match]:
 
     def likely(note: Sequence[Statement], _: object) -> list[Match]:
         matches = _Matcher(note, among).matches(partial(_is_worth_asking, note[0]), among.is_small_talk)
-        return [match for match in matches if match.score >= ENOUGH_TO_ASK]
+        # Two notes of one second are taken together here, and a line of the first must not outdate itself.
+        return [match for match in matches if match.score >= ENOUGH_TO_ASK and match.old != match.new]
 
     return _still_open(chain.from_iterable(among.cached("outdated", likely, notes.values(), among.marks)), answers)
 
