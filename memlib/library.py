@@ -24,6 +24,7 @@ from memlib.local.invocation import portable_commands, runnable
 from memlib.view.root import Root, find_root
 
 if TYPE_CHECKING:
+    from memlib.commands.beliefs import Belief, Beliefs, Changes, SubjectBeliefs, Subjects
     from memlib.commands.browse import (
         Accounting,
         FileText,
@@ -68,6 +69,7 @@ if TYPE_CHECKING:
     from memlib.commands.status import Status
     from memlib.commands.undo import Undone
     from memlib.commands.upgrade.run import Upgraded
+    from memlib.format.answers import Ruling
     from memlib.format.index import LogRow
     from memlib.passes.result import PassResult
     from memlib.view.questions import Question
@@ -227,6 +229,13 @@ class Library:
             return connector.install(root, self.name, start_briefing, dry_run=dry_run, output=output)
         pinned = (self._name or self.location) if pin or not self._config.implied() else None
         return assistant.install(client, pinned, dry_run=dry_run, prove=prove, output=output, agree=as_question(agree))
+
+    @staticmethod
+    def installed() -> Mapping[str, str | None]:
+        """Return the clients on this machine that are set up, each with the library that it is tied to, if any."""
+        from memlib.commands.install.assistant import installed
+
+        return installed()
 
     @classmethod
     def uninstall(cls, client: str, location: Location = None, *, dry_run: bool = False) -> Setup:
@@ -567,15 +576,21 @@ class Library:
 
     def pin(self, ref: str, *, writer: str | None = None) -> Answered:
         """Keep the line that has this reference in every context, however old it gets."""
-        from memlib.commands.review import pin
-
-        return pin(self._view(), ref, self._file_after_reading, writer or self._config.get("writer"), pinned=True)
+        return self._rule(ref, "pinned", writer)
 
     def unpin(self, ref: str, *, writer: str | None = None) -> Answered:
         """Take back a pin, or a line's `(always)`. The line itself stays."""
-        from memlib.commands.review import pin
+        return self._rule(ref, "unpinned", writer)
 
-        return pin(self._view(), ref, self._file_after_reading, writer or self._config.get("writer"), pinned=False)
+    def end(self, ref: str, *, writer: str | None = None) -> Answered:
+        """File that the line with this reference is done or no longer true. It stays as history."""
+        return self._rule(ref, "no longer holds", writer)
+
+    def reword(self, ref: str, words: str, *, writer: str | None = None) -> Receipt:
+        """File the user's correction of the line that has this reference. Other values of its key stay."""
+        from memlib.commands.reword import reword
+
+        return reword(self._view(), ref, words, self._file_with_receipt, writer or self._config.get("writer"))
 
     def forget(
         self,
@@ -779,6 +794,22 @@ class Library:
 
     # Inspecting
 
+    def subjects(self) -> Subjects:
+        """Sum up every subject, and list the lines that are overdue or coming."""
+        return self._beliefs().subjects()
+
+    def about(self, subject: str) -> SubjectBeliefs:
+        """Return all that is believed about a subject, keyed or not, with earlier values and sources."""
+        return self._beliefs().about(subject)
+
+    def lines(self, refs: Collection[str]) -> Mapping[str, Belief]:
+        """Return the current lines that have these references."""
+        return self._beliefs().with_references(refs)
+
+    def changes(self) -> Changes:
+        """Return the lines that the next pass will add, replace and close."""
+        return self._beliefs().changes()
+
     def state(self) -> Sequence[SubjectState]:
         """Return state by subject, with the waiting addenda applied.
 
@@ -884,6 +915,16 @@ class Library:
 
         other = copy_context().run(self.open, library, check=False)  # Printed commands are still for this one.
         return View(find_root(other._store), self._clock.now())
+
+    def _beliefs(self) -> Beliefs:
+        from memlib.commands.beliefs import Beliefs
+
+        return Beliefs(self._view())
+
+    def _rule(self, ref: str, ruling: Ruling, writer: str | None) -> Answered:
+        from memlib.commands.review import rule
+
+        return rule(self._view(), ref, ruling, self._file_after_reading, writer or self._config.get("writer"))
 
     def _searcher(self, root: Root) -> Searcher:
         """Return a searcher whose index holds nothing that was forgotten."""

@@ -1,4 +1,4 @@
-"""`review` and `pin`: the open questions, and filing what somebody says of a line as one more addendum."""
+"""`review`, `pin` and `end`: the open questions, and filing what somebody says of a line as one more addendum."""
 
 from __future__ import annotations
 
@@ -171,17 +171,22 @@ def _file(
     return Answered(effects, receipt, [*view.omissions, *receipt.notices])
 
 
-def pin(view: View, ref: str, file: Callable[..., Receipt], writer: str, *, pinned: bool) -> Answered:
-    """File that the line with this reference is pinned, or is not. Raises `BadInput` if no current line has it."""
+def current_line(view: View, ref: str) -> Statement:
+    """Return the line that has this reference. Raises `BadInput` if no current one does."""
     found = view.with_reference(reference_in(ref.strip().lower()) or "")
     if not found:
         raise BadInput(
             f"No current line has the reference {excerpt(ref)}, so nothing was filed. "
-            "A search shows each line's reference, such as k3f9xa."
+            "It may have been changed or ended meanwhile. A search shows each line's reference, such as k3f9xa."
         )
-    ruling: Ruling = "pinned" if pinned else "unpinned"
-    done = ruling.capitalize()
-    return _file(view, done, answer_lines(view, found[0], ruling), [_effect(done, found[0])], file, writer)
+    return found[0]
+
+
+def rule(view: View, ref: str, ruling: Ruling, file: Callable[..., Receipt], writer: str) -> Answered:
+    """File that the line with this reference is pinned, is not, or no longer holds."""
+    line = current_line(view, ref)
+    done = "Ended" if ruling == "no longer holds" else ruling.capitalize()
+    return _file(view, done, answer_lines(view, line, ruling), [_effect(done, line)], file, writer)
 
 
 def review_by_model(

@@ -139,6 +139,20 @@ def _carry_out(plan: Planner, *, dry_run: bool, removing: bool = False) -> tuple
                 raise
 
 
+def installed() -> dict[str, str | None]:
+    """Return the clients that are set up, each with the library that it is tied to. Unreadable ones are left out."""
+    found = {}
+    for name, client in clients().items():
+        with suppress(MemlibError):
+            if arguments := entries.installed_arguments(PendingFiles(), client):
+                found[name] = _library_in(arguments)
+    return found
+
+
+def _library_in(arguments: Sequence[str]) -> str | None:
+    return arguments[arguments.index("--library") + 1] if "--library" in arguments[:-1] else None
+
+
 def _sharers(name: str, client: Client) -> dict[str, str | None]:
     """Return the other installed clients that read the same skill folder, each with the library that it is tied to."""
     found: dict[str, str | None] = {}
@@ -152,7 +166,7 @@ def _sharers(name: str, client: Client) -> dict[str, str | None]:
         except MemlibError:
             arguments = ["mcp"]  # Its settings cannot be read, so it may well be installed.
         if arguments:
-            found[other_name] = arguments[arguments.index("--library") + 1] if "--library" in arguments[:-1] else None
+            found[other_name] = _library_in(arguments)
     return found
 
 
