@@ -177,14 +177,6 @@ def pass_for_model(result: PassResult) -> Iterator[str]:
         yield result.diff
 
 
-def passes_for_dashboard(committed: Sequence[PassResult]) -> str:
-    """Say in one line what the passes that a button committed have absorbed."""
-    if not committed:
-        return "There was nothing to absorb."
-    count = sum(len(each.absorbed) for each in committed)
-    return f"Absorbed {addenda(count)}. {runnable('undo')} takes the last pass back."
-
-
 def _outcome(result: PassResult, verb: str) -> Iterator[str]:
     """Yield a pass's opening line. A run that only finished earlier passes has none."""
     absorbed = addenda(len(result.absorbed))

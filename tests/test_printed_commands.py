@@ -29,7 +29,6 @@ FIXED = {
     "commands/init.py": ["install CLIENT"],
     "commands/copy.py": ["copy"],
     "commands/schedule/turns.py": ["schedule --take-over"],
-    "dashboard/server.py": ["dashboard"],
     "local/folders.py": ["logout"],
     "drive/__init__.py": ["login gdrive --client-id ID --client-secret SECRET"],
     "dropbox/__init__.py": ["login dropbox --client-id APP_KEY"],

@@ -149,9 +149,9 @@ def hook_command(event: str, client: str | None) -> None:
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="The port on 127.0.0.1. [default: a free one]")
 @click.option("--open", "in_browser", is_flag=True, help="Open the link in your browser.")
 def dashboard_command(port: int, in_browser: bool) -> None:
-    """Look through the library in a browser.
+    """Read and tend the memory in a browser.
 
-    It shows health, contents, what waits and the facts, and lets you search, absorb, correct and forget. The link
+    You can add notes, answer questions, correct, pin or forget any line, absorb, and connect an assistant. The link
     holds a token that is new each time: whoever has it on this machine can do all of that. Ctrl+C stops it.
     """
     from memlib.dashboard.server import Server

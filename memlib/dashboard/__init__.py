@@ -1,1 +1,1 @@
-"""A local page on which the person whose memory it is can look at it."""
+"""A local page on which the person whose memory it is can read and tend it."""

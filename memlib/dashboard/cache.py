@@ -1,6 +1,7 @@
 """Libraries for a long-lived reader: what was parsed is kept, in memory only, until a file changes."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextvars import copy_context
 from datetime import tzinfo
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
@@ -31,11 +32,14 @@ class CachedLibrary(Library):
         """The user's time zone. None is the machine's."""
         return self._view().zone
 
-    def shortcomings(self) -> Sequence[str]:
-        """Return the reasons why what is read may not be the whole library as it is now."""
-        offline = self._store.offline
-        reasons = [self.login_notice, f"{offline.cause} This is a local copy." if offline else ""]
-        return [*filter(None, reasons), *Core(self._listing).problems]
+    @property
+    def why_offline(self) -> str:
+        """Why the store cannot be reached, so that a local copy is read. Empty if it can."""
+        return self._store.offline.cause if self._store.offline else ""
+
+    def problems(self) -> Sequence[str]:
+        """Return what is wrong with the core files that cannot be read."""
+        return Core(self._listing).problems
 
     @cached_property
     def _remembered(self) -> Callable[..., Any]:
@@ -90,7 +94,12 @@ class LibraryCache:
 
     def search_all(self, query: str, limit: int, including: str, **filters: Any) -> Hits:
         """Search as `Library.search_all` does, in the kept libraries."""
-        return search_each(lambda name: self.of(name)._kept_searcher, query, limit, including, **filters)
+
+        def searcher(name: str) -> Searcher:
+            return self.of(name)._kept_searcher
+
+        # In a context of its own, so that printed commands are still for the library that is shown.
+        return copy_context().run(search_each, searcher, query, limit, including, **filters)
 
     def clear(self) -> None:
         """Drop everything that is kept."""

@@ -5,20 +5,19 @@ Everything is escaped, and the security policy lets a page load or run nothing b
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from hashlib import sha256
 from importlib.resources import files
 from math import ceil
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from memlib.commands.browse import PastPass
-from memlib.format.amounts import counted, kilobytes
-from memlib.format.items import Origin, split_tag
-from memlib.format.times import local_day
+from memlib.dashboard.wording import FILTERS
+from memlib.local.invocation import runnable
 
 Query = Mapping[str, str]
 """The parameters of an address, or the fields of a form."""
@@ -126,30 +125,6 @@ def render(template: str, values: Mapping[str, Any], status: int = 200) -> HTMLR
     return HTMLResponse(page, status, HEADERS)
 
 
-def _message(text: object) -> Markup:
-    """Mark up one of memlib's messages, so that the commands in its backticks are set as code."""
-    parts = str(text).split("`")
-    if len(parts) % 2 == 0:  # The last backtick is never closed, so it is text.
-        parts[-2:] = ["`".join(parts[-2:])]
-    return Markup().join(Markup("<code>%s</code>") % part if at % 2 else part for at, part in enumerate(parts))
-
-
-def _tagged(item: str) -> tuple[Origin | None, str]:
-    """Split an item into its tag and the rest of its text."""
-    first, newline, rest = item.partition("\n")
-    origin, text = split_tag(first)
-    return origin, text + newline + rest
-
-
-@pass_context
-def _day(page: Mapping[str, Any], time: datetime | None) -> str:
-    return str((local_day(time, page.get("zone")) if time else None) or "undated")
-
-
-def _minute(time: datetime | None) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M}Z" if time else "undated"
-
-
 _TEMPLATES = Environment(
     loader=PackageLoader("memlib.dashboard"),
     autoescape=True,
@@ -158,13 +133,5 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals["style"] = Markup(_STYLE)
-_TEMPLATES.filters |= {
-    "message": _message,
-    "tagged": _tagged,
-    "minute": _minute,
-    "day": _day,
-    "counted": counted,
-    "number": lambda number: "–" if number is None else f"{number:,}",
-    "kilobytes": lambda size: "–" if size is None else kilobytes(size),
-}
+_TEMPLATES.globals |= {"style": Markup(_STYLE), "runnable": runnable}
+_TEMPLATES.filters |= FILTERS

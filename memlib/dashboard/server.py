@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from threading import Lock, Thread
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 import uvicorn
@@ -22,14 +23,15 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from memlib import messages
 from memlib.backends.errors import BadName, NotFound
 from memlib.dashboard import pages
-from memlib.dashboard.actions import ACTIONS, Outcome
+from memlib.dashboard.actions import ACTIONS, Action, Outcome, consider
 from memlib.dashboard.cache import LibraryCache
 from memlib.dashboard.layout import HEADERS, Query, render
 from memlib.errors import BadInput, MemlibError, TryLater
+from memlib.format.names import digest
 from memlib.library import Library
 
 HOST = "127.0.0.1"
-_ADVICE = "Paste the link that `memlib dashboard` printed into the address bar. It is new each time the command starts."
+_PAGES = {page.__name__: page for page in pages.PAGES}
 _STATUSES = {NotFound: 404, BadInput: 400, BadName: 400, TryLater: 503}
 """The HTTP status of each kind of failure. Any other is a 409."""
 _STRAY = "surrogateescape"
@@ -77,7 +79,7 @@ def _guarded(app: ASGIApp, token: str, port: int) -> ASGIApp:
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         cause = _refusal(Request(scope), token, port)
-        respond = render("refused", {"cause": cause, "advice": _ADVICE}, 403) if cause else app
+        respond = render("refused", {"cause": cause}, 403) if cause else app
         await respond(scope, receive, send)
 
     return guard
@@ -96,19 +98,31 @@ def _refusal(request: Request, token: str, port: int) -> str | None:
     return None
 
 
+class _Latest(NamedTuple):
+    """The last form that was carried out, and what came of it."""
+
+    form: object
+    id: str
+    outcome: Outcome
+
+
 class Site:
-    """The web application. It leads each address to a page or an action, and each failure to a page of advice."""
+    """The web application. It leads each address to a page or an action, and each failure to advice.
+
+    A form on one of its pages has two more fields. `once` is new each time that a page is shown, so the same form
+    arriving twice in a row is a double click, and gets the outcome of the first. `back` is the page itself, where an
+    outcome or a failure is shown. No answer to such a form is a page, so Back and Reload never send one again.
+    """
 
     def __init__(self, location: str, name: str, token: str) -> None:
         self._location, self._name, self._token = location, name, token
         self._views = LibraryCache()
         self._turn = Lock()
-        self._outcomes: dict[str, Outcome] = {}
-        """The outcome of the last action, by its ID, until the page that follows has shown it."""
+        self._latest = _Latest(None, "", Outcome())
         routes = [
-            self._route("GET", "", partial(self._show, pages.health)),
-            *(self._route("GET", page.__name__, partial(self._show, page)) for page in pages.PAGES),
-            self._route("POST", "forgetting", partial(self._show, pages.forgetting)),
+            self._route("GET", "", partial(self._show, pages.home)),
+            *(self._route("GET", name, partial(self._show, page)) for name, page in _PAGES.items()),
+            self._route("POST", "forgetting", self._show_forgetting),
             *(self._route("POST", action.__name__, partial(self._act, action)) for action in ACTIONS),
         ]
         handlers: dict[object, Callable[..., Response | Awaitable[Response]]] = {
@@ -128,43 +142,74 @@ class Site:
                     return respond(query)
                 except (MemlibError, OSError) as error:
                     status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 409)
-                    return self._failure(" ".join(messages.error_lines(error)), status)
+                    return self._failure(_cause(error), status)
 
         async def endpoint(request: Request) -> Response:
             fields = await request.body() if method == "POST" else request.scope["query_string"]
-            query = dict(parse_qsl(fields.decode(errors=_STRAY), errors=_STRAY))
-            return await run_in_threadpool(in_turn, query)
+            return await run_in_threadpool(in_turn, _parsed(fields.decode(errors=_STRAY)))
 
         return Route(f"/{path}", endpoint, methods=[method])
 
     def _show(self, page: Callable[[pages.Visit], pages.Values], query: Query) -> Response:
-        visit = pages.Visit(self._views.of(self._location), self._views, query)
-        values = pages.frame(visit) | page(visit) | {"outcome": self._outcomes.pop(query.get("after", ""), None)}
-        return self._render(page.__name__, query, values)
+        outcome = self._latest.outcome if query.get("after") == self._latest.id else Outcome()
+        visit = pages.Visit(self._views.of(self._location), self._views, query, outcome)
+        return self._render(page.__name__, query, pages.frame(visit) | page(visit))
 
-    def _act(self, action: Callable[[Library, Query], Outcome], form: Query) -> Response:
-        """Do an action, and redirect to the page that shows its outcome."""
+    def _show_forgetting(self, form: Query) -> Response:
+        """Answer a program's form with the preview itself. A person's goes to `consider`."""
+        self._latest = _Latest(None, secrets.token_hex(4), consider(self._views.of(self._location), form))
+        return self._show(pages.forgetting, {"after": self._latest.id, "page": form.get("page", "")})
+
+    def _act(self, action: Action, form: Query) -> Response:
+        """Do an action unless it has just been done, and redirect to the page that shows its outcome."""
+        # Only a digest is kept, since the form may hold words that are now forgotten.
+        sent = action, digest(repr(form))
+        if "once" not in form or sent != self._latest.form:
+            self._latest = _Latest(sent, secrets.token_hex(4), self._outcome_of(action, form))
+        outcome = self._latest.outcome
+        page, query = (outcome.page, outcome.query) if outcome.page else _origin(form)
+        return RedirectResponse(self._link(page, **{**query, "after": self._latest.id}), 303, HEADERS)
+
+    def _outcome_of(self, action: Action, form: Query) -> Outcome:
         self._views.clear()
-        self._outcomes.clear()
-        library = Library.open(self._location, check=False)
-        outcome = action(library, form)
-        id = secrets.token_hex(4)
-        self._outcomes[id] = replace(outcome, notices=[*outcome.notices, *library.notices])
-        return RedirectResponse(self._link(outcome.page, **outcome.query, after=id), 303, HEADERS)
+        try:
+            library = Library.open(self._location, check=False)
+            outcome = action(library, form)
+        except (MemlibError, OSError) as error:
+            if "back" not in form:
+                raise
+            return Outcome(failure=_cause(error), form=form)
+        return replace(outcome, notices=[*dict.fromkeys([*outcome.notices, *library.notices])])
 
     def _failure(self, cause: str, status: int) -> Response:
-        values = {"cause": cause, "status": status, "outcome": None, "shortcomings": ()}
-        return self._render("failure", {}, values, status)
+        return self._render("failure", {}, {"cause": cause, "status": status}, status)
 
     def _render(self, page: str, query: Query, values: pages.Values, status: int = 200) -> Response:
+        own = {name: value for name, value in query.items() if name not in ("token", "after")}
+
         def here(**changes: object) -> str:
             """Link to this page, with some of its parameters changed."""
-            return self._link(page, **{**query, "after": None, **changes})
+            return self._link(page, **{**own, **changes})
 
+        stamp = {"once": secrets.token_hex(8), "back": f"{page}?{urlencode(own, errors=_STRAY)}"}
         frame = {"title": self._name, "token": self._token, "query": query, "link": self._link, "here": here}
-        return render(page, frame | values, status)
+        return render(page, frame | {"page": page, "stamp": stamp} | values, status)
 
     def _link(self, page: str, /, **query: object) -> str:
         """Build a page's address, with the token and without the parameters that are None."""
         given = {name: value for name, value in query.items() if value is not None}
         return f"/{page}?{urlencode(given | {'token': self._token}, errors=_STRAY)}"
+
+
+def _parsed(fields: str) -> Query:
+    return dict(parse_qsl(fields, errors=_STRAY))
+
+
+def _origin(form: Query) -> tuple[str, Query]:
+    """Return the page that a form came from, with its parameters. It is always one of the dashboard's."""
+    page, _, fields = form.get("back", "").partition("?")
+    return (page, _parsed(fields)) if page in _PAGES else ("home", {})
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(messages.error_lines(error))

@@ -14,6 +14,7 @@ from tests.benchmarks.worst_day import build_worst_day
 from tests.dashboard.serving import Client
 
 ROUNDS = 40
+PLAIN_PAGES = "home questions told health library state record waiting diff passes facts"
 
 
 def with_facts(memory):
@@ -38,7 +39,8 @@ def requests_for(memory, client):
     library = Library.open(memory)
     fact = library.facts("garden").facts[0]
     words = " ".join(re.findall(r"\w{6,}", library.state()[0].items[0].text)[:3])
-    queries = {name: {} for name in ("health", "library", "state", "record", "waiting", "passes", "facts")}
+    queries = {name: {} for name in PLAIN_PAGES.split()}
+    queries["subject"] = {"name": "garden"}
     queries |= {"file": {"name": "01"}, "fact": {"key": fact.key, "subject": fact.subject}, "search": {"q": words}}
     if rows := library.log():
         queries["accounting"] = {"id": rows[-1].pass_id}

@@ -91,4 +91,4 @@ def test_every_tool_tells_the_assistant_once(lapsed):
 @one_service
 def test_every_page_of_the_dashboard_says_so(lapsed):
     with served(Library.open()) as client:
-        assert [client.get(page).text.count("LOGIN NEEDED") for page in ("health", "facts")] == [1, 1]
+        assert [client.get(page).text.count("Login needed") for page in ("", "health", "facts")] == [1, 1, 1]

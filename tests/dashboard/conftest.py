@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from tests.dashboard.serving import served
@@ -16,3 +18,22 @@ def lived_in(library):
 def client(library):
     with served(library) as client:
         yield client
+
+
+@pytest.fixture
+def pushed(memory, tmp_path):
+    """A function that pushes the library's folder to a git remote, and returns that."""
+    origin = tmp_path / "origin.git"
+
+    def git(*arguments):
+        identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
+        subprocess.run(["git", *identity, *arguments], cwd=memory.parent, check=True, capture_output=True)
+
+    def push():
+        for step in (("add", "."), ("commit", "-m", "Notes"), ("push", origin, "main")):
+            git(*step)
+        return origin
+
+    git("init", "--initial-branch=main")
+    git("init", "--initial-branch=main", "--bare", origin)
+    return push

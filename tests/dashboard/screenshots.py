@@ -1,70 +1,54 @@
-"""`python -m tests.dashboard.screenshots FOLDER` pictures every page of an invented library, and the README's one."""
+"""`python -m tests.dashboard.screenshots FOLDER` pictures every page on the six-week sample, and the README's one."""
 
 import os
-import random
 import sys
 import tempfile
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest.mock import patch
 
-from memlib import Config, Library
-from memlib.backends import open_store
+from memlib import Library
+from memlib.clock import Clock
 from tests.dashboard.serving import chromium, served
-from tests.support import FakeClock
-
-THREADS = {
-    "garden": ["Timber order", "North bed", "Seed trays", "Water butt", "Compost bin", "Pear tree", "Shed roof"],
-    "kitchen": ["Tile order", "Electrician", "Worktop", "Extractor fan", "Skip permit", "Wall paint", "Sink trap"],
-    "choir": ["Spring concert", "Hall booking", "Tenor parts", "Programme", "Ticket sales", "Piano tuning"],
-}
-STANDINGS = ["waiting for a quote", "ordered, and due on Friday", "half done; the rest needs a dry weekend", "paid for"]
-LESSONS = ["took twice as long as planned", "went better once we asked for it in writing", "is cheaper out of season"]
-FACTS = {
-    "garden": ("bed_height", ["30 cm", "45 cm", "60 cm"]),
-    "kitchen": ("tile_colour", ["sage green", "chalk white", "slate blue, matt"]),
-    "choir": ("rehearsal_night", ["Tuesday", "Thursday"]),
-}
-SEED = "# Identity\n- [stated] town: Ely\n- [stated] Keeps an allotment and cycles to work.\n"
+from tests.view.six_weeks import Life
 
 
-def invented(folder):
-    chance, clock = random.Random(4), FakeClock(datetime.now(UTC) - timedelta(days=48))
-    location = Library.init(folder, name="household", seed=SEED).location
-    library = Library(open_store(location, folder), Config(), clock=clock)
-    library.file("bicycle", short=["Service: ask about the rear wheel.", "Open: find the spare key for the lock."])
-    for day in range(24):
-        for _ in range(chance.randint(2, 9)):
-            subject = chance.choice([*THREADS])
-            thread, (key, values) = chance.choice(THREADS[subject]), FACTS[subject]
-            fact = [f"[stated] {key}: {chance.choice(values)}"] * (chance.random() < 0.3)
-            long, short = f"The {thread.lower()} {chance.choice(LESSONS)}.", f"{thread}: {chance.choice(STANDINGS)}."
-            writer = chance.choice(["laptop", "phone"])
-            library.file(subject, title=f"{thread} discussed", writer=writer, long=[long, *fact], short=short)
-            clock.sleep(600)
-        if day < 23:
-            library.absorb()
-            clock.sleep(2 * 86400 - 3600)
-    library.correct("bed_height", "40 cm")
-    return library
+def lived(folder):
+    """Live the six weeks, and leave notes waiting that add, replace and close a line."""
+    life = Life(Library.init(folder, name="marta").location)
+    for _ in life.live():
+        pass
+    life.clock.sleep(8 * 3600)
+    library = life.library
+    library.file("Emil", title="Swimming", writer="phone", long="[stated] swimming_club: **SC Delphin**, on Mondays")
+    library.correct("hourly_rate", "110 EUR", subject="Nordwind")
+    library.end(library.subjects().overdue[-1].ref)
+    return life
 
 
 def main(target, scratch):
-    os.environ["MEMLIB_HOME"] = str(scratch / "home")
-    library = invented(scratch / "household")
-    pages = {name: {} for name in ("", "library", "state", "record", "waiting", "passes", "facts", "nowhere")}
-    pages |= {
+    os.environ |= {"MEMLIB_HOME": str(scratch / "home"), "HOME": str(scratch)}
+    life = lived(scratch / "marta")
+    plain = "home questions state facts record note waiting diff passes connect told health library nowhere"
+    pages = {name: {} for name in plain.split()} | {
         "file": {"name": "02"},
-        "accounting": {"id": library.passes()[-1].pass_id},
-        "search": {"q": "tile colour"},
-        "fact": {"key": "bed_height", "subject": "garden"},
+        "accounting": {"id": life.library.passes()[-1].pass_id},
+        "search": {"q": "allergy"},
+        "fact": {"key": "hourly_rate", "subject": "Nordwind"},
+        "subject": {"name": "Emil"},
     }
-    with served(library) as client, chromium(scratch) as browser:
+    with patch.object(Clock, "now", life.clock.now), served(life.library) as client, chromium(scratch) as browser:
         for width, scheme in ((width, scheme) for width in (1100, 360) for scheme in ("light", "dark")):
-            page = browser.new_page(viewport={"width": width, "height": 760}, color_scheme=scheme)
+            page = browser.new_page(viewport={"width": width, "height": 860}, color_scheme=scheme)
             for name, query in pages.items():
                 page.goto(f"http://{client.host}{client.address(name, **query)}")
-                page.screenshot(path=target / f"{name or 'health'}-{width}-{scheme}.png", full_page=True)
+                if (name, width, scheme) == ("home", 1100, "light"):
+                    top = {"x": 0, "y": 0, "width": width, "height": width}
+                    page.screenshot(path=target / "dashboard.png", full_page=True, clip=top)
+                if name == "subject":
+                    page.locator("#record + ul summary").first.click()
+                page.screenshot(path=target / f"{name}-{width}-{scheme}.png", full_page=True)
             page.get_by_role("button", name="Forget…").click()
+            page.get_by_text("This cannot be undone").wait_for()
             page.screenshot(path=target / f"forgetting-{width}-{scheme}.png", full_page=True)
 
 

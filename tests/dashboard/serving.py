@@ -32,11 +32,19 @@ class Reply(NamedTuple):
 
     @property
     def text(self):
-        return " ".join(html.unescape(re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", self.html)).split())
+        return " ".join(
+            html.unescape(re.sub(r"(?s)<style>.*</style>|<textarea.*?</textarea>|<[^>]*>", " ", self.html)).split()
+        )
 
     @property
     def links(self):
         return [html.unescape(each).partition("#")[0] for each in re.findall(r'href="(/[^"]*)"', self.html)]
+
+    def form(self, action, containing=""):
+        """Return the hidden fields of the first form for this action that follows some words."""
+        after = self.html[self.html.index(containing, self.html.index("<main")) :]
+        body = re.search(rf'(?s)action="/{action}\?(.*?)</form>', after)[1]
+        return {name: html.unescape(value) for name, value in re.findall(r'hidden" name="(\w+)" value="([^"]*)"', body)}
 
     def field(self, name):
         return html.unescape(re.search(rf'name="{name}" value="([^"]*)"', self.html)[1])

@@ -16,30 +16,32 @@ from tests.support import SAMPLES, note, tree
 
 
 def test_an_empty_library_says_what_to_do_on_every_page(client):
-    for page in ("health", "state", "record", "waiting", "facts"):
-        assert "memlib file" in client.get(page).text, page
+    for page in ("", "health", "state", "waiting", "facts"):
+        assert "add a note" in client.get(page).text.lower(), page
+    assert "Connect an assistant" in client.get().text
     assert "No pass has run yet" in client.get("passes").text
     assert "Try other words" in client.get("search", q="zebra").text
     assert "nothing to absorb" in client.post("absorb").text
 
 
 def test_health_shows_the_alarm_the_plots_and_the_findings(lived_in, client, memory):
-    assert all(words in client.get().text for words in ("in the root 1 Within the alarm of 15", "Nothing needs you"))
+    assert all(words in client.get("health").text for words in ("Notes waiting 1 Fine up to 15", "Nothing needs you"))
     for minute in range(ALARM):
         (memory / f"mem-2020-01-01T10{minute:02d}Z.md").write_bytes(note("boat", short=["Hull: scraped"]))
     [archived] = (memory / "absorbed").glob("mem-*")
     archived.unlink()
-    page = client.get()
-    assert "in the root 16 Over the alarm" in page.text
+    page = client.get("health")
+    assert "Notes waiting 16 More than 15" in page.text
     plotted = re.findall(r'aria-label="([^"]*) over 1 pass', page.html)
-    assert plotted == ["Addenda absorbed", "Short-term size", "Corrections", "Start-up read"]
+    assert plotted == ["Notes absorbed", "Size of ongoing items", "Corrections", "Size of the main files"]
     findings = lived_in.doctor().findings
-    assert findings and all(finding.id in page.text for finding in findings)
+    assert findings and all(finding.id in page.html for finding in findings)
+    assert not re.search("(?i)addend|memlib absorb", page.text)
 
 
 def test_only_what_nobody_has_confirmed_for_long_is_stale(lived_in, client, memory):
     (memory / "mem-2020-01-01T1000Z.md").write_bytes(note("boat", short=["Hull: scraped"]))
-    assert all(words in client.get("state").text for words in ("Hull: scraped stale", "Seeds: ordered", "Worktop"))
+    assert all(words in client.get("state").text for words in ("2020 in “A note” stale", "Seeds: ordered", "Worktop"))
     stale = client.get("state", stale="on").text
     assert ("Hull" in stale, "Seeds" in stale, "Worktop" in stale) == (True, False, False)
 
@@ -53,12 +55,12 @@ def test_an_entry_links_to_its_own_addendum_though_the_name_was_used_again(libra
 
 
 def test_absorbing_does_what_the_diff_showed_and_accounts_for_each_line(lived_in, client):
-    waiting = client.get("waiting").text
-    assert all(words in waiting for words in ("Tiles", "+- [stated] tile_colour: sage green", "+- Worktop: measured"))
+    diff = client.get("diff").text
+    assert all(words in diff for words in ("Tiles", "+- [stated] tile_colour: sage green", "+- Worktop: measured"))
     done = client.post("absorb").text
-    assert all(words in done for words in ("Absorbed 1 addendum", "1 lifted to the record, 1 made state"))
+    assert all(words in done for words in ("Absorbed 1 note", "1 kept for good, 1 kept as ongoing"))
     assert lived_in.status().pending == 0
-    assert lived_in.log()[-1].pass_id in client.get("passes").text
+    assert lived_in.log()[-1].pass_id in client.get("passes").html
 
 
 def test_passes_that_have_left_the_log_are_still_listed(lived_in, memory):
@@ -81,15 +83,15 @@ def test_an_edit_that_keeps_a_files_size_and_time_is_seen(lived_in, client, memo
 
 def test_search_outlives_its_index(lived_in, client, home):
     client.settle()
-    assert "1 hit" in client.get("search", q="weedkiller").text
+    assert "1 result" in client.get("search", q="weedkiller").text
     shutil.rmtree(home / "memlib" / "index")
-    assert "1 hit" in client.get("search", q="weedkiller").text
+    assert "1 result" in client.get("search", q="weedkiller").text
 
 
 def test_search_reaches_other_libraries_only_when_asked(client, tmp_path):
     Library.open(Library.init(tmp_path / "other", name="work").location).file("tax", long="The return is due.")
     assert "Nothing was found" in client.get("search", q="return due").text
-    assert "The return is due. work" in client.get("search", q="return due", all="on").text
+    assert "The return is due. in the library work" in client.get("search", q="return due", all="on").text
 
 
 def test_the_embedding_provider_can_be_set_but_not_to_nonsense(client):
@@ -105,7 +107,7 @@ def test_a_long_list_is_paged_and_each_row_is_on_one_page(library, client):
     library.file(
         "shop", long=[f"[stated] shelf_{n}: oak" for n in range(120)], short=[f"Box {n}: x" for n in range(120)]
     )
-    for name, row in (("facts", r"shelf_(\d+)"), ("state", r"Box (\d+)")):
+    for name, row in (("facts", r"shelf (\d+)"), ("state", r"Box (\d+)")):
         pages = [re.findall(row, client.get(name, page=number).text) for number in (1, 2, 3)]
         assert [len(page) for page in pages] == [50, 50, 20]
         assert sorted(int(n) for page in pages for n in page) == [*range(120)]
@@ -122,7 +124,7 @@ def test_a_file_opens_at_the_page_of_a_line_however_long_its_lines(client, memor
 
 def test_nothing_is_forgotten_that_was_not_shown(lived_in, client, memory):
     before, preview = tree(memory), client.post("forgetting", text="weedkiller")
-    assert "01-long-term.md - No weedkiller." in preview.text
+    assert "No weedkiller. What stays: No (forgotten). in 01-long-term.md" in preview.text
     assert client.post("forget", text="weedkiller").status == 503
     assert tree(memory) == before
     lived_in.file("garden", short="Ask the neighbour about weedkiller")
@@ -164,7 +166,7 @@ def test_bad_input_gets_its_cause_and_writes_nothing(lived_in, client, memory):
     }
     for cause, (reply, status) in replies.items():
         assert (reply.status, cause in reply.text) == (status, True), reply.text
-    for page in ("file", "fact", "facts", "state", "record", "accounting", "search"):
+    for page in ("subject", "questions", "file", "fact", "facts", "state", "record", "accounting", "search"):
         for value in ("", "%00", "%FF%ED%A0%80", "%22*("):
             fields = "".join(f"&{name}={value}" for name in ("name", "key", "subject", "file", "id", "q", "line"))
             assert client.send(client.address(page) + fields).status < 500, (page, value)
@@ -173,15 +175,15 @@ def test_bad_input_gets_its_cause_and_writes_nothing(lived_in, client, memory):
 
 def test_a_held_note_is_named_and_stops_nothing(lived_in, client, memory):
     (memory / "mem-2020-01-01T1000Z.md").write_bytes(b"")
-    assert "Held mem-2020-01-01T1000Z.md" in client.get("waiting").text
+    assert "mem-2020-01-01T1000Z.md : it" in client.get("waiting").text
     done = client.post("absorb").text
-    assert "Absorbed 1 addendum" in done and "mem-2020-01-01T1000Z.md" in done
+    assert "Absorbed 1 note" in done and "mem-2020-01-01T1000Z.md" in done
 
 
 @pytest.mark.parametrize("name", ["00-index.md", "01-long-term.md", "02-short-term.md"])
 def test_a_damaged_core_file_is_named_and_every_section_still_opens(lived_in, client, memory, name):
     (memory / name).write_bytes(b"\0\1\2")
-    for page in ("health", "library", "state", "waiting", "facts"):
+    for page in ("", "subject", "note", "told", "health", "library", "state", "waiting", "facts"):
         reply = client.get(page)
         assert (reply.status, name in reply.text) == (200, True), (page, reply.text)
     assert "sage green" in client.get("search", q="tile").text
@@ -202,7 +204,7 @@ def test_an_interrupted_pass_is_left_alone_until_its_button_is_pressed(lived_in,
     assert {reply.status for reply in client.crawl().values()} == {200}
     assert "Finish it and absorb" in client.get("waiting").text
     assert tree(memory) == before
-    assert "Absorbed 1 addendum" in client.post("absorb").text
+    assert "Absorbed 1 note" in client.post("absorb").text
     assert (lived_in.status().pending, lived_in.doctor().findings) == (0, [])
 
 
@@ -210,8 +212,9 @@ def test_an_interrupted_pass_is_left_alone_until_its_button_is_pressed(lived_in,
 def test_every_link_of_a_library_that_others_kept_works(sample, tmp_path):
     memory = shutil.copytree(SAMPLES / sample / "Memory", tmp_path / "Memory")
     with served(Library.open(memory)) as client:
-        failed = [reply.text for reply in client.crawl().values() if reply.status != 200]
-    assert [text for text in failed if "Open it with another program" not in text] == []
+        pages = client.crawl()
+    assert [reply.text for reply in pages.values() if reply.status != 200] == []
+    assert [address for address, reply in pages.items() if "Nothing is known about this" in reply.text] == []
     assert tree(memory) == tree(SAMPLES / sample / "Memory")
 
 
@@ -231,3 +234,86 @@ def test_no_page_shows_forgotten_text_that_a_late_note_brings_back(library, clie
     assert [address for address, reply in pages.items() if "quince" in reply.html.lower()] == []
     assert "Parcel: on its way to (forgotten)" in client.get("state").text
     assert "Moving to (forgotten)" in client.get("waiting").text
+
+
+@pytest.mark.parametrize(
+    ("block", "line"),
+    [
+        ("long", "[stated] child (also): Quince **Smith** (always)"),
+        ("long", "We met Quince at the fair,\nand he keeps bees."),
+        ("long", "[stated] friend: Quince"),
+        ("short", "Open: ring Quince by 2099-01-01 (always)"),
+    ],
+)
+def test_the_forget_button_of_a_line_takes_that_line_and_no_other(library, client, memory, block, line):
+    library.file("family", long="[stated] child: Emil", short="Open: ring the school")
+    library.file("family", **{block: line})
+    library.absorb()
+    preview = client.post("consider", **client.get("subject", name="family").form("consider", "Quince"))
+    assert "Forgotten" in client.post("forget", **preview.form("forget")).text
+    assert [name for name, data in tree(memory).items() if b"Quince" in data] == []
+    about = library.about("family")
+    assert [each.text for each in (*about.record, *about.state)] == [
+        "- [stated] child: Emil",
+        "- Open: ring the school",
+    ]
+
+
+def test_a_changed_preview_of_a_forget_is_shown_again(lived_in, client):
+    preview = client.post("consider", **client.get("forgetting").form("consider"), text="weedkiller")
+    lived_in.file("garden", short="Ask the neighbour about weedkiller")
+    again = client.post("forget", **preview.form("forget"))
+    assert "nothing was forgotten" in again.text and "Ask the neighbour" in again.text
+    assert "Forgotten" in client.post("forget", **again.form("forget")).text
+
+
+def test_the_same_form_counts_again_once_its_page_was_shown_again(library, client):
+    for _ in range(2):
+        form = client.get("note").form("add") | {"subject": "garden", "text": "Watered."}
+        assert all("Saved" in client.post("add", **form).text for _ in range(2))
+    assert library.status().pending == 2
+
+
+def test_a_form_leads_back_only_to_the_dashboard(client):
+    for back in ("//example.com", "https://example.com/?", "\\example.com", "health?token=x&page=1"):
+        place = client.send(client.address("sync"), {"back": back}).headers["location"]
+        assert re.match(r"/(home|health)\?", place) and client.send(place).status == 200
+
+
+def test_undo_does_not_take_a_later_pass_than_the_one_shown(lived_in, client):
+    form = client.get("passes").form("undo")
+    lived_in.absorb()
+    assert "Nothing was changed" in client.post("undo", **form).text
+    assert not any(each.undone for each in lived_in.passes())
+
+
+def test_a_large_subject_gets_its_own_file_by_a_button(library, client):
+    library.file("garden", long=[f"Bed {number} {'is long. ' * 160}" for number in range(100)])
+    library.absorb()
+    assert "its own file, 03-garden.md" in client.post("split", **client.get().form("split")).text
+
+
+def test_projects_imported_lines_and_unchecked_facts_say_what_they_are(library, client, tmp_path):
+    library.file("project github.com/ida/kiln", long="[stated] test_runner: pytest")
+    library.file("me", long="[inferred] town: Ely\nsaid: “Ich wohne in Ely” (turn 1), as a model read it")
+    (tmp_path / "Boat.md").write_text("# Boat\n\n- The hull is blue.\n")
+    library.import_path(tmp_path / "Boat.md")
+    home = client.get()
+    assert "kiln (project)" in home.text and "Did you say this, and was it about you?" in home.text
+    shown = " ".join(client.send(link).text for link in {*home.links} if link.startswith("/subject"))
+    assert "The project at github.com/ida/kiln" in shown
+    assert re.search(r"unconfirmed.{0,80} from “Ich wohne in Ely”", shown)
+    assert re.search(r"The hull is blue.{0,40} imported from \S*Boat.md", shown)
+
+
+def test_the_told_page_has_the_context_word_for_word(lived_in, client):
+    assert " ".join(lived_in.context(directory=False).text.split()) in client.get("told").text
+
+
+def test_a_pasted_list_is_filed_line_by_line_under_its_heading(library, client):
+    client.post("add", subject="house", kind="task", pinned="on", text="Before the move:\r\n- pack\r\n\r\n* ring Al.")
+    state = library.about("house").state
+    assert [(each.heading, each.text) for each in state] == [
+        ("Before the move", "- Open: pack (always)"),
+        ("Before the move", "- Open: ring Al (always)"),
+    ]

@@ -1,43 +1,30 @@
 """The same pages on git and on each cloud's emulator, reachable or not."""
 
-import subprocess
-
 from memlib import Library
 from tests.cloud.conftest import cloud, offline, remote, service  # noqa: F401
 from tests.dashboard.serving import served
 from tests.emulators.services import download
 from tests.support import tree
 
-SECTIONS = ("health", "library", "state", "record", "waiting", "passes", "facts", "search")
+SECTIONS = "home subject questions note told health library state record waiting passes facts search"
 
 
 def failures(client):
-    return {name: reply.text for name in SECTIONS if (reply := client.get(name, q="seeds")).status != 200}
+    return {name: reply.text for name in SECTIONS.split() if (reply := client.get(name, q="seeds")).status != 200}
 
 
-def test_a_git_remote_is_fetched_only_on_a_button(lived_in, memory, tmp_path):
-    def git(*arguments):
-        identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
-        subprocess.run(["git", *identity, *arguments], cwd=memory.parent, check=True, capture_output=True)
-
-    def push():
-        for step in (("add", "."), ("commit", "-m", "Notes"), ("push", origin, "main")):
-            git(*step)
-
-    origin = tmp_path / "origin.git"
-    git("init", "--initial-branch=main")
-    git("init", "--initial-branch=main", "--bare", origin)
-    push()
+def test_a_git_remote_is_fetched_only_on_a_button(lived_in, pushed, tmp_path):
+    origin = pushed()
     library = Library.open(f"git:{origin.as_uri()}")
     lived_in.file("boat", short="Hull: scraped")
-    push()
+    pushed()
     before = tree(origin)
     with served(library) as client:
         assert (failures(client), tree(origin)) == ({}, before)
         assert "Hull" not in client.get("state").text
         client.post("sync")
         assert "Hull" in client.get("state").text
-        assert "Absorbed 2 addenda" in client.post("absorb").text
+        assert "Absorbed 2 notes" in client.post("absorb").text
         origin.rename(tmp_path / "away")
         assert client.post("sync").status == 503
         assert "45 cm" in client.get("facts").text
@@ -54,5 +41,5 @@ def test_a_cloud_library_online_and_offline(cloud, remote, offline):  # noqa: F8
         before = download(cloud, remote)
         assert (failures(client), download(cloud, remote)) == ({}, before)
         assert "Delivered" in client.post("sync").text
-        assert "Absorbed 2 addenda" in client.post("absorb").text
+        assert "Absorbed 2 notes" in client.post("absorb").text
         assert "40 cm" in client.get("facts").text
