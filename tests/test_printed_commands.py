@@ -72,6 +72,8 @@ def test_no_message_spells_a_command_out(nodes):
     found = [(path, words) for path, text in texts for words in SPELT_OUT.findall(text)]
     allowed = [(end, words) for end, each in FIXED.items() for words in each]
     assert [(p, w) for p, w in found if not any(p.endswith(end) and w == words for end, words in allowed)] == []
+    pages = (TOP / "memlib" / "dashboard").rglob("*.html")
+    assert [page.name for page in pages if re.search(r"(`|<code>)memlib ", page.read_text(encoding="utf-8"))] == []
 
 
 def test_every_command_in_the_source_parses_and_names_the_library_if_it_takes_one(nodes):
