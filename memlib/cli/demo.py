@@ -9,6 +9,7 @@ from memlib.commands.file import Receipt
 from memlib.errors import BadInput
 from memlib.library import Library
 from memlib.passes.result import PassResult
+from memlib.view.questions import Question
 
 _SEED = """\
 # Identity
@@ -27,10 +28,11 @@ class Demo:
     filed: Sequence[Receipt]
     result: PassResult
     context: str
+    questions: Sequence[Question]
 
 
 def run_demo(folder: Path | None) -> Demo:
-    """Build a library, file three notes, absorb them and read the context.
+    """Build a library, file three notes, absorb them, and read the context and the open questions.
 
     The folder must hold no library yet, and by default is a temporary one. The library is not registered.
     """
@@ -61,4 +63,4 @@ def run_demo(folder: Path | None) -> Demo:
             drop=["North plot measured: 4 m by 6 m."],
         ),
     ]
-    return Demo(built.location, filed, library.absorb(), library.context().text)
+    return Demo(built.location, filed, library.absorb(), library.context().text, library.review().questions)

@@ -54,12 +54,18 @@ def _demo_lines(demo: Demo) -> Iterator[str]:
     yield ""
     yield "2. memlib file stored three notes:"
     yield from (f"   {receipt.file}" for receipt in demo.filed)
+    yield "   The receipt of the last says what it did:"
+    yield from (f"     {line}" for line in messages.receipt_for_person(demo.filed[-1]).splitlines())
     yield ""
     yield "3. memlib absorb merged them:"
     yield from (f"   {line}" for line in messages.pass_for_person(demo.result))
     yield ""
-    yield "4. memlib context is what the next conversation starts from:"
+    yield "4. memlib review asks what memlib cannot tell by itself:"
+    yield from (f"   {messages.question(question)}" for question in demo.questions)
+    yield ""
+    yield "5. memlib context is what the next conversation starts from:"
     yield from ("", demo.context, "")
+    yield f"Answer the question with: {command_line('review', library=demo.location)}"
     yield f"Open the files, or try: {command_line('status', library=demo.location)}"
     yield f"Start your own with: {command_line('init')}"
 

@@ -24,6 +24,8 @@ def test_the_demo_runs_a_real_pass_and_registers_nothing(tmp_path):
     context = done.stdout.partition("# Memory: demo")[2]
     assert done.returncode == 0
     assert "bed_height: 45 cm" in context and "30 cm" not in context and "measure the north plot" not in context
+    assert "Removed “Open: measure the north plot.”" in done.stdout, "the receipt"
+    assert "Choose: both" in done.stdout, "the question"
     assert len(list((tmp_path / "Memory/absorbed").glob("mem-*"))) == 4
     assert Config().libraries == {}
     before = tree(tmp_path)
