@@ -2,11 +2,13 @@
 
 import hashlib
 import inspect
+import io
 import json
 import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import click
 import pytest
@@ -25,24 +27,67 @@ from tests.support import run, text
 
 DOCS = PAGE.parent
 README = DOCS.parent / "README.md"
-PAGES = [README, *sorted(DOCS.glob("*.md"))]
+PAGES = [README, *sorted(DOCS.rglob("*.md"))]
+MANUAL = ["getting-started", "how-it-works", "assistants", "stores", "facts", "search", "importing", "upkeep"]
+NEEDS_MORE = {"gdrive", "gdrive:/Notes", "--embeddings", "chatgpt-export.zip"}
+"""An example with one of these words needs an account, a download or a model, and is not run."""
+TYPED = re.compile(r"(?:\?|\[y/N\]|or no:) (\w+)$", re.MULTILINE)
+"""An answer that an example shows after a prompt."""
 FENCED = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
+
+
+def name_of(page):
+    return page.relative_to(DOCS.parent).as_posix()
 
 
 def examples(page, *languages):
     return [body for _, language, body in FENCED.findall(text(page)) if language in languages]
 
 
-def commands(page):
-    """The arguments of each `memlib` line that the page shows, with the lines of output that follow it."""
+class Keyboard(io.BytesIO):
+    """Standard input that passes for a terminal, so that a command asks its questions."""
+
+    def isatty(self):
+        return True
+
+
+def steps(page):
+    """The words of each command that the page shows, with the lines that follow it. An `sh` block shows none."""
     for _, language, body in FENCED.findall(text(page)):
-        steps = {"sh": body.splitlines(), "console": re.split(r"^\$ ", body, flags=re.MULTILINE)}.get(language, ())
-        for line, *output in (step.splitlines() for step in steps if step.startswith("memlib ")):
-            yield shlex.split(line, comments=True)[1:], output
+        shown = {"sh": body.splitlines(), "console": re.split(r"^\$ ", body, flags=re.MULTILINE)}.get(language, ())
+        for line, *output in (step.splitlines() for step in shown if step.startswith(("memlib ", "cat "))):
+            yield shlex.split(line, comments=True), output
+
+
+def commands(page):
+    return [words[1:] for words, _ in steps(page) if words[0] == "memlib"]
+
+
+def follow(page, home):
+    """Run a page's examples as a reader would, and check that each prints the lines that the page shows.
+
+    A file that the page prints with `cat` is written instead. Return what each command printed last.
+    """
+    printed = {}
+    for (program, *arguments), shown in steps(page):
+        if program == "cat":
+            path = Path(arguments[0]).expanduser()
+            path.parent.mkdir(exist_ok=True)
+            path.write_text("\n".join(shown), encoding="utf-8")
+        elif not NEEDS_MORE & set(arguments):
+            if arguments[0] == "read":
+                arguments[1] = next((home / "notes/Memory").glob("mem-*")).name
+            keys = Keyboard("".join(f"{answer}\n" for answer in TYPED.findall("\n".join(shown))).encode())
+            done = CliRunner(echo_stdin=True).invoke(cli.memlib, arguments, input=keys, catch_exceptions=False)
+            assert done.exit_code == 0, (arguments, done.output)
+            lines = done.output.replace(str(home), "/home/me").splitlines()
+            assert {*map(timeless, shown)} <= {*map(timeless, lines)}, done.output
+            printed[arguments[0]] = done.output
+    return printed
 
 
 def timeless(line):
-    return re.sub(r"\d{4}-\d\d-\d\d(T\d{4}Z)?|(?<=pass \d{4}-)\w{6}", "", line)
+    return re.sub(r"\d{4}-\d\d-\d\d([T ]\d\d:?\d\dZ)?|(?<=pass.\d{4}-)\w{6}", "", line)
 
 
 def anchors(page):
@@ -74,11 +119,11 @@ def test_the_reference_has_every_command_that_help_lists():
 
 
 def test_the_readme_links_every_page_and_no_other():
-    linked = set(re.findall(r"\]\(docs/([^)#]+\.md)", text(README)))
-    assert linked == {page.name for page in DOCS.glob("*.md")}
+    linked = set(re.findall(r"\]\((docs/[^)#]+\.md)", text(README)))
+    assert linked == set(map(name_of, DOCS.rglob("*.md")))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_every_relative_link_and_anchor_resolves(page):
     broken = []
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", FENCED.sub("", text(page))):
@@ -90,35 +135,34 @@ def test_every_relative_link_and_anchor_resolves(page):
 
 
 def test_the_examples_of_the_readme_run(machine, home):
-    lines = "".join(examples(README, "sh", "console")).splitlines()
+    lines = "".join(examples(README, "sh")).splitlines()
     assert all("pip install" in line for line in lines if not line.startswith("memlib ")), "only installing is left out"
-    results = {arguments[0]: run(*arguments) for arguments, _ in commands(README)}
-    assert {name: done.stderr for name, done in results.items() if done.returncode} == {}
-    assert "no pesticides" in results["search"].stdout and "no pesticides" in results["context"].stdout
+    printed = follow(README, home)
+    assert "no pesticides" in printed["search"] and "no pesticides" in printed["context"]
+    assert "sown" in printed["context"] and "find a hose" not in printed["context"]
     assert "memlib" in json.loads(text(home / ".claude.json"))["mcpServers"]
     assert "schedule --run" in text(home / "table")
 
 
-def test_getting_started_prints_what_it_shows(machine):
-    for arguments, shown in commands(DOCS / "getting-started.md"):
-        done = CliRunner().invoke(cli.memlib, arguments, catch_exceptions=False)
-        assert done.exit_code == 0, (arguments, done.output)
-        assert {*map(timeless, shown)} <= {*map(timeless, done.stdout.splitlines())}, done.output
-    assert memlib.Library.open("notes").route("garden").file == "03-garden.md"
+@pytest.mark.parametrize("name", MANUAL)
+def test_the_manual_prints_what_it_shows(name, machine, home):
+    if name != "getting-started":
+        memlib.Library.init(home / "notes")
+    assert follow(DOCS / f"{name}.md", home)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_every_command_and_flag_that_a_page_names_exists(page):
     inline = re.findall(r"`memlib ([a-z][^`]*)`", FENCED.sub("", text(page)))
-    for name, *words in [*(arguments for arguments, _ in commands(page)), *map(str.split, inline)]:
+    for name, *words in [*commands(page), *map(str.split, inline)]:
         command = cli.memlib.get_command(click.Context(cli.memlib), name)
         assert command, name
         flags = {flag for param in command.params for flag in (*param.opts, *param.secondary_opts)}
         assert {word for word in words if word.startswith("--")} <= flags | {"--help"}, name
 
 
-def test_the_assistants_page_gives_every_tool_with_its_arguments():
-    shown = dict(re.findall(r"^\| `(memory_\w+)\((.*?)\)`", text(DOCS / "assistants.md"), re.MULTILINE))
+def test_the_mcp_page_gives_every_tool_with_its_arguments():
+    shown = dict(re.findall(r"^\| `(memory_\w+)\((.*?)\)`", text(DOCS / "reference/mcp.md"), re.MULTILINE))
     assert shown == {
         tool.tool: ", ".join(name + "?" * (not field.is_required()) for name, field in tool.model_fields.items())
         for tool in TOOLS
