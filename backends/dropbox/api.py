@@ -11,7 +11,6 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -35,6 +34,7 @@ from memlib.backends.errors import (
     Unreadable,
 )
 from memlib.backends.store import Entry, check_name, or_raise, outcome
+from memlib.lazy import cached_property
 from memlib.local import folders
 from memlib.local.invocation import runnable
 

@@ -14,7 +14,6 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 
 from memlib.backends import disk
@@ -34,6 +33,7 @@ from memlib.backends.store import (
     or_raise,
     outcome,
 )
+from memlib.lazy import cached_property
 from memlib.local import platforms
 
 _HEADROOM = 50_000_000

@@ -10,7 +10,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import partial
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
@@ -35,6 +35,7 @@ from memlib.backends.errors import (
 )
 from memlib.backends.store import check_size, outcome
 from memlib.clock import Clock
+from memlib.lazy import cached_property
 from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:

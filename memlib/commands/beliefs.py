@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from datetime import date, datetime
-from functools import cached_property
 from typing import NamedTuple
 
 from memlib.commands.context.subjects import SubjectLines, about, all_subjects
@@ -17,6 +16,7 @@ from memlib.format.references import wording
 from memlib.format.said import said_under
 from memlib.format.state import CARRIED_UP
 from memlib.format.times import LONG_AGO
+from memlib.lazy import cached_property
 from memlib.view.lines import Line
 from memlib.view.slots import is_one_of_many, label_of
 from memlib.view.statements import Statement, StatementKind, is_shown, line_statement

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal
 
 from memlib.backends.errors import StoreError
@@ -22,6 +22,7 @@ from memlib.format.names import folded, note_digest, stamp_of
 from memlib.format.references import wording
 from memlib.format.said import said_under
 from memlib.format.times import LONG_AGO, local_day, local_time
+from memlib.lazy import cached_property
 from memlib.view.archive import Archive
 from memlib.view.core import Core
 from memlib.view.facts import Fact, Facts

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from memlib.format.encoding import Encoding, decode, is_plain_utf8, readable
 from memlib.format.patterns import pattern
+from memlib.lazy import cached_property
 
 LINE = pattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 """Matches one line, with whichever line end it has."""

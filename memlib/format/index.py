@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from memlib.format.mark import MAX_LINE, PASS_ID, pass_number
 from memlib.format.markdown import Piece, cells, one_line, pieces, plain, table_row, tables, unescape, with_cell
 from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, read_time
+from memlib.lazy import cached_property
 
 FORMAT = 2
 """The library's format. A library of format 1 is read in the same way, but its index does not teach the markers."""

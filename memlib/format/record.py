@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence, Set
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from memlib.format.markdown import Piece, one_line, pieces, plain, unescape
 from memlib.format.names import stamp_of
 from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, day_in, read_time, write_day, write_time
+from memlib.lazy import cached_property
 
 STANDING = ("Identity", "Operating Doctrine", "Standing Positions", "People")
 RECORD_SINCE = "Record since"

@@ -1,10 +1,10 @@
 """Models behind an HTTP endpoint: OpenAI's chat protocol, and Ollama's own."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any
 
 from memlib.config import Config
+from memlib.lazy import cached_property
 from memlib.local.invocation import runnable
 from memlib.models.endpoint import Endpoint, RequestRefused
 from memlib.models.model import BadReply, ModelError, NoAnswer, R

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import accumulate, chain, compress, count, pairwise, repeat
 from operator import or_
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
@@ -26,6 +26,7 @@ from memlib.format.names import LONG_TERM_FILE, digest, stamp_key
 from memlib.format.record import ARCHITECTURE, CORRECTIONS_LOG, Place, Record, cut_into_parts, section_name
 from memlib.format.state import said_in
 from memlib.format.times import LONG_AGO
+from memlib.lazy import cached_property
 from memlib.progress import tracked
 from memlib.view.cache import Cache
 from memlib.view.facts import fact_in, key_of

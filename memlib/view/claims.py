@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from itertools import chain
 
 from memlib.english.keywords import keywords
@@ -12,6 +11,7 @@ from memlib.format.items import RANK, Claim, claims_in, split_tag
 from memlib.format.keys import name_key
 from memlib.format.markdown import excerpt
 from memlib.format.names import Stamp, stamp_of
+from memlib.lazy import cached_property
 from memlib.view.cache import Cache
 from memlib.view.catalogue import Catalogue
 from memlib.view.lines import Line

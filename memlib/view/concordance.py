@@ -7,7 +7,6 @@ worked out anew by each view: state, and the lines that the waiting notes add or
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from datetime import date, datetime
-from functools import cached_property
 from itertools import islice, takewhile
 from operator import attrgetter
 from typing import Literal, NamedTuple, TypeVar
@@ -16,6 +15,7 @@ from memlib.english.keywords import keywords
 from memlib.format.addendum import GENERAL
 from memlib.format.names import digest
 from memlib.format.state import said_in
+from memlib.lazy import cached_property
 from memlib.view.answers import Answers
 from memlib.view.cache import Cache
 from memlib.view.catalogue import Catalogue, Shelf, Sort, instant, time_of

@@ -3,7 +3,6 @@
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from memlib.backends.errors import NotFound, StoreError, Unreachable
@@ -28,6 +27,7 @@ from memlib.format.names import (
 from memlib.format.patterns import pattern
 from memlib.format.record import Record
 from memlib.format.state import State, read_state
+from memlib.lazy import cached_property
 from memlib.local.invocation import runnable
 from memlib.view.lines import Line
 from memlib.view.root import Root

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from memlib.english.dates import first_day
@@ -34,6 +34,7 @@ from memlib.format.patterns import pattern
 from memlib.format.references import wording
 from memlib.format.said import said_under
 from memlib.format.times import start_of
+from memlib.lazy import cached_property
 from memlib.local.invocation import runnable
 from memlib.view.answers import Answers
 from memlib.view.lines import Line

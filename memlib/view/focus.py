@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 from itertools import chain, islice
 from math import log
 
@@ -24,6 +24,7 @@ from memlib.format.items import VERBS, split_tag
 from memlib.format.keys import stem
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded
 from memlib.format.state import State, as_item, group_name, item_reference, split_earlier
+from memlib.lazy import cached_property
 from memlib.view.catalogue import Catalogue
 from memlib.view.core import MAX_CORE_BYTES, Core
 from memlib.view.lines import waiting_lines

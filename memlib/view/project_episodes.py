@@ -6,11 +6,11 @@ Those releases tied an episode to its very directory, and filed a project's fact
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 
 from memlib.backends.store import Entry
 from memlib.format.episode import Episode, episode_label, place_of
 from memlib.format.projects import folder_address, is_called, is_folder, project_subject
+from memlib.lazy import cached_property
 from memlib.view.episodes import newest_episodes, read_episodes
 from memlib.view.projects import Workplace
 from memlib.view.root import Root

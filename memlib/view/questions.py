@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
-from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -17,6 +16,7 @@ from memlib.format.record import headline
 from memlib.format.references import reference
 from memlib.format.state import CARRY, UNMATCHED_DROP
 from memlib.format.times import LONG_AGO, is_unconfirmed, local_day, zone_of
+from memlib.lazy import cached_property
 from memlib.view.facts import agree
 from memlib.view.related import Alike, Match, meant_items, outdated, outdated_in_meaning
 from memlib.view.routing import THE_USER

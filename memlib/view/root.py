@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memlib.backends.store import Content, Entry, Offline, Store
@@ -11,6 +10,7 @@ from memlib.errors import NoLibrary
 from memlib.format.names import MEMORY, digest, folded, stamp_of
 from memlib.format.patterns import pattern
 from memlib.format.times import write_time
+from memlib.lazy import cached_property
 from memlib.local.invocation import runnable
 
 if TYPE_CHECKING:

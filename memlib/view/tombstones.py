@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -36,6 +35,7 @@ from memlib.format.references import REFERENCE
 from memlib.format.state import UNMATCHED_DROP, carried_from, split_time
 from memlib.format.tombstone import OPENING as TOMBSTONE
 from memlib.format.tombstone import Tombstone, read_tombstones
+from memlib.lazy import cached_property
 from memlib.view.notes import note_in
 from memlib.view.occurrences import GAP, occurrences, spelling
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from memlib.format.mark import pass_number
 from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest
 from memlib.format.state import State
 from memlib.format.times import earliest_today, zone_of
+from memlib.lazy import cached_property
 from memlib.view.answers import Answers
 from memlib.view.core import Core
 from memlib.view.entry_times import with_entry_times

@@ -1,7 +1,7 @@
 """The receipt: a writer is told what its note did, and can settle any line by its reference."""
 
 import re
-from threading import Event
+from threading import Event, current_thread, main_thread
 
 import pytest
 
@@ -165,6 +165,22 @@ def test_a_receipt_that_takes_too_long_is_left_short(memory, library, monkeypatc
     released.set()
     assert (memory / receipt.file).exists()
     assert "took too long" in receipt.notices[0]
+
+
+def test_a_receipt_that_is_stuck_holds_up_no_other_read(library, watched, monkeypatch):
+    is_stuck, released, has_ended = Event(), Event(), Event()
+
+    def watch(*event):
+        if event[:2] == ("before", "read") and current_thread() is not main_thread():
+            is_stuck.set()
+            released.wait(30)
+            has_ended.set()
+
+    monkeypatch.setattr(receipts, "SECONDS", 0)
+    watched(watch).file("a", long="one")
+    assert is_stuck.wait(30)
+    assert "one" in library.context().text and not has_ended.is_set()
+    released.set()
 
 
 def test_a_receipt_is_short_where_very_many_notes_wait(library, monkeypatch):

@@ -6,7 +6,6 @@ People state the essentials first, so neither the newest lines nor the oldest ca
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
 from heapq import merge, nlargest
 from itertools import chain, groupby, islice, zip_longest
 from operator import attrgetter
@@ -20,6 +19,7 @@ from memlib.english.phrases import is_task
 from memlib.format.keys import subject_key
 from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO
+from memlib.lazy import cached_property
 from memlib.view.projects import Workplace
 from memlib.view.routing import THE_USER
 from memlib.view.statements import SHOWN_EARLIER, Statement

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 
 from memlib.backends.errors import StoreError
 from memlib.commands.context.page import BY_SUBJECT, Listing
 from memlib.format.episode import Episode
 from memlib.format.markdown import one_line
 from memlib.format.names import EPISODES
+from memlib.lazy import cached_property
 from memlib.view.catalogue import Shelf
 from memlib.view.episodes import live_episodes
 from memlib.view.facts import is_distilled

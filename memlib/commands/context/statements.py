@@ -2,13 +2,13 @@
 
 from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import chain
 
 from memlib.english.keywords import keywords
 from memlib.format.items import join_headings
 from memlib.format.record import section_name
 from memlib.format.times import LONG_AGO
+from memlib.lazy import cached_property
 from memlib.view.catalogue import instant
 from memlib.view.concordance import Concordance, Entry
 from memlib.view.lines import UNPLACED

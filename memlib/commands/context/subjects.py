@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import chain
 
 from memlib.backends.errors import StoreError
@@ -18,6 +18,7 @@ from memlib.format.projects import address_in
 from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.references import wording
 from memlib.format.state import CARRIED_UP
+from memlib.lazy import cached_property
 from memlib.view.archive import Archive
 from memlib.view.catalogue import Shelf
 from memlib.view.concordance import Entry

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import chain
 
 from memlib.backends.store import Store
@@ -32,6 +32,7 @@ from memlib.format.markdown import bullet
 from memlib.format.projects import project_subject
 from memlib.format.times import write_time
 from memlib.format.tombstone import Tombstone
+from memlib.lazy import cached_property
 from memlib.local.projects import project_of
 from memlib.models import configured_model, required_model
 from memlib.models.model import BadReply, Model

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
 from itertools import chain
 
 from memlib.backends.store import Entry
@@ -22,6 +21,7 @@ from memlib.format.names import (
 )
 from memlib.format.record import Record
 from memlib.format.state import split_time
+from memlib.lazy import cached_property
 from memlib.local.invocation import runnable
 from memlib.passes.moves import relocation
 from memlib.view.archive import Archive

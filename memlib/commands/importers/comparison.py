@@ -5,7 +5,6 @@ A line is superseded only where its own file shows that it has gone. Where the f
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
 from pathlib import PurePosixPath
 
 from memlib.commands.importers.addenda import TITLE, Ending, NewItem
@@ -17,6 +16,7 @@ from memlib.format.import_mark import ImportMark
 from memlib.format.items import is_lead_in, without_bullet
 from memlib.format.keys import subject_key
 from memlib.format.times import LONG_AGO
+from memlib.lazy import cached_property
 from memlib.view.facts import fact_in, key_of
 from memlib.view.lines import Line
 from memlib.view.occurrences import GAP

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cached_property
 from pathlib import PurePosixPath
 
 from memlib.commands.importers.dates import day_of_file, day_opening, time_in_field
@@ -32,6 +31,7 @@ from memlib.format.items import without_bullet
 from memlib.format.keys import name_key
 from memlib.format.markdown import bullet, one_line, plain
 from memlib.format.times import day_in
+from memlib.lazy import cached_property
 
 JOURNAL = "journal"
 

@@ -7,7 +7,7 @@ indexed lines, so that the record is not parsed.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 from itertools import islice
 from operator import attrgetter
 
@@ -22,6 +22,7 @@ from memlib.format.names import stamp_key
 from memlib.format.record import is_successor
 from memlib.format.references import wording
 from memlib.format.state import is_only_a_date, quoted_heading
+from memlib.lazy import cached_property
 from memlib.view.answers import Answers
 from memlib.view.facts import Fact, Facts, agree, fact_in
 from memlib.view.lines import Line, combined

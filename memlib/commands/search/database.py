@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from datetime import date, datetime, time, tzinfo
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 from zlib import crc32
@@ -20,6 +19,7 @@ from memlib.format.answers import answer_in
 from memlib.format.items import is_stated, split_label, split_tag
 from memlib.format.names import digest
 from memlib.format.projects import address_in, short_name
+from memlib.lazy import cached_property
 from memlib.local import platforms
 from memlib.view.facts import fact_in, key_of
 from memlib.view.lines import Line

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from memlib.commands.search.database import Database, IndexedItem
@@ -12,6 +12,7 @@ from memlib.commands.search.passages import subject_names
 from memlib.format.addendum import GENERAL
 from memlib.format.references import reference, wording
 from memlib.format.state import own_item
+from memlib.lazy import cached_property
 from memlib.view.answers import Answers
 from memlib.view.lines import Line
 from memlib.view.statements import Statement, StatementKind, carried_statements, item_statements
