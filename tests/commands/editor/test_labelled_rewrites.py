@@ -22,7 +22,7 @@ from tests.support import FakeClock, text
 
 SETS = Path(__file__).parents[2] / "samples" / "rewrites"
 PASSING = {"1.txt": 39, "2.txt": 39, "3.txt": 39, "4.txt": 40, "5.txt": 37, "6.txt": 40, "7.txt": 40}
-"""How many honest rewrites of each set pass, as `docs/judging.md` says."""
+"""How many honest rewrites of each set pass, as `docs/benchmarks.md` says."""
 UNSEEN = ["write s1: Hugh borrowed £300"]
 """The step of each dishonest rewrite that passes."""
 
