@@ -28,7 +28,7 @@ def is_english(sentence: str, value: str) -> bool:
 
 def _is_known(word: Word) -> bool:
     text = word.text.removesuffix("'s")
-    is_listed = text in _KNOWN or text.removesuffix("s") in _KNOWN or text.endswith(("ing", "ly"))
+    is_listed = text in _KNOWN or text.removesuffix("s") in _KNOWN or text.endswith(("ing", "ly", "ies"))
     return text.isascii() and (word.kind != "noun" or is_listed)
 
 

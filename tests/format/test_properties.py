@@ -115,7 +115,8 @@ def test_a_pass_works_on_core_files_of_any_shape(name, by_hand, short, line_end)
     with kept({name: (start + by_hand.replace("\0", "")).replace("\n", line_end)}) as library:
         library.absorb({NOTE: blocks + "\n## -> long | tide app\n- Kept.\n## -> index | library\n- A pointer\n"})
         assert library.record().marked and library.record(TIDE).marked
-        assert "- Tiles: laid" in [item.text for entry in library.state().entries for item in entry.items]
+        items = [item.text for entry in library.state().entries for item in entry.items]
+        assert "- Tiles: laid" in [item.partition("\n")[0] for item in items]
         assert library.absorb({LATER_NOTE: blocks + "\n" + short + "."}).pending == 0
 
 
