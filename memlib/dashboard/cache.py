@@ -3,15 +3,17 @@
 from collections.abc import Callable, Hashable, Sequence
 from contextvars import copy_context
 from datetime import tzinfo
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from memlib.commands.search.searcher import CachedSearcher, Hits, Searcher, search_each
+from memlib.lazy import cached_property
 from memlib.library import Library
 from memlib.local import activity
 from memlib.local.folders import data_home
 from memlib.view.core import Core
 from memlib.view.fingerprint import fingerprint
+from memlib.view.questions import Question
 from memlib.view.root import Root, find_root
 from memlib.view.view import View
 
@@ -56,6 +58,13 @@ class CachedLibrary(Library):
     @cached_property
     def _kept_view(self) -> View:
         return View(self._listing, self._clock.now())
+
+    @cached_property
+    def _kept_questions(self) -> Sequence[Question]:
+        return super()._questions(self._kept_view)
+
+    def _questions(self, view: View) -> Sequence[Question]:
+        return self._kept_questions if view is self._kept_view else super()._questions(view)
 
     def _view(self) -> View:
         return self._kept_view
