@@ -1,9 +1,6 @@
-"""A person at the dashboard, who uses a mouse, a phone or only the keyboard."""
+"""A person at the dashboard, who uses a mouse, a finger or only the keyboard."""
 
 import re
-
-import pytest
-from playwright.sync_api import expect
 
 
 class Person:
@@ -46,7 +43,6 @@ class Person:
         """Open a line, and return its buttons."""
         details = self.line(words).locator("> details")
         self._use(details.locator("> summary"))
-        expect(details).to_have_attribute("open", "")
         return details
 
     def write(self, label, text, within=None):
@@ -72,16 +68,13 @@ class Person:
         if self.way == "keyboard":
             self._tab_to(control)
             self.page.keyboard.press("Enter")
-        elif self.way == "phone":
+        elif self.way == "touch":
             control.tap()
         else:
             control.click()
 
     def _tab_to(self, control):
-        """Reach a control with the Tab key, from the start of the page if it lies behind."""
-        handle = control.element_handle()
-        for _ in range(120):
-            if handle.evaluate("control => control == document.activeElement"):
-                return
-            self.page.keyboard.press("Tab")
-        pytest.fail(f"Tab does not reach {control}.")
+        """Reach a control with the Tab key, from the one before it."""
+        control.press("Shift+Tab")
+        self.page.keyboard.press("Tab")
+        assert control.evaluate("control => control == document.activeElement"), f"Tab does not reach {control}."

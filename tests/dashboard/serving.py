@@ -23,6 +23,8 @@ OFF_THE_NETWORK = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+FRUGAL = ["--kiosk", "--disable-software-rasterizer", "--disable-smooth-scrolling"]
+"""Even a headless browser spends much of its time on drawing its own toolbar."""
 
 
 class Reply(NamedTuple):
@@ -108,4 +110,6 @@ def chromium(home):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFF_THE_NETWORK, env={"HOME": str(home)})
+        yield playwright.chromium.launch(
+            executable_path=CHROMIUM, args=OFF_THE_NETWORK + FRUGAL, env={"HOME": str(home)}
+        )

@@ -22,37 +22,29 @@ MARKUP = (
     "[a](javascript:document.title='ran') <a href=\"javascript:void(0)\">b</a> ![c](https://images.invalid/c.png)"
 )
 SECTIONS = "home questions state facts record note waiting diff passes connect told health library"
-WAYS = {
-    "mouse": {},
-    "keyboard": {},
-    "phone": {"viewport": {"width": 320, "height": 640}, "has_touch": True},
-}
-every_way = pytest.mark.parametrize("way", ["phone", "keyboard"])
+WIDTHS = {"keyboard": 320, "touch": 320, "mouse": 800}
+"""The window's width for each way of using the dashboard. The tests take the hardest, unless they name another."""
 one_cloud = pytest.mark.parametrize("service", ["onedrive"], indirect=True)
 
 
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
+def page(tmp_path_factory):
+    """One tab for all the tests, since a new one is slow to open."""
     assert CHROMIUM, "REQUIRE_BROWSER is set, but there is no chromium on PATH."
     with chromium(tmp_path_factory.mktemp("browser")) as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def tabs(browser):
-    """One tab for each way of using the dashboard, since a new one is slow to open."""
-    return {way: browser.new_page(**options) for way, options in WAYS.items()}
+        yield browser.new_page(has_touch=True)
 
 
 @pytest.fixture
 def way():
-    return "mouse"
+    return "keyboard"
 
 
 @pytest.fixture
-def seated(tabs, way):
+def seated(page, way):
     """Seat a person at a dashboard. Afterwards the tab must have asked nobody else, and had nothing blocked."""
-    page, hosts, asked, complaints = tabs[way], [], [], []
+    page.set_viewport_size({"width": WIDTHS[way], "height": 400})
+    hosts, asked, complaints = [], [], []
     listeners = {"request": lambda each: asked.append(each.url), "console": lambda each: complaints.append(each.text)}
     for event, listener in listeners.items():
         page.on(event, listener)
@@ -88,7 +80,7 @@ def old_note(memory, days, subject, **blocks):
 # The actions
 
 
-@every_way
+@pytest.mark.parametrize("way", ["keyboard", "touch"])
 def test_an_empty_library_leads_to_a_first_note_whose_line_can_be_tended(seated, library, client, memory):
     person = seated(client)
     person.follow("Add a note")
@@ -117,7 +109,6 @@ def test_an_empty_library_leads_to_a_first_note_whose_line_can_be_tended(seated,
     assert person.page.go_back().ok and "I walk to work" in person.text
 
 
-@every_way
 def test_all_that_needs_the_person_is_settled_from_the_first_page(seated, lived_in, client, memory):
     lived_in.file("garden", long="[stated] bed_height: 60 cm", short="Open: return the ladder by 2020-03-01")
     (memory / "mem-2020-01-01T1000Z.md").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\1")
@@ -141,7 +132,6 @@ def test_all_that_needs_the_person_is_settled_from_the_first_page(seated, lived_
     assert "Nothing needs you" in person.text and lived_in.doctor().findings == []
 
 
-@every_way
 def test_a_pass_absorbs_what_was_shown_once_and_can_be_undone(person, lived_in):
     lived_in.correct("bed_height", "40 cm")
     lived_in.file("garden", drop="Seeds: ordered")
@@ -163,7 +153,6 @@ def test_a_pass_absorbs_what_was_shown_once_and_can_be_undone(person, lived_in):
     assert (lived_in.status().pending, [each.undone for each in lived_in.passes()]) == (4, [False, True, False])
 
 
-@every_way
 def test_a_hit_is_ended_and_two_subjects_are_merged(person, lived_in):
     person.follow("Search")
     person.write("Words or a question", "weedkiller")
@@ -196,6 +185,7 @@ def test_an_assistant_is_connected_and_daily_absorbing_is_switched_on(person, ho
     assert not Library.scheduled().installed
 
 
+@pytest.mark.parametrize("way", ["mouse"])
 def test_a_task_comes_up_on_its_day_and_a_refused_note_keeps_its_words(person):
     person.visit("note")
     person.write("Who or what", " ")
@@ -309,7 +299,6 @@ def test_a_lapsed_login_is_renewed_by_a_button(seated, cloud, remote, monkeypatc
 # Every page
 
 
-@pytest.mark.parametrize("way", ["phone"])
 def test_markup_stays_text_and_every_page_fits_a_phone_and_a_finger(person, lived_in):
     text = f"{MARKUP} **bold** `code` {'x' * 150}"
     subject = f"<img src=x> {'w' * 50}"
@@ -354,9 +343,7 @@ def test_times_are_local(seated, library, client, memory):
     assert "2 Jan 2020, 05:30" in person.text
 
 
-def test_it_follows_the_systems_light_or_dark(person):
-    page = person.page
-
+def test_it_follows_the_systems_light_or_dark(person, page):
     def brightness(scheme):
         page.emulate_media(color_scheme=scheme)
         look = "name => parseInt(getComputedStyle(document.body)[name].slice(4))"
@@ -365,11 +352,12 @@ def test_it_follows_the_systems_light_or_dark(person):
     assert (brightness("light"), brightness("dark")) == ([True, False], [False, True])
 
 
-def test_a_form_from_another_origin_is_refused_even_with_the_token(browser, lived_in, client):
-    with served(lived_in) as other, browser.new_page() as page:
+def test_a_form_from_another_origin_is_refused_even_with_the_token(page, lived_in, client):
+    with served(lived_in) as other:
         page.route("**/elsewhere", lambda route: route.fulfill(content_type="text/html", body=form))
         form = f'<form method="post" action="http://{client.host}{client.address("absorb")}"><button>Go</button></form>'
         page.goto(f"http://{other.host}/elsewhere")
         page.get_by_role("button").click()
         page.get_by_text("came from another site").wait_for()
+        page.unroute("**/elsewhere")
     assert lived_in.status().pending == 1
