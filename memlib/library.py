@@ -72,6 +72,7 @@ if TYPE_CHECKING:
     from memlib.format.answers import Ruling
     from memlib.format.index import LogRow
     from memlib.passes.result import PassResult
+    from memlib.progress import OnCount, OnStep
     from memlib.view.questions import Question
     from memlib.view.related import Alike
     from memlib.view.routing import Route
@@ -471,7 +472,7 @@ class Library:
             opened = None
         return copy_context().run(search_each, searcher, query, limit, opened, **filters)
 
-    def reindex(self, progress: Callable[[int, int], None] | None = None) -> int:
+    def reindex(self, progress: OnCount | None = None) -> int:
         """Build the search index anew. Returns the number of items."""
         searcher = self._searcher(self._root())
         items = searcher.reindex(progress)
@@ -667,7 +668,7 @@ class Library:
         path: str | os.PathLike[str],
         *,
         dry_run: bool = False,
-        progress: Callable[[str, int, int], object] = lambda step, done, total: None,
+        progress: OnStep = lambda step, done, total: None,
     ) -> Imported:
         """Add what is new in another tool's memory, export or transcripts. Check `skipped` and `failed` on the result.
 
@@ -779,7 +780,7 @@ class Library:
         location: str | os.PathLike[str],
         *,
         switch: bool = False,
-        progress: Callable[[int, int], None] | None = None,
+        progress: OnCount | None = None,
     ) -> Copied:
         """Copy the library to another store, verified. With `switch`, this library's name then leads to the copy."""
         from memlib.commands.copy import copy_library, open_target, switch_to

@@ -15,7 +15,7 @@ import click
 
 from memlib.cli.options import library_option
 from memlib.cli.output import ExitCode, set_up_streams, warn
-from memlib.cli.terminal import SlowWork
+from memlib.cli.terminal import StepProgress
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.progress import reporter
 
@@ -95,7 +95,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # Parsing makes many objects and no cycles, so frequent collections only cost time.
     if _is_hook(arguments):
         _run_hook(arguments)
-    reporter.set(SlowWork())
+    reporter.set(StepProgress())
     try:
         # Wildcards in a note's text must stay as they are, on Windows too.
         memlib.main(arguments, prog_name="memlib", windows_expand_args=False)

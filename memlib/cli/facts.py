@@ -13,7 +13,7 @@ import click
 from memlib import messages
 from memlib.cli.options import command, library
 from memlib.cli.output import ExitCode, emit, say, table, wants_json, warn
-from memlib.cli.terminal import ProgressLog, ask, can_ask, confirmed, give_up, show, show_progress
+from memlib.cli.terminal import StepProgress, ask, can_ask, confirmed, give_up, show, show_progress
 from memlib.format.amounts import counted
 from memlib.format.markdown import excerpt
 from memlib.local.invocation import runnable
@@ -394,7 +394,8 @@ def import_command(path: str, dry_run: bool) -> None:
     """
     if not path:
         raise click.UsageError("PATH is empty. Give a file, a folder or a ZIP archive.")
-    result = library().import_path(path, dry_run=dry_run, progress=ProgressLog())
+    result = library().import_path(path, dry_run=dry_run, progress=StepProgress(announce=True))
+    show_progress("")
     warn(*_skipped_lines(result.skipped), *result.notices, *result.failed)
     emit(result, _import_lines(result))
     if result.failed or any(skipped.damaged for skipped in result.skipped):

@@ -79,41 +79,31 @@ def show_count(done: int, total: int) -> None:
     show_progress(f"{done} of {total}" if done < total else "")
 
 
-class SlowWork:
-    """A progress callback for work that is usually over at once. It says nothing of a step's first seconds."""
+class StepProgress:
+    """A progress callback that shows how far each step has come, in percent. It is silent for a step's first seconds.
 
-    def __init__(self) -> None:
+    On a terminal one line is rewritten, and otherwise a line is printed now and then. With `announce`, each step is
+    also named as it starts, for work that may take hours.
+    """
+
+    def __init__(self, *, announce: bool = False) -> None:
+        self._announce = announce
         self._step = ""
-        self._due = 0.0
+        self._due: float | None = None
+        """When the next report is due. None between steps."""
 
     def __call__(self, step: str, done: int, total: int) -> None:
         now, is_terminal = time.monotonic(), sys.stderr.isatty()
         if step != self._step:
-            self._step, self._due = step, now + (1 if is_terminal else _SECONDS_BETWEEN_REPORTS)
-        if done == total:
-            self._step = ""
+            self._step, self._due = step, None
+            if self._announce:
+                show_progress("")
+                warn(f"{step}…")
+        if done >= total:
+            self._due = None
             show_progress("")
+        elif self._due is None:
+            self._due = now + (1 if is_terminal else _SECONDS_BETWEEN_REPORTS)
         elif now > self._due:
             (show_progress if is_terminal else warn)(f"{step}: {100 * done // total}%")
             self._due = now + (0.2 if is_terminal else _SECONDS_BETWEEN_REPORTS)
-
-
-class ProgressLog:
-    """A progress callback that prints a line when a step starts, and another every few seconds.
-
-    The work may take hours, so the lines are printed with or without a terminal.
-    """
-
-    def __init__(self) -> None:
-        self._step = ""
-        self._reported_at = 0.0
-
-    def __call__(self, step: str, done: int, total: int) -> None:
-        if step != self._step:
-            warn(f"{step}…")
-        elif time.monotonic() > self._reported_at + _SECONDS_BETWEEN_REPORTS:
-            warn(f"{step}: {100 * done // max(total, 1)}%")
-        else:
-            return
-        self._step = step
-        self._reported_at = time.monotonic()

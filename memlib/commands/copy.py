@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
@@ -20,13 +20,12 @@ from memlib.format.manifest import MAX_MANIFEST_BYTES, Notice
 from memlib.format.names import ARCHIVE, INDEX_FILE, MEMORY, folded, is_lease_name
 from memlib.local.folders import data_home
 from memlib.local.invocation import runnable
+from memlib.progress import OnCount
 from memlib.view.core import Core, CoreFile
 from memlib.view.root import Root, memory_store
 
 MARKER = "copying.md"
 BATCH = 16
-CopyProgress = Callable[[int, int], None]
-"""A function that is told how many files are done, and of how many."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def refuse_nesting(source: str, target: str) -> None:
         raise BadInput(f"{target} is this library's own place, so nothing was written. Choose a folder outside it.")
 
 
-def copy_library(root: Root, target: Store, clock: Clock, progress: CopyProgress) -> Copied:
+def copy_library(root: Root, target: Store, clock: Clock, progress: OnCount) -> Copied:
     """Copy every file of the library to the target, and read each back.
 
     The index goes last, with the new IDs, so the copy is no library until it is whole.
@@ -173,7 +172,7 @@ class _Copy:
             )
         return self.store.create(self.store.root, MARKER, data)
 
-    def files(self, core: Core, items: Sequence[_SourceEntry], progress: CopyProgress) -> None:
+    def files(self, core: Core, items: Sequence[_SourceEntry], progress: OnCount) -> None:
         """Copy every file but the index, in batches."""
         source, numbers = core.root.store, {file.entry.id: number for number, file in core.files.items()}
         files = [item for item in items if item.entry.kind != "folder" and numbers.get(item.entry.id) != INDEX_FILE]

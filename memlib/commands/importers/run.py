@@ -24,15 +24,14 @@ from memlib.format.record import headline
 from memlib.local import folders, platforms
 from memlib.local.invocation import runnable
 from memlib.models import configured_model
+from memlib.progress import OnStep
 from memlib.view.root import Root
 
-OnProgress = Callable[[str, int, int], object]
-"""Is told the name of the step, how much of it is done, and its total."""
 _CHAT_FORMATS = (FileFormat.EXPORT, FileFormat.TRANSCRIPT)
 
 
 def import_path(
-    root: Root, config: Config, clock: Clock, library: str, path: Path, *, dry_run: bool, progress: OnProgress
+    root: Root, config: Config, clock: Clock, library: str, path: Path, *, dry_run: bool, progress: OnStep
 ) -> Imported:
     """Add to the library what is new in the file, folder or archive at `path`.
 
@@ -87,7 +86,7 @@ class _Import:
     """One import, in its three steps: `read`, `write` and `report`."""
 
     def __init__(
-        self, root: Root, config: Config, clock: Clock, top: PurePosixPath, dry_run: bool, progress: OnProgress
+        self, root: Root, config: Config, clock: Clock, top: PurePosixPath, dry_run: bool, progress: OnStep
     ) -> None:
         self._store, self._config, self._clock, self._dry_run = root.store, config, clock, dry_run
         self._top, self._progress = top, progress
