@@ -5,6 +5,7 @@ The note is stored first. Whatever goes wrong after that only leaves the receipt
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import copy_context
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -24,6 +25,7 @@ from memlib.format.markdown import excerpt, one_line
 from memlib.format.record import headline
 from memlib.format.references import reference_in, references_in
 from memlib.format.times import local_day
+from memlib.progress import reporter
 from memlib.view.facts import Fact, agree
 from memlib.view.focus import Focus, view_with
 from memlib.view.notes import items_of
@@ -90,12 +92,14 @@ def _within(seconds: float, work: Callable[[], T]) -> T:
     outcomes: list[T | BaseException] = []
 
     def run() -> None:
+        reporter.set(None)  # Work that is abandoned must not go on printing.
         try:
             outcomes.append(work())
         except BaseException as error:
             outcomes.append(error)
 
-    thread = Thread(target=run, daemon=True)
+    # The context knows the library that a command in an error's message has to name.
+    thread = Thread(target=copy_context().run, args=[run], daemon=True)
     thread.start()
     thread.join(seconds)
     if not outcomes:

@@ -10,6 +10,7 @@ from memlib.backends.errors import StoreError
 from memlib.commands import receipt as receipts
 from memlib.commands.repeats import REPEAT, file_once
 from memlib.format.compose import compose_body
+from memlib.local.invocation import runnable
 from memlib.view import focus
 from tests.backends.watched import once
 from tests.benchmarks.worst_day import build_worst_day
@@ -165,6 +166,12 @@ def test_a_receipt_that_takes_too_long_is_left_short(memory, library, monkeypatc
     released.set()
     assert (memory / receipt.file).exists()
     assert "took too long" in receipt.notices[0]
+
+
+def test_a_command_in_a_short_receipt_names_its_library(library, tmp_path, monkeypatch):
+    other = Library.open(Library.init(tmp_path / "other", name="other").name)
+    monkeypatch.setattr(focus.Focus, "on", lambda *_: fail(StoreError(f"Run {runnable('doctor')}."))())
+    assert "`memlib doctor -L other`" in other.file("a", long="one").notices[0]
 
 
 def test_a_receipt_that_is_stuck_holds_up_no_other_read(library, watched, monkeypatch):
