@@ -6,7 +6,8 @@ from datetime import timedelta
 import pytest
 
 from memlib import BadInput
-from memlib.assistants.mcp.tools import Caller, CorrectTool, HistoryTool
+from memlib.assistants.mcp.calls import Caller
+from memlib.assistants.mcp.tools import CorrectTool, HistoryTool
 from memlib.format.names import addendum_name
 from tests.support import note, run, text, tree
 

@@ -4,7 +4,8 @@ import pytest
 
 from memlib import Config, Library
 from memlib.assistants.mcp import server
-from memlib.assistants.mcp.tools import TOOLS, Tool
+from memlib.assistants.mcp.calls import Tool
+from memlib.assistants.mcp.tools import TOOLS
 from tests.commands.distill.talk import record, reply, saved
 from tests.remote.serving import served
 from tests.support import text, tree

@@ -18,7 +18,8 @@ from mcp.server.stdio import stdio_server
 
 from memlib import messages
 from memlib.assistants import pages
-from memlib.assistants.mcp.tools import TOOLS, Caller, Tool
+from memlib.assistants.mcp.calls import Caller, Tool, client_name
+from memlib.assistants.mcp.tools import TOOLS
 from memlib.errors import BadInput, MemlibError, NoLibrary, TryLater
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM
 from memlib.library import Library
@@ -203,8 +204,7 @@ def _listed(tool: type[Tool]) -> types.Tool:
 def _client(request: Request) -> str:
     """Return the name that the client gave itself, or "mcp": the newer protocol lets it give none."""
     given = request.session.client_params
-    name = given.client_info.name if given else ""
-    return "".join(filter(str.isprintable, name)).strip()[:80] or "mcp"
+    return client_name(given.client_info.name if given else "") or "mcp"
 
 
 async def _attempt(work: Callable[[], str]) -> tuple[str, bool]:

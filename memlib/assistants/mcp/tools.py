@@ -4,163 +4,34 @@ A tool is a class. Its docstring and fields are what the model reads, and `run` 
 """
 
 import json
-import re
-from abc import abstractmethod
-from collections.abc import Mapping
 from contextlib import suppress
-from difflib import get_close_matches
 from functools import partial
-from inspect import cleandoc
-from textwrap import dedent
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 
 from memlib import messages
 from memlib.assistants import pages
+from memlib.assistants.mcp.calls import Caller, Lines, Tool
 from memlib.commands.context.page import clip
 from memlib.commands.repeats import file_once
 from memlib.config import Config
 from memlib.errors import BadInput
 from memlib.format.compose import compose_body
 from memlib.format.names import SHORT_TERM
-from memlib.library import Library
 from memlib.local.invocation import runnable
-from memlib.templates import EXAMPLE
 
 if TYPE_CHECKING:
     from memlib.commands.search.searcher import Hit
 
 PREVIEW_BYTES = 6000
 """The most that `memory_forget` shows of the lines that would go."""
-_CLIENTS_OWN = re.compile(r"wait_for_previous|_.*")
-"""The names of arguments that clients add for their own use. Gemini CLI adds the first to every tool."""
-_ID = re.compile(r"[!-~]*")
-_BULLET = re.compile(r"^[-*•][ \t]+", re.MULTILINE)
 _GET_A_READER = (
     "Have a fresh assistant, one that has not seen this conversation, call memory_plan with packet true and judge what "
     "it gives; or show the user that packet. Then call memory_absorb again with reader (who read it) and reject (what "
     'they turned down). You cannot be the reader. Give reader "model" for memlib\'s configured model, or "nobody" if '
     "there is no one to ask."
 )
-
-
-def _as_items(given: object) -> object:
-    """Make a list of lines from what a model gives: a list, one line, or a list written in JSON or Markdown.
-
-    Anything else is returned as it is, for the validation to refuse.
-    """
-    if isinstance(given, str):
-        with suppress(ValueError, RecursionError):
-            parsed = json.loads(given)
-            if isinstance(parsed, list) and all(isinstance(each, str) for each in parsed):
-                return _as_items(parsed)
-        return _items_in(given)
-    if isinstance(given, list):
-        items: list[object] = []
-        for each in given:
-            items += _items_in(each) if isinstance(each, str) else [each]
-        return items
-    return given
-
-
-def _items_in(text: str) -> list[str]:
-    """Split a bulleted list into its items, without their bullets. Any other text is one item, or if blank, none."""
-    text = dedent(text).strip()
-    if not _BULLET.match(text):
-        return [text] if text else []
-    # A bullet inside a fence is code, so a text with a fence is one item.
-    has_fence = "```" in text or "~~~" in text
-    items = _BULLET.split(text, maxsplit=1 if has_fence else 0)
-    return [item.strip().replace("\n  ", "\n") for item in items if item.strip()]
-
-
-Lines = Annotated[list[str], BeforeValidator(_as_items)]
-"""An argument that is a list of lines, in whichever form the model gives it."""
-
-
-class Caller(NamedTuple):
-    """Who calls a tool, by the name that the client gave itself, and the library that the call is for."""
-
-    client: str
-    library: Library
-
-
-class Tool(BaseModel):
-    """The base of every tool. An instance holds the arguments of one call."""
-
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
-
-    tool: ClassVar[str]
-    """The name by which a model calls it."""
-    label: ClassVar[str]
-    """The title that a client shows its user."""
-    writes: ClassVar[bool] = False
-    """Whether a read-only server leaves it out."""
-    rewrites: ClassVar[bool] = False
-    """Whether it changes files that exist, rather than only adding one."""
-
-    _ignored: tuple[str, ...] = ()
-
-    @property
-    def notices(self) -> list[str]:
-        """What the result must say of the arguments that were ignored."""
-        return [f"Ignored, since {self.tool} has no such argument: {name[:80]}." for name in self._ignored[:5]]
-
-    @abstractmethod
-    def run(self, caller: Caller) -> str:
-        """Do what the call asks, and return the text for the model."""
-
-    def wanted_library(self) -> str | None:
-        """Return the library that the call names instead of the server's own, if it names one."""
-        return None
-
-    @classmethod
-    def description(cls) -> str:
-        """Return the class's docstring for the model, with each paragraph on one line."""
-        paragraphs = (" ".join(paragraph.split()) for paragraph in cleandoc(cls.__doc__ or "").split("\n\n"))
-        return "\n".join(paragraphs).replace("$example", EXAMPLE)
-
-    @classmethod
-    def input_schema(cls) -> dict[str, Any]:
-        """Return the JSON schema of the arguments, without its titles, its defaults and the tool's description."""
-        schema = cls.model_json_schema()
-        for each in (schema, *schema["properties"].values()):
-            each.pop("title", None)
-            each.pop("default", None)
-        del schema["description"]
-        return schema
-
-    @classmethod
-    def parse(cls, arguments: Mapping[str, Any]) -> Self:
-        """Check a call's arguments. A null stands for one that was left out. Raises `BadInput`.
-
-        An unknown argument is ignored where that loses nothing, since clients add their own.
-        """
-        given = {name: value for name, value in arguments.items() if value is not None}
-        ignored = [
-            name for name, value in given.items() if name not in cls.model_fields and cls._may_ignore(name, value)
-        ]
-        try:
-            tool = cls.model_validate({name: value for name, value in given.items() if name not in ignored})
-        except ValidationError as error:
-            faults = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
-            raise BadInput(
-                f"Nothing was done. Call {cls.tool} again, with only these arguments: {', '.join(cls.model_fields)}. "
-                f"To mend: {faults}."
-            ) from None
-        tool._ignored = tuple(name for name in ignored if not _CLIENTS_OWN.fullmatch(name))
-        return tool
-
-    @classmethod
-    def _may_ignore(cls, name: str, value: object) -> bool:
-        """Return whether an unknown argument is no misspelling, no line to save, and no limit on what is rewritten."""
-        if get_close_matches(name.lower(), cls.model_fields, cutoff=0.7):
-            return False
-        if _CLIENTS_OWN.fullmatch(name) or not cls.writes:
-            return True
-        is_flag_or_id = isinstance(value, bool | int | float) or (isinstance(value, str) and _ID.fullmatch(value))
-        return bool(is_flag_or_id) and not cls.rewrites
 
 
 class ContextTool(Tool):
@@ -171,6 +42,7 @@ class ContextTool(Tool):
 
     tool = "memory_context"
     label = "Read the memory context"
+    writes = False
 
     query: str = Field("", description="The topic at hand, if known.")
     directory: str = Field("", description="Your working directory, if you have one.")
@@ -212,7 +84,6 @@ class FileTool(Tool):
 
     tool = "memory_file"
     label = "File a note"
-    writes = True
 
     subject: str = Field("", description='A short name, such as "garden". Needed unless you give only references.')
     title: str = Field("", description="A few words on what happened.")
@@ -249,6 +120,7 @@ class SearchTool(Tool):
 
     tool = "memory_search"
     label = "Search the library"
+    writes = False
 
     query: str = Field(description="Plain words; there is no query syntax.")
     limit: int = Field(10, description="The most lines to give.")
@@ -287,7 +159,6 @@ class ReviewTool(Tool):
 
     tool = "memory_review"
     label = "Review open questions"
-    writes = True
 
     subject: str = ""
     answers: dict[str, str] = Field({}, description="A choice for each question's ID.")
@@ -324,6 +195,7 @@ class ReadTool(Tool):
 
     tool = "memory_read"
     label = "Read a library file"
+    writes = False
 
     name: str = Field(description='A name, number or ID, such as "02-short-term.md". "/" lists the files.')
     page: int = Field(1, description="From 1.")
@@ -346,7 +218,6 @@ class AbsorbTool(Tool):
 
     tool = "memory_absorb"
     label = "Absorb waiting notes"
-    writes = True
     rewrites = True
 
     dry_run: bool = Field(False, description="Show the changes and write nothing.")
@@ -373,6 +244,7 @@ class PlanTool(Tool):
 
     tool = "memory_plan"
     label = "Read the plan of the next pass"
+    writes = False
 
     subject: str = ""
     page: int = 1
@@ -405,7 +277,6 @@ class RewriteTool(Tool):
 
     tool = "memory_rewrite"
     label = "Propose a rewrite of one subject's state"
-    writes = True
 
     base: str
     steps: Lines = Field(description='Such as "keep s1 s2", "drop s3: it has come", "write s4 s5: new text".')
@@ -423,7 +294,6 @@ class CorrectTool(Tool):
 
     tool = "memory_correct"
     label = "Correct a fact"
-    writes = True
 
     key: str
     value: str
@@ -440,6 +310,7 @@ class HistoryTool(Tool):
 
     tool = "memory_history"
     label = "Trace a fact"
+    writes = False
 
     key: str
     subject: str = ""
@@ -454,7 +325,6 @@ class ForgetTool(Tool):
 
     tool = "memory_forget"
     label = "Forget"
-    writes = True
     rewrites = True
 
     key: str = ""

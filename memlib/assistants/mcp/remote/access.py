@@ -18,10 +18,10 @@ from mcp.server.transport_security import RequestBodyLimitMiddleware, TransportS
 from pydantic import AnyHttpUrl
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from memlib.assistants.mcp.calls import Caller, Tool
 from memlib.assistants.mcp.remote.provider import Access
 from memlib.assistants.mcp.remote.settings import READ, WRITE, Settings
 from memlib.assistants.mcp.server import Handlers, Request
-from memlib.assistants.mcp.tools import Caller, Tool
 from memlib.commands.browse import FileText
 from memlib.commands.context.text import Context
 from memlib.commands.editor.amendment import MODEL
@@ -32,8 +32,6 @@ from memlib.local.invocation import runnable
 from memlib.passes.result import PassResult
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
-READING_TOOLS = {"memory_context", "memory_search", "memory_read", "memory_plan", "memory_history"}
-"""All that a reading token may call. They are named, so that a new tool needs a writing token until it is listed."""
 ON_THIS_MACHINE = {"directory"}
 """The arguments that are paths. A remote client's paths are not this machine's, so they are never taken."""
 IN_OTHER_LIBRARIES = {"library", "all"}
@@ -70,8 +68,6 @@ class RemoteHandlers(Handlers):
         super().__init__(settings.library, read_only)
         self._settings = settings
         self._withheld = ON_THIS_MACHINE | (set() if settings.other_libraries else IN_OTHER_LIBRARIES)
-        if read_only:
-            self._tools = {name: tool for name, tool in self._tools.items() if name in READING_TOOLS}
         if not settings.forget:
             self._tools.pop("memory_forget", None)
 

@@ -24,7 +24,7 @@ _RESOURCE_METADATA = "/.well-known/oauth-protected-resource/mcp"
 _FORWARD_ALL = "Have the tunnel or proxy forward the whole host to the server's port, /.well-known/ included."
 
 
-class Finding(NamedTuple):
+class StepResult(NamedTuple):
     """How one step went."""
 
     step: str
@@ -52,25 +52,25 @@ class _Reply(NamedTuple):
         return parsed if isinstance(parsed, dict) else {}
 
 
-def check_address(address: Address) -> Iterator[Finding]:
-    """Yield a finding for each step. It stops at the first that fails, since the others would only repeat it."""
+def check_address(address: Address) -> Iterator[StepResult]:
+    """Yield how each step went. It stops at the first that fails, since the others would only repeat it."""
     try:
         found = socket.getaddrinfo(address.name.strip("[]"), address.port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         advice = "Check its spelling. A new Tailscale Funnel name can take ten minutes to appear."
-        yield Finding("Address", "failed", f"The name {address.name} is not found.", advice)
+        yield StepResult("Address", "failed", f"The name {address.name} is not found.", advice)
         return
     yield judge_address(address, [str(each[4][0]) for each in found])
     for name, step in _STEPS.items():
         try:
             step(address)
         except _Fault as fault:
-            yield Finding(name, "failed", *fault.args)
+            yield StepResult(name, "failed", *fault.args)
             return
-        yield Finding(name, "ok")
+        yield StepResult(name, "ok")
 
 
-def judge_address(address: Address, numbers: Sequence[str]) -> Finding:
+def judge_address(address: Address, numbers: Sequence[str]) -> StepResult:
     """Say whether a hosted assistant can reach a name that leads to these IP addresses."""
     private = [each for each in numbers if not ip_address(each).is_global]
     if address.name in LOOPBACK:
@@ -84,8 +84,8 @@ def judge_address(address: Address, numbers: Sequence[str]) -> Finding:
     elif all(ip_address(each).version == 6 for each in numbers):
         problem, advice = "The name has no IPv4 address, which Claude needs.", "Add an A record for it."
     else:
-        return Finding("Address", "ok")
-    return Finding("Address", "warning", problem, advice)
+        return StepResult("Address", "ok")
+    return StepResult("Address", "warning", problem, advice)
 
 
 def _challenge(address: Address) -> None:

@@ -10,10 +10,10 @@ from mcp.server.auth.provider import RegistrationError
 from mcp.shared.auth import OAuthClientInformationFull
 from pydantic import AnyUrl
 
+from memlib.assistants.mcp.calls import client_name
 from memlib.assistants.mcp.remote.grants import Grants
 from memlib.assistants.mcp.remote.settings import LOOPBACK, OFFLINE, READ, WRITE, Settings
 from memlib.errors import BadInput
-from memlib.format.markdown import one_line
 
 CLAUDE = "https://claude.ai/oauth/mcp-oauth-client-metadata"
 KNOWN = {
@@ -89,7 +89,7 @@ class Clients:
                 "invalid_redirect_uri",
                 f"No callback is allowed of {[*map(str, asked)]}. The owner can allow one with --callback.",
             )
-        client.client_name = _plain(client.client_name or "") or "Unnamed client"
+        client.client_name = client_name(client.client_name or "") or "Unnamed client"
         client.token_endpoint_auth_method, client.client_secret, client.client_secret_expires_at = "none", None, None
         client.scope = " ".join(SCOPES)
         self._grants.register(client.client_id, client.client_name, [*map(str, client.redirect_uris)])
@@ -122,8 +122,3 @@ def _owners_url(text: str) -> AnyUrl:
     except ValueError:
         pass
     raise BadInput(f"{text!r} is no HTTPS or loopback URL without a login or a #, so the server did not start.")
-
-
-def _plain(name: str) -> str:
-    """Return a name as one short line, without the characters that hide or reorder text."""
-    return "".join(filter(str.isprintable, one_line(name)))[:80].strip()
