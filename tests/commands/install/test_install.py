@@ -15,7 +15,7 @@ import yaml
 
 from memlib import BadInput, Config, Library, MemlibError, TryLater
 from memlib.assistants.mcp.tools import TOOLS
-from memlib.commands.install import assistant, permissions
+from memlib.commands.install import permissions, proofs
 from memlib.commands.install.clients import clients
 from memlib.local import activity, platforms
 from tests.support import run, text
@@ -164,15 +164,15 @@ def test_a_command_that_does_not_start_is_not_installed(library, home, monkeypat
 
 @pytest.mark.parametrize("code", ["print('hello')", "import time; time.sleep(60)", "raise SystemExit('broken')"])
 def test_a_server_that_babbles_hangs_or_dies_fails_the_proof(monkeypatch, code):
-    monkeypatch.setattr(assistant, "PATIENCE", 0.3)
+    monkeypatch.setattr(proofs, "PATIENCE", 0.3)
     with pytest.raises(MemlibError, match="server did not work"):
-        assistant.prove_server([sys.executable, "-c", code])
+        proofs.prove_server([sys.executable, "-c", code])
 
 
 def test_a_hook_that_exits_0_without_the_context_fails_the_proof(home):
     command = [sys.executable, "-m", "memlib", "-L", str(home / "gone"), "hook", "start", "--client", "codex"]
     with pytest.raises(MemlibError, match=r"start hook did not work.*no library"):
-        assistant.prove_hook(command, "SessionStart")
+        proofs.prove_hook(command, "SessionStart")
 
 
 @pytest.mark.parametrize(
