@@ -257,26 +257,26 @@ class Library:
         In a synced folder only one machine does. `take_over` makes it this one.
         """
         from memlib.commands.schedule.installation import install, job_at
-        from memlib.commands.schedule.run import turns_of
+        from memlib.commands.schedule.run import absorbers_of
 
-        turns = turns_of(self, self._clock.now())
-        return install(job_at(self.location), self._clock.now(), turns, dry_run=dry_run, take_over=take_over)
+        absorbers = absorbers_of(self, self._clock.now())
+        return install(job_at(self.location), self._clock.now(), absorbers, dry_run=dry_run, take_over=take_over)
 
     @classmethod
     def scheduled(cls, location: str | None = None) -> Schedule:
         """Return what is scheduled for a library, and how it last went."""
-        from memlib.commands.schedule.installation import find_job, find_turns, show
+        from memlib.commands.schedule.installation import find_absorbers, find_job, show
 
         now = Clock().now()
-        return show(find_job(location, cls.open), now, find_turns(location, cls.open, now))
+        return show(find_job(location, cls.open), now, find_absorbers(location, cls.open, now))
 
     @classmethod
     def unschedule(cls, location: str | None = None, *, dry_run: bool = False) -> Schedule:
         """Remove the schedule, even of a library that is gone."""
-        from memlib.commands.schedule.installation import find_job, find_turns, remove
+        from memlib.commands.schedule.installation import find_absorbers, find_job, remove
 
         now = Clock().now()
-        return remove(find_job(location, cls.open), now, find_turns(location, cls.open, now), dry_run=dry_run)
+        return remove(find_job(location, cls.open), now, find_absorbers(location, cls.open, now), dry_run=dry_run)
 
     @classmethod
     def run_schedule(cls, location: str | None = None, *, take_over: bool = False) -> Run:

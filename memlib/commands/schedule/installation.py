@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from memlib.backends import scheme_of
-from memlib.commands.schedule.run import Absorbable, turns_of
+from memlib.commands.schedule.absorbers import Absorbers
+from memlib.commands.schedule.run import Absorbable, absorbers_of
 from memlib.commands.schedule.schedulers import SCHEDULERS, Job, Scheduler
-from memlib.commands.schedule.turns import Turns
 from memlib.config import Config
 from memlib.errors import MemlibError
 from memlib.format.times import read_time
@@ -49,15 +49,17 @@ def find_job(wanted: str | None, open_library: Callable[[str | None], Absorbable
     return Job(name, location) if name else job_at(location)
 
 
-def find_turns(wanted: str | None, open_library: Callable[[str | None], Absorbable], now: datetime) -> Turns | None:
+def find_absorbers(
+    wanted: str | None, open_library: Callable[[str | None], Absorbable], now: datetime
+) -> Absorbers | None:
     """Return the claims to absorb a library, if it is a synced one and is still there."""
     with suppress(MemlibError):
-        return turns_of(open_library(wanted), now)
+        return absorbers_of(open_library(wanted), now)
     return None
 
 
 def install(
-    job: Job, now: datetime, turns: Turns | None = None, *, dry_run: bool = False, take_over: bool = False
+    job: Job, now: datetime, absorbers: Absorbers | None = None, *, dry_run: bool = False, take_over: bool = False
 ) -> Schedule:
     """Schedule the job in exactly one scheduler. Where a first installation fails, nothing of it stays.
 
@@ -72,7 +74,7 @@ def install(
     entry, holders = scheduler.entry(job), _holders(job)
     if dry_run:
         return Schedule(
-            job.library, bool(holders), scheduler.name, entry, absorber=None if take_over else _absorber(turns)
+            job.library, bool(holders), scheduler.name, entry, absorber=None if take_over else _absorber(absorbers)
         )
     try:
         scheduler.install(job)
@@ -85,16 +87,16 @@ def install(
         other.remove(job)
     before = activity.kept("schedule", job.location)
     activity.note_scheduled_run(job.location, now, before.get("failure"), absorbed=before.get("absorbed"))
-    if turns and (take_over or not turns.other):
-        turns.take()
-    return Schedule(job.library, True, scheduler.name, entry, absorber=_absorber(turns))
+    if absorbers and (take_over or not absorbers.other):
+        absorbers.take_turn()
+    return Schedule(job.library, True, scheduler.name, entry, absorber=_absorber(absorbers))
 
 
-def _absorber(turns: Turns | None) -> str | None:
-    return turns.other.name if turns and turns.other else None
+def _absorber(absorbers: Absorbers | None) -> str | None:
+    return absorbers.other.name if absorbers and absorbers.other else None
 
 
-def show(job: Job, now: datetime, turns: Turns | None = None) -> Schedule:
+def show(job: Job, now: datetime, absorbers: Absorbers | None = None) -> Schedule:
     """Return what every scheduler holds of the job, and how its runs went."""
     holders = _holders(job)
     return Schedule(
@@ -104,19 +106,19 @@ def show(job: Job, now: datetime, turns: Turns | None = None) -> Schedule:
         entry={place: text for entry in holders.values() for place, text in entry.items()},
         last_pass=read_time(activity.kept("schedule", job.location).get("absorbed") or ""),
         warnings=activity.schedule_warnings(job.location, now),
-        absorber=_absorber(turns),
+        absorber=_absorber(absorbers),
     )
 
 
-def remove(job: Job, now: datetime, turns: Turns | None = None, *, dry_run: bool = False) -> Schedule:
+def remove(job: Job, now: datetime, absorbers: Absorbers | None = None, *, dry_run: bool = False) -> Schedule:
     """Remove the job, and return what was there. Removing a job that is not scheduled is no error."""
-    found = show(job, now, turns)
+    found = show(job, now, absorbers)
     if not dry_run:
         for scheduler in _holders(job):
             scheduler.remove(job)
         activity.forget_schedule(job.location)
-        if turns:
-            turns.give_up()
+        if absorbers:
+            absorbers.give_up_turn()
     return Schedule(job.library, found.installed and dry_run, found.scheduler, found.entry)
 
 

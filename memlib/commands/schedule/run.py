@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Protocol
 
-from memlib.commands.schedule.turns import Turns
+from memlib.commands.schedule.absorbers import Absorbers
 from memlib.commands.status import Status
 from memlib.config import Config
 from memlib.errors import MemlibError, TryLater
@@ -54,10 +54,10 @@ class Absorbable(Protocol):
     def _root(self) -> Root: ...
 
 
-def turns_of(library: Absorbable, now: datetime) -> Turns | None:
+def absorbers_of(library: Absorbable, now: datetime) -> Absorbers | None:
     """Return the claims to absorb a library, or None where no sync client keeps it and any machine may."""
     root = library._root()
-    return Turns(root, now) if root.store.synced else None
+    return Absorbers(root, now) if root.store.synced else None
 
 
 def run(
@@ -74,17 +74,17 @@ def run(
         library = open_library(wanted)
         location = library.location
         before = activity.kept("schedule", location)
-        turns = turns_of(library, now)
-        if turns and take_over:
-            turns.take()
-        if turns and not turns.may_absorb():
+        absorbers = absorbers_of(library, now)
+        if absorbers and take_over:
+            absorbers.take_turn()
+        if absorbers and not absorbers.may_absorb():
             activity.note_scheduled_run(location, now, absorbed=before.get("absorbed"))
-            return Run(absorber=turns.other.name) if turns.other else Run(put_off=_NEW_TURN)
+            return Run(absorber=absorbers.other.name) if absorbers.other else Run(put_off=_NEW_TURN)
         result = None
         if _is_due(before, now) or len(library._root().addenda) > ALARM:
-            result = _absorb_in_turn(library) if turns else library.absorb()
-        if turns:
-            turns.renew()
+            result = _absorb_in_turn(library) if absorbers else library.absorb()
+        if absorbers:
+            absorbers.renew_turn()
         if result:
             # Nobody waits for this run, so it fills the view's cache for the day's first reader.
             with suppress(MemlibError):

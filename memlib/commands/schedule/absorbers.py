@@ -31,8 +31,8 @@ SILENCE = timedelta(days=3)
 _MAX_BYTES = 10_000
 
 
-class Turn(NamedTuple):
-    """One machine's claim to absorb on schedule. Of two with one number, the order of `machine` decides."""
+class Absorber(NamedTuple):
+    """A machine that claims to absorb on schedule. Of two with one number, the order of `machine` decides."""
 
     number: int
     machine: str
@@ -42,19 +42,19 @@ class Turn(NamedTuple):
     entry: Entry
 
 
-class Turns:
-    """The claims in a library, as this machine sees them."""
+class Absorbers:
+    """The machines that claim to absorb a library, as this one sees them."""
 
     def __init__(self, root: Root, now: datetime) -> None:
         self._store, self._now, self._machine = root.store, now, _this_machine()
         files = [entry for entry in root.files if entry.name.startswith(ABSORBER)]
         contents = (each for each in root.store.read_many(files, _MAX_BYTES) if isinstance(each, Content))
-        self._turns = sorted(filter(None, map(_read_turn, contents)), key=lambda turn: turn[:4])
+        self._absorbers = sorted(filter(None, map(_read_claim, contents)), key=lambda absorber: absorber[:4])
 
     @property
-    def other(self) -> Turn | None:
+    def other(self) -> Absorber | None:
         """The claim that holds, if it is another machine's."""
-        return self._turns[-1] if self._turns and self._turns[-1].machine != self._machine else None
+        return self._absorbers[-1] if self._absorbers and self._absorbers[-1].machine != self._machine else None
 
     def may_absorb(self) -> bool:
         """Return whether this machine has the turn, and claim it for the next run if nobody else uses it.
@@ -64,43 +64,43 @@ class Turns:
         """
         if self.other and not self._is_silent(self.other):
             return False
-        if self.other or not self._turns or self._now - self._turns[-1].renewed > DOUBT:
-            self.take()
+        if self.other or not self._absorbers or self._now - self._absorbers[-1].renewed > DOUBT:
+            self.take_turn()
             return False
         return True
 
-    def take(self) -> None:
+    def take_turn(self) -> None:
         """Claim the turn, or renew this machine's claim, and remove the claims that it outranks."""
-        number = self._turns[-1].number + bool(self.other) if self._turns else 1
+        number = self._absorbers[-1].number + bool(self.other) if self._absorbers else 1
         host, name = one_line(socket.gethostname()), f"{ABSORBER}{self._machine}.md"
-        data = _write_turn(number, self._machine, host, self._now).encode()
+        data = _write_claim(number, self._machine, host, self._now).encode()
         if found := self._store.find(self._store.root, name):
             entry = self._store.replace(self._store.read(found[0], _MAX_BYTES).entry, data)
         else:
             entry = self._store.create(self._store.root, name, data)
-        self._remove([turn for turn in self._turns if turn.entry.name != name])
-        self._turns = [Turn(number, self._machine, host, self._now, entry)]
+        self._remove([absorber for absorber in self._absorbers if absorber.entry.name != name])
+        self._absorbers = [Absorber(number, self._machine, host, self._now, entry)]
 
-    def renew(self) -> None:
+    def renew_turn(self) -> None:
         """Say that this machine, which has the turn, is still there, if that is due."""
-        if len(self._turns) > 1 or abs(self._now - self._turns[-1].renewed) > RENEWAL:
-            self.take()
+        if len(self._absorbers) > 1 or abs(self._now - self._absorbers[-1].renewed) > RENEWAL:
+            self.take_turn()
 
-    def give_up(self) -> None:
+    def give_up_turn(self) -> None:
         """Remove this machine's claim, so that another need not wait for its silence."""
-        self._remove([turn for turn in self._turns if turn.machine == self._machine])
+        self._remove([absorber for absorber in self._absorbers if absorber.machine == self._machine])
 
-    def _remove(self, turns: list[Turn]) -> None:
-        for turn in turns:
+    def _remove(self, absorbers: list[Absorber]) -> None:
+        for absorber in absorbers:
             with suppress(NotFound):
-                self._store.trash(turn.entry)
+                self._store.trash(absorber.entry)
 
-    def _is_silent(self, turn: Turn) -> bool:
+    def _is_silent(self, absorber: Absorber) -> bool:
         """Whether a claim has gone unrenewed for days. Its clock may be ahead, so when it was first seen counts too."""
-        renewed, noted = write_time(turn.renewed), activity.kept("absorber", self._store.location)
+        renewed, noted = write_time(absorber.renewed), activity.kept("absorber", self._store.location)
         seen = (noted.get("renewed") == renewed and read_time(str(noted.get("seen")))) or self._now
         activity.keep("absorber", self._store.location, renewed=renewed, seen=write_time(min(seen, self._now)))
-        return self._now - min(turn.renewed, seen) > SILENCE
+        return self._now - min(absorber.renewed, seen) > SILENCE
 
 
 def _this_machine() -> str:
@@ -110,7 +110,7 @@ def _this_machine() -> str:
     return digest(repr([platforms.host_id(), str(folders.data_home()), activity.kept("absorber", "")]))
 
 
-def _write_turn(number: int, machine: str, host: str, now: datetime) -> str:
+def _write_claim(number: int, machine: str, host: str, now: datetime) -> str:
     fields = {"memlib": str(FORMAT), "turn": str(number), "machine": machine, "name": host, "renewed": write_time(now)}
     return (
         f"{write_front_matter(fields)}# The machine that absorbs\n\n"
@@ -119,7 +119,7 @@ def _write_turn(number: int, machine: str, host: str, now: datetime) -> str:
     )
 
 
-def _read_turn(content: Content) -> Turn | None:
+def _read_claim(content: Content) -> Absorber | None:
     """Read a claim. A file that is damaged, or is somebody's own, is none. Raises `NewerFormat`."""
     with suppress(NotText, KeyError, ValueError):
         matter = read_front_matter(read_text(content.data).split("\n"), 0)
@@ -127,5 +127,7 @@ def _read_turn(content: Content) -> Turn | None:
         if int(fields["memlib"]) > FORMAT:
             raise NewerFormat(f"A newer memlib has written {content.entry.name}. Upgrade memlib.")
         if renewed := read_time(fields["renewed"]):
-            return Turn(int(fields["turn"]), fields["machine"], fields.get("name", "unnamed"), renewed, content.entry)
+            return Absorber(
+                int(fields["turn"]), fields["machine"], fields.get("name", "unnamed"), renewed, content.entry
+            )
     return None
