@@ -120,6 +120,8 @@ def clean_subject(text: str) -> str:
     return text
 
 
+FORMAT = 2
+"""Format 2 adds `after`, markers, references, answers, import marks and unchecked `said:` lines."""
 GENERAL = "general"
 """The subject of text that names none."""
 _LIBRARY_WIDE = frozenset(("librarywide", "library", "wholelibrary", "global", "all", "index"))
@@ -202,6 +204,8 @@ def read_addendum(text: str) -> Addendum:
     fields = front_matter | header | {key: front_matter[key] for key in ("writer", "filed") if key in front_matter}
 
     blocks = _read_blocks(lines, headings, fields, skipped, notices)
+    if _is_newer(front_matter.get("memlib", "")):
+        notices.append("a newer memlib wrote it, so some of it may be taken for plain text. Upgrade memlib")
     if parts and parts[-1].closer:
         notices.append(f"the code fence at line {parts[-1].start + 1} is never closed, so the note may be cut off")
     return Addendum(
@@ -215,6 +219,11 @@ def read_addendum(text: str) -> Addendum:
         notices=tuple(notices),
         after=tuple(front_matter.get("after", "").split()),
     )
+
+
+def _is_newer(version: str) -> bool:
+    """Whether a `memlib` field gives a format that this release does not know."""
+    return version.isdecimal() and float(version) > FORMAT
 
 
 def _read_blocks(

@@ -4,14 +4,17 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from memlib.errors import BadInput
-from memlib.format.addendum import GENERAL, MAX_NOTE_BYTES, clean_subject
+from memlib.format.addendum import FORMAT, GENERAL, MAX_NOTE_BYTES, clean_subject
+from memlib.format.answers import answer_in
 from memlib.format.encoding import NotText, read_text, readable
 from memlib.format.front_matter import write_front_matter
+from memlib.format.import_mark import import_marks
+from memlib.format.items import marker_of, says_always
 from memlib.format.markdown import bullet, one_line
-from memlib.format.references import split_references
+from memlib.format.references import reference_in, split_references
+from memlib.format.said import said_under
 from memlib.format.times import write_time
 
-FORMAT = 1
 MAX_NAME = 200
 
 
@@ -75,7 +78,7 @@ def compose(
     Distilled and imported text has a `source`, and in `said` that source's time. `after` is `Addendum.after`.
     """
     fields = {
-        "memlib": str(FORMAT),
+        "memlib": str(FORMAT if after or _needs_format_2(body) else 1),
         "filed": write_time(filed, "milliseconds"),
         "writer": writer and one_line(writer),
         "subject": subject,
@@ -85,6 +88,17 @@ def compose(
         "after": " ".join(after),
     }
     return write_front_matter(fields) + body
+
+
+def _needs_format_2(body: str) -> bool:
+    """Whether a body has a line to which only format 2 gives its meaning."""
+    lines = body.split("\n")
+    sources = (said_under(f"\n{line}") for line in lines)
+    return (
+        any(import_marks(lines))
+        or any(answer_in(line) or marker_of(line) or says_always(line) or reference_in(line) for line in lines)
+        or any(said and said.is_unchecked for said in sources)
+    )
 
 
 def whole_body(addendum: str | bytes) -> str:

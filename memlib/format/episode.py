@@ -13,7 +13,8 @@ from memlib.format.names import digest, folded
 from memlib.format.patterns import pattern
 from memlib.format.times import day_in, read_time, write_time
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds `project`. An episode without one is written as format 1."""
 _NAME = pattern(r"(\d{4}-\d\d-\d\dT\d{6}Z)-([0-9a-f]{12})-([0-9a-f]{6})(?![0-9a-f])")
 _TITLE = "# Episode — "
 _SOURCES = "Seen in episodes: "
@@ -44,10 +45,14 @@ class EpisodeLabel(NamedTuple):
 
 
 def episode_name(episode: Episode) -> str:
-    """Return an episode's file name, made of its time, its identity and a digest of its project."""
+    """Return an episode's file name, made of its time, its identity and a digest of its project.
+
+    A digest of its directory follows where that differs, since an older memlib looks for episodes by that alone.
+    """
     stamp = write_time(episode.time).replace(":", "")
     identity = digest(f"{write_time(episode.time, 'milliseconds')}\n{one_line(episode.source)}")
-    return f"{stamp}-{identity}-{place_of(episode.project or episode.directory)}.md"
+    places = dict.fromkeys(map(place_of, (episode.project or episode.directory, episode.directory)))
+    return f"{stamp}-{identity}-{'-'.join(places)}.md"
 
 
 def episode_label(name: str) -> EpisodeLabel | None:
@@ -75,7 +80,7 @@ def time_by_name(name: str, modified: datetime) -> datetime:
 
 def write_episode(episode: Episode) -> str:
     fields = {
-        "memlib": str(FORMAT),
+        "memlib": str(FORMAT if episode.project else 1),
         "said": write_time(episode.time, "milliseconds"),
         "directory": episode.directory,
         "project": episode.project,

@@ -10,7 +10,7 @@ from memlib.clock import Clock
 from memlib.english.secrets import without_secrets
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.compose import encode
-from memlib.format.episode import Episode, episode_name, write_episode
+from memlib.format.episode import Episode, episode_label, episode_name, write_episode
 from memlib.format.names import EPISODES
 from memlib.view.episodes import archived_episodes, files_in, folders_named
 from memlib.view.root import Root
@@ -62,7 +62,8 @@ def file_episode(root: Root, episode: Episode, clock: Clock | None = None) -> En
 def _same_episodes(root: Root, folder: Entry, name: str) -> Iterator[Entry]:
     """Yield the episodes of the same time and source as this name, those of the very name first."""
     yield from root.store.find(folder.id, name)
-    time_and_source = name.rpartition("-")[0]
+    label = episode_label(name)
+    assert label
     folders = {each.id: each for each in (folder, *folders_named(root.entries, EPISODES))}
     live = files_in(root.store, list(folders.values()))
-    yield from (entry for entry in [*live, *archived_episodes(root)] if entry.name.startswith(time_and_source))
+    yield from (entry for entry in [*live, *archived_episodes(root)] if f"-{label.identity}-" in entry.name)

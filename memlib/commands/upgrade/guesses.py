@@ -140,7 +140,9 @@ def _state_changes(view: View) -> Iterator[Change]:
             yield Change("carry-up", SHORT_TERM_FILE, "", "\n".join(lines[copy.start : copy.end]), lost.subject)
         value = EarlierValue(own_item(lost.text), local_day(lost.said, view.zone))
         if successor := _successor(view, lost):
-            earlier[successor].insert(0, value)
+            # An older memlib takes an item out together with the earlier values that a newer one has put under it.
+            own, before = split_earlier(value.text)
+            earlier[successor][:0] = [value._replace(text=own), *before]
         else:
             text = with_time(value.as_item, lost.left) if lost.was_replaced else with_time(lost.text, lost.said)
             yield Change("item", SHORT_TERM_FILE, text, "", view.core.routing.name(lost.subject), anchor=lost.anchor)
