@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -23,7 +23,7 @@ from memlib.format.names import ARCHIVE, EPISODES, folded, manifest_name, stamp_
 from memlib.format.patterns import pattern
 from memlib.format.record import SUPERSEDING, RecordItem
 from memlib.format.state import CARRIED_UP, group_name
-from memlib.format.times import LONG_AGO, read_time
+from memlib.format.times import LONG_AGO, is_unconfirmed, read_time
 from memlib.local.invocation import runnable
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core, readable_core
@@ -270,7 +270,7 @@ def state_by_subject(view: "View", days: int) -> list[SubjectState]:
     statements = {each.ref: each for each in view.notable if each.kind != "record"}
     subjects = []
     for entry in view.state.entries.values():
-        stale = {place for place, slot in entry.open_items() if slot.time <= view.now - timedelta(days=days)}
+        stale = {place for place, slot in entry.open_items() if is_unconfirmed(slot.time, view.now, days)}
         items = []
         for place, text in entry.live():
             slot = entry.slots[place]

@@ -127,6 +127,11 @@ def test_an_item_from_a_year_ahead_gets_a_true_date_when_it_is_confirmed(at, yea
     assert "02-short-term.md" not in [notice.file for notice in at().doctor().notices]
 
 
+def test_state_marks_as_stale_the_item_from_a_year_ahead_that_retire_lists(at, year_ahead):
+    marked = [item.text for subject in at().state() for item in subject.items if item.stale]
+    assert len(marked) == len(at().stale().items) == 1 and "shipped" in marked[0]
+
+
 def test_a_search_agrees_that_a_waiting_line_follows_one_from_a_year_ahead(at, year_ahead):
     at().file("shop", long="[stated] carrier (now): van")
     assert [("van" in hit.text, hit.superseded) for hit in at().search("carrier")] == [(True, False), (False, True)]
