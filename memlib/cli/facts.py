@@ -14,7 +14,7 @@ from memlib import messages
 from memlib.cli.options import command, library
 from memlib.cli.output import ExitCode, emit, say, table, wants_json, warn
 from memlib.cli.terminal import StepProgress, ask, can_ask, confirmed, give_up, show, show_progress
-from memlib.format.amounts import counted
+from memlib.format.amounts import counted, listed
 from memlib.format.markdown import excerpt
 from memlib.local.invocation import runnable
 
@@ -418,10 +418,9 @@ def _import_lines(result: Imported) -> Iterator[str]:
     had = f"{counted(result.known, 'item')} already there"
     if result.added:
         subjects = [f"{subject} ({count})" for subject, count in result.subjects.items()]
-        more = f" and {len(subjects) - _MOST_NAMED} more" if len(subjects) > _MOST_NAMED else ""
         verb = "Would add" if result.dry_run else "Added"
         place = f"{result.library} ({had})" if result.known else result.library
-        yield f"{verb} {counted(result.added, 'item')} to {place}, under {', '.join(subjects[:_MOST_NAMED])}{more}."
+        yield f"{verb} {counted(result.added, 'item')} to {place}, under {listed(subjects, _MOST_NAMED)}."
     elif result.known or not result.conversations:
         yield f"Nothing is new: {had}."
     if result.withdrawn:

@@ -24,6 +24,6 @@ def duration(span: timedelta) -> str:
     return "about a minute"
 
 
-def listed(names: Sequence[str]) -> str:
-    """Join the first five names with commas, and count the rest."""
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Join the first few names with commas, and count the rest."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
