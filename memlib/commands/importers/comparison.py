@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import PurePosixPath
 
 from memlib.commands.importers.addenda import TITLE, Ending, NewItem
-from memlib.commands.importers.inventory import FileName, Inventory, Key, starts_with
+from memlib.commands.importers.inventory import FileName, Inventory, LineKey, starts_with
 from memlib.commands.importers.items import ImportedDocument, ImportedItem
 from memlib.commands.importers.markdown_file import BOOKKEEPING
 from memlib.commands.importers.report import Skips
@@ -34,10 +34,10 @@ class Comparison:
         self.new: list[NewItem] = []
         self.known = 0
         """The number of items that the library has already."""
-        self._present: set[Key] = set()
+        self._present: set[LineKey] = set()
         """The lines that the source still has."""
         self._subjects: set[str] = set()
-        self._followed: set[Key] = set()
+        self._followed: set[LineKey] = set()
         """The lines of the files that were read whole, or are gone."""
         self._outgrown: list[Line] = []
 
@@ -47,7 +47,7 @@ class Comparison:
 
     def add(self, document: ImportedDocument, *, alone: bool) -> None:
         """Take in one screened document. One that is imported `alone` may be a copy of another under a new name."""
-        file, keys = self._name_of(document.path), [Key.of_item(item) for item in document.items]
+        file, keys = self._name_of(document.path), [LineKey.of_item(item) for item in document.items]
         names = self._names_of(file, set(keys), document.modified)
         own = {key for each in names for key in self._inventory.files.get(each, ())}
         may_be_a_copy = alone and document.is_named_by_file and not (document.shares_its_subject or own)
@@ -70,7 +70,7 @@ class Comparison:
                 self._take(item, document, file)
                 taken.add(key)
 
-    def _is_known(self, item: ImportedItem, key: Key, modified: datetime, *, is_own: bool) -> bool:
+    def _is_known(self, item: ImportedItem, key: LineKey, modified: datetime, *, is_own: bool) -> bool:
         """Return whether the library has an item, and note which of its lines the source thereby still has."""
         inventory = self._inventory
         if line := inventory.held.get(key):
@@ -87,10 +87,10 @@ class Comparison:
         """Return whether lines without a mark have all of an item. One that it has outgrown or withdrawn will end."""
         ended, is_withdrawn = self._inventory.ended, item.role == "withdrawn"
         rows = self._inventory.unmarked_copies(item)
-        held = [[line for line in lines if Key.of_line(line) not in ended] for lines in rows]
+        held = [[line for line in lines if LineKey.of_line(line) not in ended] for lines in rows]
         is_known = bool(rows) and all(rows if is_withdrawn else held)
         if is_known and not is_withdrawn:
-            self._present.update(Key.of_line(line) for lines in held for line in lines)
+            self._present.update(LineKey.of_line(line) for lines in held for line in lines)
         elif held:
             imported = (line for line in held[0] if line.title.startswith(TITLE))
             self._outgrown += (line for line in imported if starts_with(item.former.text or item.text, line.text))
@@ -103,7 +103,7 @@ class Comparison:
         if self._contests_a_correction(item, time):
             self._skips.leave_out(item.place, "you have corrected this key, and only a correction changes it")
             return
-        self._present.add(Key.of_item(item))
+        self._present.add(LineKey.of_item(item))
         self.new.append(NewItem(ImportMark(time.replace(microsecond=0), item.role, file.path, file.machine), item))
 
     def _contests_a_correction(self, item: ImportedItem, time: datetime) -> bool:
@@ -114,7 +114,7 @@ class Comparison:
         corrections = (old.line for old in self._view.facts.rivals(fact) if old.origin == "corrected")
         return any(line.time <= time and not line.title.startswith(TITLE) for line in corrections)
 
-    def _names_of(self, file: FileName, keys: Collection[Key], modified: datetime) -> Iterator[FileName]:
+    def _names_of(self, file: FileName, keys: Collection[LineKey], modified: datetime) -> Iterator[FileName]:
         """Yield a file's name, and those that it had before it was moved, or has on another machine.
 
         Such a one ends alike, is not on this disk, and has given mostly lines that this one has, and none newer.
@@ -128,11 +128,11 @@ class Comparison:
             if is_elsewhere and all(lines[key].time <= modified for key in held):
                 yield other
 
-    def _is_a_copy(self, keys: Sequence[Key]) -> bool:
+    def _is_a_copy(self, keys: Sequence[LineKey]) -> bool:
         """Return whether one other subject has all these items, and they are too many words to be there by chance."""
         words = {key.words for key in keys}
         subjects: dict[str, set[str]] = {}
-        for key in (*self._inventory.held, *map(Key.of_line, self._inventory.unmarked)):
+        for key in (*self._inventory.held, *map(LineKey.of_line, self._inventory.unmarked)):
             if key.words in words and key.subject != keys[0].subject:
                 subjects.setdefault(key.subject, set()).add(key.words)
         return sum(len(key.heading + key.words) for key in keys) >= _DISTINCTIVE_LENGTH and words in subjects.values()
@@ -152,9 +152,11 @@ class Comparison:
         left = [line for line in dict.fromkeys([*followed, *self._outgrown]) if self._has_left(line)]
         # An answer ends every copy of a line, and one that somebody else has filed is not the source's to end.
         filed = {line.ref for line in self._view.lines if not line.title.startswith(TITLE)} if left else ()
-        labelled = {(*Key.of_item(item)[:2], key_of(item.text)): item.text for _, item in self.new if key_of(item.text)}
+        labelled = {
+            (*LineKey.of_item(item)[:2], key_of(item.text)): item.text for _, item in self.new if key_of(item.text)
+        }
         return [
-            Ending(line, labelled.get((*Key.of_line(line)[:2], key_of(line.text))))
+            Ending(line, labelled.get((*LineKey.of_line(line)[:2], key_of(line.text))))
             for line in left
             if line.ref not in filed
         ]
@@ -173,7 +175,7 @@ class Comparison:
 
     def _has_left(self, line: Line) -> bool:
         """Whether the source lacks a line. Of one that has had words forgotten, that cannot be told."""
-        return Key.of_line(line) not in self._present and GAP not in f"{line.subject}{line.heading}{line.text}"
+        return LineKey.of_line(line) not in self._present and GAP not in f"{line.subject}{line.heading}{line.text}"
 
 
 def _was_only_structure(line: Line) -> bool:

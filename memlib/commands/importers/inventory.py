@@ -29,7 +29,7 @@ from memlib.view.view import View
 _READ_BATCH = 32
 
 
-class Key(NamedTuple):
+class LineKey(NamedTuple):
     """What a line and the item that it was made from have in common."""
 
     subject: str
@@ -37,11 +37,11 @@ class Key(NamedTuple):
     words: str
 
     @classmethod
-    def of_item(cls, item: ImportedItem) -> "Key":
+    def of_item(cls, item: ImportedItem) -> "LineKey":
         return cls(subject_key(item.subject), _heading_key(item.headings), wording(item.text))
 
     @classmethod
-    def of_line(cls, line: Line) -> "Key":
+    def of_line(cls, line: Line) -> "LineKey":
         return cls(subject_key(line.subject or ""), name_key(line.heading), wording(line.text))
 
 
@@ -64,10 +64,10 @@ class Inventory:
     """
 
     def __init__(self, view: View) -> None:
-        self.held: dict[Key, Line] = {}
-        self.ended: dict[Key, datetime] = {}
+        self.held: dict[LineKey, Line] = {}
+        self.ended: dict[LineKey, datetime] = {}
         """When an import found that a line had left its file."""
-        self.files: defaultdict[FileName, set[Key]] = defaultdict(set)
+        self.files: defaultdict[FileName, set[LineKey]] = defaultdict(set)
         """All the lines that each file has given, be they held or ended."""
         self.unmarked: list[Line] = []
         """The lines whose file is not known: those filed by other writers, or before imports had marks."""
@@ -82,15 +82,15 @@ class Inventory:
                 self._by_words[subject_key(line.subject or ""), words].append(line)
 
     def _replay(self, lines: Iterable[Line]) -> None:
-        by_reference: dict[str, Key] = {}
-        unmarked: dict[Key, Line] = {}
+        by_reference: dict[str, LineKey] = {}
+        unmarked: dict[LineKey, Line] = {}
         for line in (line for line in lines if not line.is_heading or line.text.startswith("- ")):
             if answer := answer_in(line.text):
                 if line.title.startswith(TITLE) and (key := by_reference.get(answer.ref)):
                     self.ended[key] = line.time
                     self.held.pop(key, None)
                 continue
-            key = by_reference[line.ref] = Key.of_line(line)
+            key = by_reference[line.ref] = LineKey.of_line(line)
             if line.imported:
                 self.held[key] = line
                 self.ended.pop(key, None)
