@@ -15,7 +15,7 @@ from memlib.format.names import LONG_TERM_FILE
 from memlib.format.references import wording
 from memlib.format.said import said_under
 from memlib.format.state import CARRIED_UP
-from memlib.format.times import LONG_AGO
+from memlib.format.times import known_time
 from memlib.lazy import cached_property
 from memlib.view.lines import Line
 from memlib.view.slots import is_one_of_many, label_of
@@ -173,7 +173,7 @@ class Beliefs:
         statements = subject.statements
         candidates = sorted({*statements.notable, *statements.record[-SAMPLE:]})
         sample = _newest_first(statements[at] for at in candidates)[:SAMPLE]
-        return SubjectSummary(subject.name, len(statements), _known(subject.latest), self._all(sample))
+        return SubjectSummary(subject.name, len(statements), known_time(subject.latest), self._all(sample))
 
     def _all(self, statements: Iterable[Statement]) -> list[Belief]:
         return [*map(self._belief, statements)]
@@ -188,7 +188,7 @@ class Beliefs:
             subject=statement.subject or GENERAL,
             heading=statement.heading,
             origin=split_tag(statement.text.partition("\n")[0])[0],
-            time=_known(statement.time),
+            time=known_time(statement.time),
             key=fact.key if fact else None,
             is_only_value=bool(fact) and self._values[self._key(statement)] == 1,
             pinned=statement.pinned,
@@ -233,7 +233,3 @@ def _newest_first(statements: Iterable[Statement]) -> list[Statement]:
 
 def _day(dated: tuple[Timing, Statement]) -> date:
     return dated[0].day
-
-
-def _known(time: datetime) -> datetime | None:
-    return time if time > LONG_AGO else None

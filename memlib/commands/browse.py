@@ -23,7 +23,7 @@ from memlib.format.names import ARCHIVE, EPISODES, folded, manifest_name, stamp_
 from memlib.format.patterns import pattern
 from memlib.format.record import SUPERSEDING, RecordItem
 from memlib.format.state import CARRIED_UP, group_name
-from memlib.format.times import LONG_AGO, is_unconfirmed, read_time
+from memlib.format.times import LONG_AGO, is_unconfirmed, known_time, read_time
 from memlib.local.invocation import runnable
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core, readable_core
@@ -288,7 +288,7 @@ def _shown_item(statement: "Statement", now: datetime, group: str = "", is_stale
     return ShownItem(
         text=statement.text,
         group=group,
-        confirmed=_known(statement.time),
+        confirmed=known_time(statement.time),
         stale=is_stale,
         waiting=statement.source or None,
         ref=statement.ref,
@@ -319,7 +319,7 @@ def record_entries(view: "View", number: int) -> list[ShownEntry]:
         lines = [shown.get(item.line + 1) or ShownLine(item.text, item.superseded) for item in found]
         if entry:
             source = sources.name_of(Line("", number, entry.time, entry.subject, None, entry.source, entry.digest))
-            dated.append(ShownEntry(entry.title, entry.subject, _known(entry.time), entry.start + 1, source, lines))
+            dated.append(ShownEntry(entry.title, entry.subject, known_time(entry.time), entry.start + 1, source, lines))
         else:
             undated.append(ShownEntry(section, about, None, found[0].line + 1, None, lines))
     return undated + sorted(dated, key=lambda entry: (entry.time or LONG_AGO, entry.line), reverse=True)
@@ -356,10 +356,6 @@ def waiting(view: "View") -> Waiting:
         subjects = list(dict.fromkeys(block.subject for block in addendum.blocks))
         addenda.append(WaitingAddendum(note.name, note.id, addendum.title, subjects, addendum.writer, note.time))
     return Waiting(addenda, view.held, bool(view.root.leases))
-
-
-def _known(time: datetime) -> datetime | None:
-    return time if time > LONG_AGO else None
 
 
 # Past passes

@@ -21,7 +21,7 @@ from memlib.format.markdown import pieces
 from memlib.format.names import folded, note_digest, stamp_of
 from memlib.format.references import wording
 from memlib.format.said import said_under
-from memlib.format.times import LONG_AGO, local_day, local_time
+from memlib.format.times import known_time, local_day, local_time
 from memlib.lazy import cached_property
 from memlib.view.archive import Archive
 from memlib.view.core import Core
@@ -229,7 +229,7 @@ def _values(wanted: Sequence[Fact], view: View) -> Iterator[PastValue]:
             value=fact.value,
             origin=fact.origin,
             subject=line.about,
-            time=line.time if line.time > LONG_AGO else None,
+            time=known_time(line.time),
             status=_status(fact, facts),
             replaced=replaced.value if replaced else None,
             note=name,

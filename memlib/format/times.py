@@ -62,6 +62,11 @@ def zone_of(now: datetime) -> tzinfo | None:
     return None if is_the_machines else now.tzinfo
 
 
+def known_time(time: datetime) -> datetime | None:
+    """Return the time, or None for text that has no date."""
+    return time if time > LONG_AGO else None
+
+
 def local_day(time: datetime, zone: tzinfo | None) -> date | None:
     """Return the day of a time in the user's zone, or None for text that has no date."""
     return _in_zone(time, zone).date() if time > LONG_AGO else None

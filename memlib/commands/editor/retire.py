@@ -14,7 +14,7 @@ from memlib.format.addendum import GENERAL
 from memlib.format.names import digest
 from memlib.format.references import wording
 from memlib.format.state import StateItem, full_name, is_within
-from memlib.format.times import LONG_AGO, is_unconfirmed
+from memlib.format.times import LONG_AGO, is_unconfirmed, known_time
 from memlib.local.invocation import runnable
 from memlib.view.archive import Archive
 from memlib.view.core import Core
@@ -94,7 +94,7 @@ def stale_list(core: Core, sheets: Sequence[Sheet], days: int) -> Stale:
     items = []
     for sheet in sheets:
         for item in sheet.items:
-            confirmed = item.time if item.time > LONG_AGO else None
+            confirmed = known_time(item.time)
             subject, earlier = full_name(sheet.name, item.group), [value.text for value in item.earlier]
             items.append(StaleItem(_id(sheet, item), subject, item.text, confirmed, earlier, sheet.day(item.time)))
     carried_up = core.state.carried_up.items if core.state.carried_up else []
