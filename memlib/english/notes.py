@@ -2,6 +2,7 @@
 
 import re
 
+from memlib.english.names import DAY_WORDS, TITLE_WORDS
 from memlib.format.markdown import plain
 from memlib.format.patterns import pattern
 
@@ -18,7 +19,9 @@ TIME_FIELDS = (
 STANDING_FIELDS = ("status", "validuntil", "validto", "expires", "expiresat")
 """The fields that say how far or how long a note holds."""
 ENDING_FIELDS = ("supersededby", "replacedby", "superseded", "deprecated", "withdrawn", "obsolete", "archived")
-"""The fields that end a note by having any value but `false`."""
+"""The fields that end a note by having any value but the `EMPTY_VALUES`."""
+EMPTY_VALUES = ("", "null", "~", "[]", "{}", "none", "false", "no", "n/a", "-")
+"""The ways of leaving a field blank."""
 
 _WITHDRAWN = pattern(
     r"\W*(?:super[sc]eded|replaced|deprecated|obsolete|outdated|withdrawn|retracted|revoked|archived|invalidated)\b",
@@ -55,6 +58,11 @@ def is_withdrawn(status: str) -> bool:
     return bool(_WITHDRAWN.match(status))
 
 
+def dates_the_last_change(field: str) -> bool:
+    """Whether a field at a note's end is about the whole note, as `Last updated` is."""
+    return field.startswith("last")
+
+
 def _words(title: str) -> str:
     """Return a heading's words, without its number, its symbols and what follows in brackets or after a dash."""
     return " ".join(re.findall(r"[^\W\d_]+", _ASIDE.sub("", plain(title))))
@@ -64,6 +72,26 @@ def section_for(title: str) -> str | None:
     """Return the standing section that a heading of a profile means, or `ASSISTANT`, or `SELF`."""
     words = _words(title).casefold()
     return next((section for section, source in _SECTIONS.items() if re.fullmatch(source, words)), None)
+
+
+def is_called_memory(name: str) -> bool:
+    """Whether a file's name or title says no more than that it is a memory, as “Long-Term Memory” does."""
+    return {"memory"} <= _word_set(name) <= TITLE_WORDS
+
+
+def only_repeats(title: str, name: str) -> bool:
+    """Whether a note's title has words of its name, and otherwise only such as any title may have."""
+    words, own = _word_set(title), _word_set(name)
+    return bool(words & own) and words <= own | TITLE_WORDS
+
+
+def only_names_the_day(title: str, name: str) -> bool:
+    """Whether the title of a day's note adds nothing to its name but a date, as “Daily log, Monday 3 March” does."""
+    return {word for word in _word_set(title) if not word[0].isdigit()} <= _word_set(name) | DAY_WORDS | TITLE_WORDS
+
+
+def _word_set(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def person_in(title: str) -> str | None:

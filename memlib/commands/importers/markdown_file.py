@@ -17,13 +17,20 @@ from memlib.commands.importers.items import (
 from memlib.commands.importers.markup import field_in, role_of
 from memlib.commands.importers.properties import Properties
 from memlib.english.names import (
-    DAY_WORDS,
     GENERIC_FILE_NAMES,
     INSTRUCTION_FILES,
     SUBJECT_BY_FILE_NAME,
-    TITLE_WORDS,
 )
-from memlib.english.notes import STANDING_FIELDS, TIME_FIELDS, is_withdrawn, section_for
+from memlib.english.notes import (
+    STANDING_FIELDS,
+    TIME_FIELDS,
+    dates_the_last_change,
+    is_called_memory,
+    is_withdrawn,
+    only_names_the_day,
+    only_repeats,
+    section_for,
+)
 from memlib.format.addendum import GENERAL
 from memlib.format.front_matter import read_front_matter
 from memlib.format.import_mark import Role
@@ -81,7 +88,7 @@ class MarkdownFile:
     @property
     def is_by_an_assistant(self) -> bool:
         """Whether it is named or titled as the memory that an assistant keeps."""
-        return any(map(_is_called_memory, (self.name.stem, *self._titles)))
+        return any(map(is_called_memory, (self.name.stem, *self._titles)))
 
     @property
     def _label(self) -> str:
@@ -130,7 +137,7 @@ class MarkdownFile:
             elif self._titles.issuperset(item.headings):
                 fields |= _field_in(item)
         last = _field_in(self._body[-1]) if self._body else {}
-        return {key: value for key, value in last.items() if key.startswith("last")} | fields
+        return {key: value for key, value in last.items() if dates_the_last_change(key)} | fields
 
     @cached_property
     def _titles(self) -> set[str]:
@@ -143,11 +150,11 @@ class MarkdownFile:
         return {title for title in self._titles if self._is_its_name(title) and not section_for(title)}
 
     def _is_its_name(self, title: str) -> bool:
-        words, own = _words(title), _words(f"{self.title} {self.name.name}")
+        own = f"{self.title} {self.name.name}"
         if self._day and day_in(title) == self._day.time:
-            return {word for word in words if not word[0].isdigit()} <= own | DAY_WORDS | TITLE_WORDS
+            return only_names_the_day(title, own)
         is_spelled_alike = name_key(title) in (name_key(self.title), name_key(self.name.stem))
-        return is_spelled_alike or _is_called_memory(title) or (bool(words & own) and words <= own | TITLE_WORDS)
+        return is_spelled_alike or is_called_memory(title) or only_repeats(title, own)
 
     def _former_place(self) -> tuple[str, ...]:
         """Return the subject and the heading that this note was given before imports had marks."""
@@ -184,11 +191,3 @@ def subject_by_name(path: PurePosixPath) -> str:
 def spaced(name: str) -> str:
     """Return a file's or a folder's name as words."""
     return re.sub(r"[_-]+", " ", name)
-
-
-def _is_called_memory(name: str) -> bool:
-    return {"memory"} <= _words(name) <= TITLE_WORDS
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", text.casefold()))

@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 from memlib.commands.importers.dates import time_in_field
 from memlib.commands.importers.items import MAX_HEADING
-from memlib.english.notes import ENDING_FIELDS, STANDING_FIELDS, TIME_FIELDS, is_withdrawn
+from memlib.english.notes import EMPTY_VALUES, ENDING_FIELDS, STANDING_FIELDS, TIME_FIELDS, is_withdrawn
 from memlib.format.front_matter import front_matter_end, read_front_matter
 from memlib.format.keys import name_key
 from memlib.format.markdown import one_line
 
 _KEY = re.compile(r"\w[\w -]{0,40}:(?:\s|$)")
 _NEXT_KEY = re.compile(rf"\n(?={_KEY.pattern})")
-_NOTHING = ("", "null", "~", "[]", "{}", "none", "false", "no", "n/a", "-")
 
 
 class Property(NamedTuple):
@@ -57,7 +56,7 @@ class Properties:
     def get(self, *keys: str) -> str:
         """Return the value of the first of these keys that has one."""
         values = (self._by_key[key].value for key in keys if key in self._by_key)
-        return next((value for value in values if value.casefold() not in _NOTHING), "")
+        return next((value for value in values if value.casefold() not in EMPTY_VALUES), "")
 
     @property
     def time(self) -> datetime | None:
