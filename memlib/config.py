@@ -198,6 +198,12 @@ class Config:
         """Return the name or location that is meant when a command gives none."""
         return os.environ.get("MEMLIB_LIBRARY") or self._tied(directory) or self.get("default") or None
 
+    @property
+    def zone(self) -> tzinfo | None:
+        """The time zone that is set. None is the machine's."""
+        name = self.get("timezone")
+        return time_zone(name) if name else None
+
     def use(self, location: str, name: str | None = None) -> None:
         """Have the commands that this thread prints from now on reach the library at this location."""
         library_in_use.set(partial(self._as_option, location, name))

@@ -15,7 +15,7 @@ from memlib.backends import login_notice, open_store
 from memlib.backends.errors import NotFound, Unreachable
 from memlib.backends.store import Entry, Store
 from memlib.clock import Clock, ZonedClock
-from memlib.config import Config, time_zone
+from memlib.config import Config
 from memlib.errors import MemlibError, NoLibrary, TryLater
 from memlib.format.names import LONG_TERM_FILE, MEMORY
 from memlib.local import activity
@@ -89,8 +89,8 @@ class Library:
 
     def __init__(self, store: Store, config: Config, name: str | None = None, clock: Clock | None = None) -> None:
         self._store, self._config, self._name, self._clock = store, config, name, clock or Clock()
-        if zone := config.get("timezone"):
-            self._clock = ZonedClock(self._clock, time_zone(zone))
+        if zone := config.zone:
+            self._clock = ZonedClock(self._clock, zone)
         self.notices: list[str] = []
         """What the store had to say when the last call began, such as a repair or a delivery from the queue."""
         config.use(store.location, name)

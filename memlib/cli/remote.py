@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from memlib.assistants.mcp.remote.grants import PAIRING_SECONDS, Grant, Grants
 from memlib.assistants.mcp.remote.settings import WRITE, Address
 from memlib.cli.output import ExitCode, emit, table
-from memlib.config import Config, time_zone
+from memlib.config import Config
 from memlib.errors import BadInput
 from memlib.format.amounts import counted
 from memlib.local.invocation import runnable
@@ -36,10 +36,9 @@ def list_grants() -> None:
 
 def _rows(grants: Sequence[Grant]) -> Iterator[Sequence[str]]:
     config = Config()
-    zone = time_zone(config.get("timezone")) if config.get("timezone") else None
 
     def when(time: datetime | None) -> str:
-        return f"{time.astimezone(zone):%Y-%m-%d %H:%M}" if time else "never"
+        return f"{time.astimezone(config.zone):%Y-%m-%d %H:%M}" if time else "never"
 
     yield "ID", "Client", "Returns to", "May", "Library", "Granted", "Last used"
     for each in grants:
