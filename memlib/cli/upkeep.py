@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import click
 
 from memlib import messages
+from memlib.cli.checklist import Checklist, numbers_option, outcome_lines, plan_lines
 from memlib.cli.options import command, library, yes_unneeded
 from memlib.cli.output import ExitCode, emit, prompt, table, wants_json, warn
-from memlib.cli.terminal import ask, can_ask, confirmed, confirmed_step, give_up, is_yes, left_undone, show, show_count
+from memlib.cli.terminal import can_ask, confirmed, confirmed_step, give_up, left_undone, show, show_count
 from memlib.cli.write import emit_pass, exit_if_held
 from memlib.errors import BadInput
-from memlib.format.amounts import counted, kilobytes
+from memlib.format.amounts import counted
 from memlib.format.markdown import one_line, without_marks
 from memlib.local.invocation import command_line, runnable
 
@@ -28,12 +27,9 @@ if TYPE_CHECKING:
     from memlib.commands.doctor.run import Report
     from memlib.commands.editor.retire import Stale, StaleItem
     from memlib.commands.restructure.alias import Aliased
-    from memlib.commands.restructure.split import Split
     from memlib.commands.upgrade.run import Upgraded
 
 _RETIRE_ANSWERS = {answer: verb for verb in ("keep", "confirm", "promote", "drop") for answer in (verb, verb[0])}
-_SPLIT_QUESTION = "Type yes to go on, numbers to tick or untick (3 7-9), all to list everything, or no:"
-_NUMBERS = re.compile(r"(\d{1,6})(?:-(\d{1,6}))?")
 
 
 @command("doctor")
@@ -167,31 +163,10 @@ def _ask_about_item(item: StaleItem) -> str:
             return verb
 
 
-def _numbers(text: str) -> set[int] | None:
-    """Read numbers and ranges, as in `3,7-9`. Returns None for any other text."""
-    numbers: set[int] = set()
-    for word in text.replace(",", " ").split():
-        found = _NUMBERS.fullmatch(word)
-        if not found:
-            return None
-        first, last = int(found[1]), int(found[2] or found[1])
-        if first > last:
-            return None
-        numbers.update(range(first, last + 1))
-    return numbers or None
-
-
-def _numbers_option(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> set[int]:
-    numbers = _numbers(" ".join(values)) if values else set()
-    if numbers is None:
-        raise click.BadParameter("Give numbers from the list, such as 3 or 3,7-9.")
-    return numbers
-
-
 @command("split")
 @click.argument("subject", nargs=-1, required=True)
-@click.option("--add", multiple=True, metavar="NUMBERS", callback=_numbers_option, help="Move these too: 3,7-9.")
-@click.option("--leave", multiple=True, metavar="NUMBERS", callback=_numbers_option, help="Leave these where they are.")
+@click.option("--add", multiple=True, metavar="NUMBERS", callback=numbers_option, help="Move these too: 3,7-9.")
+@click.option("--leave", multiple=True, metavar="NUMBERS", callback=numbers_option, help="Leave these where they are.")
 @click.option("--all", "everything", is_flag=True, help="List every entry, even if nothing ties it to the subject.")
 @click.option("--dry-run", is_flag=True, help="Print the list and write nothing.")
 @click.option("--yes", is_flag=True, help="Move what is ticked without asking.")
@@ -208,73 +183,13 @@ def split_command(
       memlib split garden --dry-run
       memlib split garden --add 4 --leave 9 --yes
     """
-    checklist = _Checklist(everything, yes)
+    checklist = Checklist(everything, yes)
     only_lists = dry_run or not (yes or can_ask())
     result = library().split(" ".join(subject), add=add, leave=leave, dry_run=only_lists, review=checklist.review)
-    emit(result, _split_plan_lines(result, everything) if only_lists else _split_outcome(result))
+    emit(result, plan_lines(result, everything) if only_lists else outcome_lines(result))
     could_not_ask = only_lists and not dry_run
     if checklist.declined or (could_not_ask and (result.is_new or result.moved)):
         give_up()
-
-
-@dataclass
-class _Checklist:
-    """The list on which the user ticks the entries that a split moves."""
-
-    everything: bool
-    """Whether it shows the entries that nothing ties to the subject."""
-    yes: bool
-    declined: bool = False
-
-    def review(self, plan: Split) -> Collection[int] | None:
-        """Show the list and ask. Returns the numbers that are ticked then, or None if the user declines."""
-        ticked = {choice.number for choice in plan.entries if choice.moves}
-        if not (self.yes and wants_json()):
-            show(_split_plan_lines(plan, self.everything))
-        if self.yes or not (plan.is_new or plan.entries):
-            return ticked
-        while True:
-            answer = ask(_SPLIT_QUESTION).lower()
-            numbers = _numbers(answer) or set()
-            if answer == "all":
-                self.everything = True
-                show(_split_plan_lines(plan, self.everything))
-            elif is_yes(answer):
-                return ticked
-            elif answer in ("", "n", "no"):
-                self.declined = True
-                return None
-            elif listed := numbers & {choice.number for choice in plan.entries}:
-                return ticked ^ listed
-            elif numbers:
-                warn("The list has no such number.")
-
-
-def _split_plan_lines(plan: Split, everything: bool) -> Iterator[str]:
-    shown = [choice for choice in plan.entries if everything or choice.why or choice.moves]
-    yield from table(
-        ("[x]" if each.moves else "[ ]", each.number, each.title, kilobytes(each.bytes), each.why) for each in shown
-    )
-    if hidden := len(plan.entries) - len(shown):
-        yield f"{counted(hidden, 'other entry shows', 'other entries show')} no sign of {plan.subject} (see --all)."
-    yield from (f"Then {notice}" for notice in plan.notices)
-    if plan.moved:
-        file = f"a new file, {plan.file}" if plan.is_new else plan.file
-        yield f"To move to {file}: {_amount(plan)}."
-    elif plan.is_new:
-        yield f"To start, with no entries: {plan.file}."
-    else:
-        yield f"Nothing to move to {plan.file}."
-
-
-def _split_outcome(result: Split) -> Iterator[str]:
-    if result.pass_id:
-        what = f"Moved {_amount(result)} to {result.file}" if result.moved else f"Started {result.file}"
-        yield f"{what}. New long blocks for {result.subject} go there."
-
-
-def _amount(plan: Split) -> str:
-    return f"{counted(plan.moved, 'entry', 'entries')} ({kilobytes(plan.bytes)})"
 
 
 @command("alias")
