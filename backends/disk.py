@@ -48,14 +48,6 @@ REWRITE_HISTORY = (
     "memlib never rewrites history. Remove the text with `git filter-repo --replace-text`, force-push, and run "
     "`git reflog expire --expire=now --all && git gc --prune=now`."
 )
-_SYNC_MARKS = {
-    "Dropbox": ".dropbox.cache",
-    "Google Drive": ".shortcut-targets-by-id",
-    "iCloud": "com~apple~CloudDocs",
-    "Nextcloud": ".sync_*.db",
-    "Syncthing": ".stfolder",
-}
-"""What each client keeps at the top of the folder that it syncs."""
 
 
 def legible(name: str) -> str:
@@ -245,11 +237,9 @@ def repository_remnants(root: Path) -> Iterator[Remnant]:
 
 def sync_client_remnants(root: Path) -> Iterator[Remnant]:
     """Yield a remnant for each sync client that syncs the folder."""
-    synced = platforms.synced_folders()
-    clients = {client for client, folder in synced if root.is_relative_to(os.path.realpath(folder))}
-    for folder in root, *root.parents:
-        clients |= {client for client, mark in _SYNC_MARKS.items() if any(folder.glob(mark))}
-    for client in sorted(clients):
+    from memlib.local.sync_clients import clients_syncing
+
+    for client in sorted(clients_syncing(root)):
         yield Remnant(
             f"{client} syncs this folder, and may keep earlier versions and deleted files.",
             f"Once it has synced, delete the changed files' old versions and the library's deleted files in {client}.",

@@ -71,9 +71,9 @@ class FolderStore(Store):
 
     @cached_property
     def synced(self) -> bool:  # type: ignore[override]
-        from memlib.local.sync_clients import is_synced
+        from memlib.local.sync_clients import clients_syncing
 
-        return is_synced(self.location)
+        return bool(clients_syncing(self.location))
 
     def within(self, folder: Entry) -> Store:
         """Open the store at that folder.

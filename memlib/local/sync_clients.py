@@ -1,20 +1,40 @@
-"""Telling whether a sync client keeps a folder in step with other machines."""
+"""Telling which sync clients keep a folder in step with other machines."""
 
 import os
+from glob import glob
 from pathlib import Path
 
 from memlib.local import platforms
 
-_MARKERS = (".stfolder", ".dropbox.cache", ".sync/ID", ".tmp.drivedownload", ".nextcloudsync.log", ".owncloudsync.log")
-"""What Syncthing, Dropbox, Resilio, Google Drive, Nextcloud and ownCloud keep at the top of a folder that they sync."""
-_PLACES = ("Library/CloudStorage", "Library/Mobile Documents", "iCloudDrive", "Nextcloud", "ownCloud", "Seafile")
-"""The folders in the user's home that hold only synced files."""
+_MARKERS = {
+    ".dropbox.cache": "Dropbox",
+    ".shortcut-targets-by-id": "Google Drive",
+    ".tmp.drivedownload": "Google Drive",
+    "com~apple~CloudDocs": "iCloud Drive",
+    ".nextcloudsync.log": "Nextcloud",
+    ".sync_*.db": "Nextcloud",
+    ".owncloudsync.log": "ownCloud",
+    ".sync/ID": "Resilio",
+    ".stfolder": "Syncthing",
+}
+"""What a client keeps at the top of a folder that it syncs."""
+_PLACES = {
+    "Library/CloudStorage": "A cloud's app",
+    "Library/Mobile Documents": "iCloud Drive",
+    "ownCloud": "ownCloud",
+    "Seafile": "Seafile",
+}
+"""Further folders in the user's home that hold only synced files."""
 
 
-def is_synced(folder: str) -> bool:
-    """Return whether the folder, or one above it, has a sync client's marker or is where such a client puts its own."""
+def clients_syncing(folder: str | Path) -> set[str]:
+    """Return the names of the clients that sync a folder, going by its place and the markers in it and above it."""
     path = Path(os.path.realpath(folder))
-    if any(os.path.exists(os.path.join(each, marker)) for each in (path, *path.parents) for marker in _MARKERS):
-        return True
-    places = [*(Path.home() / place for place in _PLACES), *(each.path for each in platforms.synced_folders())]
-    return any(path.is_relative_to(os.path.realpath(place)) for place in places)
+
+    def is_in(place: Path) -> bool:
+        return path.is_relative_to(os.path.realpath(place))
+
+    clients = {client for client, place in platforms.synced_folders() if is_in(place)}
+    for each in path, *path.parents:
+        clients |= {client for marker, client in _MARKERS.items() if glob(marker, root_dir=each)}
+    return clients or {client for place, client in _PLACES.items() if is_in(Path.home() / place)}

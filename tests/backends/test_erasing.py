@@ -58,13 +58,20 @@ class TestFolder:
         assert all(name in words for name in ("moved.pending", "damaged.pending", "edited.before.md"))
         assert "others" not in words
 
-    @pytest.mark.parametrize(("mark", "keeper"), [(".git", "git repository"), (".stfolder", "Syncthing")])
+    @pytest.mark.parametrize(
+        ("mark", "keeper"), [(".git", "git repository"), (".stfolder", "Syncthing"), (".owncloudsync.log", "ownCloud")]
+    )
     def test_a_program_that_keeps_the_folders_past_is_named(self, store, root, mark, keeper):
         (root.parent / mark).mkdir()
         assert keeper in said(store)
 
-    def test_a_sync_client_is_known_by_its_usual_place(self, home):
-        assert "OneDrive syncs" in said(open_store(str(home / "OneDrive" / "Memory"), home, create=True))
+    @pytest.mark.parametrize(
+        ("place", "client"),
+        [("OneDrive", "OneDrive"), ("Seafile", "Seafile"), ("Library/Mobile Documents/com~apple~CloudDocs", "iCloud")],
+    )
+    def test_a_sync_client_is_known_by_its_usual_place_and_named_once(self, home, place, client):
+        store = open_store(str(home / place / "Memory"), home, create=True)
+        assert store.synced and client in said(store) and said(store).count("syncs this folder") == 1
 
 
 class TestGit:
