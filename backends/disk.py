@@ -146,7 +146,7 @@ def draft(folder: str, data: bytes, like: os.stat_result | None = None) -> Itera
 
     Its name says whose it is, in case a kill leaves it.
     """
-    name = f"{DRAFT_PREFIX}{platforms.machine_id()}-{os.getpid()}-{os.urandom(4).hex()}{DRAFT_SUFFIX}"
+    name = f"{DRAFT_PREFIX}{platforms.pid_space_id()}-{os.getpid()}-{os.urandom(4).hex()}{DRAFT_SUFFIX}"
     path = os.path.join(folder, name)
     platforms.write_new(path, data, like=like)
     try:
@@ -166,7 +166,7 @@ def sweep(path: str) -> None:
     with suppress(OSError, ValueError):
         folder, name = os.path.split(path)
         machine, pid, _ = name.removeprefix(DRAFT_PREFIX).split("-")
-        orphaned = machine == platforms.machine_id() and not platforms.process_alive(int(pid))
+        orphaned = machine == platforms.pid_space_id() and not platforms.process_alive(int(pid))
         expired = time.time() - os.lstat(path).st_mtime > DRAFT_LIFETIME
         if (orphaned or expired) and is_writable(folder, os.stat(folder)):
             os.unlink(path)

@@ -359,8 +359,8 @@ def _dropbox_paths(info: Path) -> list[Path]:
 
 
 @cache
-def machine_id() -> str:
-    """Return an opaque name for this machine and PID namespace, within which a process ID means one process."""
+def pid_space_id() -> str:
+    """Return an opaque name for the space in which a process ID means one process: this machine and PID namespace."""
     marks = _host_marks()
     if sys.platform not in ("win32", "darwin"):
         with suppress(OSError):
@@ -369,7 +369,7 @@ def machine_id() -> str:
 
 
 def host_id() -> str:
-    """Return an opaque name for this machine, which a container keeps when it is started again."""
+    """Return an opaque name for this machine, which is the same in a sandbox and in a restarted container."""
     return _opaque(_host_marks())
 
 

@@ -34,8 +34,8 @@ class Holder:
     """The tokens of the leases that this process holds now."""
 
     def identity(self) -> tuple[str, int]:
-        """Return the IDs of this machine and this process."""
-        return platforms.machine_id(), os.getpid()
+        """Return the name of the space in which process IDs are unique, and this process's ID."""
+        return platforms.pid_space_id(), os.getpid()
 
     def knows_dead(self, terms: Terms) -> bool:
         """Return whether the holder of these terms has ended, which can be known only on its own machine."""

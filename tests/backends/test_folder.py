@@ -93,7 +93,7 @@ class TestFolderOnAPlainFileSystem(StoreContract):
         monkeypatch.setattr(os, "link", failing(errno.EPERM))
         monkeypatch.setattr(platforms, "_lock_folder", lambda folder: None)
         monkeypatch.setattr("tempfile.tempdir", str(home))
-        platforms.machine_id()
+        platforms.pid_space_id()
         monkeypatch.setattr(platforms, "c_library", object)
 
 

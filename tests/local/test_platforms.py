@@ -18,7 +18,7 @@ import pytest
 from memlib.local import platforms
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX calls")
-machine_id = platforms.machine_id.__wrapped__
+pid_space_id = platforms.pid_space_id.__wrapped__
 
 
 @pytest.fixture
@@ -93,21 +93,21 @@ def test_broken_dropbox_settings_are_passed_over(pretend, home, text):
     assert platforms.synced_folders() == [("Dropbox", home / "Dropbox")]
 
 
-def test_the_machine_id_is_opaque_and_the_same_from_another_home(tmp_path):
-    code = "from memlib.local.platforms import machine_id; print(machine_id())"
+def test_the_pid_space_id_is_opaque_and_the_same_from_another_home(tmp_path):
+    code = "from memlib.local.platforms import pid_space_id; print(pid_space_id())"
     environment = os.environ | {"HOME": str(tmp_path), "MEMLIB_HOME": str(tmp_path)}
-    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == machine_id()
-    assert re.fullmatch("[0-9a-f]{12}", machine_id())
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == pid_space_id()
+    assert re.fullmatch("[0-9a-f]{12}", pid_space_id())
 
 
 @posix
-def test_the_machine_id_differs_by_host_and_by_pid_namespace(pretend, monkeypatch):
+def test_the_pid_space_id_differs_by_host_and_by_pid_namespace(pretend, monkeypatch):
     pretend("linux")
-    ids = {machine_id()}
+    ids = {pid_space_id()}
     monkeypatch.setattr(os, "readlink", lambda path: "pid:[1]")
-    ids.add(machine_id())
+    ids.add(pid_space_id())
     monkeypatch.setattr(os, "uname", lambda: SimpleNamespace(nodename="another"))
-    assert len(ids | {machine_id()}) == 3
+    assert len(ids | {pid_space_id()}) == 3
 
 
 @posix
@@ -115,7 +115,7 @@ def test_a_mac_keeps_its_id_when_its_host_name_changes(pretend, monkeypatch):
     def id_of(uuid, host):
         pretend("darwin", gethostuuid=lambda buffer, wait: setattr(buffer, "raw", uuid) if uuid else -1)
         monkeypatch.setattr(os, "uname", lambda: SimpleNamespace(nodename=host))
-        return machine_id()
+        return pid_space_id()
 
     assert id_of(b"1", "home") == id_of(b"1", "work") != id_of(b"2", "work")
     assert id_of(None, "home") != id_of(None, "work")
@@ -125,7 +125,7 @@ def test_windows_takes_its_id_from_the_registry(pretend, monkeypatch):
     pretend("win32")
     registry = MagicMock(QueryValueEx=Mock(side_effect=[("a", 1), ("a", 1), ("b", 1)]))
     monkeypatch.setitem(sys.modules, "winreg", registry)
-    assert machine_id() == machine_id() != machine_id()
+    assert pid_space_id() == pid_space_id() != pid_space_id()
 
 
 @pytest.mark.skipif(not hasattr(os, "waitid"), reason="needs waitid")

@@ -150,7 +150,7 @@ def session(as_json=False):
             # Sixteen bytes are a tombstone's salt. Other sizes name temporary files.
             patch("os.urandom", lambda size: made.chance(size) if size == 16 else real_chance(size)),
             patch("os.getpid", lambda: 4242),
-            patch("memlib.commands.importers.filing.machine_id", lambda: "one machine"),
+            patch("memlib.commands.importers.filing.host_id", lambda: "one machine"),
             chdir(home),
         ):
             stack.enter_context(change)

@@ -19,7 +19,7 @@ from memlib.format.markdown import excerpt, one_line
 from memlib.format.names import digest
 from memlib.format.references import with_reference
 from memlib.local.invocation import runnable
-from memlib.local.platforms import machine_id
+from memlib.local.platforms import host_id
 from memlib.view.root import Root
 from memlib.view.tombstones import without
 from memlib.view.view import View
@@ -35,7 +35,7 @@ class MemoryImport:
     def __init__(self, root: Root, clock: Clock, top: PurePosixPath, skips: Skips) -> None:
         self._store, self._tombstones = root.store, root.tombstones
         self._clock, self._top, self._skips = clock, top, skips
-        self._machine, self._home = digest(machine_id())[:6], str(whole_path(Path.home()))
+        self._machine, self._home = digest(host_id())[:6], str(whole_path(Path.home()))
         self._source = one_line(self._screened(top.name or "a text"))
         self.comparison = Comparison(View(Root(root.store), clock.now()), self._name_of, skips)
         self.endings: list[Ending] = []

@@ -1,11 +1,13 @@
 """Importing again follows the source, and supersedes nothing on a guess."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from memlib import Library
+from memlib.local import platforms
 from tests.commands.importers.folders import lay_out
 from tests.commands.importers.sources import archive, current, entity, json_lines, write
 from tests.support import text, tree
@@ -42,6 +44,17 @@ def test_a_changed_line_is_superseded_and_may_return(library, memory, import_fil
     assert "is superseded by “Dev port: 4800”" in text(memory / "01-long-term.md")
     assert [hit.text for hit in library.search("port") if not hit.superseded] == ["- Dev port: 4800"]
     assert not library.doctor().findings
+
+
+def test_a_deleted_file_is_missed_from_another_sandbox_of_the_machine(tmp_path, import_files, monkeypatch):
+    import_files({"boat.md": "- Blue\n- Leaks", "car.md": "Sold"})
+    (tmp_path / "notes/car.md").unlink()
+    monkeypatch.setattr("os.readlink", lambda path, read=os.readlink: "pid:[1]" if "/ns/" in str(path) else read(path))
+    platforms.pid_space_id.cache_clear()
+    try:
+        assert import_files({}).superseded == ["Sold"]
+    finally:
+        platforms.pid_space_id.cache_clear()
 
 
 def test_a_line_or_a_file_that_has_left_is_superseded(library, tmp_path, import_files):
