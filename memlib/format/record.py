@@ -33,6 +33,8 @@ _UNDER = " It stands under "
 OPENING = pattern(r"<!-- mem ([0-9a-f]{12}) \| (\S+) \| (.*) -->\s*$")
 _CLOSING = pattern(r"<!-- /mem ([0-9a-f]{12}) -->")
 _ENDS_A_PART = "0"
+END_OF_A_PART = rf"\n<!-- /mem [0-9a-f]{{11}}{_ENDS_A_PART} -->"
+"""A pattern for the marker after which `cut_into_parts` cuts, for readers that cut a record before they parse it."""
 _ESCAPES = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"))
 
 
@@ -156,8 +158,8 @@ def section_name(title: str) -> str:
     return next((name for name in SECTIONS if name_key(name) == key), plain(title))
 
 
-class Place(NamedTuple):
-    """Where a record has got to between two entries: its section, its sub-heading, and the headings that lead there."""
+class Position(NamedTuple):
+    """What a point between two entries stands under: its section, its sub-heading, and the headings that lead there."""
 
     section: str = ""
     section_level: int = 0
@@ -177,13 +179,13 @@ def cut_into_parts(lines: Sequence[str]) -> list[tuple[int, int]]:
 
 
 class Record:
-    """One record file's structure, or that of a part which starts where another has its `end`.
+    """The structure of a record file, or of one part of it. A part's `start` is the `end` of the part before.
 
     Whatever stands between an entry's markers is text, never structure.
     """
 
-    def __init__(self, lines: Sequence[str], start: Place | None = None) -> None:
-        self.lines, self._walk = lines, _Walk(start or Place())
+    def __init__(self, lines: Sequence[str], start: Position | None = None) -> None:
+        self.lines, self._walk = lines, _Walk(start or Position())
         self.marked = list(_marked_entries(lines))
         """The entries that memlib wrote, each between its two markers."""
 
@@ -230,10 +232,10 @@ class Record:
         return [item for item in items if item.entry or item.section in SECTIONS or not _is_legend(item.text)]
 
     @property
-    def end(self) -> Place:
+    def end(self) -> Position:
         """Where the text after these lines stands."""
         _ = self.items
-        return self._walk.place
+        return self._walk.position
 
     def items_of(self, digests: Set[str]) -> list[RecordItem]:
         """Return the items of the entries that have these digests, without their sections and superseding notes."""
@@ -287,15 +289,15 @@ class Record:
 class _Walk:
     """Where a walk through a record has got to: its section, its sub-heading and its hand-written entry."""
 
-    def __init__(self, start: Place) -> None:
+    def __init__(self, start: Position) -> None:
         self.section, self._section_level, self.about, self._about_level, self._trail = start
         self.entry: RecordEntry | None = None
         self.entry_notes: list[str] = []
         self._entry_level = 0
 
     @property
-    def place(self) -> Place:
-        return Place(self.section, self._section_level, self.about, self._about_level, self._trail)
+    def position(self) -> Position:
+        return Position(self.section, self._section_level, self.about, self._about_level, self._trail)
 
     @property
     def headings(self) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ from memlib.format.items import is_earlier, is_stated, says_always
 from memlib.format.keys import name_key
 from memlib.format.markdown import is_hint
 from memlib.format.names import LONG_TERM_FILE, digest, stamp_key
-from memlib.format.record import ARCHITECTURE, CORRECTIONS_LOG, Place, Record, cut_into_parts, section_name
+from memlib.format.record import ARCHITECTURE, CORRECTIONS_LOG, Position, Record, cut_into_parts, section_name
 from memlib.format.state import said_in
 from memlib.format.times import LONG_AGO
 from memlib.lazy import cached_property
@@ -69,7 +69,7 @@ def time_of(instant: int) -> datetime:
 class _Part(NamedTuple):
     """What the catalogue needs of one part of a file, with a value for each line in each column."""
 
-    end: Place
+    end: Position
     sorts: bytes
     stated: bytes
     times: "array[int]"
@@ -93,7 +93,7 @@ class _Source(NamedTuple):
     file: int
     start: int
     end: int
-    place: Place
+    position: Position
 
 
 class Columns(NamedTuple):
@@ -242,12 +242,12 @@ class Catalogue:
     def _sources(self) -> Iterator[_Source]:
         """Yield each part of each file. What a part says depends on where the one before it has left off."""
         for number, file in self._files.items():
-            lines, place = file.document.lines, Place()
+            lines, position = file.document.lines, Position()
             parts = cut_into_parts(lines) if self.cache.folder else [(0, len(lines))]
             for start, end in tracked(f"Reading {file.name}", parts):
-                name = digest("\n".join([f"{number} {file.name} {place}", *lines[start:end]]))
-                yield (source := _Source(name, number, start, end, place))
-                place = self._part(source).end
+                name = digest("\n".join([f"{number} {file.name} {position}", *lines[start:end]]))
+                yield (source := _Source(name, number, start, end, position))
+                position = self._part(source).end
 
     def _part(self, source: _Source) -> _Part:
         if source.name not in self._parts:
@@ -265,7 +265,7 @@ class Catalogue:
     def _parse(self, source: _Source) -> _Part:
         """Parse a part, and keep its lines' fields apart from what is returned, since few readers need both."""
         file = self._files[source.file]
-        record = Record(file.document.lines[source.start : source.end], source.place)
+        record = Record(file.document.lines[source.start : source.end], source.position)
         lines: list[Line] = []
         workings: list[int] = []
         for run in (run for run in runs_of(record.items) if is_remembered(run[0])):

@@ -30,7 +30,7 @@ from memlib.format.items import (
 )
 from memlib.format.keys import name_key, stem, subject_key
 from memlib.format.patterns import pattern
-from memlib.format.record import CORRECTIONS_LOG, NOTES, OPENING, read_subject
+from memlib.format.record import CORRECTIONS_LOG, END_OF_A_PART, NOTES, OPENING, read_subject
 from memlib.format.references import REFERENCE
 from memlib.format.state import UNMATCHED_DROP, carried_from, split_time
 from memlib.format.tombstone import OPENING as TOMBSTONE
@@ -49,7 +49,7 @@ _NOTE_ON_A_KEY = pattern(
     r"> \*\*(?:Corrected|Later value) [\d-]+:\*\* (.*?) below (?:has a (?:newer|later) value, in|no longer has the) "
 )
 CITATION = pattern(rf" ?\(ref ({REFERENCE})\)")
-_END_OF_A_STRETCH = pattern(r"\n<!-- /mem \w{11}0 -->\r?\n")
+_END_OF_A_STRETCH = pattern(rf"{END_OF_A_PART}\r?\n")
 _REST_OF_A_NAME = pattern(r"[\w-]*\.md\b")
 _TIME = pattern(r" ?(?:<!-- (?:lapsed|ended) in [^<>]* --> )?<!-- as of \S+ -->")
 
@@ -165,7 +165,7 @@ def redact(text: str, tombstone: Tombstone, subject: str | None = None, spared: 
 
 
 def stretches(text: str) -> Iterator[tuple[str, str | None]]:
-    """Cut a record after some of its entries. Yields stretches that can be redacted alone, each with its subject."""
+    """Cut a record into stretches that can be redacted alone. Yields each with the subject under which it starts."""
     start, subject = 0, None
     for end in (*(found.end() for found in _END_OF_A_STRETCH.finditer(text)), len(text)):
         yield (stretch := text[start:end]), subject

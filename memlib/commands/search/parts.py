@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from memlib.format.encoding import Encoding, readable
-from memlib.format.record import Place, Record
+from memlib.format.record import END_OF_A_PART, Position, Record
 from memlib.view.core import CoreFile
 
-_CUT = re.compile(rb"\n<!-- /mem [0-9a-f]{11}0 -->.*\n")
+_CUT = re.compile(rf"{END_OF_A_PART}.*\n".encode())
 _OPENING = re.compile(rb"(?m)^<!-- mem ([0-9a-f]{12}) ")
 
 
@@ -25,7 +25,7 @@ class Part(NamedTuple):
     start: int
     """The number of lines before it."""
     end: str
-    """The `Place` at which it leaves off, as JSON."""
+    """The `Position` at which it leaves off, as JSON."""
     record: Record | None
     """Its structure, unless it was known."""
 
@@ -35,10 +35,10 @@ def parts_of(file: CoreFile, prefix: str, known: Mapping[str, str]) -> Iterator[
     data = file.data
     if file.document.encoding != Encoding("utf-8") or b"\r" in data:
         data = readable(file.document.text).encode()
-    start, line, place, keys = 0, 0, json.dumps(Place()), set()
+    start, line, position, keys = 0, 0, json.dumps(Position()), set()
 
     def key_of(end: int) -> str:
-        hash = hashlib.sha256(f"{file.name} {place}".encode(errors="replace") + data[start:end])
+        hash = hashlib.sha256(f"{file.name} {position}".encode(errors="replace") + data[start:end])
         key = f"{prefix} {hash.hexdigest()[:16]}"
         while key in keys:  # The same text stands in the file twice.
             key += "+"
@@ -49,9 +49,9 @@ def parts_of(file: CoreFile, prefix: str, known: Mapping[str, str]) -> Iterator[
         if (key := key_of(end)) not in known:
             end = _outside_every_entry(data, start, end)
             key = key_of(end)
-        record = None if key in known else _record(data[start:end], place)
-        place = json.dumps(record.end) if record else known[key]
-        yield Part(key, line, place, record)
+        record = None if key in known else _record(data[start:end], position)
+        position = json.dumps(record.end) if record else known[key]
+        yield Part(key, line, position, record)
         keys.add(key)
         start, line = end, line + data.count(b"\n", start, end)
 
@@ -70,7 +70,7 @@ def _outside_every_entry(data: bytes, start: int, end: int) -> int:
     return end
 
 
-def _record(data: bytes, place: str) -> Record:
-    start = Place(*json.loads(place))
+def _record(data: bytes, position: str) -> Record:
+    start = Position(*json.loads(position))
     lines = readable(data.decode(errors="surrogateescape")).removesuffix("\n").split("\n")
     return Record(lines, start._replace(trail=tuple((level, title) for level, title in start.trail)))
