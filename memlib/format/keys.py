@@ -58,6 +58,11 @@ def stem(text: str) -> str:
     return word[:-1] + "i" if word.endswith("y") else word
 
 
+def stem_as_written(word: str) -> str:
+    """Return a word's stem as far as its forms spell it alike, for finding them in plain text: `stud` for `study`."""
+    return stem(word).removesuffix("i")
+
+
 FILLER = pattern(
     r"^\W*(?:(?:also|called|known as|aka|a\.k\.a\.|formerly|or|and|the|an?|my|our|her|his|their)\s+)+", re.I
 )

@@ -41,6 +41,12 @@ def short_name(address: str) -> str:
     return posixpath.basename(address.rstrip("/"))
 
 
+def short_subject(subject: str | None) -> str:
+    """Return the name by which a sentence speaks of a subject: a project's short name, and else the subject itself."""
+    address = address_in(subject)
+    return short_name(address) if address else subject or ""
+
+
 def is_called(subject: str | None, name: str) -> bool:
     """Whether a subject is a project whose address ends in this name, as in `kiln` or `ida/kiln`."""
     parts = (address_in(subject) or "").split("/")

@@ -6,7 +6,6 @@ import ipaddress
 import json
 import os
 import re
-import shlex
 import subprocess
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -19,6 +18,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from memlib.clock import Clock
 from memlib.config import Config
+from memlib.local.invocation import quoted
 from memlib.models.model import NoAnswer
 
 if TYPE_CHECKING:
@@ -161,7 +161,7 @@ class Endpoint:
         if status in (401, 403) or _BAD_KEY in error.codes:
             return f"Check the key, and {section}.key_variable."
         if status == 404 and self._config.get(f"{section}.provider") == "ollama" and isinstance(body, dict):
-            return f"Fetch the model with `ollama pull {shlex.quote(body['model'])}`. {_NOT_UNDERSTOOD[section]}"
+            return f"Fetch the model with `ollama pull {quoted(body['model'])}`. {_NOT_UNDERSTOOD[section]}"
         return "Try again later." if status in BUSY else _NOT_UNDERSTOOD[section]
 
 

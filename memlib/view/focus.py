@@ -21,7 +21,7 @@ from memlib.english.terms import MAX_TERMS, sought
 from memlib.errors import TryLater
 from memlib.format.addendum import GENERAL, MAX_NOTE_BYTES, Note, clean_subject
 from memlib.format.items import VERBS, split_tag
-from memlib.format.keys import stem
+from memlib.format.keys import stem_as_written
 from memlib.format.names import INDEX, LONG_TERM, SHORT_TERM, folded
 from memlib.format.state import State, as_item, group_name, item_reference, split_earlier
 from memlib.lazy import cached_property
@@ -239,7 +239,7 @@ def _words_in(text: str) -> list[str]:
     """Return the beginnings of a text's words, as they are written and as their other forms begin."""
     starts = [word.strip(string.punctuation)[:5] for word in text.lower().split() if not word.isascii()][:MAX_TERMS]
     capitals = (start.capitalize() for start in starts if not start[:1].isascii())
-    stems = (stem(word).removesuffix("i")[:5] for word in sought(text))
+    stems = (stem_as_written(word)[:5] for word in sought(text))
     return [word for word in dict.fromkeys([*stems, *starts, *capitals]) if word]
 
 

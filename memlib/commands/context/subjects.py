@@ -13,6 +13,7 @@ from memlib.backends.errors import StoreError
 from memlib.commands.context.statements import SubjectStatements, order, placed, shown_subject
 from memlib.english.dates import Timing
 from memlib.format.addendum import GENERAL
+from memlib.format.items import HEADING_SEPARATOR
 from memlib.format.markdown import bare_name
 from memlib.format.projects import address_in
 from memlib.format.record import ARCHITECTURE, section_name
@@ -128,7 +129,7 @@ def about(view: View, subject: str) -> list[Statement]:
 
     @cache
     def is_meant(name: str, section: str | None, heading: str) -> bool:
-        titles = map(bare_name, heading.split(" › ")) if heading else ()
+        titles = map(bare_name, heading.split(HEADING_SEPARATOR)) if heading else ()
         is_own = any(routing.is_called(each, subject) for each in (name, section) if each)
         return is_own or any(routing.same_subject(title, subject) for title in titles)
 

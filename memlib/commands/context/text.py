@@ -14,6 +14,7 @@ from memlib.commands.context.project import ProjectAtHand
 from memlib.commands.context.subjects import SubjectLines, about, all_subjects, by_subject, included, remembered
 from memlib.commands.editor.tidy import TidyCheck
 from memlib.config import Config
+from memlib.english.words import WEEKDAYS
 from memlib.errors import BadInput, MemlibError
 from memlib.format.amounts import counted
 from memlib.format.imitations import disarmed
@@ -30,7 +31,6 @@ from memlib.view.view import View
 
 SHOWN_QUESTIONS = 2
 
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _NOTHING = Listing("", ())
 
 
@@ -162,7 +162,7 @@ def _result(view: View, text: str, left_out: Sequence[str]) -> Context:
 def _opening(view: View, name: str, warnings: Sequence[str] = (), *, is_a_copy: bool = False) -> str:
     """Word the first lines: the library's name, the date, what waits, and whatever is amiss."""
     today = view.now.date()
-    day = f"{'As of' if is_a_copy else 'Today is'} {_WEEKDAYS[today.weekday()]}, {today}."
+    day = f"{'As of' if is_a_copy else 'Today is'} {WEEKDAYS[today.weekday()].title()}, {today}."
     waiting = f"{counted(len(view.root.addenda), 'addendum is', 'addenda are')} waiting to be absorbed."
     lines = [f"# Memory: {view.core.index.name or name}", f"{day} {waiting}", *_amiss(view, warnings)]
     return "\n".join(lines) + "\n"

@@ -19,7 +19,7 @@ from memlib.format.amounts import counted, listed
 from memlib.format.answers import answer_in
 from memlib.format.encoding import read_text
 from memlib.format.items import without_bullet
-from memlib.format.keys import stem
+from memlib.format.keys import stem_as_written
 from memlib.format.markdown import excerpt
 from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE
 from memlib.format.state import split_time
@@ -182,8 +182,8 @@ def _with_its_words(value: str, texts: Sequence[str]) -> list[str]:
         return []
     longest = max(words, key=len)
     root = longest[: max(len(longest) - ENDING, ENDING)]
-    irregular = (form for form, word in IRREGULAR_FORMS.items() if _stem(longest) in word)
-    sieve = Sieve.of([root, _stem(longest), *spellings(longest), *irregular])
+    irregular = (form for form, word in IRREGULAR_FORMS.items() if stem_as_written(longest) in word)
+    sieve = Sieve.of([root, stem_as_written(longest), *spellings(longest), *irregular])
     every_line = (line for text in texts for line in text.split("\n") if line)
     # Search spells out the signs in `C++` and `C#`.
     lines = (line for line in every_line if "++" in line or "#" in line.lstrip("#") or sieve.passes(line))
@@ -193,11 +193,7 @@ def _with_its_words(value: str, texts: Sequence[str]) -> list[str]:
 
 def _has(terms: str, word: str) -> bool:
     """Whether a line's terms, each between spaces, have a word in any way in which search finds it."""
-    start = _stem(word)
-    if start in terms and (len(start) > 3 or start in map(_stem, terms.split())):
+    start = stem_as_written(word)
+    if start in terms and (len(start) > 3 or start in map(stem_as_written, terms.split())):
         return True
     return any(f" {each} " in terms for each in (*spellings(word), *other_forms(word, terms)))
-
-
-def _stem(word: str) -> str:
-    return stem(word).removesuffix("i")

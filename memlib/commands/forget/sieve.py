@@ -14,7 +14,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from memlib.english.terms import words_of
-from memlib.format.keys import FROZEN_VERB_FORMS, name_key, stem
+from memlib.format.keys import FROZEN_VERB_FORMS, name_key, stem, stem_as_written
 
 _ASCII = bytes(range(128))
 _FEW = 20
@@ -44,7 +44,7 @@ class Sieve(NamedTuple):
         cls, texts: Iterable[str], values: Iterable[str] = (), everyday: Iterable[str] = (), cue: str = ""
     ) -> "Sieve":
         """Return the sieve for these texts. The `cue` is a word that counts in any of its forms."""
-        forms = [stem(cue).removesuffix("i"), *(form for form in FROZEN_VERB_FORMS if stem(form) == stem(cue))]
+        forms = [stem_as_written(cue), *(form for form in FROZEN_VERB_FORMS if stem(form) == stem(cue))]
         return cls(*(list(set(map(_letters, each))) for each in (texts, values, everyday, forms)))
 
     def adding(self, texts: Iterable[str]) -> "Sieve":

@@ -8,7 +8,7 @@ from memlib.commands.search.query import Term
 from memlib.commands.search.searcher import Hit
 from memlib.english.terms import stems_of
 from memlib.format.imitations import disarmed
-from memlib.format.items import without_bullet
+from memlib.format.items import HEADING_SEPARATOR, without_bullet
 from memlib.format.keys import stem
 from memlib.format.markdown import one_line
 
@@ -44,21 +44,21 @@ class _Parts(NamedTuple):
     @classmethod
     def of(cls, hit: Hit) -> "_Parts":
         aside = ", ".join(filter(None, (hit.subject, hit.date, hit.file)))
-        parts = one_line(hit.heading), _spaced(without_bullet(hit.text)), hit.remarks, _spaced(aside)
+        parts = one_line(hit.heading), one_line(without_bullet(hit.text)), hit.remarks, one_line(aside)
         return cls(*map(disarmed, parts))
 
     @property
     def line(self) -> str:
-        return f"- {f'{self.heading} › ' if self.heading else ''}{self.text}{self.remarks} ({self.aside})\n"
+        return f"- {self.heading and self.heading + HEADING_SEPARATOR}{self.text}{self.remarks} ({self.aside})\n"
 
 
 def is_given(hit: Hit, given: str) -> bool:
     """Whether a context or a block has this line whole, with its subject, its heading and all of its remarks."""
-    parts, subject = _Parts.of(hit), _spaced(hit.subject or "").casefold()
+    parts, subject = _Parts.of(hit), one_line(hit.subject or "").casefold()
     if parts.text not in given:
         return False
     remarks = parts.remarks.strip(" ()").split(") (")
-    own_line = re.compile(rf"(?:^ *- | › ){re.escape(parts.text)}( \(.*|)$", re.MULTILINE)
+    own_line = re.compile(rf"(?:^ *- |{HEADING_SEPARATOR}){re.escape(parts.text)}( \(.*|)$", re.MULTILINE)
     for section in given.split("\n## "):
         title = section.partition("\n")[0]
         for asides in own_line.findall(section) if parts.heading in section else ():
@@ -91,10 +91,6 @@ def block(found: Iterable[Hit], terms: Mapping[str, Term], hits: int, characters
             return Block(cut, whole[: len(cut)])
         lines.pop()
     return Block()
-
-
-def _spaced(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _limit(lengths: Sequence[int], room: int) -> int:

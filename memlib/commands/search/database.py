@@ -18,7 +18,7 @@ from memlib.errors import MemlibError
 from memlib.format.answers import answer_in
 from memlib.format.items import is_stated, split_label, split_tag
 from memlib.format.names import digest
-from memlib.format.projects import address_in, short_name
+from memlib.format.projects import short_subject
 from memlib.lazy import cached_property
 from memlib.local import platforms
 from memlib.view.facts import fact_in, key_of
@@ -33,6 +33,8 @@ GAP = 3
 """The unused IDs between passages, so that an item's neighbours are simply those with the nearest IDs."""
 HISTORY = 2**40
 """The first ID of the archive's items, so that an ordinary search never touches them."""
+END = 2**62
+"""An ID above every item's."""
 DAMAGE = (sqlite3.DatabaseError, UnicodeDecodeError)
 """What a damaged file raises. The second comes where SQLite's message quotes bytes of the file that are not UTF-8."""
 
@@ -40,7 +42,7 @@ LONGEST_GIST = 2000
 FEW_COPIES = 8
 """How many copies of a line are ranked. It takes more than one, since one may have ended while another holds."""
 
-Role = Literal["own", "markup"]
+Distinction = Literal["own", "markup"]
 """What sets an item apart: that it is the user's own word, rule or preference, or only the markup of an import."""
 
 _SCHEMA = f"""
@@ -97,7 +99,7 @@ class IndexedItem(NamedTuple):
     """For a state item, its reference, as far as its own file tells."""
     gist: str
     """The digest of its `gist`, which its copies share and under which its vector is kept."""
-    role: Role | None
+    role: Distinction | None
 
     @property
     def is_line(self) -> bool:
@@ -176,7 +178,7 @@ class Database:
 
     def _add_file(self, file: IndexedFile, old: dict[str, list[int]]) -> None:
         """Add a file, and take out of `old` the passages that it has too. Those are given by their hashes."""
-        low, high = (HISTORY, 2**62) if file.place == "archive" else (0, HISTORY)
+        low, high = (HISTORY, END) if file.place == "archive" else (0, HISTORY)
         last = self.sql.execute("SELECT max(id) FROM items WHERE id >= ? AND id < ?", (low, high)).fetchone()[0] or low
         moved = []
         for passage in (passage for passage in file.passages if passage.items):
@@ -227,7 +229,7 @@ class Database:
             return set()
         wanted = " OR ".join(f'"{phrase}"' for phrase in phrases)
         query = "SELECT rowid AS id FROM terms WHERE terms MATCH ? AND rowid < ?"
-        return set(self._numbers(query, f"{{{columns}}}:({wanted})", _end(history)))
+        return set(self._numbers(query, f"{{{columns}}}:({wanted})", id_limit(history)))
 
     @cached_property
     def words(self) -> str:
@@ -250,7 +252,9 @@ class Database:
 
     def count(self, *, history: bool) -> int:
         """Count the items, with `history` those of the archive too."""
-        return int(self.sql.execute("SELECT total(size) FROM passages WHERE +id < ?", (_end(history),)).fetchone()[0])
+        return int(
+            self.sql.execute("SELECT total(size) FROM passages WHERE +id < ?", (id_limit(history),)).fetchone()[0]
+        )
 
     def usual_length(self) -> float:
         """Return the mean number of characters in an item outside the archive."""
@@ -263,7 +267,7 @@ class Database:
         first, last = (min(max(day, date(1970, 1, 3)), date(2999, 1, 1)) for day in (first, last))
         bounds = datetime.combine(first, time.min, zone).timestamp(), datetime.combine(last, time.max, zone).timestamp()
         query = "SELECT id, size FROM passages WHERE instant BETWEEN ? AND ? AND +id < ?"
-        return {id + step for id, size in self.sql.execute(query, (*bounds, _end(history))) for step in range(size)}
+        return {id + step for id, size in self.sql.execute(query, (*bounds, id_limit(history))) for step in range(size)}
 
     @cached_property
     def own(self) -> set[int]:
@@ -343,9 +347,9 @@ class Database:
             yield IndexedItem._make((*row[:8], datetime.fromisoformat(row[8]), *row[9:]))
 
 
-def _end(history: bool) -> int:
+def id_limit(history: bool) -> int:
     """Return the ID below which a search stays."""
-    return 2**62 if history else HISTORY
+    return END if history else HISTORY
 
 
 def _listed(ids: Iterable[int]) -> str:
@@ -359,7 +363,7 @@ def _terms(
     if kind == "answer":
         return []
     headings = {item.heading for item in items}
-    name = short_name(address) if (address := address_in(subject)) else subject or ""
+    name = short_subject(subject)
     about = {heading: _searchable(f"{name} {title} {heading}") for heading in headings}
     return [(own, _searchable(item.text), about[item.heading]) for own, item in enumerate(items, id)]
 
@@ -375,7 +379,7 @@ def gist(item: str) -> str:
     return " ".join(f"{split_tag(first)[1]} {rest}"[:LONGEST_GIST].encode(errors="replace").decode().split())
 
 
-def _marks(item: PassageItem, passage: Passage) -> tuple[str | None, str, Role | None]:
+def _marks(item: PassageItem, passage: Passage) -> tuple[str | None, str, Distinction | None]:
     """Return an item's key, the digest of its gist, and its role."""
     words = gist(item.text)
     is_own = passage.kind in ("record", "state", "carried") and (is_stated(item.text) or is_wish(words))

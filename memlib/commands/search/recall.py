@@ -20,7 +20,7 @@ from memlib.commands.search.relevance import may_be_recalled, relevant, terms_of
 from memlib.commands.search.searcher import Hit, Searcher
 from memlib.english.prompts import Sentence, sentences
 from memlib.english.terms import words_of
-from memlib.format.projects import address_in, short_name
+from memlib.format.projects import short_subject
 from memlib.view.view import View
 
 MARGIN, MARGIN_PER_DIGIT = 0.05, 0.12
@@ -124,7 +124,7 @@ def _here(database: Database, view: View, request: Request, ranked: Sequence[Ran
     place, said = Workplace(request.directory, routing, subjects), f" {' '.join(words_of(request.prompt[:20_000]))} "
 
     def is_named(subject: str) -> bool:
-        names = (short_name(address_in(name) or name) for name in (subject, *routing.other_names(subject)))
+        names = map(short_subject, (subject, *routing.other_names(subject)))
         # Two projects may have one short name, and the user then means the one at hand.
         return any(f" {' '.join(words_of(name))} " in said and not place.is_namesake(name) for name in names)
 

@@ -19,7 +19,7 @@ from memlib.english.vocabulary import WELL_KNOWN
 from memlib.english.wishes import is_wish
 from memlib.format.keys import stem
 from memlib.format.patterns import pattern
-from memlib.format.projects import address_in, short_name
+from memlib.format.projects import short_subject
 
 CANDIDATES = 120
 NAME, UNCOMMON, OWNED, DEFINITE = 2.2, 1.45, 1.35, 1.2
@@ -115,7 +115,7 @@ def _relevance(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], nam
     """
     label = item.label
     labels = stems_of(label) if label and is_specific(label) else set()
-    subject = stems_of(short_name(address) if (address := address_in(item.subject)) else item.subject or "")
+    subject = stems_of(short_subject(item.subject))
     phrased = _phrased(item, sentence, terms, labels)
     held, telling, general = 0.0, 0.0, 0.0
     for term in terms:

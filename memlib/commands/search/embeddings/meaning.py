@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memlib.commands.search.database import HISTORY, Database, gist, with_database
+from memlib.commands.search.database import END, HISTORY, Database, gist, id_limit, with_database
 from memlib.commands.search.embeddings.embedder import NO_EXTRA, Embedder, Unavailable
 from memlib.commands.search.embeddings.vectors import Vectors
 from memlib.commands.search.update import Progress
@@ -59,7 +59,7 @@ GROUP BY gist ORDER BY min(items.id >= ?), max(role IS 'own') DESC, max(instant)
 
 def keep_vectors_of_indexed_lines(database: Database, vectors: Vectors) -> None:
     """Overwrite and delete the vectors of every other line. This needs no model."""
-    vectors.keep_only({*_NONSENSE, *_digests(database, _EVERY, [2**62])})
+    vectors.keep_only({*_NONSENSE, *_digests(database, _EVERY, [END])})
 
 
 class Meaning:
@@ -99,7 +99,7 @@ class Meaning:
                 keep_vectors_of_indexed_lines(database, self._vectors)
             except Unavailable as error:
                 self.notices.append(str(error))
-            return _digests(database, _EVERY, [2**62 if history else HISTORY])
+            return _digests(database, _EVERY, [id_limit(history)])
 
         return with_database(self._folder, read)
 
