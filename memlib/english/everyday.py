@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 EVERYDAY_WORDS = frozenset(Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").split())
+VAGUE_WORDS = frozenset({"favourite", "favorite", "preferred", "usual", "current", "default", "main", "number", "home"})
+"""The words of a key that do not show a line to speak of that key, as `favourite` in `Favourite colour`."""
 
 
 def is_everyday(words: Sequence[str]) -> bool:

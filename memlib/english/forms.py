@@ -1,6 +1,6 @@
 """The other forms in which a word may be written: inflected, inside a compound, or spelt another way.
 
-Forms are told by their letters alone, so this holds for any language. It errs at times, and so a form counts for less
+Forms are told by their letters alone, so this works for any language. It errs at times, and so a form counts for less
 than the word itself.
 """
 
@@ -41,7 +41,7 @@ def spellings(word: str) -> list[str]:
     """Return the phrases that write the very same word: `4 200` for `4200`, and `muller` for `mueller`."""
     if word.isascii() and word.isdigit():
         return [f"{int(word):,}".replace(",", " ")] if 3 < len(word) < 20 and word[0] != "0" else []
-    if len(word) <= PART or not word.isascii() or _is_english(word):
+    if len(word) <= PART or not word.isascii() or _is_known_english(word):
         return []
     with_e = (f"{word[: vowel.end()]}e{word[vowel.end() :]}" for vowel in re.finditer("[aou](?=[^e])", word))
     return [each for each in (_UMLAUT.sub("", word), *with_e) if each != word]
@@ -67,7 +67,7 @@ def _shared_letters(word: str) -> int:
 
     English words need most, since the index has their endings cut already. Other scripts have shorter words.
     """
-    if _is_english(word):
+    if _is_known_english(word):
         return 5
     return PART if word.isascii() or len(word) > 5 else 3
 
@@ -84,14 +84,16 @@ def _is_form(other: str, word: str, shared: int) -> bool:
         return len(word) >= PART or len(before + after) <= ENDING
     if not before:
         return len(word) >= PART
-    return len(before) >= ENDING and (len(word) > PART or (len(word) == PART and not after and not _is_english(other)))
+    if len(before) < ENDING or len(word) < PART:
+        return False
+    return len(word) > PART or not (after or _is_known_english(other))
 
 
 def _parts(word: str) -> list[str]:
     """Return the ends of a word that may be words themselves: a compound's last part, or all after a particle."""
     if _joins_particles(word):
         return [word[start:] for start in range(1, ENDING + 1) if len(word) - start >= 3]
-    return [] if _is_english(word) else [word[start:] for start in range(PART, len(word) - PART - 1)]
+    return [] if _is_known_english(word) else [word[start:] for start in range(PART, len(word) - PART - 1)]
 
 
 def _joins_particles(word: str) -> bool:
@@ -99,7 +101,8 @@ def _joins_particles(word: str) -> bool:
     return "\u0590" <= word[0] <= "\u06ff"
 
 
-def _is_english(word: str) -> bool:
+def _is_known_english(word: str) -> bool:
+    """Whether a word, or one that it is an inflection of, is on the lists of English words."""
     lists = vocabulary.COMMON, vocabulary.EVERYDAY, vocabulary.PROGRAMMING, vocabulary.EMPTY
     return any(base in words for base in vocabulary.bases(word) for words in lists)
 

@@ -64,6 +64,7 @@ _GENERAL = pattern(
     r"|\bdifference between\b|\bhow (?:do i|can i|to) \w+ (?:up )?an? "
     r"|^(?:what|how) (?:is|are) (?!the )\w+(?: \w+)?$"
 )
+_CAPITALISED = pattern(r"(?<=[\w,;:)] )[^\W\d_a-z]\w+|\b[A-Z]\w+(?=['’]s| is | \(| [A-Z])")
 _UNSPACED_EMPTY = pattern(vocabulary.UNSPACED_EMPTY, re.VERBOSE)
 _PIECES = pattern("[\u30a0-\u30ff]+|[^\u30a0-\u30ff ]+")
 
@@ -96,6 +97,12 @@ def sentences(prompt: str) -> list[Sentence]:
     from_the_ends = dict.fromkeys(chain.from_iterable(zip(reversed(found), found, strict=True)))
     read = (_read(text) for text in list(from_the_ends)[: 2 * MAX_SENTENCES])
     return [sentence for sentence in read if _is_telling(sentence)][:MAX_SENTENCES]
+
+
+def names_in(text: str) -> set[str]:
+    """Return the words that a text capitalises as names, other than those that everybody knows."""
+    capitalised = (word for word in _CAPITALISED.findall(text) if word[0].isupper())
+    return set(words_of(" ".join(capitalised))) - vocabulary.WELL_KNOWN
 
 
 def _prose(prompt: str) -> str:

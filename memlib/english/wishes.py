@@ -8,6 +8,7 @@ _RULE = pattern(
 )
 _PREFERENCE = pattern(r"\b(?:prefer|dislike|avoid)s?\b")
 _SIGNS = ("always", "never", "only", "don", "not", "prefer", "dislike", "avoid")
+_SUBJECT_OF_RULES = pattern(r"(?<![^\W_])(?:preferences?|rules|instructions|doctrine|positions)\Z")
 OPENING = 200
 """A wish is looked for this far into a line."""
 
@@ -17,3 +18,8 @@ def is_wish(words: str) -> bool:
     opening = words[:OPENING].lower()
     # Looking for the signs spares most lines the patterns, which are far slower.
     return any(map(opening.__contains__, _SIGNS)) and bool(_RULE.search(opening) or _PREFERENCE.search(opening))
+
+
+def names_rules(subject: str) -> bool:
+    """Whether a subject's name ends in a word for rules or preferences, as `Coding rules` does."""
+    return bool(_SUBJECT_OF_RULES.search(subject.casefold()))

@@ -1,6 +1,5 @@
 """What is current, sorted by subject: the material of a context."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from itertools import chain
 from memlib.backends.errors import StoreError
 from memlib.commands.context.statements import SubjectStatements, order, placed, shown_subject
 from memlib.english.dates import Timing
+from memlib.english.wishes import names_rules
 from memlib.format.addendum import GENERAL
 from memlib.format.items import HEADING_SEPARATOR
 from memlib.format.markdown import bare_name
@@ -27,8 +27,6 @@ from memlib.view.projects import Workplace
 from memlib.view.statements import Statement
 from memlib.view.view import View
 
-_RULES = ("preferences", "preference", "rules", "instructions", "doctrine", "positions")
-
 
 @dataclass(eq=False)
 class SubjectLines:
@@ -43,7 +41,7 @@ class SubjectLines:
     @property
     def holds_rules(self) -> bool:
         """Whether it is named as one that says how to work with the user, in any project."""
-        return re.split(r"[\W_]+", self.name.casefold())[-1] in _RULES and not address_in(self.name)
+        return names_rules(self.name) and not address_in(self.name)
 
     @cached_property
     def latest(self) -> datetime:

@@ -10,9 +10,8 @@ from memlib.commands.forget.manifests import texts_in
 from memlib.commands.forget.sieve import Sieve
 from memlib.commands.forget.spellings import plain
 from memlib.commands.forget.sweep import LibraryFile, manifest_in, sparing_own_lines, text_in
-from memlib.english.everyday import is_everyday
+from memlib.english.everyday import VAGUE_WORDS, is_everyday
 from memlib.english.labels import topic_words
-from memlib.english.words import word_set
 from memlib.errors import BadInput
 from memlib.format.encoding import readable
 from memlib.format.items import without_always
@@ -27,7 +26,6 @@ from memlib.view.state import CurrentState, report_of
 from memlib.view.tombstones import CITATION, Labelled, labelled, stretches, without
 from memlib.view.view import View
 
-_VAGUE = word_set("favourite favorite preferred usual current default main number home")
 """Words of a key that do not say what its value is about."""
 
 
@@ -75,7 +73,9 @@ def by_key(key: str, subject: str | None, view: View, files: Iterable[LibraryFil
     base = _renewed(earlier, now)
     name = lines[0].key if lines else one_line(key)
     values = {tuple(spelling(text)): text for each in reversed(lines) for text in _forms(each.value) if spelling(text)}
-    telling = [word for word in spelling(" ".join(topic_words(name))) if word not in _VAGUE] or spelling(name) or [""]
+    telling = (
+        [word for word in spelling(" ".join(topic_words(name))) if word not in VAGUE_WORDS] or spelling(name) or [""]
+    )
     tombstone = base._replace(
         values=tuple(sorted({*base.values, *(sealed(base, words, is_everyday(words)) for words in values)})),
         key=base.seal(name_key(key)),

@@ -13,12 +13,10 @@ from memlib.commands.search.database import Database, IndexedItem, gist
 from memlib.commands.search.query import Lookup, Term
 from memlib.commands.search.ranking import RankedItem, best_first, rough_scores, roughly_best
 from memlib.english.labels import is_specific
-from memlib.english.prompts import FACT_QUESTION, PERSONAL_QUESTION, PERSONAL_STATEMENT, Sentence
-from memlib.english.terms import MAX_TERMS, indexed, sought, stems_of, words_of
-from memlib.english.vocabulary import WELL_KNOWN
+from memlib.english.prompts import FACT_QUESTION, PERSONAL_QUESTION, PERSONAL_STATEMENT, Sentence, names_in
+from memlib.english.terms import MAX_TERMS, indexed, sought, stems_of
 from memlib.english.wishes import is_wish
 from memlib.format.keys import stem
-from memlib.format.patterns import pattern
 from memlib.format.projects import short_subject
 
 CANDIDATES = 120
@@ -42,8 +40,6 @@ CROWDING, PERSONAL_CROWDING = 1.2, 0.3
 USUAL_LENGTH, LONG = 100, 3
 """That chance grows with a line's characters, up to this many times the usual number."""
 
-_CAPITALISED = pattern(r"(?<=[\w,;:)] )[^\W\d_a-z]\w+|\b[A-Z]\w+(?=['’]s| is | \(| [A-Z])")
-
 
 def terms_of(database: Database, asked: Sequence[Sentence], now: datetime) -> dict[str, Term]:
     """Look up the prompt's words, and return those that some line holds. Of too many, the telling ones come first."""
@@ -66,7 +62,7 @@ def relevant(database: Database, asked: Sequence[Sentence], terms: Mapping[str, 
     """
     if not terms:
         return []
-    own, names = database.own, _names(prompt[:20_000])
+    own, names = database.own, names_in(prompt[:20_000])
     is_personal = any(sentence.is_personal for sentence in asked)
     own_factor = max(1, FEW_OWN - OWN_PER_DIGIT * log10(max(1, len(own) / 10))) if is_personal else 1
     crowding = (PERSONAL_CROWDING if is_personal else CROWDING) * log10(max(1, database.count(history=False) / MANY))
@@ -75,7 +71,7 @@ def relevant(database: Database, asked: Sequence[Sentence], terms: Mapping[str, 
         held = [terms[word] for word in sentence.worth if word in terms]
         items = _candidates(database, sentence, held, max(30, CANDIDATES // len(asked)))
         # A capital at the start of a line says nothing, but another line may have the word further in.
-        known = names.union(*(_names(item.text[:2000]) for item in items)) if sentence.english else set()
+        known = names.union(*(names_in(item.text[:2000]) for item in items)) if sentence.english else set()
         enough = sentence.tone.enough * (1 if sentence.tone.is_question else min(CHATTY, 0.9 + 0.1 * len(asked)))
         scores = {item: _relevance(item, sentence, held, known, crowding) / enough for item in items}
         scores |= {item: scores[item] * own_factor for item in items if item.role == "own"}
@@ -184,9 +180,3 @@ def _phrased(item: IndexedItem, sentence: Sentence, terms: Sequence[Term], label
 def _surprise(term: Term) -> float:
     """Return a word's factor, which is below 1 where so many lines hold it that one of them will fit any prompt."""
     return 1 / (1 + 0.4 * log10(max(1, len(term.in_text or term.in_forms) / 12)))
-
-
-def _names(text: str) -> set[str]:
-    """Return the words that a text capitalises as names, other than those that everybody knows."""
-    capitalised = (word for word in _CAPITALISED.findall(text) if word[0].isupper())
-    return set(words_of(" ".join(capitalised))) - WELL_KNOWN
