@@ -17,7 +17,7 @@ from memlib.format.patterns import pattern
 YEARS = 30
 """A month or a day without a year is looked for in this many years."""
 
-Span = tuple[date, date]
+DaySpan = tuple[date, date]
 """A first and a last day."""
 
 _NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve"
@@ -55,7 +55,7 @@ class Period(NamedTuple):
 
     words: Sequence[str]
     """The words that name it, as `words_of` gives them."""
-    spans: Sequence[Span]
+    spans: Sequence[DaySpan]
     is_relative: bool = False
     """Whether it is counted from today, so that the same words in an older line mean another time."""
 
@@ -87,7 +87,7 @@ def _calendar_periods(query: str, plain: str, today: date) -> Iterator[Period]:
         yield Period([word for word in words if re.fullmatch(rf"0?{day.day}\D*", word)][:1], spans)
 
 
-def _relative_span(found: re.Match[str], today: date) -> Span:
+def _relative_span(found: re.Match[str], today: date) -> DaySpan:
     if found["day"]:
         return _days(today, _NAMED_STEPS[found["day"]], 1)
     if found["ago"]:
@@ -101,7 +101,7 @@ def _relative_span(found: re.Match[str], today: date) -> Span:
     return _stepped_span(found["name"], _STEPS[found["step"]], today)
 
 
-def _stepped_span(name: str, step: int, today: date) -> Span:
+def _stepped_span(name: str, step: int, today: date) -> DaySpan:
     """Return the span of `last week`, `this March` or `next Friday`. `On Friday` is the latest one."""
     if name == "week":
         return _days(today, 7 * step - today.weekday(), 7)
@@ -123,19 +123,19 @@ def _count(word: str) -> int:
     return _COUNTS.get(word) or int(word)
 
 
-def _days(today: date, start: int, length: int) -> Span:
+def _days(today: date, start: int, length: int) -> DaySpan:
     """Return so many days, the first of which is `start` days from today."""
     first = today + timedelta(start)
     return first, first + timedelta(length - 1)
 
 
-def _month(year: int, month: int) -> Span:
+def _month(year: int, month: int) -> DaySpan:
     """Return a month, whose number may run over into the year before or after."""
     first, after = (date(year + (each - 1) // 12, (each - 1) % 12 + 1, 1) for each in (month, month + 1))
     return first, after - timedelta(1)
 
 
-def _year(year: int) -> Span:
+def _year(year: int) -> DaySpan:
     return date(year, 1, 1), date(year, 12, 31)
 
 

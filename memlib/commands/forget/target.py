@@ -73,9 +73,8 @@ def by_key(key: str, subject: str | None, view: View, files: Iterable[LibraryFil
     base = _renewed(earlier, now)
     name = lines[0].key if lines else one_line(key)
     values = {tuple(spelling(text)): text for each in reversed(lines) for text in _forms(each.value) if spelling(text)}
-    telling = (
-        [word for word in spelling(" ".join(topic_words(name))) if word not in VAGUE_WORDS] or spelling(name) or [""]
-    )
+    topic = spelling(" ".join(topic_words(name)))
+    telling = [word for word in topic if word not in VAGUE_WORDS] or spelling(name) or [""]
     tombstone = base._replace(
         values=tuple(sorted({*base.values, *(sealed(base, words, is_everyday(words)) for words in values)})),
         key=base.seal(name_key(key)),

@@ -42,7 +42,7 @@ LONGEST_GIST = 2000
 FEW_COPIES = 8
 """How many copies of a line are ranked. It takes more than one, since one may have ended while another holds."""
 
-Distinction = Literal["own", "markup"]
+ItemRole = Literal["own", "markup"]
 """What sets an item apart: that it is the user's own word, rule or preference, or only the markup of an import."""
 
 _SCHEMA = f"""
@@ -99,7 +99,7 @@ class IndexedItem(NamedTuple):
     """For a state item, its reference, as far as its own file tells."""
     gist: str
     """The digest of its `gist`, which its copies share and under which its vector is kept."""
-    role: Distinction | None
+    role: ItemRole | None
 
     @property
     def is_line(self) -> bool:
@@ -252,9 +252,8 @@ class Database:
 
     def count(self, *, history: bool) -> int:
         """Count the items, with `history` those of the archive too."""
-        return int(
-            self.sql.execute("SELECT total(size) FROM passages WHERE +id < ?", (id_limit(history),)).fetchone()[0]
-        )
+        query = "SELECT total(size) FROM passages WHERE +id < ?"
+        return int(self.sql.execute(query, (id_limit(history),)).fetchone()[0])
 
     def usual_length(self) -> float:
         """Return the mean number of characters in an item outside the archive."""
@@ -379,7 +378,7 @@ def gist(item: str) -> str:
     return " ".join(f"{split_tag(first)[1]} {rest}"[:LONGEST_GIST].encode(errors="replace").decode().split())
 
 
-def _marks(item: PassageItem, passage: Passage) -> tuple[str | None, str, Distinction | None]:
+def _marks(item: PassageItem, passage: Passage) -> tuple[str | None, str, ItemRole | None]:
     """Return an item's key, the digest of its gist, and its role."""
     words = gist(item.text)
     is_own = passage.kind in ("record", "state", "carried") and (is_stated(item.text) or is_wish(words))

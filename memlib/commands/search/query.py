@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memlib.commands.search.database import Database
 from memlib.english import vocabulary
 from memlib.english.forms import identifiers, other_forms, spellings, with_plain_numbers
-from memlib.english.periods import Period, Span, periods
+from memlib.english.periods import DaySpan, Period, periods
 from memlib.english.terms import sought
 from memlib.format.times import zone_of
 
@@ -91,7 +91,7 @@ class Lookup:
     def _holders(self, phrases: Sequence[str], columns: str) -> set[int]:
         return self._database.holders(phrases, columns, history=self._history)
 
-    def _said_in(self, spans: Iterable[Span]) -> set[int]:
+    def _said_in(self, spans: Iterable[DaySpan]) -> set[int]:
         return {id for span in spans for id in self._database.said_in(*span, self._zone, history=self._history)}
 
 
