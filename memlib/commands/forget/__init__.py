@@ -13,6 +13,7 @@ What it reaches, in order, and where that is decided:
 It cannot reach git history, a cloud's trash, files that are not text, backups, other libraries or the assistants' own
 transcripts. The result names those with their remedies: `report.py`.
 
-`target.py` turns a key or a text into a tombstone, `view/` matches a tombstone against a line, and `run.py` takes the
-steps in turn.
+`target.py` turns a key or a text into a tombstone, to which `spellings.py` adds the text's other spellings. `sieve.py`
+passes over what cannot hold the text, and `view/` matches the tombstone against the rest. `notices.py` words the side
+effects, and `run.py` takes the steps in turn.
 """

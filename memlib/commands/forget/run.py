@@ -11,6 +11,7 @@ from memlib.backends.store import Content, Entry, Remnant, UnsavedText
 from memlib.backends.verified import GRACE, send
 from memlib.clock import Clock
 from memlib.commands.forget import report, target
+from memlib.commands.forget.notices import notices_for
 from memlib.commands.forget.report import Forgotten, Place
 from memlib.commands.forget.spellings import with_spellings
 from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, plain_rewrite, text_in
@@ -78,7 +79,7 @@ class Forget(Pass):
             self._target.values,
             places=[*_places(sweep), *self._unsaved_places],
             unreached=sweep.unreached,
-            notices=[*report.notices_for(self._target, view, sweep)],
+            notices=[*notices_for(self._target, view, sweep)],
         )
         self._result = self.preview
 
