@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memlib.english.words import SENTENCE, read, word_set
+from memlib.english.words import NUMBERS, SENTENCE, read, word_set
 from memlib.format.keys import stem
 from memlib.format.markdown import one_line
 from memlib.format.patterns import pattern
@@ -32,10 +32,7 @@ _CYRILLIC_ENDING = pattern("(?<=[а-я]{4})[аеиоуыья]+$")
 _NEGATION = pattern(
     r"(?i)\b(?:no|not|non|never|none|without|cannot|nor|avoid\w*|stop\w*|free|dislikes?|hates?)\b|n['’]t\b"
 )
-_NUMBERS = {
-    stem(word): str(number)
-    for number, word in enumerate("zero one two three four five six seven eight nine ten eleven twelve".split())  # noqa: SIM905
-}
+_NUMBERS = {stem(word): str(number) for word, number in {"zero": 0, **NUMBERS}.items()}
 _FRAMING = frozenset(map(stem, word_set("user prefer use yes true false none called named dislike")))
 YES_OR_NO = word_set("yes no true false none never")
 

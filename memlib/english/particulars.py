@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from memlib.english.dates import with_plain_days
 from memlib.english.vocabulary import COMMON, EMPTY, EVERYDAY
-from memlib.english.words import IRREGULAR_FORMS, MONTHS, WEEKDAYS, word_set
+from memlib.english.words import IRREGULAR_FORMS, MONTHS, NUMBERS, WEEKDAYS, word_set
 from memlib.format.items import checkbox, without_bullet
 from memlib.format.keys import stem
 from memlib.format.markdown import TAG_NAMES, unescape
@@ -56,8 +56,7 @@ _CONNECTING = _YET | word_set(
     con para por lo su mi il gli di della dal alla è sono stato stata da che os um uma na em com foi é het een van
     voor met op bij naar zijn heeft в на с к у о по для от 的 是 在 我 和 之 把 给"""
 )
-_SPELT = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_SAME = {word: str(value) for value, word in enumerate(_SPELT, 1)}
+_SAME = {word: str(number) for word, number in NUMBERS.items()}
 _SAME |= {"£": "pound", "gbp": "pound", "€": "euro", "eur": "euro", "$": "dollar", "usd": "dollar", "%": "percent"}
 _SAME |= {name[:3]: name for name in (*MONTHS, *WEEKDAYS)}
 

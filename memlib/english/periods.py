@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from memlib.english.dates import named_days
 from memlib.english.terms import words_of
-from memlib.english.words import MONTHS, WEEKDAYS, word_set
+from memlib.english.words import MONTHS, NUMBERS, WEEKDAYS, word_set
 from memlib.format.patterns import pattern
 
 YEARS = 30
@@ -20,8 +20,7 @@ YEARS = 30
 DaySpan = tuple[date, date]
 """A first and a last day."""
 
-_NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve"
-_COUNTS = {word: count for count, word in enumerate(_NUMBER_WORDS.split(), 1)} | {"a": 1, "couple": 2, "few": 3}
+_COUNTS = NUMBERS | {"a": 1, "couple": 2, "few": 3}
 _DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30.44, "year": 365.25}
 _COUNT, _UNIT = rf"\d{{1,3}}|{'|'.join(_COUNTS)}", "|".join(_DAYS)
 _STEPS = {"last": -1, "previous": -1, "this": 0, "on": 0, "next": 1}

@@ -46,6 +46,9 @@ _KINDS = {word: kind for kind, words in _CLASSES.items() for word in words.split
 _NAMES = word_set("A IT US May Will")
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve"
+NUMBERS = {word: number for number, word in enumerate(_NUMBER_WORDS.split(), 1)}
+"""The numbers that people spell out, by their words."""
 IRREGULAR_FORMS = dict(FROZEN_VERB_FORMS)
 """The verb that each irregular form belongs to. Add forms here: the table that this starts from is frozen."""
 SENTENCE = pattern(r"(?:\b(?:Dr|Mr|Mrs|Ms|St)\.|[^.!?。！？\n]|\.(?=\w))+[.!?。！？]*")
