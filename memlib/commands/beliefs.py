@@ -9,7 +9,7 @@ from memlib.commands.context.subjects import SubjectLines, about, all_subjects
 from memlib.commands.facts import Sources
 from memlib.english.dates import Timing
 from memlib.format.addendum import GENERAL
-from memlib.format.items import Origin, split_tag
+from memlib.format.items import Origin, origin_of
 from memlib.format.keys import name_key
 from memlib.format.names import LONG_TERM_FILE
 from memlib.format.references import wording
@@ -187,7 +187,7 @@ class Beliefs:
             text=statement.text,
             subject=statement.subject or GENERAL,
             heading=statement.heading,
-            origin=split_tag(statement.text.partition("\n")[0])[0],
+            origin=origin_of(statement.text),
             time=known_time(statement.time),
             key=fact.key if fact else None,
             is_only_value=bool(fact) and self._values[self._key(statement)] == 1,

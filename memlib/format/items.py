@@ -78,6 +78,11 @@ def split_tag(line: str) -> tuple[Origin | None, str]:
     return origin, text
 
 
+def origin_of(item: str) -> Origin | None:
+    """Return the provenance tag of an item's first line."""
+    return split_tag(item.partition("\n")[0])[0]
+
+
 def is_stated(item: str) -> bool:
     """Whether any line of the item is tagged as the user's own words."""
     lines = item.split("\n") if "]" in item else ()
@@ -91,6 +96,11 @@ def split_label(text: str) -> tuple[str | None, str]:
     if not found or len(found[2].split()) > MAX_LABEL_WORDS or ". " in found[2] or "(" in found[2].rpartition(")")[2]:
         return None, text
     return found[2].replace("\\", "").strip(" *"), text[found.end() :]
+
+
+def written_label(item: str) -> str | None:
+    """Return the short name before the colon in an item's first line, as it is written."""
+    return split_label(split_tag(item.partition("\n")[0])[1])[0]
 
 
 def marker_of(item: str) -> Marker | None:

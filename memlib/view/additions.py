@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memlib.english.words import named_values
 from memlib.format.addendum import Note
-from memlib.format.items import Marker, checkbox, is_earlier, is_stated, marker_of, split_tag
+from memlib.format.items import Marker, checkbox, is_earlier, is_stated, marker_of, origin_of
 from memlib.format.manifest import Departure
 from memlib.format.markdown import excerpt
 from memlib.format.references import wording
@@ -23,7 +23,7 @@ def marker_meant(text: str, with_its_label: int) -> Marker | None:
         return marker
     if with_its_label > 1 or is_one_of_many(text):
         return "also"
-    return "now" if _origin(text) == "corrected" else None
+    return "now" if origin_of(text) == "corrected" else None
 
 
 class _Value(NamedTuple):
@@ -78,7 +78,7 @@ class Addition:
 
     def _has_say_over(self, slot: Slot) -> bool:
         """Whether it may act on an item: not on one of its own note, nor as an inference on the user's word."""
-        is_outranked = _origin(self._text) == "inferred" and is_stated(slot.text or "")
+        is_outranked = origin_of(self._text) == "inferred" and is_stated(slot.text or "")
         return not (is_outranked or (slot.note and slot.note.digest == self._note.digest))
 
     def _older(self) -> list[int]:
@@ -92,7 +92,7 @@ class Addition:
         for place in self._older() if self._place is None else [*self._older(), self._place]:
             slot = entry.slots[place]
             values = [_Value(entry, ItemPlace(place, value), value.text) for value in slot.earlier]
-            yield from (each for each in values if _origin(self._text) != "inferred" or not is_stated(each.text))
+            yield from (each for each in values if origin_of(self._text) != "inferred" or not is_stated(each.text))
             if place != self._place:
                 yield _Value(entry, ItemPlace(place), slot.text or "")
         for lapsed in self._state.lapsed_from(entry.subject):
@@ -201,10 +201,6 @@ class Addition:
         else:
             slot = entry.slots[entry.add(self._text, note.time, note, self._group)]
         return slot
-
-
-def _origin(item: str) -> str | None:
-    return split_tag(item.partition("\n")[0])[0]
 
 
 def _says_the_same(new: str, old: str) -> bool:

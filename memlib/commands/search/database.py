@@ -16,7 +16,7 @@ from memlib.english.terms import indexed
 from memlib.english.wishes import is_wish
 from memlib.errors import MemlibError
 from memlib.format.answers import answer_in
-from memlib.format.items import is_stated, split_label, split_tag
+from memlib.format.items import is_stated, split_tag, written_label
 from memlib.format.names import digest
 from memlib.format.projects import short_subject
 from memlib.lazy import cached_property
@@ -115,7 +115,7 @@ class IndexedItem(NamedTuple):
     @property
     def label(self) -> str | None:
         """The words before the colon in its first line, if it has a label."""
-        return split_label(split_tag(self.text.partition("\n")[0])[1])[0]
+        return written_label(self.text)
 
 
 class IndexedFile(NamedTuple):
