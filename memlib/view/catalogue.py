@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 Facet = Literal["ref", "key", "digest", "title", "day", "day of its note"]
 """What a line can be found by, other than its words."""
 Shelf = tuple[str | None, str | None]
-"""What some lines are `about`, and their standing section."""
+"""A group of the record's lines, named by what they share: the subject that they are `about`, and their section."""
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _DAY = timedelta(days=1)
@@ -46,7 +46,7 @@ _NUMBER = Line._fields.index("number")
 
 
 class Sort(IntEnum):
-    """How much thought a line needs. Nearly all are ordinary."""
+    """What it takes to tell whether a line is current, and how it is shown. Nearly all lines are ordinary."""
 
     SILENT = 0
     """It says nothing by itself, or a note says that it is superseded."""
@@ -63,6 +63,7 @@ def instant(time: datetime) -> int:
 
 
 def time_of(instant: int) -> datetime:
+    """Return the time that an `instant` stands for."""
     return _EPOCH + instant * _MICROSECOND
 
 
@@ -97,7 +98,7 @@ class _Source(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """What is known of all lines without reading any."""
+    """What is known of every line without reading its text. Most fields have one value for each line, by its place."""
 
     sources: list[tuple[Any, ...]]
     """The fields of each part's `_Source`."""
@@ -128,7 +129,7 @@ class Columns(NamedTuple):
 
 
 class Catalogue:
-    """The lines of these record files. A line's place is its position among them all."""
+    """The lines of these record files. A line's place is its number among them all, counted from 0."""
 
     def __init__(self, files: Mapping[int, "CoreFile"], cache: Cache) -> None:
         self._files, self.cache = files, cache
@@ -139,6 +140,7 @@ class Catalogue:
         self.columns = cache.get("columns", self.version, self._build_columns)
 
     def line(self, place: int) -> Line:
+        """Return the line in a place. Only its own part of the record is loaded."""
         if place not in self._lines:
             part = bisect_right(self.columns.firsts, place) - 1
             source = _Source(*self.columns.sources[part])
@@ -151,6 +153,7 @@ class Catalogue:
         return list(map(self.line, range(len(self.columns.sorts)) if places is None else sorted(places)))
 
     def shelf(self, place: int) -> Shelf:
+        """Return the shelf that a line is on."""
         return list(self.columns.shelves)[self.columns.shelf_of[place]]
 
     def line_at(self, file: int, number: int) -> Line | None:
@@ -197,7 +200,10 @@ class Catalogue:
 
     @cached_property
     def _words(self) -> tuple["array[int]", dict[str, int]]:
-        """The places for all keywords in turn, and by keyword where its own start and end, as a number's halves."""
+        """The places of the lines with each keyword, in one array, and by keyword which slice of that is its own.
+
+        A slice is one number, whose upper half is its start and whose lower half is its end.
+        """
         return self.cache.get("words", self.version, self._build_words)
 
     def _build_words(self) -> tuple["array[int]", dict[str, int]]:

@@ -27,10 +27,10 @@ _MAX_INDEX_BYTES = 5 * 1024 * 1024
 
 
 def found_ahead(root: Root, now: datetime, body: str) -> list[str]:
-    """Return the `after` field of a note that is filed now: what it might otherwise seem to be older than.
+    """Return the `after` field of a note that is filed now, which names what a reader might take for newer than it.
 
-    That is the waiting notes and the time of a pass that are dated ahead, and each of the latest forgets that would
-    take text out of this body.
+    That is each waiting note and the last pass, if they are dated ahead of now, and each recent forget that would take
+    text out of this body.
     """
     found = [entry.name for entry in root.addenda if _is_ahead(entry, now) and " " not in entry.name][-MOST_NAMED:]
     with suppress(StoreError):
@@ -85,10 +85,10 @@ def in_sequence(notes: Sequence[Note]) -> list[Note]:
 
 
 def _known_before(notes: Sequence[Note]) -> list[list[int]]:
-    """Return for each note the places of those that it names.
+    """Return for each note the places of the notes that are known to have come before it.
 
-    One that counts from its arrival could get in front of older notes whose times were left alone. So it also gets the
-    notes that are dated before it, and that memlib filed without finding it ahead.
+    Those are the ones that it names. A note whose time was put back to its arrival could get in front of older ones.
+    So it also comes after each note that memlib filed with an earlier date, unless that one names it.
     """
     places = {note.name: at for at, note in enumerate(notes)}
     known = [{places[name] for name in note.addendum.after if name in places} for note in notes]

@@ -41,7 +41,10 @@ class ProjectEpisodes:
         return episodes[:most], len({entry.name for entry in named}) + len(by_hand)
 
     def claims_to(self, name: str) -> set[bool]:
-        """Tell whose facts an earlier release filed under a folder's name: True for this project, False for others."""
+        """Return whose facts an earlier release filed under a folder's name, going by the episodes of such folders.
+
+        The set has True if some were this project's, and False if some were another's.
+        """
         old = ((each, folder_address(each.directory or "")) for each in self._samples.values() if not each.project)
         return {self._is_here(each) for each, folder in old if is_called(project_subject(folder), name)}
 

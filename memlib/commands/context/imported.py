@@ -1,6 +1,7 @@
 """How imported lines share a context: what their tool always loaded first, then each file in turn, the newest first.
 
-Each queue gives its lines with what they count as so far, on the scale on which `budget.py` ranks all others.
+A queue yields a file's lines in order, each with a running cost. `budget.py` always takes the next line from the queue
+whose cost is lowest, so a cheaper line is shown sooner.
 """
 
 from collections import defaultdict

@@ -19,7 +19,7 @@ from memlib.view.view import View
 
 
 class ProjectAtHand:
-    """What a working directory means for a context of these statements and shelves. With None, nothing is withheld."""
+    """Tells which statements and shelves belong to other projects than the directory's. Without a directory none do."""
 
     def __init__(
         self, view: View, directory: str | None, statements: Sequence[Statement], shelves: Sequence[Shelf]

@@ -18,9 +18,10 @@ _ORDER: dict[StatementKind, int] = {"record": 0, "item": 1, "report": 1, "carrie
 
 
 class SubjectStatements:
-    """Its record, then its state, then what has lapsed from that. Each of the three is oldest first.
+    """A subject's statements as one sequence: its record, its state, and what has lapsed from state, each oldest first.
 
-    The `given` statements are in that order. `shelves` have the places of its ordinary lines.
+    The `given` statements must be in that order. `shelves` have the places of the subject's ordinary lines, which are
+    read from the `source` only when they are asked for.
     """
 
     def __init__(self, source: Concordance, given: Sequence[Statement], shelves: Sequence[list[int]] = ()) -> None:

@@ -19,7 +19,7 @@ LONGEST_HEADING, LONGEST_REMARKS = 200, 600
 
 
 class Block(NamedTuple):
-    """Recalled lines, each ending in a line break."""
+    """The block of recalled lines that an assistant is given. Each line ends in a line break."""
 
     lines: Sequence[str] = ()
     whole: Sequence[str] = ()
