@@ -8,7 +8,9 @@ from memlib.errors import MemlibError
 from memlib.format.document import Reversal
 from memlib.format.encoding import Encoding, read_text
 
-FORMAT = 2
+FORMAT = 3
+"""Format 3 is that of an open pass which an older memlib would finish wrongly. No archived pass has it."""
+_UNDER_A_LEAD_IN = "> ###### "
 _SINCE_FORMAT_2 = ("judgements", "rewordings", "creations")
 _KINDS_SINCE_FORMAT_2 = ("move", "heading")
 """The kinds of change that need format 2, as the fields above do.
@@ -192,7 +194,20 @@ class NewerFormat(MemlibError):
     """A later version of memlib wrote the file, in a format that this one cannot read."""
 
 
-def write_manifest(terms: Terms, manifest: Manifest | None) -> bytes:
+def format_of(manifest: Manifest | None, *, is_open: bool = True) -> int:
+    """Return the oldest format that holds a pass."""
+    if not manifest:
+        return 1
+    # An older memlib would put such an item under the wrong heading, and write only one of the notices about a line.
+    noticed = [(change.note, change.anchor) for change in manifest.changes if change.kind == "notice"]
+    has_lead_in = any(change.kind == "item" and _UNDER_A_LEAD_IN in change.anchor for change in manifest.changes)
+    if is_open and (has_lead_in or len(set(noticed)) < len(noticed)):
+        return FORMAT
+    has_new_kinds = any(change.kind in _KINDS_SINCE_FORMAT_2 for change in manifest.changes)
+    return 2 if has_new_kinds or any(getattr(manifest, name) for name in _SINCE_FORMAT_2) else 1
+
+
+def write_manifest(terms: Terms, manifest: Manifest | None, *, is_open: bool = True) -> bytes:
     """Write the file of a pass: a summary for people, then the data.
 
     A pass that is not yet planned has only its lease.
@@ -202,8 +217,7 @@ def write_manifest(terms: Terms, manifest: Manifest | None) -> bytes:
         if manifest
         else {}
     )
-    has_new_kinds = manifest and any(change.kind in _KINDS_SINCE_FORMAT_2 for change in manifest.changes)
-    fields = {"format": FORMAT if has_new_kinds or own.keys() & _SINCE_FORMAT_2 else 1, "lease": terms, **own}
+    fields = {"format": format_of(manifest, is_open=is_open), "lease": terms, **own}
     data = ",\n".join(f'"{name}": {_dump(value)}' for name, value in fields.items())
     summary = _summary(manifest) if manifest else ["# A pass is starting", "", "memlib removes this file when it ends."]
     # A core file's stray bytes are lone surrogates here, and this error handler writes them as JSON escapes.

@@ -29,6 +29,8 @@ SUPERSEDING = "Superseding note"
 """The `section` of a note that supersedes a line below it. Such a note is structure, and no line of the record."""
 _BELOW = " below is superseded by "
 _UNDER = " It stands under "
+FOR_FORMAT_1 = " Its marker ended it; this note tells an older memlib."
+"""The end of a superseding note that only a memlib without markers acts on."""
 
 OPENING = pattern(r"<!-- mem ([0-9a-f]{12}) \| (\S+) \| (.*) -->\s*$")
 _CLOSING = pattern(r"<!-- /mem ([0-9a-f]{12}) -->")
@@ -124,8 +126,9 @@ def is_successor(note: str, item: str) -> bool:
 
 
 def is_superseding(text: str) -> bool:
-    """Whether a text is a note that `write_superseding` wrote."""
-    return text.startswith(CORRECTION_NOTE) and _squeezed(_BELOW) in _squeezed(text)
+    """Whether a text is a note that `write_superseding` wrote, and that has an effect."""
+    words = _squeezed(text) if text.startswith(CORRECTION_NOTE) else ""
+    return _squeezed(_BELOW) in words and not words.endswith(_squeezed(FOR_FORMAT_1))
 
 
 def _squeezed(text: str) -> str:

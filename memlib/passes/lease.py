@@ -11,7 +11,7 @@ from memlib.backends.store import Entry, Store
 from memlib.backends.verified import Verified
 from memlib.clock import Clock
 from memlib.errors import MemlibError, TryLater
-from memlib.format.manifest import MAX_MANIFEST_BYTES, Manifest, Terms, read_manifest, write_manifest
+from memlib.format.manifest import MAX_MANIFEST_BYTES, Manifest, Terms, format_of, read_manifest, write_manifest
 from memlib.format.names import LEASE, is_lease_name, lease_name, manifest_name
 from memlib.format.times import LONG_AGO, read_time, write_time
 from memlib.local import platforms
@@ -146,11 +146,11 @@ class Lease:
         elif not self.verified.until(self._is_still_held, despite=(NotFound, ValueError)):
             raise self._lost()
 
-    def write(self, manifest: Manifest | None) -> None:
+    def write(self, manifest: Manifest | None, *, is_open: bool = True) -> None:
         """Renew the lease with this manifest in it, verified. Raises `Busy` if someone else has taken it."""
         self.terms = self.terms._replace(expires=write_time(self.clock.now() + DURATION))
         try:
-            self.entry = self._put(self.entry, write_manifest(self.terms, manifest))
+            self.entry = self._put(self.entry, write_manifest(self.terms, manifest, is_open=is_open))
         except (Changed, NotFound):
             raise self._lost() from None
         self.manifest = manifest
@@ -178,6 +178,8 @@ class Lease:
         """End the pass by moving its manifest into the archive."""
         name = manifest_name(pass_id)
         self.check()
+        if format_of(self.manifest) != format_of(self.manifest, is_open=False):
+            self.write(self.manifest, is_open=False)
         try:
             self.store.move(self.entry, folder.id, name)
         except NameTaken:
@@ -195,7 +197,7 @@ class Lease:
             if Archive(self.store, folder).manifests([pass_id]):
                 self._discard(self.entry)
             else:
-                self.write(self.manifest)
+                self.write(self.manifest, is_open=False)
                 self.store.move(self.entry, folder.id, manifest_name(f"{pass_id} ({self.terms.token})"))
         except (Changed, NotFound):
             raise self._lost() from None

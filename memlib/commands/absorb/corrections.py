@@ -4,16 +4,16 @@ from itertools import chain
 
 from memlib.format.manifest import Change, Notice
 from memlib.format.names import LONG_TERM_FILE
-from memlib.format.record import CORRECTION_NOTE, LATER_VALUE_NOTE, headline, write_superseding
+from memlib.format.record import CORRECTION_NOTE, FOR_FORMAT_1, LATER_VALUE_NOTE, headline, write_superseding
 from memlib.format.times import write_day
 from memlib.view.claims import Claims
 from memlib.view.facts import Facts, Succession
 from memlib.view.lines import Line
 
 
-def correction_changes(facts: Facts, claims: Claims) -> list[Change]:
+def correction_changes(facts: Facts, claims: Claims, library_format: int) -> list[Change]:
     """Return the changes that mark each line which a waiting one ends or follows."""
-    corrected = (_correct(pair) for pair in facts.corrections if _is_new(pair))
+    corrected = (_correct(pair, library_format) for pair in facts.corrections if _is_new(pair))
     named = (superseding(old, new) for old, new in claims.upheld)
     followed = [later_value(pair) for pair in facts.displacements if _is_new(pair) and pair.old.line in facts.earlier]
     return [*followed, *chain(*corrected, *named)]
@@ -53,14 +53,17 @@ def fact_notices(facts: Facts, claims: Claims) -> list[Notice]:
     return conflicts + [Notice(line.source, reason) for line, reason in claims.refused]
 
 
-def _correct(pair: Succession) -> list[Change]:
+def _correct(pair: Succession, library_format: int) -> list[Change]:
     old, new = pair
-    opening = f"{CORRECTION_NOTE}{write_day(new.line.time)}:** {old.key} below"
     if new.marker == "no longer":
-        note = f"{opening} no longer has the value “{old.value}”, by {new.line.source}.".replace("<!--", "\\<!--")
-        return _changes(old.line, new.line, note, f"{new.key} was “{old.value}” ({_where(old.line)}) and has ended")
-    row = f"{new.key} was “{old.value}” ({_where(old.line)}) and is now “{new.value}”"
-    return _changes(old.line, new.line, f"{opening} has a newer value, in {new.line.source}.", row)
+        said, outcome = f"no longer has the value “{old.value}”, by".replace("<!--", "\\<!--"), "has ended"
+    else:
+        said, outcome = "has a newer value, in", f"is now “{new.value}”"
+    note = f"{CORRECTION_NOTE}{write_day(new.line.time)}:** {old.key} below {said} {new.line.source}."
+    if new.marker and library_format == 1:
+        # A memlib that takes a marker for part of the key may read this library, and would show both values.
+        note = write_superseding(old.line.text, new.line.text, new.line.source, new.line.time) + FOR_FORMAT_1
+    return _changes(old.line, new.line, note, f"{new.key} was “{old.value}” ({_where(old.line)}) and {outcome}")
 
 
 def _note(old: Line, text: str) -> Change:

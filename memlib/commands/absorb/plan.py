@@ -41,7 +41,7 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
     times = {(line.digest, line.subject): line.time for line in view.waiting_lines}
     changes = [
         *(change for note in notes for change in lift(note, core, times)),
-        *correction_changes(facts, view.claims),
+        *correction_changes(facts, view.claims, core.index.format),
         *(change for old, new in draft.superseded if facts.holds(old) for change in superseding(old, new)),
         *_state_changes(state, core.lines(SHORT_TERM_FILE)),
         *promoted.changes,

@@ -298,7 +298,7 @@ class Sweep:
             return text
 
         new = revised_manifest(old, revise, self._renumbering)
-        return data if new == old else write_manifest(read_manifest(data)[0], new)
+        return data if new == old else write_manifest(read_manifest(data)[0], new, is_open=False)
 
     def _search_bytes(self, file: LibraryFile, tombstones: Sequence[Tombstone]) -> None:
         """Report a file that is not text, and so cannot be edited, if it holds a value.
