@@ -229,8 +229,3 @@ def _read_by(judgement: Judgement) -> str:
 def error_lines(error: Exception) -> list[str]:
     """Return an error's message, and then the notes that were added to it."""
     return [str(error), *getattr(error, "__notes__", ())]
-
-
-def port_unusable(port: int, error: OSError) -> str:
-    """Say why a server cannot listen on a port."""
-    return f"Port {port} cannot be used ({error.strerror}). Choose another with --port."

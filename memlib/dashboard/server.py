@@ -29,8 +29,8 @@ from memlib.dashboard.layout import HEADERS, Query, render
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.names import digest
 from memlib.library import Library
+from memlib.local.ports import HOST, listen
 
-HOST = "127.0.0.1"
 _PAGES = {page.__name__: page for page in pages.PAGES}
 _STATUSES = {NotFound: 404, BadInput: 400, BadName: 400, TryLater: 503}
 """The HTTP status of each kind of failure. Any other is a 409."""
@@ -45,10 +45,7 @@ class Server:
     """
 
     def __init__(self, location: str, name: str, port: int = 0) -> None:
-        try:
-            self._listener = socket.create_server((HOST, port))
-        except OSError as error:
-            raise MemlibError(messages.port_unusable(port, error)) from None
+        self._listener = listen(port)
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = self._listener.getsockname()[1]
         token = secrets.token_urlsafe(32)

@@ -14,10 +14,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 import requests
 
-from memlib.assistants.mcp.http import listen, web_server
+from memlib.assistants.mcp.http import web_server
 from memlib.assistants.mcp.remote.app import build_app
 from memlib.assistants.mcp.remote.grants import Grants
 from memlib.assistants.mcp.remote.settings import Address, Settings
+from memlib.local.ports import listen
 from tests.support import MEMLIB
 
 CALLBACK = "http://127.0.0.1:1/callback"

@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from memlib.assistants.mcp.http import listen
+from memlib.local.ports import listen
 from tests.dashboard.serving import CHROMIUM, chromium
 from tests.remote import serving
 from tests.support import text

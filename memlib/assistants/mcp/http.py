@@ -3,7 +3,6 @@
 import hmac
 import os
 import secrets
-import socket
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,10 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from memlib import messages
-from memlib.errors import BadInput, MemlibError
+from memlib.errors import BadInput
 from memlib.local import folders, platforms
+from memlib.local.ports import HOST, listen
 
-HOST = "127.0.0.1"
 TOKEN_VARIABLE = "MEMLIB_MCP_TOKEN"
 SHORTEST_TOKEN = 16
 
@@ -30,14 +28,6 @@ def serve_http(server: Server[Any], port: int, announce: Callable[[str], None]) 
     app = _guarded(server.streamable_http_app(host=HOST), token)
     announce(f"Serving http://{HOST}:{listener.getsockname()[1]}/mcp with the bearer token in {source}")
     web_server(app, log_level="warning").run([listener])
-
-
-def listen(port: int) -> socket.socket:
-    """Take a port on loopback. Raises `MemlibError` if it cannot be had."""
-    try:
-        return socket.create_server((HOST, port))
-    except OSError as error:
-        raise MemlibError(messages.port_unusable(port, error)) from None
 
 
 def web_server(app: ASGIApp, **logging: Any) -> uvicorn.Server:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from threading import Event, Thread
 from traceback import extract_tb
 
-from memlib.assistants.mcp.http import HOST, listen, web_server
+from memlib.assistants.mcp.http import web_server
 from memlib.assistants.mcp.remote.app import build_app
 from memlib.assistants.mcp.remote.grants import Grants
 from memlib.assistants.mcp.remote.settings import Settings
 from memlib.library import Library
 from memlib.local.invocation import runnable
+from memlib.local.ports import HOST, listen
 
 SECONDS_BETWEEN_RUNS = 3600
 
