@@ -13,7 +13,7 @@ from memlib.commands.search.passages import subject_names
 from memlib.commands.search.query import Query, read_query
 from memlib.commands.search.ranking import RankedItem, rank
 from memlib.commands.search.recency import COMPARED, later_first
-from memlib.commands.search.update import IndexUpdate, Progress
+from memlib.commands.search.update import IndexUpdate
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, NoLibrary
 from memlib.format.items import Origin, is_stated, split_tag
@@ -22,6 +22,7 @@ from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.times import local_day, zone_of
 from memlib.local import folders
 from memlib.local.invocation import runnable
+from memlib.progress import OnCount
 from memlib.view.root import Root, local_copy
 from memlib.view.routing import Routing
 from memlib.view.view import View
@@ -96,7 +97,7 @@ class Searcher:
         *,
         history: bool = False,
         anew: bool = False,
-        progress: Progress | None = None,
+        progress: OnCount | None = None,
     ) -> T:
         """Run `use` on an index that is up to date. The files are read under its lock, so it never goes backwards."""
 
@@ -209,7 +210,7 @@ class Searcher:
             remarks=currency.remarks(item),
         )
 
-    def reindex(self, progress: Progress | None) -> int:
+    def reindex(self, progress: OnCount | None) -> int:
         """Build the keyword index anew, and embed what is not embedded. Returns the number of items.
 
         With embeddings switched off, the vectors are deleted, since nothing keeps them in step any more.
@@ -343,7 +344,7 @@ class CachedSearcher(Searcher):
         *,
         history: bool = False,
         anew: bool = False,
-        progress: Progress | None = None,
+        progress: OnCount | None = None,
     ) -> T:
         def as_it_is(database: Database) -> list[T]:
             last, view, notices = self._updated[history]

@@ -1,6 +1,6 @@
 """Bringing the index up to date. A file is known by its content, so an edit that keeps its size and time is seen."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from memlib.backends.errors import NotFound, StoreError
@@ -13,20 +13,20 @@ from memlib.format.encoding import NotText, read_text
 from memlib.format.episode import episode_label, read_episode
 from memlib.format.manifest import MAX_MANIFEST_BYTES, read_manifest
 from memlib.format.names import ARCHIVE, EPISODES, INDEX_FILE, SHORT_TERM_FILE, digest, stamp_of
+from memlib.progress import OnCount
 from memlib.view.archive import Archive
 from memlib.view.core import CoreFile
 from memlib.view.episodes import archived_episodes, live_episodes
 from memlib.view.notes import parse_notes, version_of
 from memlib.view.view import View
 
-Progress = Callable[[int, int], None]
 BATCH = 64
 
 
 class IndexUpdate:
     """One run of bringing the index up to a view. `notices` says what could not be indexed."""
 
-    def __init__(self, database: Database, view: View, progress: Progress | None = None) -> None:
+    def __init__(self, database: Database, view: View, progress: OnCount | None = None) -> None:
         self._database, self._view, self._core, self._store = database, view, view.core, view.root.store
         self._progress = progress or (lambda *_: None)
         self.notices = [f"Not searched: {problem}" for problem in view.core.problems]

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 from memlib.commands.search.database import END, HISTORY, Database, gist, id_limit, with_database
 from memlib.commands.search.embeddings.embedder import NO_EXTRA, Embedder, Unavailable
 from memlib.commands.search.embeddings.vectors import Vectors
-from memlib.commands.search.update import Progress
 from memlib.config import Config
 from memlib.format.names import digest
 from memlib.local.invocation import runnable
+from memlib.progress import OnCount
 
 if TYPE_CHECKING:
     from memlib.commands.search.embeddings.space import Space
@@ -87,7 +87,7 @@ class Meaning:
         columns = space.closeness(own, list(_NONSENSE)).T
         return [{digests[at]: float(column[at]) for at in column.argsort()[-NEAREST:]} for column in columns]
 
-    def embed_all(self, progress: Progress | None) -> None:
+    def embed_all(self, progress: OnCount | None) -> None:
         """Fetch the model if need be, and embed every line that has no vector."""
         self._space(NONSENSE[0], self._every_line(history=True), math.inf, progress=progress)
 
@@ -119,7 +119,7 @@ class Meaning:
         lines: Collection[str],
         seconds: float,
         others: Mapping[str, str] | None = None,
-        progress: Progress | None = None,
+        progress: OnCount | None = None,
     ) -> "Space | None":
         """Return the vectors of a query, of some lines and of `others`, after embedding for at most about `seconds`."""
         is_whole, first = seconds == math.inf, _NONSENSE | dict(others or {})

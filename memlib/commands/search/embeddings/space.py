@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from memlib.commands.search.embeddings.embedder import Embedder, Unavailable
 from memlib.commands.search.embeddings.vectors import DamagedVector, Rows, Vectors
-from memlib.commands.search.update import Progress
+from memlib.progress import OnCount
 
 Matrix = NDArray[numpy.float32]
 Stored = NDArray[numpy.float16]
@@ -31,7 +31,7 @@ class Space:
         """The texts that have a vector, in the order of the rows that `closeness` gives."""
         return [digest for digests, _ in self._parts for digest in digests]
 
-    def add(self, texts: Mapping[str, str], deadline: float, progress: Progress | None) -> None:
+    def add(self, texts: Mapping[str, str], deadline: float, progress: OnCount | None) -> None:
         """Embed these texts, given by digest, in their order. Each batch is kept, and none starts after `deadline`."""
         due = list(texts)
         for start in range(0, len(due), self._model.batch):
