@@ -16,7 +16,8 @@ from memlib.format.patterns import pattern
 from memlib.format.times import LONG_AGO, day_in, read_time, write_day, write_time
 from memlib.lazy import cached_property
 
-STANDING = ("Identity", "Operating Doctrine", "Standing Positions", "People")
+IDENTITY, DOCTRINE = "Identity", "Operating Doctrine"
+STANDING = (IDENTITY, DOCTRINE, "Standing Positions", "People")
 RECORD_SINCE = "Record since"
 CORRECTIONS_LOG = "Corrections Log"
 ARCHITECTURE = "Memory System Architecture"

@@ -12,11 +12,12 @@ from typing import NamedTuple
 from memlib.commands.distill.conversation import Fields, as_object, time_of
 from memlib.commands.importers.files import SourceFile
 from memlib.commands.importers.items import ImportedDocument, clean, items_in, path_of
+from memlib.format.record import DOCTRINE, IDENTITY
 from memlib.format.times import LONG_AGO
 
 _FIELDS = {
-    "Identity": ("about_user_message", "user_profile"),
-    "Operating Doctrine": ("about_model_message", "user_instructions"),
+    IDENTITY: ("about_user_message", "user_profile"),
+    DOCTRINE: ("about_model_message", "user_instructions"),
 }
 """By subject, the field of a message's metadata that has the bare words, and that of its content."""
 _WRAPPED = re.compile(r"(?s)The user provided .*?```(.*)```\s*")

@@ -37,12 +37,13 @@ from memlib.format.import_mark import Role
 from memlib.format.items import without_bullet
 from memlib.format.keys import name_key
 from memlib.format.markdown import bullet, one_line, plain
+from memlib.format.record import DOCTRINE, IDENTITY
 from memlib.format.times import day_in
 from memlib.lazy import cached_property
 
 JOURNAL = "journal"
 
-SUBJECT_BY_TYPE = {"user": "Identity", "feedback": "Operating Doctrine"}
+SUBJECT_BY_TYPE = {"user": IDENTITY, "feedback": DOCTRINE}
 _ALWAYS_LOADED = ("memory.md", "projectbrief.md", *(name.casefold() for name in INSTRUCTION_FILES))
 BOOKKEEPING = ("title", "name", "permalink", "type", "nodetype", "originsessionid", *STANDING_FIELDS, *TIME_FIELDS)
 """The properties that say nothing beyond what the items' subject, heading and date do."""

@@ -28,6 +28,7 @@ from memlib.format.addendum import GENERAL
 from memlib.format.items import Origin
 from memlib.format.keys import name_key
 from memlib.format.markdown import bullet, one_line
+from memlib.format.record import IDENTITY
 from memlib.format.times import LONG_AGO
 
 _GRAPH_KEYS = ("type", "entityType", "observations", "relationType")
@@ -93,7 +94,7 @@ def _entity_items(place: str, name: str, fields: Fields, skips: Skips) -> Iterat
 
 def _entity_item(place: str, name: str, text: str) -> ImportedItem:
     subject = subject_from(name)
-    owner = "Identity" if name == _THE_USERS_ENTITY else subject
+    owner = IDENTITY if name == _THE_USERS_ENTITY else subject
     return ImportedItem(place, (), bullet(text), owner, former=FormerPlace(subject))
 
 

@@ -28,6 +28,7 @@ from memlib.english.notes import ASSISTANT
 from memlib.format.addendum import GENERAL
 from memlib.format.encoding import NotText, read_text
 from memlib.format.keys import name_key
+from memlib.format.record import DOCTRINE, IDENTITY
 from memlib.view.lines import standing_section
 
 MAX_MARKDOWN_BYTES = 10 << 20
@@ -87,12 +88,12 @@ class NoteReader:
         """Return a note's subject, and whether other notes share it, so that a heading has to name this one."""
         name, by_type = note.name, SUBJECT_BY_TYPE.get(note.properties.get("type"))
         folders = name.parent.parts[len(self._shared) :]
-        if project and by_type != "Identity":
+        if project and by_type != IDENTITY:
             return project, not note.is_always_loaded or name.name == "projectbrief.md"
         if by_type:
             return by_type, True
         if is_a_clients_own(note.path):
-            return "Operating Doctrine", False
+            return DOCTRINE, False
         if name.name in ASSISTANT_FILES:
             return ASSISTANT, False
         if note.is_a_log:

@@ -13,7 +13,7 @@ from memlib.commands.importers.items import ImportedItem, subject_from
 from memlib.english.names import ASSISTANT_FILES, INSTRUCTION_FILES
 from memlib.english.notes import ASSISTANT, SELF, describes_an_assistant, person_in, section_for
 from memlib.format.projects import project_subject
-from memlib.format.record import section_name
+from memlib.format.record import IDENTITY, section_name
 from memlib.local.projects import project_of
 
 _CLIENT_FOLDERS = (".claude", ".codex", ".gemini")
@@ -132,15 +132,15 @@ def _section_owners(texts: Mapping[str, list[str]], is_by_an_assistant: bool, ha
     owners = {title: section for title in texts if (section := section_for(title))}
     selves = [title for title, section in owners.items() if section == SELF]
     people = [title for title in texts if title not in owners and person_in(title)]
-    has_the_user = "Identity" in owners.values() or has_a_user_file
+    has_the_user = IDENTITY in owners.values() or has_a_user_file
     is_assistant = any(describes_an_assistant("\n".join(texts[title])) for title in selves) or (
         bool(selves) and (has_the_user or (is_by_an_assistant and bool(people)))
     )
     for title in selves:
         if is_assistant or not is_by_an_assistant:
-            owners[title] = ASSISTANT if is_assistant else "Identity"
+            owners[title] = ASSISTANT if is_assistant else IDENTITY
         else:
             del owners[title]
-    if is_assistant and len(people) == 1 and "Identity" not in owners.values():
-        owners[people[0]] = "Identity"
+    if is_assistant and len(people) == 1 and IDENTITY not in owners.values():
+        owners[people[0]] = IDENTITY
     return owners
