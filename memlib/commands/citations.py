@@ -6,9 +6,10 @@ where it takes effect, so that the files can be read without a lookup.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
-from memlib.commands.review import AnswerLine, answer_lines, write_blocks
+from memlib.commands.review import AnswerLine, answer_lines, shared_reference, write_blocks
 from memlib.english.words import own_text, stems
 from memlib.errors import BadInput, MemlibError
 from memlib.format.addendum import Addendum, Block, read_addendum
@@ -16,7 +17,14 @@ from memlib.format.items import VERB, claims_in, without_bullet
 from memlib.format.markdown import bullet, excerpt, indent, one_line, pieces
 from memlib.format.patterns import pattern
 from memlib.format.record import headline
-from memlib.format.references import REFERENCE_LIST, references_in, split_references, with_reference, without_references
+from memlib.format.references import (
+    REFERENCE_LIST,
+    references_in,
+    split_references,
+    the_one_meant,
+    with_reference,
+    without_references,
+)
 from memlib.view.statements import Statement
 from memlib.view.view import View
 
@@ -36,7 +44,7 @@ def cite(body: str, pins: Sequence[str], read: Callable[[Sequence[str]], View]) 
     """Write out the references in a note's drops and `supersedes` claims, and add its pins.
 
     `read` gives a view in which to find some references, and is not called for a note that has none. No text is lost
-    where one is unknown. Raises `BadInput` only where the note has nothing but unknown pins.
+    where one is unknown. Raises `BadInput` only where the note has nothing but references that cannot be followed.
     """
     addendum = read_addendum(body)
     items = list(_items_with_references(addendum))
@@ -56,9 +64,10 @@ def cite(body: str, pins: Sequence[str], read: Callable[[Sequence[str]], View]) 
             citer.supersede(item)
     for pin in pins:
         citer.pin(pin)
-    if not (addendum.blocks or citer.added):
+    cited = citer.body()
+    if not read_addendum(cited).blocks:
         raise BadInput(" ".join([*citer.problems, "Nothing was filed."]))
-    return CitedNote(citer.body(), citer.problems)
+    return CitedNote(cited, citer.problems)
 
 
 class _CitingItem(NamedTuple):
@@ -103,7 +112,7 @@ class _Citer:
         unknown = [ref for ref in refs if not self._find(ref)]
         if unknown == refs and self._is_a_word(refs[0]):
             return
-        for statement in (each for ref in refs for each in self._find(ref)):
+        for statement in (each for ref in refs for each in self._meant(ref, reason, "nothing was dropped")):
             self._end(statement, _beyond(reason, statement))
         self._edits |= {number: [] for number in item.numbers}
         # Cited so, an unknown reference keeps the reason from being matched with some other item.
@@ -131,10 +140,9 @@ class _Citer:
 
     def _claim_targets(self, item: _CitingItem, ref: str) -> Iterator[str]:
         """Yield how a claim is to name the lines with this reference, and end those that a claim cannot reach."""
-        found = self._find(ref)
-        if not found:
+        if not self._find(ref):
             yield ref
-        for statement in found:
+        for statement in self._meant(ref, "", "nothing was superseded. Drop the one that you mean"):
             if statement.kind == "record" and item.block.disposition == "long":
                 yield with_reference(without_references(headline(statement.text)), ref)
             else:
@@ -142,10 +150,10 @@ class _Citer:
 
     def pin(self, given: str) -> None:
         """Add the answer that pins a line."""
-        found = [each for ref in split_references(given)[0] for each in self._find(ref)]
-        if not found:
+        refs, words = split_references(given)
+        if not any(map(self._find, refs)):
             self._report_unknown(excerpt(given), "nothing was pinned for it")
-        for statement in found:
+        for statement in (each for ref in refs for each in self._meant(ref, words, "nothing was pinned")):
             assert self._view
             self.added += answer_lines(self._view, statement, "pinned")
 
@@ -177,6 +185,14 @@ class _Citer:
 
     def _find(self, ref: str) -> list[Statement]:
         return self._view.with_reference(ref) if self._view else []
+
+    def _meant(self, ref: str, words: str, outcome: str) -> list[Statement]:
+        """Return the line that a reference means. Where several have it and the words do not tell, report that."""
+        found = self._find(ref)
+        meant = the_one_meant(found, words, attrgetter("text"))
+        if found and not meant:
+            self.problems.append(shared_reference(found, outcome))
+        return meant
 
     def _is_a_word(self, ref: str) -> bool:
         """Whether what looks like a reference is a word of some state item, such as an invoice's number."""

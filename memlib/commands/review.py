@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from memlib.errors import BadInput
@@ -14,7 +15,7 @@ from memlib.format.answers import Answer, Ruling
 from memlib.format.compose import write_block, write_body
 from memlib.format.markdown import bullet, excerpt, one_line
 from memlib.format.record import headline
-from memlib.format.references import reference_in, with_reference, without_references
+from memlib.format.references import split_references, the_one_meant, with_reference, without_references
 from memlib.format.times import LONG_AGO
 from memlib.view.questions import Choice, Question
 from memlib.view.statements import Statement
@@ -82,7 +83,7 @@ def answer_lines(
     if ruling == "no longer holds" and statement.is_in_state:
         lines.append(AnswerLine("drop-from-short", subject, with_reference(f"“{quote}”", statement.ref)))
     if not lines or statement.kind == "report":
-        answered = view.answers.latest.get(statement.ref, LONG_AGO)
+        answered = view.answers.latest(statement.ref) or LONG_AGO
         latest = max(answered, statement.time, *(each.time for each in seen))
         as_of = latest + timedelta(milliseconds=1) if latest >= view.now else None
         answer = Answer(ruling, quote, statement.ref, _quote(because) if because else "", as_of)
@@ -172,14 +173,23 @@ def _file(
 
 
 def current_line(view: View, ref: str) -> Statement:
-    """Return the line that has this reference. Raises `BadInput` if no current one does."""
-    found = view.with_reference(reference_in(ref.strip().lower()) or "")
+    """Return the line with this reference, which a quotation may follow. Raises `BadInput` unless it is one."""
+    refs, words = split_references(ref)
+    found = view.with_reference(refs[0]) if len(refs) == 1 else []
     if not found:
         raise BadInput(
             f"No current line has the reference {excerpt(ref)}, so nothing was filed. "
             "It may have been changed or ended meanwhile. A search shows each line's reference, such as k3f9xa."
         )
-    return found[0]
+    if meant := the_one_meant(found, words, attrgetter("text")):
+        return meant[0]
+    raise BadInput(shared_reference(found, "nothing was filed"))
+
+
+def shared_reference(lines: Sequence[Statement], outcome: str) -> str:
+    """Word that different lines have one reference, and how to name one of them."""
+    choices = " or ".join(dict.fromkeys(f"{each.ref} “{_quote(each)}”" for each in lines))
+    return f"Different lines have the reference {lines[0].ref}, so {outcome}. Give it with the line's words: {choices}."
 
 
 def rule(view: View, ref: str, ruling: Ruling, file: Callable[..., Receipt], writer: str) -> Answered:

@@ -3,11 +3,15 @@
 import hashlib
 import re
 import string
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import TypeVar
 
 from memlib.format.keys import name_key
 from memlib.format.markdown import one_line, unescape
 from memlib.format.patterns import pattern
+
+T = TypeVar("T")
 
 REFERENCE = r"[a-z]\d[a-z0-9]{4}"
 """The source of a pattern for a reference. The digit keeps it from being a word."""
@@ -23,6 +27,8 @@ _IN_BRACKETS = pattern(rf" ?\\?[(\[]{_ONE}\\?[)\]]", re.IGNORECASE)
 _ALONE = pattern(rf"[\W_]*(?:ref:? )?({REFERENCE})[\W_]*")
 _CITED = pattern(rf"[(\[]ref:? ({REFERENCE})\\?[)\]]")
 _BULLET = pattern(r"^\s*(?:[-*+•]|\\[-*])\s")
+_QUOTATION = pattern(r'[“"](.*)[”"]')
+_WORD_OR_MARK = pattern(r"[(\[]\w+[)\]]|(\w+)")
 _ALPHABETS = (string.ascii_lowercase, string.digits, *[string.ascii_lowercase + string.digits] * 4)
 
 
@@ -45,6 +51,31 @@ def reference(subject: str, heading: str, text: str) -> str:
         number, place = divmod(number, len(alphabet))
         characters.append(alphabet[place])
     return "".join(characters)
+
+
+def is_quoted(quote: str, text: str) -> bool:
+    """Whether a line has every word of a quotation. A mark such as `[secret]` stands for any."""
+    return _words(quote) <= _words(text)
+
+
+def _words(text: str) -> set[str]:
+    return set(filter(None, _WORD_OR_MARK.findall(unescape(text).casefold())))
+
+
+def the_one_meant(found: Sequence[T], words: str, text_of: Callable[[T], str]) -> list[T]:
+    """Return the copies of the one line that is meant, among those that have a reference, or nothing in any doubt.
+
+    Among years of lines a few have the same reference by chance. A quotation in `words` then has to tell.
+    """
+
+    def is_one_line(lines: Sequence[T]) -> bool:
+        return len({frozenset(_words(text_of(each))) for each in lines}) <= 1
+
+    if is_one_line(found):
+        return list(found)
+    quotation = _QUOTATION.search(words)
+    quoted = [each for each in found if quotation and is_quoted(quotation[1], text_of(each))]
+    return quoted if is_one_line(quoted) else []
 
 
 def reference_in(text: str) -> str | None:

@@ -11,6 +11,8 @@ from memlib.format.items import RANK, Claim, claims_in, split_tag
 from memlib.format.keys import name_key
 from memlib.format.markdown import excerpt
 from memlib.format.names import Stamp, stamp_of
+from memlib.format.references import is_quoted, the_one_meant
+from memlib.format.state import said_in
 from memlib.lazy import cached_property
 from memlib.view.cache import Cache
 from memlib.view.catalogue import Catalogue
@@ -75,7 +77,8 @@ class Claims:
         if answer.ruling == "no longer holds":
             new = line._replace(text=f"- {answer.other or NO_SUCCESSOR}")
             for old in self._copies(answer.ref, line):
-                self._uphold(old, new)
+                if is_quoted(answer.quote, old.text):
+                    self._uphold(old, new)
 
     def _uphold(self, old: Line, new: Line) -> None:
         if not (old.noted or old in self._successors or self._successors.get(new) == old):
@@ -87,7 +90,8 @@ class Claims:
         if not claim.own:
             speakers = [*((other, other.text) for other in self._block(line)), (line, claim.remark)]
         if named := self._copies(claim.reference, line) if claim.reference else []:
-            pairs = [(old, speakers[0][0]) for old in named]
+            meant = the_one_meant(named, claim.target, lambda old: said_in(old.text))
+            pairs = [(old, speakers[0][0]) for old in meant]
         else:
             named = self._named(line, claim, stamp)
             is_sure = bool(stamp or claim.quotes) or all(self._shares_subject(old, line) for old in named)

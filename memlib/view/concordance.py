@@ -65,7 +65,7 @@ def settled(catalogue: Catalogue, routing: Routing, today: date) -> Settled:
     def work() -> Settled:
         sorts, answers = catalogue.columns.sorts, stored_answers(catalogue)
         special = catalogue.lines({*catalogue.of_sort(Sort.SPECIAL), *catalogue.copies()})
-        lines = catalogue.around(special, answers.latest)
+        lines = catalogue.around(special, answers.by_reference)
         ordinary, notable = bytearray(map(Sort.ORDINARY.__eq__, sorts)), {}
         for line in lines:
             ordinary[line.place] = False

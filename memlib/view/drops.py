@@ -5,8 +5,8 @@ from functools import cache
 
 from memlib.english.drops import DropIndex, closes
 from memlib.english.words import content, own_text, read, stems
-from memlib.format.references import reference_in
-from memlib.format.state import Group, is_within
+from memlib.format.references import reference_in, the_one_meant
+from memlib.format.state import Group, is_within, said_in
 from memlib.view.slots import ItemPlace, Subject, quotations_in
 
 Meant = list[tuple[Subject, ItemPlace]]
@@ -29,7 +29,7 @@ def meant_by(
     entries = [own, *others] if own else others
     ref, quotations = reference_in(line), quotations_in(line)
     if ref and (found := [(entry, at) for entry in (*entries, *lapsed) for at in entry.with_reference(ref)]):
-        return found
+        return the_one_meant(found, line, lambda each: said_in(each[0].text_at(each[1])))
     exact = [(own, *each) for each in own.quoted_by(quotations, group)] if own else []
     if not (exact or ref):
         exact = [(entry, *each) for entry in lapsed for each in entry.quoted_by(quotations, ())]

@@ -189,7 +189,7 @@ class Facts:
     def unchecked_words(self, fact: Fact) -> str | None:
         """Return the quotation of a fact that only a model has read, until somebody says that the fact holds."""
         said = said_under(fact.line.text)
-        return said.quote if said and said.is_unchecked and fact.line.ref not in self.answers.kept else None
+        return said.quote if said and said.is_unchecked and not self.answers.kept(fact.line) else None
 
     def _is_unchecked(self, fact: Fact) -> bool:
         """Whether a fact waits to be confirmed. Until then it stands beside its key's values, and follows none."""
@@ -337,7 +337,7 @@ class Facts:
                 self.displacements.append(Succession(old, new))
 
     def _is_kept(self, fact: Fact, despite: Fact) -> bool:
-        return bool(self.answers.kept) and self.answers.holds_despite(fact.line.ref, despite.line.time)
+        return self.answers.holds_despite(fact.line, despite.line.time)
 
     def _end_repeats(self, values: _Values, new: Fact) -> None:
         """Let a value that is said again stand once. A line that has more under it than the new one stays as well."""

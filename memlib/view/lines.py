@@ -13,8 +13,8 @@ from memlib.format.items import join_headings, with_headings
 from memlib.format.keys import name_key
 from memlib.format.names import LONG_TERM_FILE
 from memlib.format.record import CORRECTIONS_LOG, STANDING, SUPERSEDING, RecordEntry, RecordItem, section_name
-from memlib.format.references import reference
-from memlib.format.state import read_earlier
+from memlib.format.references import reference, wording
+from memlib.format.state import own_item, read_earlier, said_in
 from memlib.format.times import LONG_AGO
 from memlib.view.notes import numbered_items
 from memlib.view.routing import Routing, file_subject
@@ -73,6 +73,15 @@ class Line(NamedTuple):
         if self.digest:
             return f"{self.digest} {name_key(self.subject or '')} {self.text}"
         return f"{self.file} {self.number}"
+
+
+Sameness = tuple[str, str]
+"""What the lines and items that say the same in one place have in common."""
+
+
+def sameness(ref: str, text: str) -> Sameness:
+    """Return a reference with its line's words, since among years of lines a few have one reference by chance."""
+    return ref, wording(own_item(said_in(text)))
 
 
 def combined(stored: Sequence[Line], waiting: Iterable[Line]) -> list[Line]:

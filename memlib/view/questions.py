@@ -289,7 +289,7 @@ def _about_dates(view: View, days: int) -> Iterator[Question]:
 
 def _is_kept_after(item: Statement, day: date, view: View) -> bool:
     """Whether somebody has said that an item still holds, knowing that its day had passed."""
-    kept = local_day(view.answers.kept.get(item.ref, LONG_AGO), view.zone)
+    kept = local_day(view.answers.kept(item) or LONG_AGO, view.zone)
     # An answer renews the item's time, and with that a day like `tomorrow`, which would then pass again.
     return kept is not None and (kept > day or not named_days(item.text, kept))
 
@@ -311,7 +311,7 @@ def _about_similar_keys(view: View, alike: Sequence[tuple[str, str]]) -> Iterato
             assert old.fact and new.fact
             has_one_key = name_key(old.fact.key) == name_key(new.fact.key)
             have_met = has_one_key and routing.same_owner(old.subject or GENERAL, new.subject or GENERAL)
-            is_settled = new.fact.marker == "also" or answers.holds_despite(old.ref, new.time)
+            is_settled = new.fact.marker == "also" or answers.holds_despite(old, new.time)
             if not (have_met or is_settled or agree(old.fact, new.fact)):
                 yield Question("similar", [old, new], view.now)
 

@@ -130,13 +130,11 @@ def outdated_in_meaning(among: Concordance, answers: Answers, alike: Alike) -> l
 
 def _newest(among: Concordance, answers: Answers) -> list[Statement]:
     # An answer renews an item's time, which does not make it news.
-    return among.newest(
-        NEWEST, lambda new: new.kind == "record" or (new.kind == "item" and new.ref not in answers.kept)
-    )
+    return among.newest(NEWEST, lambda new: new.kind == "record" or (new.kind == "item" and not answers.kept(new)))
 
 
 def _still_open(matches: Iterable[Match], answers: Answers) -> list[Match]:
-    return sorted((match for match in matches if not answers.holds_despite(match.old.ref, match.new.time)), key=_rank)
+    return sorted((match for match in matches if not answers.holds_despite(match.old, match.new.time)), key=_rank)
 
 
 def _by_meaning(lines: Sequence[Statement], among: Concordance, alike: Alike | None) -> Iterator[Match]:
@@ -431,5 +429,5 @@ def _unanswered(old: Statement, suspects: Sequence[Statement], answers: Answers)
 
 def _is_answered(old: Statement, new: Statement, answers: Answers) -> bool:
     """Whether somebody has said that a fact holds despite a later line, whose time another answer may have renewed."""
-    is_renewed = new.kind == "item" and answers.holds_despite(new.ref, new.time)
-    return answers.holds_despite(old.ref, new.time) or (is_renewed and old.ref in answers.kept)
+    is_renewed = new.kind == "item" and answers.holds_despite(new, new.time)
+    return answers.holds_despite(old, new.time) or (is_renewed and bool(answers.kept(old)))

@@ -23,7 +23,7 @@ from memlib.format.items import (
 from memlib.format.keys import name_key
 from memlib.format.markdown import bare_name
 from memlib.format.patterns import pattern
-from memlib.format.references import wording
+from memlib.format.references import is_quoted, wording
 from memlib.format.state import (
     CARRY,
     UNMATCHED_DROP,
@@ -253,10 +253,14 @@ class Subject:
         """Return the places in which a value may say the same as this text, whole or after its label."""
         return self._may_hold(_sayings, [wording(text), wording(after_label(text))])
 
-    def with_reference(self, ref: str) -> list[ItemPlace]:
-        """Return the items and earlier values that have a reference."""
+    def text_at(self, at: ItemPlace) -> str:
+        """Return the text of an item or of an earlier value."""
+        return at.earlier.text if at.earlier else self.slots[at.place].text or ""
+
+    def with_reference(self, ref: str, quote: str = "") -> list[ItemPlace]:
+        """Return the items and earlier values that have a reference, and the words of any quotation."""
         values = self.values(self._may_hold(self.refs, [ref]))
-        return [at for at, text in values if ref in self.refs(self.slots[at.place], text)]
+        return [at for at, text in values if ref in self.refs(self.slots[at.place], text) and is_quoted(quote, text)]
 
     def quoted_by(self, quotations: Set[str], group: Group) -> list[tuple[ItemPlace, str]]:
         """Return the items and earlier values in a group whose words are among these quotations."""

@@ -49,6 +49,7 @@ from memlib.format.state import (
 from memlib.format.times import local_day, start_of
 from memlib.view.additions import Addition, marker_meant
 from memlib.view.drops import is_near, meant_by
+from memlib.view.lines import Sameness, sameness
 from memlib.view.notes import items_of, numbered_items
 from memlib.view.routing import Routing
 from memlib.view.slots import ItemPlace, Slot, Subject, label_of, scope_of
@@ -89,6 +90,10 @@ class Leaving(NamedTuple):
     def ref(self) -> str:
         """Its reference."""
         return item_reference(self.origin.subject, self.heading, self.departure.text)
+
+    @property
+    def sameness(self) -> Sameness:
+        return sameness(self.ref, self.departure.text)
 
 
 class Filed(NamedTuple):
@@ -145,7 +150,7 @@ class CurrentState:
             elif block.disposition == "long":
                 for answer in filter(None, map(answer_in, note.addendum.text_of(block.numbers))):
                     if answer.ruling == "still holds":
-                        self.confirm(answer.ref, note.time, note.read_at)
+                        self.confirm(answer.ref, note.time, note.read_at, answer.quote)
 
     def give_notice(self, note: Note, text: str) -> None:
         """Record something about a note that its writer should know."""
@@ -202,10 +207,10 @@ class CurrentState:
         for value in earlier:
             entry.add(value.as_item, slot.time, None, slot.group)
 
-    def confirm(self, ref: str, time: datetime, now: datetime | None = None) -> None:
+    def confirm(self, ref: str, time: datetime, now: datetime | None = None, quote: str = "") -> None:
         """Confirm the item that somebody says still holds. An earlier value becomes an item again."""
         for entry in self.entries.values():
-            for place, value in entry.with_reference(ref):
+            for place, value in entry.with_reference(ref, quote):
                 slot = entry.slots[place]
                 if value:
                     slot.detach(value)

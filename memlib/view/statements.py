@@ -13,7 +13,7 @@ from memlib.format.import_mark import ImportMark
 from memlib.format.items import is_stated, join_headings, lead_in_title, says_always, split_label
 from memlib.format.markdown import is_hint
 from memlib.format.record import headline
-from memlib.format.references import reference, wording
+from memlib.format.references import reference
 from memlib.format.state import (
     UNMATCHED_DROP,
     is_only_a_date,
@@ -25,7 +25,7 @@ from memlib.format.times import LONG_AGO, local_day, start_of, zone_of
 from memlib.view.answers import Answers
 from memlib.view.core import Core
 from memlib.view.facts import Fact, Facts
-from memlib.view.lines import UNPLACED, Line
+from memlib.view.lines import UNPLACED, Line, Sameness, sameness
 from memlib.view.slots import Slot, Subject, label_of
 
 if TYPE_CHECKING:
@@ -77,6 +77,10 @@ class Statement(NamedTuple):
     """What another tool knew of it, if it was imported."""
     place: int = UNPLACED
     """The place of its line, if that is in the record."""
+
+    @property
+    def sameness(self) -> Sameness:
+        return sameness(self.ref, self.text)
 
     @property
     def is_stated(self) -> bool:
@@ -152,7 +156,7 @@ def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
 
     def statement(line: Line) -> Statement:
         bare, fact = line_statement(line), fact_of.get(line)
-        is_earlier = line in facts.earlier or (bare.is_earlier and bare.ref not in facts.answers.kept)
+        is_earlier = line in facts.earlier or (bare.is_earlier and not facts.answers.kept(bare))
         pinned = _is_pinned(line, facts)
         if not (fact or pinned or is_earlier or bare.is_earlier):
             return bare
@@ -169,7 +173,7 @@ def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
         new.line for _, new in facts.conflicts
     }
 
-    found: dict[tuple[str, str], Statement] = {}
+    found: dict[Sameness, Statement] = {}
     for line in lines:
         if not facts.holds(line) or line in with_another or not is_shown(line):
             continue
@@ -178,8 +182,7 @@ def record_statements(lines: Sequence[Line], facts: Facts) -> list[Statement]:
             values = tuple(sorted(earlier[line], key=lambda each: each.time)[::-1])
             new = new._replace(earlier=values, disputed_by=tuple(disputed[line]))
             new = new._replace(pinned=any(each.pinned for each in new.with_values()))
-        # Among years of lines a few have the same reference by chance, and are no copies.
-        key = new.ref, wording(new.text)
+        key = new.sameness
         found[key] = _as_one(found[key], new) if key in found else new
     return list(found.values())
 
@@ -199,8 +202,8 @@ def is_shown(line: Line) -> bool:
 def _is_pinned(line: Line, facts: Facts) -> bool:
     """Whether a line is pinned. A value that has replaced a pinned one is, until somebody says otherwise."""
     while True:
-        if facts.answers.pins and line.ref in facts.answers.pins:
-            return facts.answers.pins[line.ref]
+        if facts.answers.by_reference and (pin := facts.answers.pin(line.ref, line.text)) is not None:
+            return pin
         if says_always(line.text):
             return True
         replaced = facts.replaced.get(line)
@@ -231,15 +234,15 @@ def item_statements(state: "CurrentState", answers: Answers) -> Iterator[Stateme
     for note, subject, line in state.unmatched:
         text = report_of(line)
         ref = reference(subject, "", text)
-        if text not in reported and ref not in answers.ended:
+        if text not in reported and not answers.has_ended(ref, text, LONG_AGO):
             yield Statement("report", text, subject, "", note.time, ref, note.name, note.digest)
 
 
 def _item(entry: Subject, slot: Slot, text: str, heading: str, answers: Answers) -> Statement:
     """Return a slot's item, or one of its earlier values, as a statement."""
     ref = entry.ref(slot, text)
-    pins = (answers.pins[each] for each in entry.refs(slot, text) if each in answers.pins) if answers.pins else iter(())
-    pinned, subject = next(pins, says_always(text)), entry.subject or GENERAL
+    pinned = _is_item_pinned(entry.refs(slot, text) if answers.by_reference else (), text, answers)
+    subject = entry.subject or GENERAL
     if earlier := read_earlier(text):
         time = start_of(earlier.day)
         return Statement(
@@ -253,6 +256,11 @@ def _item(entry: Subject, slot: Slot, text: str, heading: str, answers: Answers)
     )
 
 
+def _is_item_pinned(refs: Sequence[str], text: str, answers: Answers) -> bool:
+    pins = (answers.pin(ref, text) for ref in refs)
+    return next((pin for pin in pins if pin is not None), says_always(text))
+
+
 def carried_statements(core: Core, state: "CurrentState", answers: Answers) -> Iterator[Statement]:
     """Yield the user's words that have lapsed from state, or will with the next pass, without anybody ending them.
 
@@ -262,14 +270,14 @@ def carried_statements(core: Core, state: "CurrentState", answers: Answers) -> I
     stored = sorted(section.items if section else (), key=lambda item: item.time)
     carried = [(item.time, item.text, item.origin) for item in stored]
     carried += ((each.time, each.departure.text, each.origin) for each in state.departures if each.is_carried_up)
-    latest: dict[str, Statement | None] = {}
+    latest: dict[Sameness, Statement | None] = {}
     for time, item, origin in carried:
         earlier, text = read_earlier(item), said_in(item)
         subject, heading = (origin.subject, origin.heading) if origin else (None, "")
         ref = item_reference(subject or "", heading, text)
-        pinned = answers.pins.get(ref, says_always(text))
-        has_ended = (origin and origin.has_ended) or answers.ended.get(ref, LONG_AGO) > time
-        is_earlier = bool(earlier) and not answers.holds_despite(ref, time)
-        statement = Statement("carried", text, subject, heading, time, ref, pinned=pinned, is_earlier=is_earlier)
-        latest[ref] = None if has_ended else statement
+        has_ended = (origin and origin.has_ended) or answers.has_ended(ref, text, time)
+        pinned = _is_item_pinned([ref], text, answers)
+        statement = Statement("carried", text, subject, heading, time, ref, pinned=pinned)
+        is_earlier = bool(earlier) and not answers.holds_despite(statement, time)
+        latest[statement.sameness] = None if has_ended else statement._replace(is_earlier=is_earlier)
     yield from filter(None, latest.values())

@@ -209,8 +209,9 @@ class View:
         carried = list(carried_statements(self.core, self.state, self.answers))
         if not carried:
             return concordance
-        shown = {each.ref for each in concordance.with_references({each.ref for each in carried})}
-        return Concordance([*fresh, *(each for each in carried if each.ref not in shown)], routing, record, revised)
+        shown = {each.sameness for each in concordance.with_references({each.ref for each in carried})}
+        fresh += (each for each in carried if each.sameness not in shown)
+        return Concordance(fresh, routing, record, revised)
 
     @cached_property
     def notable(self) -> Sequence[Statement]:

@@ -22,7 +22,7 @@ from memlib.format.state import (
 )
 from memlib.format.times import LONG_AGO, local_day
 from memlib.passes.audit import PROMOTED, PROMOTED_HEADING
-from memlib.view.lines import Line, standing_section
+from memlib.view.lines import Line, Sameness, sameness, standing_section
 from memlib.view.state import Leaving
 from memlib.view.view import View
 
@@ -78,40 +78,41 @@ def promotions(draft: Draft, pass_id: str, now: datetime) -> Promotions:
 
     # Copies of a line are in the order of their time, so the last has the verdict on them all.
     facts = draft.view.facts_around(refs=[each.ref for each in (*promoted, *carried)])
-    holds = {line.ref: facts.holds(line) for line in sorted(facts.lines, key=lambda line: line.time)}
+    by_time = sorted(facts.lines, key=lambda line: line.time)
+    holds = {sameness(line.ref, line.text): facts.holds(line) for line in by_time}
     promoted = [each for each in _once(promoted) if not _is_recorded(each, holds)]
     changes, lines = _entries(draft, promoted, pass_id, now)
     changes += (Change("carry-up", SHORT_TERM_FILE, "", _stored(draft, item), of) for of, item in draft.drained)
-    holds |= {each.ref: True for each in promoted}
+    holds |= {each.sameness: True for each in promoted}
     for entry in draft.state.entries.values():
-        holds |= {entry.ref(entry.slots[at.place], text): True for at, text in entry.values()}
+        holds |= {sameness(entry.ref(entry.slots[at.place], text), text): True for at, text in entry.values()}
     carry_ups, replaced = _carry_ups(draft, _once(carried), holds)
     return Promotions(changes + carry_ups, lines, [*(each.departure for each in drained), *replaced])
 
 
 def _once(leaving: Sequence[Leaving]) -> list[Leaving]:
     """Return each item as it left last."""
-    return list({each.ref: each for each in leaving}.values())
+    return list({each.sameness: each for each in leaving}.values())
 
 
-def _is_recorded(leaving: Leaving, holds: Mapping[str, bool]) -> bool:
+def _is_recorded(leaving: Leaving, holds: Mapping[Sameness, bool]) -> bool:
     """Whether an item's words are kept already, and as much in sight as they have to be."""
-    return leaving.ref in holds and (leaving.has_ended or holds[leaving.ref])
+    return leaving.sameness in holds and (leaving.has_ended or holds[leaving.sameness])
 
 
 def _carry_ups(
-    draft: Draft, carried: Sequence[Leaving], holds: Mapping[str, bool]
+    draft: Draft, carried: Sequence[Leaving], holds: Mapping[Sameness, bool]
 ) -> tuple[list[Change], list[Departure]]:
     """Return the changes that carry items up, each in place of any copy that is there, and those copies' departures."""
     section = draft.core.state.carried_up
     stored = {
-        item_reference(item.origin.subject, item.origin.heading, item.text): item
+        sameness(item_reference(item.origin.subject, item.origin.heading, item.text), item.text): item
         for item in (section.items if section else ())
         if item.origin
     }
     changes, replaced = [], []
     for each in carried:
-        copy, subject = stored.get(each.ref), each.departure.subject
+        copy, subject = stored.get(each.sameness), each.departure.subject
         new, old = with_time(each.departure.text.lstrip(), each.time, each.origin), _stored(draft, copy) if copy else ""
         if new != old and (copy or not _is_recorded(each, holds)):
             changes.append(Change("carry-up", SHORT_TERM_FILE, new, old, subject))
@@ -128,7 +129,7 @@ def _drained(draft: Draft, subject: str, item: StateItem) -> Leaving:
     """Return a carried-up item on its way to the record, where it must be no more current than it was."""
     origin, text = item.origin or CarriedFrom(subject, False), item.text
     ref = item_reference(item.origin.subject if item.origin else "", origin.heading, text)
-    has_ended = origin.has_ended or draft.view.answers.ended.get(ref, LONG_AGO) > item.time
+    has_ended = origin.has_ended or draft.view.answers.has_ended(ref, text, item.time)
     entry = draft.state.place_of(origin.subject)[0]
     is_followed = entry and any(entry.slots[place].time > item.time for place in entry.peers(text, origin.group)[1])
     if is_followed and not (has_ended or is_earlier(text)) and can_be_earlier(text):

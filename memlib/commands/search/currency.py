@@ -257,10 +257,10 @@ class Currency:
             return False
         if is_stated(old.text) and not is_stated(new.text):
             return False
-        if not (self.statement(old) and self.statement(new)) or (_is_fact(old) and _is_fact(new)):
+        shown = self.statement(old)
+        if not (shown and self.statement(new)) or (_is_fact(old) and _is_fact(new)):
             return False
-        answers = Answers(self._answers_about([self.reference(old) or ""]))
-        is_settled = answers.holds_despite(self.reference(old) or "", new.time)
+        is_settled = Answers(self._answers_about([shown.ref])).holds_despite(shown, new.time)
         return not is_settled and self._same_owner(old.subject or "", new.subject or "")
 
     def _successors(self, item: IndexedItem) -> list[IndexedItem]:
