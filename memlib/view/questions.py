@@ -1,7 +1,7 @@
 """Questions: what memlib cannot tell by itself, and so asks. They are derived from the view, and stored nowhere."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -209,6 +209,10 @@ def _words(statement: Statement) -> str:
     """Return a statement's first line without its tag, after its heading."""
     words = headline(statement.text.replace(UNMATCHED_DROP, "- ", 1))[1:-1]
     return f"{statement.heading} › {words}" if statement.heading else words
+
+
+Ask = Callable[[View], Sequence[Question]]
+"""A function that gives a view's open questions."""
 
 
 def questions(view: View, days: int, alike: Alike | None = None) -> list[Question]:

@@ -25,14 +25,12 @@ from memlib.passes.run import (
 )
 from memlib.view.archive import Archive
 from memlib.view.core import Core
-from memlib.view.questions import Question
+from memlib.view.questions import Ask
 from memlib.view.root import Root
 from memlib.view.view import View
 
 Agree = Callable[[Sequence[Finding]], bool]
 """A function that is shown the findings whose repair restores text, and says whether to make those repairs."""
-Ask = Callable[[View], Sequence[Question]]
-"""A function that gives the open questions."""
 ROUNDS = 4
 """The most repair passes that one run makes."""
 
