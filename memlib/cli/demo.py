@@ -63,4 +63,5 @@ def run_demo(folder: Path | None) -> Demo:
             drop=["North plot measured: 4 m by 6 m."],
         ),
     ]
-    return Demo(built.location, filed, library.absorb(), library.context().text, library.review().questions)
+    result = library.absorb()
+    return Demo(built.location, filed, result, library.context(directory=False).text, library.review().questions)

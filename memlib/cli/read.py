@@ -79,7 +79,17 @@ def search_command(
     emit({"hits": list(hits)}, _hit_lines(hits, everywhere))
     warn(*hits.notices)
     if not (hits or wants_json()):
-        warn("Nothing was found." if history else "Nothing was found. Try --history.")
+        warn(_nothing_found(history, everywhere))
+
+
+def _nothing_found(history: bool, everywhere: bool) -> str:
+    """Say that a search found nothing, and which flags would widen it."""
+    from memlib.config import Config
+
+    wider = [] if history else ["--history for what has ended"]
+    if not everywhere and len(Config().libraries) > 1:
+        wider.append("--all for your other libraries")
+    return f"Nothing was found. Try {', or '.join(['other words', *wider])}."
 
 
 def _hit_lines(hits: Iterable[Hit], everywhere: bool) -> Iterator[str]:

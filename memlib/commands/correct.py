@@ -18,7 +18,8 @@ from memlib.format.markdown import bullet, one_line
 from memlib.format.names import LONG_TERM_FILE
 from memlib.format.record import quotation
 from memlib.format.references import with_reference
-from memlib.view.facts import MAX_KEY_WORDS, Fact, Facts, agree, fact_in, key_of
+from memlib.local.invocation import runnable
+from memlib.view.facts import MAX_KEY_WORDS, Fact, agree, fact_in, key_of
 from memlib.view.lines import Line, standing_section
 from memlib.view.slots import is_one_of_many
 from memlib.view.statements import Statement
@@ -159,7 +160,7 @@ def draft(view: View, key: str, value: str, subject: str | None) -> CorrectionNo
     _supersede(note, [each for each in own if each.kind == "record"])
     _drop(note, [each for each in beside if each.kind in ("item", "carried") and each.subject], rivals, view)
     if not note.replaced:
-        note.notices += _about_new_key(key, subject, current, facts)
+        note.notices += _about_new_key(key, note, current, view)
     return note
 
 
@@ -170,12 +171,19 @@ def _with_label(view: View, key: str) -> list[Statement]:
     return [each for each in values if key_of(each.text) == wanted and marker_of(each.text) != "no longer"]
 
 
-def _about_new_key(key: str, subject: str, elsewhere: Sequence[Fact], facts: Facts) -> list[str]:
+def _about_new_key(key: str, note: CorrectionNote, elsewhere: Sequence[Fact], view: View) -> list[str]:
     """Say what a correction that replaces nothing may have been meant for."""
     if elsewhere:
         known = ", ".join(fact.line.about or GENERAL for fact in elsewhere)
-        return [f"{key} is new for {subject}. Its value for {known} is unchanged."]
-    if near := facts.near_keys(key):
+        return [f"{key} is new for {note.subject}. Its value for {known} is unchanged."]
+    subjects = {each.subject for each in view.statements if each.subject}
+    if note.subject == GENERAL and any(view.core.routing.same_subject(name, key) for name in subjects):
+        return [
+            f"{key} is a subject, and none of its facts has changed. To change one, run "
+            f"{runnable('correct KEY VALUE --subject', key)}. {runnable('file --drop', note.fact.line.ref)} ends the "
+            "line that was just filed."
+        ]
+    if near := view.facts.near_keys(key):
         return [f"{key} is a new key, close to {' and '.join(near)}, which is unchanged."]
     return []
 

@@ -106,6 +106,11 @@ def _registered(built: Built, config: Config, name: str | None) -> Built:
     wanted = name or config.name_of(built.location) or built.name
     given = config.register(wanted, built.location)
     notices = [] if given == wanted else [f"Another library is called {wanted}, so this one is {given}."]
+    if (default := config.get("default")) != given:
+        notices.append(
+            f"The default library is still {default}. Give a command -L {given} to use this one, or make it the "
+            f"default with {runnable('config set default', given)}."
+        )
     return replace(built, name=given, notices=[*built.notices, *notices])
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 
 import pytest
 
@@ -113,3 +114,21 @@ def test_a_relative_location_is_stored_whole(memory, monkeypatch):
     monkeypatch.chdir(memory.parent)
     Config().set("libraries.again.location", "Memory")
     assert os.path.samefile(Config().libraries["again"], memory) and os.path.isabs(Config().libraries["again"])
+
+
+def test_a_second_library_says_how_it_is_reached(library, tmp_path):
+    [notice] = Library.init(tmp_path / "work").notices
+    assert "-L work" in notice and "`memlib config set default work`" in notice
+    assert "--all for your other libraries" in run("search", "rota").stderr
+
+
+def test_a_note_in_place_of_a_path_gets_the_command_that_files_it(library):
+    refused = run("file", "-s", "my son", "Theo's cat is Pip")
+    assert refused.returncode == 1 and not library.search("Pip")
+    assert run(*shlex.split(refused.stderr.split("`")[1])[1:]).returncode == 0
+    assert [hit.subject for hit in library.search("Pip")] == ["my son"]
+
+
+def test_the_demo_does_not_name_the_project_that_it_is_run_in(tmp_path):
+    (tmp_path / ".git").mkdir()
+    assert "project" not in run("demo", tmp_path / "demo", cwd=tmp_path).stdout.replace(str(tmp_path), "")

@@ -117,3 +117,11 @@ def test_the_command_and_the_tools(library):
     assert "“12”  (current, corrected, boat)\n  replaced: “-9 north”" in HistoryTool.parse({"key": "Berth"}).run(caller)
     tools = CorrectTool, HistoryTool
     assert sum(len(tool.tool + tool.description() + json.dumps(tool.input_schema())) for tool in tools) <= 900
+
+
+def test_a_subject_that_is_given_as_the_key_is_pointed_out_with_the_way_back(library):
+    library.file("mum", long="[stated] birthday: 12 January")
+    [notice] = library.correct("Mum", "birthday 21 January").notices
+    assert "`memlib correct KEY VALUE --subject Mum`" in notice
+    library.file(drop=notice.partition("--drop ")[2].partition("`")[0])
+    assert values(library) == {("mum", "birthday"): "12 January"}
