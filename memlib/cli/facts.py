@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import click
 
 from memlib import messages
-from memlib.cli.options import command, library
+from memlib.cli.options import chosen_library, command, library
 from memlib.cli.output import ExitCode, emit, say, table, wants_json, warn
 from memlib.cli.terminal import StepProgress, ask, can_ask, confirmed, give_up, show, show_progress
 from memlib.format.amounts import counted, listed
 from memlib.format.markdown import excerpt
-from memlib.local.invocation import runnable
+from memlib.local.invocation import command_line, runnable
 
 if TYPE_CHECKING:
     from memlib.commands.distill.flush import Flush
@@ -205,6 +205,12 @@ def forget_command(key: str | None, text: str | None, subject: str | None, yes: 
       memlib forget home_address
       memlib forget --text '7731-QX'
     """
+    if subject and key is None and text is None:
+        listing = command_line("context --subject", subject, library=chosen_library())
+        raise click.UsageError(
+            f"Give the KEY to forget. To forget all of a subject, forget each line that `{listing}` shows, and last "
+            "the subject's name with --text."
+        )
     if (key is None) == (text is None) or (subject and not key):
         raise click.UsageError("Give either KEY, with --subject if need be, or --text.")
     already_said: list[str] = []

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 import click
 
 from memlib import messages
-from memlib.cli.options import command, library, read_input
+from memlib.cli.options import chosen_library, command, library, read_input
 from memlib.cli.output import ExitCode, emit, warn
 from memlib.errors import BadInput
 from memlib.format.addendum import MAX_NOTE_BYTES
-from memlib.local.invocation import quoted, runnable
+from memlib.local.invocation import command_line, quoted, runnable
 
 if TYPE_CHECKING:
     from memlib.format.manifest import Notice
@@ -59,8 +59,8 @@ def file_command(
     if path is not None and any(lines.values()):
         raise click.UsageError("Give either a whole addendum as PATH or lines as flags, not both.")
     if path is not None and " " in path and not os.path.lexists(path):
-        as_line = runnable(f"file --subject {quoted(subject or 'SUBJECT')} --long", path)
-        raise BadInput(f"There is no file “{path}”, so nothing was filed. If those words are the note, run {as_line}.")
+        advice = command_line(f"file --subject {quoted(subject or 'SUBJECT')} --long", path, library=chosen_library())
+        raise BadInput(f"There is no file “{path}”, so nothing was filed. If those words are the note, run `{advice}`.")
     if path is not None:
         receipt = library().file_addendum(read_input(path, MAX_NOTE_BYTES), subject=subject, title=title, writer=writer)
     elif not any(lines.values()) or (subject is None and not lines["drop"]):

@@ -122,11 +122,17 @@ def test_a_second_library_says_how_it_is_reached(library, tmp_path):
     assert "--all for your other libraries" in run("search", "rota").stderr
 
 
-def test_a_note_in_place_of_a_path_gets_the_command_that_files_it(library):
-    refused = run("file", "-s", "my son", "Theo's cat is Pip")
+def test_a_note_in_place_of_a_path_gets_the_command_that_files_it(library, tmp_path):
+    library = Library.open(Library.init(tmp_path / "family").name)
+    refused = run("file", "-s", "my son", "Theo's cat is Pip", "-L", "family")
     assert refused.returncode == 1 and not library.search("Pip")
     assert run(*shlex.split(refused.stderr.split("`")[1])[1:]).returncode == 0
     assert [hit.subject for hit in library.search("Pip")] == ["my son"]
+
+
+def test_forgetting_a_whole_subject_is_explained():
+    refused = run("forget", "--subject", "dan", "-L", "work")
+    assert refused.returncode == 2 and "`memlib context --subject dan -L work`" in refused.stderr
 
 
 def test_the_demo_does_not_name_the_project_that_it_is_run_in(tmp_path):
