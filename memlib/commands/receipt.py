@@ -213,7 +213,7 @@ class _Effects:
             # An unknown reference was reported when it was looked up.
             if self._is_ours(note) and not reference_in(line):
                 yield (
-                    f"The drop {excerpt(line)} matched no state item of {subject}, so nothing was removed. "
+                    f"The drop {excerpt(line)} does not single out a state item of {subject}, so nothing was removed. "
                     "Drop the line by its reference, which a search shows."
                 )
         for name, text in self._view.state.notices:

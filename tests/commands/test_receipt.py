@@ -62,7 +62,7 @@ def test_a_note_with_nothing_to_report_has_a_bare_receipt(library, settle):
         ({"long": "[corrected] dose: 5 mg"}, {"long": "[stated] dose: 10 mg"}, r"correction “dose: 5 mg” \(ref"),
         ({"long": "[stated] dose: 5 mg"}, {"long": "[inferred] dose: 10 mg"}, "no effect.*“dose: 5 mg”"),
         ({"short": "Timber: ordered"}, {"drop": "Timber: arrived"}, "Removed “Timber: ordered”"),
-        ({"short": "Timber: ordered"}, {"drop": "the gate"}, "drop “the gate” matched no state item of son"),
+        ({"short": "Timber: ordered"}, {"drop": "the gate"}, "drop “the gate” does not single out a state item"),
         ({"long": "The gate is oak"}, {"long": 'It is larch. supersedes: "gate is oak"'}, "Replaced “The gate is oak”"),
         ({"long": "[stated] It is oak"}, {"long": 'Larch. supersedes: "It is oak"'}, "stands: only a .stated"),
         ({"long": "The gate is oak"}, {"long": 'Larch. supersedes: "the fence"'}, "Nothing was marked as superseded"),
