@@ -10,7 +10,7 @@ from memlib.commands.file import Receipt
 from memlib.english.words import named_values
 from memlib.errors import BadInput, TryLater
 from memlib.format.addendum import GENERAL, clean_subject
-from memlib.format.compose import compose_body
+from memlib.format.compose import compose_body, write_block
 from memlib.format.encoding import readable
 from memlib.format.items import HEADING_SEPARATOR, Marker, claims_in, marker_of, split_label, without_always
 from memlib.format.keys import name_key, subject_key
@@ -77,7 +77,7 @@ class CorrectionNote:
         long = [f"{self.heading}:", self.long] if self.heading else [self.long]
         body = compose_body(self.subject, f"{self.fact.key} corrected", writer, long=long)
         for subject, lines in self.drops.items():
-            body += "\n".join([f"\n## -> drop-from-short | {clean_subject(subject)}\n", *map(bullet, lines), ""])
+            body += "\n" + write_block("drop-from-short", clean_subject(subject), map(bullet, lines))
         return body
 
     def filed(self, receipt: Receipt) -> Corrected:
