@@ -36,6 +36,10 @@ def compose_body(
     if not subject and not (long or short or pointers) and all(split_references(line)[0] for line in drop):
         subject, title = GENERAL, title or "Answers"
     subject = clean_subject(subject or "")
+    if not subject and drop and not (long or short or pointers):
+        raise BadInput(
+            "A drop needs a subject, such as 'garden', unless it is a reference, such as k3f9xa. Nothing was filed."
+        )
     if not subject or len(subject) > MAX_NAME:
         raise BadInput(f"A note needs a subject of 1 to {MAX_NAME} characters, such as 'garden'. Nothing was filed.")
     blocks = {"long": long, "short": short, "index": pointers, "drop-from-short": drop}
