@@ -150,6 +150,10 @@ def _settle(view: View, question: Question, choice: Choice) -> Iterator[tuple[li
         yield answer_lines(view, each, "no longer holds", choice.because, question.statements), _effect(done, each)
     for each in choice.keeps:
         yield answer_lines(view, each, "still holds", seen=question.statements), _effect("Kept", each)
+    # A value is shown as pinned while a pinned one stands under it, and must not lose that when the two part.
+    for each in question.statements:
+        if any(old.pinned and old in choice.keeps for old in each.earlier):
+            yield answer_lines(view, each, "pinned", seen=question.statements), _effect("Pinned", each)
     if choice.joins is not None:
         other, name = question.subjects
         ruling = Answer("same subject" if choice.joins else "different subjects", other, other=name)

@@ -302,6 +302,15 @@ def test_a_line_is_pinned_and_unpinned_even_within_one_instant(timed, block):
         timed.library.pin("k3f9xa")
 
 
+@pytest.mark.parametrize("block", ["long", "short"])
+@pytest.mark.parametrize(("ending", "count"), [(" (always)", 2), ("", 0)])
+def test_a_second_value_keeps_the_pin_of_the_first_when_both_hold(timed, block, ending, count):
+    timed.file("me", **{block: f"[stated] allergy: penicillin{ending}"})
+    timed.file("me", **{block: "[stated] allergy: shellfish"})
+    timed.settle("earlier", "both")
+    assert len(pinned(timed)) == count
+
+
 def choosing(*words):
     """A model that gives each question all these answers, in turn, whatever it was offered."""
 
