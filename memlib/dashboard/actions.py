@@ -1,7 +1,7 @@
 """What each button does. An action's name is the address to which its form is sent."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from queue import Empty, SimpleQueue
 from threading import Thread
 
@@ -10,6 +10,7 @@ from memlib.backends import scheme_of
 from memlib.commands.file import Receipt
 from memlib.commands.forget.report import Forgotten
 from memlib.commands.review import Answered
+from memlib.commands.reword import as_written
 from memlib.config import Config
 from memlib.dashboard.layout import Query
 from memlib.dashboard.wording import COMMAND
@@ -40,6 +41,8 @@ class Outcome:
     """The references of the lines that a note may have finished."""
     instruction: str | None = None
     """A text for the user to copy."""
+    ended: Query = field(default_factory=dict)
+    """The fields with which `restore` puts back the line that was just ended."""
 
 
 Action = Callable[[Library, Query], Outcome]
@@ -76,8 +79,24 @@ def correct(library: Library, form: Query) -> Outcome:
 
 
 def end(library: Library, form: Query) -> Outcome:
-    """Mark a line as done or no longer true."""
-    return _answered(library.end(form.get("ref", ""), writer=WRITER))
+    """Mark a line as done or no longer true, and offer to put it back."""
+    ref = form.get("ref", "")
+    line = library.lines([ref]).get(ref)
+    outcome = _answered(library.end(ref, writer=WRITER))
+    if not line or line.kind not in ("record", "item") or line.is_unchecked:
+        return outcome
+    first, *rest = as_written(line.text).split("\n")
+    tag = {"stated": "[stated] ", "corrected": "[stated] ", "inferred": "[inferred] "}.get(line.origin or "", "")
+    text = "\n".join([tag + first + " (always)" * line.pinned, *rest])
+    return replace(outcome, ended={"subject": line.subject, "kind": line.kind, "heading": line.heading, "text": text})
+
+
+def restore(library: Library, form: Query) -> Outcome:
+    """File a line again that was ended by mistake."""
+    heading = [f"{form['heading']}:"] if "heading" in form else []
+    lines = [*heading, "\n".join(form.get("text", "").splitlines())]
+    long, short = (lines, None) if form.get("kind") == "record" else (None, lines)
+    return _filed("It is back.", library.file(form.get("subject", ""), writer=WRITER, long=long, short=short))
 
 
 def pin(library: Library, form: Query) -> Outcome:
@@ -266,7 +285,7 @@ def reindex(library: Library, form: Query) -> Outcome:
 
 
 ACTIONS: Sequence[Action] = (
-    *(add, reword, correct, end, pin, unpin, answer, merge, consider, forget),
+    *(add, reword, correct, end, restore, pin, unpin, answer, merge, consider, forget),
     *(absorb, undo, split, fix, accept, aside, sync, login),
     *(install, uninstall, schedule, unschedule, embeddings, reindex),
 )

@@ -35,7 +35,7 @@ PLOTTED = ("addenda", "short_term_bytes", "start_up_bytes", "corrections")
 """The figures of a pass that the health page plots."""
 MOST_HITS = 100
 FEW = 2
-"""How many questions the first page asks."""
+"""How many questions the first page asks, and a subject's page."""
 
 
 class Visit(NamedTuple):
@@ -116,16 +116,17 @@ def _questions(view: CachedLibrary, subject: str | None) -> Sequence[Question]:
 
 
 def _asking(visit: Visit, asked: Sequence[Question]) -> Values:
-    return {"questions": asked, "lines": visit.lines(each.ref for question in asked for each in question.statements)}
+    refs = [each.ref for question in asked for each in question.statements]
+    return {"questions": asked, "asked_about": refs, "lines": visit.lines(refs)}
 
 
 def subject(visit: Visit) -> Values:
-    """Show all that is believed about one subject, and the first question about it."""
+    """Show all that is believed about one subject, and the first questions about it."""
     name = visit.query.get("name", "general")
     about, asked = visit.read(CachedLibrary.about, name), visit.read(_questions, name)
     return {
-        **_asking(visit, asked[:1]),
-        "more_questions": len(asked[1:]),
+        **_asking(visit, asked[:FEW]),
+        "more_questions": len(asked[FEW:]),
         "name": about.name,
         **{part: paged(getattr(about, part), visit.query, 50, part) for part in ("state", "record", "ended")},
         "others": [each for each in _subject_names(visit.read(CachedLibrary.subjects)) if each != about.name],

@@ -317,3 +317,44 @@ def test_a_pasted_list_is_filed_line_by_line_under_its_heading(library, client):
         ("Before the move", "- Open: pack (always)"),
         ("Before the move", "- Open: ring Al (always)"),
     ]
+
+
+@pytest.mark.parametrize("is_absorbed", [False, True])
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"short": "Open: buy glaze by 2099-03-01"},
+        {"short": ["Shopping:", "glaze"]},
+        {"long": "[stated] glaze: celadon (always)"},
+        {"long": "[inferred] Likes a matt glaze\n  on mugs"},
+    ],
+)
+def test_a_line_that_was_ended_by_mistake_is_put_back_as_it_was(library, client, block, is_absorbed):
+    def current():
+        about = library.about("pottery")
+        return [(each.ref, each.heading, each.origin, each.pinned) for each in (*about.state, *about.record)]
+
+    library.file("pottery", **block)
+    if is_absorbed:
+        library.absorb()
+    before = current()
+    ended = client.post("end", **client.get("subject", name="pottery").form("end"))
+    assert len(before) == 1 and current() == []
+    assert "It is back" in client.post("restore", **ended.form("restore")).text
+    assert current() == before
+    library.absorb()
+    assert current() == before
+
+
+def test_a_new_note_asks_only_once_about_a_line_that_it_may_outdate(client, memory):
+    (memory / "mem-2020-01-01T1000Z.md").write_bytes(note("work", short=["Open: Send the budget to Priya"]))
+    page = client.post("add", subject="work", text="I sent the budget to Priya").text
+    assert "Is the first line still true" in page and "Does that finish" not in page
+
+
+def test_a_list_that_only_grows_is_reported_without_the_name_of_its_file(library, client):
+    for thing in ("Hull: scraped", "Mast: varnished", "Sail: patched"):
+        library.file("boat", short=thing)
+        library.absorb()
+    page = client.get().text
+    assert "has only grown" in page and "short-term" not in page

@@ -83,7 +83,7 @@ def install(
         return Setup(name, True, changes, notices=notices)
     steps = [f"Run {runnable('schedule')} once, if you have not, so that notes are absorbed every day.", client.step]
     if not client.skills:
-        steps.append(f"Upload {archive} as a skill in its settings.")
+        steps.append(f"To teach it how to use the memory, upload {archive} as a skill in its settings.")
     if Config().get("embeddings.provider") == "off":
         steps.insert(1, _BY_MEANING.format(runnable("reindex --embeddings local")))
     return Setup(name, False, changes, proofs, steps, notices)

@@ -41,7 +41,7 @@ def fact_changes(core: Core, edits: Mapping[int, Edit], routing: Routing) -> Ite
         {(fact.key, fact.value) for fact in facts.current}
         for facts in (Facts(core.record_lines(), core.routing), Facts(record_lines(records), routing))
     )
-    yield from (f"“{key}: {value}” is then not the latest value of its key." for key, value in sorted(before - after))
+    yield from (f"“{key}: {value}” is then followed by a newer “{key}”." for key, value in sorted(before - after))
     yield from (
         f"“{key}: {value}” becomes a current fact, in its own subject." for key, value in sorted(after - before)
     )
