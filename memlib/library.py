@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     )
     from memlib.commands.carry.run import Carried, Carry
     from memlib.commands.cleanup import Cleaned
-    from memlib.commands.context.text import Context
+    from memlib.commands.context.local import Context
     from memlib.commands.copy import Copied
     from memlib.commands.correct import Corrected
     from memlib.commands.distill.flush import Flush
@@ -423,13 +423,15 @@ class Library:
         this one `includes` gives its pinned lines and standing rules. With a `subject`, return all that is current
         about that one instead, each line with its reference, and with no budget unless one is given.
         """
-        from memlib.commands.context.text import checked_budget, local_context, subject_context
+        from memlib.commands.context.local import checked_budget, local_context
 
         limit = checked_budget(self._config, budget, full=full)
         view = self._view()
         here = None if directory is False else os.fspath(directory or os.curdir)
         recalled = _last_text(self._recalls(view.root, query, here)) if query else ""
         if subject and subject.strip():
+            from memlib.commands.context.text import subject_context
+
             days = self._config.get("tidy.days")
             return subject_context(view, self.name, subject, None if full else budget, recalled, days)
         return local_context(view, self.name, limit, self._config, recalled, here, self._view_of if shared else None)
@@ -1023,7 +1025,7 @@ class Library:
 
     def _write_briefing(self, root: Root, *, create: bool = False) -> Entry | None:
         from memlib.commands.context.briefing import write_briefing
-        from memlib.commands.context.text import context_settings
+        from memlib.commands.context.local import context_settings
 
         budget, settings = self._config.get("context.budget"), context_settings(self._config)
         with portable_commands():

@@ -32,6 +32,7 @@ RecordKind = Literal[
     "faults",  # That the last examination of a library found something wrong.
     "filing",  # When this machine last filed a note.
     "hooks",  # Each client's latest hook.
+    "overruns",  # When a hook that had missed its deadline was last run again in the background.
     "responses",  # A conversation's responses since its last flush.
     "sessions",  # A conversation's responses since it last filed.
     "swept",  # The files that `doctor` has searched for forgotten text.
@@ -80,6 +81,11 @@ def sweep(kind: RecordKind, now: datetime) -> None:
 def kept(kind: RecordKind, key: str) -> dict[str, Any]:
     """Return a record's fields. One that is missing, damaged or of another format has none."""
     return _load(_path(kind, key))
+
+
+def version(kind: RecordKind) -> list[tuple[str, dict[str, Any]]]:
+    """Return a value that changes with any record of this kind."""
+    return [(path.name, _load(path)) for path in sorted(_folder(kind).glob("*"))]
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """Command lines that run memlib: those that other programs are given, and those that messages tell a person to run."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 
 from memlib.local.folders import chosen_home, data_home
 from memlib.local.platforms import powershell_quoted
@@ -27,6 +29,34 @@ def memlib_command(library: str | None) -> list[str]:
     home = ["--home", str(data_home())] if chosen_home() else []
     # -P keeps a folder named memlib in the working directory from being imported instead.
     return [sys.executable, "-P", "-m", "memlib", *home, *(["--library", library] if library else [])]
+
+
+def start_detached(
+    command: list[str], variables: dict[str, str], directory: Path | None = None, given: bytes = b""
+) -> None:
+    """Start a process that shares nothing with this one, so that no client waits for it or ends it.
+
+    It reads `given` on its standard input.
+    """
+    import subprocess
+    import tempfile
+
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    with tempfile.TemporaryFile() as standard_input:
+        standard_input.write(given)
+        standard_input.seek(0)
+        subprocess.Popen(
+            command,
+            stdin=standard_input,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd=directory,
+            env=os.environ | variables,
+            start_new_session=True,
+            creationflags=flags,
+        )
 
 
 def runnable(words: str, *values: str) -> str:

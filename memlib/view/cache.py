@@ -7,7 +7,6 @@ is missing, damaged or of another version is worked out again, and a cache that 
 import io
 import os
 import pickle
-import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Set
@@ -78,6 +77,8 @@ class Cache:
         data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         with suppress(OSError):
             if not self.folder.exists():
+                import shutil
+
                 shutil.rmtree(self.folder.parent, ignore_errors=True)
             write_disposable(self.folder / name, _header(version, data) + data)
 

@@ -16,20 +16,19 @@ from memlib.format.names import INDEX_FILE, SHORT_TERM_FILE, digest
 from memlib.format.state import State
 from memlib.format.times import earliest_today, zone_of
 from memlib.lazy import cached_property
-from memlib.view.answers import Answers
 from memlib.view.core import Core
-from memlib.view.entry_times import with_entry_times
-from memlib.view.facts import Facts, key_of
 from memlib.view.lines import Line, combined, waiting_lines
 from memlib.view.notes import NoteFile, Notes, parse_notes, read_note_files, version_of
 from memlib.view.root import Root
-from memlib.view.statements import Statement, carried_statements, item_statements, record_statements
 
-# A search is answered from its index, and would spend a tenth of its time on importing these.
+# A search or a context that is answered from what was kept would spend much of its time on importing these.
 if TYPE_CHECKING:
+    from memlib.view.answers import Answers
     from memlib.view.claims import Claims
     from memlib.view.concordance import Concordance
+    from memlib.view.facts import Facts
     from memlib.view.state import CurrentState
+    from memlib.view.statements import Statement
 
 
 class View:
@@ -150,6 +149,8 @@ class View:
     def waiting_lines(self) -> Sequence[Line]:
         """The lines that the notes add to the record."""
         from memlib.view.catalogue import instant
+        from memlib.view.entry_times import with_entry_times
+        from memlib.view.facts import key_of
 
         if not (lines := waiting_lines(self.notes, self.core.routing)):
             return []
@@ -186,6 +187,8 @@ class View:
 
         The lines with these references are judged too.
         """
+        from memlib.view.facts import Facts
+
         new, claimed = [*self.waiting_lines, *more], self.claims.superseded
         answered = (answer.ref for line in new if (answer := answer_in(line.text)))
         stored = self.core.catalogue.around([*new, *claimed], [*refs, *answered])
@@ -200,6 +203,7 @@ class View:
     def concordance(self) -> Concordance:
         """All that is current, to be asked by word, subject or time."""
         from memlib.view.concordance import Concordance, settled
+        from memlib.view.statements import carried_statements, item_statements, record_statements
 
         catalogue, routing, lines = self.core.catalogue, self.core.routing, self.news.lines
         record = catalogue, settled(catalogue, routing, self.now.date())
@@ -229,6 +233,8 @@ class View:
     @cached_property
     def facts(self) -> Facts:
         """Which of the lines are facts, and which lines still hold."""
+        from memlib.view.facts import Facts
+
         catalogue = self.core.catalogue
         touched = (line.place for line in self.news.lines if not line.waiting)
         lines = [*catalogue.lines({*touched, *catalogue.find("key", catalogue.columns.fact_keys)}), *self.waiting_lines]

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -14,7 +15,7 @@ from memlib import Config, Library
 from memlib.assistants.hooks.clients import CLIENTS, read_call
 from memlib.commands.distill.conversation import MARK
 from memlib.english.filing_words import has_filing_words
-from memlib.local import activity
+from memlib.local import activity, folders
 from tests.support import MEMLIB, note, run, tree
 
 NAMES = {
@@ -133,6 +134,20 @@ def test_a_store_that_hangs_is_stood_in_for_by_the_last_context_with_its_age(lib
     activity.note_context(library.location, "- no pesticides", datetime.now(UTC) - timedelta(hours=5))
     done = patched(hang, "hook", "start")
     assert done.returncode == 0 and "5 hours old" in said(done) and said(done).endswith("- no pesticides")
+
+
+def test_a_hook_that_misses_its_deadline_fills_the_cache_in_the_background_once(library, memory, monkeypatch):
+    (memory / "mem-2020-01-01T0000Z.md").write_text("## -> long | garden\n- " + "The bed is dug. " * 7000)
+    monkeypatch.setenv("MEMLIB_HOOK_SECONDS", "1")
+    stuck = "import memlib.assistants.hooks.events as E; E._answers = lambda *_: threading.Event().wait()"
+    assert "ran out of time" in patched(stuck, "hook", "start").stderr
+    started = activity.kept("overruns", "start")
+    patched(stuck, "hook", "start")
+    assert activity.kept("overruns", "start") == started != {}
+    give_up = time.monotonic() + 60
+    while not any(folders.VIEWS.path().rglob("contexts")):
+        assert time.monotonic() < give_up
+        time.sleep(0.1)
 
 
 def test_a_library_that_is_gone_is_one_line_and_never_the_copy(library, memory):

@@ -24,7 +24,7 @@ from memlib.errors import MemlibError, TryLater
 from memlib.format.amounts import duration
 from memlib.format.times import write_time
 from memlib.local import activity
-from memlib.local.invocation import runnable
+from memlib.local.invocation import memlib_command, runnable, start_detached
 from memlib.local.projects import project_of
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 DEADLINE = 4.0
 """Seconds for a hook's work, unless `MEMLIB_HOOK_SECONDS` gives another number."""
+PATIENCE = 30
+"""How many times as long a hook may take in the background."""
 ROOM = 8600
 """The most bytes in a reply that holds only the context. With what stands before that, it must stay under 9,000."""
 MOST_GIVEN = 200_000
@@ -102,7 +104,23 @@ def fire(event: str, client: str | None, library: str | None) -> Answer:
     worker = Thread(target=work, daemon=True)
     worker.start()
     worker.join(_deadline())
+    if worker.is_alive() and event in ("start", "prompt") and not _is_set("MEMLIB_PROVING"):
+        with suppress(OSError, MemlibError):
+            _finish_in_background(event, client, library, data)
     return best
+
+
+def _finish_in_background(event: str, client: str | None, library: str | None, data: bytes) -> None:
+    """Run a hook that has missed its deadline again, with time to fill the caches, so that the next one is quick.
+
+    Nobody reads its answer, and it records nothing. Only one runs at a time, since the cause may be a store that hangs.
+    """
+    patience, now = PATIENCE * _deadline(), Clock().now().timestamp()
+    if abs(now - activity.kept("overruns", event).get("started", 0)) < patience:
+        return
+    if activity.keep("overruns", event, started=now):
+        command = [*memlib_command(library), "hook", event, *(["--client", client] if client else [])]
+        start_detached(command, {"MEMLIB_PROVING": "1", "MEMLIB_HOOK_SECONDS": str(min(patience, 600))}, given=data)
 
 
 def _answers(event: str, client: str | None, library: str | None, data: bytes) -> Iterator[Answer]:

@@ -1,27 +1,22 @@
 """The text of a context: what an assistant reads at the start of a conversation, or about one subject."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import filterfalse
-from typing import Any
 
 from memlib.backends import login_notice
 from memlib.commands.context.budget import Budget, Extras
 from memlib.commands.context.episodes import episode_listing
+from memlib.commands.context.local import Context as Context
 from memlib.commands.context.page import BRIEF, ContextPage, Listing, clip
 from memlib.commands.context.project import ProjectAtHand
-from memlib.commands.context.subjects import SubjectLines, about, all_subjects, by_subject, included, remembered
+from memlib.commands.context.subjects import SubjectLines, about, all_subjects, by_subject, remembered
 from memlib.commands.editor.tidy import TidyCheck
-from memlib.config import Config
 from memlib.english.words import WEEKDAYS
-from memlib.errors import BadInput, MemlibError
 from memlib.format.amounts import counted
 from memlib.format.imitations import disarmed
-from memlib.format.manifest import Notice
 from memlib.format.markdown import excerpt, one_line
 from memlib.format.names import FIRST_SUBJECT_FILE, START_UP_FILES
-from memlib.local import activity
 from memlib.local.invocation import runnable
 from memlib.view.projects import Workplace
 from memlib.view.questions import Question, questions
@@ -32,58 +27,6 @@ from memlib.view.view import View
 SHOWN_QUESTIONS = 2
 
 _NOTHING = Listing("", ())
-
-
-@dataclass(frozen=True)
-class Context:
-    """What `context` gives."""
-
-    text: str
-    pending: int
-    left_out: Sequence[str]
-    held: Sequence[Notice]
-    problems: Sequence[str]
-    """The core files that could not be read, without which the text is incomplete."""
-
-
-def checked_budget(config: Config, budget: int | None, *, full: bool) -> int | None:
-    """Return the given budget, else the configured one, or with `full` None. Raises `BadInput` for one below 1."""
-    if budget is not None and budget < 1:
-        raise BadInput(f"A budget is a number of bytes above zero, not {budget}.")
-    return None if full else budget or config.get("context.budget")
-
-
-def context_settings(config: Config) -> dict[str, Any]:
-    """Return the configured `profile`, `character` and `days`, as keyword arguments for `context`."""
-    return {name: config.get(f"context.{name}") for name in ("profile", "character")} | {
-        "days": config.get("tidy.days")
-    }
-
-
-def local_context(
-    view: View,
-    name: str,
-    budget: int | None,
-    config: Config,
-    recalled: str,
-    directory: str | None,
-    view_of: Callable[[str], View] | None,
-) -> Context:
-    """Word the context for a reader on this machine: with its settings, its warnings and any offer to tidy.
-
-    `view_of` reads a library that this one includes. Without it, none is included.
-    """
-    location = view.root.store.location
-    warnings = [*activity.schedule_warnings(location, view.now), *activity.flush_warnings(location)]
-    shared: list[SubjectLines] = []
-    if view_of and (other := config.included_by(location)):
-        try:
-            shared = included(view_of(other), other, directory)
-        except MemlibError as error:
-            warnings.append(one_line(f"The pinned lines and rules of the library {other} are missing. {error}"))
-    settings = context_settings(config)
-    settings["tidying"] = TidyCheck.of(location, view.now, config)
-    return context(view, name, budget, warnings, recalled=recalled, directory=directory, shared=shared, **settings)
 
 
 def context(

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import subprocess
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError
 from memlib.local import activity
-from memlib.local.invocation import memlib_command, runnable
+from memlib.local.invocation import memlib_command, runnable, start_detached
 from memlib.models import configured_model, required_model
 
 if TYPE_CHECKING:
@@ -45,24 +43,13 @@ def is_due(session: str, every: int) -> bool:
 
 
 def start(library: str, session: str, directory: Path, transcript: str) -> None:
-    """Start distilling in a process that shares nothing with the hook, so that no client waits for it or ends it."""
+    """Start distilling in the background."""
     activity.keep("responses", session)
     path = directory / os.path.expanduser(transcript)
     if not path.is_file():
         return
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    subprocess.Popen(
-        [*memlib_command(library), "distill", "--background", str(path.absolute())],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd=directory if directory.is_dir() else None,
-        env=os.environ | {"MEMLIB_NO_HOOKS": "1"},
-        start_new_session=True,
-        creationflags=flags,
-    )
+    command = [*memlib_command(library), "distill", "--background", str(path.absolute())]
+    start_detached(command, {"MEMLIB_NO_HOOKS": "1"}, directory if directory.is_dir() else None)
 
 
 def state(config: Config, name: str, location: str) -> Flush:

@@ -23,7 +23,7 @@ from memlib.assistants.mcp.remote.provider import Access
 from memlib.assistants.mcp.remote.settings import READ, WRITE, Settings
 from memlib.assistants.mcp.server import Handlers, Request
 from memlib.commands.browse import FileText
-from memlib.commands.context.text import Context
+from memlib.commands.context.local import Context
 from memlib.commands.editor.amendment import MODEL
 from memlib.errors import BadInput, NoLibrary
 from memlib.format.names import folded
