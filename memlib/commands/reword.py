@@ -23,7 +23,7 @@ def as_written(item: str) -> str:
     return unescape("\n".join([first, *below])).strip()
 
 
-def own_words(item: str) -> str:
+def bare_words(item: str) -> str:
     """Return what an item says: its words as written, but for an `(also)` or `(now)` after its key."""
     words = as_written(item)
     return "{}: {}".format(*split_label(words)) if marker_of(item) in ("also", "now") else words
@@ -34,7 +34,7 @@ def reword(view: View, ref: str, words: str, file: Callable[..., Receipt], write
     old, words = current_line(view, ref), "\n".join(words.strip().splitlines())
     if not words:
         raise BadInput("The new wording is empty, so nothing was filed. Give the words that are right.")
-    if one_line(words) == one_line(own_words(old.text)):
+    if one_line(words) == one_line(bare_words(old.text)):
         raise BadInput(
             "The wording is the same as before, so nothing was filed. Change it, or leave the line as it is."
         )

@@ -16,7 +16,7 @@ from memlib.commands.context.text import Context
 from memlib.commands.doctor.health import Health
 from memlib.commands.facts import History
 from memlib.commands.forget.report import Forgotten, Place
-from memlib.commands.reword import own_words
+from memlib.commands.reword import bare_words
 from memlib.commands.schedule.installation import Schedule
 from memlib.commands.undo import UNDOABLE
 from memlib.dashboard.actions import Outcome, preview_digest, target_in
@@ -368,7 +368,7 @@ def _forgetting(
     preview = view.forget(key, text=text, subject=subject)
     copies: dict[tuple[str, str], list[Place]] = {}
     for place in preview.places:
-        copies.setdefault((own_words(place.text), own_words(place.left)), []).append(place)
+        copies.setdefault((bare_words(place.text), bare_words(place.left)), []).append(place)
     return preview, preview_digest(preview), [*copies.values()]
 
 

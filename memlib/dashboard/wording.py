@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import pass_context
 from markupsafe import Markup, escape
 
-from memlib.commands.reword import as_written, own_words
+from memlib.commands.reword import as_written, bare_words
 from memlib.format.amounts import counted, kilobytes
 from memlib.format.items import marker_of, split_label
 from memlib.format.markdown import plain
@@ -59,7 +59,7 @@ def marked(text: object) -> Markup:
 
 def words(item: str) -> Markup:
     """Show what a line says, with its key in plain words."""
-    text = own_words(item)
+    text = bare_words(item)
     text = text if len(text) <= LONGEST else f"{text[:LONGEST]} […]"
     label, value = split_label(text)
     if not label:
@@ -123,7 +123,7 @@ def minute(page: Page, time: datetime | None) -> str:
 FILTERS: dict[str, Callable[..., object]] = {
     **{
         each.__name__: each
-        for each in (marked, words, own_words, as_written, key, subject, message, day, minute, counted)
+        for each in (marked, words, bare_words, as_written, key, subject, message, day, minute, counted)
     },
     "address": address_in,
     "plain": plain,

@@ -4,11 +4,11 @@ import pytest
 
 from memlib import BadInput, Config, Library
 from memlib.backends import open_store
-from memlib.commands.reword import own_words
+from memlib.commands.reword import bare_words
 
 
 def said(beliefs):
-    return sorted(own_words(each.text) for each in beliefs)
+    return sorted(bare_words(each.text) for each in beliefs)
 
 
 def ref_of(library, subject, words):
@@ -33,7 +33,7 @@ def test_a_subject_has_every_kind_of_line_with_earlier_values_and_sources(librar
     assert said(about.record) == ["Likes trains.", "allergy: kiwi", "school: Süd"]
     assert (said(about.state), said(about.ended)) == (["Open: buy boots"], ["school: Nord"])
     [earlier] = [value for each in about.record for value in each.earlier]
-    assert (own_words(earlier.text), earlier.source, earlier.title) == ("allergy: peanuts", first.file, "Allergy")
+    assert (bare_words(earlier.text), earlier.source, earlier.title) == ("allergy: peanuts", first.file, "Allergy")
     assert [each.key for each in about.record if each.is_only_value] == ["school"]
 
 
@@ -54,11 +54,11 @@ def test_any_line_is_corrected_in_its_place_and_back_again(library, settle, bloc
     library.file("house", **{block: ["Outside:", line.format("shed"), "Open: mow the lawn"]})
     for old, new in ("shed", "fence"), ("fence", "shed"), ("shed", "fence"):
         settle()
-        library.reword(ref_of(library, "house", old), own_words(line.format(new)))
+        library.reword(ref_of(library, "house", old), bare_words(line.format(new)))
         settle()
         about = library.about("house")
         current = about.record if block == "long" else about.state
-        assert said(current) == sorted([own_words(line.format(new)), "Open: mow the lawn"])
+        assert said(current) == sorted([bare_words(line.format(new)), "Open: mow the lawn"])
         [corrected] = [each for each in current if new in each.text]
         assert (corrected.heading, corrected.pinned, corrected.earlier) == ("Outside", "(always)" in line, [])
 
@@ -84,7 +84,7 @@ def test_the_changes_of_a_pass_are_what_it_adds_replaces_and_closes(library):
     library.file("garden", short="Skip: outside until 2020-01-01")
     added, replaced, closed = library.changes()
     assert (said(added), said(closed)) == (["Open: water"], ["Open: dig", "Skip: outside until 2020-01-01"])
-    assert sorted((own_words(old.text), own_words(new.text)) for old, new in replaced) == [
+    assert sorted((bare_words(old.text), bare_words(new.text)) for old, new in replaced) == [
         ("No weedkiller.", "No slug pellets."),
         ("Seeds: ordered", "Seeds: sown"),
         ("bed: 45 cm", "bed: 60 cm"),
