@@ -9,13 +9,15 @@ from memlib.english.words import content, own_text, read, stems
 from memlib.format.answers import Answer, answer_in
 from memlib.format.items import RANK, Claim, claims_in, split_tag
 from memlib.format.keys import name_key
-from memlib.format.markdown import excerpt
-from memlib.format.names import Stamp, stamp_of
+from memlib.format.markdown import excerpt, unescape
+from memlib.format.names import LONG_TERM_FILE, Stamp, stamp_of
+from memlib.format.record import CORRECTIONS_LOG, Record
 from memlib.format.references import is_quoted, the_one_meant
 from memlib.format.state import said_in
 from memlib.lazy import cached_property
 from memlib.view.cache import Cache
-from memlib.view.catalogue import Catalogue
+from memlib.view.catalogue import Catalogue, Sort
+from memlib.view.core import Core
 from memlib.view.lines import Line
 from memlib.view.routing import Routing
 from memlib.view.slots import label_of
@@ -165,6 +167,32 @@ class Claims:
 
     def _shares_subject(self, old: Line, new: Line) -> bool:
         return self._routing.same_subject(old.subject or old.standing or "", new.subject or "")
+
+
+def unfollowed_answers(core: Core) -> list[Line]:
+    """Return the stored answers that end a line, but for which no pass has marked that line and logged it.
+
+    An older memlib, or a person, has absorbed them as plain text.
+    """
+    catalogue = core.catalogue
+
+    def ends_a_line(line: Line) -> bool:
+        answer = answer_in(line.text)
+        if not answer or answer.ruling != "no longer holds":
+            return False
+        copies = catalogue.lines(catalogue.find("ref", [answer.ref]))
+        return any(old.ref == answer.ref and old.time <= line.time and not old.noted for old in copies)
+
+    def places() -> list[int]:
+        answers = list(filter(ends_a_line, catalogue.lines(catalogue.of_sort(Sort.ANSWER))))
+        if not answers:
+            return []
+        lines = core.lines(LONG_TERM_FILE)
+        log = Record(lines).section(CORRECTIONS_LOG)
+        rows = [unescape(row) for row in (lines[log.end :] if log else ()) if "is superseded by" in row]
+        return [line.place for line in answers if not any(f"({line.source})." in row for row in rows)]
+
+    return catalogue.lines(catalogue.cache.get("unfollowed", catalogue.version, places))
 
 
 def may_supersede(old: Line, new: Line) -> bool:

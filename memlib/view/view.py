@@ -163,13 +163,13 @@ class View:
     @cached_property
     def claims(self) -> Claims:
         """Which lines the notes supersede by naming them."""
-        from memlib.view.claims import Claims
+        from memlib.view.claims import Claims, unfollowed_answers
 
         catalogue = self.core.catalogue
         # An open pass may have recorded a line without having marked yet, in another file, the one that it names.
         recorded = catalogue.lines(catalogue.find("digest", self._being_absorbed))
         claimants = [*(line for line in recorded if line.digest in self._being_absorbed), *self.waiting_lines]
-        return Claims(self.waiting_lines, self.core.routing, claimants, catalogue)
+        return Claims(self.waiting_lines, self.core.routing, [*unfollowed_answers(self.core), *claimants], catalogue)
 
     @cached_property
     def answers(self) -> Answers:
