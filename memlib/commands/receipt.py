@@ -20,7 +20,7 @@ from memlib.errors import MemlibError, TryLater
 from memlib.format.addendum import GENERAL, Note
 from memlib.format.amounts import counted
 from memlib.format.answers import answer_in
-from memlib.format.items import join_headings, marker_of, split_label, split_tag, without_bullet
+from memlib.format.items import join_headings, marker_of, without_bullet, written_label
 from memlib.format.markdown import excerpt, one_line
 from memlib.format.record import headline
 from memlib.format.references import reference_in, references_in
@@ -234,7 +234,7 @@ class _Effects:
             values = [f"{excerpt(each.value)} (ref {each.ref})" for each in new.earlier[:SHOWN_EARLIER]]
             if len(new.earlier) > SHOWN_EARLIER:
                 values.append(f"{len(new.earlier) - SHOWN_EARLIER} more")
-            key = split_label(split_tag(new.text.partition("\n")[0])[1])[0] or ""
+            key = written_label(new.text) or ""
             yield f"{_quoted(new.text)} stands beside the earlier {' and '.join(values)}. {_how_to_settle(key)}"
 
     def _vague_days(self) -> Iterator[str]:

@@ -22,11 +22,13 @@ from memlib.format.items import (
     Origin,
     is_earlier,
     marker_of,
+    origin_of,
     says_always,
     split_label,
     split_tag,
     without_always,
     without_claim,
+    written_label,
 )
 from memlib.format.keys import name_key, subject_key
 from memlib.format.markdown import one_line, unescape
@@ -85,7 +87,7 @@ def fact_in(line: Line) -> Fact | None:
 
 def key_of(text: str) -> str | None:
     """Return the key of an item's label, whether or not the item is a fact."""
-    label = split_label(split_tag(text.partition("\n")[0])[1])[0]
+    label = written_label(text)
     return name_key(label) if label else None
 
 
@@ -285,7 +287,7 @@ class Facts:
         is_repeat = agree(blocker, new) and "no longer" not in (new.marker, blocker.marker)
         if is_repeat and self.holds(blocker.line):
             self._set_aside(new, blocker)
-        elif split_tag(new.line.text.partition("\n")[0])[0]:
+        elif origin_of(new.line.text):
             self.ended.add(new.line)
         else:
             self._loose[name_key(new.key)].append(new)

@@ -19,7 +19,7 @@ from memlib.english.keywords import has_other_amount, keywords, quantities, spec
 from memlib.english.labels import is_specific
 from memlib.english.terms import words_of
 from memlib.format.addendum import GENERAL
-from memlib.format.items import split_label, split_tag
+from memlib.format.items import written_label
 from memlib.format.keys import name_key
 from memlib.format.projects import address_in, are_two_projects, short_name
 from memlib.format.state import CARRY, UNMATCHED_DROP
@@ -302,7 +302,7 @@ def _are_apart(old: Statement, new: Statement, is_same_subject: bool) -> bool:
 @lru_cache(maxsize=4096)
 def _label(text: str) -> frozenset[str]:
     """Return the keywords of a line's key or label, unless that is only a kind of item, like `Open`."""
-    label = split_label(split_tag(text.partition("\n")[0])[1])[0]
+    label = written_label(text)
     return keywords(label) if label and is_specific(label) else frozenset()
 
 

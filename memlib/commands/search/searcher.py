@@ -16,7 +16,7 @@ from memlib.commands.search.recency import COMPARED, later_first
 from memlib.commands.search.update import IndexUpdate
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, NoLibrary
-from memlib.format.items import Origin, is_stated, split_tag
+from memlib.format.items import Origin, is_stated, origin_of
 from memlib.format.projects import address_in
 from memlib.format.record import ARCHITECTURE, section_name
 from memlib.format.times import local_day, zone_of
@@ -199,7 +199,7 @@ class Searcher:
             line=item.line,
             subject=item.subject or item.standing,
             date=day.isoformat() if day else None,
-            provenance=split_tag(item.text.partition("\n")[0])[0],
+            provenance=origin_of(item.text),
             source=item.note or None,
             superseded=is_earlier or currency.has_ended(item),
             library=self._name,

@@ -13,7 +13,7 @@ from memlib.commands.absorb.corrections import later_value
 from memlib.commands.doctor.history import PassHistory
 from memlib.english.phrases import is_task
 from memlib.english.words import named_values, own_text
-from memlib.format.items import is_stated, marker_of, split_label, split_tag
+from memlib.format.items import is_stated, marker_of, origin_of, split_label
 from memlib.format.keys import name_key
 from memlib.format.manifest import Change, Departure, Manifest
 from memlib.format.names import LONG_TERM_FILE, SHORT_TERM_FILE
@@ -208,7 +208,7 @@ def _lost_by(departure: Departure, manifest: Manifest, time: datetime) -> Iterat
 
 def _settled_by(item: str, lost: Iterable[_LostItem]) -> list[_LostItem]:
     """Return the lost items that a later item of their subject says again, or ends by its marker or as a correction."""
-    marker, origin = marker_of(item), split_tag(item.partition("\n")[0])[0]
+    marker, origin = marker_of(item), origin_of(item)
     peers = [each for each in lost if wording(each.text) == wording(item) or _have_one_label(each.text, item)]
     if marker == "now" or (origin == "corrected" and not marker):
         return peers
