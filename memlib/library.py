@@ -63,7 +63,7 @@ if TYPE_CHECKING:
     from memlib.commands.review import Answered, OpenQuestions
     from memlib.commands.schedule.installation import Schedule
     from memlib.commands.schedule.run import Run
-    from memlib.commands.search.block import Block
+    from memlib.commands.search.block import RecalledLines
     from memlib.commands.search.embeddings.setting import Embeddings
     from memlib.commands.search.searcher import Hits, Searcher
     from memlib.commands.status import Status
@@ -489,7 +489,7 @@ class Library:
         """
         return _last_text(self._recalls(None, prompt, os.fspath(directory or os.curdir)))
 
-    def recalls(self, prompt: str, directory: Location, given: str) -> Iterator[Block]:
+    def recalls(self, prompt: str, directory: Location, given: str) -> Iterator[RecalledLines]:
         """Recall for a hook, which has a deadline: yield what keywords find, and then what embeddings do.
 
         Lines that stand in `given`, the text that the conversation has had, are left out.
@@ -951,7 +951,9 @@ class Library:
 
         return questions(view, self._config.get("tidy.days"), self._alike(view.root))
 
-    def _recalls(self, root: Root | None, prompt: str, directory: str | None, given: str = "") -> Iterator[Block]:
+    def _recalls(
+        self, root: Root | None, prompt: str, directory: str | None, given: str = ""
+    ) -> Iterator[RecalledLines]:
         """Recall from a listing, or without one from this machine's copy of the library."""
         from memlib.commands.search.recall import Request, recall
 
@@ -1032,7 +1034,7 @@ class Library:
             return write_briefing(root, self._clock.now(), self.name, budget, create=create, **settings)
 
 
-def _last_text(blocks: Iterable[Block]) -> str:
+def _last_text(blocks: Iterable[RecalledLines]) -> str:
     return ["", *(block.text for block in blocks)][-1]
 
 

@@ -18,7 +18,7 @@ LONGEST_HEADING, LONGEST_REMARKS = 200, 600
 """A line's heading and remarks get their room before its text does, up to these lengths."""
 
 
-class Block(NamedTuple):
+class RecalledLines(NamedTuple):
     """The block of recalled lines that an assistant is given. Each line ends in a line break."""
 
     lines: Sequence[str] = ()
@@ -30,9 +30,9 @@ class Block(NamedTuple):
         """The lines under their heading, or nothing."""
         return HEADING + "".join(self.lines) if self.lines else ""
 
-    def shortened(self) -> "Block":
+    def shortened(self) -> "RecalledLines":
         """Return the block without its last line."""
-        return Block(self.lines[:-1], self.whole[:-1])
+        return RecalledLines(self.lines[:-1], self.whole[:-1])
 
 
 class _Parts(NamedTuple):
@@ -67,7 +67,7 @@ def is_given(hit: Hit, given: str) -> bool:
     return False
 
 
-def block(found: Iterable[Hit], terms: Mapping[str, Term], hits: int, characters: int) -> Block:
+def recalled_lines(found: Iterable[Hit], terms: Mapping[str, Term], hits: int, characters: int) -> RecalledLines:
     """Word up to `hits` different lines in at most `characters`, the heading included.
 
     Short lines leave their room to long ones. The last are left out if there is too little for each.
@@ -88,9 +88,9 @@ def block(found: Iterable[Hit], terms: Mapping[str, Term], hits: int, characters
         if limit >= min(SHORTEST, lengths[-1]):
             limit = min(limit, max(characters // 3, 4 * SHORTEST))
             cut = [each._replace(text=_cut(each.text, terms, limit)).line for each in lines]
-            return Block(cut, whole[: len(cut)])
+            return RecalledLines(cut, whole[: len(cut)])
         lines.pop()
-    return Block()
+    return RecalledLines()
 
 
 def _limit(lengths: Sequence[int], room: int) -> int:

@@ -11,7 +11,7 @@ from heapq import nlargest
 from math import log10
 from typing import NamedTuple
 
-from memlib.commands.search.block import Block, block, is_given
+from memlib.commands.search.block import RecalledLines, is_given, recalled_lines
 from memlib.commands.search.currency import Currency
 from memlib.commands.search.database import HISTORY, Database, IndexedItem
 from memlib.commands.search.query import Term
@@ -48,7 +48,7 @@ class Request(NamedTuple):
     """The contexts and recalled lines that the conversation has already."""
 
 
-def recall(searcher: Searcher, request: Request) -> Iterator[Block]:
+def recall(searcher: Searcher, request: Request) -> Iterator[RecalledLines]:
     """Yield the lines that bear on a prompt by their words, and then, if embeddings are on, a better choice.
 
     A prompt with no telling word opens neither the index nor the library's files.
@@ -57,7 +57,7 @@ def recall(searcher: Searcher, request: Request) -> Iterator[Block]:
     if not asked:
         return
 
-    def by_words(database: Database, view: View) -> tuple[View, dict[str, Term], list[RankedItem], Block]:
+    def by_words(database: Database, view: View) -> tuple[View, dict[str, Term], list[RankedItem], RecalledLines]:
         terms = terms_of(database, asked, view.now)
         ranked = relevant(database, asked, terms, request.prompt)
         return view, terms, ranked, _worded(searcher, database, view, request, ranked, terms)
@@ -67,7 +67,7 @@ def recall(searcher: Searcher, request: Request) -> Iterator[Block]:
     meaning = searcher.meaning()
     if meaning and (closeness := meaning.near_prompt(" ".join(sentence.text for sentence in asked))):
 
-        def by_meaning(database: Database) -> Block:
+        def by_meaning(database: Database) -> RecalledLines:
             return _worded(searcher, database, view, request, _fused(database, asked, ranked, closeness), terms)
 
         yield searcher.with_index_as_it_is(by_meaning)
@@ -104,15 +104,17 @@ def _worded(
     request: Request,
     ranked: Sequence[RankedItem],
     terms: Mapping[str, Term],
-) -> Block:
+) -> RecalledLines:
     """Word those of the ranked lines that hold, hold here, and are new to the conversation."""
     if not ranked:
-        return Block()
+        return RecalledLines()
     currency = Currency(database, view)
     arranged = currency.arrange(_here(database, view, request, ranked), request.hits + 10, None)
     current = [each for each in arranged if not currency.has_ended(each.item)]
     hits = _hits(searcher, currency, current, {each.item for each in ranked})
-    return block((hit for hit in hits if not is_given(hit, request.given)), terms, request.hits, request.characters)
+    return recalled_lines(
+        (hit for hit in hits if not is_given(hit, request.given)), terms, request.hits, request.characters
+    )
 
 
 def _here(database: Database, view: View, request: Request, ranked: Sequence[RankedItem]) -> Sequence[RankedItem]:
