@@ -33,7 +33,7 @@ COMMON = 25
 MOST_FRESH = 1
 """With more fresh statements than this for each stored line, checking a cached result costs as much as making it."""
 
-Entry = Statement | int
+Handle = Statement | int
 """A statement, or the place of a settled one, which is read only when it is asked for."""
 
 _Query = tuple[Literal["rare", "latest", "items"], str]
@@ -108,23 +108,23 @@ class Concordance:
 
     # The ordinary lines
 
-    def at(self, entry: Entry) -> Statement:
-        """Return the statement that an entry stands for."""
-        if not isinstance(entry, int):
-            return entry
-        if entry not in self._kept:
-            self._kept[entry] = line_statement(self.catalogue.line(entry))
-        return self._kept[entry]
+    def at(self, handle: Handle) -> Statement:
+        """Return the statement that a handle stands for."""
+        if not isinstance(handle, int):
+            return handle
+        if handle not in self._kept:
+            self._kept[handle] = line_statement(self.catalogue.line(handle))
+        return self._kept[handle]
 
-    def order(self, entry: Entry) -> tuple[int, int]:
-        """Return the key that sorts entries oldest first."""
-        if isinstance(entry, int):
-            return self.catalogue.columns.times[entry], entry
-        return instant(entry.time), entry.place
+    def order(self, handle: Handle) -> tuple[int, int]:
+        """Return the key that sorts handles oldest first."""
+        if isinstance(handle, int):
+            return self.catalogue.columns.times[handle], handle
+        return instant(handle.time), handle.place
 
-    def is_small_talk(self, entry: Entry) -> bool:
-        """Whether an entry is an ordinary line that is not the user's word, as far as that shows without reading it."""
-        return isinstance(entry, int) and bool(self._ordinary[entry]) and not self.catalogue.columns.stated[entry]
+    def is_small_talk(self, handle: Handle) -> bool:
+        """Whether a handle is an ordinary line that is not the user's word, as far as that shows without reading it."""
+        return isinstance(handle, int) and bool(self._ordinary[handle]) and not self.catalogue.columns.stated[handle]
 
     def ordinary(self, places: Iterable[int] | None = None) -> list[Statement]:
         """Return the statements that are not `notable`, or those of them in these places."""
@@ -154,13 +154,13 @@ class Concordance:
 
     # The queries, which `cached` keeps track of
 
-    def rare(self, word: str) -> list[Entry]:
+    def rare(self, word: str) -> list[Handle]:
         """Return the statements that have a keyword, or none if it is too common."""
         self._queries.add(("rare", word))
         places = self._rare_places(word)
         return [] if places is None else [*sorted(places), *self._fresh_having.get(word, ())]
 
-    def latest(self, word: str, since: datetime, owner: int | str | None = None) -> list[Entry]:
+    def latest(self, word: str, since: datetime, owner: int | str | None = None) -> list[Handle]:
         """Return the last `COMMON` statements with a keyword, as far as they are not older. `owner` is whose."""
         self._queries.add(("latest", word))
         times, start = self.catalogue.columns.times, instant(since)
@@ -171,8 +171,8 @@ class Concordance:
             places = (place for place in (places if theirs else ()) if shelf_of[place] in theirs)
             fresh = [each for each in fresh if self._owners[each.subject] == owner]
         stored = takewhile(lambda place: times[place] >= start, islice(places, COMMON))
-        entries: list[Entry] = [*stored, *fresh]
-        return sorted(entries, key=self.order)[-COMMON:]
+        handles: list[Handle] = [*stored, *fresh]
+        return sorted(handles, key=self.order)[-COMMON:]
 
     def items(self, subject: str) -> Sequence[Statement]:
         """Return a subject's state items."""

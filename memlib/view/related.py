@@ -21,11 +21,11 @@ from memlib.english.terms import words_of
 from memlib.format.addendum import GENERAL
 from memlib.format.items import written_label
 from memlib.format.keys import name_key
-from memlib.format.projects import address_in, are_two_projects, short_name
+from memlib.format.projects import address_in, are_two_projects, short_subject
 from memlib.format.state import CARRY, UNMATCHED_DROP
 from memlib.format.times import LONG_AGO
 from memlib.view.answers import Answers
-from memlib.view.concordance import COMMON, Concordance, Entry
+from memlib.view.concordance import COMMON, Concordance, Handle
 from memlib.view.facts import Fact
 from memlib.view.routing import THE_USER, Routing
 from memlib.view.slots import label_of
@@ -195,7 +195,7 @@ class _Matcher:
 
     def __init__(self, note: Sequence[Statement], among: Concordance, title: Set[str] = frozenset()) -> None:
         self._note, self._among = note, among
-        self._holders: dict[str, Sequence[Entry]] = {
+        self._holders: dict[str, Sequence[Handle]] = {
             word: found for word in sorted(_keywords_of(note) | title) if (found := among.rare(word))
         }
         self._weights = {
@@ -203,7 +203,7 @@ class _Matcher:
         }
 
     def matches(
-        self, is_eligible: Callable[[Statement], bool], is_skipped: Callable[[Entry], bool] = lambda _: False
+        self, is_eligible: Callable[[Statement], bool], is_skipped: Callable[[Handle], bool] = lambda _: False
     ) -> Iterator[Match]:
         """Yield the eligible statements that have most in common with the note, each with the note's closest line.
 
@@ -215,21 +215,21 @@ class _Matcher:
             new = max(self._note, key=lambda each: self._sum(shared & keywords(each.text)))
             yield Match(_score(old, new, self._overlap(old, new, shared), self._among), old, new)
 
-    def _candidates(self) -> Iterator[Entry]:
+    def _candidates(self) -> Iterator[Handle]:
         """Return the statements that share words or a subject with the note, by a rough count, the most first."""
         groups = [(self._weights[word], found) for word, found in self._holders.items()]
         for subject in sorted({each.subject or GENERAL for each in self._note}):
             if 0 < len(items := self._among.items(subject)) <= COMMON:
                 groups.append((_share(subject, self._among), items))
         totals: dict[int, float] = defaultdict(float)
-        entries: dict[int, Entry] = {}
+        handles: dict[int, Handle] = {}
         for weight, found in groups:
             for each in found:
                 # A statement is slow to hash, so it goes by its `id`, which is kept apart from the places.
                 key = each if isinstance(each, int) else -id(each)
                 totals[key] += weight
-                entries[key] = each
-        return (entries[key] for key in sorted(totals, key=totals.__getitem__, reverse=True))
+                handles[key] = each
+        return (handles[key] for key in sorted(totals, key=totals.__getitem__, reverse=True))
 
     def _sum(self, words: Iterable[str]) -> float:
         return fsum(map(self._weights.__getitem__, words))
@@ -308,8 +308,7 @@ def _label(text: str) -> frozenset[str]:
 
 def _name(subject: str | None) -> frozenset[str]:
     """Return the keywords by which a line can name a subject. For a project, those are of its short name."""
-    address = address_in(subject)
-    return keywords(short_name(address) if address else subject or "")
+    return keywords(short_subject(subject))
 
 
 def _numbers(words: Set[str]) -> frozenset[str]:
@@ -413,13 +412,13 @@ def _suspects(old: Statement, before: _Suspects | None, among: Concordance) -> _
     owners = None, among.routing.owner(old.subject or GENERAL)
     lists = (among.latest(word, old.time, owner) for word in lookup_words(fact) for owner in owners)
     found, cleared = dict[str, Statement](), set(array("I", before[1] if before else b""))
-    for entry in chain.from_iterable(lists):
-        if isinstance(entry, int) and entry in cleared:
+    for handle in chain.from_iterable(lists):
+        if isinstance(handle, int) and handle in cleared:
             continue
-        if is_later(new := among.at(entry), old) and may_outdate(fact, new, among.routing):
+        if is_later(new := among.at(handle), old) and may_outdate(fact, new, among.routing):
             found[new.ref] = new
-        elif isinstance(entry, int):
-            cleared.add(entry)
+        elif isinstance(handle, int):
+            cleared.add(handle)
     return sorted(found.values(), key=attrgetter("time", "ref"), reverse=True), array("I", cleared).tobytes()
 
 

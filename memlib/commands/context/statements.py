@@ -10,7 +10,7 @@ from memlib.format.record import section_name
 from memlib.format.times import LONG_AGO
 from memlib.lazy import cached_property
 from memlib.view.catalogue import instant
-from memlib.view.concordance import Concordance, Entry
+from memlib.view.concordance import Concordance, Handle
 from memlib.view.lines import UNPLACED
 from memlib.view.statements import Statement, StatementKind
 
@@ -26,22 +26,22 @@ class SubjectStatements:
 
     def __init__(self, source: Concordance, given: Sequence[Statement], shelves: Sequence[list[int]] = ()) -> None:
         self._source, self.has_ordinary = source, bool(shelves)
-        self._entries: list[Entry] = [*chain.from_iterable(shelves)]
+        self._handles: list[Handle] = [*chain.from_iterable(shelves)]
         if len(shelves) > 1:
-            self._entries.sort(key=self._order)
+            self._handles.sort(key=self._order)
         if not shelves:
-            self._entries += given
+            self._handles += given
         for statement in given if shelves else ():
-            insort(self._entries, statement, key=self._order)
-        self.notable = {at: each for at, each in enumerate(self._entries) if type(each) is Statement}
+            insort(self._handles, statement, key=self._order)
+        self.notable = {at: each for at, each in enumerate(self._handles) if type(each) is Statement}
         """By position, all but the ordinary lines. Only these are facts, items, pinned, dated or imported."""
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._handles)
 
     def __getitem__(self, at: int) -> Statement:
-        entry = self._entries[at]
-        return placed(self._source.at(entry)) if isinstance(entry, int) else entry
+        handle = self._handles[at]
+        return placed(self._source.at(handle)) if isinstance(handle, int) else handle
 
     def __iter__(self) -> Iterator[Statement]:
         return map(self.__getitem__, range(len(self)))
@@ -54,43 +54,43 @@ class SubjectStatements:
     @cached_property
     def section(self) -> str | None:
         """The standing section of its first line."""
-        first = self._entries[0]
+        first = self._handles[0]
         return self._source.catalogue.shelf(first)[1] if isinstance(first, int) else first.standing
 
     def stated(self, positions: Iterable[int]) -> list[int]:
         """Return those of these positions that have the user's own words."""
-        entries, flags = self._entries, self._source.catalogue.columns.stated
-        return [at for at in positions if (flags[each] if isinstance(each := entries[at], int) else each.is_stated)]
+        handles, flags = self._handles, self._source.catalogue.columns.stated
+        return [at for at in positions if (flags[each] if isinstance(each := handles[at], int) else each.is_stated)]
 
     def naming(self, word: str, positions: Iterable[int]) -> Iterator[int]:
         """Yield those of these positions whose line has a word, given in lower case, or a longer form of it."""
-        sought, entries = keywords(word), self._entries
+        sought, handles = keywords(word), self._handles
         holders = {place for each in sought for place in self._source.catalogue.having(each)}
         for at in positions:
-            entry = entries[at]
-            has_keyword = entry in holders if isinstance(entry, int) else not sought.isdisjoint(keywords(entry.text))
+            handle = handles[at]
+            has_keyword = handle in holders if isinstance(handle, int) else not sought.isdisjoint(keywords(handle.text))
             if has_keyword and word in self[at].text.casefold():
                 yield at
 
     @property
     def record_version(self) -> int:
         """A number that changes with the lines of its record, as long as the settled record is the same."""
-        marks: list[object] = [*self._entries[: len(self.record)]]
+        marks: list[object] = [*self._handles[: len(self.record)]]
         for at, each in self.notable.items():
             if at in self.record:
                 marks[at] = self._source.mark(each) if each.place == UNPLACED else each.place
         return hash(tuple(marks))
 
-    def _order(self, entry: Entry) -> tuple[int, int, int]:
-        return order(entry, self._source)
+    def _order(self, handle: Handle) -> tuple[int, int, int]:
+        return order(handle, self._source)
 
 
-def order(entry: Entry, source: Concordance) -> tuple[int, int, int]:
+def order(handle: Handle, source: Concordance) -> tuple[int, int, int]:
     """Sort by kind and then by time. What a source always loaded opens its subject, in the order that it had."""
-    if isinstance(entry, int):
-        return _ORDER["record"], *source.order(entry)
-    is_index = entry.imported and entry.imported.role == "index" and not entry.fact
-    return _ORDER[entry.kind], instant(LONG_AGO if is_index else entry.time), entry.place
+    if isinstance(handle, int):
+        return _ORDER["record"], *source.order(handle)
+    is_index = handle.imported and handle.imported.role == "index" and not handle.fact
+    return _ORDER[handle.kind], instant(LONG_AGO if is_index else handle.time), handle.place
 
 
 def placed(statement: Statement) -> Statement:

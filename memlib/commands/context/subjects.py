@@ -22,7 +22,7 @@ from memlib.format.state import CARRIED_UP
 from memlib.lazy import cached_property
 from memlib.view.archive import Archive
 from memlib.view.catalogue import Shelf
-from memlib.view.concordance import Entry
+from memlib.view.concordance import Handle
 from memlib.view.projects import Workplace
 from memlib.view.statements import Statement
 from memlib.view.view import View
@@ -70,7 +70,7 @@ def by_subject(view: View, statements: Iterable[Statement], shelves: Iterable[Sh
         return family[-1]
 
     given = sorted(map(placed, statements), key=partial(order, source=source))
-    firsts: list[tuple[Entry, str]] = [(each, _subject_of(each)) for each in given]
+    firsts: list[tuple[Handle, str]] = [(each, _subject_of(each)) for each in given]
     stored = [(source.shelves[shelf], shown_subject(*shelf) or GENERAL) for shelf in shelves]
     firsts += ((places[0], name) for places, name in stored)
     # A subject goes by the name of its first line.
