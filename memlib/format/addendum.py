@@ -399,7 +399,7 @@ TICK = timedelta(seconds=2)
 CLOCK_SLACK = timedelta(minutes=30)
 """Two times that are further apart than this come from clocks that disagree."""
 MOST_SKEW = timedelta(days=1)
-"""How far a time may be ahead and still be a slip of the zone. A file's date that is further off proves nothing."""
+"""The most by which a wrong time zone can put a time ahead. A file's date that is further off proves nothing."""
 
 
 class Note(NamedTuple):
@@ -435,7 +435,10 @@ class Note(NamedTuple):
         return self.written > self.read_at
 
     def follows(self, time: datetime) -> bool:
-        """Whether it came after stored text of this time: by the clock, by its `after` field, or as that is to come."""
+        """Whether the note came after stored text of this time.
+
+        It did if its time is no earlier, if the stored time is still in the future, or if its `after` field says so.
+        """
         filed = self.addendum.time if self.guessed else None
         if time <= max(self.time, filed or self.written) or self.time <= self.read_at < time - CLOCK_SLACK:
             return True
