@@ -14,6 +14,7 @@ from memlib.commands.reword import as_written
 from memlib.config import Config
 from memlib.dashboard.layout import Query
 from memlib.dashboard.wording import COMMAND
+from memlib.english.dates import vague_day
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.amounts import counted
 from memlib.format.items import is_lead_in, without_bullet
@@ -85,6 +86,8 @@ def end(library: Library, form: Query) -> Outcome:
     outcome = _answered(library.end(ref, writer=WRITER))
     if not line or line.kind not in ("record", "item") or line.is_unchecked:
         return outcome
+    if line.time and vague_day(line.text, line.time.date()):
+        return outcome  # Filed again today, its “tomorrow” could be another day.
     first, *rest = as_written(line.text).split("\n")
     tag = {"stated": "[stated] ", "corrected": "[stated] ", "inferred": "[inferred] "}.get(line.origin or "", "")
     text = "\n".join([tag + first + " (always)" * line.pinned, *rest])

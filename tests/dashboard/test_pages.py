@@ -346,6 +346,12 @@ def test_a_line_that_was_ended_by_mistake_is_put_back_as_it_was(library, client,
     assert current() == before
 
 
+def test_a_line_whose_day_would_move_is_not_offered_back(client, memory):
+    (memory / "mem-2020-01-01T1000Z.md").write_bytes(note("Tom", short=["Open: pay for the trip tomorrow"]))
+    page = client.post("end", **client.get("subject", name="Tom").form("end")).text
+    assert "Ended" in page and "Put it back" not in page
+
+
 def test_a_new_note_asks_only_once_about_a_line_that_it_may_outdate(client, memory):
     (memory / "mem-2020-01-01T1000Z.md").write_bytes(note("work", short=["Open: Send the budget to Priya"]))
     page = client.post("add", subject="work", text="I sent the budget to Priya").text

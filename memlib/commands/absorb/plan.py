@@ -173,7 +173,7 @@ def _about_itself(note: Note, snapshot: Snapshot) -> Iterator[str]:
     elif IN_THE_RECORD in reasons:
         yield "its long block was already merged by hand, so it was not added again"
     elif not note.addendum.blocks:
-        yield "it has a header and no text"
+        yield "it is empty, perhaps because its words were forgotten, so it is only archived"
     # Whoever filed a note through memlib, which gives it its time, has been told already.
     if not note.addendum.time and (kind := secret_in(note.text)):
         yield f"it seems to hold {kind}, which every assistant is shown. Forgetting that text takes it out"

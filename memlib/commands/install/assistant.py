@@ -31,8 +31,8 @@ Planner = Callable[[PendingFiles], Sequence[str]]
 """A function that prepares the changes, and returns notices."""
 
 _ASKS_EACH_TIME = (
-    "The client will ask before each call, and with -p it can call no memory tool. To allow reading and filing, but "
-    "never forgetting, run this again with --yes."
+    "The client will ask before each call, so a script that runs it can use no memory tool. To allow reading and "
+    "filing, but never forgetting, run this again with --yes."
 )
 
 _BY_MEANING = (
