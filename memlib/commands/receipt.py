@@ -22,7 +22,7 @@ from memlib.format.amounts import counted
 from memlib.format.answers import answer_in
 from memlib.format.items import join_headings, marker_of, without_bullet, written_label
 from memlib.format.markdown import excerpt, one_line
-from memlib.format.record import headline
+from memlib.format.record import headline_words
 from memlib.format.references import reference_in, references_in
 from memlib.format.times import local_day
 from memlib.progress import reporter
@@ -279,7 +279,7 @@ class _Effects:
 
 
 def _quoted(item: str) -> str:
-    return excerpt(headline(item)[1:-1])
+    return excerpt(headline_words(item))
 
 
 def _sentence(text: str) -> str:

@@ -14,7 +14,7 @@ from memlib.format.addendum import GENERAL, clean_subject
 from memlib.format.answers import Answer, Ruling
 from memlib.format.compose import write_block, write_body
 from memlib.format.markdown import bullet, excerpt, one_line
-from memlib.format.record import headline
+from memlib.format.record import headline_words
 from memlib.format.references import split_references, the_one_meant, with_reference, without_references
 from memlib.format.times import LONG_AGO
 from memlib.view.questions import Ask, Choice, Question
@@ -98,7 +98,7 @@ def write_blocks(lines: Iterable[AnswerLine]) -> list[str]:
 
 def _quote(statement: Statement) -> str:
     """Return a statement's words, without any reference that could be taken for its own."""
-    return without_references(headline(statement.text)[1:-1])
+    return without_references(headline_words(statement.text))
 
 
 def review(view: View, ask: Ask, subject: str | None) -> OpenQuestions:

@@ -97,6 +97,11 @@ def headline(item: str) -> str:
     return quotation(without_claim(item.partition("\n")[0]))
 
 
+def headline_words(item: str) -> str:
+    """Return an item's `headline` without its quotation marks."""
+    return headline(item)[1:-1]
+
+
 def write_superseding(old: str, new: str, source: str, time: datetime, heading: str = "") -> str:
     """Write the note that goes above a superseded item's entry.
 

@@ -12,7 +12,7 @@ from memlib.format.addendum import GENERAL
 from memlib.format.keys import name_key, spoken_name, stem, subject_key
 from memlib.format.markdown import one_line
 from memlib.format.projects import address_in, short_name
-from memlib.format.record import headline
+from memlib.format.record import headline_words
 from memlib.format.references import reference
 from memlib.format.state import CARRY, UNMATCHED_DROP
 from memlib.format.times import LONG_AGO, is_unconfirmed, local_day, zone_of
@@ -207,7 +207,7 @@ class Question:
 
 def _words(statement: Statement) -> str:
     """Return a statement's first line without its tag, after its heading."""
-    words = headline(statement.text.replace(UNMATCHED_DROP, "- ", 1))[1:-1]
+    words = headline_words(statement.text.replace(UNMATCHED_DROP, "- ", 1))
     return f"{statement.heading} › {words}" if statement.heading else words
 
 

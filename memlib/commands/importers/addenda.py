@@ -12,7 +12,7 @@ from memlib.format.compose import write_block, write_body
 from memlib.format.import_mark import ImportMark
 from memlib.format.items import is_lead_in, join_headings
 from memlib.format.markdown import bullet
-from memlib.format.record import headline
+from memlib.format.record import headline_words
 from memlib.format.references import without_references
 from memlib.view.lines import Line
 
@@ -48,7 +48,7 @@ class Ending(NamedTuple):
 
 
 def _quote(item: str) -> str:
-    return without_secrets(without_references(headline(item)[1:-1]))
+    return without_secrets(without_references(headline_words(item)))
 
 
 def heading_line(headings: Sequence[str]) -> str:

@@ -20,7 +20,7 @@ from memlib.commands.importers.memories import documents_in
 from memlib.commands.importers.report import Imported, Skips, Unimportable
 from memlib.config import Config
 from memlib.errors import BadInput, MemlibError, TryLater
-from memlib.format.record import headline
+from memlib.format.record import headline_words
 from memlib.local import folders, platforms
 from memlib.local.invocation import runnable
 from memlib.models import configured_model
@@ -181,7 +181,7 @@ class _Import:
             addenda=[*self.addenda, *distilled.addenda],
             skipped=self.skips.all(),
             failed=distilled.failed,
-            superseded=[headline(line.text)[1:-1] for line, _ in self.memory.endings],
+            superseded=[headline_words(line.text) for line, _ in self.memory.endings],
             withdrawn=sum(item.role == "withdrawn" for item in new),
             notices=self._notices,
         )
