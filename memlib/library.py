@@ -26,11 +26,9 @@ from memlib.view.root import Root, find_root
 if TYPE_CHECKING:
     from memlib.commands.beliefs import Belief, Beliefs, Changes, SubjectBeliefs, Subjects
     from memlib.commands.browse import (
-        Accounting,
         FileText,
         IndexContents,
         ListedFile,
-        PastPass,
         ShownEntry,
         SubjectState,
         Waiting,
@@ -56,6 +54,7 @@ if TYPE_CHECKING:
     from memlib.commands.importers.seed import Seed
     from memlib.commands.init import Built
     from memlib.commands.install.files import Setup
+    from memlib.commands.past_passes import Accounting, PastPass
     from memlib.commands.probe import Probe
     from memlib.commands.reflect import Reflection
     from memlib.commands.restructure.alias import Aliased
@@ -836,13 +835,13 @@ class Library:
 
     def passes(self) -> Sequence[PastPass]:
         """List every pass with its figures, oldest first."""
-        from memlib.commands.browse import past_passes
+        from memlib.commands.past_passes import past_passes
 
         return past_passes(self._root())
 
     def accounting(self, pass_id: str) -> Accounting:
         """Return what a pass made of each line of its addenda, and what left state."""
-        from memlib.commands.browse import accounting
+        from memlib.commands.past_passes import accounting
 
         return accounting(self._root(), pass_id)
 

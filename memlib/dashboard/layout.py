@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from memlib.commands.browse import PastPass
+from memlib.commands.past_passes import PastPass
 from memlib.dashboard.wording import FILTERS
 from memlib.local.invocation import runnable
 

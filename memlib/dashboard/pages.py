@@ -11,11 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from memlib.backends.errors import StoreError
 from memlib.commands.beliefs import Belief, Changes, Subjects
-from memlib.commands.browse import ListedFile, PastPass, ShownEntry, ShownItem
+from memlib.commands.browse import ListedFile, ShownEntry, ShownItem
 from memlib.commands.context.text import Context
 from memlib.commands.doctor.health import Health
 from memlib.commands.facts import History
 from memlib.commands.forget.report import Forgotten, Place
+from memlib.commands.past_passes import PastPass
 from memlib.commands.reword import bare_words
 from memlib.commands.schedule.installation import Schedule
 from memlib.commands.undo import UNDOABLE
