@@ -9,7 +9,7 @@ import os
 import pickle
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -29,7 +29,12 @@ _HEADER_BYTES = 16
 _PLAIN = {
     *(("datetime", name) for name in ("date", "datetime", "timedelta", "timezone")),
     *(("array", name) for name in ("array", "_array_reconstructor")),
+    *(("builtins", name) for name in ("dict", "list")),
+    ("collections", "defaultdict"),
     ("memlib.view.answers", "Answers"),
+    ("memlib.view.slots", "Slot"),
+    ("memlib.view.slots", "Subject"),
+    ("memlib.view.state", "CurrentState"),
 }
 
 
@@ -53,8 +58,8 @@ class Cache:
             self.save(name, version, value := work())
         return value
 
-    def load(self, name: str, version: str) -> Any:
-        """Return a value if it is kept, whole and of this version, and else None."""
+    def load(self, name: str, version: str, shared: Sequence[object] = ()) -> Any:
+        """Return a value if it is kept, whole and of this version, and else None. `save` describes `shared`."""
         if not self.folder:
             return None
         try:
@@ -67,14 +72,19 @@ class Cache:
         stream = io.BytesIO(data)
         stream.seek(_HEADER_BYTES)
         with suppress(pickle.UnpicklingError):
-            return _Unpickler(stream).load()
+            return _Unpickler(stream, shared).load()
         return None
 
-    def save(self, name: str, version: str, value: object) -> None:
-        """Keep a value in place of any other version of it."""
+    def save(self, name: str, version: str, value: object, shared: Sequence[object] = ()) -> None:
+        """Keep a value in place of any other version of it.
+
+        Where it holds one of the `shared` objects, only that one's position is kept, and `load` puts in the reader's.
+        """
         if not self.folder:
             return
-        data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        stream = io.BytesIO()
+        (_SharingPickler(stream, shared) if shared else pickle.Pickler(stream, pickle.HIGHEST_PROTOCOL)).dump(value)
+        data = stream.getvalue()
         with suppress(OSError):
             if not self.folder.exists():
                 import shutil
@@ -90,8 +100,24 @@ class Cache:
                     path.unlink(missing_ok=True)
 
 
+class _SharingPickler(pickle.Pickler):
+    def __init__(self, stream: io.BytesIO, shared: Sequence[object]) -> None:
+        super().__init__(stream, pickle.HIGHEST_PROTOCOL)
+        self._positions = {id(each): position for position, each in enumerate(shared)}
+
+    def persistent_id(self, value: object) -> int | None:
+        return self._positions.get(id(value))
+
+
 class _Unpickler(pickle.Unpickler):
     """Loads plain values only, so that a file which somebody else has put in the cache cannot run code."""
+
+    def __init__(self, stream: io.BytesIO, shared: Sequence[object]) -> None:
+        super().__init__(stream)
+        self._shared = shared
+
+    def persistent_load(self, position: int) -> object:
+        return self._shared[position]
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) in _PLAIN:

@@ -68,6 +68,9 @@ class _Narrowed(View):
         state = self.core.state
         return state._replace(entries=[entry for entry in state.entries if self._bounds.has(entry.subject)])
 
+    def _may_resume(self) -> bool:
+        return False
+
     @cached_property
     def _bounds(self) -> "_Bounds":
         raise NotImplementedError

@@ -162,6 +162,10 @@ class Subject:
         self._holders: dict[_KeysOf, dict[str, set[int]]] = {}
         """For each kind of key, the places that have or once had a value with that key."""
 
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out of the cache the look-ups that are built on demand."""
+        return vars(self) | {"_drops": {}, "_holders": {}}
+
     def load(self, items: Iterable[StateItem]) -> None:
         """Give stored items their places. Call it before any look-up."""
         for item in items:

@@ -97,13 +97,17 @@ class View:
             omissions.append("The store cannot be reached, so a local copy was read.")
         return omissions
 
-    # What is worked out. A `Focus` narrows these two.
+    # What is worked out. A `Focus` narrows these.
 
     def _files_to_apply(self) -> Iterable[NoteFile]:
         return self.waiting_files
 
     def _stored_state(self) -> State:
         return self.core.state
+
+    def _may_resume(self) -> bool:
+        """Whether state may come from the cache. A pass gives its own notes, and so works from the files alone."""
+        return self._given_notes is None
 
     # A pass that is running, or was interrupted, has written some core files while its addenda still wait.
 
@@ -134,14 +138,13 @@ class View:
     @cached_property
     def state(self) -> CurrentState:
         """State by subject, without the items that the notes replace or drop, or whose own date has passed."""
-        from memlib.view.state import CurrentState
+        from memlib.view.checkpoint import state_after
 
-        state = CurrentState(self._stored_state(), self.core.routing, self.zone)
-        applied = set(self.already_in_state)
+        first_copies: dict[str, Note] = {}
         for note in self.notes:
-            if note.digest not in applied:
-                applied.add(note.digest)
-                state.apply(note)
+            first_copies.setdefault(note.digest, note)
+        notes = [note for note in first_copies.values() if note.digest not in self.already_in_state]
+        state = state_after(notes, self._stored_state(), self.core, self.now, may_resume=self._may_resume())
         state.expire(earliest_today(self.now))
         return state
 
