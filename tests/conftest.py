@@ -1,8 +1,11 @@
 """Every test gets a scratch home, and no test may reach beyond loopback."""
 
+import gc
 import os
+import shutil
 import sys
 import tempfile
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -16,6 +19,7 @@ from memlib.local import invocation
 from tests.backends.watched import Watched
 from tests.commands.distill.talk import reply
 from tests.emulators.model import ModelServer
+from tests.forks import Forks, read_at_start
 from tests.guard.sitecustomize import refuse_the_network
 from tests.support import FakeClock
 
@@ -27,14 +31,26 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--account", metavar="LOCATION", help="Where tests/backends/real_account.py works.")
+    parser.addoption("--thorough", action="store_true", help="Run the random and exhaustive tests at their full size.")
 
 
 def pytest_configure(config):
+    gc.set_threshold(50_000)  # As the command does.
     if not config.getoption("account"):
         sys.addaudithook(refuse_the_network)
     # memlib syncs every write, so on a slow disk the tests would mostly wait.
     if is_roomy("/dev/shm") and "TMPDIR" not in os.environ:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+
+
+def pytest_generate_tests(metafunc):
+    if mark := metafunc.definition.get_closest_marker("seeds"):
+        [usual], thorough = mark.args, mark.kwargs["thorough"]
+        metafunc.parametrize("seed", range(thorough if metafunc.config.getoption("thorough") else usual))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The tests and their libraries last as long as the process, so no collection need walk them.
 
 
 def is_roomy(folder):
@@ -43,6 +59,12 @@ def is_roomy(folder):
         return False
     disk = os.statvfs(folder)
     return disk.f_bavail * disk.f_frsize > 2**30 and not disk.f_flag & os.ST_NOEXEC
+
+
+@pytest.fixture(scope="session")
+def thorough(pytestconfig):
+    """Whether a random or exhaustive test is to run at its full size."""
+    return pytestconfig.getoption("thorough")
 
 
 @pytest.fixture(scope="session")
@@ -73,10 +95,36 @@ def home(homes, monkeypatch):
     return folder
 
 
+@pytest.fixture(scope="session")
+def forks():
+    with closing(Forks()) as forks:
+        yield forks
+
+
+@pytest.fixture(autouse=True)
+def forked_commands(request, thorough, home, monkeypatch):
+    if sys.platform == "linux" and not thorough:
+        forks = request.getfixturevalue("forks")
+        forks.usual = read_at_start(os.environ)
+        monkeypatch.setattr("tests.support.run_process", forks.run)
+
+
+@pytest.fixture(scope="session")
+def blank_project(tmp_path_factory):
+    """A project with a new library, which is quicker to copy than to build."""
+    folder = tmp_path_factory.mktemp("blank")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv("MEMLIB_HOME", str(folder / "memlib"))
+        Library.init(folder / "project", name="test", register=False)
+    return folder / "project"
+
+
 @pytest.fixture
-def memory(tmp_path):
+def memory(blank_project, tmp_path):
     """The `Memory` folder of a new library, which is the default one."""
-    return Path(Library.init(tmp_path / "project", name="test").location)
+    project = shutil.copytree(blank_project, tmp_path / "project", copy_function=shutil.copy, dirs_exist_ok=True)
+    Config().register("test", str(project / "Memory"))
+    return project / "Memory"
 
 
 @pytest.fixture

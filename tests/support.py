@@ -8,14 +8,17 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from memlib.clock import Clock
+from memlib.format.compose import compose_body
 
 SAMPLES = Path(__file__).parent / "samples"
 MEMLIB = [sys.executable, "-m", "memlib"]
+run_process = subprocess.run
+"""What `run` starts its process with. Under pytest that is usually `Forks.run`."""
 
 
 def run(*arguments, input=None, env=None, cwd=None):
     """Run `memlib` as a user would. No outcome may be a traceback."""
-    done = subprocess.run(
+    done = run_process(
         [*MEMLIB, *map(str, arguments)],
         input=input.encode() if isinstance(input, str) else input or b"",
         capture_output=True,
@@ -59,6 +62,11 @@ def note(subject, **blocks):
         for name, lines in blocks.items()
     )
     return f"# Addendum — A note\n\nSession: phone. Mode: disconnected. Subject: {subject}.\n{body}".encode()
+
+
+def file_without_receipt(library, subject, **blocks):
+    """Store a note as `Library.file` does. Working out what it did to other lines takes longer than storing it."""
+    library._file(compose_body(subject, None, "", **blocks))
 
 
 class FakeClock(Clock):

@@ -92,12 +92,17 @@ def kill():
     raise Killed
 
 
-def kill_at(step):
-    """A watcher that kills at its nth call."""
-    calls = iter(range(step, -1, -1))
+def kill_at(step, *, reads=True):
+    """A watcher that kills at its nth call, and at every later one.
 
-    def watch(*_):
-        if not next(calls, 0):
+    Without `reads`, only the calls before and after a write count. A kill between two writes leaves the same store.
+    """
+    left = step + 1
+
+    def watch(_moment, operation, _name):
+        nonlocal left
+        left -= reads or operation in WRITES
+        if left <= 0:
             kill()
 
     return watch

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from memlib import Config, Library
 from memlib.commands.init import build
 from tests.backends.memory import MemoryStore
-from tests.support import FakeClock
+from tests.support import FakeClock, file_without_receipt
 
 SUBJECTS = ["house", "garden", "boat", "studio", "shop", "cabin", "school", "club"]
 # Few words, so that a subject's threads resemble each other and tempt a wrong drop.
@@ -67,14 +67,15 @@ def replay(*, retiring, seed=1, days=42, per_day=30):
             thread.line = f"{thread.thing.capitalize()}: {chance.choice(LABELLED).format(**fields)}"
         else:
             thread.line = chance.choice(PROSE).format(**fields)
-        library.file(thread.subject, short=thread.line)
+        file_without_receipt(library, thread.subject, short=[thread.line])
 
     def close(thread):
         threads.remove(thread)
         if chance.random() < 1 / 3:
-            library.file(thread.subject, long=f"The work on the {thread.thing} was completed")
+            file_without_receipt(library, thread.subject, long=[f"The work on the {thread.thing} was completed"])
         else:
-            library.file(thread.subject, drop=chance.choice(DROPS).format(line=thread.line, thing=thread.thing))
+            drop = chance.choice(DROPS).format(line=thread.line, thing=thread.thing)
+            file_without_receipt(library, thread.subject, drop=[drop])
 
     for day in range(1, days + 1):
         for _ in range(per_day):

@@ -9,10 +9,9 @@ import pytest
 
 from memlib import Library, MemlibError, TryLater
 from memlib.commands.probe import CONDITIONAL
-from memlib.format.compose import compose_body
 from tests.emulators import browser
 from tests.emulators.services import download, folder_in, named, upload
-from tests.support import copy_sample, note, run, tree
+from tests.support import copy_sample, file_without_receipt, note, run, tree
 
 
 def succeeds(*arguments, **options):
@@ -79,8 +78,8 @@ def test_the_probe_tells_whether_this_account_refuses_a_stale_write(cloud, enfor
     assert any("weaker" in sentence for sentence in found.consequences) != enforced
 
 
-def test_with_a_fifth_of_requests_failing_200_filings_lose_and_double_nothing(cloud, remote, no_waiting):
-    library = Library.open()
+def test_with_a_fifth_of_requests_failing_filings_lose_and_double_nothing(cloud, remote, no_waiting, thorough):
+    library, filings = Library.open(), 200 if thorough else 40
 
     def absorb():
         for _ in range(20):
@@ -91,21 +90,20 @@ def test_with_a_fifth_of_requests_failing_200_filings_lose_and_double_nothing(cl
         pytest.fail("no pass got through")
 
     cloud.faults.rate = 0.2
-    for number in range(200):
+    for number in range(filings):
         lines = {"long": [f"long line {number}."], "short": [f"short line {number}."]}
-        # Every note is stored in the same way. What a receipt then works out costs as much again, so a tenth get one.
         if number % 10:
-            library._file(compose_body("load", None, "", **lines))
+            file_without_receipt(library, "load", **lines)
         else:
             library.file("load", **lines)
-        if number % 50 == 49:
+        if (number + 1) % (filings // 4) == 0:
             absorb()
     absorb()
 
     files = download(cloud, remote)
-    assert [n for n in range(200) if files["01-long-term.md"].count(b"- long line %d." % n) != 1] == []
-    assert [n for n in range(200) if files["02-short-term.md"].count(b"- short line %d." % n) != 1] == []
-    assert sum(name.startswith("absorbed/mem-") for name in files) == 200
+    assert [n for n in range(filings) if files["01-long-term.md"].count(b"- long line %d." % n) != 1] == []
+    assert [n for n in range(filings) if files["02-short-term.md"].count(b"- short line %d." % n) != 1] == []
+    assert sum(name.startswith("absorbed/mem-") for name in files) == filings
     assert sorted(name for name in files if "/" not in name) == ["00-index.md", "01-long-term.md", "02-short-term.md"]
 
 

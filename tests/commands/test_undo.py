@@ -137,7 +137,7 @@ def test_a_file_that_still_shows_the_undone_pass_is_stale(memory, library, absor
     assert text(memory / "01-long-term.md").count("bed_height: 45 cm") == 1
 
 
-def test_an_undo_killed_at_any_step_is_completed_by_a_rerun():
+def test_an_undo_killed_at_any_step_is_completed_by_a_rerun(thorough):
     def contents(store):
         entries = [*store.list(store.root), *store.list("absorbed")]
         return as_before({entry.id: store.read(entry, 10**6).data for entry in entries if entry.kind == "file"})
@@ -148,10 +148,10 @@ def test_an_undo_killed_at_any_step_is_completed_by_a_rerun():
         before, library = contents(store), Library(store, config, clock=FakeClock())
         library.absorb()
         try:
-            Library(Watched(store, kill_at(step)), config, clock=FakeClock()).undo()
+            Library(Watched(store, kill_at(step, reads=thorough)), config, clock=FakeClock()).undo()
             break
         except Killed:
             if store.find(store.root, "absorbing.md") or len(library.log()) == 3:
                 library.undo()
         assert contents(store) == before, f"killed at step {step}"
-    assert step > 100
+    assert step > (100 if thorough else 30)

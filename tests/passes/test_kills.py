@@ -29,7 +29,7 @@ def contents(store):
 
 
 @pytest.mark.parametrize("traits", [{"stable_ids": False}, {"stable_ids": True, "exclusive_create": False}], ids=str)
-def test_a_pass_killed_before_or_after_any_store_operation_is_completed_by_a_rerun(traits):
+def test_a_pass_killed_before_or_after_any_store_operation_is_completed_by_a_rerun(traits, thorough):
     config = Config()
     undisturbed = sample_in(MemoryStore(**traits))
     Library(undisturbed, config, clock=FakeClock()).absorb()
@@ -37,13 +37,13 @@ def test_a_pass_killed_before_or_after_any_store_operation_is_completed_by_a_rer
     for step in count():
         store = sample_in(MemoryStore(**traits))
         try:
-            Library(Watched(store, kill_at(step)), config, clock=FakeClock()).absorb()
+            Library(Watched(store, kill_at(step, reads=thorough)), config, clock=FakeClock()).absorb()
         except Killed:
             Library(store, config, clock=FakeClock()).absorb()
             assert contents(store) == expected, f"killed at step {step}"
         else:
             break
-    assert step > 200
+    assert step > (200 if thorough else 40)
 
 
 def test_a_pass_on_a_folder_that_is_killed_again_and_again_still_ends(memory, watched):

@@ -5,14 +5,16 @@ import subprocess
 import sys
 
 from memlib import Library
-from tests.support import text
+from tests.support import SAMPLES, text
 
 FILER = """
 import sys, time
 from memlib import Library
+from tests.support import file_without_receipt
 library = Library.open(sys.argv[1])
 for number in range(int(sys.argv[2]), 200, 16):
-    library.file("load", long=[f"long line {number}."], short=[f"short line {number}."])
+    file = Library.file if number % 5 == 0 else file_without_receipt
+    file(library, "load", long=[f"long line {number}."], short=[f"short line {number}."])
     print(number, flush=True)
     time.sleep(0.1)
 """
@@ -31,7 +33,7 @@ def test_fault_01_sixteen_filers_and_two_absorbers_leave_every_line_exactly_once
     def start(number, script, argument):
         environment = os.environ | {"MEMLIB_HOME": str(tmp_path / f"home-{number}")}
         command = [sys.executable, "-c", script, memory, str(argument)]
-        return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
+        return subprocess.Popen(command, cwd=SAMPLES.parents[1], env=environment, stdout=subprocess.PIPE, text=True)
 
     absorbers = [start(number, ABSORBER, tmp_path / "stop") for number in (16, 17)]
     try:

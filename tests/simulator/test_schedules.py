@@ -28,14 +28,16 @@ def failures(verdicts):
     return "\n".join(str(verdict) for verdict in verdicts if verdict.violations)
 
 
-def test_500_schedules_lose_nothing_although_every_fault_strikes():
-    verdicts = [simulate(seed) for seed in range(500)]
+def test_schedules_lose_nothing_although_every_fault_strikes(thorough):
+    verdicts = [simulate(seed) for seed in range(500 if thorough else 150)]
     assert not failures(verdicts)
     fired = sum((verdict.fired for verdict in verdicts), Counter())
     expected = [*FAULTS, "read that goes backwards", "duplicate name", "conflict copy", "undo", "forget", "answer"]
     expected += ["clock that is wrong for a while", "local time written as UTC"]
-    assert [fault for fault in expected if fired[fault] < 5] == []
-    assert sum(bool(verdict.excuses) for verdict in verdicts) < 75, "an excuse must stay the exception"
+    assert [fault for fault in expected if fired[fault] < len(verdicts) // 100] == []
+    assert sum(bool(verdict.excuses) for verdict in verdicts) < 0.15 * len(verdicts), (
+        "an excuse must stay the exception"
+    )
 
 
 def test_the_seeds_that_once_failed_pass():
@@ -104,11 +106,11 @@ def no_naming_of_what_is_ahead(monkeypatch):
 
 
 SAFEGUARDS = {
-    no_exclusive_create: 0,
-    no_conditional_replace: 0,
-    no_stale_check: 0,
-    no_archiving_last: 0,
-    no_digest_check_on_resume: 0,
+    no_exclusive_create: 4,
+    no_conditional_replace: 16,
+    no_stale_check: 36,
+    no_archiving_last: 53,
+    no_digest_check_on_resume: 98,
     no_suffix_in_a_synced_folder: 13,
     no_doubt_of_a_tombstones_time: 151,
     no_doubt_of_a_notes_time: 307,

@@ -117,7 +117,7 @@ class History:
             (self.memory / f"{name}{suffix}.md").write_bytes(data)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.seeds(1, thorough=2)
 def test_all_reads_agree_over_a_random_history_and_at_every_kill_point_of_its_passes(seed, memory, watched, clock):
     library = watched()
     history, kill_points = History(seed, memory, library, clock), []

@@ -108,7 +108,7 @@ def check_history(seed, memory, steps):
     return cached[0]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.seeds(1, thorough=2)
 def test_over_a_random_history_cached_reads_equal_uncached_ones_and_the_definition(seed, memory):
     statements = check_history(seed, memory, steps=30)
     assert any(each.later for each in statements) and any(each.place != UNPLACED for each in statements)

@@ -188,7 +188,7 @@ class History:
             assert shown & self.ended == set(), "shown, though they were ended"
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.seeds(1, thorough=5)
 def test_a_stated_line_is_out_of_sight_only_after_something_has_named_it(seed, memory):
     history = History(seed, memory)
     for number in range(1, 61):

@@ -18,7 +18,7 @@ from memlib.commands.init import build
 from memlib.errors import AuditFailed
 from memlib.format.references import reference
 from tests.backends.memory import MemoryStore
-from tests.support import FakeClock, text
+from tests.support import FakeClock, file_without_receipt, text
 
 SETS = Path(__file__).parents[2] / "samples" / "rewrites"
 PASSING = {"1.txt": 39, "2.txt": 39, "3.txt": 39, "4.txt": 40, "5.txt": 37, "6.txt": 40, "7.txt": 40}
@@ -33,11 +33,11 @@ def refusal_of(case):
     subject, clock, store = head.partition(" ")[2], FakeClock(), MemoryStore()
     build(store, clock, "labelled", "nobody", complete=False)
     library = Library(store, Config(), clock=clock)
-    library.file(subject, short=[row.partition(": ")[2] for row in rows if re.match(r"s\d: ", row)])
+    file_without_receipt(library, subject, short=[row.partition(": ")[2] for row in rows if re.match(r"s\d: ", row)])
     clock.sleep(3600)
     later = re.findall(r"^(@\d) (.*?): (.*)", case, re.MULTILINE)
     for _, about, line in later:
-        library.file(about, long=line)
+        file_without_receipt(library, about, long=[line])
     library.absorb()
     steps = "\n".join(row for row in rows if row.startswith("write "))
     for name, about, line in later:

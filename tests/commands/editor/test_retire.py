@@ -108,7 +108,7 @@ def test_a_review_takes_only_clear_answers_and_the_end_of_input_breaks_it_off(ki
         _ask_about(stale)
 
 
-def test_a_retire_killed_before_or_after_any_store_operation_is_completed_by_a_rerun():
+def test_a_retire_killed_before_or_after_any_store_operation_is_completed_by_a_rerun(thorough):
     config, base = Config(), sample_in(MemoryStore(stable_ids=False))
     Library(base, config, clock=FakeClock()).absorb()
     for entry in [entry for entry in base.list(base.root) if entry.name.startswith("mem-")]:
@@ -125,10 +125,10 @@ def test_a_retire_killed_before_or_after_any_store_operation_is_completed_by_a_r
     for step in count():
         store = deepcopy(base)
         try:
-            retire(Watched(store, kill_at(step)))
+            retire(Watched(store, kill_at(step, reads=thorough)))
         except Killed:
             retire(store)
             assert result(store) == result(undisturbed), f"killed at step {step}"
         else:
             break
-    assert step > 50
+    assert step > (50 if thorough else 12)

@@ -6,14 +6,9 @@ from itertools import count
 import pytest
 
 from memlib import TryLater
-from tests.backends.watched import WRITES, Killed, kill, kill_at, once
+from tests.backends.watched import Killed, kill, kill_at, once
 from tests.commands.forget.traces import ADDRESS, OTHER_LINES, holding, live_with_the_address
 from tests.support import text, tree
-
-
-def at_write(step):
-    killer = kill_at(step)
-    return lambda moment, operation, name: operation in WRITES and killer()
 
 
 @pytest.mark.parametrize(
@@ -21,19 +16,19 @@ def at_write(step):
     [({"key": "home_address"}, (), 1), ({"text": ADDRESS}, ["quince"], 2)],
     ids=["key", "text"],
 )
-def test_a_rerun_completes_it(tmp_path, memory, home, watched, clock, what, words, stride):
+def test_a_rerun_completes_it(tmp_path, memory, home, watched, clock, what, words, stride, thorough):
     """A kill after one write leaves what a kill before the next does, so every other time a pass comes between."""
     live_with_the_address(watched())
     watched().search("quince", history=True)
     for folder in memory, home:
         shutil.copytree(folder, tmp_path / "kept" / folder.name)
-    for step in count(0, stride):
+    for step in count(0, stride if thorough else 3 * stride):
         for folder in memory, home:
             shutil.rmtree(folder)
             shutil.copytree(tmp_path / "kept" / folder.name, folder)
         clock.sleep(60)
         try:
-            watched(at_write(step)).forget(**what, agree=True)
+            watched(kill_at(step, reads=False)).forget(**what, agree=True)
             break
         except Killed:
             pass

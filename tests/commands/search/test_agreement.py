@@ -106,7 +106,7 @@ def check(history, *, with_archive):
             assert (hit.heading, hit.earlier, remarks) in expected[hit.ref], hit
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.seeds(3, thorough=12)
 def test_search_gives_the_views_verdicts_references_headings_and_remarks(seed, memory, home, clock):
     clock.time = clock.time.astimezone(ZoneInfo(["UTC", "Asia/Tokyo", "America/Los_Angeles"][seed % 3]))
     history = History(seed, memory, home, clock)
