@@ -7,6 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from html import unescape
+from itertools import chain
 
 from memlib.errors import AuditFailed
 from memlib.format.document import Reversal
@@ -30,6 +31,7 @@ _NOT_THE_LABEL = re.compile(
 _UNMATCHED = "- Reported as resolved: "
 _STATED = re.compile(r"[\s>*+-]*\\?\[(stated|corrected)\\?\](?![(\[])", re.IGNORECASE)
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+_PIECE = 2**20
 _MARK = re.compile("last absorbed", re.IGNORECASE)
 _FRAME = re.compile(
     r"#{1,6} .*|<!-- -->|\| (Title \| ID \| Note|Date \| Addenda \| Notes|# \| File \| ID \| Read) \||(\|---)+\|"
@@ -229,7 +231,9 @@ def audit_file(
         starts_a_line = new[offset - 1 : offset] in "\r\n" or new[offset : offset + 1] in "\r\n"
         if not starts_a_line or inserted[-1][-1:] not in "\n" or (text[-1:] not in "\r\n" and not old.endswith(text)):
             faults.append(f"{name} is cut in the middle of a line, near {new[offset : offset + 60]!r}")
-    if "".join(restored) + new[done:] != old:
+    # A record of years is compared in pieces, which spares two more copies of it in memory.
+    rest = (new[start : start + _PIECE] for start in range(done, len(new), _PIECE))
+    if not _is_made_of(old, chain(restored, rest)):
         faults.append(f"{name} differs outside the places that the manifest names")
 
     added, removed = _lines(inserted), _lines(readable(reversal.old) for reversal in reversals)
@@ -239,6 +243,15 @@ def audit_file(
     faults += (f"{name} would lose: {line}" for line in gone if not (_MARK.search(line) or _LOG_ROW.match(line)))
     faults += _unmade(name, readable(old), "".join(inserted), added, changes)
     _refuse(faults)
+
+
+def _is_made_of(text: str, parts: Iterable[str]) -> bool:
+    at = 0
+    for part in parts:
+        if not text.startswith(part, at):
+            return False
+        at += len(part)
+    return at == len(text)
 
 
 def _unmade(name: str, before: str, inserted: str, added: Counter[str], changes: Sequence[Change]) -> Iterator[str]:

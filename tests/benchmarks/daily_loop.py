@@ -7,15 +7,19 @@ import tempfile
 from pathlib import Path
 
 from memlib import Library
+from memlib.local import folders
 from tests.benchmarks.measure import MEMLIB, measure, report
-from tests.benchmarks.worst_day import build_worst_day
+from tests.benchmarks.worst_day import add_a_note, build_worst_day
 
 TARGETS = {"file": 4, "context": 5, "absorb": 25}
 ARGUMENTS = {"file": ["--subject", "allotment", "--long", "[stated] no pesticides", "--short", "Seeds: ordered"]}
 
 
 def on_a_copy(memory, command, archived=0, arguments=None):
-    """Each run starts from the same files. The copy's own filling of the archive is kept between runs."""
+    """Each run starts from the same files. The copy's own filling of the archive is kept between runs.
+
+    No earlier `context` has seen any of its notes, so that command has only the record in its cache.
+    """
     copy = memory.with_name(f"copy-{archived}")
     (copy / "absorbed").mkdir(parents=True, exist_ok=True)
     for number in range(archived):
@@ -25,6 +29,9 @@ def on_a_copy(memory, command, archived=0, arguments=None):
         for path in [*copy.glob("*.md"), *copy.glob("absorbed/pass-*"), *copy.glob("absorbed/mem-2026*")]:
             path.unlink()
         shutil.copytree(memory, copy, dirs_exist_ok=True)
+        cache = folders.VIEWS.for_library(Library.open(copy).location)
+        for path in [*cache.glob("*/state"), *cache.glob("*/contexts")]:
+            path.unlink()
         os.sync()
         return [*MEMLIB, command, "-L", copy, *(arguments or ARGUMENTS.get(command, ()))]
 
@@ -51,6 +58,9 @@ def main(scratch):
     cases |= {archived: on_a_copy(ordinary, "absorb", archived) for archived in (0, 10_000)}
     filings = harder_filings(days[1])
     cases |= {name: on_a_copy(days[1], "file", arguments=arguments) for name, arguments in filings.items()}
+    unchanged, growing = (shutil.copytree(days[1], scratch / name / "Memory") for name in ("unchanged", "growing"))
+    cases["with nothing new"] = lambda: [*MEMLIB, "context", "-L", unchanged]
+    cases["after a new note"] = lambda: add_a_note(growing) or [*MEMLIB, "context", "-L", growing]
     costs = measure(cases, rounds=7)
 
     addenda, core = (sum(path.stat().st_size for path in days[1].glob(each)) // 1000 for each in ("mem-*", "0*"))
@@ -60,6 +70,8 @@ def main(scratch):
         report(f"{command}: the worst day, against the baseline", day.seconds / costs["baseline"].seconds, target)
         report(f"{command}: ten times the size, against that day", tenfold.seconds / day.seconds, 12)
         report(f"{command}: peak memory at ten times the size", tenfold.megabytes, 200, " MB")
+    for name in ("with nothing new", "after a new note"):
+        report(f"context: the worst day, {name}", costs[name].seconds / costs["baseline"].seconds, TARGETS["context"])
     for name in filings:
         report(f"file: {name}, the worst day", costs[name].seconds / costs["baseline"].seconds, TARGETS["file"])
     report("absorb: 30 addenda, 10,000 files archived against none", costs[10_000].seconds / costs[0].seconds, 1.3)

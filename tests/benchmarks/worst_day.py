@@ -55,6 +55,13 @@ def write_addenda(memory, number, size, prose, labels):
         (memory / f"mem-{time:%Y-%m-%dT%H%M}Z.md").write_text(text, encoding="utf-8")
 
 
+def add_a_note(memory):
+    """Add a note that no command has seen, later than those that wait."""
+    waiting = len(list(memory.glob("mem-*")))
+    text = f"## -> long | garden\n- [stated] Bed {waiting} is dug\n## -> short | garden\n- Bed {waiting}: sown\n"
+    (memory / f"mem-{START + timedelta(days=5, minutes=waiting):%Y-%m-%dT%H%M}Z.md").write_text(text, encoding="utf-8")
+
+
 def build_worst_day(folder, scale=1, addenda=None):
     """Returns the library's `Memory` folder."""
     prose, labels, memory = Prose(1), {}, folder / "Memory"
