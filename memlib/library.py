@@ -51,7 +51,6 @@ if TYPE_CHECKING:
     from memlib.commands.file import Receipt
     from memlib.commands.forget.report import Forgotten
     from memlib.commands.importers.report import Imported
-    from memlib.commands.importers.seed import Seed
     from memlib.commands.init import Built
     from memlib.commands.install.files import Setup
     from memlib.commands.past_passes import Accounting, PastPass
@@ -152,20 +151,10 @@ class Library:
 
         first = Seed(seed, Clock().now()) if seed else None
         built = init(os.fspath(location) if location else None, name, owner, complete=complete, register=register)
-        return cls.open(built.location, check=False)._seeded(built, first) if first else built
-
-    def _seeded(self, built: Built, seed: Seed) -> Built:
-        from dataclasses import replace
-
-        if not built.is_blank:
-            return replace(built, notices=[seed.unused(), *built.notices])
-        sentences = seed.file(self._root(), self._clock)
-        notices = [*built.notices, *seed.notices]
-        try:
-            self.absorb(model=False)
-        except MemlibError as error:
-            notices.append(f"The seed is filed, and waits for a pass. {error}")
-        return replace(built, seeded=sentences, notices=notices)
+        if not first:
+            return built
+        library = cls.open(built.location, check=False)
+        return first.bring_into(built, library._root, library._clock, partial(library.absorb, model=False))
 
     @classmethod
     def probe(cls, location: Location = None) -> tuple[Probe, Receipt | None]:

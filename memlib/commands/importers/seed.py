@@ -7,7 +7,8 @@ goes to the record, but for what is plainly about the present.
 import io
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
@@ -18,8 +19,9 @@ from memlib.commands.importers.filing import MemoryImport
 from memlib.commands.importers.items import ImportedItem, clean, subject_from, whole_path
 from memlib.commands.importers.notes import NoteReader
 from memlib.commands.importers.report import Skips
+from memlib.commands.init import Built
 from memlib.english.notes import is_passing
-from memlib.errors import BadInput
+from memlib.errors import BadInput, MemlibError
 from memlib.format.addendum import GENERAL
 from memlib.format.amounts import counted
 from memlib.format.compose import write_block, write_body
@@ -31,7 +33,7 @@ _NAME = "seed"
 
 
 class Seed:
-    """A seed that has been read, from a text or a file. Raises `BadInput` where it cannot be, before any is built."""
+    """A seed that has been read, from a text or a file. Raises `BadInput` if it cannot be read."""
 
     def __init__(self, seed: str | os.PathLike[str], now: datetime) -> None:
         self._skips = Skips()
@@ -45,16 +47,23 @@ class Seed:
         self._passing = [_as_state(item) for item in items if _is_passing(item)]
         self._document = document._replace(items=[item for item in items if not _is_passing(item)])
 
-    @property
-    def notices(self) -> list[str]:
-        """What was left out of it or changed, such as a password."""
-        return [f"{skipped.place}: {skipped.cause}." for skipped in self._skips.all()]
+    def bring_into(
+        self, built: Built, read_root: Callable[[], Root], clock: Clock, absorb: Callable[[], object]
+    ) -> Built:
+        """File and absorb the seed, and add to `init`'s result how that went. An adopted library is left as it is."""
+        if not built.is_blank:
+            advice = f"{runnable('import PATH')} brings it in."
+            unused = f"The seed was not used, because core files were there already. {advice}"
+            return replace(built, notices=[unused, *built.notices])
+        sentences = self._file(read_root(), clock)
+        notices = [*built.notices, *(f"{skipped.place}: {skipped.cause}." for skipped in self._skips.all())]
+        try:
+            absorb()
+        except MemlibError as error:
+            notices.append(f"The seed is filed, and waits for a pass. {error}")
+        return replace(built, seeded=sentences, notices=notices)
 
-    def unused(self) -> str:
-        """Say why it was left out of a library that was adopted."""
-        return f"The seed was not used, because core files were there already. {runnable('import PATH')} brings it in."
-
-    def file(self, root: Root, clock: Clock) -> list[str]:
+    def _file(self, root: Root, clock: Clock) -> list[str]:
         """File the seed, and return sentences that say how it was sorted."""
         memory = MemoryImport(root, clock, self._top, self._skips)
         memory.add([self._document])
