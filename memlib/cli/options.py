@@ -16,6 +16,35 @@ yes_unneeded = click.option("--yes", is_flag=True, expose_value=False, help="Acc
 """`--yes` for a command that never asks, so that a script can pass it to any command that writes."""
 
 
+class _Command(click.Command):
+    """A command that names the next step when it is given more words than it takes."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.allow_extra_args = True
+        extra = super().parse_args(ctx, args)
+        if extra and not ctx.resilient_parsing:
+            noun = "argument" if len(extra) == 1 else "arguments"
+            ctx.fail(f"Got unexpected extra {noun} ({' '.join(extra)}). {self._advice(ctx, extra)}")
+        return extra
+
+    def _advice(self, ctx: click.Context, extra: list[str]) -> str:
+        """Name an unused option that takes just so many words, or else the subject, or else advise quotation marks."""
+        from memlib.local.invocation import quoted
+
+        unused = [
+            each for each in self.params if isinstance(each, click.Option) and not ctx.params.get(each.name or "")
+        ]
+        fitting = [(each, extra) for each in unused if each.nargs == len(extra) > 1]
+        fitting += [(each, [" ".join(extra)]) for each in unused if each.name == "subject"]
+        quoting = "Put quotation marks round words that belong together."
+        if not fitting:
+            return f"{quoting} Any other value needs the name of its option before it."
+        option, values = fitting[0]
+        guess = f"Did you mean `{' '.join([option.opts[-1], *map(quoted, values)])}`?"
+        follows_text = any(value and isinstance(value, str | tuple) for value in ctx.params.values())
+        return f"{guess} {quoting}" if follows_text else guess
+
+
 def command(name: str, *, json: bool = True) -> Callable[[Callable[..., None]], click.Command]:
     """Make a function a command that takes `--library`, and `--json` unless it has no result to report.
 
@@ -23,7 +52,7 @@ def command(name: str, *, json: bool = True) -> Callable[[Callable[..., None]], 
     """
 
     def decorate(function: Callable[..., None]) -> click.Command:
-        made = click.command(name)(function)
+        made = click.command(name, cls=_Command)(function)
         made.params.append(library_option())
         if json:
             made.params.append(_json_option())

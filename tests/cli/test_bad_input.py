@@ -6,8 +6,10 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 from memlib import Config, Library, MemlibError
+from memlib.cli import memlib
 from memlib.local import platforms
 from tests.support import MEMLIB, note, run, tree
 
@@ -144,3 +146,18 @@ def test_a_core_file_over_the_limit(refused, memory, waiting):
 def test_a_broken_configuration(refused, memory):
     Config().path.write_bytes(b"default = [")
     refused("config.toml cannot be read", *FILE)
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("facts theo", "Did you mean `--subject theo`?"),
+        ("context theo", "Did you mean `--subject theo`?"),
+        ("review theo", "Did you mean `--subject theo`?"),
+        ("review qk3f9xa keep", "Did you mean `--answer qk3f9xa keep`?"),
+        ("context -s Aunt May", "(May). Put quotation marks round"),
+    ],
+)
+def test_words_that_a_command_does_not_take_get_a_next_step(words, advice):
+    done = CliRunner().invoke(memlib, words.split())
+    assert done.exit_code == 2 and advice in done.stderr
