@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
+from memlib.commands.context.subjects import all_subjects
 from memlib.commands.forget.sieve import Sieve
 from memlib.commands.forget.sweep import Sweep
 from memlib.commands.forget.target import ForgetTarget
@@ -11,6 +12,7 @@ from memlib.english.everyday import is_everyday
 from memlib.english.forms import ENDING, other_forms, spellings
 from memlib.english.terms import indexed, sought
 from memlib.english.words import IRREGULAR_FORMS
+from memlib.format.addendum import GENERAL
 from memlib.format.amounts import counted, listed
 from memlib.format.answers import answer_in
 from memlib.format.encoding import read_text
@@ -22,8 +24,8 @@ from memlib.view.catalogue import Sort
 from memlib.view.claims import Claims
 from memlib.view.facts import Facts
 from memlib.view.occurrences import spelling
-from memlib.view.statements import record_statements
-from memlib.view.tombstones import stretches
+from memlib.view.statements import Statement, record_statements
+from memlib.view.tombstones import stretches, without
 from memlib.view.view import View
 
 _UNSEARCHABLE = (".gdoc", ".gsheet", ".paper", ".pdf", ".docx", ".odt", ".zip", ".gz", ".png", ".jpg", ".jpeg")
@@ -32,6 +34,7 @@ _UNSEARCHABLE = (".gdoc", ".gsheet", ".paper", ".pdf", ".docx", ".odt", ".zip", 
 def notices_for(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:
     """Yield the notices for a planned sweep."""
     yield from _side_effects(view, sweep)
+    yield from _names_left(target, view)
     yield from _left(target, view, sweep)
     if closed := [path for path, entry in sweep.files.entries if entry.name.lower().endswith(_UNSEARCHABLE)]:
         yield f"memlib cannot see what these files show: {listed(closed)}. Look into them yourself."
@@ -78,6 +81,22 @@ def _facts_around_the_edits(view: View, sweep: Sweep) -> Facts:
     near = view.facts_around(refs=[*(line.ref for line in edited), *answered]).lines
     lines = sorted(dict.fromkeys([*near, *catalogue.lines(catalogue.of_sort(Sort.ANSWER))]), key=attrgetter("place"))
     return Facts(lines, view.core.routing, view.claims.superseded, view.now.date())
+
+
+def _names_left(target: ForgetTarget, view: View) -> Iterator[str]:
+    """Yield a notice for each subject that loses its last current line, but not its name."""
+
+    def goes(statement: Statement) -> bool:
+        if statement.subject in (None, GENERAL) or statement.standing:
+            return False
+        return not any(without(each.text, [target.tombstone], each.subject) for each in statement.with_values())
+
+    for subject in all_subjects(view):
+        if all(map(goes, subject.statements)) and without(subject.name, [target.tombstone]) == subject.name:
+            yield (
+                f"“{subject.name}” is left with no current line, but its name stays in headings. "
+                f"{runnable('forget --text', subject.name)} removes the name too."
+            )
 
 
 def _left(target: ForgetTarget, view: View, sweep: Sweep) -> Iterator[str]:

@@ -156,3 +156,15 @@ def test_a_value_goes_from_a_line_that_spells_it_otherwise(library):
 def test_a_line_that_search_finds_by_another_form_is_reported(library, given, line):
     library.file("home", long=line)
     assert any(line in notice for notice in library.forget(text=given).notices)
+
+
+@pytest.mark.parametrize("block", ["long", "short"])
+def test_the_name_of_a_subject_that_loses_its_last_line_is_said_to_stay(library, memory, block):
+    library.file("Quentin", **{block: ["[stated] owes me forty pounds", "[stated] hobby: falconry"]})
+    library.absorb()
+    first = library.forget(text="owes me forty pounds", agree=True)
+    assert not any("name stays" in each for each in first.notices)
+    [notice] = (each for each in library.forget("hobby", agree=True).notices if "name stays" in each)
+    assert "`memlib forget --text Quentin" in notice
+    library.forget(text="Quentin", agree=True)
+    assert not any(b"Quentin" in each.read_bytes() for each in memory.rglob("*.md"))
