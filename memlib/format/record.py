@@ -29,6 +29,8 @@ NOTES = (CORRECTION_NOTE, LATER_VALUE_NOTE)
 SUPERSEDING = "Superseding note"
 """The `section` of a note that supersedes a line below it. Such a note is structure, and no line of the record."""
 _BELOW = " below is superseded by "
+BY_AN_ANSWER, BY_A_DROP = "the answer that ended it", "the note that ended it in state"
+"""What a superseding note names, where no later line has taken the place of the one that has ended."""
 _UNDER = " It stands under "
 FOR_FORMAT_1 = " Its marker ended it; this note tells an older memlib."
 """The end of a superseding note that only a memlib without markers acts on."""
@@ -102,12 +104,17 @@ def headline_words(item: str) -> str:
     return headline(item)[1:-1]
 
 
+def successor(item: str) -> str:
+    """Name what supersedes a line. Only another line is quoted."""
+    return item if item in (BY_AN_ANSWER, BY_A_DROP) else headline(item)
+
+
 def write_superseding(old: str, new: str, source: str, time: datetime, heading: str = "") -> str:
     """Write the note that goes above a superseded item's entry.
 
     It names the item by its words and its heading, so it holds in any file.
     """
-    note = f"{CORRECTION_NOTE}{write_day(time)}:** {quotation(old)}{_BELOW}{headline(new)} ({source})."
+    note = f"{CORRECTION_NOTE}{write_day(time)}:** {quotation(old)}{_BELOW}{successor(new)} ({source})."
     return note + f"{_UNDER}“{heading}”.".replace("<!--", "\\<!--") if heading else note
 
 

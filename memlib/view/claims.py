@@ -11,7 +11,7 @@ from memlib.format.items import RANK, Claim, claims_in, split_tag
 from memlib.format.keys import name_key
 from memlib.format.markdown import excerpt, unescape
 from memlib.format.names import LONG_TERM_FILE, Stamp, stamp_of
-from memlib.format.record import CORRECTIONS_LOG, Record
+from memlib.format.record import BY_AN_ANSWER, CORRECTIONS_LOG, Record
 from memlib.format.references import is_quoted, the_one_meant
 from memlib.format.state import said_in
 from memlib.lazy import cached_property
@@ -24,8 +24,6 @@ from memlib.view.slots import label_of
 
 MOST_KEYWORDS = 4
 """So many of a quotation's rarest keywords find the lines that it is then compared with."""
-NO_SUCCESSOR = "an answer that it no longer holds"
-"""What a superseding note names, where no later line has taken the place of the one that has ended."""
 
 
 class Claims:
@@ -77,7 +75,7 @@ class Claims:
     def _follow(self, line: Line, answer: Answer) -> None:
         """End the line that an answer says no longer holds. An answer needs no rank: it is the last word."""
         if answer.ruling == "no longer holds":
-            new = line._replace(text=f"- {answer.other or NO_SUCCESSOR}")
+            new = line._replace(text=f"- {answer.other}" if answer.other else BY_AN_ANSWER)
             for old in self._copies(answer.ref, line):
                 if is_quoted(answer.quote, old.text):
                     self._uphold(old, new)

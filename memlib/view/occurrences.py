@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from memlib.format.answers import Ruling
 from memlib.format.mark import PASS_ID
 from memlib.format.patterns import pattern
-from memlib.format.record import SECTIONS
+from memlib.format.record import BY_A_DROP, BY_AN_ANSWER, SECTIONS
 from memlib.format.references import REFERENCE
 from memlib.format.tombstone import SealedValue, Tombstone
 
@@ -35,7 +35,7 @@ _STRUCTURE = pattern(
     ) | ^(?:
       (?:\\?\#){{1,6}}\ +(?:{_DAY}(?=\ ·)|Addendum|Episode|(?:\\?-\\?>|→)\ *[\w\\-]+|Carried\ up\ from\ state\ notes
         |(?:{"|".join(map(re.escape, SECTIONS))})$|(?=\S))
-    | >\ \*\*Corrected\ {_DAY} | -\ {_DAY}:(?=.*(?:\ was\ “|\ is\ superseded\ by\ “))
+    | >\ \*\*Corrected\ {_DAY} | -\ {_DAY}:(?=.*(?:\ was\ “|\ is\ superseded\ by\ (?:“|the\ \w+\ that\ ended\ it)))
     | [>*_ ]*(?i:last\ absorbed)[*_]*:.* | \|[^|\n]*\|[^|\n]*\|\ pass\ {PASS_ID}\ \(.* | \|\ \d\d\ \|
     | memlib:\ \d+$ | (?:filed|writer|source|directory|title|subject):(?=\ )
     | [ \t>]*(?:[-*+]|\d{{1,2}}[.)])(?=\ )
@@ -51,7 +51,8 @@ _LATER_STRUCTURE = pattern(
     | \(ref\ {REFERENCE}\)(?:,\ as\ of\ [\d:.TZ-]+)?(?:,\ because\ of(?=\ “))?
     | <!--\ (?:lapsed|ended)\ in(?=\ ) | \*\*Later\ value\ {_DAY}
     | below\ has\ a\ later\ value,\ in | which\ does\ not\ withdraw\ this\ one
-    | below\ no\ longer\ has\ the\ value | and\ has\ ended(?=\ \()""",
+    | below\ no\ longer\ has\ the\ value | and\ has\ ended(?=\ \()
+    | (?<=superseded\ by\ )(?:{re.escape(BY_AN_ANSWER)}|{re.escape(BY_A_DROP)})""",
     re.VERBOSE | re.MULTILINE,
 )
 _ESCAPE = pattern(r'\\\\|(?:\\u[0-9a-fA-F]{4})+|\\[nrt](?=[^"\n]{0,2000}")|&#?\w{2,8};|(?:%[0-9A-Fa-f]{2})+')

@@ -4,7 +4,7 @@ from itertools import chain
 
 from memlib.format.manifest import Change, Notice
 from memlib.format.names import LONG_TERM_FILE
-from memlib.format.record import CORRECTION_NOTE, FOR_FORMAT_1, LATER_VALUE_NOTE, headline, write_superseding
+from memlib.format.record import CORRECTION_NOTE, FOR_FORMAT_1, LATER_VALUE_NOTE, headline, successor, write_superseding
 from memlib.format.times import write_day
 from memlib.view.claims import Claims
 from memlib.view.facts import Facts, Succession
@@ -40,7 +40,7 @@ def superseding(old: Line, new: Line) -> list[Change]:
     `may_supersede`.
     """
     note = write_superseding(old.text, new.text, new.source, new.time, old.heading)
-    return _changes(old, new, note, f"{headline(old.text)} ({_where(old)}) is superseded by {headline(new.text)}")
+    return _changes(old, new, note, f"{headline(old.text)} ({_where(old)}) is superseded by {successor(new.text)}")
 
 
 def fact_notices(facts: Facts, claims: Claims) -> list[Notice]:

@@ -11,7 +11,7 @@ from memlib.format.addendum import Note
 from memlib.format.items import is_earlier
 from memlib.format.manifest import Change, Departure, Judgement, Rewording
 from memlib.format.names import SHORT_TERM_FILE, digest, manifest_name
-from memlib.format.record import write_entry
+from memlib.format.record import BY_A_DROP, write_entry
 from memlib.format.state import (
     CarriedFrom,
     EarlierValue,
@@ -157,5 +157,5 @@ def _entries(draft: Draft, items: Sequence[Leaving], pass_id: str, now: datetime
             line = Line(text, *place, waiting=True, noted=each.has_ended, heading=heading)
             lines.append(line)
             if each.has_ended:
-                changes += superseding(line, line._replace(text="- a note that ended it in state", time=now))
+                changes += superseding(line, line._replace(text=BY_A_DROP, time=now))
     return changes, lines
