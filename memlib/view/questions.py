@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from memlib.english.dates import named_days
+from memlib.english.keywords import keywords
 from memlib.english.terms import words_of
 from memlib.format.addendum import GENERAL
 from memlib.format.keys import name_key, spoken_name, stem, subject_key
@@ -118,6 +119,14 @@ class Question:
         return self._wording[0]
 
     @property
+    def only_guesses(self) -> bool:
+        """Whether it offers items for a drop merely because their subject has few, with no word in common."""
+        if self.kind != "drop":
+            return False
+        drop, *items = (keywords(each.text.removeprefix(UNMATCHED_DROP)) for each in self.statements)
+        return bool(items) and all(map(drop.isdisjoint, items))
+
+    @property
     def text(self) -> str:
         """The question, with all that is needed to answer it and what each choice does."""
         choices = "; ".join(f"{word} ({choice.meaning})" for word, choice in self.options.items())
@@ -158,7 +167,9 @@ class Question:
             for word, item in zip(_ORDINALS, items, strict=False)
         }
         options["none"] = Choice("set the drop aside, and end no item", [report])
-        return f"{asks} {'Which item did it mean?' if items else 'No item is like it.'}", options
+        if self.only_guesses:
+            return f"{asks} No item has its words, so it may have meant none. Did it mean one all the same?", options
+        return f"{asks} {'Which item did it mean, if any?' if items else 'No item is like it.'}", options
 
     def _on_two_values(self, old: Statement, new: Statement) -> tuple[str, dict[str, Choice]]:
         is_conflict = self.kind == "conflict"

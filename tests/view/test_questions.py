@@ -362,3 +362,10 @@ def test_a_model_is_given_many_questions_in_several_requests(timed):
     timed.wait(31)
     answered, requests = reviewed_by(choosing("keep"), timed)
     assert (len(answered.effects), len(requests), timed.questions) == (45, 3, [])
+
+
+def test_an_item_with_none_of_a_drops_words_is_not_offered_as_like_it(library):
+    library.file("club", short="Open: Audit report")
+    library.file("club", drop="Open: renew registration")
+    [question] = library.review().questions
+    assert "No item has its words" in question.text and question.choices == ["first", "none"]
