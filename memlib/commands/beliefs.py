@@ -2,21 +2,25 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from typing import NamedTuple
 
+from memlib.backends.errors import StoreError
 from memlib.commands.context.subjects import SubjectLines, about, all_subjects
 from memlib.commands.facts import Sources
 from memlib.english.dates import Timing
 from memlib.format.addendum import GENERAL
 from memlib.format.items import Origin, origin_of
-from memlib.format.keys import name_key
+from memlib.format.keys import name_key, subject_key
+from memlib.format.manifest import Departure
 from memlib.format.names import LONG_TERM_FILE
 from memlib.format.references import wording
 from memlib.format.said import said_under
-from memlib.format.state import CARRIED_UP
-from memlib.format.times import known_time
+from memlib.format.state import CARRIED_UP, UNMATCHED_DROP
+from memlib.format.times import LONG_AGO, known_time, read_time
 from memlib.lazy import cached_property
+from memlib.view.archive import Archive
 from memlib.view.lines import Line
 from memlib.view.slots import is_one_of_many, label_of
 from memlib.view.statements import Statement, StatementKind, is_shown, line_statement
@@ -24,6 +28,10 @@ from memlib.view.view import View
 
 SAMPLE = 2
 """How many of a subject's lines its summary has."""
+RECENT_PASSES = 30
+"""How many passes are read for a subject's finished items, which only their manifests keep."""
+_ENDINGS = ("dropped", "ticked", "it is ticked", "replaced")
+"""How the reason for an item's departure starts where somebody has ended it."""
 
 
 class Belief(NamedTuple):
@@ -34,6 +42,8 @@ class Belief(NamedTuple):
     text: str
     """As it is stored."""
     subject: str
+    merged_into: str | None
+    """The name that its subject goes by now, if that is another."""
     heading: str
     origin: Origin | None
     time: datetime | None
@@ -88,7 +98,7 @@ class SubjectBeliefs(NamedTuple):
     state: Sequence[Belief]
     record: Sequence[Belief]
     ended: Sequence[Belief]
-    """The lines of the record that no longer hold."""
+    """The lines of the record that no longer hold, and the items that have lately been finished or replaced."""
 
 
 class Replacement(NamedTuple):
@@ -129,11 +139,13 @@ class Beliefs:
         own = {name for name in {line.about for line in view.lines} if routing.is_called(name or GENERAL, subject)}
         past = (line for line in view.lines if line.about in own and view.facts.has_ended(line) and is_shown(line))
         ended = {line.ref: line_statement(line) for line in past if line.ref not in refs}
+        listed = {wording(value.text) for each in (*current, *ended.values()) for value in each.with_values()}
+        finished = {wording(each.text): each for each in self._finished(subject) if wording(each.text) not in listed}
         return SubjectBeliefs(
             routing.name(subject),
             state=self._all(each for each in current if each.kind != "record"),
             record=self._all(each for each in current if each.kind == "record"),
-            ended=self._all(_newest_first(ended.values())),
+            ended=self._all(_newest_first([*ended.values(), *finished.values()])),
         )
 
     def with_references(self, refs: Collection[str]) -> dict[str, Belief]:
@@ -161,6 +173,26 @@ class Beliefs:
             closed=self._all(old for old, new in fates if not new),
         )
 
+    def _finished(self, subject: str) -> list[Statement]:
+        """Return a subject's items that recent passes and the waiting notes end, each with the time of that."""
+        view, passes = self._view, self._view.core.index.passes[-RECENT_PASSES:]
+        undone = {row.undoes for row in passes}
+        past: list[tuple[Departure, datetime]] = []
+        # A cloud's archive is out of reach offline.
+        with suppress(StoreError):
+            archive = Archive(view.root.store, view.core.archive)
+            for manifest in archive.manifests(
+                row.pass_id for row in passes if row.pass_id and row.pass_id not in undone
+            ):
+                past += ((each, read_time(manifest.time) or LONG_AGO) for each in manifest.departures)
+        past += ((each.departure, each.note.time if each.note else view.now) for each in view.state.departures)
+        return [
+            Statement("item", text, name, "", time, "")
+            for (name, text, reason), time in past
+            if reason.startswith(_ENDINGS) and view.core.routing.is_called(name or GENERAL, subject)
+            if text and not text.startswith(UNMATCHED_DROP)
+        ]
+
     def _departed(self, known: Sequence[Statement]) -> list[Statement]:
         """Return the other items that leave state: those whose day is over, and those that came and went."""
         seen = {wording(each.text) for each in known}
@@ -181,11 +213,14 @@ class Beliefs:
     def _belief(self, statement: Statement) -> Belief:
         fact, said = statement.fact, said_under(statement.text)
         line = Line("", LONG_TERM_FILE, statement.time, statement.subject, None, statement.source, statement.digest)
+        subject = statement.subject or GENERAL
+        name = self._view.core.routing.name(subject)
         return Belief(
             ref=statement.ref,
             kind=statement.kind,
             text=statement.text,
-            subject=statement.subject or GENERAL,
+            subject=subject,
+            merged_into=name if subject_key(name) != subject_key(subject) else None,
             heading=statement.heading,
             origin=origin_of(statement.text),
             time=known_time(statement.time),

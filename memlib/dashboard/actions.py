@@ -10,15 +10,17 @@ from memlib.backends import scheme_of
 from memlib.commands.file import Receipt
 from memlib.commands.forget.report import Forgotten
 from memlib.commands.review import Answered
-from memlib.commands.reword import as_written
+from memlib.commands.reword import as_written, bare_words
 from memlib.config import Config
 from memlib.dashboard.layout import Query
-from memlib.dashboard.wording import COMMAND
+from memlib.dashboard.wording import COMMAND, OPEN
 from memlib.english.dates import vague_day
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.amounts import counted
 from memlib.format.items import is_lead_in, without_bullet
+from memlib.format.markdown import excerpt
 from memlib.format.names import digest
+from memlib.format.references import references_in
 from memlib.library import Library
 
 WRITER = "dashboard"
@@ -58,13 +60,16 @@ def add(library: Library, form: Query) -> Outcome:
     lines = [*filter(None, (without_bullet(line).strip() for line in form.get("text", "").splitlines()))]
     if not (subject and lines):
         raise BadInput("Nothing was saved. A note needs both who or what it is about, and some words.")
-    opening, before_day = {"task": ("Open: ", "by"), "now": ("", "on")}.get(kind, ("[stated] ", "from"))
+    opening, before_day = {"task": (OPEN, "by"), "now": ("", "on")}.get(kind, ("[stated] ", "from"))
     ending = (f" {before_day} {day}" if day else "") + (" (always)" if "pinned" in form else "")
     # A line such as "Shopping:" only heads those below it.
     items = [line if is_lead_in(line) else opening + (line.rstrip(".") + ending if ending else line) for line in lines]
     long, short = (None, items) if kind in ("task", "now") else (items, None)
     receipt = library.file(subject, writer=WRITER, long=long, short=short)
-    return _filed("Saved. Your assistants know it from their next conversation.", receipt, "subject", {"name": subject})
+    # An effect that cites a line asks the writer to settle something, which the page does with buttons.
+    notices = [*(each for each in receipt.effects if not references_in(each)), *receipt.notices]
+    said = "Saved. Your assistants know it from their next conversation."
+    return _filed(said, receipt, "subject", {"name": subject}, notices)
 
 
 def reword(library: Library, form: Query) -> Outcome:
@@ -83,7 +88,13 @@ def end(library: Library, form: Query) -> Outcome:
     """Mark a line as done or no longer true, and offer to put it back."""
     ref = form.get("ref", "")
     line = library.lines([ref]).get(ref)
-    outcome = _answered(library.end(ref, writer=WRITER))
+    answered = library.end(ref, writer=WRITER)
+    if line:
+        verdict = "no longer true" if line.kind == "record" else "done"
+        answered = replace(
+            answered, effects=[f"Marked {excerpt(bare_words(line.text).removeprefix(OPEN))} as {verdict}."]
+        )
+    outcome = _answered(answered)
     if not line or line.kind not in ("record", "item") or line.is_unchecked:
         return outcome
     if line.time and vague_day(line.text, line.time.date()):
@@ -158,6 +169,8 @@ def forget(library: Library, form: Query) -> Outcome:
     if not result.done:
         raise TryLater("What would go has changed since it was shown, so nothing was forgotten. Look at it again.")
     said, *unreached = result.report()
+    if len({place.file for place in result.places}) > 1:
+        said += " That counts every copy of a line, such as the one in its original note."
     return Outcome(said, [*unreached, *result.notices], "forgetting")
 
 
@@ -240,7 +253,7 @@ def login(library: Library, form: Query) -> Outcome:
         if failure := failures.get(timeout=LOGIN_SECONDS):
             raise failure
     except Empty:
-        return Outcome("Finish logging in, and then press Sync under Health.", shown)
+        return Outcome("Finish logging in, and then press Sync under Upkeep.", shown)
     library.sync()
     return Outcome("You are logged in again.")
 

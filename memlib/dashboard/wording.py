@@ -19,9 +19,11 @@ Page = Mapping[str, Any]
 """The values of the template that calls a filter."""
 LONGEST = 1500
 """The most characters of a line that are shown."""
+OPEN = "Open: "
+"""What a task starts with in the files. A page has its Done button instead."""
 PLACES = {
     "absorb": ("waiting", "See the waiting notes"),
-    "doctor": ("health", "See Health"),
+    "doctor": ("health", "See the checks"),
     "facts": ("facts", "See the facts"),
     "forget": ("forgetting", "Forget other words"),
     "list": ("library", "See the files"),
@@ -57,9 +59,11 @@ def marked(text: object) -> Markup:
     return Markup().join([*parts, text[end:]])
 
 
-def words(item: str) -> Markup:
-    """Show what a line says, with its key in plain words."""
-    text = bare_words(item)
+def words(item: str, due: date | None = None) -> Markup:
+    """Show what a line says, with its key in plain words, and likewise the day for which it is `due`."""
+    text = bare_words(item).removeprefix(OPEN)
+    if due:
+        text = re.sub(rf"(?<!\S){due}(?![^\s.,;])", day({}, due), text)
     text = text if len(text) <= LONGEST else f"{text[:LONGEST]} […]"
     label, value = split_label(text)
     if not label:

@@ -99,3 +99,31 @@ def test_a_line_is_not_outdated_by_itself_where_two_notes_share_a_second(memory,
     clock.sleep(0.2)
     library.file("me", long="[stated] dentist: Dr P")
     assert [each.kind for each in library.review().questions] == ["earlier"]
+
+
+def test_a_finished_task_is_among_its_subjects_ended_lines_until_it_is_filed_again(library, settle):
+    library.file("Emil", short=["Open: buy boots", "Open: ring the school"])
+    library.file("garden", short="Open: buy seeds")
+    settle()
+    library.end(ref_of(library, "Emil", "boots"))
+    library.end(ref_of(library, "garden", "seeds"))
+    settle()
+    assert said(library.about("Emil").ended) == ["Open: buy boots"]
+    library.file("Emil", short="Open: buy boots")
+    assert library.about("Emil").ended == []
+
+
+def test_a_line_of_a_merged_subject_has_both_names(library):
+    library.file("Mum", long="Likes tea.")
+    library.file("Ann", long="Born in Ely.")
+    library.absorb()
+    library.alias("Mum", "Ann")
+    assert {(each.subject, each.merged_into) for each in library.about("Ann").record} == {("Mum", "Ann"), ("Ann", None)}
+
+
+def test_the_record_does_not_quote_a_successor_that_an_ended_line_lacks(library, memory):
+    library.file("boat", long="The tender leaks")
+    library.end(ref_of(library, "boat", "tender"))
+    library.absorb()
+    assert (memory / "01-long-term.md").read_text("utf-8").count("superseded by the answer that ended it (mem-") == 2
+    assert said(library.about("boat").ended) == ["The tender leaks"]

@@ -198,7 +198,7 @@ def test_a_task_comes_up_on_its_day_and_a_refused_note_keeps_its_words(person):
     person.page.get_by_role("button", name="Save the note").dblclick()
     person.page.get_by_role("status").wait_for()
     person.follow("Memory")
-    assert "Coming up Open: Renew the passport by 2099-03-14 14 Mar 2099" in person.text
+    assert "Coming up Renew the passport by 14 Mar 2099 coming up" in person.text
     person.follow("Notes", "Waiting")
     assert "Absorb 2 notes" in person.text
 
@@ -253,7 +253,7 @@ def test_a_git_library_is_fetched_only_on_a_button(seated, lived_in, pushed):
     with served(library) as client:
         person = seated(client)
         assert "Hull" not in person.text
-        person.follow("Health")
+        person.follow("Upkeep")
         person.press("Sync")
         person.visit("state")
         person.press("Done", person.line("Hull: scraped"))

@@ -349,7 +349,27 @@ def test_a_line_that_was_ended_by_mistake_is_put_back_as_it_was(library, client,
 def test_a_line_whose_day_would_move_is_not_offered_back(client, memory):
     (memory / "mem-2020-01-01T1000Z.md").write_bytes(note("Tom", short=["Open: pay for the trip tomorrow"]))
     page = client.post("end", **client.get("subject", name="Tom").form("end")).text
-    assert "Ended" in page and "Put it back" not in page
+    assert "Marked “pay for the trip tomorrow” as done." in page and "Put it back" not in page
+
+
+def test_a_task_with_only_a_relative_day_is_warned_of(client):
+    page = client.post("add", subject="work", kind="task", text="Send the report by Friday").text
+    assert "says “by Friday” and has no date" in page
+
+
+def test_a_finished_task_is_listed_and_a_forgotten_lines_copies_are_called_that(library, client):
+    library.file("work", short="Open: Send the report")
+    library.absorb()
+    client.post("end", **client.get("subject", name="work").form("end"))
+    page = client.get("subject", name="work")
+    assert "Done, or no longer true Send the report done or replaced" in page.text
+    preview = client.post("consider", **page.form("consider"))
+    assert "That counts every copy" in client.post("forget", **preview.form("forget")).text
+
+
+def test_a_task_reads_as_it_was_typed_with_its_day_once(client):
+    page = client.post("add", subject="work", kind="task", text="Send the report", day="2099-01-05").text
+    assert "ongoing Send the report by 5 Jan 2099 coming up noted" in page
 
 
 def test_a_new_note_asks_only_once_about_a_line_that_it_may_outdate(client, memory):
