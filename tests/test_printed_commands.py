@@ -28,7 +28,7 @@ SPELT_OUT = re.compile(rf"(?:`|: )memlib ((?:-L|--home|{'|'.join(COMMANDS)})\b[^
 FIXED = {
     "commands/init.py": ["install CLIENT"],
     "commands/copy.py": ["copy"],
-    "commands/schedule/turns.py": ["schedule --take-over"],
+    "commands/schedule/absorbers.py": ["schedule --take-over"],
     "local/folders.py": ["logout"],
     "drive/__init__.py": ["login gdrive --client-id ID --client-secret SECRET"],
     "dropbox/__init__.py": ["login dropbox --client-id APP_KEY"],
