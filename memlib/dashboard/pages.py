@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from memlib.backends.errors import StoreError
 from memlib.commands.beliefs import Belief, Changes, Subjects
 from memlib.commands.browse import ListedFile, ShownEntry, ShownItem
-from memlib.commands.context.text import Context
+from memlib.commands.context.local import Context
 from memlib.commands.doctor.health import Health
 from memlib.commands.facts import History
 from memlib.commands.forget.report import Forgotten, Place

@@ -7,7 +7,7 @@ from itertools import filterfalse
 from memlib.backends import login_notice
 from memlib.commands.context.budget import Budget, Extras
 from memlib.commands.context.episodes import episode_listing
-from memlib.commands.context.local import Context as Context
+from memlib.commands.context.local import Context
 from memlib.commands.context.page import BRIEF, ContextPage, Listing, clip
 from memlib.commands.context.project import ProjectAtHand
 from memlib.commands.context.subjects import SubjectLines, about, all_subjects, by_subject, remembered
