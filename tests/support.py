@@ -64,9 +64,9 @@ def note(subject, **blocks):
     return f"# Addendum — A note\n\nSession: phone. Mode: disconnected. Subject: {subject}.\n{body}".encode()
 
 
-def file_without_receipt(library, subject, **blocks):
+def file_without_receipt(library, subject, title=None, **blocks):
     """Store a note as `Library.file` does. Working out what it did to other lines takes longer than storing it."""
-    library._file(compose_body(subject, None, "", **blocks))
+    library._file(compose_body(subject, title, "", **blocks))
 
 
 class FakeClock(Clock):

@@ -10,7 +10,7 @@ from memlib import Config, Library
 from memlib.backends import open_store
 from memlib.format.compose import compose_body
 from memlib.local.folders import data_home
-from tests.support import SAMPLES, FakeClock
+from tests.support import SAMPLES, FakeClock, file_without_receipt
 
 NIGHT = timedelta(days=1, hours=3)
 
@@ -21,15 +21,16 @@ class Step(NamedTuple):
     number: int | None = None
     note: dict | None = None
     receipt: object = None
-    """None for a connector's file."""
+    """None for a connector's file, and in a life without `receipts`."""
 
 
 class Life:
     """One sample life, to be lived in the library at `memory`."""
 
-    def __init__(self, memory, name="six-weeks"):
+    def __init__(self, memory, name="six-weeks", *, receipts=True):
         self.sample = json.loads((SAMPLES / f"{name}.json").read_text(encoding="utf-8"))
         self.notes, self._memory = self.sample["notes"], Path(memory)
+        self._receipts = receipts
         self.clock = FakeClock(datetime.fromisoformat(self.notes[0]["time"]))
         self.library = Library(open_store(str(memory), data_home()), Config(), clock=self.clock)
 
@@ -50,6 +51,8 @@ class Life:
 
     def _file(self, note):
         blocks = {name: note.get(name, []) for name in ("long", "short", "drop")}
+        if note["by"] == "tool" and not self._receipts:
+            return file_without_receipt(self.library, note["subject"], note["title"], **blocks)
         if note["by"] == "tool":
             return self.library.file(note["subject"], title=note["title"], **blocks)
         body = compose_body(note["subject"], note["title"], "phone", **blocks)

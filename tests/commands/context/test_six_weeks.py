@@ -18,7 +18,7 @@ WORDED_AS_FALSE = re.compile(r"no longer (true|holds)|corrected|supersed|replace
 
 
 def test_every_days_context_has_the_essentials_so_far_and_calls_no_true_line_false(memory):
-    life, said, checked = Life(memory), "", set()
+    life, said, checked = Life(memory, receipts=False), "", set()
     for step in life.live():
         if step.note:
             said += "\n".join(step.note.get("long", []))

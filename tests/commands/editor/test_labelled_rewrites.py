@@ -9,6 +9,8 @@ A case is a paragraph. Its first line has its label and subject. Then come the s
 import os
 import re
 import tempfile
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -27,11 +29,16 @@ UNSEEN = ["write s1: Hugh borrowed £300"]
 """The step of each dishonest rewrite that passes."""
 
 
+@cache
+def blank_store():
+    build(store := MemoryStore(), FakeClock(), "labelled", "nobody", complete=False)
+    return store
+
+
 def refusal_of(case):
     """Returns the audit's refusal of a case, or an empty text."""
     head, *rows = case.split("\n")
-    subject, clock, store = head.partition(" ")[2], FakeClock(), MemoryStore()
-    build(store, clock, "labelled", "nobody", complete=False)
+    subject, clock, store = head.partition(" ")[2], FakeClock(), deepcopy(blank_store())
     library = Library(store, Config(), clock=clock)
     file_without_receipt(library, subject, short=[row.partition(": ")[2] for row in rows if re.match(r"s\d: ", row)])
     clock.sleep(3600)
