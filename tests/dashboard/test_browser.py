@@ -92,7 +92,7 @@ def test_an_empty_library_leads_to_a_first_note_whose_line_can_be_tended(seated,
     person.write("The right wording", "I walk to work", line)
     person.press_twice("Correct", line)
     assert "Corrected to “I walk to work”" in person.told and library.status().pending == 2
-    assert "No longer true I cycle to work" in person.text
+    assert "Done, or no longer true I cycle to work" in person.text
 
     person.press("Pin", person.edit("I walk"))
     assert [each.pinned for each in library.about("me").record] == [True, False]

@@ -1,10 +1,11 @@
 """What the user should know before agreeing to a forget: what holds again, what stays, and what cannot be searched."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from operator import attrgetter
 
-from memlib.commands.context.subjects import all_subjects
 from memlib.commands.forget.sieve import Sieve
 from memlib.commands.forget.sweep import Sweep
 from memlib.commands.forget.target import ForgetTarget
@@ -22,6 +23,7 @@ from memlib.format.names import INDEX_FILE
 from memlib.local.invocation import runnable
 from memlib.view.catalogue import Sort
 from memlib.view.claims import Claims
+from memlib.view.concordance import Handle
 from memlib.view.facts import Facts
 from memlib.view.occurrences import spelling
 from memlib.view.statements import Statement, record_statements
@@ -91,11 +93,17 @@ def _names_left(target: ForgetTarget, view: View) -> Iterator[str]:
             return False
         return not any(without(each.text, [target.tombstone], each.subject) for each in statement.with_values())
 
-    for subject in all_subjects(view):
-        if all(map(goes, subject.statements)) and without(subject.name, [target.tombstone]) == subject.name:
+    concordance, name_of = view.concordance, cache(view.core.routing.name)
+    handles: dict[str, list[Handle]] = defaultdict(list)
+    for statement in view.notable:
+        handles[name_of(statement.subject or GENERAL)].append(statement)
+    for (subject, _), places in concordance.shelves.items():
+        handles[name_of(subject or GENERAL)] += places
+    for name, own in handles.items():
+        if own and all(map(goes, map(concordance.at, own))) and without(name, [target.tombstone]) == name:
             yield (
-                f"“{subject.name}” is left with no current line, but its name stays in headings. "
-                f"{runnable('forget --text', subject.name)} removes the name too."
+                f"“{name}” is left with no current line, but its name stays in headings. "
+                f"{runnable('forget --text', name)} removes the name too."
             )
 
 
