@@ -23,11 +23,11 @@ from memlib.english.terms import words_of
 from memlib.format.projects import short_subject
 from memlib.view.view import View
 
-MARGIN, MARGIN_PER_DIGIT = 0.05, 0.12
+MARGIN, MARGIN_PER_DIGIT = 0.04, 0.12
 """How close in meaning a line must be, and how much closer for each tenfold of the lines of its kind."""
 FEWEST = 20
 """A library with fewer lines asks as much as one with this many."""
-OTHERS_MARGIN, IMPERSONAL_MARGIN = 0.2, 0.14
+OTHERS_MARGIN, IMPERSONAL_MARGIN = 0.21, 0.15
 """How much closer a line must be that is not the user's own word, and any line to a prompt that is not about them."""
 FAR = 0.2
 """A line that passes by its words, and is less close than this in meaning, only shares words."""
