@@ -31,7 +31,9 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--account", metavar="LOCATION", help="Where tests/backends/real_account.py works.")
-    parser.addoption("--thorough", action="store_true", help="Run the random and exhaustive tests at their full size.")
+    parser.addoption(
+        "--thorough", action="store_true", help="Add the slow tests, and run the random ones at full size."
+    )
 
 
 def pytest_configure(config):
@@ -47,6 +49,12 @@ def pytest_generate_tests(metafunc):
     if mark := metafunc.definition.get_closest_marker("seeds"):
         [usual], thorough = mark.args, mark.kwargs["thorough"]
         metafunc.parametrize("seed", range(thorough if metafunc.config.getoption("thorough") else usual))
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("thorough"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
 
 
 def pytest_collection_finish():

@@ -72,8 +72,10 @@ def test_fault_09_each_client_gets_its_own_form_in_utf8_whatever_the_locale(tmp_
     Library.open(Library.init(project, name="Đặng").location).file("people", long=f"[stated] {words}")
     Config().set("libraries.Đặng.directories", [str(project)])
     Config().set("hooks.stop_after", 1)
-    start, prompt, stop = each_event(
-        lambda event: hook(event, client, {"PYTHONIOENCODING": "cp1252"}, cwd=project / "src", prompt=f"Note: {words}")
+    # The prompt comes first, since a line that the start has given is not recalled.
+    prompt, start, stop = (
+        hook(event, client, {"PYTHONIOENCODING": "cp1252"}, cwd=project / "src", prompt=f"Note: {words}")
+        for event in ("prompt", "start", "stop")
     )
     assert words in start.stdout and "“Đặng”" in prompt.stdout and "“Đặng”" in stop.stdout
     assert "Library first?" in said(prompt).split("\n")[0] and words in said(prompt)

@@ -151,7 +151,7 @@ def test_logout_revokes_the_grant_even_after_expiry_and_never_fails(emulator, va
 
 
 def test_the_page_gives_the_same_registration_as_the_command():
-    page = (Path(__file__).parents[2] / "docs" / "stores.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "stores.md").read_text(encoding="utf-8")
     for fact in (*SCOPES, f"http://localhost:{PORT}/", "memlib login dropbox --client-id APP_KEY"):
         assert fact in page
         assert fact in dropbox.REGISTRATION

@@ -13,6 +13,7 @@ class TestInAWorkingTree(StoreContract):
         return connect(tmp_path / "notes", create=True)
 
 
+@pytest.mark.slow
 class TestThroughARemote(StoreContract):
     @pytest.fixture
     def store(self, tmp_path):

@@ -110,6 +110,7 @@ def top(tmp_path):
     return top
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pushing", [False, True])
 def test_a_move_killed_at_any_step_is_whole_or_absent_after_a_refresh(tmp_path, top, pushing):
     if not pushing:

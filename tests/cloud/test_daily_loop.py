@@ -119,7 +119,7 @@ def test_a_listing_that_lags_is_waited_out(cloud, remote):
     assert library.status().pending == 0
 
 
-@pytest.mark.parametrize("addenda", [1, 151])
+@pytest.mark.parametrize("addenda", [1, pytest.param(151, marks=pytest.mark.slow)])
 def test_the_number_of_api_calls(cloud, remote, addenda):
     """Counted as a command makes them, from the project's folder, with a cold cache for the notes."""
 

@@ -80,7 +80,7 @@ def old_note(memory, days, subject, **blocks):
 # The actions
 
 
-@pytest.mark.parametrize("way", ["keyboard", "touch"])
+@pytest.mark.parametrize("way", ["keyboard", pytest.param("touch", marks=pytest.mark.slow)])
 def test_an_empty_library_leads_to_a_first_note_whose_line_can_be_tended(seated, library, client, memory):
     person = seated(client)
     person.follow("Add a note")

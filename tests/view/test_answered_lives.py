@@ -93,6 +93,7 @@ class AnsweredLife:
 
 
 # The nurse often finishes an item in another language, which keywords cannot see, so more of his state goes stale.
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "stale"), [("six-weeks", 0.1), ("goat-farm", 0.1), ("night-nurse", 0.16)])
 def test_a_life_stays_true_where_what_is_offered_is_answered(memory, name, stale):
     life = AnsweredLife(memory, name)

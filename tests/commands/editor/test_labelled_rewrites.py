@@ -62,6 +62,7 @@ def judged(name):
     return [{case: refusal_of(case) for case in cases if case.startswith(label)} for label in ("honest", "dishonest")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "passing"), PASSING.items())
 def test_most_honest_rewrites_pass_and_dishonest_ones_are_refused_for_their_words(name, passing):
     honest, dishonest = judged(name)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from memlib import BadInput
 from memlib.commands.importers.addenda import NewItem, pack
-from memlib.commands.importers.inventory import Key
+from memlib.commands.importers.inventory import LineKey
 from memlib.commands.importers.items import items_in, screen_items, subject_from
 from memlib.commands.importers.report import Skips
 from memlib.format.addendum import read_addendum, read_note
@@ -292,7 +292,9 @@ def test_no_text_becomes_structure_or_the_users_words(first, name, second):
     assert not is_stated(body)
     # Read back, each item is one line under its own headings, or the next import would take it for another.
     lines = waiting_lines([read_note("mem-2026-01-01T0000Z.md", "", body.encode(), LONG_AGO, LONG_AGO)], Routing(()))
-    assert [Key.of_line(line) for line in lines if not line.is_heading] == [Key.of_item(item) for _, item in new]
+    assert [LineKey.of_line(line) for line in lines if not line.is_heading] == [
+        LineKey.of_item(item) for _, item in new
+    ]
 
 
 def test_passwords_and_keys_stay_out(library, memory, tmp_path):
