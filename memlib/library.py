@@ -247,7 +247,7 @@ class Library:
         from memlib.commands.schedule.installation import install, job_at
         from memlib.commands.schedule.run import absorbers_of
 
-        absorbers = absorbers_of(self, self._clock.now())
+        absorbers = absorbers_of(self._root(), self._clock.now())
         return install(job_at(self.location), self._clock.now(), absorbers, dry_run=dry_run, take_over=take_over)
 
     @classmethod

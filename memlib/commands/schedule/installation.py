@@ -54,7 +54,7 @@ def find_absorbers(
 ) -> Absorbers | None:
     """Return the claims to absorb a library, if it is a synced one and is still there."""
     with suppress(MemlibError):
-        return absorbers_of(open_library(wanted), now)
+        return absorbers_of(open_library(wanted)._root(), now)
     return None
 
 

@@ -54,9 +54,8 @@ class Absorbable(Protocol):
     def _root(self) -> Root: ...
 
 
-def absorbers_of(library: Absorbable, now: datetime) -> Absorbers | None:
+def absorbers_of(root: Root, now: datetime) -> Absorbers | None:
     """Return the claims to absorb a library, or None where no sync client keeps it and any machine may."""
-    root = library._root()
     return Absorbers(root, now) if root.store.synced else None
 
 
@@ -74,14 +73,15 @@ def run(
         library = open_library(wanted)
         location = library.location
         before = activity.kept("schedule", location)
-        absorbers = absorbers_of(library, now)
+        root = library._root()
+        absorbers = absorbers_of(root, now)
         if absorbers and take_over:
             absorbers.take_turn()
         if absorbers and not absorbers.may_absorb():
             activity.note_scheduled_run(location, now, absorbed=before.get("absorbed"))
             return Run(absorber=absorbers.other.name) if absorbers.other else Run(put_off=_NEW_TURN)
         result = None
-        if _is_due(before, now) or len(library._root().addenda) > ALARM:
+        if _is_due(before, now) or len(root.addenda) > ALARM:
             result = _absorb_in_turn(library) if absorbers else library.absorb()
         if absorbers:
             absorbers.renew_turn()
