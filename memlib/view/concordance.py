@@ -105,6 +105,8 @@ class Concordance:
             self._shown[place] = True
         self._queries: set[_Query] = set()
         self._versions: dict[_Query, int] = {}
+        self._marks: dict[int, tuple[int, Statement]] = {}
+        """By a statement's `id`, its mark, and the statement itself so that no other gets that `id`."""
 
     # The ordinary lines
 
@@ -248,11 +250,6 @@ class Concordance:
 
     def marks(self, statements: Iterable[Statement]) -> tuple[int, ...]:
         return tuple(map(self.mark, statements))
-
-    @cached_property
-    def _marks(self) -> dict[int, tuple[int, Statement]]:
-        """By a statement's `id`, its mark, and the statement itself so that no other gets that `id`."""
-        return {}
 
     def _version(self, query: _Query) -> int:
         """Return a number that changes with all that the fresh and the revised statements do to a query's answer."""

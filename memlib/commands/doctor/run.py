@@ -63,6 +63,8 @@ class Examination:
         self.notices: list[Notice] = []
         self.unchecked = ""
         """Why the record was not checked, where no problem says so."""
+        self.evident = list(signs.faults(view))
+        """The problems that show without reading the archive."""
         names = {entry.name for entry in self._listing}
         self.found = list(self._problems(clock, holder, under_lease))
         self.problems = [each for each in self.found if not each.is_accepted(names)]
@@ -71,10 +73,10 @@ class Examination:
     def _problems(self, clock: Clock, holder: Holder, under_lease: bool) -> Iterator[Problem]:
         view, core, now = self.view, self.core, clock.now()
         if core.problems:
-            yield from signs.faults(view)
+            yield from self.evident
             return
         yield from checklist.layout_problems(core, self.history)
-        yield from signs.faults(view)
+        yield from self.evident
         yield from checklist.probe_problems(view)
         self.notices += [*checklist.notices(view), *future_dates(view)]
         leases = [] if under_lease else find_leases(core.root)
@@ -106,7 +108,7 @@ class Examination:
 def examine(view: View, clock: Clock, holder: Holder | None = None) -> Examination:
     """Examine a library, and note on this machine whether anything is wrong, so that `status` looks too."""
     seen, location = Examination(view, clock, holder or Holder()), view.root.store.location
-    evident = {each.finding.id for each in signs.faults(view)}
+    evident = {each.finding.id for each in seen.evident}
     has_more = any(each.finding.id not in evident for each in seen.problems)
     activity.keep("faults", location, **({"found": True} if has_more else {}))
     return seen

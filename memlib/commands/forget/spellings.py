@@ -34,7 +34,7 @@ def with_spellings(tombstone: Tombstone, values: Sequence[str], text: str = "") 
 
 def plain(words: Sequence[str]) -> list[str]:
     """Return a value's words without their accents."""
-    return [_plain(word) or word for word in words]
+    return list(map(_plain, words))
 
 
 def _spellings_in(paragraphs: Sequence[str], letters: str) -> Iterator[list[str]]:
@@ -44,7 +44,7 @@ def _spellings_in(paragraphs: Sequence[str], letters: str) -> Iterator[list[str]
         for first in range(len(words)):
             run = ""
             for end, word in enumerate(words[first : first + _MOST_WORDS], first + 1):
-                run += _plain(word) or word
+                run += _plain(word)
                 if run == letters:
                     yield words[first:end]
                 if not letters.startswith(run):
@@ -53,4 +53,4 @@ def _spellings_in(paragraphs: Sequence[str], letters: str) -> Iterator[list[str]
 
 @lru_cache(maxsize=4096)
 def _plain(word: str) -> str:
-    return word if word.isascii() else "".join(words_of(word))
+    return word if word.isascii() else "".join(words_of(word)) or word
