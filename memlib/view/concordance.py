@@ -80,8 +80,10 @@ def settled(catalogue: Catalogue, routing: Routing, today: date) -> Settled:
 
 
 class Concordance:
-    """Statements without their `later` lines: the `fresh` ones, and those settled in the record but for the `revised`.
+    """Finds current statements by word, subject, reference or time.
 
+    It has the `fresh` statements, which a view has just worked out, and the cached ones of the `record`. Of those it
+    leaves out the `revised` lines, which the view has judged anew. None has its `later` lines filled in yet.
     With only `fresh` ones it serves for any list of statements.
     """
 

@@ -17,7 +17,10 @@ from memlib.view.lines import Line
 
 
 def with_entry_times(lines: Sequence[Line], notes: Sequence[Note]) -> Sequence[Line]:
-    """Return the lines with those times. The waiting ones are last among them, and come from these notes."""
+    """Return the lines, with each waiting entry dated after the stored lines that it is known to follow.
+
+    The waiting lines are last among them, and come from these notes.
+    """
     first = min((note.time for note in notes), default=None)
     later = defaultdict(list)
     for line in (line for line in lines if line.time >= first and not line.waiting) if first else ():

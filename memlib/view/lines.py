@@ -76,7 +76,7 @@ class Line(NamedTuple):
 
 
 Sameness = tuple[str, str]
-"""What the lines and items that say the same in one place have in common."""
+"""A key that is equal for the copies of one line: their reference and their words."""
 
 
 def sameness(ref: str, text: str) -> Sameness:
