@@ -11,12 +11,7 @@ from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.index import Index
 from memlib.format.manifest import Change, Manifest, Relocation
 from memlib.format.markdown import excerpt
-from memlib.format.names import (
-    INDEX_FILE,
-    digest,
-    folded,
-    manifest_name,
-)
+from memlib.format.names import INDEX_FILE, digest, folded, manifest_name, tagged
 from memlib.format.record import Record
 from memlib.local.invocation import runnable
 from memlib.passes.lease import Holder
@@ -191,8 +186,7 @@ def _returning_notes(core: Core, archive: Archive, last: Manifest) -> Iterator[R
         same = [each for each in by_name.get(folded(note.archive_name), ()) if holds_note(each, note)]
         if not same:
             raise CannotUndo(f"{note.name} is not in absorbed/ as the pass took it, so its lines would be lost.")
-        stem = note.name.removesuffix(".md")
-        names = (f"{stem} ({number}).md" if number else note.name for number in count())
+        names = (tagged(note.name, str(number)) if number else note.name for number in count())
         name = next(name for name in names if folded(name) not in taken)
         taken.add(folded(name))
         yield relocation(note.archive_name, same[0].data, False, name)

@@ -38,6 +38,7 @@ _ADDENDUM = pattern(
 _COPY_OF = pattern(r"^(?:copy (?:\(\d+\) )?of )+", re.IGNORECASE)
 # An editor's backup or a download in progress is a second copy of a note, not another note.
 _WORKING_COPY = pattern(r"(~|\.(swp|tmp|part|partial|crdownload))$", re.IGNORECASE)
+_TAGS = pattern(r" \(.*\)(?=\.md$)")
 
 
 class Stamp(NamedTuple):
@@ -110,6 +111,16 @@ def folded(name: str) -> str:
 def last_resort(name: str, pass_id: str, place: int) -> str:
     """Return an archive name that nothing else can have, for when the spare name is taken too."""
     return f"{name.removesuffix('.md')}-{pass_id}-{place}.md"
+
+
+def tagged(name: str, tag: str) -> str:
+    """Return a file's name with a tag in brackets, which leaves an addendum's stamp as it is."""
+    return f"{name.removesuffix('.md')} ({tag}).md"
+
+
+def untagged(name: str) -> str:
+    """Return a file's name without the tags in brackets at its end."""
+    return _TAGS.sub("", name)
 
 
 def stamp_key(name: str) -> str:

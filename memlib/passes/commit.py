@@ -165,14 +165,15 @@ class Commit:
         """
         if record is None:
             return self._is_logged(read_index(file.document.lines))
-        if self.manifest.undoes:
-            return file.mark.pass_id != self.manifest.undoes
-        marked, own = file.mark.pass_id, self.manifest.pass_id
+        marked, own, lines = file.mark.pass_id, self.manifest.pass_id, file.document.lines
+        if undone := self.manifest.undoes:
+            # A pass on a machine that did not know of the undo may have written on top of the one that is undone.
+            is_overtaken = pass_number(marked) > pass_number(undone)
+            return marked != undone and not (is_overtaken and splices_for(file.number, lines, changes))
         if marked != own and pass_number(marked) <= pass_number(own):
             return False
         if digest(file.document.text) == record.after:
             return True
-        lines = file.document.lines
         additions = [change._replace(old="") for change in without_recorded(lines, changes) if change.new]
         return not splices_for(file.number, lines, additions)
 

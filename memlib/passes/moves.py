@@ -9,7 +9,7 @@ from memlib.errors import TryLater
 from memlib.format.addendum import MAX_NOTE_BYTES
 from memlib.format.encoding import NotText, read_text
 from memlib.format.manifest import MAX_MANIFEST_BYTES, AbsorbedNote, Manifest, Relocation
-from memlib.format.names import digest, last_resort
+from memlib.format.names import digest, last_resort, tagged
 from memlib.passes.lease import Lease
 from memlib.view.archive import Archive, holds_note
 from memlib.view.root import Root
@@ -103,8 +103,7 @@ class Archiver:
         try:
             entry = self._store.move(entry, self._store.root, name)
         except NameTaken:
-            spare = f"{name.removesuffix('.md')} ({self._lease.terms.token}).md"
-            entry = self._store.move(entry, self._store.root, spare)
+            entry = self._store.move(entry, self._store.root, tagged(name, self._lease.terms.token))
 
         def is_back() -> bool:
             return any(found.id == entry.id for found in self._store.find(self._store.root, entry.name))
@@ -124,6 +123,19 @@ def relocation(name: str, data: bytes, to_archive: bool, new_name: str) -> Reloc
     return Relocation(name, _digest(data), to_archive, new_name)
 
 
+def with_new_names(manifest: Manifest) -> Manifest:
+    """Return the manifest, with each file that leaves the archive going to a name that the root has never had.
+
+    A sync client passes on a move as a deletion and a creation. If a note went back to its old name while another
+    machine archived it, each machine's deletion would take the other's copy.
+    """
+    moves = (
+        move if move.to_archive else move._replace(new_name=tagged(move.new_name, manifest.pass_id))
+        for move in manifest.moves
+    )
+    return manifest._replace(moves=tuple(moves))
+
+
 def relocate(lease: Lease, manifest: Manifest, archive: Entry, *, to_archive: bool) -> None:
     """Move each file that still has the text that was planned for, and wait until it shows in its new place.
 
@@ -139,7 +151,7 @@ def relocate(lease: Lease, manifest: Manifest, archive: Entry, *, to_archive: bo
     seen: set[Relocation] = set()
 
     def spare(move: Relocation) -> str:
-        return f"{move.new_name.removesuffix('.md')} ({manifest.pass_id}).md"
+        return tagged(move.new_name, manifest.pass_id)
 
     for _ in lease.verified.attempts(GRACE):
         found = _locate(store, source, [(move, move.name) for move in pending])

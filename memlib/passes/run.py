@@ -19,6 +19,7 @@ from memlib.local.invocation import runnable
 from memlib.passes.commit import Commit
 from memlib.passes.edits import Edit, diff_of, edit_file
 from memlib.passes.lease import Holder, Lease, find_leases
+from memlib.passes.moves import with_new_names
 from memlib.passes.redaction import redact_late_notes
 from memlib.passes.staleness import check_fresh
 from memlib.view.archive import Archive
@@ -128,6 +129,8 @@ def run_pass(job: Pass, root: Root, holder: Holder | None = None) -> PassOutcome
             return PassOutcome(None, finished)
         job.before_commit()
         manifest = plan.manifest._replace(follows=plan.core.index.last_number)
+        if root.store.synced:
+            manifest = with_new_names(manifest)
         return PassOutcome(_commit(lease, plan._replace(manifest=manifest)), finished)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memlib.backends.errors import NotFound, StoreError
 from memlib.backends.store import Content, Entry, Store, read_all
-from memlib.format.addendum import MAX_NOTE_BYTES, Block, Note, read_note
+from memlib.format.addendum import CLOCK_SLACK, MAX_NOTE_BYTES, Block, Note, read_note
 from memlib.format.encoding import NotText
 from memlib.format.manifest import Notice
 from memlib.format.markdown import pieces
@@ -52,9 +52,14 @@ def parse_notes(files: Iterable[NoteFile], now: datetime, tombstones: Sequence["
 
             content = screened_note(content, tombstones, now)
         try:
-            notes.append(note_in(Content(entry, content.data), now))
+            note = note_in(Content(entry, content.data), now)
         except NotText as cause:
             held.append(Notice(entry.name, f"it {cause}"))
+            continue
+        if note.addendum.time and any(abs(entry.modified - each.time) < CLOCK_SLACK for each in tombstones):
+            # The forget may have rewritten the file, whose time then says nothing of the writer's clock.
+            note = note if note.guessed else note._replace(written=note.addendum.time)
+        notes.append(note)
     return Notes(in_sequence(notes), held)
 
 

@@ -14,7 +14,7 @@ from memlib.backends.store import Entry
 from memlib.format.addendum import CLOCK_SLACK, TICK, Note, in_order
 from memlib.format.encoding import NotText, read_text
 from memlib.format.index import read_index
-from memlib.format.names import INDEX, folded, manifest_name, stamp_of
+from memlib.format.names import INDEX, folded, manifest_name, stamp_of, untagged
 from memlib.format.times import write_time
 from memlib.view.root import Root
 
@@ -32,7 +32,8 @@ def found_ahead(root: Root, now: datetime, body: str) -> list[str]:
     That is each waiting note and the last pass, if they are dated ahead of now, and each recent forget that would take
     text out of this body.
     """
-    found = [entry.name for entry in root.addenda if _is_ahead(entry, now) and " " not in entry.name][-MOST_NAMED:]
+    ahead = (untagged(entry.name) for entry in root.addenda if _is_ahead(entry, now))
+    found = [name for name in ahead if " " not in name][-MOST_NAMED:]
     with suppress(StoreError):
         found += _forgets_of(body, root.tombstones[-MOST_NAMED:])
     if (last_pass := max(_times_of_passes(root), default=now)) > now:
@@ -91,6 +92,7 @@ def _known_before(notes: Sequence[Note]) -> list[list[int]]:
     So it also comes after each note that memlib filed with an earlier date, unless that one names it.
     """
     places = {note.name: at for at, note in enumerate(notes)}
+    places = {untagged(name): at for name, at in places.items()} | places
     known = [{places[name] for name in note.addendum.after if name in places} for note in notes]
     filed: list[int] = []
     for at in sorted(range(len(notes)), key=lambda at: notes[at].addendum.time or notes[at].written):

@@ -313,3 +313,24 @@ def test_two_machines_passes_have_leases_of_different_names_in_a_synced_folder(m
             Library(store, Config()).absorb()
         names.update(path.name for path in folder.glob("absorbing*"))
     assert len(names) == 2
+
+
+def test_an_undone_note_outlives_the_deletions_of_a_machine_that_absorbed_it_too(memory, home, clock):
+    (memory.parent / ".stfolder").mkdir()
+    library = Library(open_store(str(memory), home), Config(), clock=clock)
+    library.absorb()
+    [returned] = library.undo().waiting
+    (memory / NAME).unlink(missing_ok=True)
+    assert library.absorb().absorbed == [returned]
+    assert (memory / "absorbed" / returned).read_bytes() == NOTE
+
+
+def test_an_undo_brings_an_item_back_into_a_file_that_another_machines_pass_has_just_written(memory, watched, replica):
+    watched().absorb()
+    watched().file("garden", drop="Seeds: ordered")
+    watched().absorb()
+    other, elsewhere = replica()
+    elsewhere().file("boat", short="Mast: stepped")
+    elsewhere().absorb()
+    watched(once("before", "replace", "02-", lambda: shutil.copy(other / "02-short-term.md", memory))).undo()
+    assert all(text(memory / "02-short-term.md").count(item) == 1 for item in ("Seeds: ordered", "Mast: stepped"))

@@ -84,6 +84,18 @@ def test_a_file_that_a_sync_client_dated_by_its_writers_clock_counts_from_its_ar
     assert "delivered" in at().context().text and "shipped" not in at().context().text
 
 
+@pytest.mark.parametrize("is_absorbed", [False, True])
+def test_a_note_from_a_clock_that_is_ahead_keeps_its_place_when_a_forget_rewrites_it(memory, at, is_absorbed):
+    at().file("shop", short="Order (now): shipped")
+    if is_absorbed:
+        at().absorb()
+    later = at(6 * HOUR).file("shop", short="Order (now): delivered", long="[stated] door_code: 4417")
+    at(-3 * HOUR).forget("door_code", agree=True)
+    os.utime(memory / later.file, ((datetime.now(UTC) - 3 * HOUR).timestamp(),) * 2)
+    at(DAY).absorb()
+    assert "delivered" in at(DAY).context().text and "shipped" not in at(DAY).context().text
+
+
 def test_a_stored_note_comes_after_the_one_that_it_names(memory, at):
     shutil.copy(next((SAMPLES / "clocks-1").glob("mem-*")), memory)
     (memory / "mem-2026-11-03T1810Z-2c7f0d.md").write_bytes(note("shop", short=["Order (now): shipped"]))
