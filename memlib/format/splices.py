@@ -235,7 +235,9 @@ def _entry_splices(lines: Sequence[str], state: State, changes: Sequence[Change]
     for key, own in by_subject.items():
         if entries := stored.get(key):
             yield from _item_splices(lines, entries, own)
-        elif added := [(read_group(change.anchor), change.new) for change in own if change.new]:
+            continue
+        texts = _MissingText((), own, [None] * len(own)).texts
+        if added := [(read_group(change.anchor), text) for change, text in zip(own, texts, strict=True) if text]:
             new_entries += [f"{hashes} {entry_heading(own[0].subject)}", *(text for _, text in _by_group(added, ()))]
 
     if new_entries:

@@ -8,6 +8,7 @@ from memlib import Config, Library, MemlibError, TryLater
 from memlib.backends import open_store
 from memlib.commands.doctor.history import net
 from memlib.format.manifest import Change
+from memlib.format.splices import splices_for
 from memlib.passes.lease import DURATION
 from tests.backends.memory import MemoryStore
 from tests.backends.watched import Killed, Watched, kill, once
@@ -334,3 +335,33 @@ def test_an_undo_brings_an_item_back_into_a_file_that_another_machines_pass_has_
     elsewhere().absorb()
     watched(once("before", "replace", "02-", lambda: shutil.copy(other / "02-short-term.md", memory))).undo()
     assert all(text(memory / "02-short-term.md").count(item) == 1 for item in ("Seeds: ordered", "Mast: stepped"))
+
+
+def test_an_undone_note_is_taken_again_although_another_machine_had_left_it_as_a_repeat(memory, watched, replica):
+    watched().absorb()
+    other, elsewhere = replica()
+    (other / NAME).write_bytes(NOTE)
+    elsewhere(once("before", "move", "mem-", (other / NAME).unlink)).absorb()
+    watched().undo()
+    shutil.copy(next((other / "absorbed").glob("pass-0002-*")), memory / "absorbed")
+    index = memory / "00-index.md"
+    index.write_text(text(index) + text(other / "00-index.md").splitlines(True)[-1], encoding="utf-8")
+    watched().absorb()
+    assert "Seeds: ordered" in text(memory / "02-short-term.md")
+
+
+def test_a_copy_that_a_forget_redacted_elsewhere_is_known_for_a_repeat(memory, watched, replica, clock):
+    (memory / NAME).write_bytes(NOTE + b"- The gate opens with 4417.\n")
+    other, elsewhere = replica()
+    watched().absorb()
+    elsewhere().forget(text="4417", agree=True)
+    for path in other / NAME, other / "forgotten.md":
+        shutil.copy(path, memory)
+    watched().absorb()
+    assert text(memory / "01-long-term.md").count("- first line") == 1
+
+
+def test_a_value_that_two_passes_wrote_as_an_item_and_as_an_earlier_one_starts_an_entry_once():
+    items = "- Timber: oak", "- Timber: ash\n  - earlier (2026-11-03): Timber: oak"
+    [splice] = splices_for(2, ["# Short-term"], [Change("item", 2, item, subject="boat") for item in items])
+    assert "\n".join(splice.lines).count("oak") == 1

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memlib.backends.store import Content, read_all
-from memlib.format.addendum import MAX_NOTE_BYTES, Note
+from memlib.format.addendum import MAX_NOTE_BYTES, Note, read_addendum
 from memlib.format.index import Index
 from memlib.format.manifest import ABSORBED_BEFORE, AbsorbedNote, Manifest, Notice, Relocation
 from memlib.format.mark import pass_number
@@ -16,6 +16,9 @@ from memlib.view.archive import Archive, digest_of
 from memlib.view.core import Core
 from memlib.view.notes import read_notes
 from memlib.view.view import View
+
+if TYPE_CHECKING:
+    from memlib.format.tombstone import Tombstone
 
 IN_THE_RECORD = "already in the record"
 """The reason for skipping a long block that somebody has merged by hand."""
@@ -50,7 +53,7 @@ def take_snapshot(view: View) -> Snapshot:
     found = archive.find(_names_to_look_up(notes))
     archived = defaultdict(list)
     for twin in read_notes(archive.store, [entry for entries in found.values() for entry in entries], now).notes:
-        archived[twin.stamp.key].append(twin)
+        archived[twin.stamp.key] += [twin, *_as_redacted(twin, core.root.tombstones)]
 
     covered = covered_after(previous) if previous else []
     repeats = {twin.digest for note in notes for twin in archived[note.stamp.key] if _starts_with(note, twin)}
@@ -76,6 +79,16 @@ def _names_to_look_up(notes: Sequence[Note]) -> list[str]:
     for note in notes:
         names += [note.name, f"{note.stamp.stem}.md", spare_name(note.stamp, note.digest)]
     return names
+
+
+def _as_redacted(twin: Note, tombstones: Sequence["Tombstone"]) -> Iterator[Note]:
+    """Yield an archived note as each forget would leave it, since one on another machine may have redacted a copy."""
+    for tombstone in tombstones:
+        from memlib.view.tombstones import redact_note
+
+        text, edits = redact_note(twin.text, tombstone)
+        if edits:
+            yield (twin := twin._replace(addendum=read_addendum(text)))
 
 
 def _starts_with(note: Note, twin: Note) -> bool:
@@ -173,7 +186,8 @@ def unfinished(snapshot: Snapshot) -> list[AbsorbedNote]:
 def without_repeats(snapshot: Snapshot) -> Iterator[Note]:
     """Yield each waiting note, with the lines skipped that must not be applied again."""
     covered = set(snapshot.covered)
-    earlier = unfinished(snapshot)
+    # A note that was left as a repeat has given no lines, if the pass that it repeated has been undone since.
+    earlier = [old for old in unfinished(snapshot) if old.digest in covered or not old.is_repeat]
     by_hand = _merged_by_hand(snapshot)
     seen: dict[str, list[Note]] = {}
     for note, in_archive in zip(snapshot.notes, archive_names(snapshot, ""), strict=True):
