@@ -92,7 +92,7 @@ def memlib(home: str | None) -> None:
 def main() -> None:
     """Run a command, turning every expected failure into its message and exit code."""
     arguments = set_up_streams()
-    gc.set_threshold(50_000)  # Parsing makes many objects and no cycles, so frequent collections only cost time.
+    gc.set_threshold(200_000)  # Parsing makes many objects and no cycles, so frequent collections only cost time.
     if _is_hook(arguments):
         _run_hook(arguments)
     reporter.set(StepProgress())

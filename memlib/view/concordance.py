@@ -190,8 +190,10 @@ class Concordance:
     @cached_property
     def _fresh_having(self) -> dict[str, list[Statement]]:
         found = defaultdict(list)
-        for each in self._fresh:
-            for word in keywords(each.text):
+        texts = [each.text for each in self._fresh]
+        kept = self.cached("keywords", lambda text, _: tuple(keywords(text)), texts, str)
+        for each, words in zip(self._fresh, kept, strict=True):
+            for word in words:
                 found[word].append(each)
         return found
 
@@ -228,7 +230,7 @@ class Concordance:
         if not cache.folder or len(self._fresh) > MOST_FRESH * len(self._ordinary):
             return [work(argument, None) for argument in arguments]
         old: dict[Hashable, tuple[dict[_Query, int], R]] = cache.load(name, self._settled.version) or {}
-        new, results, has_changed = {}, [], False
+        new, results, has_changed, outer = {}, [], False, self._queries
         for argument in arguments:
             known = old.get(own := key(argument))
             if not known or any(self._version(query) != version for query, version in known[0].items()):
@@ -237,6 +239,7 @@ class Concordance:
                 known = {query: self._version(query) for query in self._queries}, result
             new[own] = known
             results.append(known[1])
+        self._queries = outer
         if has_changed:
             cache.save(name, self._settled.version, new)
         return results

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -363,6 +364,7 @@ def _alike_subjects(view: View) -> list[tuple[str, str]]:
     ]
 
 
+@lru_cache(maxsize=4096)
 def _outline(name: str) -> tuple[str, ...]:
     """Return what two spellings of a key or a subject share, whatever their inflection, inner vowels and word order."""
     stems = map(stem, words_of(name))

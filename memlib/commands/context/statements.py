@@ -1,6 +1,6 @@
 """One subject's statements in the order of a context. It may have years of them, of which a page shows a few."""
 
-from bisect import insort
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -29,12 +29,14 @@ class SubjectStatements:
         self._handles: list[Handle] = [*chain.from_iterable(shelves)]
         if len(shelves) > 1:
             self._handles.sort(key=self._order)
-        if not shelves:
-            self._handles += given
-        for statement in given if shelves else ():
-            insort(self._handles, statement, key=self._order)
-        self.notable = {at: each for at, each in enumerate(self._handles) if type(each) is Statement}
+        self.notable: dict[int, Statement] = {}
         """By position, all but the ordinary lines. Only these are facts, items, pinned, dated or imported."""
+        at = 0
+        for statement in given:
+            at = bisect(self._handles, self._order(statement), at, key=self._order)
+            self._handles.insert(at, statement)
+            self.notable[at] = statement
+            at += 1
 
     def __len__(self) -> int:
         return len(self._handles)
