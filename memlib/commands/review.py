@@ -82,7 +82,9 @@ def answer_lines(
     if not lines or statement.kind == "report":
         answered = view.answers.latest(statement.ref) or LONG_AGO
         latest = max(answered, statement.time, *(each.time for each in seen))
-        as_of = latest + timedelta(milliseconds=1) if latest >= view.now else None
+        # A machine whose clock is behind would date this answer before the pin that it turns round.
+        follows_a_pin = "pinned" in ruling and view.answers.pin(statement.ref, statement.text) is not None
+        as_of = latest + timedelta(milliseconds=1) if latest >= view.now or follows_a_pin else None
         answer = Answer(ruling, quote, statement.ref, _quote(because) if because else "", as_of)
         lines.append(AnswerLine("long", subject, answer.text))
     return lines

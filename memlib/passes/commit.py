@@ -23,10 +23,11 @@ from memlib.format.names import (
 from memlib.format.splices import splices_for
 from memlib.format.state import split_earlier
 from memlib.format.times import LONG_AGO, read_time
-from memlib.passes.edits import Edit, edit_file, without_recorded
+from memlib.passes.edits import Edit, edit_file
 from memlib.passes.lease import Lease
 from memlib.passes.moves import Archiver, relocate
 from memlib.passes.staleness import stale
+from memlib.passes.versions import without_recorded
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core, CoreFile, CoreFileError, core_file, read_again
 from memlib.view.root import Root
@@ -167,8 +168,8 @@ class Commit:
             return self._is_logged(read_index(file.document.lines))
         marked, own, lines = file.mark.pass_id, self.manifest.pass_id, file.document.lines
         if undone := self.manifest.undoes:
-            # A pass on a machine that did not know of the undo may have written on top of the one that is undone.
-            is_overtaken = pass_number(marked) > pass_number(undone)
+            # A pass of the undo's own number did not know of it, and may have written on top of the one that is undone.
+            is_overtaken = pass_number(marked) == pass_number(own)
             return marked != undone and not (is_overtaken and splices_for(file.number, lines, changes))
         if marked != own and pass_number(marked) <= pass_number(own):
             return False

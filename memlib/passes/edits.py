@@ -1,6 +1,5 @@
 """Turning a manifest's changes into a core file's new bytes, audited."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -9,16 +8,11 @@ from memlib.format.document import reversed_text
 from memlib.format.encoding import decode, readable
 from memlib.format.manifest import Change, FileEdit, Manifest
 from memlib.format.mark import Mark, mark_splice, pass_number
-from memlib.format.names import (
-    INDEX_FILE,
-    START_UP_FILES,
-    digest,
-    stamp_of,
-)
-from memlib.format.record import Record, RecordEntry
+from memlib.format.names import INDEX_FILE, START_UP_FILES, digest
 from memlib.format.splices import splices_for
 from memlib.format.times import LONG_AGO, read_time
 from memlib.passes.audit import audit_file
+from memlib.passes.versions import without_recorded
 from memlib.view.core import MAX_CORE_BYTES, CoreFile
 
 
@@ -92,60 +86,3 @@ def in_writing_order(numbers: Iterable[int]) -> list[int]:
     The index is left out, since it is written with the log, at the very end.
     """
     return sorted(set(numbers) - {INDEX_FILE}, key=lambda number: (number in START_UP_FILES, number))
-
-
-class _EntryVersion(NamedTuple):
-    """A record entry, as one of perhaps several versions of a note that grew."""
-
-    entry: RecordEntry
-    lines: Sequence[str]
-    """The text that the entry's line numbers refer to."""
-
-    @property
-    def filled(self) -> list[int]:
-        """The numbers of the body's lines that are not blank."""
-        return [at for at in self.entry.body if self.lines[at].strip()]
-
-    def shared_with(self, other: "_EntryVersion") -> int:
-        """Return how many lines the two begin with alike, if they are versions of one note, and otherwise 0."""
-        stamp, their_stamp = stamp_of(self.entry.source), stamp_of(other.entry.source)
-        if not (stamp and their_stamp and stamp.key == their_stamp.key) or self.entry.digest == other.entry.digest:
-            return 0
-        own, theirs = ([each.lines[at] for at in each.filled] for each in (self, other))
-        shared = min(len(own), len(theirs))
-        # A name is used again after a pass, so the time has to agree too, unless it may be the store's.
-        earliest = min(self.entry.time, other.entry.time)
-        is_guessed = len(own) != len(theirs) and (not stamp.time or earliest < stamp.time)
-        return shared if own[:shared] == theirs[:shared] and (self.entry.time == other.entry.time or is_guessed) else 0
-
-
-def without_recorded(lines: Sequence[str], changes: Sequence[Change]) -> list[Change]:
-    """Return the changes without the lines that the record has from a shorter or longer version of the same note."""
-    if not any(change.kind == "entry" for change in changes):
-        return list(changes)
-    leaving = {change.note for change in changes if change.kind == "entry" and change.old}
-    versions = defaultdict[tuple[str | None, str], list[_EntryVersion]](list)
-    arriving = {line for change in changes if change.kind == "entry" for line in change.new.split("\n") if line.strip()}
-    # Versions share their first line, so a record that has none of the new lines need not be parsed.
-    recorded = [] if arriving.isdisjoint(lines) else Record(lines).marked
-    for version in (_EntryVersion(entry, lines) for entry in recorded if entry.digest not in leaving):
-        versions[_opening(version)].append(version)
-    kept = []
-    for change in changes:
-        new = change.new.split("\n")
-        if change.kind == "entry" and not change.old and (marked := Record(new).marked):
-            version = _EntryVersion(marked[0], new)
-            peers, filled = versions[_opening(version)], version.filled
-            shared = max(map(version.shared_with, peers), default=0)
-            peers.append(version)
-            if shared and shared == len(filled):
-                continue
-            if shared:
-                change = change._replace(new="\n".join(new[: filled[0]] + new[filled[shared - 1] + 1 :]))
-        kept.append(change)
-    return kept
-
-
-def _opening(version: _EntryVersion) -> tuple[str | None, str]:
-    """Return the subject and the first line, which any two versions have in common."""
-    return version.entry.subject, next(filter(str.strip, (version.lines[at] for at in version.entry.body)), "")

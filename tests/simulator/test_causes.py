@@ -7,9 +7,11 @@ import pytest
 from memlib import Config, Library, MemlibError, TryLater
 from memlib.backends import open_store
 from memlib.commands.doctor.history import net
+from memlib.format import names
 from memlib.format.manifest import Change
 from memlib.format.splices import splices_for
 from memlib.passes.lease import DURATION
+from memlib.passes.versions import without_recorded
 from tests.backends.memory import MemoryStore
 from tests.backends.watched import Killed, Watched, kill, once
 from tests.support import note, text
@@ -365,3 +367,77 @@ def test_a_value_that_two_passes_wrote_as_an_item_and_as_an_earlier_one_starts_a
     items = "- Timber: oak", "- Timber: ash\n  - earlier (2026-11-03): Timber: oak"
     [splice] = splices_for(2, ["# Short-term"], [Change("item", 2, item, subject="boat") for item in items])
     assert "\n".join(splice.lines).count("oak") == 1
+
+
+def entry(name, *body, time="09:00:00Z"):
+    digest = names.digest(repr([name, body]))
+    lines = [f"#### 2026-11-03 · Note · {name}", f"<!-- mem {digest} | 2026-11-03T{time} | garden -->", "", *body]
+    return Change("entry", 1, "\n".join([*lines, "", f"<!-- /mem {digest} -->"]), subject="garden", note=digest)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "arriving", "added"),
+    [
+        (["- a"], entry(NAME, "- a", "- b", time="11:00:00Z"), ["- b"]),
+        (["- a"], entry(NAME.replace("Z", "Z-5f0c2a"), "- a", "- b", time="09:00:00.001Z"), ["- b"]),
+        (["- b"], entry(NAME, "- a", "- b"), ["- a"]),
+        (["- PIN 4417.", "- b"], entry(NAME, "- PIN (forgotten).", "- b"), []),
+        (["- PIN (forgotten).", "- b"], entry(NAME, "- PIN 9052.", "- b"), ["- PIN 9052."]),
+        (["- Diet:", "  - no nuts"], entry(NAME, "- Diet:", "  - no eggs"), ["- Diet:", "  - no eggs"]),
+        (["- a"], entry(NAME.replace("Z", "Z-5f0c2a"), "- a", time="09:00:20Z"), ["- a"]),
+    ],
+)
+def test_only_another_version_of_a_note_keeps_a_line_out_of_the_record(recorded, arriving, added):
+    changes = without_recorded(["## Record since", "", *entry(NAME, *recorded).new.split("\n")], [arriving])
+    assert [line for change in changes for line in change.new.split("\n")[2:-1] if line] == added
+
+
+def test_an_undo_whose_lease_comes_back_takes_nothing_from_the_pass_after_it(memory, watched, replica):
+    watched().absorb()
+    with pytest.raises(Killed):
+        watched(once("before", "replace", "00-", kill)).undo()
+    other, elsewhere = replica()
+    watched().absorb()
+    shutil.copy(memory / "02-short-term.md", other)
+    with pytest.raises(TryLater):
+        elsewhere().absorb()
+    assert "Seeds: ordered" in text(other / "02-short-term.md")
+
+
+def test_a_repair_waits_for_the_manifest_of_the_pass_that_a_file_lacks(memory, watched, tmp_path):
+    old = (memory / "02-short-term.md").read_bytes()
+    watched().absorb()
+    (memory / "02-short-term.md").write_bytes(old)
+    manifest = next((memory / "absorbed").glob("pass-*"))
+    manifest.rename(tmp_path / "on its way")
+    with pytest.raises(TryLater, match="has not arrived"):
+        repair(watched())
+    (tmp_path / "on its way").rename(manifest)
+    repair(watched())
+    assert "Seeds: ordered" in text(memory / "02-short-term.md")
+
+
+def test_logging_an_undo_again_leaves_the_row_that_a_later_pass_has_put_back(memory, watched):
+    (memory / "mem-2026-11-03T0901Z.md").write_bytes(POINTER)
+    watched().absorb()
+    watched().undo()
+    watched().absorb()
+    index = memory / "00-index.md"
+    index.write_text("".join(line for line in text(index).splitlines(True) if "undo of" not in line), encoding="utf-8")
+    repair(watched())
+    assert text(index).count("| Planting plan |") == 1
+
+
+@pytest.mark.parametrize("follower", ["Gate: mended", "Gate (now): mended"])
+def test_text_that_came_back_is_found_where_a_much_later_pass_has_put_it(memory, watched, replica, clock, follower):
+    watched().file("garden", short="Gate: opens with 4417")
+    other, elsewhere = replica()
+    clock.sleep(3600)
+    elsewhere().forget(text="4417", agree=True)
+    watched().absorb()
+    clock.sleep(30 * 86400)
+    watched().file("garden", short=follower)
+    watched().absorb()
+    shutil.copy(other / "forgotten.md", memory)
+    repair(watched())
+    assert [path.name for path in memory.rglob("*.md") if "4417" in text(path)] == []

@@ -184,3 +184,13 @@ def test_only_in_a_synced_folder_does_a_name_get_a_suffix(home, sign):
     Config().set("libraries.notes.synced", sign == "setting")
     suffix = "-[0-9a-f]{6}" if sign else ""
     assert re.fullmatch(rf"mem-[\d-]+T\d{{4}}Z{suffix}\.md", Library.open().file("shop", long="one").file)
+
+
+def test_an_unpin_follows_its_pin_although_it_seems_to_have_arrived_first(memory, at):
+    at().file("shop", long="[stated] carrier: post")
+    [ref] = [fact.ref for fact in at().facts().facts]
+    at().pin(ref)
+    at().absorb()
+    at(HOUR).unpin(ref)
+    os.utime(next(memory.glob("mem-*")), ((datetime.now(UTC) - 9 * HOUR).timestamp(),) * 2)
+    assert [fact.pinned for fact in at(DAY).facts().facts] == [False]

@@ -40,6 +40,8 @@ class Snapshot(NamedTuple):
     """By stamp, the archived notes that share a stamp with a waiting note, or that one says it continues."""
     strays: Sequence[Relocation] = ()
     """The moves that bring back notes which are in the archive although they should wait."""
+    sent_back: Collection[str] = ()
+    """The digests of the notes that an undo sent back, where a pass may have run without knowing of it."""
 
 
 def take_snapshot(view: View) -> Snapshot:
@@ -51,7 +53,7 @@ def take_snapshot(view: View) -> Snapshot:
     previous = last[0] if last else None
 
     found = archive.find(_names_to_look_up(notes))
-    archived = defaultdict(list)
+    archived = defaultdict[str, list[Note]](list)
     for twin in read_notes(archive.store, [entry for entries in found.values() for entry in entries], now).notes:
         archived[twin.stamp.key] += [twin, *_as_redacted(twin, core.root.tombstones)]
 
@@ -62,13 +64,14 @@ def take_snapshot(view: View) -> Snapshot:
     if any(row.undoes for row in core.index.passes):
         # A pass on another machine may not have known of the undo, and have handed on its notes as absorbed.
         doubtful |= waiting.intersection(covered)
-    strays = list(not_put_back(archive, previous, waiting))
+    strays, sent_back = list(not_put_back(archive, previous, waiting)), set[str]()
     if doubtful or may_hide_notes(core.index):
         history = AbsorbedNotes(archive, core.index)
         covered = sorted(doubtful & history.absorbed) + [each for each in covered if each not in doubtful]
         strays += history.strays(waiting)
-    taken_names = frozenset(map(folded, found))
-    return Snapshot(core, notes, view.held, previous, covered, taken_names, archived, [*dict.fromkeys(strays)])
+        sent_back = history.sent_back
+    taken_names, strays = frozenset(map(folded, found)), [*dict.fromkeys(strays)]
+    return Snapshot(core, notes, view.held, previous, covered, taken_names, archived, strays, sent_back)
 
 
 def _names_to_look_up(notes: Sequence[Note]) -> list[str]:
@@ -123,13 +126,14 @@ class AbsorbedNotes:
                 self.absorbed.difference_update(taken)
             else:
                 self.absorbed.update(taken)
-        sent_back = {note.digest for id in notes.keys() & undone for note, _ in notes[id]} - self.absorbed
-        self._sent_back = [note for each in notes.values() for note, _ in each if note.digest in sent_back]
+        self.sent_back = {note.digest for id in notes.keys() & undone for note, _ in notes[id]} - self.absorbed
+        """The notes that an undo sent back, and that no pass has taken since."""
+        self._copies = [note for each in notes.values() for note, _ in each if note.digest in self.sent_back]
 
     def strays(self, waiting: Collection[str]) -> Iterator[Relocation]:
         """Yield a move to the root for each note that an undo sent back, and that is archived but not absorbed."""
         settled = {None, *waiting, *self.absorbed}
-        found = self._archive.find(note.archive_name for note in self._sent_back if note.digest not in waiting)
+        found = self._archive.find(note.archive_name for note in self._copies if note.digest not in waiting)
         files = [entry for entries in found.values() for entry in entries]
         for _, content in read_all(self._archive.store, files, MAX_NOTE_BYTES):
             # The note may have grown while it waited, so its text is judged as it is now.
@@ -178,16 +182,16 @@ def line_digests(note: Note) -> dict[int, str]:
 
 
 def unfinished(snapshot: Snapshot) -> list[AbsorbedNote]:
-    """Return the notes that earlier passes took lines from but could not archive."""
+    """Return the notes that earlier passes could not archive, but whose lines they took and nobody has undone."""
     previous = snapshot.previous
-    return [*previous.unfinished, *(note for note in previous.addenda if not note.archived)] if previous else []
+    notes = [*previous.unfinished, *(note for note in previous.addenda if not note.archived)] if previous else []
+    return [note for note in notes if note.digest not in snapshot.sent_back]
 
 
 def without_repeats(snapshot: Snapshot) -> Iterator[Note]:
     """Yield each waiting note, with the lines skipped that must not be applied again."""
     covered = set(snapshot.covered)
-    # A note that was left as a repeat has given no lines, if the pass that it repeated has been undone since.
-    earlier = [old for old in unfinished(snapshot) if old.digest in covered or not old.is_repeat]
+    earlier = unfinished(snapshot)
     by_hand = _merged_by_hand(snapshot)
     seen: dict[str, list[Note]] = {}
     for note, in_archive in zip(snapshot.notes, archive_names(snapshot, ""), strict=True):

@@ -1,16 +1,17 @@
 """What the archive's manifests say together, and applying their passes again to a core file that lacks them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from datetime import datetime
 
 from memlib.commands.doctor.findings import Problem, problem, repairable
+from memlib.errors import TryLater
 from memlib.format.amounts import listed
 from memlib.format.document import Document
 from memlib.format.index import LOG_ROWS, Index
 from memlib.format.manifest import Change, Manifest
 from memlib.format.mark import Mark, pass_number
 from memlib.format.movables import movables_for
-from memlib.format.names import INDEX_FILE
+from memlib.format.names import INDEX_FILE, manifest_name
 from memlib.format.record import Record
 from memlib.format.references import wording
 from memlib.format.splices import splices_for
@@ -18,7 +19,7 @@ from memlib.format.state import said_in, split_time
 from memlib.format.times import LONG_AGO, read_time
 from memlib.local.invocation import runnable
 from memlib.passes.commit import log_change
-from memlib.passes.staleness import lineage, missed_pass
+from memlib.passes.staleness import PATIENCE, lineage, missed_pass
 from memlib.view.archive import Archive
 from memlib.view.core import Core, CoreFile
 
@@ -167,7 +168,7 @@ def stale_files(core: Core, archive: Archive, history: PassHistory) -> Iterator[
         file.mark.pass_id or "" for file in core.files.values() if pass_number(file.mark.pass_id) > index.last_number
     ]
     if missing := sorted({*ahead, *(each.pass_id for each in unlogged)}):
-        changes = net(_index_changes(unlogged))
+        changes = net(_index_changes(unlogged, history))
         text = f"its log lacks pass {listed(missing)}, so it is an older copy"
         found = problem(
             "stale",
@@ -200,8 +201,29 @@ def _unlogged(index: Index, history: PassHistory) -> list[Manifest]:
     return [each for each in recent if each.pass_id not in logged and pass_number(each.pass_id) > oldest]
 
 
-def _index_changes(passes: Iterable[Manifest]) -> list[Change]:
-    return [change for each in passes for change in (*each.changes_to(INDEX_FILE), log_change(each, {}))]
+def _index_changes(passes: Iterable[Manifest], history: PassHistory) -> Iterator[Change]:
+    """Yield these passes' changes to the index, but not the removal of a row that a later pass has put back."""
+    for manifest in passes:
+        later = (each for each in history.standing if pass_number(each.pass_id) > pass_number(manifest.pass_id))
+        put_back = {change.new for each in later for change in each.changes_to(INDEX_FILE) if change.new}
+        yield from (change for change in manifest.changes_to(INDEX_FILE) if change.new or change.old not in put_back)
+        yield log_change(manifest, {})
+
+
+def require_manifests(core: Core, history: PassHistory, numbers: Set[int], now: datetime) -> None:
+    """Raise `TryLater` while the manifest of a pass that wrote one of these files may still be on its way.
+
+    A repair without it would mark the file as up to date, although that lacks the pass's text.
+    """
+    index, known = core.files[INDEX_FILE].entry, {each.pass_id for each in history.passes}
+    has_just_changed = any(abs(now - time) < PATIENCE for time in (index.modified, index.created or LONG_AGO))
+    for row in core.index.standing_passes:
+        is_recent = abs(now - row.time) < PATIENCE or (has_just_changed and row == core.index.passes[-1])
+        if is_recent and row.pass_id not in known and not numbers.isdisjoint(row.wrote):
+            raise TryLater(
+                f"absorbed/{manifest_name(row.pass_id or '')} has not arrived yet, and the repair needs it. Try again "
+                "later. After twelve hours the repair goes ahead without it."
+            )
 
 
 def caught_up(core: Core, manifest: Manifest, history: PassHistory) -> Manifest:
@@ -209,7 +231,7 @@ def caught_up(core: Core, manifest: Manifest, history: PassHistory) -> Manifest:
     files, changes = [], list(manifest.changes)
     if core.index.last_number < manifest.follows:
         others = [each for each in _unlogged(core.index, history) if each.pass_id != manifest.pass_id]
-        own = net([*_index_changes(others), *manifest.changes_to(INDEX_FILE)])
+        own = net([*_index_changes(others, history), *manifest.changes_to(INDEX_FILE)])
         changes = [*(change for change in changes if change.file != INDEX_FILE), *own]
         manifest = manifest._replace(follows=core.index.last_number)
     for record in manifest.files:

@@ -11,13 +11,12 @@ from memlib.commands.doctor.findings import Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory
 from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, manifest_in
 from memlib.errors import TryLater
-from memlib.format.addendum import CLOCK_SLACK, MOST_SKEW
+from memlib.format.addendum import CLOCK_SLACK
 from memlib.format.amounts import listed
 from memlib.format.document import Document
 from memlib.format.encoding import NotText
 from memlib.format.index import Index
 from memlib.format.items import without_bullet
-from memlib.format.manifest import Manifest
 from memlib.format.mark import new_pass_id, pass_number, read_mark
 from memlib.format.names import (
     EPISODES,
@@ -28,8 +27,8 @@ from memlib.format.names import (
     folded,
 )
 from memlib.format.record import Record
-from memlib.format.state import read_state, said_in, split_time
-from memlib.format.times import read_time, write_time
+from memlib.format.state import read_earlier, read_state, said_in, split_time
+from memlib.format.times import read_time, start_of, write_time
 from memlib.format.tombstone import Tombstone
 from memlib.local import activity
 from memlib.local.invocation import runnable
@@ -98,9 +97,9 @@ def _sweep(core: Core, history: PassHistory, now: datetime) -> Sweep:
 
     is_said_again = cache(lambda tombstone: _is_said_again(tombstone, newer_notes[tombstone.pass_id]))
 
-    def is_unaware(manifest: Manifest, tombstone: Tombstone) -> bool:
-        """Whether a later pass can have the text only because it ran where the forget had not arrived."""
-        return _is_near(read_time(manifest.time) or now, tombstone) and not is_said_again(tombstone)
+    def if_said_again(tombstone: Tombstone) -> Spared:
+        """Spare the text in a later pass, unless that can only have it from one that the forget had not reached."""
+        return lambda *_: is_said_again(tombstone)
 
     def due(file: LibraryFile) -> Sequence[tuple[Tombstone, Spared | None]]:
         entry = file.content.entry
@@ -119,13 +118,14 @@ def _sweep(core: Core, history: PassHistory, now: datetime) -> Sweep:
             if file.role == "note":
                 note = note_in(file.content, now)
                 older = {each.pass_id for each in due_for_note(note, entry.modified, every)}
-                for each in (each for each in every if each.pass_id not in older and _is_near(note.time, each)):
-                    newer_notes[each.pass_id].append(note.text)
+                text = note.text
+                for each in (each for each in every if each.pass_id not in older):
+                    newer_notes[each.pass_id].append(text)
                 return [(each, None) for each in tombstones if each.pass_id in older]
             if EPISODES in folded(file.path).split("/"):
                 said = time_of_episode(file.content)
         if manifest := manifest_in(file):
-            return [(each, None) for each in tombstones if each.follows(manifest.pass_id) or is_unaware(manifest, each)]
+            return [(each, None if each.follows(manifest.pass_id) else if_said_again(each)) for each in tombstones]
         return [(each, None) for each in tombstones if each.covers(said)]
 
     sweep = Sweep(LibraryFiles(core), due, now)
@@ -143,11 +143,6 @@ def _is_misdated(tombstone: Tombstone, history: PassHistory, now: datetime) -> b
 
 def _is_said_again(tombstone: Tombstone, newer_notes: Sequence[str]) -> bool:
     return any(redact(text, tombstone).edits for text in newer_notes)
-
-
-def _is_near(time: datetime, tombstone: Tombstone) -> bool:
-    """Whether a time is so soon after a tombstone that a wrong clock or a slow sync may have turned the two round."""
-    return time < tombstone.time + 7 * MOST_SKEW
 
 
 def _version(path: str, entry: Entry) -> str:
@@ -168,6 +163,9 @@ def _later_lines(
         entries = [*state.entries, *filter(None, [state.carried_up])]
         times = {at: i.time for e in entries for i in e.items if i.is_dated for at in range(i.start, i.end)}
         times = {at: time for at, time in times.items() if time.time() != datetime.min.time()}
+        # An earlier value has its own day, however late the item is that it stands under.
+        earlier = {at: read_earlier(lines[at].strip()) for at in times if lines[at].startswith(" ")}
+        times |= {at: start_of(value.day) for at, value in earlier.items() if value and value.day}
     else:
         times = {at: entry.time for entry in Record(lines).marked for at in range(entry.start, entry.body.stop)}
 

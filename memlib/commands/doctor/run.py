@@ -8,7 +8,7 @@ from memlib.commands.doctor import checklist, health, signs
 from memlib.commands.doctor.conflicts import conflict_copies
 from memlib.commands.doctor.dates import future_dates
 from memlib.commands.doctor.findings import Finding, Problem, problem, repairable
-from memlib.commands.doctor.history import PassHistory, caught_up, net, stale_files
+from memlib.commands.doctor.history import PassHistory, caught_up, net, require_manifests, stale_files
 from memlib.commands.doctor.record import RecordCheck
 from memlib.commands.doctor.revived import remove_revived, revived_problems, unfinished_forgets
 from memlib.errors import BadInput, MemlibError, TryLater
@@ -211,6 +211,7 @@ class RepairPass(Pass):
         left_stale = {number for each in stale for number in each.marks or core.files}
         if not due or numbers & left_stale:
             return None
+        require_manifests(core, again.history, numbers, self.clock.now())
         # The log may be an older copy, so the archive and the other files can know of later passes.
         known = [*(each.pass_id for each in again.history.passes), *(file.mark.pass_id for file in core.files.values())]
         manifest = self.new_manifest(core, after=max(map(pass_number, known), default=0))._replace(

@@ -245,7 +245,7 @@ class Sweep:
         tombstones = [tombstone for tombstone, _ in due]
         edits: list[LineEdit] = []
         if found := manifest_in(file):
-            data = self._manifest(data, found, tombstones, edits)
+            data = self._manifest(data, found, due, edits)
         elif _is_bare_lease(file):
             pass
         elif not (decoded := text_in(data)):
@@ -286,13 +286,15 @@ class Sweep:
             digest: digests.get(now_at.get(number, -1), "") for number, digest in line_digests(old).items()
         }
 
-    def _manifest(self, data: bytes, old: Manifest, tombstones: Sequence[Tombstone], edits: list[LineEdit]) -> bytes:
+    def _manifest(
+        self, data: bytes, old: Manifest, due: Sequence[tuple[Tombstone, Spared | None]], edits: list[LineEdit]
+    ) -> bytes:
         """Return a manifest's redacted bytes, and add to `edits`."""
 
         @cache
         def revise(text: str, subject: str | None) -> str:
-            for each in tombstones if self._passes(text) else ():
-                text, more = redact(f"{text}\n", each, subject, sparing_own_lines(text))
+            for each, spared in due if self._passes(text) else ():
+                text, more = redact(f"{text}\n", each, subject, sparing_own_lines(text, spared))
                 text = text.removesuffix("\n")
                 edits.extend(more)
             return text
