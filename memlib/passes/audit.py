@@ -3,6 +3,7 @@
 It reads raw texts and the manifest, and on purpose shares no parsing with the planner.
 """
 
+import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -221,20 +222,13 @@ def audit_file(
     name: str, before: bytes, after: bytes, changes: Sequence[Change], reversals: Sequence[Reversal]
 ) -> None:
     """Check that the file differs by these changes alone, each made once. Raises `AuditFailed`."""
-    old, new = decode(before)[0], decode(after)[0]
-    restored, inserted, done = [], [], 0
-    faults = []
-    for offset, length, text in reversals:
-        restored += [new[done:offset], text]
-        inserted.append(readable(new[offset : offset + length]))
-        done = offset + length
-        starts_a_line = new[offset - 1 : offset] in "\r\n" or new[offset : offset + 1] in "\r\n"
-        if not starts_a_line or inserted[-1][-1:] not in "\n" or (text[-1:] not in "\r\n" and not old.endswith(text)):
-            faults.append(f"{name} is cut in the middle of a line, near {new[offset : offset + 60]!r}")
-    # A record of years is compared in pieces, which spares two more copies of it in memory.
-    rest = (new[start : start + _PIECE] for start in range(done, len(new), _PIECE))
-    if not _is_made_of(old, chain(restored, rest)):
+    # A record of years is held in memory in one version at a time.
+    inserted, restored, faults = _taken_back(name, decode(after)[0], reversals)
+    old = decode(before)[0]
+    if _hash(_pieces(old, 0, len(old))) != restored:
         faults.append(f"{name} differs outside the places that the manifest names")
+    unended = (each.old for each in reversals if each.old[-1:] not in "\r\n" and not old.endswith(each.old))
+    faults += (f"{name} is cut in the middle of a line, near {text[-60:]!r}" for text in unended)
 
     added, removed = _lines(inserted), _lines(readable(reversal.old) for reversal in reversals)
     extra = added - _lines(change.new for change in changes)
@@ -245,13 +239,28 @@ def audit_file(
     _refuse(faults)
 
 
-def _is_made_of(text: str, parts: Iterable[str]) -> bool:
-    at = 0
+def _taken_back(name: str, new: str, reversals: Sequence[Reversal]) -> tuple[list[str], bytes, list[str]]:
+    """Return the texts that were put into a file, a hash of it without them, and a fault for each that cuts a line."""
+    restored, inserted, faults, done = list[Iterable[str]](), [], [], 0
+    for offset, length, text in reversals:
+        restored += [_pieces(new, done, offset), [text]]
+        inserted.append(readable(new[offset : offset + length]))
+        done = offset + length
+        starts_a_line = new[offset - 1 : offset] in "\r\n" or new[offset : offset + 1] in "\r\n"
+        if not starts_a_line or inserted[-1][-1:] not in "\n":
+            faults.append(f"{name} is cut in the middle of a line, near {new[offset : offset + 60]!r}")
+    return inserted, _hash(chain(*restored, _pieces(new, done, len(new)))), faults
+
+
+def _pieces(text: str, start: int, end: int) -> Iterator[str]:
+    return (text[at : min(at + _PIECE, end)] for at in range(start, end, _PIECE))
+
+
+def _hash(parts: Iterable[str]) -> bytes:
+    found = hashlib.sha256()
     for part in parts:
-        if not text.startswith(part, at):
-            return False
-        at += len(part)
-    return at == len(text)
+        found.update(part.encode("utf-8", "surrogatepass"))
+    return found.digest()
 
 
 def _unmade(name: str, before: str, inserted: str, added: Counter[str], changes: Sequence[Change]) -> Iterator[str]:

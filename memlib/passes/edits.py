@@ -39,14 +39,15 @@ def edit_file(base: CoreFile, changes: Sequence[Change], manifest: Manifest) -> 
         mark = Mark.of_pass(manifest.pass_id, read_time(manifest.time) or LONG_AGO)
         splices.insert(0, mark_splice(document.lines, mark))
     text, reversals = document.spliced(splices)
-    data = document.encode(text)
+    data, after = document.encode(text), digest(text)
+    del text  # The audit makes its own two copies of what may be years of record.
     if len(data) > MAX_CORE_BYTES:
         raise MemlibError(
             f"This pass would take {base.name} past the limit of {MAX_CORE_BYTES >> 20} MB for a core file, so it "
             "was not written. Move a subject into a file of its own."
         )
     audit_file(base.name, base.data, data, changes, reversals)
-    before, after = digest(document.text), digest(text)
+    before = digest(document.text)
     record = FileEdit(base.number, base.name, base.mark.value, before, after, document.encoding, tuple(reversals))
     return Edit(base, data, record)
 

@@ -68,7 +68,8 @@ class Ledger:
     labels: dict = field(default_factory=dict)
     """The words of the state items of each subject and label."""
     replacing: set = field(default_factory=set)
-    unlogged: set = field(default_factory=set)
+    unlogged: list = field(default_factory=list)
+    """The words of each pass whose row in the log was saved over."""
     saved_away: set = field(default_factory=set)
 
     def word(self, kind, file):
@@ -89,15 +90,19 @@ class Ledger:
             self.lines[word].acknowledged = True
 
     def saved_over(self, name, gone, kept, files):
-        """A pass's lines are excused once stale saves have struck both them and that pass's row in the log."""
+        """A pass's lines are excused once stale saves have struck both them and that pass's row in the log.
+
+        Its pointers went with that row.
+        """
         if name == "00-index.md":
             lost = set(_PASS.findall(gone)) - set(_PASS.findall(kept))
             manifests = [data for _, data in files if any(b'"pass_id": "%s"' % each in data for each in lost)]
-            self.unlogged.update(word for data in manifests for word in words_in(data))
+            self.unlogged += (set(words_in(data)) for data in manifests)
         else:
             self.saved_away.update(_lost(gone, kept))
-        for word in self.unlogged & self.saved_away:
-            self.lines[word].excuse = self.lines[word].excuse or LOG_SAVED_OVER
+        for words in (words for words in self.unlogged if words & self.saved_away):
+            for word in (word for word in words if word in self.saved_away or word.startswith("pointer")):
+                self.lines[word].excuse = self.lines[word].excuse or LOG_SAVED_OVER
 
     def excuse(self, reason, gone, kept, kind=""):
         """The lines that were in the bytes `gone` and are not in `kept` may be missing at the end."""

@@ -404,17 +404,19 @@ def test_an_undo_whose_lease_comes_back_takes_nothing_from_the_pass_after_it(mem
     assert "Seeds: ordered" in text(other / "02-short-term.md")
 
 
-def test_a_repair_waits_for_the_manifest_of_the_pass_that_a_file_lacks(memory, watched, tmp_path):
-    old = (memory / "02-short-term.md").read_bytes()
+@pytest.mark.parametrize(("name", "wanted"), [("02-short-term.md", "Seeds"), ("00-index.md", "Planting plan")])
+def test_a_repair_waits_for_the_manifest_of_the_pass_that_a_file_lacks(memory, watched, tmp_path, name, wanted):
+    (memory / "mem-2026-11-03T0901Z.md").write_bytes(POINTER)
+    old = (memory / name).read_bytes()
     watched().absorb()
-    (memory / "02-short-term.md").write_bytes(old)
+    (memory / name).write_bytes(old)
     manifest = next((memory / "absorbed").glob("pass-*"))
     manifest.rename(tmp_path / "on its way")
     with pytest.raises(TryLater, match="has not arrived"):
         repair(watched())
     (tmp_path / "on its way").rename(manifest)
     repair(watched())
-    assert "Seeds: ordered" in text(memory / "02-short-term.md")
+    assert wanted in text(memory / name)
 
 
 def test_logging_an_undo_again_leaves_the_row_that_a_later_pass_has_put_back(memory, watched):

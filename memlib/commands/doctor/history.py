@@ -211,19 +211,31 @@ def _index_changes(passes: Iterable[Manifest], history: PassHistory) -> Iterator
 
 
 def require_manifests(core: Core, history: PassHistory, numbers: Set[int], now: datetime) -> None:
-    """Raise `TryLater` while the manifest of a pass that wrote one of these files may still be on its way.
+    """Raise `TryLater` while a manifest that a repair of these files needs may still be on its way.
 
-    A repair without it would mark the file as up to date, although that lacks the pass's text.
+    A repair without it would mark a file or the log as up to date, although that lacks the pass's text.
     """
-    index, known = core.files[INDEX_FILE].entry, {each.pass_id for each in history.passes}
-    has_just_changed = any(abs(now - time) < PATIENCE for time in (index.modified, index.created or LONG_AGO))
-    for row in core.index.standing_passes:
-        is_recent = abs(now - row.time) < PATIENCE or (has_just_changed and row == core.index.passes[-1])
-        if is_recent and row.pass_id not in known and not numbers.isdisjoint(row.wrote):
+    known = {each.pass_id for each in history.passes}
+    for pass_id, times in _named_passes(core, numbers):
+        if pass_id not in known and any(time and abs(now - time) < PATIENCE for time in times):
             raise TryLater(
-                f"absorbed/{manifest_name(row.pass_id or '')} has not arrived yet, and the repair needs it. Try again "
-                "later. After twelve hours the repair goes ahead without it."
+                f"absorbed/{manifest_name(pass_id)} has not arrived yet, and the repair needs it. Try again later. "
+                "After twelve hours the repair goes ahead without it."
             )
+
+
+def _named_passes(core: Core, numbers: Set[int]) -> Iterator[tuple[str, list[datetime | None]]]:
+    """Yield the logged passes that wrote these files, and those that a file names although the log lacks them.
+
+    Each comes with the times at which it may have ended. Its own may be by a wrong clock, so its file's count too.
+    """
+    index = core.files[INDEX_FILE].entry
+    for row in core.index.standing_passes:
+        if row.pass_id and not numbers.isdisjoint(row.wrote):
+            yield row.pass_id, [row.time, *([index.modified, index.created] if row == core.index.passes[-1] else [])]
+    for file in core.files.values():
+        if (pass_id := file.mark.pass_id) and pass_number(pass_id) > core.index.last_number:
+            yield pass_id, [file.mark.time, file.entry.modified, file.entry.created]
 
 
 def caught_up(core: Core, manifest: Manifest, history: PassHistory) -> Manifest:

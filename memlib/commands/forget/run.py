@@ -18,7 +18,7 @@ from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, plain
 from memlib.errors import BadInput, MemlibError, TryLater
 from memlib.format.addendum import TICK
 from memlib.format.document import Document, Splice
-from memlib.format.encoding import NotText
+from memlib.format.encoding import NotText, decode
 from memlib.format.manifest import Manifest
 from memlib.format.names import FORGOTTEN, folded, stamp_of
 from memlib.format.times import write_time
@@ -64,7 +64,8 @@ class Forget(Pass):
         else:
             self._target = target.by_text(text, root.tombstones, clock.now())
         self._tombstone, sieve = with_spellings(self._target.tombstone, self._target.values), self._target.sieve
-        texts = [*(file.document.text for file in view.core.files.values()), *(note.text for note in view.notes)]
+        # A document would keep its text, which for years of record is memory that the sweep needs.
+        texts = chain((decode(file.data)[0] for file in view.core.files.values()), (note.text for note in view.notes))
         for stretch, _ in chain.from_iterable(map(stretches, texts)):
             if not sieve or sieve.passes(stretch):
                 self._tombstone = with_spellings(self._tombstone, self._target.values, stretch)
@@ -128,9 +129,7 @@ class Forget(Pass):
 
     def prepare(self, lease: Lease, root: Root) -> Root:
         """Write the tombstone, and then remove the text from every file."""
-        core = readable_core(root)
-        check_fresh(core, Archive(root.store, core.archive), self.clock.now())
-        pass_id = self.new_id(core)
+        pass_id = self._next_id(root)
         self._tombstone = self._tombstone._replace(time=self.clock.now(), pass_id=pass_id)
         self._write_tombstone(lease, root)
         places: list[Place] = []
@@ -145,6 +144,12 @@ class Forget(Pass):
                 self._result = replace(self.preview, places=places, unreached=[*sweep.unreached, *missing])
                 return Root(self._store)
         raise TryLater("Files keep changing while they are redacted.")
+
+    def _next_id(self, root: Root) -> str:
+        """Draw the pass's ID. Raises unless the core files are up to date."""
+        core = readable_core(root)
+        check_fresh(core, Archive(root.store, core.archive), self.clock.now())
+        return self.new_id(core)
 
     def _write_tombstone(self, lease: Lease, root: Root) -> None:
         """Add the tombstone to the library's file of them, or else start such a file, and wait until it shows."""
