@@ -75,11 +75,10 @@ class Archiver:
         """
         arrived = {place: entry for place, entry in self._moved.items() if place not in self._archived}
         others = {place: note for place, note in self._unsettled().items() if place not in arrived}
-        found = Archive(self._store, self._folder).find(note.archive_name for note in others.values())
+        found = Archive(self._store, self._folder).files_of([*others.values()])
         for place, note in others.items():
-            for entry in found.get(note.archive_name, ()):
-                if entry.id == note.id or not self._store.traits.stable_ids:
-                    arrived[place] = entry
+            if note in found:
+                arrived[place], self._notes[place] = found[note], note._replace(archive_name=found[note].name)
         for place, is_intact in self._compare(arrived, self._folder.id).items():
             if not is_intact:
                 self._put_back(arrived[place], self._notes[place].name)

@@ -7,7 +7,7 @@ from memlib.backends.errors import StoreError
 from memlib.backends.store import Content, Entry, Store, read_all
 from memlib.format.encoding import NotText, read_text
 from memlib.format.manifest import MAX_MANIFEST_BYTES, AbsorbedNote, Manifest, read_manifest
-from memlib.format.names import manifest_name, note_digest, stamp_of
+from memlib.format.names import manifest_name, note_digest, spare_name, stamp_of
 from memlib.format.references import wording
 
 
@@ -23,6 +23,18 @@ class Archive:
         wanted = list(dict.fromkeys(names))
         found = self.store.find_many(self.folder.id, wanted) if self.folder and wanted else {}
         return {name: entries for name, entries in found.items() if entries}
+
+    def files_of(self, notes: Sequence[AbsorbedNote]) -> dict[AbsorbedNote, Entry]:
+        """Return the file of each of these notes that is here, whatever its text is by now.
+
+        A move that is sent twice finds its name taken by itself. So where IDs last, a note is also looked for under the
+        names that it has given up.
+        """
+        has_ids = self.store.traits.stable_ids
+        names = {note: [note.archive_name, *(_first_names(note) if has_ids else ())] for note in notes}
+        found = self.find(name for each in names.values() for name in each)
+        candidates = ((note, entry) for note in notes for name in names[note] for entry in found.get(name, ()))
+        return {note: entry for note, entry in candidates if entry.id == note.id or not has_ids}
 
     def everything(self) -> Sequence[Entry]:
         """List the whole archive by name. The cost grows with its size, so a daily pass must not need this."""
@@ -50,6 +62,11 @@ class Archive:
             with suppress(ValueError):
                 if isinstance(content, Content) and (manifest := read_manifest(content.data)[1]):
                     yield manifest
+
+
+def _first_names(note: AbsorbedNote) -> list[str]:
+    stamp = stamp_of(note.name)
+    return [note.name, spare_name(stamp, note.digest)] if stamp else [note.name]
 
 
 def holds_note(content: Content | StoreError, note: AbsorbedNote) -> bool:

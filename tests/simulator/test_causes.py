@@ -6,6 +6,7 @@ import pytest
 
 from memlib import Config, Library, MemlibError, TryLater
 from memlib.backends import open_store
+from memlib.backends.errors import NameTaken
 from memlib.commands.doctor.history import net
 from memlib.format import names
 from memlib.format.manifest import Change
@@ -443,3 +444,14 @@ def test_text_that_came_back_is_found_where_a_much_later_pass_has_put_it(memory,
     shutil.copy(other / "forgotten.md", memory)
     repair(watched())
     assert [path.name for path in memory.rglob("*.md") if "4417" in text(path)] == []
+
+
+def test_a_grown_note_comes_back_although_its_move_found_the_name_taken_by_itself(cloud, clock):
+    def sent_twice():
+        [entry], [archive] = cloud.find(cloud.root, NAME), cloud.find(cloud.root, "absorbed")
+        cloud.move(cloud.replace(entry, NOTE + b"- second line\n"), archive.id, NAME)
+        raise NameTaken(f"{NAME} already exists.")
+
+    Library(Watched(cloud, once("before", "move", "mem-", sent_twice)), Config(), clock=clock).absorb()
+    Library(cloud, Config(), clock=clock).absorb()
+    assert [cloud.text("01-long-term.md").count(line) for line in ("- first line", "- second line")] == [1, 1]

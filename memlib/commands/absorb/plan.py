@@ -49,9 +49,8 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
     ]
     notices = [*notices_about(notes, snapshot), *state.notices, *fact_notices(facts, view.claims)]
     names = archive_names(snapshot, pass_id)
-    still_held = {stamp_key(held.file) for held in snapshot.held}
-    # The pass that takes a returning note has to know which of its lines were taken before.
-    returning = {move.name for move in snapshot.strays}
+    # The pass that takes a held or returning note has to know which of its lines were taken before.
+    to_come = {*(stamp_key(held.file) for held in snapshot.held), *(stamp_key(move.name) for move in snapshot.strays)}
     return Manifest(
         pass_id=pass_id,
         kind=draft.kind,
@@ -66,11 +65,7 @@ def plan_pass(draft: Draft, pass_id: str, now: datetime) -> Manifest:
         departures=(*(each.departure for each in state.departures), *promoted.drained),
         notices=tuple(sorted(notices, key=lambda notice: notice.file)),
         covered=" ".join(snapshot.covered[-REMEMBERED_NOTES:]),
-        unfinished=tuple(
-            note
-            for note in unfinished(snapshot)
-            if stamp_key(note.name) in still_held or note.archive_name in returning
-        ),
+        unfinished=tuple(note for note in unfinished(snapshot) if stamp_key(note.name) in to_come),
         moves=tuple(snapshot.strays),
         judgements=tuple(draft.judgements),
         rewordings=tuple(draft.rewordings),

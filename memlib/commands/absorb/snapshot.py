@@ -151,11 +151,8 @@ def may_hide_notes(index: Index) -> bool:
 
 def not_put_back(archive: Archive, previous: Manifest | None, waiting: Collection[str]) -> Iterator[Relocation]:
     """Yield a move to the root for each changed note that the last pass, on a lagging read, believed it had moved."""
-    changed = {note.archive_name: note for note in previous.addenda if not note.archived} if previous else {}
-    found = [(changed[name], entry) for name, entries in archive.find(changed).items() for entry in entries]
-    own = [(note, entry) for note, entry in found if entry.id == note.id or not archive.store.traits.stable_ids]
-    contents = read_all(archive.store, [entry for _, entry in own], MAX_NOTE_BYTES)
-    for (note, _), (entry, content) in zip(own, contents, strict=True):
+    own = archive.files_of([note for note in previous.addenda if not note.archived] if previous else [])
+    for note, (entry, content) in zip(own, read_all(archive.store, [*own.values()], MAX_NOTE_BYTES), strict=True):
         if isinstance(content, Content) and digest_of(content) not in {None, note.digest, *waiting}:
             yield relocation(entry.name, content.data, False, entry.name)
 
