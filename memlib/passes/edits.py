@@ -40,7 +40,7 @@ def edit_file(base: CoreFile, changes: Sequence[Change], manifest: Manifest) -> 
         splices.insert(0, mark_splice(document.lines, mark))
     text, reversals = document.spliced(splices)
     data, after = document.encode(text), digest(text)
-    del text  # The audit makes its own two copies of what may be years of record.
+    del text  # The audit makes its own copy of what may be years of record.
     if len(data) > MAX_CORE_BYTES:
         raise MemlibError(
             f"This pass would take {base.name} past the limit of {MAX_CORE_BYTES >> 20} MB for a core file, so it "

@@ -11,12 +11,13 @@ from memlib.commands.doctor.findings import Problem, problem, repairable
 from memlib.commands.doctor.history import PassHistory
 from memlib.commands.forget.sweep import LibraryFile, LibraryFiles, Sweep, manifest_in
 from memlib.errors import TryLater
-from memlib.format.addendum import CLOCK_SLACK
+from memlib.format.addendum import CLOCK_SLACK, MOST_SKEW
 from memlib.format.amounts import listed
 from memlib.format.document import Document
 from memlib.format.encoding import NotText
 from memlib.format.index import Index
 from memlib.format.items import without_bullet
+from memlib.format.manifest import Manifest
 from memlib.format.mark import new_pass_id, pass_number, read_mark
 from memlib.format.names import (
     EPISODES,
@@ -96,9 +97,14 @@ def _sweep(core: Core, history: PassHistory, now: datetime) -> Sweep:
     """By a tombstone's pass, the texts of the notes that came after it, although their lines may be dated before."""
 
     is_said_again = cache(lambda tombstone: _is_said_again(tombstone, newer_notes[tombstone.pass_id]))
+    ids = {each.pass_id for each in history.passes} | {each.pass_id for each in every}
+    have_crossed = len(ids) > len(set(map(pass_number, ids)))
+
+    def may_be_unaware(manifest: Manifest, tombstone: Tombstone) -> bool:
+        """Whether a later pass may have run where the forget had not arrived, or have text from one that did."""
+        return have_crossed or _is_near(read_time(manifest.time) or now, tombstone)
 
     def if_said_again(tombstone: Tombstone) -> Spared:
-        """Spare the text in a later pass, unless that can only have it from one that the forget had not reached."""
         return lambda *_: is_said_again(tombstone)
 
     def due(file: LibraryFile) -> Sequence[tuple[Tombstone, Spared | None]]:
@@ -125,7 +131,11 @@ def _sweep(core: Core, history: PassHistory, now: datetime) -> Sweep:
             if EPISODES in folded(file.path).split("/"):
                 said = time_of_episode(file.content)
         if manifest := manifest_in(file):
-            return [(each, None if each.follows(manifest.pass_id) else if_said_again(each)) for each in tombstones]
+            return [
+                (each, None if is_later else if_said_again(each))
+                for each in tombstones
+                if (is_later := each.follows(manifest.pass_id)) or may_be_unaware(manifest, each)
+            ]
         return [(each, None) for each in tombstones if each.covers(said)]
 
     sweep = Sweep(LibraryFiles(core), due, now)
@@ -143,6 +153,11 @@ def _is_misdated(tombstone: Tombstone, history: PassHistory, now: datetime) -> b
 
 def _is_said_again(tombstone: Tombstone, newer_notes: Sequence[str]) -> bool:
     return any(redact(text, tombstone).edits for text in newer_notes)
+
+
+def _is_near(time: datetime, tombstone: Tombstone) -> bool:
+    """Whether a time is so soon after a tombstone that a wrong clock or a slow sync may have turned the two round."""
+    return time < tombstone.time + 7 * MOST_SKEW
 
 
 def _version(path: str, entry: Entry) -> str:
@@ -187,8 +202,11 @@ def _later_lines(
 def _latest(time: datetime) -> datetime:
     """Return the latest moment that a stored time may stand for.
 
-    An item's time is cut to the second, and that of a note without front matter to the minute.
+    An item's time is cut to the second, that of a note without front matter to the minute, and an earlier value's to
+    the day.
     """
     if time.microsecond:
         return time
+    if time.time() == datetime.min.time():
+        return time + timedelta(days=1)
     return time + (timedelta(seconds=1) if time.second else timedelta(minutes=1))
