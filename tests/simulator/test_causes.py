@@ -455,3 +455,14 @@ def test_a_grown_note_comes_back_although_its_move_found_the_name_taken_by_itsel
     Library(Watched(cloud, once("before", "move", "mem-", sent_twice)), Config(), clock=clock).absorb()
     Library(cloud, Config(), clock=clock).absorb()
     assert [cloud.text("01-long-term.md").count(line) for line in ("- first line", "- second line")] == [1, 1]
+
+
+def test_a_forget_is_not_logged_in_an_index_that_has_lost_the_pass_before(memory, watched):
+    index = memory / "00-index.md"
+    old = index.read_bytes()
+    (memory / "mem-2026-11-03T0901Z.md").write_bytes(POINTER)
+    watched().absorb()
+    with pytest.raises(TryLater, match="forget again"):
+        watched(once("after", "create", "forgotten", lambda: index.write_bytes(old))).forget(text="Seeds", agree=True)
+    repair(watched())
+    assert text(index).count("| Planting plan |") == 1

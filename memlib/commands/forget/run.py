@@ -124,12 +124,14 @@ class Forget(Pass):
         return manifest if manifest.kind == KIND else super().resume(core, manifest)
 
     def read(self, root: Root) -> View:
-        """Read the core files, of which only the index has to be there."""
-        return View(root, self.clock.now(), readable_core(root))
+        """Read the core files, of which only the index has to be there. Raises unless they are up to date."""
+        core = readable_core(root)
+        check_fresh(core, Archive(root.store, core.archive), self.clock.now())
+        return View(root, self.clock.now(), core)
 
     def prepare(self, lease: Lease, root: Root) -> Root:
         """Write the tombstone, and then remove the text from every file."""
-        pass_id = self._next_id(root)
+        pass_id = self.new_id(self.read(root).core)
         self._tombstone = self._tombstone._replace(time=self.clock.now(), pass_id=pass_id)
         self._write_tombstone(lease, root)
         places: list[Place] = []
@@ -144,12 +146,6 @@ class Forget(Pass):
                 self._result = replace(self.preview, places=places, unreached=[*sweep.unreached, *missing])
                 return Root(self._store)
         raise TryLater("Files keep changing while they are redacted.")
-
-    def _next_id(self, root: Root) -> str:
-        """Draw the pass's ID. Raises unless the core files are up to date."""
-        core = readable_core(root)
-        check_fresh(core, Archive(root.store, core.archive), self.clock.now())
-        return self.new_id(core)
 
     def _write_tombstone(self, lease: Lease, root: Root) -> None:
         """Add the tombstone to the library's file of them, or else start such a file, and wait until it shows."""
