@@ -14,6 +14,7 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import accumulate
 from pathlib import Path
 
 from memlib.backends import disk
@@ -250,8 +251,11 @@ def _read(path: str, limit: float = float("inf")) -> tuple[os.stat_result, bytes
 
     Under the lock no write is in progress, so a file that is torn was left by a kill.
     """
-    require_downloaded(path)
-    status, data = disk.read_whole(path, limit)
+    try:
+        status, data = disk.read_whole(path, limit)
+    except FileNotFoundError:
+        require_downloaded(path)
+        raise
     if journal.is_torn(data):
         journal.repair(path, data)
         return disk.read_whole(path, limit)
@@ -294,13 +298,10 @@ class FolderTree:
 
     def follow(self, id: str) -> str:
         """Return the real path that an ID leads to, which is inside the root."""
-        path = self.base
-        if parts := parts_of(id):
-            path = os.path.join(path, *parts)
-            if len(parts) == 1 and not platforms.may_be_link(path):
-                return path
-            path = os.path.realpath(path)
-        if not self._contains(path):
+        steps = list(accumulate(parts_of(id), os.path.join, initial=self.base))
+        if not any(map(platforms.may_be_link, steps[1:])):
+            return steps[-1]
+        if not self._contains(path := os.path.realpath(steps[-1])):
             raise BadName(
                 f"{legible(self.shown(id))} is reached by a symbolic link that leads out of the library, so memlib "
                 "will not use it. Replace the link with the file or folder itself."

@@ -93,7 +93,7 @@ class StepProgress:
         """When the next report is due. None between steps."""
 
     def __call__(self, step: str, done: int, total: int) -> None:
-        now, is_terminal = time.monotonic(), sys.stderr.isatty()
+        now = time.monotonic()
         if step != self._step:
             self._step, self._due = step, None
             if self._announce:
@@ -103,7 +103,8 @@ class StepProgress:
             self._due = None
             show_progress("")
         elif self._due is None:
-            self._due = now + (1 if is_terminal else _SECONDS_BETWEEN_REPORTS)
+            self._due = now + (1 if sys.stderr.isatty() else _SECONDS_BETWEEN_REPORTS)
         elif now > self._due:
+            is_terminal = sys.stderr.isatty()
             (show_progress if is_terminal else warn)(f"{step}: {100 * done // total}%")
             self._due = now + (0.2 if is_terminal else _SECONDS_BETWEEN_REPORTS)

@@ -11,7 +11,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -69,22 +69,19 @@ class Cache:
             return None
         if data[:_HEADER_BYTES] != _header(version, memoryview(data)[_HEADER_BYTES:]):
             return None
-        stream = io.BytesIO(data)
-        stream.seek(_HEADER_BYTES)
         with suppress(pickle.UnpicklingError):
-            return _Unpickler(stream, shared).load()
+            return _Unpickler(data, shared).load()
         return None
 
     def save(self, name: str, version: str, value: object, shared: Sequence[object] = ()) -> None:
         """Keep a value in place of any other version of it.
 
         Where it holds one of the `shared` objects, only that one's position is kept, and `load` puts in the reader's.
+        A `memoryview` of numbers is loaded without being copied, which suits a long column.
         """
         if not self.folder:
             return
-        stream = io.BytesIO()
-        (_SharingPickler(stream, shared) if shared else pickle.Pickler(stream, pickle.HIGHEST_PROTOCOL)).dump(value)
-        data = stream.getvalue()
+        data = _pickled(value, shared)
         with suppress(OSError):
             if not self.folder.exists():
                 import shutil
@@ -100,6 +97,25 @@ class Cache:
                     path.unlink(missing_ok=True)
 
 
+def _pickled(value: object, shared: Sequence[object]) -> bytes:
+    """Return a value's pickle, followed by the columns that it holds. It names each by its distance from the end."""
+    stream, columns = io.BytesIO(), list[memoryview]()
+
+    def set_aside(column: memoryview) -> tuple[Any, ...]:
+        columns.append(column)
+        return _column, (sum(each.nbytes for each in columns), column.nbytes, column.format)
+
+    pickler = _SharingPickler(stream, shared) if shared else pickle.Pickler(stream, pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = {memoryview: set_aside}
+    pickler.dump(value)
+    return b"".join([stream.getbuffer(), *reversed(columns)])
+
+
+def _column(data: bytes, distance: int, size: int, type_code: Any) -> Sequence[int]:
+    column: Sequence[int] = memoryview(data)[-distance:][:size].cast(type_code)
+    return column
+
+
 class _SharingPickler(pickle.Pickler):
     def __init__(self, stream: io.BytesIO, shared: Sequence[object]) -> None:
         super().__init__(stream, pickle.HIGHEST_PROTOCOL)
@@ -112,14 +128,18 @@ class _SharingPickler(pickle.Pickler):
 class _Unpickler(pickle.Unpickler):
     """Loads plain values only, so that a file which somebody else has put in the cache cannot run code."""
 
-    def __init__(self, stream: io.BytesIO, shared: Sequence[object]) -> None:
+    def __init__(self, data: bytes, shared: Sequence[object]) -> None:
+        stream = io.BytesIO(data)
+        stream.seek(_HEADER_BYTES)
         super().__init__(stream)
-        self._shared = shared
+        self._data, self._shared = data, shared
 
     def persistent_load(self, position: int) -> object:
         return self._shared[position]
 
     def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == (__name__, _column.__name__):
+            return partial(_column, self._data)
         if (module, name) in _PLAIN:
             return super().find_class(module, name)
         if module.startswith(("memlib.view.", "memlib.format.")):

@@ -107,15 +107,15 @@ class Columns(NamedTuple):
     sorts: bytes
     stated: bytes
     """Whether each is the user's own word."""
-    times: "array[int]"
+    times: Sequence[int]
     """The `instant` of each."""
-    by_time: "array[int]"
+    by_time: Sequence[int]
     """The places, oldest first."""
-    shelves: dict[Shelf, "array[int]"]
+    shelves: dict[Shelf, Sequence[int]]
     """The places on each shelf, oldest first."""
-    shelf_of: "array[int]"
+    shelf_of: Sequence[int]
     """Which of those each line is on, counted from 0."""
-    facets: dict[Facet, "array[int]"]
+    facets: dict[Facet, Sequence[int]]
     """In order, a number for each line whose upper half is the `_code` of its value and whose lower is its place."""
     fact_keys: set[str]
     starts: set[date]
@@ -199,14 +199,14 @@ class Catalogue:
         return places[slices[word] >> 32 : slices[word] % 2**32] if word in slices else ()
 
     @cached_property
-    def _words(self) -> tuple["array[int]", dict[str, int]]:
+    def _words(self) -> tuple[Sequence[int], dict[str, int]]:
         """The places of the lines with each keyword, in one array, and by keyword which slice of that is its own.
 
         A slice is one number, whose upper half is its start and whose lower half is its end.
         """
         return self.cache.get("words", self.version, self._build_words)
 
-    def _build_words(self) -> tuple["array[int]", dict[str, int]]:
+    def _build_words(self) -> tuple[Sequence[int], dict[str, int]]:
         parts = (self._part(_Source(*source)) for source in self.columns.sources)
         words = "".join(part.words for part in parts).split("\n")
         places: dict[str, list[int]] = defaultdict(list)
@@ -214,7 +214,7 @@ class Catalogue:
             for word in words[place].split():
                 places[word].append(place)
         slices = (start << 32 | end for start, end in pairwise(accumulate(map(len, places.values()), initial=0)))
-        return array("I", chain.from_iterable(places.values())), dict(zip(places, slices, strict=True))
+        return memoryview(array("I", chain.from_iterable(places.values()))), dict(zip(places, slices, strict=True))
 
     def _build_columns(self) -> Columns:
         sources = list(self._sources())
@@ -233,11 +233,11 @@ class Catalogue:
             firsts=firsts,
             sorts=b"".join(part.sorts for part in parts),
             stated=b"".join(part.stated for part in parts),
-            times=times,
-            by_time=by_time,
-            shelves={shelf: array("I", places) for shelf, places in shelves.items()},
-            shelf_of=array("I", map(numbers.__getitem__, shelf_of)),
-            facets={facet: array("Q", sorted(map(or_, each, count()))) for facet, each in codes.items()},
+            times=memoryview(times),
+            by_time=memoryview(by_time),
+            shelves={shelf: memoryview(array("I", places)) for shelf, places in shelves.items()},
+            shelf_of=memoryview(array("I", map(numbers.__getitem__, shelf_of))),
+            facets={facet: memoryview(array("Q", sorted(map(or_, each, count())))) for facet, each in codes.items()},
             fact_keys={key for part in parts for key in part.fact_keys},
             starts={day for part in parts for day in part.starts},
             workings={first + at for first, part in zip(firsts, parts, strict=False) for at in part.workings},

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from array import array
 from contextlib import contextmanager
 
 import pytest
@@ -179,6 +180,13 @@ def test_a_planted_file_runs_no_code(tmp_path):
     kept = cache.Cache(tmp_path / "library" / "build")
     kept.save("columns", "1", Planted())
     assert kept.get("columns", "1", lambda: "worked out") == "worked out" and not (tmp_path / "ran").exists()
+
+
+def test_columns_of_any_width_and_length_are_loaded_as_they_were_saved(tmp_path):
+    numbers = {"q": [-(2**63), 7], "I": [], "Q": [2**64 - 1, 0, 3], "B": [1]}
+    kept = cache.Cache(tmp_path / "library" / "build")
+    kept.save("columns", "1", {code: memoryview(array(code, each)) for code, each in numbers.items()})
+    assert {code: list(each) for code, each in kept.load("columns", "1").items()} == numbers
 
 
 def test_all_that_is_saved_can_be_loaded(life, monkeypatch):

@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import chain
 
 from memlib.english.keywords import keywords
@@ -9,7 +10,7 @@ from memlib.format.items import join_headings
 from memlib.format.record import section_name
 from memlib.format.times import LONG_AGO
 from memlib.lazy import cached_property
-from memlib.view.catalogue import instant
+from memlib.view.catalogue import instant, time_of
 from memlib.view.concordance import Concordance, Handle
 from memlib.view.lines import UNPLACED
 from memlib.view.statements import Statement, StatementKind
@@ -58,6 +59,11 @@ class SubjectStatements:
         """The standing section of its first line."""
         first = self._handles[0]
         return self._source.catalogue.shelf(first)[1] if isinstance(first, int) else first.standing
+
+    def time(self, at: int) -> datetime:
+        """Return the time of the statement in a position, without reading its line."""
+        handle = self._handles[at]
+        return time_of(self._source.catalogue.columns.times[handle]) if isinstance(handle, int) else handle.time
 
     def stated(self, positions: Iterable[int]) -> list[int]:
         """Return those of these positions that have the user's own words."""

@@ -47,7 +47,7 @@ class SubjectLines:
     def latest(self) -> datetime:
         """When something was last said about it."""
         statements = self.statements
-        return max(statements[at].time for at in (*statements.notable, *statements.record[-1:]))
+        return max(map(statements.time, (*statements.notable, *statements.record[-1:])))
 
     @cached_property
     def timings(self) -> dict[int, Timing]:
