@@ -104,10 +104,11 @@ class Connection(Store):
         return self._write("move", f"{entry.name} to {folder}/{name}", plan)
 
     def _came_back(self, id, archive):
-        """Whether this file is in the root, and its bytes have been in the archive before."""
+        """Whether this file is in the root, and it or its bytes have been in the archive before."""
         entry, data = self._volume.get(id)
         earlier = (content for state in self._volume.states for content in state.values())
-        return entry.parent != archive != self.root and any(e.parent == archive and d == data for e, d in earlier)
+        was_archived = any(e.parent == archive and (e.id == id or d == data) for e, d in earlier)
+        return entry.parent != archive != self.root and was_archived
 
     def _has_lease(self, tokens):
         leases = [data for path, data in self._volume.by_path() if path.startswith("absorbing")]

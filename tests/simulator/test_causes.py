@@ -1,5 +1,6 @@
 """Each cause of a failed schedule, acted out step by step."""
 
+import os
 import shutil
 
 import pytest
@@ -466,3 +467,33 @@ def test_a_forget_is_not_logged_in_an_index_that_has_lost_the_pass_before(memory
         watched(once("after", "create", "forgotten", lambda: index.write_bytes(old))).forget(text="Seeds", agree=True)
     repair(watched())
     assert text(index).count("| Planting plan |") == 1
+
+
+@pytest.mark.parametrize("is_archived", [False, True])
+def test_a_forget_redacts_a_note_that_its_preview_saw_and_a_later_listing_lacks(cloud, clock, monkeypatch, is_archived):
+    if is_archived:
+        Library(cloud, Config(), clock=clock).absorb()
+    [entry] = cloud.find(cloud.find(cloud.root, "absorbed")[0].id if is_archived else cloud.root, NAME)
+    lagging, listing = [], cloud.list
+
+    def lag(folder):
+        is_behind = folder == entry.parent and lagging and lagging.pop()
+        return [each for each in listing(folder) if not (is_behind and each.name == NAME)]
+
+    monkeypatch.setattr(cloud, "list", lag)
+    store = Watched(cloud, once("after", "create", "forgotten", lambda: lagging.extend([True] * 3)))
+    Library(store, Config(), clock=clock).forget(text="first line", agree=True)
+    assert b"first line" not in cloud.read(cloud.stat(entry.id), 10**6).data
+
+
+def test_a_forget_that_rewrites_a_late_note_does_not_make_it_newer_than_an_earlier_forget(memory, watched, clock):
+    clock.time = clock.time.replace(second=30)
+    written = clock.time.timestamp() - 10
+    watched().forget(text="opens with 4417", agree=True)
+    late = memory / f"mem-{clock.time:%Y-%m-%dT%H%M}Z.md"
+    late.write_bytes(note("garden", long=["The gate opens with 4417", "The spare key is under the pot"]))
+    os.utime(late, (written, written))
+    clock.sleep(3600)
+    watched().forget(text="under the pot", agree=True)
+    watched().absorb()
+    assert [path.name for path in memory.rglob("*.md") if "4417" in text(path)] == []

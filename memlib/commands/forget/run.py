@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 
-from memlib.backends.errors import NameTaken, StoreError
-from memlib.backends.store import Content, Entry, Remnant, UnsavedText
+from memlib.backends.errors import NameTaken, NotFound, StoreError
+from memlib.backends.store import Content, Entry, Remnant, UnsavedText, outcome
 from memlib.backends.verified import GRACE, send
 from memlib.clock import Clock
 from memlib.commands.forget import report, target
@@ -30,8 +30,9 @@ from memlib.passes.run import NOTHING_CHANGED, Pass, PassPlan, run_pass
 from memlib.passes.staleness import check_fresh
 from memlib.view.archive import Archive
 from memlib.view.core import MAX_CORE_BYTES, Core, readable_core
+from memlib.view.notes import note_in
 from memlib.view.root import Root
-from memlib.view.tombstones import stretches, without
+from memlib.view.tombstones import due_for_note, stretches, without
 from memlib.view.view import View
 
 KIND = "forget"
@@ -75,6 +76,7 @@ class Forget(Pass):
 
         sweep = self._sweep(files)
         self._known_clean = sweep.settled()
+        self._previewed_ids = {each.file.content.entry.id for each in sweep.rewrites}
         self._unsaved_places = [place for file in unsaved for place in self._places_in_unsaved(file)]
         self.preview = Forgotten(
             self._target.values,
@@ -90,7 +92,18 @@ class Forget(Pass):
 
     def _sweep(self, files: LibraryFiles) -> Sweep:
         """Plan the sweep of these files. The user has seen what goes, so when a line was said does not count."""
-        return Sweep(files, lambda file: [(self._tombstone_for(file), None)], self.clock.now(), self._target.sieve)
+        root, now = files.core.root, self.clock.now()
+        waiting = {entry.id for entry in root.addenda}
+
+        def due(file: LibraryFile) -> list[tuple[Tombstone, None]]:
+            tombstones, entry = [self._tombstone_for(file)], file.content.entry
+            if entry.id in waiting:
+                # Once it is rewritten, its file's time no longer shows that it is older than an earlier forget.
+                with suppress(NotText):
+                    tombstones += due_for_note(note_in(file.content, now), entry.modified, root.tombstones)
+            return [(each, None) for each in tombstones]
+
+        return Sweep(files, due, now, self._target.sieve)
 
     def _tombstone_for(self, file: LibraryFile) -> Tombstone:
         """Return the tombstone, once it has the spellings in this file too. It has the core files' from the start."""
@@ -140,12 +153,17 @@ class Forget(Pass):
             written, is_complete = sweep.write(lease)
             self._written_ids |= {entry.id for entry in written}
             places += _places(sweep)
-            if is_complete:
+            if is_complete and not self._was_listed_too_early(sweep.files):
                 missing = (Remnant(text, "Then forget again.") for text in sweep.files.core.problems)
                 places = [*dict.fromkeys([*places, *self._unsaved_places])]
                 self._result = replace(self.preview, places=places, unreached=[*sweep.unreached, *missing])
                 return Root(self._store)
         raise TryLater("Files keep changing while they are redacted.")
+
+    def _was_listed_too_early(self, files: LibraryFiles) -> bool:
+        """Whether a lagging listing lacks a file that had the text in the preview, and that is still there."""
+        unlisted = self._previewed_ids - self._written_ids - {entry.id for _, entry in files.entries}
+        return any(not isinstance(outcome(self._store.stat, id), NotFound) for id in sorted(unlisted))
 
     def _write_tombstone(self, lease: Lease, root: Root) -> None:
         """Add the tombstone to the library's file of them, or else start such a file, and wait until it shows."""
