@@ -497,3 +497,15 @@ def test_a_forget_that_rewrites_a_late_note_does_not_make_it_newer_than_an_earli
     watched().forget(text="under the pot", agree=True)
     watched().absorb()
     assert [path.name for path in memory.rglob("*.md") if "4417" in text(path)] == []
+
+
+def test_an_undo_reaches_a_file_that_a_pass_of_the_undone_number_has_written_on(memory, watched):
+    watched().absorb()
+    record = memory / "01-long-term.md"
+    undone = watched().log()[0].pass_id
+
+    def overtake():
+        record.write_text(text(record).replace(undone, "0001-aaaaaa"), encoding="utf-8")
+
+    watched(once("before", "replace", "01-", overtake)).undo()
+    assert "first line" not in text(record)
