@@ -434,17 +434,17 @@ def test_logging_an_undo_again_leaves_the_row_that_a_later_pass_has_put_back(mem
 
 @pytest.mark.parametrize("follower", ["Gate: mended", "Gate (now): mended"])
 def test_text_that_came_back_is_found_where_a_much_later_pass_has_put_it(memory, watched, replica, clock, follower):
-    watched().file("garden", short="Gate: opens with 4417")
+    watched().file("garden", short="Gate: opens with 44k7")
     other, elsewhere = replica()
     clock.sleep(3600)
-    elsewhere().forget(text="4417", agree=True)
+    elsewhere().forget(text="44k7", agree=True)
     watched().absorb()
     clock.sleep(30 * 86400)
     watched().file("garden", short=follower)
     watched().absorb()
     shutil.copy(other / "forgotten.md", memory)
     repair(watched())
-    assert [path.name for path in memory.rglob("*.md") if "4417" in text(path)] == []
+    assert [path.name for path in memory.rglob("*.md") if "44k7" in text(path)] == []
 
 
 def test_a_grown_note_comes_back_although_its_move_found_the_name_taken_by_itself(cloud, clock):
@@ -489,14 +489,14 @@ def test_a_forget_redacts_a_note_that_its_preview_saw_and_a_later_listing_lacks(
 def test_a_forget_that_rewrites_a_late_note_does_not_make_it_newer_than_an_earlier_forget(memory, watched, clock):
     clock.time = clock.time.replace(second=30)
     written = clock.time.timestamp() - 10
-    watched().forget(text="opens with 4417", agree=True)
+    watched().forget(text="opens with 44k7", agree=True)
     late = memory / f"mem-{clock.time:%Y-%m-%dT%H%M}Z.md"
-    late.write_bytes(note("garden", long=["The gate opens with 4417", "The spare key is under the pot"]))
+    late.write_bytes(note("garden", long=["The gate opens with 44k7", "The spare key is under the pot"]))
     os.utime(late, (written, written))
     clock.sleep(3600)
     watched().forget(text="under the pot", agree=True)
     watched().absorb()
-    assert [path.name for path in memory.rglob("*.md") if "4417" in text(path)] == []
+    assert [path.name for path in memory.rglob("*.md") if "44k7" in text(path)] == []
 
 
 def test_an_undo_reaches_a_file_that_a_pass_of_the_undone_number_has_written_on(memory, watched):
