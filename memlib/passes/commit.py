@@ -168,7 +168,8 @@ class Commit:
             return self._is_logged(read_index(file.document.lines))
         marked, own, lines = file.mark.pass_id, self.manifest.pass_id, file.document.lines
         if undone := self.manifest.undoes:
-            # A pass of either number did not know of the undo, and may have written on top of the one that is undone.
+            # Another machine's pass may share its number with the undo, or with the undone pass. It did not know of
+            # the undo, so the file that it marked may still hold the undone text.
             is_overtaken = pass_number(marked) in (pass_number(undone), pass_number(own))
             return marked != undone and not (is_overtaken and splices_for(file.number, lines, changes))
         if marked != own and pass_number(marked) <= pass_number(own):
