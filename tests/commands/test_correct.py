@@ -52,16 +52,16 @@ def test_a_key_of_several_subjects_needs_one_named(memory, library):
 @pytest.mark.parametrize(
     ("section", "line"),
     [
-        *[("Identity", "- [stated] Phone: 0111"), ("Identity", "- Phone: 0111"), ("Tooling", "- [stated] phone: 0111")],
-        *[("People", "### Mum\n- [stated] phone: 0111"), ("Record since", "#### 2026-01-01 · Call\n- phone: 0111")],
+        *[("Identity", "- [stated] Phone: x111"), ("Identity", "- Phone: x111"), ("Tooling", "- [stated] phone: x111")],
+        *[("People", "### Mum\n- [stated] phone: x111"), ("Record since", "#### 2026-01-01 · Call\n- phone: x111")],
     ],
 )
 def test_a_hand_written_line_is_corrected_wherever_it_stands(memory, library, section, line):
     by_hand(memory, section, line)
-    assert library.correct("phone", "0222").replaced == ["0111"]
+    assert library.correct("phone", "0222").replaced == ["x111"]
     for _ in range(2):
         assert list(values(library).values()) == ["0222"]
-        assert "0222" in library.context().text and "0111" not in library.context().text
+        assert "0222" in library.context().text and "x111" not in library.context().text
         library.absorb()
 
 

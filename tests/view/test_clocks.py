@@ -55,15 +55,15 @@ def test_a_value_that_is_filed_after_a_forget_from_the_future_is_kept(memory, at
 
 @pytest.mark.parametrize("ahead", [2 * HOUR, YEAR])
 def test_such_a_forget_spares_a_connectors_new_value_and_still_keeps_the_old_one_out(memory, at, ahead):
-    at().file("shop", long="[stated] door_code: 4417")
+    at().file("shop", long="[stated] door_code: 44k7")
     at(ahead).forget("door_code", agree=True)
     by_connector(memory, long=["[stated] door_code: 9052"])
-    by_connector(memory, -DAY, long=["The code is 4417, said yesterday."])
+    by_connector(memory, -DAY, long=["The code is 44k7, said yesterday."])
     at().forget(text="something else", agree=True)
     at().absorb()
     at(ahead + DAY).doctor(fix=True, agree=True)
     assert values(at()) == ["9052"]
-    assert "4417" not in text(memory / "01-long-term.md")
+    assert "44k7" not in text(memory / "01-long-term.md")
 
 
 @pytest.mark.parametrize("ahead", [HOUR / 4, 9 * HOUR, YEAR])

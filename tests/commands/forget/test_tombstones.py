@@ -48,17 +48,17 @@ def test_the_worked_example_an_address_is_forgotten_stays_so_and_can_be_said_aga
 
 
 def test_fault_19_a_purged_code_is_not_republished_from_the_old_transcript(tmp_path, memory, home, model, library):
-    said = "For the record, my locker is 7731-QX"
-    model.script = [reply(fact("locker", "7731-QX", said), summary="They gave locker 7731-qx.")]
-    library.file("gym", long="locker code 7731-QX")
+    said = "For the record, my locker is 77K1-QX"
+    model.script = [reply(fact("locker", "77K1-QX", said), summary="They gave locker 77k1-qx.")]
+    library.file("gym", long="locker code 77K1-QX")
     library.absorb()
     library.search("locker", history=True)
-    assert library.forget(text="7731-QX", agree=True).unreached == []
+    assert library.forget(text="77K1-QX", agree=True).unreached == []
     assert library.distill(saved(tmp_path / "old.jsonl", exchanges(said))).refused
     assert list((memory / "episodes").iterdir())
     library.absorb()
     library.search("locker", history=True)
-    assert holding(tree(memory) | tree(home), "7731") == []
+    assert holding(tree(memory) | tree(home), "77K1") == []
 
 
 def test_work_in_flight_is_screened_when_it_lands(tmp_path, memory, home, model, library):
