@@ -107,7 +107,8 @@ def _cut_off(codec: str) -> str:
 
 def readable(text: str) -> str:
     """Return decoded text with LF line ends, and with stray bytes read as Windows-1252."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\r" in text:  # One character is found many times sooner than two.
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         text.encode()  # Only a stray byte fails this, and it is many times quicker than a search.
     except UnicodeEncodeError:

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 from memlib.english.terms import words_of
 from memlib.format.keys import FROZEN_VERB_FORMS, name_key, stem, stem_as_written
 
-_ASCII = bytes(range(128))
+_ASCII, _NOT_ASCII = bytes(range(128)), bytes(range(128, 256))
 _FEW = 20
 """So many characters are replaced sooner one by one."""
 _ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\[\\nrt"]|&#?\w{2,8};|(?:%[0-9A-Fa-f]{2})+')
@@ -73,7 +73,7 @@ class Sieve(NamedTuple):
 def _readings(text: str) -> Iterator[str]:
     """Yield a text as it is written, and with its escapes undone. A manifest escapes the escapes of a note."""
     yield text
-    if "\\n" in text and "\\\\" not in text:
+    if "\\" in text and "\\n" in text and "\\\\" not in text:
         yield (text := text.replace("\\n", " "))  # By far the commonest escape, so it is spared the pattern.
     for _ in range(2):
         if ("\\" in text or "&" in text or "%" in text) and (plainer := _ESCAPE.sub(_unescaped, text)) != text:
@@ -92,7 +92,9 @@ def _unescaped(found: re.Match[str]) -> str:
 def _letters(text: str) -> bytes:
     """Return a text's letters and digits, without case and accents."""
     data = text.encode(errors="replace").translate(_LOWER_CASE, _NEITHER_LETTER_NOR_DIGIT)
-    others = set(data.translate(None, _ASCII).decode()) if not data.isascii() else set()
+    others = set(data.translate(None, _ASCII).decode())
+    if not any(map(_plain, others)):
+        return data.translate(None, _NOT_ASCII)  # They are only dashes, quotation marks and the like.
     if len(others) > _FEW:
         return data.decode().translate({ord(each): _plain(each) for each in others}).encode()
     for each in others:
