@@ -73,7 +73,7 @@ class Sieve(NamedTuple):
 def _readings(text: str) -> Iterator[str]:
     """Yield a text as it is written, and with its escapes undone. A manifest escapes the escapes of a note."""
     yield text
-    if "\\" in text and "\\n" in text and "\\\\" not in text:
+    if "\\n" in text and "\\\\" not in text:
         yield (text := text.replace("\\n", " "))  # By far the commonest escape, so it is spared the pattern.
     for _ in range(2):
         if ("\\" in text or "&" in text or "%" in text) and (plainer := _ESCAPE.sub(_unescaped, text)) != text:
